@@ -1,0 +1,158 @@
+"""Reading, replacing and locking files."""
+
+import codecs
+import errno
+import json
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from crossmem.core import limits
+from crossmem.core.errors import CrossmemError
+
+PATIENCE_SECONDS = 60.0
+
+
+class BusyError(CrossmemError):
+    """Another process held a lock for longer than the caller would wait."""
+
+
+def read_bytes(path: str, limit: int = limits.FILE_BYTES) -> bytes:
+    # Without O_NONBLOCK, opening a FIFO waits for a writer.
+    flags = getattr(os, "O_NONBLOCK", 0)
+    with open(path, "rb", buffering=0, opener=lambda p, f: os.open(p, f | flags)) as file:
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode):
+            raise CrossmemError(f"{path}: not a regular file")
+        if status.st_size > limit:
+            raise CrossmemError(f"{path}: over the limit of {limit // 1_000_000} MB")
+        return file.readall()
+
+
+def decode(data: bytes, path: str) -> tuple[str, str]:
+    """The text of a file, without a byte order mark, and its encoding."""
+    if data in (b"", codecs.BOM_UTF8):  # the library logs an empty text as undecodable
+        return "", "utf-8"
+    from bs4 import UnicodeDammit
+
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    if "\0" in text:
+        raise CrossmemError(f"{path}: binary, or UTF-16 with no byte order mark. Save it as UTF-8")
+    return text, decoded.original_encoding or "utf-8"
+
+
+def read_text(path: str) -> str:
+    return with_plain_line_ends(decode(read_bytes(path), path)[0])
+
+
+def with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def make_private_folder(path: str) -> None:
+    """Like `os.makedirs`, which would give its mode to the last folder only."""
+    if not os.path.isdir(path):
+        make_private_folder(os.path.dirname(path))
+        with suppress(FileExistsError):
+            os.mkdir(path, 0o700)
+
+
+def replace(path: str, data: bytes, *, durable: bool = True) -> None:
+    """Write all of `data` or none, through symlinks, keeping the mode and the owner."""
+    target = os.path.realpath(path)
+    folder, name = os.path.split(target)
+    make_private_folder(folder)
+    temporary = os.path.join(folder, f".{name[:100]}.{os.urandom(4).hex()}.tmp")
+    try:
+        with open(temporary, "xb", opener=lambda p, f: os.open(p, f, 0o600)) as file:
+            file.write(data)
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            _copy_permissions(os.stat(target), temporary)
+        os.replace(temporary, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from error
+    finally:
+        with suppress(OSError):
+            os.unlink(temporary)
+    if durable:
+        _sync_folder(folder)
+
+
+def _copy_permissions(status: os.stat_result, path: str) -> None:
+    os.chmod(path, stat.S_IMODE(status.st_mode))
+    if hasattr(os, "chown"):
+        with suppress(PermissionError):
+            os.chown(path, status.st_uid, status.st_gid)
+
+
+def _sync_folder(folder: str) -> None:
+    with suppress(OSError):  # Windows and some network file systems cannot sync a folder
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+def read_state(path: str) -> dict[str, Any]:
+    """One of crossmem's own JSON files; empty if there is none yet."""
+    try:
+        with open(path, "rb") as file:
+            return dict(json.loads(file.read()))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (ValueError, TypeError) as error:
+        raise CrossmemError(f"{path} is damaged ({error}). Mend it, or move it away.") from error
+
+
+def write_state(path: str, state: dict[str, Any], *, durable: bool = True) -> None:
+    replace(path, json.dumps(state).encode() + b"\n", durable=durable)
+
+
+def read_cache(path: str) -> dict[str, Any]:
+    """Like `read_state`, for a file that can be done without."""
+    with suppress(OSError, CrossmemError):
+        return read_state(path)
+    return {}
+
+
+def write_cache(path: str, state: dict[str, Any]) -> None:
+    with suppress(OSError):
+        write_state(path, state, durable=False)
+
+
+def is_unwritable(error: OSError) -> bool:
+    return error.errno in (errno.EROFS, errno.EACCES, errno.ENOSPC, errno.EDQUOT, errno.EPERM)
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+@contextmanager
+def lock(state: str, name: str, patience: float = PATIENCE_SECONDS) -> Iterator[None]:
+    """Keep other crossmem processes out. The system releases the lock if its holder dies."""
+    from filelock import FileLock, Timeout
+
+    path = os.path.join(state, "locks", name)
+    make_private_folder(os.path.dirname(path))
+    held = FileLock(path, mode=0o600)
+    try:
+        held.acquire(timeout=patience, poll_interval=0.01)
+    except Timeout as error:
+        raise BusyError(f"Another crossmem process holds {path}. Try again.") from error
+    try:
+        yield
+    finally:
+        held.release()

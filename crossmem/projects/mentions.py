@@ -1,0 +1,40 @@
+"""Finding the known projects that a note names, by path or by a distinctive name."""
+
+import re
+from collections.abc import Callable
+
+from crossmem.core.machine import Machine
+from crossmem.projects.registry import Registry
+from crossmem.projects.repository import is_remote
+
+_SHORTEST_NAME = 4
+
+
+class Mentions:
+    def __init__(
+        self, registry: Registry, machine: Machine, is_common: Callable[[str], bool]
+    ) -> None:
+        self._names: dict[str, set[str]] = {}
+        self._paths: dict[str, str] = {}
+        for key in registry.projects:
+            for name in registry.names_of(key):
+                if len(name) >= _SHORTEST_NAME and not is_common(name):
+                    self._names.setdefault(name, set()).add(key)
+            if is_remote(key):
+                self._paths["/".join(key.split("/")[-2:])] = key
+        for path, sighting in registry.checkouts.items():
+            for spelling in (path, machine.abbreviate(path)):
+                self._paths[spelling.replace("\\", "/").lower()] = sighting["project"]
+        self._longest_first = sorted(self._paths, key=len, reverse=True)
+
+    def projects_in(self, text: str) -> set[str]:
+        text = text.replace("\\", "/").lower()
+        found = set()
+        for path in self._longest_first if "/" in text else ():
+            if path in text:
+                text, count = re.subn(rf"(?<![\w-]){re.escape(path)}(?![\w-])", " ", text)
+                if count:
+                    found.add(self._paths[path])
+        for word in set(re.findall(r"[\w.-]+", text)):
+            found |= self._names.get(word.strip(".-_"), set())
+        return found

@@ -1,0 +1,252 @@
+"""`projects.json`: the projects seen so far, and which one each folder of notes belongs to.
+
+It lives outside the index because it cannot be worked out again once a repository has moved.
+"""
+
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, NotRequired, TypedDict
+
+from crossmem.core import files
+from crossmem.core.machine import Machine
+from crossmem.projects import repository
+from crossmem.projects.repository import Checkout, is_path, is_remote, short_name
+
+
+class Project(TypedDict):
+    paths: list[str]
+    former: list[str]  # earlier keys, oldest first; stores may still use them
+
+
+class Sighting(TypedDict):
+    project: str
+    main: str
+    remote: str | None
+    marks: list[str]
+    history: str | None
+    visited: bool  # crossmem has run there, so its docs are indexed
+
+
+class Placement(TypedDict):
+    project: str | None
+    seen_ns: int  # the newest note that is known to have been written for that project
+    kept: NotRequired[dict[str, tuple[str, int]]]  # a predecessor's files: project and mtime
+    suspects: NotRequired[list[str]]
+    linked: NotRequired[bool]  # set by the user, and never revised
+
+
+class Registry:
+    def __init__(self, machine: Machine, patience: float = files.PATIENCE_SECONDS) -> None:
+        self._machine = machine
+        self._path = machine.state_path("projects.json")
+        self._patience = patience
+        self._loaded: tuple[int, int, int] | None = None
+        self._editing = False
+        self.projects: dict[str, Project] = {}
+        self.checkouts: dict[str, Sighting] = {}
+        self.placements: dict[str, Placement] = {}
+        self._renamed: dict[str, str] = {}
+        self.reload()
+
+    def reload(self) -> None:
+        """Catch up with other processes."""
+        version = self._version()
+        if version != self._loaded:
+            state = files.read_state(self._path)
+            self.projects = state.get("projects", {})
+            self.checkouts = state.get("checkouts", {})
+            self.placements = state.get("placements", {})
+            self._loaded = version
+            self._index_renames()
+
+    @contextmanager
+    def editing(self, *, required: bool = False) -> Iterator[None]:
+        """Unless `required`, a change that cannot be saved still holds for this process."""
+        if self._editing:
+            yield
+            return
+        with ExitStack() as stack:
+            with _tolerating(required):
+                stack.enter_context(files.lock(self._machine.state, "projects", self._patience))
+                self._editing = True
+            is_locked, self._editing = self._editing, True
+            stack.callback(setattr, self, "_editing", False)
+            if is_locked:
+                self.reload()
+            yield
+            if is_locked:
+                with _tolerating(required):
+                    files.write_state(self._path, self._state())
+                    self._loaded = self._version()
+
+    def stamp(self) -> int:
+        """Changes when a project or a checkout is added or renamed, or a folder is linked."""
+        links = [f"{key} {p['project']}" for key, p in self.placements.items() if "linked" in p]
+        return zlib.crc32(os.fsencode("\0".join([*self.projects, *self.checkouts, *links])))
+
+    def renames_stamp(self) -> int:
+        return zlib.crc32(ascii(self._renamed).encode())
+
+    def current_key(self, key: str) -> str:
+        return self._renamed.get(key, key)
+
+    def first_key(self, key: str) -> str:
+        """The key that a project had when its repository was first seen."""
+        former = self.projects[key]["former"] if key in self.projects else []
+        return next((old for old in former if is_path(old) or is_remote(old)), key)
+
+    def names_of(self, key: str) -> set[str]:
+        paths = self.projects[key]["paths"] if key in self.projects else []
+        mains = (self.checkouts[path]["main"] for path in paths if path in self.checkouts)
+        return {short_name(name).lower() for name in (key, *mains)}
+
+    def project_at(self, folder: str) -> str | None:
+        """The project that is at `folder`, or that was there if the folder is gone."""
+        if checkout := repository.find(folder, self._machine.home):
+            return self.observe(checkout)
+        while folder != os.path.dirname(folder):
+            sighting = self.checkouts.get(folder)
+            if sighting and not os.path.exists(folder):
+                return sighting["project"]
+            folder = os.path.dirname(folder)
+        return None
+
+    def observe(self, checkout: Checkout, *, visit: bool = False) -> str:
+        """The key of a checkout's project, noting a move, a new remote or a reused path."""
+        known = self.checkouts.get(checkout.root)
+        if known and known == _sighting(checkout, known["project"], known["visited"] or visit):
+            return known["project"]
+        with self.editing():
+            earlier = self._earlier_sighting(checkout)
+            key = self._settle(checkout, earlier)
+            visited = visit or self.checkouts.get(checkout.root, {"visited": False})["visited"]
+            self.checkouts[checkout.root] = _sighting(checkout, key, bool(visited))
+            is_new = key not in self.projects
+            project = self.projects.setdefault(key, {"paths": [], "former": []})
+            if checkout.root not in project["paths"]:
+                project["paths"].append(checkout.root)
+            if is_new:
+                for name in self.names_of(key) & self.projects.keys():
+                    self._adopt(name)
+            return key
+
+    def introduce(self, key: str) -> str:
+        """Note a project that is known only by a name or a remote."""
+        if key not in self.projects and key not in self._renamed:
+            with self.editing():
+                if key not in self._renamed:
+                    self.projects.setdefault(key, {"paths": [], "former": []})
+                    self._adopt(key)
+        return self.current_key(key)
+
+    def rename(self, old: str, new: str) -> None:
+        """Carry a project's checkouts, placements and saved memories over to another key."""
+        moved = self.projects.pop(old, None) or Project(paths=[], former=[])
+        project = self.projects.setdefault(new, {"paths": [], "former": []})
+        project["paths"] = list(dict.fromkeys([*project["paths"], *moved["paths"]]))
+        former = dict.fromkeys([*project["former"], *moved["former"], old])
+        project["former"] = [key for key in former if key != new]
+        for sighting in self.checkouts.values():
+            if sighting["project"] == old:
+                sighting["project"] = new
+        for placement in self.placements.values():
+            if placement["project"] == old:
+                placement["project"] = new
+        self._index_renames()
+
+    def _adopt(self, name: str) -> None:
+        if not is_path(name) and not is_remote(name):
+            bearers = [key for key in self.projects if key != name and name in self.names_of(key)]
+            if len(bearers) == 1:
+                self.rename(name, bearers[0])
+
+    def _earlier_sighting(self, checkout: Checkout) -> Sighting | None:
+        """The same repository as last seen: here, before a move, or as another worktree."""
+        here = self.checkouts.get(checkout.root)
+        if here and not here["marks"]:
+            return here
+        marks = set(checkout.marks)
+        for path, sighting in [*([(checkout.root, here)] if here else []), *self.checkouts.items()]:
+            if not marks.isdisjoint(sighting["marks"]):
+                return sighting
+            is_copy = checkout.history and checkout.history == sighting["history"]
+            is_local = not checkout.remote and not sighting["remote"]
+            if is_copy and is_local and (path == checkout.root or not os.path.exists(path)):
+                return sighting
+        return None
+
+    def _settle(self, checkout: Checkout, earlier: Sighting | None) -> str:
+        remote = checkout.remote
+        if earlier is None or not _is_continuation(earlier["remote"], remote):
+            if remote and is_remote(remote) and remote in self._renamed:
+                # The old address is in use again, so it was a template rather than a rename.
+                self.projects[self._renamed[remote]]["former"].remove(remote)
+                self._index_renames()
+            return self.current_key(remote) if remote else self._unused_key(checkout.main)
+        old = earlier["project"]
+        stays = earlier["remote"] or earlier["main"] == checkout.main
+        if remote == earlier["remote"] and stays:
+            return old
+        new = self.current_key(remote) if remote and is_path(remote) else remote
+        new = new or (old if stays else self._unused_key(checkout.main))
+        if new != old:
+            self.rename(old, new)
+        return new
+
+    def _unused_key(self, path: str) -> str:
+        """A path may have been another project's, whose saved memories still name it."""
+        key, number = path, 1
+        while key in self._renamed or self._was_seen_at(key, path):
+            number += 1
+            key = f"{path}~{number}"
+        return key
+
+    def _was_seen_at(self, key: str, path: str) -> bool:
+        return key in self.projects and path in self.projects[key]["paths"]
+
+    def _index_renames(self) -> None:
+        self._renamed = {old: key for key, p in self.projects.items() for old in p["former"]}
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "format": 1,
+            "projects": self.projects,
+            "checkouts": self.checkouts,
+            "placements": self.placements,
+        }
+
+    def _version(self) -> tuple[int, int, int] | None:
+        try:
+            status = os.stat(self._path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def _sighting(checkout: Checkout, project: str, visited: bool) -> Sighting:
+    return {
+        "project": project,
+        "main": checkout.main,
+        "remote": checkout.remote,
+        "marks": list(checkout.marks),
+        "history": checkout.history,
+        "visited": visited,
+    }
+
+
+def _is_continuation(old: str | None, new: str | None) -> bool:
+    """A renamed or transferred repository keeps its owner or its name; a repointed one neither."""
+    if not old or not new or not is_remote(old):
+        return True
+    return short_name(old) == short_name(new) or old.rpartition("/")[0] == new.rpartition("/")[0]
+
+
+@contextmanager
+def _tolerating(required: bool) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, files.BusyError):
+        if required:
+            raise

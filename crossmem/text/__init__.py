@@ -1,0 +1,1 @@
+"""Pure functions on text: parsing, masking, splitting into words, framing."""

@@ -1,0 +1,124 @@
+"""Words, as the index and queries both see them.
+
+SQLite's tokenizer splits only at spaces and punctuation. What it would miss is spelt out for it:
+the parts of identifiers, names made of symbols, and pairs of CJK characters.
+"""
+
+import re
+import unicodedata
+
+# Patterns stay strings, compiled on first use: the CJK class alone takes milliseconds.
+_CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
+_WORD = r"[^\W_]+"
+_PART = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+"
+_SYMBOL_NAME = r"(?<![^\W_])([A-Za-z]{1,12})(\+\+|#)(?![A-Za-z+#])"
+_ENDINGS = ("ing", "ies", "ed", "es", "s", "e", "y")
+_SYMBOL_WORDS = {"++": "plusplus", "#": "sharp"}
+_ASCII_SEPARATORS = bytes(c if c > 127 or chr(c).isalnum() else 32 for c in range(256))
+
+STOP_WORDS = frozenset(
+    """
+    a about after again all also am an and any are aren as at be because been before being both but
+    by can cannot could couldn d did didn do does doesn doing don each even ever for from had has
+    hasn have haven having he her here him his how i if in instead into is isn it its itself just
+    let ll m may me might more most must my no nor not now of on once one only onto or other our out
+    over own please re s same shall she should shouldn so some still such t than that the their them
+    then there these they this those though through to too until up upon us ve very was wasn we were
+    what when where whether which while who whom whose why will with within without won would yet
+    you your
+    """.split()  # noqa: SIM905
+)
+
+
+def is_cjk(word: str) -> bool:
+    return not word.isascii() and bool(re.match(f"[{_CJK}]", word))
+
+
+def split(text: str) -> list[str]:
+    """The words of `text` in order, in their own case; a CJK run gives its pairs."""
+    if "++" in text or "#" in text:
+        text = re.sub(_SYMBOL_NAME, lambda name: f"{name[1]}{_SYMBOL_WORDS[name[2]]} ", text)
+    if text.isascii():
+        return text.encode().translate(_ASCII_SEPARATORS).decode().split()
+    words = []
+    for run in re.findall(f"[{_CJK}]+|[^{_CJK}]+", unicodedata.normalize("NFKC", text)):
+        if is_cjk(run):
+            words += [run[start : start + 2] for start in range(max(len(run) - 1, 1))]
+        else:
+            words += re.findall(_WORD, run)
+    return words
+
+
+def parts(word: str) -> list[str]:
+    """`getUserID` gives get, User and ID; a plain word gives nothing."""
+    found = re.findall(_PART, word) if word.isascii() and not word[1:].islower() else []
+    return found if len(found) > 1 and not word.isupper() else []
+
+
+def analyse(text: str) -> tuple[set[str], str]:
+    """The distinct words of `text`, and those among them that SQLite would not find by itself."""
+    chunks = set(text.encode().translate(_ASCII_SEPARATORS).decode().split())
+    spelt_out = []
+    for chunk in [chunk for chunk in chunks if not (chunk[1:].islower() and chunk.isascii())]:
+        if chunk.isascii():
+            spelt_out += parts(chunk)
+        elif len(chunk) > 1 and (inner := split(chunk)) != [chunk]:
+            # A single character is looked up as the start of a pair, which misses a run's last.
+            spelt_out += inner + re.findall(f"[{_CJK}](?![{_CJK}])", chunk)
+            spelt_out += [part for word in inner for part in parts(word)]
+        elif is_cjk(chunk):
+            spelt_out.append(chunk[-1])
+    if "++" in text or re.search(r"#(?<=[A-Za-z]#)", text):
+        spelt_out += [
+            name + _SYMBOL_WORDS[symbol] for name, symbol in re.findall(_SYMBOL_NAME, text)
+        ]
+    return chunks, " ".join(sorted(spelt_out))
+
+
+def fold(text: str) -> str:
+    """`text` without case, accents or differences in white space."""
+    text = " ".join(text.casefold().split())
+    if text.isascii():
+        return text
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)).replace("’", "'")
+
+
+def content_words(text: str) -> list[str]:
+    lowered = (word.lower() for word in split(text))
+    return [word for word in lowered if word not in STOP_WORDS]
+
+
+def stem(word: str) -> str:
+    """Rough, for use outside the index: SQLite does not say what its stemmer made of a word."""
+    if word.endswith(_ENDINGS):
+        for ending in _ENDINGS:
+            if word.endswith(ending) and len(word) - len(ending) > 2:
+                return word.removesuffix(ending)
+    return word
+
+
+def one_edit_away(word: str) -> set[str]:
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
+    return {
+        *(left + right[1:] for left, right in cuts),
+        *(left + right[1:2] + right[:1] + right[2:] for left, right in cuts),
+        *(left + letter + right[1:] for left, right in cuts for letter in letters),
+        *(left + letter + right for left, right in cuts for letter in letters),
+    } - {word}
+
+
+def first_sentence(text: str) -> str:
+    """The opening of `text` on one line, without Markdown's marks."""
+    lines = text[:1500].split("\n")
+    prose = (
+        line for line in lines if not line.lstrip().startswith(("```", "~~~", "#", "|-", "|:"))
+    )
+    opening = " ".join(" ".join(prose).replace("**", "").split()) or " ".join(lines[0].split())
+    opening = opening.removeprefix("- ").removeprefix("* ").removeprefix("> ")
+    end = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?](?= [^a-z])|。").search(opening, 40)
+    return opening[: end.end()] if end else opening
+
+
+def slug(text: str) -> str:
+    return "-".join(re.findall(_WORD, text.lower()))

@@ -1,0 +1,185 @@
+"""Claude Code."""
+
+import json
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache, partial
+from itertools import islice
+
+from crossmem.core.machine import Machine
+from crossmem.editors.entries import Entry, JsonHook, JsonItems, JsonServer
+from crossmem.hosts.host import READ_ONLY_TOOLS, Host, lines_within, read_settings, whole
+from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
+from crossmem.ingesters.listing import subfolders
+from crossmem.ingesters.notes import read_document, read_notes
+from crossmem.ingesters.protocol import File, Folder, Item
+from crossmem.projects import repository
+from crossmem.projects.repository import Checkout
+
+_KEY_LENGTH = 200
+_INDEX_LINES, _INDEX_BYTES = 200, 25_000
+
+
+def _profile(machine: Machine) -> str:
+    return machine.folder("CLAUDE_CONFIG_DIR", ".claude")
+
+
+class ClaudeMemory:
+    name = "claude"
+    grows_in = ("projects",)
+
+    def roots(self, machine: Machine) -> Iterable[str]:
+        return [_profile(machine)]
+
+    def folders(self, root: str, machine: Machine) -> Iterator[Folder]:
+        for project in subfolders(os.path.join(root, "projects")):
+            locate = partial(_launch_folders, project, machine.home)
+            label = project.rpartition(os.sep)[2]
+            yield Folder(project + os.sep + "memory", "project", locate=locate, label=label)
+        yield Folder(root, "everywhere", only=("CLAUDE.md", "rules/"))
+        # These two pool what was learned in every project.
+        yield Folder(os.path.join(root, "agent-memory"), label="agent-memory")
+        if pooled := _pooled_folder(root, machine):
+            yield Folder(pooled, label=os.path.basename(pooled))
+
+    def read(self, file: File) -> Iterable[Item]:
+        if file.name.lower() == "claude.md" or file.name.startswith("rules/"):
+            return read_document(file)
+        return read_notes(file)
+
+
+class Claude(Host):
+    name = "claude"
+    title = "Claude Code"
+    programs = ("claude",)
+    clients = ("claude-code",)
+    variables = ("CLAUDE_CONFIG_DIR",)
+    follows_imports = True
+    memory = ClaudeMemory()
+
+    def homes(self, machine: Machine) -> list[str]:
+        return [_profile(machine)]
+
+    def settings(self, machine: Machine) -> str:
+        return os.path.join(_profile(machine), "settings.json")
+
+    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+        settings = self.settings(machine)
+        servers = os.path.join(machine.folder("CLAUDE_CONFIG_DIR"), ".claude.json")
+        handler = launcher.handler(self.name)
+        if launcher.windows:  # the shell there may be Git Bash or PowerShell, so use neither
+            command, *arguments = launcher.hook_argv(self.name)
+            handler = {"type": "command", "command": command, "args": arguments}
+            handler["timeout"] = HOOK_SECONDS
+        sources = {"matcher": "startup|resume|clear|compact"}
+        approved = tuple(f"mcp__crossmem__{tool}" for tool in READ_ONLY_TOOLS)
+        server = {"type": "stdio", **launcher.server()}
+        return [
+            JsonHook(settings, "strict", "SessionStart", handler, "start hook", sources),
+            JsonHook(settings, "strict", self.prompt_event, handler, "prompt hook", {}),
+            JsonItems(settings, "strict", ("permissions", "allow"), approved, "approval"),
+            JsonServer(servers, "strict", ("mcpServers", "crossmem"), server),
+        ]
+
+    def obstacles(self, machine: Machine, launcher: Launcher) -> list[tuple[str, str]]:
+        if read_settings(self.settings(machine)).get("disableAllHooks"):
+            return [
+                ("hooks are switched off", f"remove disableAllHooks from {self.settings(machine)}")
+            ]
+        return []
+
+    def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
+        profile = _profile(machine)
+        loaded = whole(profile, "CLAUDE.md", "rules")
+        if checkout is None:
+            return loaded
+        own = whole(checkout.root, "CLAUDE.md", ".claude/CLAUDE.md")
+        if not any(map(os.path.exists, own)):
+            own = whole(checkout.root, "AGENTS.md")
+        loaded |= own | whole(checkout.root, "CLAUDE.local.md", ".claude/rules")
+        settings = read_settings(self.settings(machine))
+        is_off = machine.variable("CLAUDE_CODE_DISABLE_AUTO_MEMORY") == "1"
+        if not is_off and settings.get("autoMemoryEnabled", True):
+            default = os.path.join(profile, "projects", folder_name(checkout.main), "memory")
+            index = os.path.join(_pooled_folder(profile, machine) or default, "MEMORY.md")
+            loaded[index] = min(_INDEX_LINES, lines_within(index, _INDEX_BYTES))
+        return loaded
+
+
+def _pooled_folder(profile: str, machine: Machine) -> str | None:
+    folder = read_settings(os.path.join(profile, "settings.json")).get("autoMemoryDirectory")
+    is_anchored = isinstance(folder, str) and (folder.startswith("~") or os.path.isabs(folder))
+    return machine.expand(str(folder)) if is_anchored else None
+
+
+@lru_cache(maxsize=20_000)
+def folder_name(path: str) -> str:
+    """The name of the folder that Claude Code keeps for `path`."""
+    key = _dashed(path)
+    if len(key) <= _KEY_LENGTH:
+        return key
+    number = 0
+    for unit in memoryview(path.encode("utf-16", "surrogatepass")[2:]).cast("H"):
+        number = (number * 31 + unit) % 2**32
+    number, digits = min(number, 2**32 - number), ""
+    while number or not digits:
+        number, digit = divmod(number, 36)
+        digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
+    return f"{key[:_KEY_LENGTH]}-{digits}"
+
+
+def _dashed(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]", lambda c: "--" if ord(c[0]) > 0xFFFF else "-", text)
+
+
+def _launch_folders(project: str, home: str, known: Collection[str]) -> list[str]:
+    """A key cannot be decoded, so encode each path that it might be, and compare."""
+    key = os.path.basename(project)
+    top, rest = (f"{key[0]}:{os.sep}", key[3:]) if key[1:3] == "--" else (os.sep, key[1:])
+    found = {*_paths_below(top, rest), *(path for path in known if folder_name(path) == key)}
+    if len(found) != 1:
+        # `shop/api` inside a repository is no rival to the repository `shop-api`, unless used.
+        found = {path for path in found if _is_top(path, home)} or found
+        found |= {path for path in _transcript_folders(project) if folder_name(path) == key}
+    return sorted(found)
+
+
+def _is_top(path: str, home: str) -> bool:
+    checkout = repository.find(path, home)
+    return checkout is None or checkout.root == path
+
+
+def _paths_below(folder: str, key: str) -> Iterator[str]:
+    try:
+        children = _children_by_key(folder, os.stat(folder).st_mtime_ns)
+    except OSError:
+        return
+    yield from children.get(key, ())
+    for end in (n for n, character in enumerate(key) if character == "-"):
+        for child in children.get(key[:end], ()):
+            yield from _paths_below(child, key[end + 1 :])
+
+
+@lru_cache(maxsize=256)
+def _children_by_key(folder: str, _modified: int) -> dict[str, list[str]]:
+    children: dict[str, list[str]] = {}
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                children.setdefault(_dashed(entry.name), []).append(entry.path)
+    return children
+
+
+def _transcript_folders(project: str) -> Iterator[str]:
+    """Where a few sessions ran, and the folders above. Only a transcript's start is read."""
+    with suppress(OSError), os.scandir(project) as entries:
+        transcripts = (e.path for e in entries if e.name.endswith(".jsonl") and e.is_file())
+        for transcript in islice(transcripts, 8):
+            with suppress(OSError, ValueError), open(transcript, "rb") as file:
+                found = re.search(rb'"cwd": ?("(?:[^"\\]|\\.)*+")', file.read(200_000))
+                path = json.loads(found[1]) if found else ""
+                while path != os.path.dirname(path):
+                    yield path
+                    path = os.path.dirname(path)

@@ -1,0 +1,30 @@
+"""Claude Desktop, which takes MCP servers and nothing else."""
+
+import os
+
+from crossmem.core.machine import Machine
+from crossmem.editors.entries import Entry, JsonServer
+from crossmem.hosts.host import Host
+from crossmem.hosts.launcher import Launcher
+from crossmem.ingesters.listing import subfolders
+
+
+class ClaudeDesktop(Host):
+    name = "claude-desktop"
+    title = "Claude Desktop"
+    clients = ("claude-ai",)
+    variables = ("XDG_CONFIG_HOME", "APPDATA")
+
+    def homes(self, machine: Machine) -> list[str]:
+        # Windows redirects a packaged app's settings into the package's own folder.
+        packages = os.path.join(machine.folder("LOCALAPPDATA", "AppData", "Local"), "Packages")
+        packaged = [
+            os.path.join(package, "LocalCache", "Roaming", "Claude")
+            for package in subfolders(packages)
+            if os.path.basename(package).startswith("Claude_")
+        ]
+        return [*filter(os.path.isdir, packaged), os.path.join(machine.app_settings, "Claude")]
+
+    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+        config = os.path.join(self.homes(machine)[0], "claude_desktop_config.json")
+        return [JsonServer(config, "strict", ("mcpServers", "crossmem"), launcher.server())]

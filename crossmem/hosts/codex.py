@@ -1,0 +1,152 @@
+"""Codex."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from crossmem.core import files
+from crossmem.core.machine import Machine
+from crossmem.editors.entries import Entry, JsonHook, MarkdownBlock, Part, TomlServer
+from crossmem.editors.json_text import JsonText
+from crossmem.hosts.host import INSTRUCTIONS, Event, Host, lines_within, whole
+from crossmem.hosts.launcher import Launcher
+from crossmem.ingesters.notes import read_document, read_notes
+from crossmem.ingesters.protocol import File, Folder, Item, Record
+from crossmem.projects.repository import Checkout
+
+_AGENTS_BYTES = 32 * 1024
+_EVENTS: dict[str, tuple[Part, str]] = {
+    "SessionStart": ("start hook", "session_start"),
+    "UserPromptSubmit": ("prompt hook", "user_prompt_submit"),
+}
+
+
+def _profile(machine: Machine) -> str:
+    return machine.folder("CODEX_HOME", ".codex")
+
+
+def _instructions(folder: str) -> str:
+    override, usual = whole(folder, "AGENTS.override.md", "AGENTS.md")
+    return override if os.path.isfile(override) and os.path.getsize(override) else usual
+
+
+class CodexMemory:
+    name = "codex"
+
+    def roots(self, machine: Machine) -> Iterable[str]:
+        return [_profile(machine)]
+
+    def folders(self, root: str, machine: Machine) -> Iterator[Folder]:
+        # The summary, the raw memories and the rollouts only restate these.
+        memories = os.path.join(root, "memories")
+        yield Folder(memories, "project", only=("MEMORY.md",), label="codex")
+        yield Folder(os.path.join(memories, "extensions", "ad_hoc", "notes"), "everywhere")
+        yield Folder(root, "everywhere", only=(os.path.basename(_instructions(root)),))
+
+    def read(self, file: File) -> Iterator[Item]:
+        if file.name.startswith("AGENTS"):
+            yield from read_document(file)
+        else:
+            for block in re.split(r"(?m)^(?=# Task Group:)", file.text):
+                part = file._replace(text=block)
+                is_group = block.startswith("# Task Group:")
+                yield from _task_group(part) if is_group else read_notes(part, bullets=True)
+
+
+class Codex(Host):
+    name = "codex"
+    title = "Codex"
+    programs = ("codex",)
+    clients = ("codex",)
+    variables = ("CODEX_HOME",)
+    passes_environment = False
+    memory = CodexMemory()
+    after_setup = "Codex runs a hook only once you have approved it: start codex and type /hooks."
+
+    def homes(self, machine: Machine) -> list[str]:
+        return [_profile(machine)]
+
+    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+        config = os.path.join(_profile(machine), "config.toml")
+        # Not `required = true`, with which a broken crossmem would keep Codex from starting.
+        return [
+            *self._hooks(machine, launcher),
+            TomlServer(config, ("mcp_servers", "crossmem"), launcher.server()),
+            MarkdownBlock(_instructions(_profile(machine)), INSTRUCTIONS),
+        ]
+
+    def obstacles(self, machine: Machine, launcher: Launcher) -> list[tuple[str, str]]:
+        from crossmem.editors import toml_text
+
+        config = os.path.join(_profile(machine), "config.toml")
+        settings = toml_text.parse(files.read_text(config)) if os.path.exists(config) else {}
+        approvals = settings.get("hooks", {}).get("state", {})
+        waiting = []
+        for hook in self._hooks(machine, launcher):
+            document = JsonText(
+                files.read_text(hook.path) if os.path.exists(hook.path) else "", "strict"
+            )
+            if keys := hook.position(document):
+                event = _EVENTS[hook.event][1]
+                approval = approvals.get(f"{hook.path}:{event}:{keys[2]}:{keys[-1]}", {})
+                is_current = approval.get("trusted_hash") == trust_hash(event, document.get(keys))
+                if not is_current or not approval.get("enabled", True):
+                    waiting.append(
+                        (f"the {hook.part} needs approval", "start codex and type /hooks")
+                    )
+        return waiting
+
+    def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
+        folders = [_profile(machine), *([checkout.root] if checkout else [])]
+        return {path: lines_within(path, _AGENTS_BYTES) for path in map(_instructions, folders)}
+
+    def event(self, payload: Mapping[str, Any], machine: Machine) -> Event:
+        event = super().event(payload, machine)
+        # What the agent that consolidates Codex's memories is told would end up in them.
+        memories = os.path.realpath(os.path.join(_profile(machine), "memories"))
+        is_consolidation = files.is_inside(os.path.realpath(event.cwd), memories)
+        return event._replace(kind="other") if is_consolidation else event
+
+    def _hooks(self, machine: Machine, launcher: Launcher) -> list[JsonHook]:
+        path, handler = os.path.join(_profile(machine), "hooks.json"), launcher.handler(self.name)
+        return [
+            JsonHook(path, "strict", event, handler, part, {}, keeps_positions=True)
+            for event, (part, _) in _EVENTS.items()
+        ]
+
+
+def trust_hash(event: str, handler: Mapping[str, Any]) -> str:
+    """What Codex records when the user approves a hook. It is only ever compared, never written."""
+    import hashlib
+
+    identity = {"event_name": event, "hooks": [{"async": False, "timeout": 600, **handler}]}
+    canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return "sha256:" + hashlib.sha256(canonical.encode()).hexdigest()
+
+
+def _task_group(file: File) -> Iterator[Record]:
+    """One project's block of `MEMORY.md`: its lessons, without the bookkeeping of its tasks."""
+    group = file.text.partition("\n")[0].removeprefix("# Task Group:").strip()
+    applies = re.search(r"(?m)^applies_to:[^\n]{0,9}?cwd=([^;\n]*)", file.text)
+    folder = _folder_named(applies[1]) if applies else ""
+    records = [item for item in read_notes(file, bullets=True) if isinstance(item, Record)]
+    keywords = " ".join(record.text for record in records if record.title.lower() == "keywords")
+    for record in records:
+        headings = record.section.split(" > ")
+        if len(headings) > 1 and not re.match(r"Task \d", headings[1]):
+            yield record._replace(
+                title=f"{group}: {record.title}",
+                text=re.sub(r" ?\[Task \d[\d, ]{0,30}\]", "", record.text),
+                keywords=keywords[:500],
+                written_in=(group, folder),
+            )
+
+
+def _folder_named(value: str) -> str:
+    """`cwd=` may be quoted, followed by a remark in brackets, or not a path at all."""
+    value = value[:2000].strip()
+    if not os.path.isdir(value):
+        value = re.sub(r" [(\[][^()\[\]]*[)\]]$", "", value)
+    return value.strip("`\"' ").removeprefix("\\\\?\\")

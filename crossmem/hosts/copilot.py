@@ -1,0 +1,102 @@
+"""GitHub Copilot CLI. VS Code reads its hook and instruction files too."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from crossmem.core.machine import Machine
+from crossmem.core.memory import Memory
+from crossmem.editors.entries import Entry, JsonHook, JsonServer, MarkdownBlock, Part
+from crossmem.hosts.host import INSTRUCTIONS, Event, Host, whole
+from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
+from crossmem.ingesters.notes import read_document
+from crossmem.ingesters.protocol import File, Folder, Item
+from crossmem.projects.repository import Checkout
+
+REPOSITORY_INSTRUCTIONS = ".github/copilot-instructions.md"
+REPOSITORY_FILES = (
+    REPOSITORY_INSTRUCTIONS,
+    ".github/instructions",
+    "AGENTS.md",
+    "CLAUDE.md",
+    ".claude/rules",
+)
+
+
+def _profile(machine: Machine) -> str:
+    return machine.folder("COPILOT_HOME", ".copilot")
+
+
+class CopilotInstructions:
+    name = "copilot"
+
+    def roots(self, machine: Machine) -> Iterable[str]:
+        return [_profile(machine)]
+
+    def folders(self, root: str, machine: Machine) -> Iterable[Folder]:
+        return [Folder(root, "everywhere", only=("copilot-instructions.md", "instructions/"))]
+
+    def read(self, file: File) -> Iterable[Item]:
+        return read_document(file)
+
+
+class Copilot(Host):
+    name = "copilot"
+    title = "Copilot CLI"
+    programs = ("copilot",)
+    clients = ("github-copilot", "copilot-cli")
+    variables = ("COPILOT_HOME",)
+    memory = CopilotInstructions()
+
+    def homes(self, machine: Machine) -> list[str]:
+        return [_profile(machine)]
+
+    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+        servers = os.path.join(_profile(machine), "mcp-config.json")
+        return [
+            *hooks_and_instructions(_profile(machine), launcher),
+            JsonServer(servers, "comments", ("mcpServers", "crossmem"), launcher.server()),
+        ]
+
+    def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
+        own = whole(_profile(machine), "copilot-instructions.md", "instructions")
+        return own | whole(checkout and checkout.root, *REPOSITORY_FILES, "GEMINI.md")
+
+    def always_loads(self, memory: Memory) -> bool:
+        return super().always_loads(memory) and memory.details.get("applyTo", "**") == "**"
+
+    def is_running(self, payload: Mapping[str, Any], machine: Machine) -> bool:
+        return bool(machine.environment.get("COPILOT_CLI")) and "timestamp" in payload
+
+    def reply(self, event: Event, text: str, machine: Machine) -> dict[str, Any]:
+        flat = {"additionalContext": text}
+        if machine.environment.get("COPILOT_CLI"):
+            return flat
+        # It may be VS Code, which reads only the nested shape.
+        return flat | super().reply(event, text, machine)
+
+
+def hooks_and_instructions(profile: str, launcher: Launcher) -> list[Entry]:
+    hooks = os.path.join(profile, "hooks", "crossmem.json")
+    shell = "powershell" if launcher.windows else "command"
+    handler = {
+        "type": "command",
+        shell: launcher.hook_command("copilot"),
+        "timeoutSec": HOOK_SECONDS,
+    }
+    events: dict[str, Part] = {
+        "SessionStart": "start hook",
+        "UserPromptSubmit": "prompt hook",
+        "PreCompact": "prompt hook",
+    }
+    return [
+        *(
+            JsonHook(hooks, "strict", e, handler, part, versioned=True)
+            for e, part in events.items()
+        ),
+        MarkdownBlock(
+            os.path.join(profile, "instructions", "crossmem.instructions.md"),
+            INSTRUCTIONS,
+            header='---\napplyTo: "**"\n---\n',
+        ),
+    ]

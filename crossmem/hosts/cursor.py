@@ -1,0 +1,55 @@
+"""Cursor. It also runs the hooks in Claude Code's settings."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from crossmem.core.machine import Machine
+from crossmem.core.memory import Memory
+from crossmem.editors.entries import Entry, JsonHook, JsonServer
+from crossmem.hosts.host import Event, Host, whole
+from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
+from crossmem.projects.repository import Checkout
+
+
+class Cursor(Host):
+    name = "cursor"
+    title = "Cursor"
+    clients = ("cursor",)
+
+    def homes(self, machine: Machine) -> list[str]:
+        return [os.path.join(machine.home, ".cursor")]
+
+    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+        hooks, servers = whole(self.homes(machine)[0], "hooks.json", "mcp.json")
+        handler = {"command": launcher.hook_command(self.name), "timeout": HOOK_SECONDS}
+        server = {"type": "stdio", **launcher.server()}
+        # Cursor starts a global server in the home folder.
+        server["args"] += ["--workspace", "${workspaceFolder}"]
+        return [
+            JsonHook(hooks, "comments", "sessionStart", handler, "start hook", versioned=True),
+            JsonServer(servers, "comments", ("mcpServers", "crossmem"), server),
+        ]
+
+    def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
+        return whole(checkout and checkout.root, ".cursor/rules", "AGENTS.md", "CLAUDE.md")
+
+    def always_loads(self, memory: Memory) -> bool:
+        return ".cursor" not in memory.path or memory.details.get("alwaysApply") == "true"
+
+    def is_running(self, payload: Mapping[str, Any], machine: Machine) -> bool:
+        return "cursor_version" in payload
+
+    def event(self, payload: Mapping[str, Any], machine: Machine) -> Event:
+        event = super().event(payload, machine)
+        roots = payload.get("workspace_roots")
+        root = str(roots[0]) if isinstance(roots, list) and roots else None
+        cwd = root or machine.environment.get("CURSOR_PROJECT_DIR") or machine.home
+        return event._replace(
+            kind="start" if event.kind == "start" else "other",  # no other event can add context
+            cwd=re.sub(r"^/(?=[A-Za-z]:)", "", cwd),
+        )
+
+    def reply(self, event: Event, text: str, machine: Machine) -> dict[str, Any]:
+        return {"additional_context": text}

@@ -1,0 +1,145 @@
+"""Gemini CLI."""
+
+import json
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from crossmem.core import files
+from crossmem.core.errors import CrossmemError
+from crossmem.core.machine import Machine
+from crossmem.editors.entries import Entry, JsonHook, JsonServer, MarkdownBlock, OwnFile
+from crossmem.editors.json_text import JsonText
+from crossmem.hosts.host import INSTRUCTIONS, READ_ONLY_TOOLS, Event, Host, read_settings, whole
+from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
+from crossmem.ingesters.listing import subfolders
+from crossmem.ingesters.notes import read_document, read_notes
+from crossmem.ingesters.protocol import File, Folder, Item
+from crossmem.projects.repository import Checkout
+
+_POLICY = f"""\
+# Written by `crossmem setup`: the tools that only read need no approval.
+[[rule]]
+mcpName = "crossmem"
+toolName = {json.dumps(READ_ONLY_TOOLS)}
+decision = "allow"
+priority = 100
+"""
+
+
+def _profile(machine: Machine) -> str:
+    return os.path.join(machine.folder("GEMINI_CLI_HOME"), ".gemini")
+
+
+class GeminiMemory:
+    name = "gemini"
+    grows_in = ("tmp", "memory")
+
+    def roots(self, machine: Machine) -> Iterable[str]:
+        return [_profile(machine)]
+
+    def folders(self, root: str, machine: Machine) -> Iterator[Folder]:
+        sandboxed = os.path.join(os.path.dirname(root), ".cache", ".gemini")
+        for base in (root, sandboxed):
+            for project in subfolders(os.path.join(base, "tmp")):
+                yield _project_folder(os.path.join(project, "memory"), project, base)
+        for project in subfolders(os.path.join(root, "memory")):
+            yield _project_folder(project, project, root)
+        yield Folder(root, "everywhere", only=tuple({"GEMINI.md", *_instruction_names(root)}))
+
+    def read(self, file: File) -> Iterable[Item]:
+        if file.name.startswith("skills/") or file.name.endswith("SKILL.md"):
+            return []  # drafts that the user has not approved
+        is_global = os.path.basename(os.path.dirname(file.path)) == ".gemini"
+        return (read_document if is_global else read_notes)(file, bullets=True)
+
+
+class Gemini(Host):
+    name = "gemini"
+    title = "Gemini CLI"
+    programs = ("gemini",)
+    clients = ("gemini-cli",)
+    variables = ("GEMINI_CLI_HOME",)
+    follows_imports = True
+    memory = GeminiMemory()
+    prompt_event = "BeforeAgent"
+
+    def homes(self, machine: Machine) -> list[str]:
+        return [_profile(machine)]
+
+    def global_file(self, machine: Machine) -> str:
+        return os.path.join(_profile(machine), _instruction_names(_profile(machine))[0])
+
+    def project_files(self, machine: Machine) -> dict[str, str]:
+        """For each folder that Gemini CLI has been started in, the private file that it loads."""
+        profile = _profile(machine)
+        return {path: _project_file(profile, slug) for path, slug in _slugs(profile).items()}
+
+    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+        profile = _profile(machine)
+        settings = os.path.join(profile, "settings.json")
+        handler = launcher.handler(self.name, timeout=HOOK_SECONDS * 1000)
+        # PreCompress also fires on most turns as "auto", whether or not anything is compressed.
+        compressed = {"matcher": "manual"}
+        return [
+            JsonHook(settings, "comments", "SessionStart", handler, "start hook", {}),
+            JsonHook(settings, "comments", self.prompt_event, handler, "prompt hook", {}),
+            JsonHook(settings, "comments", "PreCompress", handler, "prompt hook", compressed),
+            JsonServer(settings, "comments", ("mcpServers", "crossmem"), launcher.server()),
+            OwnFile(os.path.join(profile, "policies", "crossmem.toml"), _POLICY, "approval"),
+            MarkdownBlock(self.global_file(machine), INSTRUCTIONS),
+        ]
+
+    def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
+        profile = _profile(machine)
+        names = _instruction_names(profile)
+        loaded = whole(profile, *names) | whole(checkout and checkout.root, *names)
+        if slug := _slugs(profile).get(machine.cwd):
+            loaded |= whole(*os.path.split(_project_file(profile, slug)))
+        return loaded
+
+    def event(self, payload: Mapping[str, Any], machine: Machine) -> Event:
+        event = super().event(payload, machine)
+        return event._replace(kind="other") if payload.get("trigger") == "auto" else event
+
+
+def _project_folder(path: str, project: str, profile: str) -> Folder:
+    locate = partial(_launch_folders, project, profile)
+    return Folder(path, "project", locate=locate, label=os.path.basename(project))
+
+
+def _project_file(profile: str, slug: str) -> str:
+    current, older = whole(os.path.join(profile, "tmp", slug, "memory"), "MEMORY.md", "GEMINI.md")
+    return older if os.path.exists(older) and not os.path.exists(current) else current
+
+
+def _slugs(profile: str) -> dict[str, str]:
+    projects = read_settings(os.path.join(profile, "projects.json")).get("projects")
+    return projects if isinstance(projects, dict) else {}
+
+
+def _launch_folders(project: str, profile: str, known: Collection[str]) -> list[str]:
+    import hashlib
+
+    with suppress(OSError, CrossmemError):
+        if root := files.read_text(os.path.join(project, ".project_root")).strip():
+            return [root]
+    name, slugs = os.path.basename(project), _slugs(profile)
+    return [
+        path
+        for path in {*slugs, *known}
+        if name in (slugs.get(path), hashlib.sha256(os.fsencode(path)).hexdigest())
+    ]
+
+
+def _instruction_names(profile: str) -> list[str]:
+    with suppress(OSError, CrossmemError):
+        settings = files.read_bytes(os.path.join(profile, "settings.json"))
+        if b"fileName" in settings:
+            text = settings.decode("utf-8-sig", "replace")
+            chosen = JsonText(text, "comments").get(("context", "fileName"))
+            names = chosen if isinstance(chosen, list) else [chosen]
+            return [name for name in names if isinstance(name, str)] or ["GEMINI.md"]
+    return ["GEMINI.md"]

@@ -1,0 +1,126 @@
+"""What crossmem needs to know about a coding tool. Each default says "it has none"."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
+
+from crossmem.core import files
+from crossmem.core.errors import CrossmemError
+from crossmem.core.machine import Machine
+from crossmem.core.memory import Memory
+from crossmem.editors.entries import Entry
+from crossmem.hosts.launcher import Launcher
+from crossmem.ingesters import Ingester
+from crossmem.projects.repository import Checkout
+
+READ_ONLY_TOOLS = ("mem_recall", "mem_search", "mem_get")
+WHOLE = 10**9
+
+INSTRUCTIONS = """\
+## Memory (crossmem)
+
+crossmem holds the notes of all of this user's coding tools and projects.
+
+- If no crossmem memory is in your context, as after compaction, call `mem_recall` first.
+- Before solving a problem that may have come up before, call `mem_search`.
+- Save what will still matter next month, such as a decision, a preference or a hard-won fix, with
+  `mem_save`. Do not save secrets, or what the code already says.
+"""
+
+EventKind = Literal["start", "prompt", "compaction", "other"]
+_EVENT_KINDS: dict[str, EventKind] = {
+    "sessionstart": "start",
+    "userpromptsubmit": "prompt",
+    "userpromptsubmitted": "prompt",
+    "beforeagent": "prompt",
+    "precompact": "compaction",
+    "precompress": "compaction",
+}
+
+
+class Event(NamedTuple):
+    kind: EventKind
+    cwd: str
+    session: str
+    prompt: str
+    resumed: bool
+
+
+class Host:
+    name: str
+    title: str
+    programs: tuple[str, ...] = ()  # on PATH, any of them shows that it is installed
+    clients: tuple[str, ...] = ()  # what its MCP client's name starts with, in lower case
+    variables: tuple[str, ...] = ()  # the environment variables that move its files
+    passes_environment = True  # to its hooks and servers
+    follows_imports = False
+    shares_hooks_with = ""  # the host whose hook file is this one's too
+    memory: Ingester | None = None
+    prompt_event = "UserPromptSubmit"
+    after_setup = ""  # what the user still has to do
+
+    def homes(self, machine: Machine) -> list[str]:
+        """Folders that exist once the host has been used."""
+        return []
+
+    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+        """The entries that `setup` keeps in the host's files."""
+        return []
+
+    def obstacles(self, machine: Machine, launcher: Launcher) -> list[tuple[str, str]]:
+        """Settings of the host's that keep crossmem's hooks from running, each with its cure."""
+        return []
+
+    def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
+        """The files and folders that the host puts before its model, each up to some line."""
+        return {}
+
+    def always_loads(self, memory: Memory) -> bool:
+        """False for a rule in those files that waits for a condition."""
+        return "paths" not in memory.details
+
+    def is_running(self, payload: Mapping[str, Any], machine: Machine) -> bool:
+        """Whether this host sent the event, to a hook that was installed for another."""
+        return False
+
+    def event(self, payload: Mapping[str, Any], machine: Machine) -> Event:
+        name = text_of(payload, "hook_event_name").lower()
+        unnamed: EventKind = "prompt" if "prompt" in payload else "start"
+        return Event(
+            kind=_EVENT_KINDS.get(name, "other") if name else unnamed,
+            cwd=text_of(payload, "cwd") or machine.cwd,
+            session=text_of(payload, "session_id") or text_of(payload, "sessionId"),
+            prompt=text_of(payload, "prompt"),
+            resumed=payload.get("source") == "resume",
+        )
+
+    def reply(self, event: Event, text: str, machine: Machine) -> dict[str, Any]:
+        name = "SessionStart" if event.kind == "start" else self.prompt_event
+        return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+
+
+def text_of(payload: Mapping[str, Any], key: str) -> str:
+    value = payload.get(key)
+    return value if isinstance(value, str) else ""
+
+
+def read_settings(path: str) -> dict[str, Any]:
+    """A host's JSON file; empty if it is missing, or so broken that the host ignores it too."""
+    with suppress(FileNotFoundError, NotADirectoryError, ValueError, TypeError, CrossmemError):
+        return dict(json.loads(files.read_bytes(path)))
+    return {}
+
+
+def whole(folder: str | None, *names: str) -> dict[str, int]:
+    return {os.path.join(folder, *name.split("/")): WHOLE for name in names} if folder else {}
+
+
+def lines_within(path: str, byte_count: int) -> int:
+    """How many whole lines of a file a host gets from its first `byte_count` bytes."""
+    with suppress(OSError):
+        if os.path.getsize(path) > byte_count:
+            with open(path, "rb") as file:
+                return file.read(byte_count).count(b"\n")
+    return WHOLE

@@ -1,0 +1,56 @@
+"""OpenCode. It has no command hooks, so its instructions tell the model to call `mem_recall`."""
+
+import os
+from contextlib import suppress
+
+from crossmem.core import files
+from crossmem.core.errors import CrossmemError
+from crossmem.core.machine import Machine
+from crossmem.editors.entries import Entry, JsonItems, JsonServer, MarkdownBlock
+from crossmem.editors.json_text import Dialect, JsonText
+from crossmem.hosts.host import INSTRUCTIONS, Host, whole
+from crossmem.hosts.launcher import Launcher
+from crossmem.projects.repository import Checkout
+
+_DIALECT: Dialect = "comments and trailing commas"
+
+
+class OpenCode(Host):
+    name = "opencode"
+    title = "OpenCode"
+    programs = ("opencode",)
+    clients = ("opencode",)
+    variables = ("XDG_CONFIG_HOME",)
+
+    def homes(self, machine: Machine) -> list[str]:
+        return [os.path.join(machine.folder("XDG_CONFIG_HOME", ".config"), "opencode")]
+
+    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+        folder = self.homes(machine)[0]
+        configs = list(filter(os.path.exists, whole(folder, "opencode.jsonc", "opencode.json")))
+        configs = configs or [os.path.join(folder, "opencode.json")]
+        # A later file's list replaces an earlier one's, so join the list that is in force.
+        config = next(filter(_lists_instructions, configs), configs[0])
+        server = {"type": "local", "command": launcher.argv("serve")}
+        environment = {"environment": {"CROSSMEM_HOME": launcher.state}} if launcher.state else {}
+        # A file of our own: making a global AGENTS.md would hide the user's ~/.claude/CLAUDE.md.
+        instructions = os.path.join(folder, "crossmem.md")
+        return [
+            JsonServer(config, _DIALECT, ("mcp", "crossmem"), server | environment),
+            JsonItems(config, _DIALECT, ("instructions",), (instructions,), "instructions"),
+            MarkdownBlock(instructions, INSTRUCTIONS),
+        ]
+
+    def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
+        root = checkout and checkout.root
+        loaded = whole(root, "AGENTS.md")
+        if not any(map(os.path.exists, loaded)):
+            loaded = whole(root, "CLAUDE.md")
+        has_own = os.path.exists(os.path.join(self.homes(machine)[0], "AGENTS.md"))
+        return loaded if has_own else loaded | whole(machine.home, ".claude/CLAUDE.md")
+
+
+def _lists_instructions(config: str) -> bool:
+    with suppress(OSError, CrossmemError):
+        return "instructions" in JsonText(files.read_text(config), _DIALECT).data
+    return False

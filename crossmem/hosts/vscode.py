@@ -1,0 +1,157 @@
+"""Copilot Chat in VS Code: stable, Insiders, open-source builds and the remote server."""
+
+import json
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from crossmem.core import files
+from crossmem.core.errors import CrossmemError
+from crossmem.core.machine import Machine
+from crossmem.core.memory import Memory
+from crossmem.editors.entries import Entry, JsonServer
+from crossmem.editors.json_text import Dialect, JsonText
+from crossmem.hosts import copilot
+from crossmem.hosts.host import WHOLE, Host, read_settings, text_of, whole
+from crossmem.hosts.launcher import Launcher
+from crossmem.ingesters.listing import subfolders
+from crossmem.ingesters.notes import read_notes, title_from_name
+from crossmem.ingesters.protocol import MARKDOWN, File, Folder, Item, Record
+from crossmem.projects.repository import Checkout
+
+_PRODUCTS = ("Code", "Code - Insiders", "Code - OSS", "VSCodium")
+_SERVERS = (".vscode-server", ".vscode-server-insiders")
+_SUFFIXES = (*MARKDOWN, ".txt", ".json")
+_DIALECT: Dialect = "comments and trailing commas"
+_LOADED_LINES = 200
+
+
+def _user_folders(machine: Machine) -> list[str]:
+    base = machine.variable("VSCODE_APPDATA") or machine.app_settings
+    portable = machine.variable("VSCODE_PORTABLE")
+    return [
+        *(os.path.join(base, product, "User") for product in _PRODUCTS),
+        *(os.path.join(machine.home, server, "data", "User") for server in _SERVERS),
+        *([os.path.join(portable, "user-data", "User")] if portable else []),
+    ]
+
+
+def _memory_folders(storage: str) -> list[str]:
+    return [
+        os.path.join(extension, "memory-tool", "memories")
+        for extension in subfolders(storage)
+        if extension.lower().endswith(os.sep + "github.copilot-chat")
+    ]
+
+
+class VSCodeMemory:
+    name = "copilot"
+    grows_in = ("workspaceStorage", "globalStorage")
+
+    def roots(self, machine: Machine) -> Iterable[str]:
+        return _user_folders(machine)
+
+    def folders(self, root: str, machine: Machine) -> Iterator[Folder]:
+        for workspace in subfolders(os.path.join(root, "workspaceStorage")):
+            for memories in _memory_folders(workspace):
+                # The folders beside `repo` hold notes for a single session.
+                yield Folder(
+                    os.path.join(memories, "repo"),
+                    "project",
+                    locate=partial(_workspace_folders, workspace),
+                    suffixes=_SUFFIXES,
+                    label=os.path.basename(workspace),
+                )
+        for memories in _memory_folders(os.path.join(root, "globalStorage")):
+            yield Folder(memories, "everywhere", suffixes=_SUFFIXES)
+
+    def read(self, file: File) -> Iterable[Item]:
+        if not file.name.lower().endswith(".json"):
+            return read_notes(file)
+        data = json.loads(file.text)
+        if not isinstance(data, dict) or not text_of(data, "fact"):
+            return []
+        return [Record(text_of(data, "subject") or title_from_name(file.name), data["fact"])]
+
+
+class VSCode(Host):
+    name = "vscode"
+    title = "VS Code"
+    clients = ("visual studio code", "visual-studio-code", "code - oss", "vscodium")
+    variables = ("VSCODE_PORTABLE", "VSCODE_APPDATA", "XDG_CONFIG_HOME", "APPDATA")
+    memory = VSCodeMemory()
+    shares_hooks_with = "copilot"
+
+    def homes(self, machine: Machine) -> list[str]:
+        return _user_folders(machine)
+
+    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+        server = {"type": "stdio", **launcher.server()}
+        homes = self.homes(machine)
+        return [
+            *copilot.hooks_and_instructions(os.path.join(machine.home, ".copilot"), launcher),
+            *(
+                JsonServer(
+                    os.path.join(user, "mcp.json"), _DIALECT, ("servers", "crossmem"), server
+                )
+                for user in list(filter(os.path.isdir, homes)) or homes[:1]
+            ),
+        ]
+
+    def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
+        loaded = whole(machine.home, ".copilot/instructions", ".claude/CLAUDE.md", ".claude/rules")
+        loaded |= whole(checkout and checkout.root, *copilot.REPOSITORY_FILES)
+        builds = [
+            folder
+            for user in self.homes(machine)
+            for folder in _memory_folders(os.path.join(user, "globalStorage"))
+        ]
+        # With several builds installed, there is no telling whose notes this one has loaded.
+        return loaded | (_loaded_notes(builds[0]) if len(builds) == 1 else {})
+
+    def always_loads(self, memory: Memory) -> bool:
+        is_conditional = memory.path.endswith(".instructions.md")
+        return (
+            memory.details.get("applyTo") == "**"
+            if is_conditional
+            else super().always_loads(memory)
+        )
+
+    def is_running(self, payload: Mapping[str, Any], machine: Machine) -> bool:
+        # The extension host has VSCODE_PID. Claude Code started from it sends no timestamp.
+        is_extension = "VSCODE_PID" in machine.environment and payload.get("source") == "new"
+        is_own_transcript = "copilot-chat" in text_of(payload, "transcript_path").lower()
+        return "timestamp" in payload and (is_extension or is_own_transcript)
+
+
+def _loaded_notes(folder: str) -> dict[str, int]:
+    with suppress(OSError, CrossmemError), os.scandir(folder) as entries:
+        notes = [entry.path for entry in entries if entry.is_file()]
+        if sum(files.read_bytes(note).count(b"\n") + 2 for note in notes) <= _LOADED_LINES:
+            return dict.fromkeys(notes, WHOLE)
+    return {}
+
+
+def _workspace_folders(storage: str, known: Collection[str]) -> list[str]:
+    workspace = read_settings(os.path.join(storage, "workspace.json"))
+    if folder := text_of(workspace, "folder"):
+        return [path_from_uri(folder)]
+    with suppress(OSError, CrossmemError, TypeError, KeyError):
+        path = path_from_uri(text_of(workspace, "workspace"))
+        members = JsonText(files.read_text(path), _DIALECT).data["folders"]
+        return [os.path.normpath(os.path.join(path, os.pardir, m["path"])) for m in members]
+    return []
+
+
+def path_from_uri(uri: str) -> str:
+    """A folder on another machine stays a URI, which matches no project here."""
+    from urllib.parse import unquote, urlsplit
+
+    parts = urlsplit(uri)
+    if parts.scheme != "file" and not unquote(parts.netloc).startswith("wsl+"):
+        return uri
+    path = unquote(parts.path)
+    return path[1:] if re.match(r"/[A-Za-z]:", path) else path

@@ -1,0 +1,52 @@
+"""Windsurf, also called Devin Desktop. Its newer agent also runs Claude Code's hooks."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from crossmem.core.machine import Machine
+from crossmem.editors.entries import Entry, JsonHook, JsonServer, MarkdownBlock
+from crossmem.hosts.host import INSTRUCTIONS, Event, Host, whole
+from crossmem.hosts.launcher import Launcher
+from crossmem.projects.repository import Checkout
+
+
+class Windsurf(Host):
+    name = "windsurf"
+    title = "Windsurf"
+    clients = ("windsurf",)
+    variables = ("XDG_CONFIG_HOME", "APPDATA")
+
+    def homes(self, machine: Machine) -> list[str]:
+        is_windows = machine.platform == "win32"
+        settings = (
+            machine.app_settings if is_windows else machine.folder("XDG_CONFIG_HOME", ".config")
+        )
+        return [os.path.join(settings, "devin"), os.path.join(machine.home, ".codeium", "windsurf")]
+
+    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+        current, older = self.homes(machine)
+        keys, entries = ("mcpServers", "crossmem"), list[Entry]()
+        if os.path.isdir(older):
+            servers, rules = whole(older, "mcp_config.json", "memories/global_rules.md")
+            entries += [JsonServer(servers, "strict", keys, launcher.server())]
+            entries += [MarkdownBlock(rules, INSTRUCTIONS)]
+        if os.path.isdir(current) or not entries:
+            servers, config = whole(current, "mcp_config.json", "config.json")
+            handler = launcher.handler(self.name)
+            entries += [
+                JsonServer(servers, "comments", keys, launcher.server()),
+                JsonHook(config, "comments", "SessionStart", handler, "start hook", {}),
+                JsonHook(config, "comments", self.prompt_event, handler, "prompt hook", {}),
+            ]
+        return entries
+
+    def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
+        return whole(checkout and checkout.root, "AGENTS.md")
+
+    def is_running(self, payload: Mapping[str, Any], machine: Machine) -> bool:
+        return "DEVIN_PROJECT_DIR" in machine.environment and "cwd" not in payload
+
+    def event(self, payload: Mapping[str, Any], machine: Machine) -> Event:
+        event = super().event(payload, machine)
+        return event._replace(cwd=machine.environment.get("DEVIN_PROJECT_DIR") or event.cwd)

@@ -1,0 +1,10 @@
+"""Ingesters list files and yield records. Masking, placing and storing are the driver's work.
+
+A plug-in needs only the names exported here; see `docs/plugins.md`.
+"""
+
+from crossmem.core.machine import Machine
+from crossmem.ingesters.notes import read_notes
+from crossmem.ingesters.protocol import File, Folder, Ingester, Record
+
+__all__ = ["File", "Folder", "Ingester", "Machine", "Record", "read_notes"]

@@ -1,0 +1,123 @@
+"""Listing a folder's files, each with a stamp that changes when the file does."""
+
+import os
+import stat
+from collections.abc import Iterable
+
+from crossmem.core.files import is_inside
+from crossmem.ingesters.protocol import MARKDOWN, Folder
+
+UNREADABLE = 0
+Listing = dict[str, int]  # an unreadable subfolder is listed as "name/"
+
+_MISSING = (FileNotFoundError, NotADirectoryError)
+_SKIPPED_FOLDERS = ("node_modules", "__pycache__")
+
+
+def subfolders(path: str) -> list[str]:
+    try:
+        with os.scandir(path) as entries:
+            return sorted(entry.path for entry in entries if entry.is_symlink() or entry.is_dir())
+    except _MISSING:
+        return []
+
+
+def list_files(folder: Folder, imported: Iterable[str] = ()) -> Listing:
+    """Raises OSError if the folder exists but cannot be read."""
+    lister = _Lister(folder)
+    try:
+        if folder.only is None:
+            lister.walk(folder.path, "")
+        else:
+            lister.pick(folder.only)
+    except _MISSING:
+        return {}
+    for name in imported:
+        lister.add(name, confined=True)
+    return lister.listing
+
+
+def _stamp(status: os.stat_result) -> int:
+    # The change time gives away a rewrite that kept the size and set the old time again.
+    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+class _Lister:
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._walked: set[str] = set()
+        self.listing: Listing = {}
+
+    def walk(self, path: str, prefix: str) -> None:
+        suffixes, listing = self._folder.suffixes, self.listing
+        with os.scandir(path) as entries:
+            for entry in entries:
+                name = entry.name
+                if name[0] == ".":
+                    continue
+                if entry.is_file(follow_symlinks=False):
+                    if name.endswith(suffixes) or name.lower().endswith(suffixes):
+                        try:
+                            listing[prefix + name] = _stamp(entry.stat())
+                        except OSError:
+                            self.add(prefix + name)
+                elif entry.is_symlink() and name.lower().endswith(suffixes):
+                    self.add(prefix + name)
+                elif name not in _SKIPPED_FOLDERS:
+                    self._descend(f"{prefix}{name}/")
+
+    def pick(self, wanted: tuple[str, ...]) -> None:
+        present = {name.lower(): name for name in sorted(os.listdir(self._folder.path))[::-1]}
+        for name in wanted:
+            first, slash, rest = name.partition("/")
+            if actual := present.get(first.lower()):
+                if name.endswith("/"):
+                    self._descend(actual + slash + rest)
+                else:
+                    self.add(actual + slash + rest)
+
+    def add(self, name: str, *, confined: bool = False) -> None:
+        path = os.path.join(self._folder.path, name)
+        try:
+            status = os.lstat(path)
+            if stat.S_ISLNK(status.st_mode) or "/" in name:
+                name, status = self._through_links(name, confined), os.stat(path)
+        except PermissionError:
+            self.listing[name] = UNREADABLE
+        except OSError:
+            return  # gone, dangling, or a loop of links
+        else:
+            if name and stat.S_ISREG(status.st_mode):
+                self.listing[name] = _stamp(status)
+
+    def _descend(self, prefix: str) -> None:
+        path = os.path.join(self._folder.path, prefix)
+        if not os.path.isdir(path):
+            return
+        real, root = os.path.realpath(path), os.path.realpath(self._folder.path)
+        is_loop = is_inside(root, real) or real in self._walked
+        if is_loop or (self._is_confined() and not is_inside(real, root)):
+            return
+        self._walked.add(real)
+        try:
+            self.walk(path, prefix)
+        except _MISSING:
+            return
+        except OSError:
+            self.listing[prefix] = UNREADABLE
+
+    def _through_links(self, name: str, confined: bool) -> str:
+        """The name to index a file under, so that it is indexed once; empty to leave it out."""
+        root = os.path.realpath(self._folder.path)
+        real = os.path.realpath(os.path.join(root, name))
+        if not is_inside(real, root):
+            return "" if confined or self._is_confined() else name
+        target = os.path.relpath(real, root).replace(os.sep, "/")
+        # A link must not pass off `.env` or `.git/config` as a document.
+        is_document = target.lower().endswith((*MARKDOWN, ".txt")) and ".git/" not in target
+        return target if is_document or target == name else ""
+
+    def _is_confined(self) -> bool:
+        # People link a host's memory folder into a repository, where others can commit links.
+        is_linked_project = self._folder.scope == "project" and os.path.islink(self._folder.path)
+        return self._folder.confined or is_linked_project

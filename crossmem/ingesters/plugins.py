@@ -1,0 +1,118 @@
+"""Ingesters from other packages, through the `crossmem.ingesters` entry point group."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from crossmem.core import files
+from crossmem.core.errors import CrossmemError
+from crossmem.core.machine import Machine
+from crossmem.ingesters.protocol import File, Folder, Ingester, Item
+
+_GROUP = "crossmem.ingesters"
+
+
+class PluginError(CrossmemError):
+    pass
+
+
+class Plugin:
+    """Stands in for a plug-in, which is imported only when it is needed and may fail in any way."""
+
+    def __init__(self, name: str, target: str, folders: list[Folder] | None = None) -> None:
+        self.name = name
+        self.target = target
+        self._remembered = folders
+
+    def roots(self, machine: Machine) -> Iterable[str]:
+        return [self.target]
+
+    def folders(self, root: str, machine: Machine) -> list[Folder]:
+        if self._remembered is not None:
+            return self._remembered
+        folders = self._guarded(
+            lambda plugin: [
+                _located(folder)
+                for own_root in plugin.roots(machine)
+                for folder in plugin.folders(os.fspath(own_root), machine)
+            ]
+        )
+        _remember(machine, self.name, folders)
+        return folders
+
+    def read(self, file: File) -> Iterable[Item]:
+        return self._guarded(lambda plugin: list(plugin.read(file)))
+
+    @cached_property
+    def _plugin(self) -> Ingester:
+        import pkgutil
+
+        plugin: Ingester = pkgutil.resolve_name(self.target)()
+        return plugin
+
+    def _guarded(self, call: Callable[[Ingester], list[Any]]) -> list[Any]:
+        try:
+            return call(self._plugin)
+        except (Exception, SystemExit) as error:
+            message = f"plug-in {self.name} failed: {type(error).__name__}: {error}"
+            raise PluginError(message) from error
+
+
+def discover(machine: Machine) -> list[Plugin]:
+    """The installed plug-ins. Looking for them is slow, so it is redone only after an install."""
+    cache = files.read_cache(_cache_path(machine))
+    stamp = _packages_stamp()
+    if cache.get("stamp") != stamp:
+        from importlib.metadata import entry_points
+
+        targets = {point.name: point.value for point in entry_points(group=_GROUP)}
+        cache = {"stamp": stamp, "targets": targets, "folders": cache.get("folders", {})}
+        files.write_cache(_cache_path(machine), cache)
+    return [Plugin(name, target) for name, target in sorted(cache["targets"].items())]
+
+
+def remembered(machine: Machine) -> list[Plugin]:
+    """The plug-ins and their folders as last discovered: the hook's view."""
+    cache = files.read_cache(_cache_path(machine))
+    return [
+        Plugin(name, target, [_from_json(folder) for folder in cache["folders"].get(name, [])])
+        for name, target in sorted(cache.get("targets", {}).items())
+    ]
+
+
+def _cache_path(machine: Machine) -> str:
+    return machine.state_path("cache", "plugins.json")
+
+
+def _packages_stamp() -> list[int]:
+    times = []
+    for folder in sys.path[0 if sys.flags.safe_path else 1 :]:
+        with suppress(OSError):
+            times.append(os.stat(folder).st_mtime_ns)
+    return times
+
+
+def _located(folder: Folder) -> Folder:
+    """A folder that can be remembered: plain strings, and no function."""
+    project = folder.project
+    if folder.locate and len(paths := list(folder.locate(()))) == 1:
+        project = paths[0]
+    return folder._replace(
+        path=os.fspath(folder.path), project=project and os.fspath(project), locate=None
+    )
+
+
+def _from_json(fields: list[Any]) -> Folder:
+    folder = Folder(*fields)
+    only = None if folder.only is None else tuple(folder.only)
+    return folder._replace(only=only, suffixes=tuple(folder.suffixes))
+
+
+def _remember(machine: Machine, name: str, folders: list[Folder]) -> None:
+    cache = files.read_cache(_cache_path(machine))
+    if cache and [_from_json(fields) for fields in cache["folders"].get(name, [])] != folders:
+        cache["folders"][name] = folders
+        files.write_cache(_cache_path(machine), cache)

@@ -1,0 +1,1 @@
+"""The SQLite caches. All of crossmem's SQL is in this package."""

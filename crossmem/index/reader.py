@@ -1,0 +1,194 @@
+"""Questions to the index. It answers for everyone; `operations.view` decides who sees what."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from crossmem.core.memory import Cover, Memory, Place
+from crossmem.index.database import Database
+from crossmem.index.schema import TOKENIZER
+
+_CHOSEN = "(SELECT value FROM json_each(?))"
+_PLACE = "m.scope, m.project, m.source, m.store, m.team, m.root, m.suspects"
+_MEMORY = f"""
+    SELECT {_PLACE}, m.id, c.title, c.text, f.path, c.section, m.updated, c.summary, m.digest,
+        m.importance, c.line, m.managed, c.details, m.row
+    FROM {{table}} m CROSS JOIN contents c ON c.row = m.row CROSS JOIN files f ON f.id = m.file
+"""
+_COLUMN_WEIGHTS = "4.0, 0.7, 1.0"  # head, extra, text
+
+
+class Reader:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Have several questions answered from one state, whatever other processes write."""
+        sql = self._database.sql
+        if sql.in_transaction:
+            yield
+        else:
+            sql.execute("BEGIN")
+            with sql:
+                yield
+
+    def everything(self) -> Iterator[Memory]:
+        return self._memories("ORDER BY m.project, f.path, c.line")
+
+    def with_id(self, memory_id: str, *, hidden_too: bool = False) -> list[Memory]:
+        return list(self._memories("WHERE m.id = ?", memory_id, hidden_too=hidden_too))
+
+    def with_digests(self, digests: Iterable[str], *, hidden_too: bool = False) -> list[Memory]:
+        where = f"WHERE m.digest IN {_CHOSEN}"
+        return list(self._memories(where, json.dumps(list(digests)), hidden_too=hidden_too))
+
+    def at_rows(self, rows: list[int]) -> list[Memory]:
+        where = f"WHERE m.row IN {_CHOSEN}"
+        found = {m.row: m for m in self._memories(where, json.dumps(rows))}
+        return [found[row] for row in rows if row in found]
+
+    def in_project(self, project: str) -> list[Memory]:
+        return list(self._memories("WHERE m.project = ?", project))
+
+    def without_project(self, scope: str) -> list[Memory]:
+        return list(self._memories("WHERE m.project IS NULL AND m.scope = ?", scope))
+
+    def linking_to(self, targets: Iterable[str]) -> list[Memory]:
+        where = f"WHERE m.row IN (SELECT row FROM links WHERE target IN {_CHOSEN})"
+        return list(self._memories(where, json.dumps(list(targets))))
+
+    def portable(self) -> Iterator[tuple[int, Place]]:
+        """Lessons that may hold in other projects, the most important and recent first."""
+        order = "ORDER BY m.importance DESC, m.updated DESC, m.id"
+        rows = self._ask(f"SELECT m.row, {_PLACE} FROM shown m WHERE m.portable {order}")
+        return ((row[0], Place._make(row[1:])) for row in rows)
+
+    def latest(self, projects: Iterable[str], limit: int) -> list[int]:
+        query = f"SELECT row FROM memories WHERE project IN {_CHOSEN} AND source != 'doc'"
+        rows = self._ask(
+            f"{query} ORDER BY updated DESC, id LIMIT ?", json.dumps(list(projects)), limit
+        )
+        return [row for (row,) in rows]
+
+    def in_order(self, weights: Mapping[int, int], limit: int) -> list[int]:
+        """The heaviest rows. Ties go by date and id, which a rebuild does not change."""
+        query = (
+            "SELECT row FROM json_each(?) w CROSS JOIN memories ON row = CAST(w.key AS INTEGER)"
+            " ORDER BY w.value DESC, updated DESC, memories.id LIMIT ?"
+        )
+        return [row for (row,) in self._ask(query, json.dumps(weights), limit)]
+
+    def places(self, rows: Collection[int]) -> list[tuple[int, int, Place]]:
+        """Row, importance and place, for those of `rows` that nothing hides."""
+        query = f"SELECT m.row, m.importance, {_PLACE} FROM shown m WHERE m.row IN {_CHOSEN}"
+        return [(r[0], r[1], Place._make(r[2:])) for r in self._ask(query, json.dumps(list(rows)))]
+
+    def rows_in(self, projects: Iterable[str]) -> set[int]:
+        """The rows of these projects, and those of no project."""
+        query = f"SELECT row FROM memories WHERE project IN {_CHOSEN} OR project IS NULL"
+        return {row for (row,) in self._ask(query, json.dumps(list(projects)))}
+
+    def counts(self) -> dict[Place, int]:
+        rows = self._ask(f"SELECT count(*), {_PLACE} FROM shown m GROUP BY {_PLACE}")
+        return {Place._make(row[1:]): row[0] for row in rows}
+
+    def size(self) -> int:
+        return int(next(self._ask("SELECT count(*) FROM memories"))[0])
+
+    def covers(self) -> list[tuple[Cover, str]]:
+        """Each cover, with the name of its store."""
+        rows = self._ask("SELECT kind, id, digest, project, store FROM covers")
+        return [(Cover._make(row[:4]), row[4]) for row in rows]
+
+    def remarks(self, kind: str, folders: Iterable[str] | None = None) -> list[tuple[str, str]]:
+        """Paths of files, each with a remark of this kind."""
+        query = "SELECT f.path, r.value FROM remarks r JOIN files f ON f.id = r.file WHERE kind = ?"
+        if folders is None:
+            return sorted(self._ask(query, kind))
+        within = f" AND f.folder IN (SELECT id FROM folders WHERE path IN {_CHOSEN})"
+        return sorted(self._ask(query + within, kind, json.dumps(list(folders))))
+
+    def places_near(self, path: str) -> list[Place]:
+        """The places of a file's memories or, if it has none, of those in its folder."""
+        query = f"SELECT DISTINCT {_PLACE} FROM memories m JOIN files f ON f.id = m.file WHERE "
+        rows = list(self._ask(query + "f.path = ?", path)) or self._ask(
+            query + "f.folder IN (SELECT folder FROM files WHERE path = ?)", path
+        )
+        return [Place._make(row) for row in rows]
+
+    def revision(self) -> float:
+        """Changes with every write, by any process."""
+        return float(next(self._ask("SELECT total(revision) FROM folders"))[0])
+
+    def is_sound(self) -> bool:
+        return bool(next(self._ask("PRAGMA quick_check"))[0] == "ok")
+
+    def matching(self, expression: str) -> set[int]:
+        # One string is several times quicker to fetch than as many rows.
+        (rows,) = next(
+            self._ask("SELECT group_concat(rowid) FROM fts WHERE fts MATCH ?", expression)
+        )
+        return set(json.loads(f"[{rows}]")) if rows else set()
+
+    def containing(self, text: str) -> set[int]:
+        """A scan, for symbols that the full-text index does not hold."""
+        query = "SELECT row FROM contents WHERE instr(text, ?1) OR instr(title, ?1) LIMIT 5000"
+        return {row for (row,) in self._ask(query, text)}
+
+    def bm25(self, expression: str, rows: Collection[int]) -> dict[int, float]:
+        # The plus keeps SQLite from restarting the match for every row.
+        query = (
+            f"SELECT rowid, -bm25(fts, {_COLUMN_WEIGHTS}) FROM fts"
+            f" WHERE fts MATCH ? AND +rowid IN {_CHOSEN}"
+        )
+        return dict(self._ask(query, expression, json.dumps(list(rows))))
+
+    def known_words(self, candidates: Iterable[str]) -> list[str]:
+        query = f"SELECT word FROM words WHERE word IN {_CHOSEN}"
+        return [word for (word,) in self._ask(query, json.dumps(list(candidates)))]
+
+    def completions(self, start: str, limit: int) -> list[str]:
+        query = "SELECT word FROM words WHERE word > ?1 AND word < ?1 || '~' ORDER BY length(word)"
+        return [word for (word,) in self._ask(query + " LIMIT ?2", start, limit)]
+
+    def fingerprints(self) -> dict[str, int]:
+        """Each fingerprint, with a row that has it."""
+        return dict(self._ask("SELECT fingerprint, row FROM shown"))
+
+    def newest(self, limit: int) -> dict[int, str]:
+        """The rows that were indexed last, with their fingerprints."""
+        return dict(
+            self._ask("SELECT row, fingerprint FROM shown ORDER BY row DESC LIMIT ?", limit)
+        )
+
+    def fingerprints_at(self, rows: Iterable[int]) -> dict[int, str]:
+        query = f"SELECT row, fingerprint FROM memories WHERE row IN {_CHOSEN}"
+        return dict(self._ask(query, json.dumps(list(rows))))
+
+    def rows_with(self, fingerprints: Iterable[str]) -> dict[int, str]:
+        query = f"SELECT row, fingerprint FROM memories WHERE fingerprint IN {_CHOSEN}"
+        return dict(self._ask(query, json.dumps(list(fingerprints))))
+
+    def among_texts(self, texts: list[str], expressions: list[str]) -> list[set[int]]:
+        """For each expression, the positions of the texts that it matches."""
+        sql = self._database.sql
+        sql.execute(f"CREATE VIRTUAL TABLE temp.texts USING fts5(text, content='', {TOKENIZER})")
+        try:
+            with self.snapshot():
+                sql.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", enumerate(texts))
+            query = "SELECT rowid FROM texts WHERE texts MATCH ?"
+            return [{row for (row,) in self._ask(query, expression)} for expression in expressions]
+        finally:
+            sql.execute("DROP TABLE temp.texts")
+
+    def _ask(self, query: str, *values: str | int) -> Iterator[Any]:
+        return self._database.sql.execute(query, values)
+
+    def _memories(self, clause: str, *values: str, hidden_too: bool = False) -> Iterator[Memory]:
+        query = _MEMORY.format(table="memories" if hidden_too else "shown") + clause
+        for row in self._ask(query, *values):
+            place = Place._make((*row[:4], bool(row[4]), *row[5:7]))
+            rest = bool(row[17]), json.loads(row[18]), row[19], ()
+            yield Memory._make((*row[7:10], place, *row[10:17], *rest))

@@ -1,0 +1,103 @@
+"""The index's tables. Any change here, or to what is put in them, takes a new `VERSION`."""
+
+VERSION = 1
+
+TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
+
+TABLES = f"""
+CREATE TABLE folders (
+    id INTEGER PRIMARY KEY,
+    source TEXT NOT NULL,
+    path TEXT NOT NULL,
+    root TEXT NOT NULL,
+    signature INTEGER,  -- of its listing when last read in full
+    revision INTEGER NOT NULL,  -- new with each write, so that a slower writer notices
+    imports TEXT NOT NULL,
+    UNIQUE (source, path)
+);
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY,
+    folder INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    path TEXT NOT NULL,
+    stamp INTEGER,
+    UNIQUE (folder, name)
+);
+CREATE TABLE remarks (file INTEGER NOT NULL, kind TEXT NOT NULL, value TEXT NOT NULL);
+CREATE INDEX remarks_by_file ON remarks (file);
+CREATE INDEX remarks_by_kind ON remarks (kind);
+
+-- What decides who sees a memory is kept apart from its text, as searches read thousands of these.
+CREATE TABLE memories (
+    row INTEGER PRIMARY KEY,
+    file INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    project TEXT,
+    source TEXT NOT NULL,
+    store TEXT NOT NULL,
+    team INTEGER NOT NULL,
+    root TEXT NOT NULL,
+    suspects TEXT NOT NULL,
+    managed INTEGER NOT NULL,
+    importance INTEGER NOT NULL,
+    updated REAL NOT NULL,
+    portable INTEGER NOT NULL,  -- a lesson that may hold in other projects
+    points_to TEXT NOT NULL,
+    fingerprint TEXT NOT NULL  -- what its vectors are cached under
+);
+CREATE INDEX memories_by_file ON memories (file);
+CREATE INDEX memories_by_id ON memories (id);
+CREATE INDEX memories_by_digest ON memories (digest);
+CREATE INDEX memories_by_fingerprint ON memories (fingerprint);
+CREATE INDEX memories_by_project ON memories (project, scope);
+CREATE INDEX portable_memories ON memories (importance, updated) WHERE portable;
+CREATE TABLE contents (
+    row INTEGER PRIMARY KEY,
+    title TEXT NOT NULL,
+    section TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    line INTEGER NOT NULL,
+    details TEXT NOT NULL,
+    head TEXT NOT NULL,  -- title, description and keywords
+    extra TEXT NOT NULL,  -- words that the tokenizer would not find in the text
+    text TEXT NOT NULL
+);
+CREATE VIRTUAL TABLE fts USING fts5(
+    head, extra, text, content=contents, content_rowid=row, {TOKENIZER}
+);
+-- Unstemmed, for typos and prefixes.
+CREATE TABLE words (word TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE links (row INTEGER NOT NULL, kind TEXT NOT NULL, target TEXT NOT NULL);
+CREATE INDEX links_by_row ON links (row);
+CREATE INDEX links_by_target ON links (target);
+
+CREATE TABLE covers (
+    file INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    id TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    project TEXT,
+    store TEXT NOT NULL,
+    team INTEGER NOT NULL
+);
+CREATE INDEX covers_by_file ON covers (file);
+CREATE INDEX covers_by_id ON covers (id);
+CREATE INDEX covers_by_digest ON covers (digest);
+
+CREATE VIEW shown AS SELECT * FROM memories m
+WHERE NOT EXISTS (
+    SELECT 1 FROM covers c
+    WHERE c.digest = m.digest
+    AND (NOT c.team OR c.store = m.store)  -- a team hides nothing but its own
+    AND (c.id = m.id OR (c.project IS m.project AND NOT m.managed))  -- text saved anew is wanted
+    AND (NOT m.managed OR c.kind IN ('forgotten', 'purged'))
+) AND (m.managed OR NOT EXISTS (
+    SELECT 1 FROM covers c
+    WHERE c.id = m.id AND c.kind = 'corrected' AND (NOT c.team OR c.store = m.store)
+)) AND (m.points_to = '' OR NOT EXISTS (
+    SELECT 1 FROM files own JOIN files target ON target.folder = own.folder
+    WHERE own.id = m.file AND target.name = m.points_to
+));
+"""

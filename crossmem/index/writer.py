@@ -1,0 +1,235 @@
+"""Keeping the index in step with folders of files."""
+
+import json
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from crossmem.core.memory import Cover, Memory
+from crossmem.index.database import Database
+from crossmem.text import words
+
+_CHOSEN = "(SELECT value FROM json_each(?))"
+
+
+class FolderState(NamedTuple):
+    id: int
+    source: str
+    path: str
+    root: str
+    signature: int | None
+    revision: int
+    imports: str  # names of further files, one a line
+
+
+class Searchable(NamedTuple):
+    memory: Memory
+    head: str
+    extra: str
+    portable: bool
+    points_to: str
+    links: list[tuple[str, str]]
+
+
+class FileUpdate(NamedTuple):
+    name: str
+    path: str
+    stamp: int | None  # None has it read again next time
+    memories: list[Searchable] | None  # None keeps what is indexed, for a file that cannot be read
+    covers: list[Cover]
+    remarks: list[tuple[str, str]]
+
+
+class FolderUpdate(NamedTuple):
+    source: str
+    path: str
+    root: str
+    store: str
+    team: bool
+    based_on: FolderState | None
+    signature: int | None
+    files: list[FileUpdate]
+    vanished: list[str]
+
+
+class Writer:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def folders(self) -> dict[tuple[str, str], FolderState]:
+        rows = self._database.sql.execute("SELECT * FROM folders")
+        return {(row[1], row[2]): FolderState._make(row) for row in rows}
+
+    def folder(self, source: str, path: str) -> FolderState | None:
+        query = "SELECT * FROM folders WHERE source = ? AND path = ?"
+        row = self._database.sql.execute(query, (source, path)).fetchone()
+        return FolderState._make(row) if row else None
+
+    def stamps(self, folder: FolderState) -> dict[str, int | None]:
+        query = "SELECT name, stamp FROM files WHERE folder = ?"
+        return dict(self._database.sql.execute(query, (folder.id,)))
+
+    def apply(self, updates: Iterable[FolderUpdate], vocabulary: Iterable[str]) -> list[bool]:
+        """Write each update, unless another process has written its folder since it was read."""
+        with self._database.transaction():
+            added: list[tuple[int, Searchable]] = []
+            written = []
+            for update in updates:
+                written.append(self.folder(update.source, update.path) == update.based_on)
+                added += self._apply(update) if written[-1] else []
+            self._add(added)
+            self._run(
+                "INSERT OR IGNORE INTO words SELECT value FROM json_each(?)", sorted(vocabulary)
+            )
+        return written
+
+    def drop(self, folders: Iterable[FolderState]) -> None:
+        with self._database.transaction():
+            for folder in folders:
+                if self.folder(folder.source, folder.path) == folder:
+                    self._remove(self._file_ids(folder.id, self.stamps(folder)))
+                    self._database.sql.execute("DELETE FROM folders WHERE id = ?", (folder.id,))
+
+    def invalidate(self, kind: str, value: str) -> None:
+        """Have the files with this remark read again."""
+        marked = "SELECT file FROM remarks WHERE kind = ? AND value = ?"
+        sql = self._database.sql
+        with self._database.transaction():
+            sql.execute(f"UPDATE files SET stamp = NULL WHERE id IN ({marked})", (kind, value))
+            sql.execute(
+                "UPDATE folders SET signature = NULL, revision = revision + 1"
+                " WHERE id IN (SELECT folder FROM files WHERE stamp IS NULL)"
+            )
+
+    def erase(self, memories: list[Memory]) -> None:
+        """Remove every trace of these memories' text from the file."""
+        sql = self._database.sql
+        with self._database.transaction():
+            for memory in memories:
+                query = "SELECT row, file FROM memories WHERE digest = ? AND id = ?"
+                for row, file in sql.execute(query, (memory.digest, memory.id)).fetchall():
+                    sql.execute(
+                        "INSERT INTO remarks VALUES (?, 'purged', ?)", (file, memory.digest)
+                    )
+                    self._remove_rows([row])
+            spelt = (words.analyse(f"{m.title} {m.summary} {m.text}")[0] for m in memories)
+            for word in {word.lower() for found in spelt for word in found}:
+                query = "SELECT 1 FROM fts WHERE fts MATCH ? LIMIT 1"
+                if not sql.execute(query, (f'"{word}"',)).fetchone():
+                    sql.execute("DELETE FROM words WHERE word = ?", (word,))
+            sql.execute("INSERT INTO fts (fts) VALUES ('optimize')")
+        self._database.scrub()
+
+    def _apply(self, update: FolderUpdate) -> list[tuple[int, Searchable]]:
+        sql = self._database.sql
+        revision = int.from_bytes(os.urandom(6))
+        (folder,) = sql.execute(
+            "INSERT INTO folders VALUES (NULL, ?, ?, ?, ?, ?, '') ON CONFLICT (source, path) DO"
+            " UPDATE SET root = excluded.root, signature = excluded.signature,"
+            " revision = excluded.revision RETURNING id",
+            (update.source, update.path, update.root, update.signature, revision),
+        ).fetchone()
+        if update.based_on:
+            replaced = [file.name for file in update.files if file.memories is not None]
+            self._remove(self._file_ids(folder, [*update.vanished, *replaced]))
+        added = []
+        for file in update.files:
+            file_id = self._add_file(folder, file, update)
+            added += [(file_id, searchable) for searchable in file.memories or ()]
+        sql.execute(
+            "UPDATE folders SET imports = (SELECT coalesce(group_concat(value, char(10)), '') FROM"
+            " (SELECT DISTINCT value FROM files CROSS JOIN remarks ON file = files.id"
+            " WHERE folder = ?1 AND +kind = 'import' ORDER BY value)) WHERE id = ?1",
+            (folder,),
+        )
+        return added
+
+    def _add_file(self, folder: int, file: FileUpdate, update: FolderUpdate) -> int:
+        sql = self._database.sql
+        if file.memories is None:
+            for known in self._file_ids(folder, [file.name]):
+                sql.execute("DELETE FROM remarks WHERE file = ? AND kind = 'problem'", (known,))
+                sql.execute("UPDATE files SET stamp = ? WHERE id = ?", (file.stamp, known))
+                sql.executemany(f"INSERT INTO remarks VALUES ({known}, ?, ?)", file.remarks)
+                return known
+        values = (folder, file.name, file.path, file.stamp)
+        file_id = sql.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?)", values).lastrowid or 0
+        for remark in file.remarks:
+            sql.execute("INSERT INTO remarks VALUES (?, ?, ?)", (file_id, *remark))
+        for cover in file.covers:
+            covering = (file_id, *cover, update.store, update.team)
+            sql.execute("INSERT INTO covers VALUES (?, ?, ?, ?, ?, ?, ?)", covering)
+        return file_id
+
+    def _add(self, added: list[tuple[int, Searchable]]) -> None:
+        sql = self._database.sql
+        (last,) = sql.execute("SELECT coalesce(max(row), 0) FROM memories").fetchone()
+        rows = [(row, file, s, s.memory) for row, (file, s) in enumerate(added, last + 1)]
+        sql.executemany(
+            f"INSERT INTO memories VALUES ({', '.join('?' * 17)})",
+            (
+                (
+                    row,
+                    file,
+                    m.id,
+                    m.digest,
+                    *m.place,
+                    m.managed,
+                    m.importance,
+                    m.updated,
+                    s.portable,
+                    s.points_to,
+                    m.fingerprint,
+                )
+                for row, file, s, m in rows
+            ),
+        )
+        sql.executemany(
+            "INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                (
+                    row,
+                    m.title,
+                    m.section,
+                    m.summary,
+                    m.line,
+                    json.dumps(m.details),
+                    s.head,
+                    s.extra,
+                    m.text,
+                )
+                for row, _, s, m in rows
+            ),
+        )
+        sql.executemany(
+            "INSERT INTO links VALUES (?, ?, ?)",
+            ((row, *link) for row, _, s, _ in rows for link in s.links),
+        )
+        sql.execute(
+            "INSERT INTO fts (rowid, head, extra, text)"
+            " SELECT row, head, extra, text FROM contents WHERE row > ?",
+            (last,),
+        )
+
+    def _file_ids(self, folder: int, names: Iterable[str]) -> list[int]:
+        query = f"SELECT id FROM files WHERE folder = {folder} AND name IN {_CHOSEN}"
+        return [file for (file,) in self._run(query, list(names))]
+
+    def _remove(self, files: list[int]) -> None:
+        rows = self._run(f"SELECT row FROM memories WHERE file IN {_CHOSEN}", files)
+        self._remove_rows([row for (row,) in rows])
+        for table in ("remarks", "covers"):
+            self._run(f"DELETE FROM {table} WHERE file IN {_CHOSEN}", files)
+        self._run(f"DELETE FROM files WHERE id IN {_CHOSEN}", files)
+
+    def _remove_rows(self, rows: list[int]) -> None:
+        self._run(
+            "INSERT INTO fts (fts, rowid, head, extra, text)"
+            f" SELECT 'delete', row, head, extra, text FROM contents WHERE row IN {_CHOSEN}",
+            rows,
+        )
+        for table in ("memories", "contents", "links"):
+            self._run(f"DELETE FROM {table} WHERE row IN {_CHOSEN}", rows)
+
+    def _run(self, statement: str, chosen: list[int] | list[str]) -> list[tuple[int]]:
+        return self._database.sql.execute(statement, (json.dumps(chosen),)).fetchall()

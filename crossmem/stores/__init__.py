@@ -1,0 +1,1 @@
+"""Stores: the folders of Markdown that hold what is saved through crossmem."""

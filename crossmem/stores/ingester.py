@@ -1,0 +1,108 @@
+"""Reading a store's files; `docs/stores.md` gives their format."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from crossmem.core import limits
+from crossmem.core.machine import Machine
+from crossmem.core.memory import ID_PATTERN, Cover, CoverKind, id_from
+from crossmem.ingesters.notes import parse_time, read_notes, title_from_name
+from crossmem.ingesters.protocol import File, Folder, Item, Record
+from crossmem.stores.store import Store
+from crossmem.text import words
+
+DETAILS = (
+    "id",
+    "type",
+    "project",
+    "importance",
+    "author",
+    "created",
+    "corrects",
+    "entity_type",
+    "about",
+    "subject",
+    "from",
+    "relation",
+    "to",
+    "properties",
+    "conflicts_with",
+)
+# All that a symlink holds when Git checks it out as a file.
+_LINK_TARGET = r"(?:\.\.)?/[^\n]*|[\w./-]{1,300}\.md"
+_COVER_KINDS: dict[str, CoverKind] = {"purged": "purged", "promoted": "promoted"}
+
+
+class StoreIngester:
+    name = "saved"
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def roots(self, machine: Machine) -> Iterable[str]:
+        return [self.store.path]
+
+    def folders(self, root: str, machine: Machine) -> Iterable[Folder]:
+        return [
+            Folder(root, "everywhere", only=("forgotten/", "memory/"), confined=self.store.team)
+        ]
+
+    def read(self, file: File) -> Iterator[Item]:
+        from crossmem.text import front_matter
+
+        document = front_matter.parse(file.text)
+        fields = document.fields
+        if file.name.lower().startswith("forgotten/"):
+            yield from covers(fields)
+        elif re.fullmatch(ID_PATTERN, fields.get("id", "")):
+            yield from _managed(file, fields, document.body.strip("\n").rstrip())
+        elif not re.fullmatch(_LINK_TARGET, file.text):
+            details = {key: fields[key] for key in DETAILS[1:5] if fields.get(key)}
+            for item in read_notes(file):
+                if isinstance(item, Record):
+                    yield item._replace(
+                        details=details, section=item.section or fields.get("section", "")
+                    )
+
+
+def covers(fields: Mapping[str, str]) -> Iterator[Cover]:
+    """What a file in `forgotten/` hides."""
+    kind = _COVER_KINDS.get(fields.get("state", ""), "forgotten")
+    for pair in fields.get("hides", "").split():
+        memory_id, _, digest = pair.partition(":")
+        yield Cover(kind, memory_id, digest, fields.get("project"))
+
+
+def identity_of(text: str, fields: Mapping[str, str | None]) -> str:
+    """The same words are a different fact for each entity that they are said of."""
+    return f"{fields['subject']}: {text}" if fields.get("subject") else text
+
+
+def title_of(text: str) -> str:
+    return limits.clip(words.first_sentence(text), 60)
+
+
+def derived_mark(name: str, description: str) -> str:
+    """Shows that a name and a description were made from the text, and not edited since."""
+    return id_from(name, description)
+
+
+def _managed(file: File, fields: Mapping[str, str], body: str) -> Iterator[Item]:
+    text = body or fields.get("description", "")
+    if not text:
+        return
+    if "corrects" in fields:
+        yield Cover("corrected", fields["id"], fields["corrects"], fields.get("project"))
+    title, summary = fields.get("name") or title_from_name(file.name), fields.get("description", "")
+    if fields.get("derived") == derived_mark(title, summary):
+        title, summary = title_of(text), ""  # so that they follow a hand edit of the text
+    yield Record(
+        title=title,
+        text=text,
+        section=fields.get("section", ""),
+        summary=summary,
+        updated=parse_time(fields.get("modified")),
+        identity=identity_of(text, fields),
+        keywords=f"{fields.get('section', '')} {fields.get('subject', '')}",
+        details={key: fields[key] for key in DETAILS if fields.get(key)},
+    )

@@ -1,0 +1,80 @@
+"""A store, and `stores.json`, the list of them."""
+
+import os
+from typing import NamedTuple
+
+from crossmem.core import files
+from crossmem.core.errors import CrossmemError
+from crossmem.core.machine import Machine
+
+DEFAULT = "personal"
+FORMAT = 1
+
+
+class Store(NamedTuple):
+    name: str
+    path: str
+    team: bool = False
+    matches: tuple[str, ...] = ()  # a team store applies to the projects that these patterns fit
+
+    @property
+    def is_git(self) -> bool:
+        return os.path.exists(os.path.join(self.path, ".git"))
+
+    def memory_path(self, memory_id: str) -> str:
+        return os.path.join(self.path, "memory", f"{memory_id}.md")
+
+    def forgetting_path(self, memory_id: str) -> str:
+        return os.path.join(self.path, "forgotten", f"{memory_id}.md")
+
+    def write(self, path: str, text: str) -> None:
+        self._require_inside(path)
+        if not os.path.isdir(self.path) and self.name != DEFAULT:
+            raise CrossmemError(f"The store {self.name} is not at {self.path}. Is it mounted?")
+        marker = os.path.join(self.path, "FORMAT")
+        if not os.path.lexists(marker):
+            files.replace(marker, f"{FORMAT}\n".encode())
+        self.check_format()
+        files.replace(path, text.encode())
+
+    def check_format(self) -> None:
+        marker = os.path.join(self.path, "FORMAT")
+        if os.path.lexists(marker):
+            self._require_inside(marker)
+            self.require_format(files.read_bytes(marker).decode(errors="replace"))
+
+    def require_format(self, marker: str) -> None:
+        if marker.strip("\ufeff \r\n") not in ("", str(FORMAT)):
+            raise CrossmemError(
+                f"The store {self.name} has format {marker.strip()[:9]!r}, not {FORMAT}."
+                " Upgrade crossmem."
+            )
+
+    def delete(self, path: str) -> None:
+        self._require_inside(path)
+        files.remove(path)
+
+    def _require_inside(self, path: str) -> None:
+        if self.team and not files.is_inside(os.path.realpath(path), os.path.realpath(self.path)):
+            raise CrossmemError(f"{path} is a link out of the team store {self.name}. Remove it.")
+
+
+def load(machine: Machine) -> dict[str, Store]:
+    stores = {DEFAULT: Store(DEFAULT, machine.state_path("stores", DEFAULT))}
+    for name, entry in files.read_state(machine.state_path("stores.json")).items():
+        path = machine.state_path(entry["path"])  # relative if inside crossmem's own folder
+        stores[name] = Store(name, path, entry["team"], tuple(entry["matches"]))
+    return stores
+
+
+def save(machine: Machine, stores: dict[str, Store]) -> None:
+    entries = {
+        store.name: {
+            "path": store.path.removeprefix(machine.state + os.sep),
+            "team": store.team,
+            "matches": store.matches,
+        }
+        for store in stores.values()
+        if store.name != DEFAULT
+    }
+    files.write_state(machine.state_path("stores.json"), entries)

@@ -1,0 +1,48 @@
+"""`doctor`."""
+
+import sys
+from itertools import groupby
+
+import click
+
+from crossmem.core.machine import Machine
+from crossmem.fronts import phrases
+from crossmem.fronts.cli import common, output
+from crossmem.fronts.cli.commands import setup
+from crossmem.fronts.cli.output import Styled
+from crossmem.operations.setup.doctor import examine
+
+_COLOURS = {"ok": "green", "note": "yellow", "broken": "bold red"}
+
+
+@click.command("doctor")
+@common.json_option
+@common.unseal_option
+def command(as_json: bool) -> None:
+    """Check that every tool really gets its memories.
+
+    It runs the installed commands, and exits 1 if anything is broken.
+
+    \b
+    Example:
+      crossmem doctor
+    """
+    findings = examine(Machine.current(), unsealed=common.is_unsealed())
+    broken = sum(finding.status == "broken" for finding in findings)
+    if as_json:
+        output.as_json({"ok": not broken, "findings": [finding._asdict() for finding in findings]})
+        sys.exit(1 if broken else 0)
+    for area, found in groupby(findings, key=lambda finding: finding.area):
+        output.line(Styled(area, "bold"))
+        for finding in found:
+            output.line(Styled(f"  {finding.status:<8}", _COLOURS[finding.status]), finding.message)
+            if finding.remedy:
+                output.line(Styled(f"          → {finding.remedy}", "cyan"))
+    output.line(
+        f"\n{phrases.count(broken, 'thing is', 'things are')} broken."
+        if broken
+        else "\nNothing is broken."
+    )
+    if common.is_attended():
+        setup.offer_to_remove_old_hooks(Machine.current(), False)
+    sys.exit(1 if broken else 0)

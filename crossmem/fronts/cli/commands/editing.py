@@ -1,0 +1,200 @@
+"""`save`, `update`, `forget`, `restore` and `promote`."""
+
+import sys
+
+import click
+
+from crossmem.core.errors import CrossmemError
+from crossmem.core.memory import Memory
+from crossmem.fronts import phrases
+from crossmem.fronts.cli import common, output
+from crossmem.operations.editing import forgetting, promoting, saving
+
+_PREVIEWED = 10
+
+_section_option = click.option("-s", "--section", help="A heading to file it under.")
+
+
+@click.command("save")
+@click.argument("text")
+@common.project_option
+@common.everywhere_option
+@_section_option
+@common.importance_option
+@click.option("--shared", is_flag=True, help="Save to the team store.")
+@click.option("--about", metavar="NAME", help="The entity that it is an observation of.")
+@click.option(
+    "--entity-type",
+    metavar="TYPE",
+    help="Such as person or service. Without --about, TEXT names the entity.",
+)
+@common.json_option
+def save(
+    text: str,
+    project: str | None,
+    everywhere: bool,
+    section: str | None,
+    importance: int | None,
+    shared: bool,
+    about: str | None,
+    entity_type: str | None,
+    as_json: bool,
+) -> None:
+    """Save a memory for this project.
+
+    TEXT may be - to read standard input.
+
+    \b
+    Examples:
+      crossmem save "Migrations run with make migrate, never by hand"
+      crossmem save "I prefer small commits" --everywhere --importance 80
+      crossmem save "Retries three times" --about Ledger --entity-type service
+    """
+    draft = saving.Draft(
+        common.text_or_input(text),
+        common.project_or_everywhere(project, everywhere),
+        section=section,
+        importance=importance,
+        shared=shared,
+        about=about,
+        entity_type=entity_type,
+    )
+    saved = common.run(lambda library: saving.save(library, draft))
+    _report(saved.memory, phrases.saved(saved), as_json)
+
+
+@click.command("update")
+@click.argument("memory_id", metavar="ID")
+@click.argument("text", required=False)
+@common.project_option
+@common.everywhere_option
+@_section_option
+@common.importance_option
+@common.json_option
+@common.unseal_option
+def update(
+    memory_id: str,
+    text: str | None,
+    project: str | None,
+    everywhere: bool,
+    section: str | None,
+    importance: int | None,
+    as_json: bool,
+) -> None:
+    """Change or move a memory.
+
+    A tool's own note is never edited: your correction stands in for it.
+
+    \b
+    Examples:
+      crossmem update k3v9x0m2ab "Staging is on port 8443 now"
+      crossmem update k3v9x0m2ab --everywhere
+    """
+    new_text = text and common.text_or_input(text)
+    project = common.project_or_everywhere(project, everywhere)
+    saved = common.run(
+        lambda library: saving.update(
+            library, memory_id, new_text, section=section, project=project, importance=importance
+        )
+    )
+    _report(saved.memory, phrases.saved(saved, "Updated"), as_json)
+
+
+@click.command("forget")
+@click.argument("memory_id", metavar="[ID]", required=False)
+@common.project_option
+@click.option(
+    "--min-importance", type=common.IMPORTANCE, help="The project's memories from this importance."
+)
+@click.option(
+    "--max-importance", type=common.IMPORTANCE, help="The project's memories up to this importance."
+)
+@click.option("--cascade", is_flag=True, help="Take an entity's observations and relations along.")
+@click.option("--purge", is_flag=True, help="Erase crossmem's copies for good.")
+@click.option("--confirm", is_flag=True, help="Do not ask. Needed without a terminal.")
+@common.unseal_option
+def forget(
+    memory_id: str | None,
+    project: str | None,
+    min_importance: int | None,
+    max_importance: int | None,
+    cascade: bool,
+    purge: bool,
+    confirm: bool,
+) -> None:
+    """Forget a memory, or a project's.
+
+    A tool's own file is never edited: the memory is hidden.
+
+    \b
+    Examples:
+      crossmem forget k3v9x0m2ab
+      crossmem forget -p old-prototype
+      crossmem forget --max-importance 10
+    """
+    span = None
+    if (min_importance, max_importance) != (None, None):
+        span = (min_importance or 0, 100 if max_importance is None else max_importance)
+    memories = common.run(
+        lambda library: forgetting.choose(
+            library, memory_id, project=project, importance=span, cascade=cascade, purge=purge
+        )
+    )
+    if not memories:
+        output.note("There is nothing to forget.")
+        return
+    if not confirm:
+        _ask(memories, purge)
+    result = common.run(lambda library: forgetting.forget(library, memories, purge=purge))
+    output.line("\n".join(phrases.forgotten(result, memories, purged=purge)))
+
+
+@click.command("restore")
+@click.argument("memory_id", metavar="ID")
+@common.json_option
+@common.unseal_option
+def restore(memory_id: str, as_json: bool) -> None:
+    """Undo a forgetting or a correction.
+
+    \b
+    Example:
+      crossmem restore k3v9x0m2ab
+    """
+    memory = common.run(lambda library: forgetting.restore(library, memory_id))
+    _report(memory, f"Restored {memory.id}.{phrases.unpushed(memory)}", as_json)
+
+
+@click.command("promote")
+@click.argument("memory_id", metavar="ID")
+@common.json_option
+def promote(memory_id: str, as_json: bool) -> None:
+    """Move a memory to the team store.
+
+    \b
+    Example:
+      crossmem promote k3v9x0m2ab
+    """
+    memory = common.run(lambda library: promoting.promote(library, memory_id))
+    _report(memory, phrases.promoted(memory), as_json)
+
+
+def _report(memory: Memory, said: str, as_json: bool) -> None:
+    if as_json:
+        output.as_json(memory.as_json())
+        if memory.place.team:
+            output.note(said)
+    else:
+        output.line(said)
+
+
+def _ask(memories: list[Memory], purge: bool) -> None:
+    what = phrases.count(len(memories))
+    if any(memory.place.team for memory in memories):
+        what += " for everyone in the team"
+    if not common.is_attended():
+        raise CrossmemError(
+            f"This would forget {what}. With no terminal to ask in, pass --confirm."
+        )
+    for memory in memories[:_PREVIEWED]:
+        output.line(*common.headline(memory), stream=sys.stderr)
+    click.confirm(f"Erase {what} for good?" if purge else f"Forget {what}?", abort=True, err=True)

@@ -1,0 +1,102 @@
+"""`list`, `get` and `stats`."""
+
+import click
+
+from crossmem.fronts import phrases
+from crossmem.fronts.cli import common, output
+from crossmem.fronts.cli.output import Styled
+from crossmem.operations import lookup
+from crossmem.operations.recall.entries import gist, origin
+
+
+@click.command("list")
+@common.project_option
+@click.option("--all", "everything", is_flag=True, help="Every project's.")
+@common.min_importance_option
+@click.option("--entity-type", metavar="TYPE", help="Only entities of this type.")
+@common.json_option
+@common.unseal_option
+def list_memories(
+    project: str | None,
+    everything: bool,
+    min_importance: int,
+    entity_type: str | None,
+    as_json: bool,
+) -> None:
+    """List this project's memories.
+
+    \b
+    Examples:
+      crossmem list
+      crossmem list -p everywhere
+      crossmem list --all --entity-type service
+    """
+    memories = common.run(
+        lambda library: lookup.listing(
+            library,
+            project,
+            everything=everything,
+            min_importance=min_importance,
+            entity_type=entity_type,
+        )
+    )
+    if as_json:
+        output.as_json([memory.as_json() for memory in memories])
+    elif memories:
+        rows = [
+            (Styled(m.id, "cyan"), m.date, Styled(origin(m, None), "dim"), gist(m))
+            for m in memories
+        ]
+        output.table(("Id", "Date", "Origin", "Memory"), rows, cut="Memory")
+    else:
+        output.note(
+            "No memories." + ("" if everything else " `crossmem list --all` lists every project's.")
+        )
+
+
+@click.command("get")
+@click.argument("memory_id", metavar="ID")
+@common.json_option
+@common.unseal_option
+def get(memory_id: str, as_json: bool) -> None:
+    """Show one memory in full.
+
+    \b
+    Example:
+      crossmem get k3v9x0m2ab
+    """
+    found = common.run(lambda library: lookup.get(library, memory_id))
+    if as_json:
+        output.as_json(found.as_json())
+        return
+    output.line(*common.headline(found.memory))
+    for copy in (found.memory, *found.memory.copies):
+        output.line(Styled(copy.path, "dim"))
+    output.line("\n", found.memory.text)
+    if original := found.changed_original:
+        output.line(
+            Styled(
+                f"\nThis is a correction. The original, in {original.path}, now reads:", "yellow"
+            )
+        )
+        output.line("\n", original.text)
+
+
+@click.command("stats")
+@common.json_option
+@common.unseal_option
+def stats(as_json: bool) -> None:
+    """Count memories by source and scope.
+
+    \b
+    Example:
+      crossmem stats --json
+    """
+    counts = common.run(lookup.stats)
+    if as_json:
+        output.as_json(counts)
+        return
+    output.line(Styled(phrases.overview(counts), "bold"))
+    for heading in ("sources", "scopes"):
+        if listed := ", ".join(f"{name} {number:,}" for name, number in counts[heading].items()):
+            output.line(f"{heading.capitalize()}: {listed}")

@@ -1,0 +1,77 @@
+"""`recall`."""
+
+import click
+
+from crossmem.core import limits
+from crossmem.core.config import MINIMUM_BUDGET
+from crossmem.fronts.cli import common, output
+from crossmem.fronts.cli.output import Styled
+from crossmem.operations.recall.digest import Digest, recall
+
+_COLOURS = {"in full": "green", "shortened": "yellow", "left out": "dim"}
+
+
+@click.command("recall")
+@common.project_option
+@click.option("-n", "--limit", type=click.IntRange(1), help="The most memories.")
+@click.option(
+    "--budget",
+    type=click.IntRange(MINIMUM_BUDGET),
+    metavar="TOKENS",
+    help="2,000 unless configured.",
+)
+@click.option("-q", "--query", help="Put the memories that match this first, in full.")
+@click.option("--explain", is_flag=True, help="Say what became of each memory, and why.")
+@common.json_option
+@common.unseal_option
+def command(
+    project: str | None,
+    limit: int | None,
+    budget: int | None,
+    query: str | None,
+    explain: bool,
+    as_json: bool,
+) -> None:
+    """Show what a tool is given when a conversation starts.
+
+    \b
+    Examples:
+      crossmem recall
+      crossmem recall -q "database migrations" --budget 800
+      crossmem recall --explain
+    """
+    digest = common.run(
+        lambda library: recall(library, project, None, query, budget=budget, limit=limit)
+    )
+    text = digest.framed()
+    tokens = limits.tokens(limits.size(text))
+    if as_json:
+        listed = [d.as_json() for d in digest.decisions() if explain or d.outcome != "left out"]
+        output.as_json(
+            {"project": digest.project, "text": text, "tokens": tokens, "memories": listed}
+        )
+    elif not text:
+        output.note('Nothing to recall here yet. Save something with `crossmem save "TEXT"`.')
+    elif explain:
+        _explain(digest, tokens)
+    else:
+        for row in text.rstrip("\n").split("\n"):
+            output.line(Styled(row, "bold" if row.startswith("## ") else ""))
+
+
+def _explain(digest: Digest, tokens: int) -> None:
+    decisions = list(digest.decisions())
+    rows = [
+        (
+            Styled(d.memory.id, "cyan"),
+            d.part,
+            Styled(d.outcome, _COLOURS[d.outcome]),
+            d.reason,
+            str(d.tokens),
+            d.memory.title,
+        )
+        for d in decisions
+    ]
+    output.table(("Id", "Part", "Outcome", "Why", "Tokens", "Title"), rows, cut="Title")
+    framing = max(tokens - sum(decision.tokens for decision in decisions), 0)
+    output.line(f"About {tokens} tokens in all, {framing} of them for the frame and headings.")

@@ -1,0 +1,217 @@
+"""`setup`, `install-hook` and `install-instructions`."""
+
+import sys
+from collections.abc import Collection
+
+import click
+
+from crossmem.core.errors import CrossmemError
+from crossmem.core.machine import Machine
+from crossmem.fronts import phrases
+from crossmem.fronts.cli import common, output
+from crossmem.fronts.cli.commands import indexing, transfer
+from crossmem.fronts.cli.output import Styled
+from crossmem.hosts import HOSTS
+from crossmem.operations import background, lookup
+from crossmem.operations.library import Library
+from crossmem.operations.semantic import switch
+from crossmem.operations.setup import namesake, wiring
+from crossmem.operations.setup.changes import Change
+
+_host_option = click.option(
+    "--host",
+    "names",
+    multiple=True,
+    type=click.Choice(list(HOSTS)),
+    metavar="NAME",
+    help=f"Only this tool, even if it is not found; may be repeated. One of: {', '.join(HOSTS)}.",
+)
+_uninstall_option = click.option(
+    "--uninstall", is_flag=True, help="Take it out again. Memories are kept."
+)
+_dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
+_no_prompt_option = click.option(
+    "--no-prompt-recall", is_flag=True, help="Add no memories on each prompt."
+)
+
+
+@click.command("setup")
+@_host_option
+@_dry_run_option
+@_uninstall_option
+@_no_prompt_option
+@click.option("--no-semantic", is_flag=True, help="Download no model; search by words.")
+@click.option(
+    "--remove-old-hooks", is_flag=True, help="Remove the hooks of the PyPI package of this name."
+)
+def setup(
+    names: tuple[str, ...],
+    dry_run: bool,
+    uninstall: bool,
+    no_prompt_recall: bool,
+    no_semantic: bool,
+    remove_old_hooks: bool,
+) -> None:
+    """Connect every coding tool on this machine.
+
+    Run it once, and again when you install another tool. Each file is backed up before its first
+    change, and only crossmem's own entries are touched.
+
+    \b
+    Examples:
+      crossmem setup --dry-run
+      crossmem setup
+      crossmem setup --uninstall
+    """
+    machine = Machine.current()
+    is_whole = _wire(names, wiring.ALL_PARTS, uninstall, dry_run, no_prompt_recall)
+    if uninstall:
+        output.line(f"Your memories stay in {machine.abbreviate(machine.state)}.")
+    else:
+        offer_to_remove_old_hooks(machine, remove_old_hooks, dry_run=dry_run)
+    if not uninstall and not dry_run:
+        _offer_import(machine)
+        common.run(lambda library: _first_look(library, no_semantic))
+    sys.exit(0 if is_whole else 1)
+
+
+@click.command("install-hook")
+@_host_option
+@_dry_run_option
+@_uninstall_option
+@_no_prompt_option
+def install_hook(
+    names: tuple[str, ...], dry_run: bool, uninstall: bool, no_prompt_recall: bool
+) -> None:
+    """Install only the hooks.
+
+    \b
+    Example:
+      crossmem install-hook --host claude
+    """
+    sys.exit(0 if _wire(names, wiring.HOOKS, uninstall, dry_run, no_prompt_recall) else 1)
+
+
+@click.command("install-instructions")
+@_host_option
+@click.option("--repo", is_flag=True, help="In this repository's .github/copilot-instructions.md.")
+@_dry_run_option
+@_uninstall_option
+def install_instructions(
+    names: tuple[str, ...], repo: bool, dry_run: bool, uninstall: bool
+) -> None:
+    """Install only the instructions for the model.
+
+    \b
+    Example:
+      crossmem install-instructions --repo
+    """
+    if repo:
+        made = wiring.instruct_repository(Machine.current(), remove=uninstall, dry_run=dry_run)
+        is_whole = show_changes(made, removing=uninstall, dry_run=dry_run)
+    else:
+        is_whole = _wire(names, ["instructions"], uninstall, dry_run, False)
+    sys.exit(0 if is_whole else 1)
+
+
+def offer_to_remove_old_hooks(machine: Machine, is_agreed: bool, *, dry_run: bool = False) -> None:
+    paths = ", ".join(map(machine.abbreviate, namesake.hook_files(machine)))
+    if not paths:
+        return
+    output.line(
+        f"Hooks of the PyPI package also called crossmem would now start this program: {paths}"
+    )
+    if is_agreed or (not dry_run and _agrees("Remove them?")):
+        show_changes(
+            namesake.remove_hooks(machine, dry_run=dry_run), removing=True, dry_run=dry_run
+        )
+    else:
+        output.line("`crossmem setup --remove-old-hooks` removes them.")
+
+
+def show_changes(changes: list[Change], *, removing: bool = False, dry_run: bool = False) -> bool:
+    """Returns whether every file could be edited."""
+    machine = Machine.current()
+    verb = (
+        ("would remove" if dry_run else "removed")
+        if removing
+        else "would write"
+        if dry_run
+        else "wrote"
+    )
+    for change in changes:
+        path, parts = machine.abbreviate(change.path), ", ".join(change.parts)
+        if change.problem:
+            output.line(Styled("left alone ", "red"), f"{path}: {change.problem}", indent=2)
+        else:
+            status = Styled(f"{verb} ", "green") if change.is_made else Styled("unchanged ", "dim")
+            output.line(status, parts, Styled(f"  {path}", "dim"), indent=2)
+        if dry_run and change.is_made:
+            output.diff(change.diff())
+    return not any(change.problem for change in changes)
+
+
+def _wire(
+    names: tuple[str, ...], parts: Collection[str], uninstall: bool, dry_run: bool, no_prompt: bool
+) -> bool:
+    machine = Machine.current()
+    if uninstall:
+        outcomes = wiring.uninstall(machine, names, parts, dry_run=dry_run)
+    else:
+        outcomes = wiring.install(
+            machine, names, parts, without=["prompt hook"] * no_prompt, dry_run=dry_run
+        )
+    is_whole = True
+    for host, changes in outcomes:
+        output.line(Styled(host.title, "bold"))
+        is_whole &= show_changes(changes, removing=uninstall, dry_run=dry_run)
+        if host.after_setup and not uninstall and "start hook" in parts:
+            output.line(Styled(host.after_setup, "yellow"), indent=2)
+    if not outcomes:
+        output.line(
+            "There is nothing to remove."
+            if uninstall
+            else "No coding tool that takes this was found. Install one, or name it with --host."
+        )
+    if not is_whole:
+        output.error("Some files were left alone. Mend them, then run this command again.")
+    return is_whole
+
+
+def _agrees(question: str) -> bool:
+    return common.is_attended() and click.confirm(question, default=True)
+
+
+def _offer_import(machine: Machine) -> None:
+    if path := namesake.database(machine):
+        shown = machine.abbreviate(path)
+        output.line(f"{shown} is from the PyPI package also called crossmem.")
+        if _agrees("Import its saved memories? That file is only read."):
+            transfer.import_from(path)
+        else:
+            output.line(f"`crossmem import {shown}` brings its saved memories over.")
+
+
+def _first_look(library: Library, no_semantic: bool) -> None:
+    counts = lookup.stats(library)
+    if counts["memories"]:
+        sources = ", ".join(f"{name} {number:,}" for name, number in counts["sources"].items())
+        output.line(Styled(f"\nFound {phrases.overview(counts)}", "bold"), f" ({sources}).")
+    else:
+        output.line("\nNo memories yet. They are picked up as your tools write them, or save one")
+        output.line('yourself: crossmem save "I prefer small commits" --everywhere')
+    if not no_semantic:
+        output.line(_turn_meaning_on(library))
+    output.line("Restart your tools. `crossmem recall` in a project shows what they are given;")
+    output.line("`crossmem doctor` checks that it reaches them.")
+
+
+def _turn_meaning_on(library: Library) -> str:
+    if switch.was_switched_off(library.machine):
+        return "Search is by words, as you chose; `crossmem semantic on` adds meaning."
+    try:
+        indexing.fetch_model(library)
+    except CrossmemError as error:
+        return f"Search is by words: {error}. `crossmem semantic on` tries again."
+    background.start(library.machine, "vectors")
+    return "Search is by words and meaning; memories are embedded in the background."

@@ -1,0 +1,80 @@
+"""`sync` and `sync-watch`."""
+
+import sys
+import time
+from contextlib import suppress
+
+import click
+
+from crossmem.core.errors import CrossmemError, describe
+from crossmem.fronts.cli import common, output
+from crossmem.fronts.cli.commands.setup import show_changes
+from crossmem.operations import gemini_sync
+from crossmem.operations.library import Library
+from crossmem.operations.upkeep import Freshness
+
+
+@click.command("sync")
+@common.project_option
+def sync(project: str | None) -> None:
+    """Write other tools' memories into Gemini CLI's files.
+
+    For when hooks and MCP servers are disabled by policy. To sync stores, see `crossmem store`.
+
+    \b
+    Example:
+      crossmem sync
+    """
+    sys.exit(0 if _show(common.run(lambda library: gemini_sync.sync(library, project))) else 1)
+
+
+@click.command("sync-watch")
+@common.project_option
+@click.option(
+    "--interval",
+    type=click.FloatRange(0.1),
+    metavar="SECONDS",
+    help="Poll, rather than wait for events.",
+)
+def sync_watch(project: str | None, interval: float | None) -> None:
+    """Keep the index and `sync` current until Ctrl-C.
+
+    \b
+    Example:
+      crossmem sync-watch --interval 30
+    """
+    freshness = Freshness()
+
+    def work(library: Library) -> gemini_sync.Synced:
+        if interval is None:
+            freshness.follow(library)
+        return gemini_sync.sync(library, project)
+
+    _show(common.run(work))
+    output.note("Watching. Ctrl-C stops.")
+    with suppress(KeyboardInterrupt):
+        while True:
+            sys.stdout.flush()
+            freshness.wait(interval)
+            try:
+                made = [c for c in common.run(work).changes if c.is_made or c.problem]
+            except (CrossmemError, OSError) as error:
+                output.warn(describe(error))
+                continue
+            if made:
+                output.line(time.strftime("%H:%M:%S"))
+                show_changes(made)
+
+
+def _show(synced: gemini_sync.Synced) -> bool:
+    is_whole = show_changes(
+        [change for change in synced.changes if change.after or change.before or change.problem]
+    )
+    if synced.unknown:
+        output.line(
+            "Gemini CLI does not know these projects yet. Start it once in each, then sync again:"
+        )
+        output.line("\n".join(synced.unknown), indent=2)
+    elif not any(change.is_made for change in synced.changes):
+        output.line("Gemini CLI's files are up to date.")
+    return is_whole

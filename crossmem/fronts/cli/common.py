@@ -1,0 +1,113 @@
+"""What many commands share: their options, and a library with a fresh index."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+import click
+
+from crossmem.core import files, limits
+from crossmem.core.errors import CrossmemError
+from crossmem.core.machine import Machine
+from crossmem.core.memory import EVERYWHERE, Memory
+from crossmem.fronts.cli import output
+from crossmem.fronts.cli.output import Piece, Styled
+from crossmem.operations import session
+from crossmem.operations.ingest import Report, refresh
+from crossmem.operations.library import Library
+from crossmem.operations.recall.entries import origin
+
+T = TypeVar("T")
+
+IMPORTANCE = click.IntRange(0, 100)
+_MOST_WARNINGS = 10
+
+
+def _project_names(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
+    from crossmem.operations import projects
+
+    with suppress(CrossmemError, OSError), Library(Machine.current()) as library:
+        return [name for name in projects.names(library) if name.startswith(start.lower())]
+    return []
+
+
+def _require_terminal(context: click.Context, _option: click.Parameter, is_given: bool) -> None:
+    if is_given and not is_attended():
+        raise CrossmemError(
+            "--unseal needs a terminal, so that no agent or script can pass a seal."
+        )
+    context.meta["unsealed"] = is_given
+
+
+project_option = click.option(
+    "-p",
+    "--project",
+    metavar="PROJECT",
+    shell_complete=_project_names,
+    help="A folder name, owner/name, remote URL or path.",
+)
+everywhere_option = click.option("--everywhere", is_flag=True, help="For all projects.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+importance_option = click.option(
+    "--importance", type=IMPORTANCE, help="Orders recall; 50 is usual."
+)
+min_importance_option = click.option(
+    "--min-importance", type=IMPORTANCE, default=0, help="Leave out less important memories."
+)
+unseal_option = click.option(
+    "--unseal",
+    is_flag=True,
+    expose_value=False,
+    callback=_require_terminal,
+    help="Look past seals. Needs a terminal.",
+)
+
+
+def is_attended() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
+
+
+def is_unsealed() -> bool:
+    return bool(click.get_current_context().meta.get("unsealed"))
+
+
+def refresh_with_bar(library: Library) -> Report:
+    with output.progress("Indexing") as advance:
+        return refresh(library, progress=advance)
+
+
+def run(work: Callable[[Library], T], prepare: Callable[[Library], object] = refresh_with_bar) -> T:
+    library = Library(Machine.current(), unsealed=is_unsealed())
+    try:
+        return session.run(library, prepare, work)
+    finally:
+        warnings = list(dict.fromkeys(library.warnings))
+        for warning in warnings[:_MOST_WARNINGS]:
+            output.warn(warning)
+        if warnings[_MOST_WARNINGS:]:
+            output.warn(f"and {len(warnings) - _MOST_WARNINGS} more: see `crossmem doctor`")
+
+
+def project_or_everywhere(project: str | None, everywhere: bool) -> str | None:
+    if project and everywhere:
+        raise click.UsageError("Give -p or --everywhere, not both.")
+    return EVERYWHERE if everywhere else project
+
+
+def text_or_input(text: str) -> str:
+    if text != "-":
+        return text
+    data = sys.stdin.buffer.read(2 * limits.SAVE_BYTES + 3)  # UTF-16 takes twice the room
+    if len(data) > 2 * limits.SAVE_BYTES + 2:
+        limits.require_within(data.decode("latin-1"), limits.SAVE_BYTES, "The text")
+    return files.decode(data, "standard input")[0]
+
+
+def headline(memory: Memory, highlight: str = "") -> list[Piece]:
+    return [
+        Styled(memory.id, "cyan"),
+        "  ",
+        Styled(" ".join(memory.title.split()), "bold", highlight),
+        Styled(f"  ({origin(memory, None)}, {memory.date})", "dim"),
+    ]

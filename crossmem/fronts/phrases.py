@@ -1,0 +1,95 @@
+"""What the command line and the server both say, so that they say it alike."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from crossmem.core import limits
+from crossmem.core.memory import Memory
+from crossmem.operations.editing.entities import Relation, Summary
+from crossmem.operations.editing.forgetting import Forgotten
+from crossmem.operations.editing.saving import Saved
+from crossmem.operations.ingest import Report
+from crossmem.operations.recall.entries import gist
+
+
+def count(number: int, one: str = "memory", many: str = "memories") -> str:
+    return f"{number:,} {one if number == 1 else many}"
+
+
+def overview(stats: Mapping[str, Any]) -> str:
+    return f"{count(stats['memories'])} in {count(stats['projects'], 'project', 'projects')}"
+
+
+def ingested(report: Report, stats: Mapping[str, Any]) -> str:
+    read = count(report.read, "changed file", "changed files")
+    dropped = f", dropped {report.removed:,}" if report.removed else ""
+    return f"Read {read}{dropped}. The index has {overview(stats)}."
+
+
+def initialised(project: str, sections: int) -> str:
+    return f"Indexed {count(sections, 'section', 'sections')} of the docs of {project}."
+
+
+def where(memory: Memory) -> str:
+    place = memory.place
+    project = place.project or {"everywhere": "all projects", "unplaced": "no project"}[place.scope]
+    return f"{project}, in the {'team ' if place.team else ''}store {place.store}"
+
+
+def saved(result: Saved, verb: str = "Saved") -> str:
+    memory = result.memory
+    if "corrects" in memory.details:
+        said = f"Corrected {memory.id} for {where(memory)}. The original's file is untouched."
+    else:
+        verb = verb if result.is_new or verb != "Saved" else "Already saved as"
+        said = f"{verb} {memory.id} for {where(memory)}."
+    if result.masked:
+        said += f" Masked: {', '.join(result.masked)}."
+    return said + unpushed(memory)
+
+
+def promoted(memory: Memory) -> str:
+    return f"Shared {memory.id} for {where(memory)}.{unpushed(memory)}"
+
+
+def linked(memory: Memory) -> str:
+    return f"Saved {memory.id} for {where(memory)}: {memory.text}.{unpushed(memory)}"
+
+
+def unpushed(memory: Memory) -> str:
+    return " It is not pushed yet: `crossmem store sync` sends it now." if memory.place.team else ""
+
+
+def forgotten(result: Forgotten, memories: list[Memory], *, purged: bool = False) -> Iterator[str]:
+    what = memories[0].id if len(memories) == 1 else count(len(memories))
+    if purged:
+        yield f"Erased crossmem's copies of {what}."
+    else:
+        undo = memories[0].id if len(memories) == 1 else "ID"
+        yield f"Forgot {what}. `crossmem restore {undo}` undoes it."
+    for team in result.teams:
+        yield f"This affects everyone who uses the team store {team}, once it is synced."
+    if purged:
+        yield from (
+            f"The text is still in {path}, which is not crossmem's." for path in result.source_files
+        )
+        yield from (f"The Git history of {path} keeps a copy." for path in result.histories)
+
+
+def relation(subject: Memory, related: Relation) -> str:
+    if related.memory:
+        return f"[{related.memory.id}] {related.memory.text}"
+    start, end = (subject, related.other) if related.outgoing else (related.other, subject)
+    return f"[{related.other.id}] {start.title} {related.name} {end.title}"
+
+
+def connections(summary: Summary) -> dict[str, list[str]]:
+    """Headings, each with its lines."""
+    lines = {
+        "Observations": [
+            f"[{m.id}] {limits.clip(' '.join(m.text.split()), 500)}" for m in summary.observations
+        ],
+        "Relations": [relation(summary.subject, related) for related in summary.relations],
+        "Mentioned in": [f"[{memory.id}] {gist(memory)}" for memory in summary.mentions],
+    }
+    return {heading: found for heading, found in lines.items() if found}

@@ -1,0 +1,68 @@
+"""What both sets of tools share: lean definitions, hints, and errors that say what to do."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import Tool, ToolAnnotations
+
+from crossmem import __version__
+from crossmem.core.errors import CrossmemError, describe, log_bug
+
+P = ParamSpec("P")
+
+READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+INDEXES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+# A team store may be written to, and other people read it.
+ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=True)
+CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=True)
+
+
+class Server(MCPServer):
+    def __init__(self, state: str, instructions: str) -> None:
+        super().__init__(
+            "crossmem", instructions=instructions, version=__version__, log_level="CRITICAL"
+        )
+        self._state = state
+
+    def offer(self, hints: ToolAnnotations) -> Callable[[Callable[P, str]], None]:
+        def register(function: Callable[P, str]) -> None:
+            @wraps(function)
+            def guarded(*args: P.args, **kwargs: P.kwargs) -> str:
+                try:
+                    return function(*args, **kwargs).encode(errors="replace").decode()
+                except (CrossmemError, OSError) as error:
+                    raise ToolError(describe(error)) from error
+                except Exception as error:
+                    raise ToolError(log_bug(self._state, error)) from error
+
+            description = " ".join((inspect.getdoc(function) or "").split())
+            # With structured output too, some hosts send the model every result twice.
+            self.add_tool(
+                guarded, description=description, annotations=hints, structured_output=False
+            )
+
+        return register
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        return [
+            tool.model_copy(update={"input_schema": _lean(tool.input_schema)}) for tool in tools
+        ]
+
+
+def _lean(schema: dict[str, Any]) -> dict[str, Any]:
+    """Definitions cost tokens in every conversation; titles and `or null` tell a model nothing."""
+    lean = {
+        key: value
+        for key, value in schema.items()
+        if key not in ("title", "anyOf") and value is not None
+    }
+    if "anyOf" in schema:
+        lean |= schema["anyOf"][0]
+    if "properties" in schema:
+        lean["properties"] = {name: _lean(value) for name, value in schema["properties"].items()}
+    return lean

@@ -1,0 +1,65 @@
+"""The file tools: Anthropic's memory tool, on one store's folder."""
+
+from contextlib import AbstractContextManager
+
+from crossmem.core import files
+from crossmem.core.machine import Machine
+from crossmem.fronts.server.base import ADDS, CHANGES, READS, Server
+from crossmem.operations import folder_tools
+from crossmem.stores.file_tools import MemoryFolder
+from crossmem.text import frame
+
+
+def build(machine: Machine, store: str) -> Server:
+    server, folder = Server(machine.state, folder_tools.instructions(store)), MemoryFolder(store)
+
+    def editing() -> AbstractContextManager[None]:
+        # Other servers may be editing the same file, and a sync may be merging it.
+        return files.lock(machine.state, "stores")
+
+    @server.offer(READS)
+    def memory_view(path: str, view_range: list[int] | None = None) -> str:
+        """List a directory, or show a file with line numbers. Paths start with /memories.
+        `view_range` is [first, last], from 1; -1 is the end."""
+        return folder.view(path, view_range)
+
+    @server.offer(ADDS)
+    def memory_create(path: str, file_text: str) -> str:
+        """Create a new file under /memories."""
+        with editing():
+            return folder.create(path, file_text)
+
+    @server.offer(CHANGES)
+    def memory_str_replace(path: str, old_str: str, new_str: str = "") -> str:
+        """Replace text that appears exactly once in a file."""
+        with editing():
+            return folder.str_replace(path, old_str, new_str)
+
+    @server.offer(ADDS)
+    def memory_insert(path: str, insert_line: int, insert_text: str) -> str:
+        """Insert text after a line of a file; 0 is the start."""
+        with editing():
+            return folder.insert(path, insert_line, insert_text)
+
+    @server.offer(CHANGES)
+    def memory_delete(path: str) -> str:
+        """Delete a file, or a directory with all that is in it."""
+        with editing():
+            return folder.delete(path)
+
+    @server.offer(CHANGES)
+    def memory_rename(old_path: str, new_path: str) -> str:
+        """Rename or move a file or a directory."""
+        with editing():
+            return folder.rename(old_path, new_path)
+
+    @server.offer(READS)
+    def memory_search(query: str, limit: int = 10) -> str:
+        """Search the files by words. Returns paths with excerpts."""
+        found = folder_tools.search(folder, query, max(limit, 1))
+        return (
+            frame.printable("\n".join(f"{path}: {text}" for path, text in found))
+            or "No file matches."
+        )
+
+    return server

@@ -1,0 +1,1 @@
+"""What crossmem does. Every front calls these functions, with a `Library`."""

@@ -1,0 +1,25 @@
+"""Work that must not keep a hook or `setup` waiting goes to a process of its own."""
+
+import os
+from typing import Literal
+
+from crossmem.core.machine import Machine
+from crossmem.hosts.launcher import Launcher
+
+Chore = Literal["index", "vectors"]
+
+
+def start(machine: Machine, chore: Chore) -> None:
+    import subprocess
+
+    # A host waits for whatever holds its hook's pipes, and may end the hook's process group.
+    subprocess.Popen(
+        Launcher.on(machine).argv("finish", chore),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd=os.path.abspath(os.sep),
+        env={**machine.environment, "CROSSMEM_HOME": machine.state},
+        start_new_session=True,
+        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+    )

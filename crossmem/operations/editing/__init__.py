@@ -1,0 +1,1 @@
+"""Writing to stores: saving, updating, forgetting, and relating memories."""

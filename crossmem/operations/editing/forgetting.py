@@ -1,0 +1,215 @@
+"""Forgetting, purging and restoring. No host's file or project's doc is ever touched."""
+
+import os
+from typing import NamedTuple
+
+from crossmem.core import files
+from crossmem.core.errors import CrossmemError
+from crossmem.core.memory import Memory, Place
+from crossmem.index.writer import Writer
+from crossmem.operations import lookup, naming
+from crossmem.operations.editing import entities, writing
+from crossmem.operations.ingest import refresh, refresh_stores
+from crossmem.operations.library import Library
+from crossmem.operations.naming import Selection
+from crossmem.operations.semantic import switch
+from crossmem.stores import notes
+from crossmem.stores.git import Git
+from crossmem.stores.ingester import covers
+from crossmem.stores.store import Store
+from crossmem.text import front_matter
+
+_FORGETTING_FIELDS = {"hides": None, "state": None, "file": None}
+
+
+class Forgotten(NamedTuple):
+    teams: list[str]  # the team stores whose members lose them too
+    source_files: list[str]  # hosts' files and docs that still hold the text
+    histories: list[str]  # stores whose Git history still holds a purged text
+
+
+def choose(
+    library: Library,
+    memory_id: str | None,
+    *,
+    project: str | None = None,
+    importance: tuple[int, int] | None = None,
+    cascade: bool = False,
+    purge: bool = False,
+) -> list[Memory]:
+    """What a request to forget covers, so that the user can be asked first."""
+    if memory_id:
+        chosen = [_by_id(library, memory_id, purge)]
+    elif project or importance:
+        selection = naming.selection(library, project) if project else Selection(library.project)
+        low, high = importance or (0, 100)
+        chosen = [m for m in lookup.selected(library, selection) if low <= m.importance <= high]
+    else:
+        raise CrossmemError("Say what to forget: an id, -p PROJECT, or a range of importance.")
+    if cascade:
+        # Forgetting something personal never takes a team's memories along.
+        chosen += [
+            other
+            for memory in chosen
+            for other in entities.attached(library, memory)
+            if memory.place.team or not other.place.team
+        ]
+    return list({(memory.id, memory.place.store): memory for memory in chosen}.values())
+
+
+def forget(library: Library, memories: list[Memory], *, purge: bool = False) -> Forgotten:
+    hidden: list[Memory] = []
+    histories = set()
+    with writing.stores_locked(library):
+        for chosen in memories:
+            # It may have been updated, and its file moved, while the user was being asked.
+            same = library.index.with_id(chosen.id)
+            memory = next((m for m in same if m.place.store == chosen.place.store), chosen)
+            store = library.stores.get(memory.place.store) or library.personal_store(
+                memory.place.project
+            )
+            covered = _covered(library, memory, store)
+            _record(store, memory, covered, purge)
+            if purge:
+                _delete_copies(library, covered)
+                paths = [
+                    memory.path,
+                    store.memory_path(memory.id),
+                    store.forgetting_path(memory.id),
+                ]
+                if store.is_git and memory.place.store and Git(store.path).has_history(paths):
+                    histories.add(store.path)
+            hidden += covered
+        refresh_stores(library)
+        if purge:
+            Writer(library.database).erase(hidden)
+            switch.erase(library.machine, [memory.fingerprint for memory in hidden])
+    return Forgotten(
+        sorted({memory.place.store for memory in memories if memory.place.team}),
+        sorted({m.path for m in hidden if not m.managed and os.path.exists(m.path)}),
+        sorted(histories),
+    )
+
+
+def restore(library: Library, memory_id: str) -> Memory:
+    """Undo a forgetting or, failing that, a correction."""
+    with writing.stores_locked(library):
+        if store := _forgetting_store(library, memory_id):
+            _unforget(library, store, memory_id)
+        else:
+            _uncorrect(library, lookup.by_id(library, memory_id))
+    refresh(library)
+    try:
+        return lookup.by_id(library, memory_id)
+    except lookup.UnknownIdError:
+        raise CrossmemError(f"{memory_id} is no longer hidden, but its source is gone.") from None
+
+
+def _by_id(library: Library, memory_id: str, purge: bool) -> Memory:
+    """A memory that is already forgotten can still be purged."""
+    try:
+        return lookup.by_id(library, memory_id)
+    except lookup.UnknownIdError:
+        store = _forgetting_store(library, memory_id) if purge else None
+        if store is None:
+            raise
+    return _forgotten_memory(library, store, memory_id)
+
+
+def _forgotten_memory(library: Library, store: Store, memory_id: str) -> Memory:
+    path = store.forgetting_path(memory_id)
+    document = front_matter.parse(files.read_text(path))
+    if not document.body.strip():
+        return lookup.by_id(library, memory_id, hidden_too=True)
+    cover = next(covers(document.fields))
+    project = cover.project if cover.project in library.registry.projects else None
+    place = Place("project" if project else "everywhere", project, "saved", store.name, store.team)
+    text, title = document.body.strip(), document.fields.get("name", "")
+    return Memory(memory_id, title, text, place, path, "", 0, "", cover.digest, 0, 0, True, {})
+
+
+def _covered(library: Library, memory: Memory, store: Store) -> list[Memory]:
+    """The memory, what it corrects, and their identical copies in the project."""
+    originals = library.originals(memory) if "corrects" in memory.details else []
+    digests = {memory.digest, *(original.digest for original in originals)}
+    same = library.visible(library.index.with_digests(digests, hidden_too=True))
+    copies = [m for m in same if m.place[:2] == memory.place[:2] and m.row != memory.row]
+    return [
+        memory,
+        *(m for m in originals + copies if not store.team or m.place.store == store.name),
+    ]
+
+
+def _record(store: Store, memory: Memory, covered: list[Memory], purge: bool) -> None:
+    path = store.forgetting_path(memory.id)
+    pairs = [f"{m.id}:{m.digest}" for m in covered] + notes.fields_of(path).get("hides", "").split()
+    if "corrects" in memory.details:
+        pairs.append(f"{memory.id}:{memory.details['corrects']}")
+    fields = {
+        "id": memory.id,
+        "project": writing.project_field(memory.place),
+        "state": "purged" if purge else "forgotten",
+        "hides": " ".join(dict.fromkeys(pairs)),
+    }
+    if memory.managed and not purge:
+        name = os.path.relpath(memory.path, store.path).replace(os.sep, "/")
+        store.write(path, notes.with_fields(memory.path, {**fields, "file": name}))
+        store.delete(memory.path)
+    else:
+        store.write(path, front_matter.render([], fields, ""))
+
+
+def _delete_copies(library: Library, covered: list[Memory]) -> None:
+    team = covered[0].place.team
+    for memory in covered:
+        store = library.stores.get(memory.place.store)
+        is_own_file = store and not memory.line and memory.path != store.forgetting_path(memory.id)
+        if store and is_own_file and store.team == team:
+            store.delete(memory.path)
+
+
+def _forgetting_store(library: Library, memory_id: str) -> Store | None:
+    hiding = [
+        (library.stores[name], cover)
+        for cover, name in library.index.covers()
+        if cover.id == memory_id
+        and cover.kind in ("forgotten", "purged")
+        and name in library.stores
+    ]
+    for store, cover in sorted(hiding, key=lambda found: found[0].team):
+        view = library.view
+        is_seen = view.sees_project(cover.project) if cover.project else view.sees_store(store)
+        if is_seen and os.path.isfile(store.forgetting_path(memory_id)):
+            return store
+    return None
+
+
+def _unforget(library: Library, store: Store, memory_id: str) -> None:
+    path = store.forgetting_path(memory_id)
+    document = front_matter.parse(files.read_text(path))
+    digests = {cover.digest for cover in covers(document.fields)}
+    purged = {digest for _, digest in library.index.remarks("purged")} & digests
+    if document.body.strip():
+        name = os.path.normpath(document.fields.get("file", ""))
+        is_usable = name.startswith("memory" + os.sep) and not os.path.lexists(
+            os.path.join(store.path, name)
+        )
+        target = os.path.join(store.path, name) if is_usable else store.memory_path(memory_id)
+        if not os.path.exists(target):
+            store.write(target, notes.with_fields(path, _FORGETTING_FIELDS))
+    elif document.fields.get("state") == "purged" and not purged:
+        raise CrossmemError(f"{memory_id} was purged, so there is nothing to restore.")
+    store.delete(path)
+    refresh_stores(library)
+    for digest in purged:
+        Writer(library.database).invalidate("purged", digest)
+
+
+def _uncorrect(library: Library, memory: Memory) -> None:
+    if "corrects" not in memory.details:
+        raise CrossmemError(f"{memory.id} is neither forgotten nor corrected.")
+    if not library.originals(memory):
+        raise CrossmemError(
+            f"What {memory.id} corrected is gone. To drop the correction, forget it."
+        )
+    library.stores[memory.place.store].delete(memory.path)

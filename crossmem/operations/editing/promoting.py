@@ -1,0 +1,112 @@
+"""Moving a personal memory, or a host's, to the team."""
+
+import os
+import re
+
+from crossmem.core.errors import CrossmemError
+from crossmem.core.memory import Memory
+from crossmem.operations import lookup
+from crossmem.operations.editing import entities, writing
+from crossmem.operations.library import Library
+from crossmem.stores import notes
+from crossmem.stores.git import Git
+from crossmem.stores.store import Store
+from crossmem.text import front_matter
+
+_CARRIED = ("type", "created", "entity_type", "relation", "properties", "subject")
+
+
+def promote(library: Library, memory_id: str) -> Memory:
+    with writing.stores_locked(library):
+        memory = lookup.by_id(library, memory_id)
+        if memory.place.team:
+            return memory
+        if memory.place.scope == "unplaced":
+            raise CrossmemError(f"{memory.id} has no project. Give it one with `update -p` first.")
+        store = writing.team_store(library, memory.place.project)
+        if any(other.place.store == store.name for other in library.index.with_id(memory.id)):
+            _require_same(library, memory, store)
+        else:
+            text = without_local_paths(library, memory.text)
+            store.write(
+                store.memory_path(memory.id), notes.composed(text, _fields(library, memory, store))
+            )
+        _retire(library, memory)
+        return writing.written(library, store, memory.id)
+
+
+def without_local_paths(library: Library, text: str) -> str:
+    """Paths in a checkout become relative to it, and others in the home folder start with `~`."""
+    machine = library.machine
+    for root in sorted(library.registry.checkouts, key=len, reverse=True):
+        for spelling in (root, machine.abbreviate(root)):
+            if spelling in text:
+                text = re.sub(rf"{re.escape(spelling)}[/\\](?=[\w.])", "", text)
+                text = re.sub(rf"{re.escape(spelling)}(?![\w-])", ".", text)
+    return re.sub(rf"{re.escape(machine.home)}(?![\w-])", "~", text)
+
+
+def _require_same(library: Library, memory: Memory, store: Store) -> None:
+    """An earlier promotion may have been cut short; any other holder of the id is not replaced."""
+    text = without_local_paths(library, memory.text)
+    if all(m.text != text for m in library.index.with_id(memory.id) if m.place.store == store.name):
+        raise CrossmemError(
+            f"The team store {store.name} has another memory with the id {memory.id}."
+        )
+
+
+def _fields(library: Library, memory: Memory, store: Store) -> dict[str, str | None]:
+    fields: dict[str, str | None] = {
+        "id": memory.id,
+        "project": writing.project_field(memory.place),
+        "author": memory.details.get("author") or Git(store.path).author(),
+        "importance": str(memory.importance),
+        "section": without_local_paths(library, memory.section) or None,
+        **{
+            key: without_local_paths(library, memory.details[key])
+            for key in _CARRIED
+            if key in memory.details
+        },
+    }
+    if memory.summary or "entity_type" in memory.details:
+        fields["name"] = without_local_paths(library, memory.title)
+        fields["description"] = without_local_paths(library, memory.summary) or None
+    for end in ("about", "from", "to"):
+        if end in memory.details:
+            fields[end] = _shared_entity(library, memory.details[end], memory, store)
+    return fields
+
+
+def _shared_entity(library: Library, entity_id: str, memory: Memory, store: Store) -> str:
+    """Teammates need the entity that a shared memory is about: its name and type, nothing more."""
+    for entity in library.visible(library.index.with_id(entity_id))[:1]:
+        if kind := entity.details.get("entity_type"):
+            known = entities.named(library, entity.title, memory.place.project, store)
+            if known:
+                return known.id
+            if not os.path.exists(store.memory_path(entity.id)):
+                fields = {"id": entity.id, "name": entity.title, "entity_type": kind}
+                fields |= {
+                    "project": writing.project_field(memory.place),
+                    "author": Git(store.path).author(),
+                }
+                store.write(
+                    store.memory_path(entity.id), notes.composed(f"{entity.title} ({kind})", fields)
+                )
+    return entity_id
+
+
+def _retire(library: Library, memory: Memory) -> None:
+    """Remove the personal copy, and hide the host's, which is not ours to remove."""
+    originals = library.originals(memory) if memory.managed else [memory]
+    personal = library.personal_store(memory.place.project)
+    if originals:
+        fields = {
+            "id": memory.id,
+            "project": writing.project_field(memory.place),
+            "state": "promoted",
+            "hides": " ".join(f"{original.id}:{original.digest}" for original in originals),
+        }
+        personal.write(personal.forgetting_path(memory.id), front_matter.render([], fields, ""))
+    if memory.managed:
+        library.stores[memory.place.store].delete(memory.path)

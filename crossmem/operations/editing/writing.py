@@ -1,0 +1,113 @@
+"""What every write to a store has in common."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from crossmem.core import files, limits
+from crossmem.core.errors import CrossmemError
+from crossmem.core.memory import EVERYWHERE, UNPLACED, Memory, Place, digest_of
+from crossmem.operations import naming
+from crossmem.operations.ingest import refresh_stores
+from crossmem.operations.library import Library
+from crossmem.projects.repository import is_remote
+from crossmem.stores import notes
+from crossmem.stores.git import Git
+from crossmem.stores.ingester import identity_of
+from crossmem.stores.store import Store
+from crossmem.text import secrets
+
+
+@contextmanager
+def stores_locked(library: Library) -> Iterator[None]:
+    """One writer at a time, who finds the index current. Refresh it again before leaving."""
+    with files.lock(library.machine.state, "stores"):
+        refresh_stores(library)
+        yield
+
+
+def clean_text(text: str, limit: int = limits.SAVE_BYTES) -> tuple[str, list[str]]:
+    """`text` as it will be stored, and the kinds of secret that were masked in it."""
+    limits.require_within(text, limit, "The text")
+    text = files.with_plain_line_ends(text.encode(errors="replace").decode()).replace("\0", "")
+    text, masked = secrets.mask(text.lstrip("\ufeff").strip())
+    if not text:
+        raise CrossmemError("The text is empty. Say what to remember.")
+    return text, masked
+
+
+def clean_label(label: str, what: str) -> str:
+    limits.require_within(label, limits.LABEL_BYTES, what)
+    return secrets.mask(" ".join(label.encode(errors="replace").decode().split()))[0]
+
+
+def clean_importance(importance: int) -> str:
+    if not 0 <= importance <= 100:
+        raise CrossmemError(f"Importance runs from 0 to 100, so it cannot be {importance}.")
+    return str(importance)
+
+
+def project_field(place: Place) -> str:
+    return place.project or (UNPLACED if place.scope == "unplaced" else EVERYWHERE)
+
+
+def team_store(library: Library, project: str | None) -> Store:
+    """The team store for `project`; for no project, that of the project at hand."""
+    owner = project or library.project
+    joined = [
+        s for s in library.stores.values() if s.team and owner and library.view.is_joined(s, owner)
+    ]
+    if not joined:
+        raise CrossmemError(
+            f"Nothing was shared: no team store applies to {owner or 'this folder'}."
+            " Join one with `crossmem store join URL`, run inside the project."
+        )
+    if project and not is_remote(project):
+        raise CrossmemError(
+            f"Nothing was shared: {project} has no network remote by which teammates could know it."
+        )
+    # The store that was joined most narrowly is the one meant.
+    return max(joined, key=lambda store: max(map(len, store.matches)))
+
+
+def destination(
+    library: Library, project: str | None, cwd: str | None, *, shared: bool
+) -> tuple[Store, str | None]:
+    """The store and the project that a save goes to; no project means everywhere."""
+    key = naming.target(library, project, cwd, introduce=True).project
+    if key is None and project != EVERYWHERE:
+        raise CrossmemError(
+            "This folder is not a project. Name one with -p, or save for all with --everywhere"
+            ' (in a tool call: `project`, `cwd`, or project="everywhere").'
+        )
+    return team_store(library, key) if shared else library.personal_store(key), key
+
+
+def put(
+    library: Library, store: Store, project: str | None, text: str, fields: notes.Fields
+) -> tuple[str, bool]:
+    """Save a memory unless the store has it. Returns its id, and whether it is new."""
+    for same in library.index.with_digests([digest_of(identity_of(text, fields))]):
+        if same.managed and same.place.store == store.name and same.place.project == project:
+            earlier = notes.fields_of(same.path)
+            if any(earlier.get(key) != value for key, value in fields.items()):
+                store.write(same.path, notes.with_fields(same.path, fields))
+            return same.id, False
+    return add(store, project, text, fields), True
+
+
+def add(store: Store, project: str | None, text: str, fields: notes.Fields) -> str:
+    memory_id = notes.new_id()
+    own = {"id": memory_id, "project": project or EVERYWHERE}
+    if store.team:
+        own["author"] = Git(store.path).author()
+    store.write(store.memory_path(memory_id), notes.composed(text, {**own, **fields}))
+    return memory_id
+
+
+def written(library: Library, store: Store, memory_id: str) -> Memory:
+    """Index a memory that has just been written, and return it."""
+    refresh_stores(library)
+    for memory in library.index.with_id(memory_id, hidden_too=True):
+        if memory.managed and memory.place.store == store.name:
+            return memory
+    raise CrossmemError(f"{store.memory_path(memory_id)} was written, but cannot be read back.")

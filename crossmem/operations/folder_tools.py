@@ -1,0 +1,65 @@
+"""What the file tools need besides editing: their instructions, and a search of their folder."""
+
+import os
+
+from crossmem.core import files, limits
+from crossmem.index import schema
+from crossmem.index.database import Database
+from crossmem.index.reader import Reader
+from crossmem.operations.search import excerpt, results, terms
+from crossmem.stores.file_tools import MemoryFolder
+from crossmem.text import front_matter, secrets, words
+
+_INSTRUCTION_CHARACTERS = 2048
+_EXCERPT_BYTES = 300
+_LEAD = """\
+/memories is a folder of notes that lasts between conversations. View /memories/MEMORY.md first.
+Save what will still matter next month, one fact a file, with `name` and `description` in front \
+matter. Save no secrets, and nothing that the code already says. Keep MEMORY.md in step: one line \
+for each file, `- [Title](file.md) — hint`.
+"""
+_UNDESCRIBED = "This store does not say what it is for, so ask the user before saving to it."
+
+
+def instructions(store: str) -> str:
+    path = os.path.join(store, "about.md")
+    is_own = files.is_inside(os.path.realpath(path), os.path.realpath(store))
+    about = files.read_text(path).strip() if is_own and os.path.isfile(path) else ""
+    text = f"{_LEAD}\n{secrets.mask(about)[0] or _UNDESCRIBED}"
+    return (
+        text if len(text) <= _INSTRUCTION_CHARACTERS else text[: _INSTRUCTION_CHARACTERS - 1] + "…"
+    )
+
+
+def search(folder: MemoryFolder, text: str, limit: int) -> list[tuple[str, str]]:
+    """Paths with excerpts. The folder is indexed in memory, as it may be no registered store."""
+    limits.require_within(text, limits.QUERY_BYTES, "The query")
+    texts = folder.texts()
+    names = list(texts)
+    spelt_out = [f"{name}\n{note}\n{words.analyse(note)[1]}" for name, note in texts.items()]
+    database = Database(None, schema.TABLES, schema.VERSION, 0)
+    try:
+        index = Reader(database)
+        query = terms.parse(index, text, forgiving=False)
+        expressions = [
+            terms.quoted(t.word).rstrip("*") + "*" * (len(t.word) != 2) for t in query.terms
+        ]
+        holders = index.among_texts(spelt_out, expressions)
+    finally:
+        database.close()
+    query = query._replace(
+        terms=[
+            term._replace(rows=rows, weight=terms.rarity(len(rows), len(names)))
+            for term, rows in zip(query.terms, holders, strict=True)
+        ]
+    )
+    shares, pattern = query.shares(), results.pattern_of(query)
+    best = sorted(shares, key=lambda n: (-shares[n], len(spelt_out[n])))[:limit]
+    bodies = {names[n]: front_matter.parse(texts[names[n]]) for n in best}
+    return [
+        (
+            name,
+            excerpt(f"{note.fields.get('description', '')} {note.body}", pattern, _EXCERPT_BYTES),
+        )
+        for name, note in bodies.items()
+    ]

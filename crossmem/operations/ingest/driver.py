@@ -1,0 +1,284 @@
+"""Bringing the index up to date. A file that has not changed is not opened."""
+
+import math
+import os
+import time
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from crossmem.core.errors import describe
+from crossmem.core.memory import Place
+from crossmem.index import database
+from crossmem.index.writer import FileUpdate, FolderState, FolderUpdate, Writer
+from crossmem.ingesters import Ingester
+from crossmem.ingesters.listing import Listing, list_files
+from crossmem.operations.ingest.placing import Placer
+from crossmem.operations.ingest.sources import Scan, Source, all_ingesters, store_ingesters
+from crossmem.operations.library import Library
+from crossmem.projects import repository
+from crossmem.text import words
+
+Progress = Callable[[int, int], None]  # done, total
+
+_BATCH_FILES = 2000
+_BATCH_CHARACTERS = 8_000_000
+_HURRIED_BATCH_FILES = 200
+_HURRIED_FILE_BYTES = 300_000
+_HURRIED_LISTING_FACTOR = 1.4
+
+
+class Report:
+    def __init__(self) -> None:
+        self.read = 0
+        self.removed = 0
+        self.complete = True
+
+
+class _Job(NamedTuple):
+    source: Source
+    state: FolderState | None  # read before the listing, so that a write in between is noticed
+    listing: Listing
+
+
+def refresh(
+    library: Library,
+    *,
+    seconds: float = math.inf,
+    only: Callable[[Source], bool] | None = None,
+    discover: bool = True,
+    progress: Progress | None = None,
+) -> Report:
+    """Index what has changed, the current project's first, for at most about `seconds`."""
+    run = _Refresh(library, time.monotonic() + seconds, progress)
+    return run.until_settled(lambda: all_ingesters(library, discover=discover), only, prune=True)
+
+
+def refresh_project(
+    library: Library, project: str | None, *, seconds: float = math.inf, discover: bool = True
+) -> Report:
+    return refresh(library, seconds=seconds, only=concerns(library, project), discover=discover)
+
+
+def refresh_stores(library: Library) -> Report:
+    run = _Refresh(library, math.inf, None)
+    return run.until_settled(lambda: store_ingesters(library), None, prune=False)
+
+
+def concerns(library: Library, project: str | None) -> Callable[[Source], bool]:
+    """Picks the folders that may hold memories for a project, without looking inside any."""
+    registry = library.registry
+    known = registry.projects.get(project or "")
+    paths = set(known["paths"] if known else ())
+    names = {words.slug(repository.short_name(path)) for path in paths}
+
+    def is_concerned(source: Source) -> bool:
+        folder = source.folder
+        if source.ingester.name == "doc":
+            return source.root in paths
+        placement = registry.placements.get(folder.path)
+        if placement and placement["project"] == project:
+            return True
+        if folder.locate:
+            return any(name in folder.label.lower() for name in names)
+        return folder.scope != "unplaced"
+
+    return is_concerned
+
+
+class _Refresh:
+    def __init__(self, library: Library, deadline: float, progress: Progress | None) -> None:
+        self._library = library
+        self._writer = Writer(library.database)
+        self._started = time.monotonic()
+        self._deadline = deadline
+        self._progress = progress
+        self._placer = Placer(library)
+        self._report = Report()
+
+    def until_settled(
+        self,
+        ingesters: Callable[[], list[Ingester]],
+        only: Callable[[Source], bool] | None,
+        prune: bool,
+    ) -> Report:
+        """Projects met on the way can claim notes that were read before them, so go again."""
+        for _ in range(4):
+            stamp = self._placer.stamp
+            try:
+                self._pass(ingesters(), only, prune)
+            except database.Error as error:
+                if database.is_busy(error) and self._deadline < math.inf:
+                    self._report.complete = False
+                    break
+                self._library.database.recover(error)
+            else:
+                if self._current_placer().stamp == stamp or not self._report.complete:
+                    break
+        return self._report
+
+    def _pass(
+        self, ingesters: list[Ingester], only: Callable[[Source], bool] | None, prune: bool
+    ) -> None:
+        states = self._writer.folders()
+        scan = Scan(self._library, ingesters)
+        lost = [state for state in states.values() if prune and scan.has_lost(state)]
+        if lost:
+            self._report.removed += sum(len(self._writer.stamps(state)) for state in lost)
+            self._writer.drop(lost)
+        sources = [source for source in scan.sources.values() if only is None or only(source)]
+        is_urgent = concerns(self._library, self._library.project)
+        # Stores go first, as they say what is purged; then what this conversation is waiting for.
+        stages: tuple[list[Source], ...] = ([], [], [])
+        for source in sources:
+            stages[0 if source.store else 1 if is_urgent(source) else 2].append(source)
+        for stage in stages:
+            self._work_through(deque(self._jobs(stage, states)))
+
+    def _jobs(
+        self, sources: Iterable[Source], states: dict[tuple[str, str], FolderState]
+    ) -> Iterable[_Job]:
+        overdue = self._started + (self._deadline - self._started) * _HURRIED_LISTING_FACTOR
+        for source in sources:
+            state = states.get(source.key)
+            if time.monotonic() > overdue or (state is None and self._is_late()):
+                self._report.complete = False
+                return
+            if job := self._job(source, state):
+                yield job
+
+    def _job(self, source: Source, state: FolderState | None) -> _Job | None:
+        try:
+            listing = list_files(source.folder, state.imports.splitlines() if state else ())
+        except OSError as error:
+            self._library.warnings.append(f"cannot read {describe(error)}")
+            return None
+        if state is None:
+            # An empty folder is worth a record only for the project that it reveals.
+            return _Job(source, state, listing) if listing or source.folder.locate else None
+        is_current = state.signature == self._signature(source, listing)
+        return None if is_current else _Job(source, state, listing)
+
+    def _signature(self, source: Source, listing: Listing) -> int:
+        names = zlib.crc32("\0".join(listing).encode(errors="replace"))
+        return hash((names, self._placer.context(source), *listing.values()))
+
+    def _work_through(self, jobs: deque[_Job]) -> None:
+        total = self._report.read + sum(len(job.listing) for job in jobs)
+        attempts: dict[tuple[str, str], int] = {}
+        while jobs:
+            if self._is_late():
+                self._report.complete = False
+                return
+            batch = [jobs.popleft()]
+            room = self._batch_size(batch[0]) - len(batch[0].listing)
+            while jobs and (room := room - len(jobs[0].listing) - 1) > 0:
+                batch.append(jobs.popleft())
+            for job, progressed in self._ingest(batch):
+                key = job.source.key
+                attempts[key] = attempts.get(key, 0) + (not progressed)
+                again = self._job(job.source, self._writer.folder(*key))
+                if again and attempts[key] < 100:
+                    jobs.append(again)
+            if self._progress:
+                self._progress(min(self._report.read, total), total)
+
+    def _batch_size(self, job: _Job) -> int:
+        if self._deadline < math.inf:
+            return _HURRIED_BATCH_FILES
+        return max(_BATCH_FILES, len(job.listing) // 20)
+
+    def _ingest(self, batch: list[_Job]) -> list[tuple[_Job, bool]]:
+        """Index a batch; return the folders to look at again, and whether each got any further."""
+        from crossmem.operations.ingest.reading import FileReader
+
+        self._settle(batch)
+        reader = FileReader(self._library, self._current_placer())
+        updates, unfinished, characters = [], [], 0
+        for job in batch:
+            source = job.source
+            changed, vanished = self._differences(job)
+            files: list[FileUpdate] = []
+            has_more = False
+            for name, stamp, place in changed:
+                has_more = (
+                    len(files) >= self._batch_size(job)
+                    or characters > _BATCH_CHARACTERS
+                    or self._is_late()
+                )
+                if has_more:
+                    break
+                if self._has_time_for(os.path.join(source.folder.path, name)):
+                    files.append(reader.read(source, name, stamp, place))
+                    characters += sum(len(s.memory.text) for s in files[-1].memories or ())
+            is_whole = len(files) == len(changed) and all(f.stamp is not None for f in files)
+            signature = self._signature(source, job.listing) if is_whole else None
+            store = source.store
+            updates.append(
+                FolderUpdate(
+                    *source.key,
+                    source.root,
+                    store.name if store else "",
+                    bool(store and store.team),
+                    job.state,
+                    signature,
+                    files,
+                    vanished,
+                )
+            )
+            self._report.read += len(files)
+            self._report.removed += len(vanished)
+            has_imports = any(kind == "import" for file in files for kind, _ in file.remarks)
+            had_imports = job.state and job.state.imports and (files or vanished)
+            unfinished.append(has_more or has_imports or bool(had_imports))
+        written = self._writer.apply(updates, reader.vocabulary())
+        outcomes = zip(batch, updates, written, unfinished, strict=True)
+        return [(job, ok and bool(u.files)) for job, u, ok, more in outcomes if more or not ok]
+
+    def _settle(self, batch: list[_Job]) -> None:
+        registry, placer = self._library.registry, self._placer
+        for job in batch:
+            if job.source.ingester.name == "doc":
+                registry.project_at(job.source.root)  # the path may have passed to another project
+        if placed := [job for job in batch if placer.needs_settling(job.source)]:
+            with registry.editing():
+                for job in placed:
+                    placer.settle(job.source, job.listing)
+
+    def _differences(self, job: _Job) -> tuple[list[tuple[str, int, Place]], list[str]]:
+        """The files to read, each with its stamp and place, and those to take out of the index."""
+        stored = self._writer.stamps(job.state) if job.state else {}
+        context = self._placer.record_context(job.source)
+        unreadable = tuple(name for name in job.listing if name.endswith("/"))
+        changed = []
+        for name, file_stamp in job.listing.items():
+            path = os.path.join(job.source.folder.path, name)
+            if name in unreadable:
+                self._library.warnings.append(f"cannot read {path}")
+            elif path.encode(errors="replace").decode() != path:
+                self._library.warnings.append(f"skipped {path!a}: its name is not valid UTF-8")
+            else:
+                place = self._placer.of_file(job.source, name)
+                where = zlib.crc32(f"{place.scope} {place.project} {place.suspects}".encode())
+                stamp = hash((file_stamp, where, context))
+                if stored.get(name) != stamp:
+                    changed.append((name, stamp, place))
+        vanished = [n for n in stored if n not in job.listing and not n.startswith(unreadable)]
+        return changed, vanished
+
+    def _has_time_for(self, path: str) -> bool:
+        try:
+            is_large = self._deadline < math.inf and os.path.getsize(path) > _HURRIED_FILE_BYTES
+        except OSError:
+            return True
+        self._report.complete &= not is_large
+        return not is_large
+
+    def _is_late(self) -> bool:
+        return time.monotonic() > self._deadline
+
+    def _current_placer(self) -> Placer:
+        if self._library.registry.stamp() != self._placer.stamp:
+            self._placer = Placer(self._library)
+        return self._placer

@@ -1,0 +1,175 @@
+"""Turning one changed file into what the index stores: masked, placed, and given ids."""
+
+import os
+import re
+import time
+from functools import cached_property
+
+from crossmem.core import files
+from crossmem.core.errors import CrossmemError, describe
+from crossmem.core.memory import DEFAULT_IMPORTANCE, Cover, Memory, Place, digest_of, id_from
+from crossmem.index.writer import FileUpdate, Searchable
+from crossmem.ingesters import File, Record
+from crossmem.ingesters.protocol import Remark
+from crossmem.operations.ingest.placing import Placer
+from crossmem.operations.ingest.sources import Source
+from crossmem.operations.library import Library
+from crossmem.text import markdown, secrets, words
+
+_SECOND = 1_000_000_000
+_CLOCK_TICK = 11_000_000
+_LONGEST_LABEL = 500
+_CODE_LIKE = r"[`/\\(){}_#@]|\d|[a-z][A-Z]|\w\.\w"
+_PATH_LIKE = r"[/\\][\w.()-]{1,80}[/\\]\w"
+
+
+class FileReader:
+    def __init__(self, library: Library, placer: Placer) -> None:
+        self._library, self._placer = library, placer
+        self._chunks: set[str] = set()
+
+    def vocabulary(self) -> set[str]:
+        """The words of all that was read, for forgiving typos and completing prefixes."""
+        return {c.lower() for c in self._chunks if 2 < len(c) < 30 and c.isalpha() and c.isascii()}
+
+    def read(self, source: Source, name: str, stamp: int, place: Place) -> FileUpdate:
+        path = source.folder.path + os.sep + name.replace("/", os.sep)
+        update = FileUpdate(name, path, stamp, [], [], [])
+        try:
+            status = os.stat(path)
+            if not _outwait_clock_tick(status):
+                update = update._replace(stamp=None)
+            text = files.read_text(path)
+            masked, found = secrets.mask(text)
+            update.remarks.extend(("secret", rule) for rule in found)
+            items = list(source.ingester.read(File(path, name, masked)))
+            return self._with_items(update, source, place, items, status.st_mtime)
+        except FileNotFoundError:
+            return update._replace(stamp=None)
+        except OSError as error:
+            # Mending a file's permissions changes its stamp; other faults pass by themselves.
+            retry = update.stamp if isinstance(error, PermissionError) else None
+            return self._skipped(update._replace(stamp=retry, memories=None), describe(error))
+        except (CrossmemError, ValueError, TypeError, AttributeError, RecursionError) as error:
+            problem = str(error) if path in str(error) else f"{path}: {error}"
+            return self._skipped(update._replace(covers=[]), problem)
+
+    def _skipped(self, update: FileUpdate, problem: str) -> FileUpdate:
+        self._library.warnings.append(f"skipped {problem}")
+        return update._replace(remarks=[("problem", problem)])
+
+    def _with_items(
+        self,
+        update: FileUpdate,
+        source: Source,
+        place: Place,
+        items: list[Record | Remark | Cover],
+        modified: float,
+    ) -> FileUpdate:
+        memories: dict[str, Searchable] = {}
+        for item in items:
+            if isinstance(item, Remark):
+                update.remarks.append(item)
+            elif isinstance(item, Cover):
+                project = self._placer.project_of_store_entry(item.project)
+                update.covers.extend([item._replace(project=project)] if source.store else [])
+            elif item.text.strip():
+                memory = self._memory(source, update, place, item, modified)
+                if self._is_purged(memory):
+                    update.remarks.append(("purged", memory.digest))
+                else:
+                    memories.setdefault(memory.id, self._searchable(memory, item))
+        return update._replace(memories=list(memories.values()))
+
+    def _memory(
+        self, source: Source, file: FileUpdate, place: Place, record: Record, modified: float
+    ) -> Memory:
+        digest = digest_of(record.identity or record.text)
+        details = dict(record.details)
+        own_id = details.pop("id", None) if source.store else None
+        importance = details.pop("importance", "")
+        details.pop("project", None)
+        # An id must not follow a checkout or a store when it moves.
+        if source.store:
+            origin = f"{source.store.name}:{file.name}"
+        elif place.source == "doc":
+            origin = f"{self._library.registry.first_key(place.project or '')}:{file.name}"
+        else:
+            origin = file.path
+        content = f"{record.section} {digest}" if record.line else ""
+        return Memory(
+            id=own_id or id_from(origin, content),
+            title=record.title[:_LONGEST_LABEL],
+            text=record.text,
+            place=self._placer.of_record(source, place, record),
+            path=file.path,
+            section=record.section[:_LONGEST_LABEL],
+            updated=modified if record.updated is None else record.updated,
+            summary=record.summary,
+            digest=digest,
+            importance=min(int(importance), 100) if importance.isdecimal() else DEFAULT_IMPORTANCE,
+            line=record.line,
+            managed=own_id is not None,
+            details=details,
+        )
+
+    def _searchable(self, memory: Memory, record: Record) -> Searchable:
+        keywords = (
+            "" if words.slug(record.keywords) == words.slug(memory.title) else record.keywords
+        )
+        head = f"{memory.title}\n{memory.summary}\n{keywords[:_LONGEST_LABEL]}"
+        head_chunks, spelt_out = words.analyse(head)
+        chunks, extra = words.analyse(memory.text)
+        self._chunks.update(chunks, head_chunks)
+        links = [
+            (kind, memory.details[kind])
+            for kind in ("about", "from", "to")
+            if kind in memory.details
+        ]
+        links += [
+            ("wiki", words.slug(name.removesuffix(".md")))
+            for name in dict.fromkeys(markdown.wiki_links(memory.text))
+        ]
+        if "entity_type" in memory.details:
+            links.append(("entity", words.fold(memory.title)))
+        head = f"{head}\n{spelt_out}"
+        return Searchable(memory, head, extra, _is_portable(memory), record.points_to, links)
+
+    def _is_purged(self, memory: Memory) -> bool:
+        return not memory.managed and any(
+            cover.id == memory.id or cover.project == memory.place.project
+            for cover in self._purged.get(memory.digest, ())
+        )
+
+    @cached_property
+    def _purged(self) -> dict[str, list[Cover]]:
+        purged: dict[str, list[Cover]] = {}
+        for cover, name in self._library.index.covers():
+            store = self._library.stores.get(name)
+            if cover.kind == "purged" and store and not store.team:
+                purged.setdefault(cover.digest, []).append(cover)
+        return purged
+
+
+def _outwait_clock_tick(status: os.stat_result) -> bool:
+    """Whether a later write is sure to change the file's times, which advance in steps."""
+    changed = max(status.st_mtime_ns, status.st_ctime_ns)
+    age = time.time_ns() - changed
+    if changed % _SECOND == 0:  # a file system that keeps whole seconds, or two
+        return not -_SECOND < age < 2 * _SECOND
+    if 0 <= age < _CLOCK_TICK:
+        time.sleep((_CLOCK_TICK - age) / _SECOND)
+    return True
+
+
+def _is_portable(memory: Memory) -> bool:
+    """Whether a note is on how the user likes to work, rather than on one project's code."""
+    if memory.place.scope != "project" or memory.place.source == "doc":
+        return False
+    if memory.importance > DEFAULT_IMPORTANCE:
+        return True
+    if memory.details.get("type") not in ("feedback", "user") or len(memory.summary) < 30:
+        return False
+    name = os.path.basename(memory.place.project or "")
+    is_specific = re.search(_CODE_LIKE, memory.summary) or re.search(_PATH_LIKE, memory.text)
+    return not is_specific and name not in memory.summary.lower()

@@ -1,0 +1,96 @@
+"""Whom a recall is for: what may reach them unasked, and what their host has given them already."""
+
+import os
+from contextlib import suppress
+from functools import cached_property
+
+from crossmem.core import files
+from crossmem.core.errors import CrossmemError
+from crossmem.core.memory import Memory, Place
+from crossmem.hosts.host import WHOLE
+from crossmem.operations.ingest.sources import HOST_INGESTERS, HOST_SOURCES
+from crossmem.operations.library import Library
+from crossmem.operations.naming import Target
+
+SYNCED = "synced.json"  # for each file that `sync` writes to, the ids and digests in its block
+
+
+class Audience:
+    def __init__(self, library: Library, target: Target) -> None:
+        self.library = library
+        self.project, self.checkout = target
+        self._profiles = {root for i in HOST_INGESTERS for root in i.roots(library.machine)}
+        self._decided: dict[Place, bool] = {}
+
+    def admits(self, place: Place, _importance: int = 0) -> bool:
+        if place not in self._decided:
+            self._decided[place] = self._is_at_hand(place) and self.library.view.applies(
+                place, self.project
+            )
+        return self._decided[place]
+
+    def siblings(self) -> list[str]:
+        """The group's other projects."""
+        if self.project is None:
+            return []
+        groups = self.library.groups
+        own = groups.of(self.project)
+        return [
+            p for p in self.library.registry.projects if p != self.project and groups.of(p) == own
+        ]
+
+    def loaded_digests(self, memories: list[Memory]) -> set[str]:
+        """The texts among these that the host puts before its model by itself."""
+        return {memory.digest for memory in memories if self._is_loaded(memory)} | self._synced
+
+    def _is_at_hand(self, place: Place) -> bool:
+        """Not another profile's note, nor a doc as it stands in another worktree."""
+        if place.source == "doc":
+            return self.checkout is None or place.root == self.checkout.root
+        return place.source not in HOST_SOURCES or place.root in self._profiles
+
+    def _is_loaded(self, memory: Memory) -> bool:
+        host, path = self.library.host, memory.path
+        if host is None or not path.startswith(self._loaded_paths):
+            return False
+        limits = (limit for loaded, limit in self._loaded.items() if files.is_inside(path, loaded))
+        return memory.line <= max(limits, default=-1) and host.always_loads(memory)
+
+    @cached_property
+    def _loaded_paths(self) -> tuple[str, ...]:
+        return tuple(self._loaded)
+
+    @cached_property
+    def _loaded(self) -> dict[str, int]:
+        library, host = self.library, self.library.host
+        if host is None:
+            return {}
+        loaded = host.preloads(library.machine, self.checkout)
+        loaded |= {os.path.realpath(p): limit for p, limit in loaded.items() if os.path.islink(p)}
+        if host.follows_imports:
+            folders = [
+                *host.homes(library.machine),
+                *([self.checkout.root] if self.checkout else []),
+            ]
+            imports = [
+                (path, os.path.normpath(os.path.join(folder, name)))
+                for folder in folders
+                for path, name in library.index.remarks("import", [folder])
+            ]
+            while reached := {
+                target: WHOLE
+                for path, target in imports
+                if target not in loaded and any(files.is_inside(path, known) for known in loaded)
+            }:
+                loaded |= reached
+        return loaded
+
+    @cached_property
+    def _synced(self) -> set[str]:
+        digests = set()
+        for path, block in files.read_cache(self.library.machine.state_path(SYNCED)).items():
+            if path in self._loaded:
+                with suppress(OSError, CrossmemError):
+                    content = files.read_bytes(path)  # the user may have deleted the block
+                    digests |= {digest for key, digest in block.items() if key.encode() in content}
+        return digests

@@ -1,0 +1,105 @@
+"""The memories that a recall may hold, sorted into its parts."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from crossmem.core import limits
+from crossmem.core.memory import Memory, merge_copies
+from crossmem.operations.recall.audience import Audience
+from crossmem.operations.recall.related import related
+from crossmem.operations.search import ranking, terms
+
+SAVED = "Saved"
+NOTES = "Notes on this project"
+GLOBAL = "Notes for every project"
+INSTRUCTIONS = "The project's instruction files"
+CONTRIBUTING = "Its guide for contributors"
+README = "Its README"
+RELATED = "From related projects"
+_PARTS = (SAVED, NOTES, GLOBAL, INSTRUCTIONS, CONTRIBUTING, README, RELATED)
+_DOCUMENTS = {"contributing.md": CONTRIBUTING, "readme.md": README}
+
+_MOST_MATCHES = 40
+_MOST_IN_FULL = 5
+_LEAST_SHARE_OF_BEST = 0.3
+
+
+class Tiers(NamedTuple):
+    parts: dict[str, list[Memory]]  # in the order in which they are filled
+    matches: list[Memory]  # the best for the query, which come in full
+    loaded: list[Memory]  # left out, as the host has them
+
+
+def gather(audience: Audience, query: str | None = None) -> Tiers:
+    library = audience.library
+    with library.index.snapshot():
+        own = own_memories(audience)
+        ranked = _ranked(audience, query) if query else []
+        best = [r.memory for r in ranked if r.score >= ranked[0].score * _LEAST_SHARE_OF_BEST]
+        others = [m for m in best if m.place.project not in (None, audience.project)]
+        if not query:
+            others = related(audience, [memory for memory in own if memory.place.project])
+        return arrange(audience, own, library.visible(others), best)
+
+
+def own_memories(audience: Audience) -> list[Memory]:
+    """The project's, and those for everywhere."""
+    library, project = audience.library, audience.project
+    found = library.index.in_project(project) if project else []
+    found += library.index.without_project("everywhere")
+    return [memory for memory in library.visible(found) if audience.admits(memory.place)]
+
+
+def arrange(
+    audience: Audience,
+    own: list[Memory],
+    others: Sequence[Memory] = (),
+    matches: Sequence[Memory] = (),
+) -> Tiers:
+    """`others` are from related projects. They and `matches` come best first."""
+    host = audience.library.host
+    own_source = host.memory.name if host and host.memory else None
+    relevance = {memory.digest: position for position, memory in enumerate(matches)}
+
+    def order(memory: Memory) -> tuple[int, int, bool, int, bool, bool, float, str, int]:
+        return (
+            _PARTS.index(_part(memory, audience.project)),
+            relevance.get(memory.digest, len(matches)),
+            memory.place.source == "doc" and "claude." not in os.path.basename(memory.path).lower(),
+            -memory.importance,
+            "entity_type" in memory.details,
+            memory.place.source == own_source,  # a host knows of its own notes from their index
+            -memory.updated,
+            memory.path,
+            memory.line,
+        )
+
+    texts, loaded = {memory.digest for memory in own}, audience.loaded_digests(own)
+    merged = merge_copies([*sorted(own, key=order), *(m for m in others if m.digest not in texts)])
+    wanted = {memory.digest: memory for memory in merged if memory.digest not in loaded}
+    parts: dict[str, list[Memory]] = {name: [] for name in _PARTS}
+    for memory in wanted.values():
+        parts[_part(memory, audience.project)].append(memory)
+    return Tiers(
+        {name: memories for name, memories in parts.items() if memories},
+        [wanted[memory.digest] for memory in matches if memory.digest in wanted][:_MOST_IN_FULL],
+        [memory for memory in merged if memory.digest in loaded],
+    )
+
+
+def _ranked(audience: Audience, query: str) -> list[ranking.Ranked]:
+    limits.require_within(query, limits.QUERY_BYTES, "The query")
+    index = audience.library.index
+    return ranking.by_words(index, terms.parse(index, query), audience.admits, _MOST_MATCHES)
+
+
+def _part(memory: Memory, project: str | None) -> str:
+    place = memory.place
+    if place.project not in (None, project):
+        return RELATED
+    if place.source == "saved":
+        return SAVED
+    if place.source == "doc":
+        return _DOCUMENTS.get(os.path.basename(memory.path).lower(), INSTRUCTIONS)
+    return NOTES if place.project else GLOBAL

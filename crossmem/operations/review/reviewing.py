@@ -1,0 +1,42 @@
+"""Running the checks, and remembering which findings the user chose to keep."""
+
+from crossmem.core import files
+from crossmem.operations import lookup, naming
+from crossmem.operations.library import Library
+from crossmem.operations.recall.entries import STALE
+from crossmem.operations.review import conflicts, likeness, stale
+from crossmem.operations.review.findings import Finding
+
+_KEPT = "kept.json"
+
+
+def review(library: Library, project: str | None = None) -> list[Finding]:
+    """Notes only: a project's docs are reviewed where they are written."""
+    notes = [m for m in lookup.listing(library, None, everything=True) if m.place.source != "doc"]
+    notes = [m for m in notes if not m.details.keys() & {"entity_type", "relation"}]
+    disputed = conflicts.find(notes)
+    pairs = {frozenset(memory.id for memory in finding.memories) for finding in disputed}
+    alike = [f for f in likeness.find(notes) if frozenset(m.id for m in f.memories) not in pairs]
+    kept = files.read_state(library.machine.state_path(_KEPT))
+    found = [f for f in (*stale.find(library, notes), *disputed, *alike) if f.key not in kept]
+    outdated = {f.memories[0].id: f.memories[0].digest for f in found if f.kind == "stale"}
+    _mark_stale(library, {memory.id for memory in notes}, outdated)
+    if project:
+        chosen = naming.selection(library, project)
+        return [f for f in found if any(chosen.holds(memory.place) for memory in f.memories)]
+    return found
+
+
+def keep(library: Library, finding: Finding) -> None:
+    path = library.machine.state_path(_KEPT)
+    with files.lock(library.machine.state, "review"):
+        files.write_state(path, files.read_state(path) | {finding.key: finding.kind})
+    if finding.kind == "stale":
+        _mark_stale(library, {finding.memories[0].id}, {})
+
+
+def _mark_stale(library: Library, reviewed: set[str], outdated: dict[str, str]) -> None:
+    """Recall reads this list, and so need not ask Git."""
+    path = library.machine.state_path(*STALE)
+    others = {key: digest for key, digest in files.read_cache(path).items() if key not in reviewed}
+    files.write_cache(path, others | outdated)

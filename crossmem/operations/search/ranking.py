@@ -1,0 +1,119 @@
+"""Ranking by words: BM25, weighted by how much of the query a memory covers."""
+
+import heapq
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from crossmem.core.memory import Memory, Place
+from crossmem.index.reader import Reader
+from crossmem.operations.search.terms import Query
+from crossmem.text import words
+
+Match = Literal["all", "some", "meaning"]
+Admits = Callable[[Place, int], bool]  # place, importance
+
+_FIRST_POOL = 300
+_COVERAGE_POWER = 0.5
+_LITERAL_BONUS = 1.0
+
+
+class Ranked(NamedTuple):
+    memory: Memory
+    match: Match
+    score: float
+    share: float  # of the query's weight
+
+
+def by_words(
+    index: Reader,
+    query: Query,
+    admits: Admits,
+    count: int,
+    *,
+    within: set[int] | None = None,
+    exact: bool = False,
+) -> list[Ranked]:
+    """The best `count` distinct memories: those with every word first."""
+    if not query.terms:
+        return _by_symbols(index, query, admits, count)
+    complete = query.holding_all()
+    required = complete if exact or query.only_stop_words else _phrase_rows(query)
+    if required is not None:
+        within = required if within is None else within & required
+    shares = query.shares(within)
+    ranked: dict[str, Ranked] = {}
+    scored = _in_order(index, query, shares, complete)
+    wanted = count + 10  # the last step may reorder a few
+    while len(ranked) < wanted and (scores := dict(islice(scored, max(wanted, len(ranked) * 2)))):
+        for memory in admitted(index, list(scores), admits):
+            if memory.digest not in ranked and has_phrases(memory, query):
+                match: Match = "all" if memory.row in complete else "some"
+                score = scores[memory.row] * (1 + _LITERAL_BONUS * _literal_share(memory, query))
+                ranked[memory.digest] = Ranked(memory, match, score, shares[memory.row])
+    order = sorted(ranked.values(), key=lambda r: (r.match != "all", -r.score, r.memory.id))
+    return order[:count]
+
+
+def admitted(
+    index: Reader, rows: list[int], admits: Admits, limit: int | None = None
+) -> list[Memory]:
+    allowed = {row for row, importance, place in index.places(rows) if admits(place, importance)}
+    return index.at_rows([row for row in rows if row in allowed][:limit])
+
+
+def has_phrases(memory: Memory, query: Query) -> bool:
+    if not query.phrases:
+        return True
+    text = words.fold(f"{memory.title}\n{memory.text}")
+    return all(_holds(text, words.fold(phrase)) for phrase in query.phrases)
+
+
+def _holds(text: str, phrase: str) -> bool:
+    """Whether `phrase` stands in `text` other than as a piece of a longer word."""
+    start = "(?<![a-z0-9])" if phrase[:1].isascii() and phrase[:1].isalnum() else ""
+    end = "(?![a-z0-9])" if phrase[-1:].isascii() and phrase[-1:].isalnum() else ""
+    return phrase in text and bool(re.search(start + re.escape(phrase) + end, text))
+
+
+def _phrase_rows(query: Query) -> set[int] | None:
+    needed = {word for phrase in query.phrases for word in words.content_words(phrase)}
+    holders = [term.rows for term in query.terms if term.word in needed]
+    return set.intersection(*holders) if holders else None
+
+
+def _in_order(
+    index: Reader, query: Query, shares: dict[int, float], complete: set[int]
+) -> Iterator[tuple[int, float]]:
+    """Rows with their scores. BM25 is costly, so it is worked out for a pool at a time."""
+    left, size = shares, _FIRST_POOL
+    while left:
+        least = heapq.nlargest(size, left.values())[-1]
+        pool = [row for row, share in left.items() if share >= least]
+        scores = {
+            row: bm25 * shares[row] ** _COVERAGE_POWER
+            for row, bm25 in index.bm25(query.expression(), pool).items()
+        }
+        yield from sorted(scores.items(), key=lambda item: (item[0] not in complete, -item[1]))
+        left, size = {row: share for row, share in left.items() if share < least}, size * 8
+
+
+def _literal_share(memory: Memory, query: Query) -> float:
+    """How much of the query stands in the memory to the letter, with symbols and small words."""
+    whole = words.fold(query.text)
+    pieces = {piece.strip('.,;:?!"') for piece in whole.split()}
+    literals = {piece for piece in pieces if not piece.isalnum() and len(piece) > 2}
+    if " " in whole or not literals:
+        literals.add(whole)
+    text = words.fold(f"{memory.title}\n{memory.text[:20_000]}")
+    return sum(len(piece) for piece in literals if piece in text) / max(len(whole), 1)
+
+
+def _by_symbols(index: Reader, query: Query, admits: Admits, count: int) -> list[Ranked]:
+    symbols = query.phrases[0] if query.phrases else query.text.strip()
+    memories = admitted(index, sorted(index.containing(symbols)), admits) if symbols else []
+    distinct = {
+        memory.digest: memory for memory in sorted(memories, key=lambda m: (m.updated, m.id))
+    }
+    return [Ranked(memory, "all", 1.0, 1.0) for memory in reversed(distinct.values())][:count]

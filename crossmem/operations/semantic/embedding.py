@@ -1,0 +1,114 @@
+"""Embedding the memories that have no vectors yet. It can be stopped at any moment and resumed."""
+
+import math
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from crossmem.core import files
+from crossmem.core.memory import Memory
+from crossmem.index import database
+from crossmem.index.vectors import Vectors
+from crossmem.operations.ingest import Progress
+from crossmem.operations.library import Library
+from crossmem.operations.semantic import switch
+from crossmem.operations.semantic.switch import Model
+
+if TYPE_CHECKING:
+    from crossmem.operations.semantic.encoder import Encoder
+
+_PASSAGE_CHARACTERS = 500
+_MOST_PASSAGES = 250
+_BATCH = 16
+_NEWEST = 20
+_SPARE_VECTORS = 1000
+
+
+@lru_cache(maxsize=1)
+def encoder(model: Model, threads: int = 1) -> "Encoder":
+    from crossmem.operations.semantic.encoder import Encoder
+
+    return Encoder(model, threads)
+
+
+def embed_all(library: Library, model: Model, progress: Progress | None = None) -> int:
+    """With `progress` someone is waiting: use every core, and wait for any other embedder."""
+    machine = library.machine
+    threads = min(os.cpu_count() or 1, 4) if progress else 1
+    with (
+        files.lock(machine.state, "embed", -1 if progress else 0),
+        switch.open_vectors(machine, model.key) as vectors,
+    ):
+        wanted, present = library.index.fingerprints(), _read(vectors, vectors.fingerprints)
+        if len(present) > 2 * len(wanted) + _SPARE_VECTORS:
+            vectors.remove(present - wanted.keys())
+        rows = sorted((row for key, row in wanted.items() if key not in present), reverse=True)
+        for start in range(0, len(rows), _BATCH):
+            if switch.active(machine, model.name) != model or not vectors.database.is_current():
+                return start
+            memories = library.index.at_rows(rows[start : start + _BATCH])
+            _embed(encoder(model, threads), vectors, memories, math.inf)
+            if progress:
+                progress(min(start + _BATCH, len(rows)), len(rows))
+        return len(rows)
+
+
+def embed_newest(library: Library, model: Model, seconds: float) -> None:
+    """So that a note can be found by meaning right after it is written, with no server running."""
+    deadline = time.monotonic() + seconds
+    with switch.open_vectors(library.machine, model.key) as vectors:
+        newest = library.index.newest(_NEWEST)
+        present = _read(vectors, lambda: set(vectors.passages(newest.values())))
+        memories = library.index.at_rows([row for row, key in newest.items() if key not in present])
+        short = [memory for memory in memories if len(memory.text) < 10 * _PASSAGE_CHARACTERS]
+        if short:
+            _embed(encoder(model, 1), vectors, short, deadline)
+
+
+def passages(memory: Memory) -> list[str]:
+    """What a memory says it is about, then its text in pieces that the model can take in whole."""
+    title = re.sub(r"[-_]", " ", memory.title)
+    body = memory.text.removeprefix(memory.summary).replace("**", "")
+    head = [f"{title}. {memory.summary}"] if memory.summary else []
+    lead = "" if body.startswith(memory.title.rstrip("…")) else f"{title}. "
+    return [*head, *(lead + piece for piece in _pieces(body))][:_MOST_PASSAGES] or [title]
+
+
+def _pieces(text: str) -> Iterator[str]:
+    length = max(_PASSAGE_CHARACTERS, len(text) * 2 // _MOST_PASSAGES)
+    piece = ""
+    for sentence in re.findall(
+        rf"\S[^\n]{{0,{length}}}?(?:[.!?](?= )|。|$)|\S[^\n]{{0,{length}}}", text, re.MULTILINE
+    ):
+        if piece and len(piece) + len(sentence) > length:
+            yield piece
+            piece = ""
+        piece = f"{piece} {sentence}".lstrip()
+    if piece:
+        yield piece
+
+
+def _embed(model: "Encoder", vectors: Vectors, memories: list[Memory], deadline: float) -> None:
+    from crossmem.operations.semantic.encoder import packed, signs
+
+    embedded = []
+    for memory in memories:
+        found = model.encode(passages(memory))
+        embedded.append((memory.fingerprint, signs(found), packed(found)))
+        if time.monotonic() > deadline:
+            break
+    try:
+        vectors.add(embedded)
+    except database.Error as error:
+        vectors.database.recover(error)
+
+
+def _read(vectors: Vectors, question: Callable[[], set[str]]) -> set[str]:
+    try:
+        return question()
+    except database.Error as error:
+        vectors.database.recover(error)
+        return question()

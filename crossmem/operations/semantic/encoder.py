@@ -1,0 +1,56 @@
+"""A sentence-embedding model, run by onnxruntime."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, Truncation
+
+from crossmem.core.errors import CrossmemError
+from crossmem.operations.semantic.switch import Model
+
+Matrix = NDArray[np.float32]
+
+_MOST_TOKENS = 256
+
+
+class Encoder:
+    def __init__(self, model: Model, threads: int = 1) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 4
+        try:
+            self._session = onnxruntime.InferenceSession(
+                model.weights, options, ["CPUExecutionProvider"]
+            )
+            tokenizer = Tokenizer.from_file(model.tokenizer)
+            tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=_MOST_TOKENS)
+            self._tokenizer = tokenizer.compile()
+        except Exception as error:  # both libraries raise bare exceptions
+            raise CrossmemError(f"the model {model.name} cannot be loaded: {error}") from error
+        self._inputs = [expected.name for expected in self._session.get_inputs()]
+
+    def encode(self, texts: Iterable[str]) -> Matrix:
+        """Unit vectors. One text a run: in a quantised model, a batch's texts affect each other."""
+        return np.stack([self._encode(text) for text in texts])
+
+    def _encode(self, text: str) -> Matrix:
+        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
+        states = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        pooled: Matrix = states.mean(axis=0) if states.ndim > 1 else states
+        return pooled / np.float32(np.linalg.norm(pooled))
+
+
+def signs(vectors: Matrix) -> bytes:
+    """A bit for each dimension, padded to whole 64-bit words."""
+    return np.packbits(np.pad(vectors > 0, ((0, 0), (0, -vectors.shape[1] % 64))), axis=1).tobytes()
+
+
+def packed(vectors: Matrix) -> bytes:
+    return vectors.astype("<f2").tobytes()
+
+
+def unpacked(data: bytes, dimensions: int) -> Matrix:
+    return np.frombuffer(data, "<f2").reshape(-1, dimensions).astype(np.float32)

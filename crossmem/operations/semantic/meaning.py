@@ -1,0 +1,156 @@
+"""Ranking by meaning and by words at once."""
+
+from functools import lru_cache
+from statistics import median
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crossmem.core.machine import Machine
+from crossmem.core.memory import Memory
+from crossmem.index import database
+from crossmem.index.reader import Reader
+from crossmem.index.vectors import Vectors
+from crossmem.operations.search import ranking
+from crossmem.operations.search.ranking import Admits, Ranked
+from crossmem.operations.search.terms import Query
+from crossmem.operations.semantic import embedding, switch
+from crossmem.operations.semantic.encoder import Matrix, signs, unpacked
+from crossmem.operations.semantic.switch import Model
+
+_BY_WORDS = 20
+_NEAREST = 60
+_WORDS_WEIGHT = 0.5
+_HEAD_WEIGHT = 0.3
+_LEAST_SIMILARITY = 0.3
+_LEAST_SHARE = 0.6
+
+
+class _Signs:
+    """The sign bits of every passage, kept between queries and topped up from the cache."""
+
+    def __init__(self) -> None:
+        self.fingerprints: list[str] = []
+        self._last_id = 0
+        self._counts: list[int] = []
+        self._bits = b""
+
+    def catch_up(self, vectors: Vectors, width: int) -> None:
+        rows = vectors.signs_from(self._last_id)
+        if self.fingerprints and rows and rows[0][:2] == (self._last_id, self.fingerprints[-1]):
+            rows = rows[1:]
+        elif self.fingerprints:  # the cache has been replaced
+            self.fingerprints, self._counts, self._bits = [], [], b""
+            rows = vectors.signs_from(0)
+        if rows:
+            self._last_id = rows[-1][0]
+            self.fingerprints += [row[1] for row in rows]
+            self._counts += [len(row[2]) // width for row in rows]
+            self._bits += b"".join(row[2] for row in rows)
+            self._starts = np.cumsum([0, *self._counts[:-1]])
+
+    def nearest_first(self, query: bytes) -> NDArray[np.intp]:
+        """Positions in `fingerprints`, by how few bits a passage of each differs in."""
+        wanted = np.frombuffer(query, np.uint64)
+        passages = np.frombuffer(self._bits, np.uint64).reshape(-1, len(wanted))
+        differing = np.zeros(len(passages), np.uint16)
+        for column, word in zip(passages.T, wanted, strict=True):
+            differing += np.bitwise_count(column ^ word)
+        return np.argsort(np.minimum.reduceat(differing, self._starts), kind="stable")
+
+
+@lru_cache(maxsize=1)
+def _signs_for(_state: str, _model: Model) -> _Signs:
+    return _Signs()
+
+
+class Meaning:
+    def __init__(self, machine: Machine, model: Model) -> None:
+        self._machine, self._model = machine, model
+        self._encoder = embedding.encoder(model, 1)
+
+    def rank(
+        self, index: Reader, query: Query, admits: Admits, limit: int, within: set[int] | None
+    ) -> list[Ranked]:
+        by_words = ranking.by_words(index, query, admits, max(limit, _BY_WORDS), within=within)
+        if query.phrases:  # quoted words are required, so meaning only reorders
+            within = {item.memory.row for item in by_words}
+        vector = self._encoder.encode([query.text.encode(errors="replace").decode()])
+        with switch.open_vectors(self._machine, self._model.key) as vectors:
+            try:
+                rows = self._nearest(index, vectors, vector, admits, max(limit, _NEAREST), within)
+                rows |= {item.memory.row: item.memory.fingerprint for item in by_words}
+                similar = _similarities(vectors, set(rows.values()), vector[0])
+            except database.Error as error:
+                vectors.database.recover(error)
+                return by_words[:limit]
+        similarity = {row: similar[key] for row, key in rows.items() if key in similar}
+        closest = sorted(similarity, key=lambda row: -similarity[row])[: limit + 10]
+        return _fused(query, by_words, index.at_rows(closest), similarity)[:limit]
+
+    def _nearest(
+        self,
+        index: Reader,
+        vectors: Vectors,
+        vector: Matrix,
+        admits: Admits,
+        count: int,
+        within: set[int] | None,
+    ) -> dict[int, str]:
+        """Rows with their fingerprints: a rough choice, made on sign bits."""
+        if within is not None and len(within) <= 10 * count:
+            return _admitted(index, index.fingerprints_at(within), admits)
+        known, bits = _signs_for(self._machine.state, self._model), signs(vector)
+        known.catch_up(vectors, len(bits))
+        order = known.nearest_first(bits) if known.fingerprints else ()
+        found: dict[int, str] = {}
+        start, size = 0, count
+        while start < len(order) and len(found) < count:
+            rows = index.rows_with(known.fingerprints[at] for at in order[start : start + size])
+            found |= _admitted(index, rows, admits)
+            start, size = start + size, size * 4
+        return found
+
+
+def _admitted(index: Reader, rows: dict[int, str], admits: Admits) -> dict[int, str]:
+    return {
+        row: rows[row] for row, importance, place in index.places(rows) if admits(place, importance)
+    }
+
+
+def _similarities(vectors: Vectors, fingerprints: set[str], query: Matrix) -> dict[str, float]:
+    """A memory is as near as its best passage, and a little nearer if it is about that."""
+    stored = vectors.passages(fingerprints)
+    cosines = (unpacked(b"".join(stored.values()), len(query)) @ query).tolist()
+    found, start = {}, 0
+    for fingerprint, data in stored.items():
+        own = cosines[start : (start := start + len(data) // (2 * len(query)))]
+        found[fingerprint] = (1 - _HEAD_WEIGHT) * max(own) + _HEAD_WEIGHT * own[0]
+    return found
+
+
+def _fused(
+    query: Query, by_words: list[Ranked], nearest: list[Memory], similarity: dict[int, float]
+) -> list[Ranked]:
+    """Similarity, plus BM25 weighted by the share of the query that a memory's words cover."""
+    best = max((item.score for item in by_words), default=0) or 1
+    known = [similarity[item.memory.row] for item in by_words if item.memory.row in similarity]
+    ranked: dict[str, Ranked] = {}
+    for item in by_words:
+        # A memory that is not embedded yet is taken to be as near as its words suggest.
+        guess = max(
+            _LEAST_SIMILARITY, max(known, default=0) * item.score / best, median(known or [0])
+        )
+        near = similarity.get(item.memory.row, guess)
+        if near >= _LEAST_SIMILARITY or item.share >= _LEAST_SHARE or item.match == "all":
+            score = near + _WORDS_WEIGHT * item.share * item.score / best
+            ranked[item.memory.digest] = item._replace(score=score)
+    complete = query.holding_all()
+    for memory in nearest:
+        if (near := similarity[memory.row]) >= _LEAST_SIMILARITY:
+            has_some = any(memory.row in term.rows for term in query.terms)
+            match: ranking.Match = (
+                "all" if memory.row in complete else "some" if has_some else "meaning"
+            )
+            ranked.setdefault(memory.digest, Ranked(memory, match, near, 0))
+    return sorted(ranked.values(), key=lambda item: (-item.score, item.memory.id))

@@ -1,0 +1,122 @@
+"""Turning search by meaning on and off, and finding the model's files."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from crossmem.core import files
+from crossmem.core.errors import CrossmemError
+from crossmem.core.machine import Machine
+from crossmem.index.vectors import Vectors
+
+_PACKAGES = ("onnxruntime", "tokenizers", "numpy", "huggingface_hub")
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_TOKENIZER = "tokenizer.json"
+
+
+class Model(NamedTuple):
+    name: str  # as configured: a hub name or a folder
+    weights: str
+    tokenizer: str
+    key: str  # differs when the weights do
+
+
+def is_installed() -> bool:
+    from importlib.util import find_spec
+
+    return all(map(find_spec, _PACKAGES))
+
+
+def was_switched_off(machine: Machine) -> bool:
+    return _state(machine).get("on") is False
+
+
+def active(machine: Machine, configured: str) -> Model | None:
+    """The model to search with; None if search is by words. Raises if it is on but unusable."""
+    state = _state(machine)
+    if not state.get("on"):
+        return None
+    model = Model(*(str(state.get(field)) for field in Model._fields))
+    if not is_installed():
+        problem = "the `semantic` extra is not installed"
+    elif model.name != configured:
+        problem = "config.toml names another model"
+    elif not (os.path.isfile(model.weights) and os.path.isfile(model.tokenizer)):
+        problem = "the model's files are gone"
+    else:
+        return model
+    raise CrossmemError(f"Search is by words only, as {problem}. Run `crossmem semantic on`.")
+
+
+def turn_on(machine: Machine, name: str, before_download: Callable[[str], None]) -> Model:
+    if not is_installed():
+        raise CrossmemError("the `semantic` extra is not installed")
+    from crossmem.operations.semantic.encoder import Encoder
+
+    if name.startswith(("~", ".")) or os.path.isabs(name):
+        folder = machine._replace(cwd=machine.state).expand(name)
+        model = _model(name, partial(_in_folder, folder))
+    elif not (model := _model(name, partial(_from_hub, name, download=False))):
+        before_download(name)
+        model = _model(name, partial(_from_hub, name, download=True))
+    if model is None:
+        raise CrossmemError(f"{name} is not a model with {_TOKENIZER} and {_WEIGHTS[1]}")
+    Encoder(model).encode(["A model that cannot run is not to be switched on."])
+    files.write_state(machine.state_path("semantic.json"), {"on": True, **model._asdict()})
+    return model
+
+
+def turn_off(machine: Machine) -> None:
+    files.write_state(machine.state_path("semantic.json"), {"on": False})
+    for suffix in ("", "-wal", "-shm"):
+        files.remove(machine.state_path("vectors.db" + suffix))
+
+
+def open_vectors(machine: Machine, model_key: str = "") -> Vectors:
+    return Vectors(machine.state_path("vectors.db"), model_key)
+
+
+def erase(machine: Machine, fingerprints: Iterable[str]) -> None:
+    if os.path.exists(machine.state_path("vectors.db")):
+        with open_vectors(machine) as vectors:
+            vectors.remove(fingerprints)
+            vectors.database.scrub()
+
+
+def _state(machine: Machine) -> dict[str, object]:
+    return files.read_cache(machine.state_path("semantic.json"))
+
+
+def _model(name: str, locate: Callable[[str], str | None]) -> Model | None:
+    import hashlib
+
+    tokenizer = locate(_TOKENIZER)
+    weights = tokenizer and next(filter(None, map(locate, _WEIGHTS)), None)
+    if not tokenizer or not weights:
+        return None
+    with open(weights, "rb") as file:
+        return Model(name, weights, tokenizer, hashlib.file_digest(file, "sha256").hexdigest()[:16])
+
+
+def _in_folder(folder: str, file: str) -> str | None:
+    path = os.path.join(folder, file)
+    return path if os.path.isfile(path) else None
+
+
+def _from_hub(name: str, file: str, *, download: bool) -> str | None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    from huggingface_hub import errors, hf_hub_download
+
+    try:
+        with suppress(errors.LocalEntryNotFoundError):
+            return str(hf_hub_download(name, file, local_files_only=True))
+        return str(hf_hub_download(name, file)) if download else None
+    except errors.RemoteEntryNotFoundError:
+        return None
+    except Exception as error:  # the client passes on whatever its transport raises
+        reason = "no connection" if isinstance(error, errors.LocalEntryNotFoundError) else error
+        first_line = str(reason).strip().partition("\n")[0]
+        raise CrossmemError(f"{name} could not be downloaded ({first_line})") from error

@@ -1,0 +1,67 @@
+"""What the unrelated PyPI package called crossmem may have left on this machine."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from crossmem.core.errors import CrossmemError
+from crossmem.core.machine import Machine
+from crossmem.editors.config_file import ConfigFile
+from crossmem.editors.entries import JsonHook, delete_handler, handlers
+from crossmem.editors.json_text import JsonText, Keys
+from crossmem.hosts import HOSTS
+from crossmem.hosts.launcher import Launcher
+from crossmem.operations.setup import changes
+from crossmem.operations.setup.changes import Change
+
+_COMMAND = r"""(?<![\w-])crossmem(?:\.exe)?["']? (?:recall|prompt-search)\s*$"""
+
+
+def database(machine: Machine) -> str | None:
+    paths = (
+        os.path.join(folder, "crossmem.db") for folder in (machine.state, machine.default_state)
+    )
+    return next(filter(os.path.isfile, paths), None)
+
+
+def hook_files(machine: Machine) -> list[str]:
+    """The files that hold its hooks, which would now start this program."""
+    found = []
+    for hook in _one_hook_a_file(machine):
+        with suppress(CrossmemError, OSError):
+            if any(_positions(JsonText(ConfigFile(hook.path, machine).text, hook.dialect))):
+                found.append(hook.path)
+    return found
+
+
+def remove_hooks(machine: Machine, *, dry_run: bool = False) -> list[Change]:
+    paths = hook_files(machine)
+    return [
+        changes.rewrite(machine, hook.path, ("old hooks",), partial(_without_them, hook), dry_run)
+        for hook in _one_hook_a_file(machine)
+        if hook.path in paths
+    ]
+
+
+def _one_hook_a_file(machine: Machine) -> list[JsonHook]:
+    entries = (
+        entry for host in HOSTS.values() for entry in host.wiring(machine, Launcher.on(machine))
+    )
+    return list({entry.path: entry for entry in entries if isinstance(entry, JsonHook)}.values())
+
+
+def _positions(document: JsonText) -> Iterator[Keys]:
+    events = document.get(("hooks",))
+    for event in events if isinstance(events, dict) else ():
+        for keys, handler in handlers(document, event):
+            if isinstance(handler, dict) and re.search(_COMMAND, str(handler.get("command"))):
+                yield keys
+
+
+def _without_them(hook: JsonHook, file: ConfigFile) -> str:
+    text, before = file.text, JsonText(file.text, hook.dialect)
+    while keys := next(_positions(document := JsonText(text, hook.dialect)), None):
+        text = delete_handler(document, keys, before, keeps_positions=hook.keeps_positions)
+    return text

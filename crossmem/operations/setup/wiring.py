@@ -1,0 +1,147 @@
+"""Putting crossmem's entries into hosts' files, and taking them out again."""
+
+import os
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import nullcontext
+from typing import Any, NamedTuple, get_args
+
+from crossmem.core import files
+from crossmem.core.errors import CrossmemError
+from crossmem.core.machine import Machine
+from crossmem.editors.entries import Entry, MarkdownBlock, Part
+from crossmem.hosts import HOSTS
+from crossmem.hosts.copilot import REPOSITORY_INSTRUCTIONS
+from crossmem.hosts.host import INSTRUCTIONS, Host
+from crossmem.hosts.launcher import Launcher
+from crossmem.operations import gemini_sync
+from crossmem.operations.events import INSTALLED
+from crossmem.operations.setup import changes
+from crossmem.operations.setup.changes import Change
+from crossmem.projects import repository
+
+ALL_PARTS: tuple[str, ...] = get_args(Part)
+HOOKS = ("start hook", "prompt hook")
+
+
+class Outcome(NamedTuple):
+    host: Host
+    changes: list[Change]
+
+
+def installed(machine: Machine) -> dict[str, Any]:
+    """For each host that is set up: its parts, and the variables of each profile they are in."""
+    return files.read_cache(machine.state_path(INSTALLED))
+
+
+def present_hosts(machine: Machine) -> list[Host]:
+    return [host for host in HOSTS.values() if _is_present(host, machine)]
+
+
+def install(
+    machine: Machine,
+    names: Collection[str],
+    parts: Collection[str],
+    *,
+    without: Collection[str] = (),
+    dry_run: bool = False,
+) -> list[Outcome]:
+    """Wire the named hosts, or all that are present. The parts in `without` are taken out."""
+    machine = machine._replace(recorded={})
+    hosts = [HOSTS[name] for name in names] or present_hosts(machine)
+    with nullcontext() if dry_run else files.lock(machine.state, "setup"):
+        if not dry_run:
+            _record(machine, hosts, parts, without)  # first, so that a run cut short can be undone
+        outcomes = []
+        for host in hosts:
+            entries = host.wiring(machine, Launcher.on(machine))
+            wanted = [e for e in entries if e.part in parts and e.part not in without]
+            unwanted = [entry for entry in entries if entry.part in without]
+            outcomes.append(Outcome(host, changes.edit(machine, wanted, unwanted, dry_run=dry_run)))
+        return [outcome for outcome in outcomes if outcome.changes]
+
+
+def uninstall(
+    machine: Machine, names: Collection[str], parts: Collection[str], *, dry_run: bool = False
+) -> list[Outcome]:
+    hosts = [HOSTS[name] for name in names or HOSTS]
+    with nullcontext() if dry_run else files.lock(machine.state, "setup"):
+        record = installed(machine)
+        staying = [HOSTS[name] for name in record if name in HOSTS and HOSTS[name] not in hosts]
+        shared = [entry for host in staying for entry in _entries_in_all_profiles(host, machine)]
+        outcomes = []
+        for host in hosts:
+            entries = list(_entries_in_all_profiles(host, machine))
+            if host.name == "gemini":
+                entries += gemini_sync.blocks(machine)
+            entries = [entry for entry in entries if entry.part in parts and entry not in shared]
+            made = changes.edit(machine, remove=entries, dry_run=dry_run)
+            outcomes.append(Outcome(host, [c for c in made if c.is_made or c.problem]))
+            if host.name in record and not any(change.problem for change in made):
+                record[host.name]["parts"] = [
+                    p for p in record[host.name]["parts"] if p not in parts
+                ]
+        if not dry_run:
+            left = {name: entry for name, entry in record.items() if entry["parts"]}
+            files.write_state(machine.state_path(INSTALLED), left)
+        return [outcome for outcome in outcomes if outcome.changes]
+
+
+def instruct_repository(machine: Machine, *, remove: bool, dry_run: bool) -> list[Change]:
+    checkout = repository.find(machine.cwd, machine.home)
+    if checkout is None:
+        raise CrossmemError("This folder is not a project. Run --repo inside a repository.")
+    path = os.path.join(checkout.root, *REPOSITORY_INSTRUCTIONS.split("/"))
+    if not files.is_inside(os.path.realpath(path), checkout.root):
+        raise CrossmemError(f"{path} is a link out of the repository, so it is left alone.")
+    block = [MarkdownBlock(path, INSTRUCTIONS)]
+    return changes.edit(machine, [] if remove else block, block if remove else [], dry_run=dry_run)
+
+
+def _is_present(host: Host, machine: Machine) -> bool:
+    record, search_path = installed(machine), machine.environment.get("PATH")
+    if any(shutil.which(program, path=search_path) for program in host.programs):
+        return True
+    homes = list(filter(os.path.isdir, host.homes(machine)))
+    # A folder that holds only what was put there for another host shows nothing.
+    if host.name not in record and any(
+        h.shares_hooks_with == host.name for h in map(HOSTS.get, record) if h
+    ):
+        return any(set(os.listdir(home)) - {"hooks", "instructions"} for home in homes)
+    return bool(homes)
+
+
+def _profile(host: Host, machine: Machine) -> dict[str, str]:
+    environment = machine.environment
+    return {
+        name: machine.expand(environment[name]) for name in host.variables if environment.get(name)
+    }
+
+
+def _record(
+    machine: Machine, hosts: list[Host], parts: Collection[str], without: Collection[str]
+) -> None:
+    record = installed(machine)
+    for host in hosts:
+        entry = record.setdefault(host.name, {"parts": [], "profiles": []})
+        offered = {e.part for e in host.wiring(machine, Launcher.on(machine)) if e.part in parts}
+        entry["parts"] = sorted({*entry["parts"], *offered} - set(without))
+        if _profile(host, machine) not in entry["profiles"]:
+            entry["profiles"].append(_profile(host, machine))
+    files.write_state(machine.state_path(INSTALLED), record)
+    path = machine.state_path("environment.json")
+    earlier = machine._replace(recorded=files.read_cache(path))
+    variables = dict(
+        earlier.without_recorded([v for host in hosts for v in host.variables]).recorded
+    )
+    for host in HOSTS.values():
+        variables |= _profile(host, machine)
+    files.write_state(path, variables)
+
+
+def _entries_in_all_profiles(host: Host, machine: Machine) -> Iterator[Entry]:
+    others = {k: v for k, v in machine.environment.items() if k not in host.variables}
+    profiles = installed(machine).get(host.name, {}).get("profiles", [])
+    for profile in [*profiles, _profile(host, machine)]:
+        as_then = machine._replace(environment=others | profile, recorded={})
+        yield from host.wiring(as_then, Launcher.on(machine))

@@ -1,0 +1,74 @@
+"""`store sync`: commit, merge and push."""
+
+import random
+import time
+from typing import NamedTuple
+
+from crossmem.core import files
+from crossmem.core.errors import CrossmemError, describe
+from crossmem.core.machine import Machine
+from crossmem.stores.git import GitError
+from crossmem.stores.merging import Conflict
+from crossmem.stores.repository import Repository
+from crossmem.stores.store import Store
+
+_ATTEMPTS = 40
+_LONGEST_WAIT_SECONDS = 600
+
+
+class Synced(NamedTuple):
+    store: str
+    received: int = 0
+    sent: int = 0
+    conflicts: tuple[Conflict, ...] = ()
+    error: str | None = None
+
+
+def sync(machine: Machine, store: Store, *, attended: bool = False) -> Synced:
+    """The outcome is also kept, for `store list` and `doctor`: a server has nobody to tell."""
+    conflicts: list[Conflict] = []
+    try:
+        with files.lock(machine.state, f"sync-{store.name}", _LONGEST_WAIT_SECONDS):
+            repository = Repository(store, attended=attended)
+            with repository.claimed():
+                outcome = Synced(store.name, *_exchange(machine, repository, conflicts))
+    except (CrossmemError, OSError) as error:
+        outcome = Synced(store.name, error=describe(error))
+    files.write_cache(_outcome_path(machine, store), {"error": outcome.error})
+    return outcome._replace(conflicts=tuple(conflicts))
+
+
+def last_error(machine: Machine, store: Store) -> str | None:
+    return files.read_cache(_outcome_path(machine, store)).get("error")
+
+
+def _outcome_path(machine: Machine, store: Store) -> str:
+    return machine.state_path("cache", f"sync-{store.name}.json")
+
+
+def _exchange(
+    machine: Machine, repository: Repository, conflicts: list[Conflict]
+) -> tuple[int, int]:
+    """Saves wait for the merge, but never for the network."""
+    repository.require_no_other_edits()
+    received, attempt = 0, 0
+    branch, theirs = repository.fetch()
+    while True:
+        with files.lock(machine.state, "stores"):
+            repository.commit()
+            if theirs:
+                count, found = repository.merge(theirs)
+                received += count
+                conflicts += found
+        if repository.head() in (None, theirs):
+            return received, 0
+        try:
+            repository.push(branch)
+            return received, repository.count_changes(theirs)
+        except GitError as error:
+            # Someone else may have pushed first, or be pushing now.
+            attempt += 1
+            time.sleep(random.uniform(0, 0.03 * attempt))
+            earlier, (branch, theirs) = theirs, repository.fetch()
+            if attempt == _ATTEMPTS or (theirs == earlier and "lock" not in str(error)):
+                raise

@@ -1,0 +1,204 @@
+"""`export` and `import`: memories as JSON Lines; `docs/stores.md` lists the keys."""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from crossmem.core import files, limits
+from crossmem.core.errors import CrossmemError
+from crossmem.core.memory import (
+    EVERYWHERE,
+    ID_PATTERN,
+    UNPLACED,
+    Memory,
+    digest_of,
+    id_from,
+    timestamp,
+)
+from crossmem.index import legacy
+from crossmem.ingesters.notes import parse_time
+from crossmem.operations import lookup, naming
+from crossmem.operations.editing import writing
+from crossmem.operations.ingest import refresh_stores
+from crossmem.operations.library import Library
+from crossmem.projects.repository import is_path, is_remote, project_key
+from crossmem.stores import notes
+from crossmem.stores.ingester import DETAILS, identity_of
+from crossmem.text import secrets
+
+FORMAT = 1
+_IMPORT_BYTES = 100_000_000
+_CARRIED = [key for key in DETAILS if key not in ("id", "project", "importance")]
+
+
+class Export(NamedTuple):
+    lines: list[str]
+    withheld: int  # by a seal
+
+
+class _Incoming(NamedTuple):
+    id: str
+    text: str
+    project: str
+    digests: set[str]  # what it may be known by here
+    fields: dict[str, str | None]
+
+
+def export(library: Library, project: str | None, *, hosts_too: bool) -> Export:
+    """Personal memories. A team's travel by Git, and a project's docs with the project."""
+    if project:
+        found = lookup.selected(library, naming.selection(library, project))
+    else:
+        found = list(library.index.everything())
+    found = [m for m in found if not m.place.team and m.place.source != "doc"]
+    found = [memory for memory in found if hosts_too or memory.place.source == "saved"]
+    visible = library.visible(found)
+    lines = [json.dumps(_exported(memory), ensure_ascii=False) for memory in visible]
+    return Export(lines, len(found) - len(visible))
+
+
+def import_file(library: Library, path: str) -> Counter[str]:
+    """How many memories were added, already there, forgotten or sealed. A bad line stops it all."""
+    if os.path.isfile(path) and legacy.is_database(path):
+        files.make_private_folder(library.machine.state)
+        rows = legacy.saved_rows(path, library.machine.state)
+        incoming = [
+            _incoming(library, _from_namesake(row)) for row in rows if (row.content or "").strip()
+        ]
+    else:
+        incoming = list(_from_lines(library, path))
+    outcomes: Counter[str] = Counter()
+    with writing.stores_locked(library):
+        forgotten = _forgotten(library)
+        added: set[str] = set()
+        for item in incoming:
+            marks = {item.id, *(f"{digest} {item.project}" for digest in item.digests)}
+            owner = None if item.project in (EVERYWHERE, UNPLACED) else item.project
+            if owner and not library.view.sees_project(owner):
+                outcomes["sealed"] += 1
+            elif marks & forgotten:
+                outcomes["forgotten"] += 1
+            elif marks & added or _is_present(library, item):
+                outcomes["present"] += 1
+            else:
+                store = library.personal_store(owner)
+                store.write(store.memory_path(item.id), notes.composed(item.text, item.fields))
+                added |= marks
+                outcomes["added"] += 1
+        refresh_stores(library)
+    return outcomes
+
+
+def _exported(memory: Memory) -> dict[str, Any]:
+    is_named = memory.summary or not memory.managed or "entity_type" in memory.details
+    return {
+        "format": FORMAT,
+        "id": memory.id,
+        "text": memory.text,
+        "title": memory.title if is_named else None,
+        "description": memory.summary or None,
+        "project": memory.place.project,
+        "scope": memory.place.scope,
+        "source": memory.place.source,
+        "section": memory.section or None,
+        "importance": memory.importance,
+        "updated": timestamp(memory.updated),
+        "digest": memory.digest,
+        **{key: memory.details[key] for key in _CARRIED if key in memory.details},
+    }
+
+
+def _from_lines(library: Library, path: str) -> Iterator[_Incoming]:
+    text = files.with_plain_line_ends(files.decode(files.read_bytes(path, _IMPORT_BYTES), path)[0])
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            if line.strip():
+                yield _incoming(library, json.loads(line))
+        except (ValueError, RecursionError, CrossmemError) as error:
+            reason = f"not JSON ({error.msg})" if isinstance(error, json.JSONDecodeError) else error
+            raise CrossmemError(
+                f"{path}, line {number}: {reason}. Nothing was imported."
+            ) from error
+
+
+def _from_namesake(row: legacy.SavedRow) -> dict[str, Any]:
+    return {
+        "text": row.content,
+        "project": row.project,
+        "section": row.section,
+        "updated": row.created,
+    }
+
+
+def _incoming(library: Library, record: Any) -> _Incoming:
+    if not isinstance(record, dict) or not isinstance(record.get("text"), str):
+        raise CrossmemError("expected an object with a `text`")
+    if record.get("format", FORMAT) != FORMAT:
+        raise CrossmemError("written by a newer crossmem")
+    given = {
+        key: _label(record, key) for key in ("id", "title", "description", "section", *_CARRIED)
+    }
+    text = writing.clean_text(record["text"], limits.FILE_BYTES // 2)[0]
+    project = _project(library, _label(record, "project"), record.get("scope"))
+    digest = digest_of(identity_of(text, given))
+    memory_id = given.pop("id") or id_from(project, digest)
+    if not re.fullmatch(ID_PATTERN, memory_id):
+        raise CrossmemError(f"`{memory_id[:40]}` is not an id")
+    given["name"] = given.pop("title")
+    if (importance := record.get("importance")) is not None:
+        if type(importance) is not int:
+            raise CrossmemError("`importance` must be a whole number")
+        given["importance"] = writing.clean_importance(importance)
+    if (updated := parse_time(_label(record, "updated"))) is not None:
+        given["modified"] = timestamp(updated)
+    fields: dict[str, str | None] = {"id": memory_id, "project": project}
+    fields |= {key: value for key, value in given.items() if value}
+    return _Incoming(memory_id, text, project, {digest, _label(record, "digest") or digest}, fields)
+
+
+def _label(record: dict[str, Any], key: str) -> str | None:
+    value = record.get(key)
+    if value is not None and not isinstance(value, str):
+        raise CrossmemError(f"`{key}` must be text")
+    return (
+        value and secrets.mask(" ".join(value[:5000].encode(errors="replace").decode().split()))[0]
+    )
+
+
+def _project(library: Library, name: str | None, scope: object) -> str:
+    if not name or name in (EVERYWHERE, UNPLACED):
+        return EVERYWHERE if EVERYWHERE in (name, scope) else UNPLACED
+    key = library.registry.current_key(project_key(name))
+    if is_path(key) or is_remote(key):
+        return key
+    bearers = [
+        known for known in library.registry.projects if key in library.registry.names_of(known)
+    ]
+    return bearers[0] if len(bearers) == 1 else key
+
+
+def _forgotten(library: Library) -> set[str]:
+    marks: set[str] = set()
+    for cover, store in library.index.covers():
+        if cover.kind != "corrected" and store in library.stores and not library.stores[store].team:
+            marks |= {cover.id, f"{cover.digest} {cover.project or EVERYWHERE}"}
+    return marks
+
+
+def _is_present(library: Library, item: _Incoming) -> bool:
+    index = library.index
+    # A correction is wanted beside the original that has its id.
+    same_id = [
+        m
+        for m in index.with_id(item.id, hidden_too=True)
+        if m.managed or "corrects" not in item.fields
+    ]
+    same_text = [
+        m
+        for m in index.with_digests(item.digests)
+        if writing.project_field(m.place) == item.project
+    ]
+    return any(not memory.place.team for memory in same_id) or bool(same_text)

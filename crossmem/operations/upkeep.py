@@ -1,0 +1,129 @@
+"""What a process that stays running does by itself: it follows changes, embeds and syncs."""
+
+import itertools
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from crossmem.core.errors import CrossmemError, log_bug
+from crossmem.core.machine import Machine
+from crossmem.operations import session
+from crossmem.operations.ingest import refresh
+from crossmem.operations.library import Library
+
+if TYPE_CHECKING:
+    from crossmem.operations.watching import Watcher
+
+_START_DELAY_SECONDS = 0.5  # so that the host has its list of tools first
+_SETTLING_SECONDS = 0.2
+_TRUSTED_SECONDS = 30  # a change behind a symlink, or on a network drive, sends no event
+
+
+class Freshness:
+    """Skips a refresh when the system has reported no change since the last."""
+
+    def __init__(self) -> None:
+        self.changed = threading.Event()
+        self._watcher: Watcher | None = None
+        self._counter = itertools.count(1)
+        self._changes = 0
+        self._refreshed: tuple[float, object] = (0, None)
+
+    def follow(self, library: Library) -> None:
+        from crossmem.operations.watching import Watcher
+
+        self._watcher = self._watcher or Watcher(self._note_change)
+        self._watcher.follow(library)
+
+    def refresh(self, library: Library) -> None:
+        started, changes = time.monotonic(), self._changes
+        refresh(library)
+        self._refreshed = started, self._state(library, changes)
+
+    def refresh_if_changed(self, library: Library) -> None:
+        when, state = self._refreshed
+        is_watched = self._watcher and self._watcher.has_caught_up()
+        is_recent = time.monotonic() - when < _TRUSTED_SECONDS
+        if not (is_watched and is_recent and state == self._state(library, self._changes)):
+            self.refresh(library)
+
+    def wait(self, seconds: float | None) -> None:
+        """Until something has changed and the writing has stopped, or for `seconds`."""
+        is_watched = self._watcher is None or self._watcher.is_complete
+        self.changed.wait(seconds if is_watched else seconds or _TRUSTED_SECONDS)
+        time.sleep(_SETTLING_SECONDS)
+        self.changed.clear()
+
+    def _note_change(self) -> None:
+        self._changes = next(self._counter)
+        self.changed.set()
+
+    def _state(self, library: Library, changes: int) -> object:
+        return changes, library.index.revision(), library.config, library.stores
+
+
+class Upkeep:
+    """A server's work in the background."""
+
+    def __init__(self, open_library: Callable[[], Library], machine: Machine) -> None:
+        self.freshness = Freshness()
+        self._open_library, self._machine = open_library, machine
+        self._to_sync, self._to_embed = threading.Event(), threading.Event()
+
+    def start(self) -> None:
+        self.after_write()
+        self.freshness.changed.set()
+        for wait, work in (
+            (lambda: self.freshness.wait(None), self._follow),
+            (lambda: _consume(self._to_sync), self._sync),
+            (lambda: _consume(self._to_embed), self._embed),
+        ):
+            threading.Thread(target=self._repeat, args=(wait, work), daemon=True).start()
+
+    def after_write(self) -> None:
+        self._to_sync.set()
+
+    def _repeat(self, wait: Callable[[], None], work: Callable[[Library], None]) -> None:
+        time.sleep(_START_DELAY_SECONDS)
+        while True:
+            wait()
+            with self._quietly():
+                session.run(self._open_library(), lambda _: None, work)
+
+    def _follow(self, library: Library) -> None:
+        self.freshness.refresh_if_changed(library)
+        self.freshness.follow(library)
+        self._to_embed.set()
+
+    def _sync(self, library: Library) -> None:
+        joinable = [store for store in library.stores.values() if store.is_git]
+        if library.config.background_sync and joinable:
+            from crossmem.operations.sharing import syncing
+            from crossmem.stores.repository import Repository
+
+            for store in joinable:
+                if Repository(store).syncs_unasked():
+                    syncing.sync(self._machine, store)
+
+    def _embed(self, library: Library) -> None:
+        from crossmem.operations.semantic import embedding, switch
+
+        if model := switch.active(library.machine, library.config.model):
+            embedding.embed_all(library, model)
+
+    @contextmanager
+    def _quietly(self) -> Iterator[None]:
+        """The next tool call meets the same trouble, and has someone to tell."""
+        try:
+            yield
+        except (CrossmemError, OSError):
+            pass
+        except Exception as error:
+            log_bug(self._machine.state, error)
+
+
+def _consume(event: threading.Event) -> None:
+    event.wait()
+    event.clear()

@@ -1,0 +1,90 @@
+"""Who may see what. Every memory that leaves the library has passed `View.sees`."""
+
+from collections.abc import Mapping
+
+from crossmem.core.config import Group
+from crossmem.core.memory import Place
+from crossmem.projects.groups import Groups, matches
+from crossmem.projects.registry import Registry
+from crossmem.stores.store import Store
+
+
+class View:
+    def __init__(
+        self,
+        groups: Groups,
+        registry: Registry,
+        stores: Mapping[str, Store],
+        launched_in: str | None,
+        unsealed: bool,
+    ) -> None:
+        self._groups, self._registry, self._stores = groups, registry, stores
+        self._project = launched_in
+        self._group = groups.of(launched_in) if launched_in else Group("")
+        self._unsealed = unsealed
+        self._decided: dict[Place, bool] = {}
+
+    def sees_project(self, project: str) -> bool:
+        if self._unsealed or not self._groups.configured:
+            return True
+        group = self._groups.of(self._registry.current_key(project))
+        return group == self._group or not (group.sealed or self._group.sealed)
+
+    def sees(self, place: Place) -> bool:
+        """Whether a search or a request by id may show a memory."""
+        if self._unsealed or not self._groups.configured:
+            return True
+        if place not in self._decided:
+            self._decided[place] = self._decide(place)
+        return self._decided[place]
+
+    def applies(self, place: Place, project: str | None) -> bool:
+        """Whether a memory may arrive in `project` without being searched for."""
+        if place.scope == "unplaced" or not self.sees(place):
+            return False
+        if place.team and not (project and self.is_joined(self._stores.get(place.store), project)):
+            return False
+        if place.project is None:
+            group = self._groups.of(project) if project else Group("")
+            return place.team or not place.store or self._store_serves(place.store, group)
+        if project is None or place.project == project:
+            return project is not None
+        return place.source != "doc" and self._groups.of(place.project) == self._groups.of(project)
+
+    def is_joined(self, store: Store | None, project: str) -> bool:
+        known = self._registry.projects.get(project)
+        names = [project, *known["former"], *known["paths"]] if known else [project]
+        return store is not None and any(matches(name, store.matches) for name in names)
+
+    def sees_store(self, store: Store) -> bool:
+        if self._unsealed:
+            return True
+        if not store.team:
+            users = [group for group in self._groups.configured if group.store == store.name]
+            is_sealed = bool(users) and all(group.sealed for group in users)
+            is_shared = not self._group.store and not self._group.sealed and not is_sealed
+            return self._store_serves(store.name, self._group) or is_shared
+        if self._project and self.is_joined(store, self._project):
+            return True
+        served = [key for key in self._registry.projects if self.is_joined(store, key)]
+        is_sealed = any(self._groups.of(name).sealed for name in [*store.matches, *served])
+        return not self._group.sealed and not is_sealed
+
+    def _decide(self, place: Place) -> bool:
+        if place.project is not None:
+            return self.sees_project(place.project)
+        if place.scope == "unplaced":
+            suspects = filter(None, place.suspects.split("\n"))
+            if self._group.sealed or any(map(self._groups.sealing, suspects)):
+                return False
+            return not place.team or self._sees_store_named(place.store)
+        return self._sees_store_named(place.store) if place.store else not self._group.sealed
+
+    def _sees_store_named(self, name: str) -> bool:
+        return name in self._stores and self.sees_store(self._stores[name])
+
+    def _store_serves(self, name: str, group: Group) -> bool:
+        """A group has the store that it names, or else all those that no group names."""
+        if group.store:
+            return name == group.store
+        return name == "personal" or all(other.store != name for other in self._groups.configured)

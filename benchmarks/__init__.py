@@ -1,0 +1,1 @@
+"""Measurements of quality, speed and endurance. `docs/` has the current figures."""

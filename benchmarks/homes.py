@@ -1,0 +1,68 @@
+"""Throw-away home folders, filled with Claude Code memories from a corpus.
+
+A corpus is a folder with `projects/<name>/*.md`, each project's memory files.
+"""
+
+import json
+import os
+import random
+import subprocess
+from pathlib import Path
+
+from crossmem.core.machine import Machine
+from crossmem.hosts.claude import folder_name
+
+NOTES_PER_PROJECT = 50
+_HOST_SETTINGS = ("CROSSMEM", "CLAUDE", "GEMINI", "COPILOT", "CODEX", "VSCODE", "XDG", "GIT_")
+
+
+def environment(home):
+    """This environment, moved to another home. The model cache stays where it is."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(_HOST_SETTINGS)}
+    return {"HF_HOME": str(Path.home() / ".cache/huggingface"), **kept, "HOME": str(home)}
+
+
+def machine(home, project="newcomer"):
+    return Machine(str(home), str(home / "code" / project), "linux", environment(home), {})
+
+
+def memory_folder(home, project):
+    return home / ".claude/projects" / folder_name(str(home / "code" / project)) / "memory"
+
+
+def add_project(home, name):
+    """A repository of the owner `example`. Returns its memory folder."""
+    folder = home / "code" / name
+    if not folder.exists():
+        subprocess.run(["git", "init", "-q", "--template=", folder], check=True)
+        with open(folder / ".git/config", "a") as config:
+            config.write(f'[remote "origin"]\n\turl = git@github.com:example/{name}.git\n')
+        memory_folder(home, name).mkdir(parents=True)
+    return memory_folder(home, name)
+
+
+def notes_of(corpus):
+    return sorted(Path(corpus).glob("projects/*/*.md"))
+
+
+def copy_notes(home, notes):
+    add_project(home, "newcomer")
+    for note in notes:
+        (add_project(home, note.parent.name) / note.name).write_bytes(note.read_bytes())
+
+
+def recombine(home, notes, count):
+    """`count` distinct notes, each of ten lines drawn from `notes`."""
+    bodies = (note.read_text("utf-8-sig").split("\n---\n")[-1] for note in notes)
+    lines = [line for body in bodies for line in body.splitlines() if _is_prose(line)]
+    rng = random.Random(0)
+    add_project(home, "newcomer")
+    for number in range(count):
+        head = f"name: note-{number}\ndescription: {json.dumps(rng.choice(lines)[:140])}"
+        body = "\n\n".join(rng.sample(lines, 10))
+        path = add_project(home, f"project-{number // NOTES_PER_PROJECT}") / f"note_{number}.md"
+        path.write_text(f"---\n{head}\nmetadata:\n  type: project\n---\n\n{body}\n", "utf-8")
+
+
+def _is_prose(line):
+    return len(line) > 40 and line.lstrip("*- ")[:1].isalpha()

@@ -1,0 +1,118 @@
+"""How well search and per-prompt recall find the right note.
+
+    python -m benchmarks.quality CORPUS QUERIES [words] [semantic] [prompt]
+
+QUERIES is JSON Lines, each with `kind`, `query` and `relevant` (paths under `projects/`).
+"""
+
+import argparse
+import json
+import random
+import tempfile
+from collections import defaultdict
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import mean
+
+from benchmarks import homes
+from crossmem.hosts import HOSTS
+from crossmem.operations import events
+from crossmem.operations.ingest import refresh
+from crossmem.operations.library import Library
+from crossmem.operations.search import Filters, search
+from crossmem.operations.semantic import embedding, switch
+
+_SMALL_GROUP, _LARGE_GROUP = 20, 10_000
+_PROMPT_FIGURES = {"question": "helped", "paraphrase": "on paraphrase", "none": "interrupted"}
+
+
+@contextmanager
+def library_of(notes, filler=0):
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder).resolve()
+        homes.copy_notes(home, notes)
+        homes.recombine(home, notes, filler)
+        with Library(homes.machine(home)) as library:
+            refresh(library)
+            yield library
+
+
+def paths_of(library, query):
+    labels = (label.split("/") for label in query["relevant"])
+    home = Path(library.machine.home)
+    return {str(homes.memory_folder(home, project) / name) for project, name in labels}
+
+
+def score_search(library, queries, outcomes):
+    for query in queries:
+        hits = search(library, query["query"], 5, Filters())
+        right = [hit.memory.path in paths_of(library, query) for hit in hits]
+        if query["relevant"]:
+            outcomes["hit@1"].append(any(right[:1]))
+            outcomes["hit@5"].append(any(right))
+            outcomes[f"hit@5 {query['kind']}"].append(any(right))
+        else:
+            outcomes["empty on none"].append(not hits)
+    return outcomes
+
+
+def score_prompts(library, queries, outcomes):
+    paths = {memory.id: memory.path for memory in library.index.everything()}
+    for query in queries:
+        relevant = paths_of(library, query)
+        if query["kind"] == "none" or (
+            query["kind"] in _PROMPT_FIGURES and relevant & {*paths.values()}
+        ):
+            event = {"hook_event_name": "UserPromptSubmit", "prompt": query["query"]}
+            reply = events.answer(HOSTS["claude"], event, library.machine)
+            shown = {path for memory_id, path in paths.items() if f"[{memory_id}]" in reply}
+            outcomes[_PROMPT_FIGURES[query["kind"]]].append(
+                bool(shown & relevant if relevant else shown)
+            )
+    return outcomes
+
+
+def report(label, outcomes):
+    figures = (f"{name} {mean(values):.3f} ({len(values)})" for name, values in outcomes.items())
+    print(f"{label}: {', '.join(figures)}", flush=True)
+
+
+def measure_prompts(notes, queries):
+    with library_of(notes) as library:
+        report("prompt", score_prompts(library, queries, defaultdict(list)))
+    shuffled, outcomes = random.Random(0).sample(notes, len(notes)), defaultdict(list)
+    for start in range(0, len(notes), _SMALL_GROUP):
+        with library_of(shuffled[start : start + _SMALL_GROUP]) as library:
+            score_prompts(library, queries, outcomes)
+    report(f"prompt, groups of {_SMALL_GROUP}", outcomes)
+    # The filler repeats the notes' own lines, so only interruptions can be judged.
+    with library_of(notes, _LARGE_GROUP - len(notes)) as library:
+        unrelated = [query for query in queries if query["kind"] == "none"]
+        report(
+            f"prompt, {_LARGE_GROUP} notes", score_prompts(library, unrelated, defaultdict(list))
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("queries", type=Path)
+    parser.add_argument("modes", nargs="*", default=["words", "semantic", "prompt"])
+    options = parser.parse_args()
+    notes = homes.notes_of(options.corpus)
+    queries = [json.loads(line) for line in options.queries.read_text("utf-8").splitlines()]
+    with library_of(notes) as library:
+        if "words" in options.modes:
+            report("words", score_search(library, queries, defaultdict(list)))
+        if "semantic" in options.modes:
+            model = switch.turn_on(library.machine, library.config.model, print)
+            embedding.embed_all(library, model, lambda _done, _total: None)
+            report("semantic", score_search(library, queries, defaultdict(list)))
+    if "prompt" in options.modes:
+        measure_prompts(notes, queries)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.home import Home
+
+settings.register_profile(
+    "quick",
+    max_examples=60,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.register_profile(
+    "fuzz", settings.get_profile("quick"), max_examples=5000, derandomize=False
+)
+settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+    parser.addoption("--installs", action="store_true", help="also build and install the package")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", report.longrepr[-1]
+    return report
+
+
+@pytest.fixture(autouse=True)
+def _never_the_real_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "unused"))
+    for name in [name for name in os.environ if name.startswith(("CROSSMEM", "GIT_"))]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home(tmp_path / "home")
+
+
+@pytest.fixture
+def repo(home):
+    return home.repo("billing")

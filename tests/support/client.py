@@ -1,0 +1,40 @@
+"""A real MCP client, talking to a server in a process of its own."""
+
+from contextlib import contextmanager
+
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, StdioServerParameters
+from mcp.types import Implementation
+
+from tests.support.home import CROSSMEM
+
+
+class Session:
+    def __init__(self, portal, client):
+        self._portal, self.client = portal, client
+
+    def tools(self):
+        return self._portal.call(self.client.list_tools).tools
+
+    def call(self, tool, **arguments):
+        result = self._portal.call(self.client.call_tool, tool, arguments)
+        assert not result.is_error, result.content
+        return result.content[0].text
+
+    def refusal(self, tool, **arguments):
+        result = self._portal.call(self.client.call_tool, tool, arguments)
+        assert result.is_error, result.content
+        return result.content[0].text
+
+
+@contextmanager
+def serving(home, cwd=None, *options, client_name="test", env=None):
+    server = StdioServerParameters(
+        command=CROSSMEM[0],
+        args=[*CROSSMEM[1:], "serve", *map(str, options)],
+        env=home.env | (env or {}),
+        cwd=cwd or home.path,
+    )
+    client = Client(server, client_info=Implementation(name=client_name, version="1"))
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
+        yield Session(portal, client)

@@ -10,6 +10,7 @@ from crossmem.index.database import Database
 from crossmem.index.schema import TOKENIZER
 
 _CHOSEN = "(SELECT value FROM json_each(?))"
+_OF_PROJECTS = f"project IN {_CHOSEN} OR project IS NULL"
 _PLACE = "m.scope, m.project, m.source, m.store, m.team, m.root, m.suspects"
 _MEMORY = f"""
     SELECT {_PLACE}, m.id, c.title, c.text, f.path, c.section, m.updated, c.summary, m.digest,
@@ -87,8 +88,12 @@ class Reader:
 
     def rows_in(self, projects: Iterable[str]) -> set[int]:
         """The rows of these projects, and those of no project."""
-        query = f"SELECT row FROM memories WHERE project IN {_CHOSEN} OR project IS NULL"
+        query = f"SELECT row FROM memories WHERE {_OF_PROJECTS}"
         return {row for (row,) in self._ask(query, json.dumps(list(projects)))}
+
+    def count_in(self, projects: Iterable[str]) -> int:
+        query = f"SELECT count(*) FROM memories WHERE project IN {_CHOSEN}"
+        return int(next(self._ask(query, json.dumps(list(projects))))[0])
 
     def counts(self) -> dict[Place, int]:
         rows = self._ask(f"SELECT count(*), {_PLACE} FROM shown m GROUP BY {_PLACE}")
@@ -131,6 +136,22 @@ class Reader:
             self._ask("SELECT group_concat(rowid) FROM fts WHERE fts MATCH ?", expression)
         )
         return set(json.loads(f"[{rows}]")) if rows else set()
+
+    def count_matching(self, expression: str) -> int:
+        return int(next(self._ask("SELECT count(*) FROM fts WHERE fts MATCH ?", expression))[0])
+
+    def best(self, expression: str, limit: int, projects: list[str] | None) -> list[int]:
+        """The best rows by BM25; with `projects`, among theirs and those of no project."""
+        within = (
+            f"AND +rowid IN (SELECT row FROM memories WHERE {_OF_PROJECTS})" if projects else ""
+        )
+        query = (
+            f"SELECT rowid FROM fts WHERE fts MATCH ? {within}"
+            f" ORDER BY bm25(fts, {_COLUMN_WEIGHTS}) LIMIT {limit}"
+        )
+        return [
+            row for (row,) in self._ask(query, expression, *[json.dumps(projects)] * bool(projects))
+        ]
 
     def containing(self, text: str) -> set[int]:
         """A scan, for symbols that the full-text index does not hold."""

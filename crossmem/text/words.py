@@ -13,6 +13,7 @@ _WORD = r"[^\W_]+"
 _PART = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+"
 _SYMBOL_NAME = r"(?<![^\W_])([A-Za-z]{1,12})(\+\+|#)(?![A-Za-z+#])"
 _ENDINGS = ("ing", "ies", "ed", "es", "s", "e", "y")
+_PASSAGE_CHARACTERS = 500
 _SYMBOL_WORDS = {"++": "plusplus", "#": "sharp"}
 _ASCII_SEPARATORS = bytes(c if c > 127 or chr(c).isalnum() else 32 for c in range(256))
 
@@ -118,6 +119,23 @@ def first_sentence(text: str) -> str:
     opening = opening.removeprefix("- ").removeprefix("* ").removeprefix("> ")
     end = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?](?= [^a-z])|。").search(opening, 40)
     return opening[: end.end()] if end else opening
+
+
+def passages(text: str) -> list[str]:
+    """`text` in stretches of about a paragraph, cut between sentences where it has any."""
+    found, start = [], 0
+    while start < len(text):
+        end = start + _PASSAGE_CHARACTERS
+        if end < len(text):
+            ends = (
+                text.rfind(gap, start + _PASSAGE_CHARACTERS // 3, end) for gap in ("\n", ". ", "。")
+            )
+            cut = max(ends)
+            end = (cut if cut > 0 else max(text.rfind(" ", end - 50, end), end - 50)) + 1
+        if passage := text[start:end].strip():
+            found.append(passage)
+        start = end
+    return found
 
 
 def slug(text: str) -> str:

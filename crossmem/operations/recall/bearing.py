@@ -1,14 +1,39 @@
 """Whether a memory clearly bears on a prompt.
 
 BM25 finds the candidates, but its scores grow with the index, so no threshold on them holds at
-every size. The evidence weighed here does not: how telling the shared words are, whether they
-stand together, and how much of the prompt they make up.
+every size. What is weighed here is how telling the shared words are and how closely they stand
+together, against how many chances there were of a coincidence.
 """
 
+import math
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from crossmem.core.memory import Memory
+from crossmem.core.memory import Memory, merge_copies
 from crossmem.operations.recall.audience import Audience
+from crossmem.operations.search import ranking
+from crossmem.operations.search.terms import quoted
+from crossmem.text import words
+from crossmem.text.common import is_common
+
+# Fitted by logistic regression on model-labelled prompts; `docs/recall.md` has the results.
+_ANYWHERE, _IN_ONE_PASSAGE, _IN_HEAD, _SIDE_BY_SIDE = 2.75, 2.35, 0.55, 4.9
+_MISSING, _LONG_NOTE, _LARGE_GROUP = 1.05, 1.95, 0.88
+_THRESHOLD = 4.45
+_SHORT_NOTE_CHARACTERS, _SMALL_GROUP = 1200, 20
+
+# A small index says little about how usual a word is, so these imagined notes are added to it.
+_IMAGINED_NOTES = 200
+_COMMON_FREQUENCY, _RARE_FREQUENCY = 0.12, 0.004
+
+_CANDIDATES = 8
+_MOST_WORDS = 48
+_MOST_POSTINGS = 2500
+_NARROW_GROUP = 5000
+_READ_CHARACTERS = 30_000
+_CHATTER = (
+    "ahead continue good great hello looks nice ok okay proceed sounds sure thank thanks yep yes"
+)
 
 
 class Bearing(NamedTuple):
@@ -17,5 +42,103 @@ class Bearing(NamedTuple):
     evidence: float
 
 
+class _Word(NamedTuple):
+    text: str
+    holders: int
+    weight: float  # from 0 for a word that is in every note to 1 for a rare one
+    is_common: bool
+
+
 def on(audience: Audience, prompt: str) -> list[Bearing]:
-    return []
+    """The strongest first."""
+    index = audience.library.index
+    written = [word.lower() for word in words.split(prompt)]
+    ignored = words.STOP_WORDS.union(_CHATTER.split())
+    distinct = [word for word in dict.fromkeys(written) if word not in ignored and len(word) < 100]
+    if not distinct:
+        return []
+    size = index.size()
+    chosen = sorted(distinct, key=is_common)[:_MOST_WORDS]
+    weighed = {word: _weighed(word, index.count_matching(quoted(word)), size) for word in chosen}
+    present = {text for text, word in weighed.items() if word.holders}
+    pairs = [pair for pair in dict.fromkeys(pairwise(written)) if present.issuperset(pair)]
+    group = [audience.project or "", *audience.siblings()]
+    group_size = index.count_in(group)
+    within = group if group_size < min(size, _NARROW_GROUP) else None
+    memories = _candidates(audience, [weighed[text] for text in present], within)
+    bar = _THRESHOLD + _LARGE_GROUP * math.log(max(group_size / _SMALL_GROUP, 1))
+    found = [item for item in _judged(audience, memories, weighed, pairs) if item.evidence >= bar]
+    return sorted(found, key=lambda item: (-item.evidence, item.memory.id))
+
+
+def _weighed(word: str, holders: int, size: int) -> _Word:
+    common = is_common(word)
+    imagined = _IMAGINED_NOTES * (_COMMON_FREQUENCY if common else _RARE_FREQUENCY)
+    frequency = max((holders + imagined) / (size + _IMAGINED_NOTES), _RARE_FREQUENCY)
+    is_slight = word.isdigit() or len(word) < 2
+    return _Word(word, holders, 0.1 if is_slight else math.log(frequency, _RARE_FREQUENCY), common)
+
+
+def _candidates(audience: Audience, present: list[_Word], within: list[str] | None) -> list[Memory]:
+    """Found by the rarest words only, which bounds the work in a large index."""
+    if not present:
+        return []
+    rarest = sorted(present, key=lambda word: (word.holders, word.text))
+    totals = accumulate(word.holders for word in rarest)
+    enough = max(sum(total <= _MOST_POSTINGS for total in totals), 1)
+    expression = " OR ".join(quoted(word.text) for word in rarest[:enough])
+    index = audience.library.index
+    rows = index.best(expression, 10 * _CANDIDATES, within)
+    return merge_copies(ranking.admitted(index, rows, audience.admits, _CANDIDATES))
+
+
+def _judged(
+    audience: Audience,
+    memories: list[Memory],
+    weighed: dict[str, _Word],
+    pairs: list[tuple[str, str]],
+) -> list[Bearing]:
+    if not memories:
+        return []
+    passages = [_passages(memory) for memory in memories]
+    texts = [f"{text} {words.analyse(text)[1]}" for own in passages for text in own]
+    sought = [*(text for text, word in weighed.items() if word.holders), *map(" ".join, pairs)]
+    held: list[set[str]] = [set() for _ in texts]
+    for text, positions in zip(
+        sought, audience.library.index.among_texts(texts, list(map(quoted, sought))), strict=True
+    ):
+        for position in positions:
+            held[position].add(text)
+    starts = accumulate(map(len, passages), initial=0)
+    return [
+        _evidence(memory, own, held[start : start + len(own)], weighed)
+        for memory, own, start in zip(memories, passages, starts, strict=False)
+    ]
+
+
+def _passages(memory: Memory) -> list[str]:
+    """The first is its head: what it is called, and says that it is about."""
+    name = "" if memory.line else memory.path.rpartition("/")[2].removesuffix(".md")
+    head = f"{memory.title} {memory.summary} {memory.details.get('subject', '')} {name}"
+    return [head, *words.passages(memory.text.removeprefix(memory.summary)[:_READ_CHARACTERS])]
+
+
+def _evidence(
+    memory: Memory, passages: list[str], held: list[set[str]], weighed: dict[str, _Word]
+) -> Bearing:
+    def weight(found: set[str]) -> float:
+        return math.fsum(weighed[text].weight for text in found if text in weighed)
+
+    anywhere = set[str]().union(*held)
+    best = max(range(len(held)), key=lambda number: weight(held[number] | held[0]))
+    pairs = (text.split() for text in anywhere if " " in text)
+    missing = {text for text, word in weighed.items() if not word.is_common} - anywhere
+    evidence = (
+        _ANYWHERE * weight(anywhere)
+        + _IN_ONE_PASSAGE * weight(held[best] | held[0])
+        + _IN_HEAD * weight(held[0])
+        + _SIDE_BY_SIDE * math.fsum(min(weighed[text].weight for text in pair) for pair in pairs)
+        - _MISSING * weight(missing)
+        - _LONG_NOTE * math.log(max((len(memory.text) + 200) / _SHORT_NOTE_CHARACTERS, 1))
+    )
+    return Bearing(memory, passages[best], evidence)

@@ -15,8 +15,9 @@ Match = Literal["all", "some", "meaning"]
 Admits = Callable[[Place, int], bool]  # place, importance
 
 _FIRST_POOL = 300
-_COVERAGE_POWER = 0.5
+_COVERAGE_POWER = 0.25
 _LITERAL_BONUS = 1.0
+_SYNONYM_WEIGHT = 0.6
 
 
 class Ranked(NamedTuple):
@@ -44,7 +45,9 @@ def by_words(
         within = required if within is None else within & required
     shares = query.shares(within)
     ranked: dict[str, Ranked] = {}
-    scored = _in_order(index, query, shares, complete)
+    # Synonyms only reorder memories that share a word with the query, when none has them all.
+    synonyms = query.synonyms() if not complete else ""
+    scored = _in_order(index, query, shares, complete, synonyms)
     wanted = count + 10  # the last step may reorder a few
     while len(ranked) < wanted and (scores := dict(islice(scored, max(wanted, len(ranked) * 2)))):
         for memory in admitted(index, list(scores), admits):
@@ -84,15 +87,16 @@ def _phrase_rows(query: Query) -> set[int] | None:
 
 
 def _in_order(
-    index: Reader, query: Query, shares: dict[int, float], complete: set[int]
+    index: Reader, query: Query, shares: dict[int, float], complete: set[int], synonyms: str
 ) -> Iterator[tuple[int, float]]:
     """Rows with their scores. BM25 is costly, so it is worked out for a pool at a time."""
     left, size = shares, _FIRST_POOL
     while left:
         least = heapq.nlargest(size, left.values())[-1]
         pool = [row for row, share in left.items() if share >= least]
+        related = index.bm25(synonyms, pool) if synonyms else {}
         scores = {
-            row: bm25 * shares[row] ** _COVERAGE_POWER
+            row: (bm25 + _SYNONYM_WEIGHT * related.get(row, 0)) * shares[row] ** _COVERAGE_POWER
             for row, bm25 in index.bm25(query.expression(), pool).items()
         }
         yield from sorted(scores.items(), key=lambda item: (item[0] not in complete, -item[1]))

@@ -6,9 +6,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from crossmem.index.reader import Reader
-from crossmem.text import words
+from crossmem.text import synonyms, words
 
 _MOST_TERMS = 48
+_MOST_SYNONYMS = 60
 _FEW_ROWS = 3  # a word found less often may also be the start of a longer one
 _SHORTEST_PREFIX, _SHORTEST_TYPO = 3, 5
 _TYPO_WEIGHT = 0.7
@@ -48,6 +49,10 @@ class Query(NamedTuple):
         if not self.terms or any(term.guessed for term in self.terms):
             return set()
         return set.intersection(*sorted((term.rows for term in self.terms), key=len))
+
+    def synonyms(self) -> str:
+        written = [word.lower() for word in words.split(self.text)][:_MOST_TERMS]
+        return " OR ".join(map(quoted, synonyms.for_words(written)[:_MOST_SYNONYMS]))
 
     def expression(self) -> str:
         found = [term.expression for term in self.terms if term.rows]

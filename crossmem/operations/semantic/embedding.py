@@ -4,7 +4,7 @@ import math
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -16,12 +16,13 @@ from crossmem.operations.ingest import Progress
 from crossmem.operations.library import Library
 from crossmem.operations.semantic import switch
 from crossmem.operations.semantic.switch import Model
+from crossmem.text import words
 
 if TYPE_CHECKING:
     from crossmem.operations.semantic.encoder import Encoder
 
-_PASSAGE_CHARACTERS = 500
-_MOST_PASSAGES = 250
+_SHORT_CHARACTERS = 5000
+_MOST_PASSAGES = 400
 _BATCH = 16
 _NEWEST = 20
 _SPARE_VECTORS = 1000
@@ -63,7 +64,7 @@ def embed_newest(library: Library, model: Model, seconds: float) -> None:
         newest = library.index.newest(_NEWEST)
         present = _read(vectors, lambda: set(vectors.passages(newest.values())))
         memories = library.index.at_rows([row for row, key in newest.items() if key not in present])
-        short = [memory for memory in memories if len(memory.text) < 10 * _PASSAGE_CHARACTERS]
+        short = [memory for memory in memories if len(memory.text) < _SHORT_CHARACTERS]
         if short:
             _embed(encoder(model, 1), vectors, short, deadline)
 
@@ -74,21 +75,7 @@ def passages(memory: Memory) -> list[str]:
     body = memory.text.removeprefix(memory.summary).replace("**", "")
     head = [f"{title}. {memory.summary}"] if memory.summary else []
     lead = "" if body.startswith(memory.title.rstrip("…")) else f"{title}. "
-    return [*head, *(lead + piece for piece in _pieces(body))][:_MOST_PASSAGES] or [title]
-
-
-def _pieces(text: str) -> Iterator[str]:
-    length = max(_PASSAGE_CHARACTERS, len(text) * 2 // _MOST_PASSAGES)
-    piece = ""
-    for sentence in re.findall(
-        rf"\S[^\n]{{0,{length}}}?(?:[.!?](?= )|。|$)|\S[^\n]{{0,{length}}}", text, re.MULTILINE
-    ):
-        if piece and len(piece) + len(sentence) > length:
-            yield piece
-            piece = ""
-        piece = f"{piece} {sentence}".lstrip()
-    if piece:
-        yield piece
+    return [*head, *(lead + piece for piece in words.passages(body))][:_MOST_PASSAGES] or [title]
 
 
 def _embed(model: "Encoder", vectors: Vectors, memories: list[Memory], deadline: float) -> None:

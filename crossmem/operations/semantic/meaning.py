@@ -1,7 +1,7 @@
 """Ranking by meaning and by words at once."""
 
+import math
 from functools import lru_cache
-from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,10 +20,17 @@ from crossmem.operations.semantic.switch import Model
 
 _BY_WORDS = 20
 _NEAREST = 60
-_WORDS_WEIGHT = 0.5
+_WORDS_WEIGHT = 0.35
 _HEAD_WEIGHT = 0.3
-_LEAST_SIMILARITY = 0.3
-_LEAST_SHARE = 0.6
+_SECTION_HANDICAP = 0.04  # a short piece of a document is near to more queries than it answers
+
+# Below these scores, the nearest memory is noise.
+_LEAST_BEST_SCORE = 0.28
+_UNKNOWN_WORDS_MARGIN = 0.15
+_LEAST_SCORE = 0.2
+_LEAST_SHARE_OF_BEST = 0.45
+_TELLING_SHARE = 0.6  # of the query's words, which is a match whatever the meaning
+_TELLING_SIZE = 200  # in a smaller index, that a word is missing shows little
 
 
 class _Signs:
@@ -86,7 +93,15 @@ class Meaning:
                 return by_words[:limit]
         similarity = {row: similar[key] for row, key in rows.items() if key in similar}
         closest = sorted(similarity, key=lambda row: -similarity[row])[: limit + 10]
-        return _fused(query, by_words, index.at_rows(closest), similarity)[:limit]
+        ranked = _fused(query, by_words, index.at_rows(closest), similarity)
+        least = _least_score(query, ranked, similarity, index.size())
+        return [
+            item
+            for item in ranked
+            if item.score >= least
+            or item.share >= _TELLING_SHARE
+            or item.memory.row not in similarity
+        ][:limit]
 
     def _nearest(
         self,
@@ -138,19 +153,29 @@ def _fused(
     ranked: dict[str, Ranked] = {}
     for item in by_words:
         # A memory that is not embedded yet is taken to be as near as its words suggest.
-        guess = max(
-            _LEAST_SIMILARITY, max(known, default=0) * item.score / best, median(known or [0])
-        )
-        near = similarity.get(item.memory.row, guess)
-        if near >= _LEAST_SIMILARITY or item.share >= _LEAST_SHARE or item.match == "all":
-            score = near + _WORDS_WEIGHT * item.share * item.score / best
-            ranked[item.memory.digest] = item._replace(score=score)
-    complete = query.holding_all()
+        guess = max([*known, 2 * _LEAST_SCORE]) * math.sqrt(item.score / best)
+        score = similarity.get(item.memory.row, guess)
+        score += _WORDS_WEIGHT * item.share**2 * item.score / best
+        ranked[item.memory.digest] = item._replace(score=score)
     for memory in nearest:
-        if (near := similarity[memory.row]) >= _LEAST_SIMILARITY:
-            has_some = any(memory.row in term.rows for term in query.terms)
-            match: ranking.Match = (
-                "all" if memory.row in complete else "some" if has_some else "meaning"
-            )
-            ranked.setdefault(memory.digest, Ranked(memory, match, near, 0))
-    return sorted(ranked.values(), key=lambda item: (-item.score, item.memory.id))
+        held = [memory.row in term.rows for term in query.terms]
+        match: ranking.Match = "all" if all(held) else "some" if any(held) else "meaning"
+        ranked.setdefault(memory.digest, Ranked(memory, match, similarity[memory.row], all(held)))
+    fused = [
+        item._replace(
+            score=item.score - _SECTION_HANDICAP * bool(item.memory.line and item.memory.section)
+        )
+        for item in ranked.values()
+    ]
+    return sorted(fused, key=lambda item: (-item.score, item.memory.id))
+
+
+def _least_score(
+    query: Query, ranked: list[Ranked], similarity: dict[int, float], size: int
+) -> float:
+    """A query whose rarest words are in no memory is likely to be about nothing stored."""
+    unknown = sum(term.weight for term in query.terms if term.guessed or not term.rows)
+    doubt = unknown / sum(term.weight for term in query.terms) * min(size / _TELLING_SIZE, 1)
+    if not ranked or ranked[0].score < _LEAST_BEST_SCORE + _UNKNOWN_WORDS_MARGIN * doubt:
+        return math.inf
+    return max(_LEAST_SCORE, _LEAST_SHARE_OF_BEST * max(similarity.values(), default=0))

@@ -1,0 +1,1 @@
+"""crossmem at work on a few invented projects, in a temporary home."""

@@ -1,0 +1,88 @@
+"""Gathering the graph, and giving it the shape that the page reads."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+from crossmem.core.machine import Machine
+from crossmem.core.memory import EVERYWHERE, UNPLACED, Memory
+from crossmem.operations import lookup
+from crossmem.operations.graph import links, topics
+from crossmem.operations.library import Library
+from crossmem.operations.recall.entries import gist
+from crossmem.operations.review import Finding, review
+from crossmem.projects.repository import short_name
+from crossmem.text import words
+
+
+class Graph(NamedTuple):
+    memories: list[Memory]
+    links: list[links.Link]
+    topics: list[topics.Topic]
+    findings: list[Finding]
+
+    def as_json(self, machine: Machine) -> dict[str, Any]:
+        """Parts refer to a memory by its position, as two stores can use one id."""
+        positions = {memory.row: number for number, memory in enumerate(self.memories)}
+        keys = dict.fromkeys(_project_of(memory, machine) for memory in self.memories)
+        return {
+            "projects": _projects_json(list(keys)),
+            "memories": [_memory_json(memory, machine) for memory in self.memories],
+            "links": [link._asdict() for link in self.links],
+            "topics": [topic._asdict() for topic in self.topics],
+            "findings": [
+                {
+                    "kind": finding.kind,
+                    "evidence": finding.evidence,
+                    "command": finding.command,
+                    "memories": [positions[m.row] for m in finding.memories],
+                }
+                for finding in self.findings
+            ],
+        }
+
+
+def build(library: Library, project: str | None = None) -> Graph:
+    """Of every visible memory, or of one project's."""
+    memories = lookup.listing(library, project, everything=True)
+    # An entity is on the map already, joined to the notes that mention it.
+    taken = {words.fold(memory.title) for memory in memories if "entity_type" in memory.details}
+    shared = [topic for topic in topics.find(memories) if words.fold(topic.label) not in taken]
+    # A finding quotes its memories, so it is left out with any one of them.
+    rows = {memory.row for memory in memories}
+    findings = [f for f in review(library) if all(m.row in rows for m in f.memories)]
+    return Graph(memories, links.find(memories), shared, findings)
+
+
+def _project_of(memory: Memory, machine: Machine) -> str:
+    """Those for everywhere, and the unplaced, are each drawn as one more project."""
+    return machine.abbreviate(memory.place.project or memory.place.scope)
+
+
+def _projects_json(keys: list[str]) -> list[dict[str, Any]]:
+    """Each goes by its folder's name, or by its whole key where two have the same."""
+    bearers = Counter(map(short_name, keys))
+    return [
+        {
+            "key": key,
+            "name": short_name(key) if bearers[short_name(key)] == 1 else key,
+            "isScope": key in (EVERYWHERE, UNPLACED),
+        }
+        for key in keys
+    ]
+
+
+def _memory_json(memory: Memory, machine: Machine) -> dict[str, Any]:
+    sources = (memory, *memory.copies)
+    return {
+        "id": memory.id,
+        "title": memory.title,
+        "gist": gist(memory),
+        "text": memory.text,
+        "project": _project_of(memory, machine),
+        "hosts": list(dict.fromkeys(source.place.source for source in sources)),
+        "paths": list(dict.fromkeys(machine.abbreviate(source.path) for source in sources)),
+        "date": memory.date,
+        "importance": memory.importance,
+        "author": memory.details.get("author") if memory.place.team else None,
+        "entityType": memory.details.get("entity_type"),
+    }

@@ -1,0 +1,77 @@
+"""What joins one memory to another: relations, observations, [[wiki links]] and mentions."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from crossmem.core.memory import Memory, authority
+from crossmem.operations.editing import entities
+from crossmem.text import words
+
+
+class Link(NamedTuple):
+    """Its ends are positions among the memories given."""
+
+    start: int
+    label: str
+    end: int
+    record: int | None = None  # the memory that states a relation
+
+
+def find(memories: Sequence[Memory]) -> list[Link]:
+    """Only among `memories`, so a link to one that is sealed or forgotten is left out."""
+    stated = [*_saved(memories, _positions(memories)), *_wiki_links(memories)]
+    joined = {(link.start, link.end) for link in stated}
+    implied = [link for link in _mentions(memories) if (link.start, link.end) not in joined]
+    return [link for link in stated + implied if link.start != link.end]
+
+
+def _positions(memories: Sequence[Memory]) -> dict[str, int]:
+    """A team store may claim any id; it never stands in for a memory of the user's own."""
+    positions: dict[str, int] = {}
+    ranked = sorted(enumerate(memories), key=lambda n: (n[1].place.team, authority(n[1])))
+    for number, memory in ranked:
+        for same in (memory, *memory.copies):
+            positions.setdefault(same.id, number)
+    return positions
+
+
+def _saved(memories: Sequence[Memory], positions: Mapping[str, int]) -> Iterator[Link]:
+    for number, memory in enumerate(memories):
+        subject, start, end = (
+            positions.get(memory.details.get(key, "")) for key in ("about", "from", "to")
+        )
+        if subject is not None:
+            yield Link(number, "is about", subject)
+        if start is not None and end is not None:
+            yield Link(start, memory.details.get("relation", ""), end, record=number)
+
+
+def _wiki_links(memories: Sequence[Memory]) -> Iterator[Link]:
+    bearers = defaultdict(list)
+    for number, memory in enumerate(memories):
+        for name in entities.wiki_names(memory):
+            bearers[name].append(number)
+    for number, memory in enumerate(memories):
+        named = {other for name in entities.wiki_targets(memory) for other in bearers[name]}
+        for other in sorted(named):
+            if entities.is_in_reach(memory.place, memories[other]):
+                yield Link(number, entities.WIKI_RELATION, other)
+
+
+def _mentions(memories: Sequence[Memory]) -> Iterator[Link]:
+    # Filed by first word, so that a note is searched only for the names it could hold.
+    names = defaultdict(list)
+    for number, memory in enumerate(memories):
+        if "entity_type" in memory.details and (name := _words(memory.title)):
+            names[name[0]].append((number, f" {' '.join(name)} "))
+    for number, memory in enumerate(memories if names else ()):
+        if not memory.details.keys() & {"entity_type", "relation"}:
+            found = _words(memory.text)
+            text = f" {' '.join(found)} "
+            for word in sorted(names.keys() & found):
+                yield from (Link(number, "mentions", n) for n, name in names[word] if name in text)
+
+
+def _words(text: str) -> list[str]:
+    return words.split(words.fold(text))

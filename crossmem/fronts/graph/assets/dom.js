@@ -1,0 +1,33 @@
+// Making elements. Strings only ever become text nodes, so no note can become markup.
+"use strict";
+
+const byId = (id) => document.getElementById(id);
+
+/** An element with these properties. Children may be nested in arrays; false ones are left out. */
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.flat(Infinity).filter(Boolean));
+  return made;
+}
+
+/** `text` as children for `element`, with each match of `pattern`'s one group marked. */
+function marked(text, pattern) {
+  if (!pattern) return text;
+  return text.split(pattern).map((piece, n) => (n % 2 ? element("mark", {}, piece) : piece));
+}
+
+/** The shape and colour that a node has on the map. */
+function symbol({ kind, findings, project, hue = project?.hue }) {
+  return element("i", {
+    className: findings?.length ? "flagged" : kind,
+    style: hue === undefined ? "" : `--hue: ${hue}`,
+  });
+}
+
+function counted(number, one, many = `${one}s`) {
+  return `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
+}
+
+const memoryCount = (number) => counted(number, "memory", "memories");
+const projectCount = (projects) =>
+  counted(projects.filter(({ isScope }) => !isScope).length, "project");

@@ -1,0 +1,43 @@
+import os
+import shutil
+
+import pytest
+
+
+@pytest.fixture(scope="package")
+def browser():
+    api = pytest.importorskip("playwright.sync_api", reason="needs playwright, from the dev extra")
+    if not (program := shutil.which("chromium")):
+        pytest.skip("needs `chromium` on PATH")
+    with api.sync_playwright() as playwright:
+        # Chromium's sandbox refuses to run as root.
+        yield playwright.chromium.launch(
+            executable_path=program, chromium_sandbox=os.geteuid() != 0
+        )
+
+
+@pytest.fixture
+def visit(browser, home):
+    """Opens the home's graph. Any request or script error fails the test."""
+    context = browser.new_context(viewport={"width": 1280, "height": 800}, offline=True)
+    path = home / "graph.html"
+    requests, errors = [], []
+    context.on("requestfinished", lambda request: requests.append(request.url))
+    context.on("requestfailed", lambda r: r.failure != "csp" and requests.append(r.url))
+    context.on("weberror", lambda error: errors.append(error.error))
+
+    def visit():
+        home.run("graph", "--no-open", "-o", path)
+        page = context.new_page()
+        page.add_init_script(
+            "refused = []; addEventListener('securitypolicyviolation',"
+            " (event) => refused.push(event.effectiveDirective))"
+        )
+        page.goto(path.as_uri())
+        page.wait_for_selector("#map[aria-busy=false]")
+        return page
+
+    yield visit
+    refused = [directive for page in context.pages for directive in page.evaluate("refused")]
+    context.close()
+    assert (requests, errors, refused) == ([path.as_uri()], [], [])

@@ -18,11 +18,11 @@ PICTURE = Path(__file__).with_suffix(".png")
 ENTITIES = [
     (
         "save",
-        "Approves every change to refunds.",
+        "Approves every change to returns.",
         "--about",
-        "Mara",
+        "Logistics",
         "--entity-type",
-        "person",
+        "team",
         "--everywhere",
     ),
     (
@@ -35,8 +35,8 @@ ENTITIES = [
         "--everywhere",
     ),
     ("save", "Parcelo quotes shipping in cents.", "-p", "checkout"),
-    ("link", "Mara", "negotiates with", "Parcelo", "--everywhere"),
-    ("save", "Ask Mara before changing the chart of accounts.", "-p", "ledger"),
+    ("link", "Logistics", "negotiates with", "Parcelo", "--everywhere"),
+    ("save", "Ask Logistics before changing the chart of accounts.", "-p", "ledger"),
     ("save", "Parcelo rejects labels without a weight.", "-p", "warehouse"),
 ]
 

@@ -1,6 +1,5 @@
 """Reading, replacing and locking files."""
 
-import codecs
 import errno
 import json
 import os
@@ -13,6 +12,9 @@ from crossmem.core import limits
 from crossmem.core.errors import CrossmemError
 
 PATIENCE_SECONDS = 60.0
+_EMPTY = {"\ufeff".encode(name): name for name in ("utf-8", "utf-16le", "utf-16be")} | {
+    b"": "utf-8"
+}
 
 
 class BusyError(CrossmemError):
@@ -33,8 +35,8 @@ def read_bytes(path: str, limit: int = limits.FILE_BYTES) -> bytes:
 
 def decode(data: bytes, path: str) -> tuple[str, str]:
     """The text of a file, without a byte order mark, and its encoding."""
-    if data in (b"", codecs.BOM_UTF8):  # the library logs an empty text as undecodable
-        return "", "utf-8"
+    if data in _EMPTY:  # the library takes an empty text for one that it failed to decode
+        return "", _EMPTY[data]
     from bs4 import UnicodeDammit
 
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])

@@ -1,6 +1,5 @@
 """Changing one value of a JSON or JSONC text by splicing, so that every other byte stays."""
 
-import copy
 import json
 import re
 from typing import Any, Literal, NamedTuple
@@ -121,10 +120,10 @@ class JsonText:
 
     def _checked(self, text: str, keys: Keys, value: Any) -> "JsonText":
         """The edited text, once it is seen to differ from this one only as meant."""
-        expected = copy.copy(self.data)
+        expected = self.data.copy()
         parent: Any = expected
         for key in keys[:-1]:
-            parent[key] = copy.copy(parent[key])
+            parent[key] = parent[key].copy()
             parent = parent[key]
         if value is MISSING:
             del parent[keys[-1]]

@@ -82,8 +82,13 @@ class Database:
         with self.sql:
             yield
 
+    def is_sound(self) -> bool:
+        with suppress(sqlite3.DatabaseError):
+            return bool(self.sql.execute("PRAGMA quick_check").fetchone()[0] == "ok")
+        return False
+
     def start_afresh(self) -> None:
-        if self.sql.execute("PRAGMA quick_check").fetchone()[0] != "ok":
+        if not self.is_sound():
             self.close()
             self._set_aside()
             self._open()

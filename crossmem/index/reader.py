@@ -127,9 +127,6 @@ class Reader:
         """Changes with every write, by any process."""
         return float(next(self._ask("SELECT total(revision) FROM folders"))[0])
 
-    def is_sound(self) -> bool:
-        return bool(next(self._ask("PRAGMA quick_check"))[0] == "ok")
-
     def matching(self, expression: str) -> set[int]:
         # One string is several times quicker to fetch than as many rows.
         (rows,) = next(

@@ -126,11 +126,12 @@ def passages(text: str) -> list[str]:
     found, start = [], 0
     while start < len(text):
         end = start + _PASSAGE_CHARACTERS
-        if end < len(text):
-            ends = (
-                text.rfind(gap, start + _PASSAGE_CHARACTERS // 3, end) for gap in ("\n", ". ", "。")
+        if (paragraph_end := text.find("\n\n", start + _PASSAGE_CHARACTERS // 4, end)) > 0:
+            end = paragraph_end
+        elif end < len(text):
+            cut = max(
+                text.rfind(gap, start + _PASSAGE_CHARACTERS // 4, end) for gap in ("\n", ". ", "。")
             )
-            cut = max(ends)
             end = (cut if cut > 0 else max(text.rfind(" ", end - 50, end), end - 50)) + 1
         if passage := text[start:end].strip():
             found.append(passage)

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -166,6 +166,20 @@ class Home:
         with self.popen(*arguments, **options) as process:
             out, err = process.communicate(stdin, timeout=120)
         return Result(process.returncode, out.decode(), err.decode())
+
+    def in_terminal(self, *arguments, typed="", cwd=None):
+        """All that a person would see, escapes included."""
+        screen, terminal = os.openpty()
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+        with self.popen(*arguments, cwd=cwd, env={"TERM": "xterm"}, **streams):
+            os.close(terminal)
+            os.write(screen, typed.encode())
+            shown = b""
+            with suppress(OSError):  # how Linux says that the other side has closed
+                while chunk := os.read(screen, 4096):
+                    shown += chunk
+        os.close(screen)
+        return shown.decode()
 
     def files(self, folder=None):
         """The bytes of every file, by default of those that are not crossmem's own."""

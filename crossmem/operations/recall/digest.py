@@ -19,6 +19,7 @@ _LEAD = (
 )
 _COUNT_BYTES = len("\nNot shown: 1000000 more.\n")
 _GUARANTEED_SHARE = 0.1
+_LEAST_SHARE_BYTES = 100  # less would be set aside, and then hold no entry
 _ENTRY_SHARE = 0.15
 _LEAST_ENTRY_BYTES = 120  # under a budget of 230 tokens, 15% would not hold an id and a date
 
@@ -50,6 +51,8 @@ class Digest:
         self._used = dict.fromkeys(found.parts, 0)
         self._room = room - limits.size(framed(_LEAD, "")) - _COUNT_BYTES
         share = min(room * _GUARANTEED_SHARE, self._room / max(len(found.parts), 1))
+        if share < _LEAST_SHARE_BYTES:
+            share = 0
         self._guaranteed = {part: self._need(part, int(share)) for part in found.parts}
         self._fill()
 

@@ -78,17 +78,21 @@ def passages(memory: Memory) -> list[str]:
     return [*head, *(lead + piece for piece in words.passages(body))][:_MOST_PASSAGES] or [title]
 
 
-def _embed(model: "Encoder", vectors: Vectors, memories: list[Memory], deadline: float) -> None:
+def embedded(model: "Encoder", memory: Memory) -> tuple[str, bytes, bytes]:
     from crossmem.operations.semantic.encoder import packed, signs
 
-    embedded = []
+    found = model.encode(passages(memory))
+    return memory.fingerprint, signs(found), packed(found)
+
+
+def _embed(model: "Encoder", vectors: Vectors, memories: list[Memory], deadline: float) -> None:
+    done = []
     for memory in memories:
-        found = model.encode(passages(memory))
-        embedded.append((memory.fingerprint, signs(found), packed(found)))
+        done.append(embedded(model, memory))
         if time.monotonic() > deadline:
             break
     try:
-        vectors.add(embedded)
+        vectors.add(done)
     except database.Error as error:
         vectors.database.recover(error)
 

@@ -18,19 +18,21 @@ from crossmem.operations.semantic import embedding, switch
 from crossmem.operations.semantic.encoder import Matrix, signs, unpacked
 from crossmem.operations.semantic.switch import Model
 
-_BY_WORDS = 20
+_BY_WORDS = 40
 _NEAREST = 60
 _WORDS_WEIGHT = 0.35
 _HEAD_WEIGHT = 0.3
+_MOST_HEAD_PENALTY = 0.06  # a fact may have nothing to do with the note that it stands in
 _SECTION_HANDICAP = 0.04  # a short piece of a document is near to more queries than it answers
 
 # Below these scores, the nearest memory is noise.
-_LEAST_BEST_SCORE = 0.28
+_LEAST_BEST_SCORE = 0.22
+_LARGE_INDEX_MARGIN = 0.06
 _UNKNOWN_WORDS_MARGIN = 0.15
 _LEAST_SCORE = 0.2
 _LEAST_SHARE_OF_BEST = 0.45
 _TELLING_SHARE = 0.6  # of the query's words, which is a match whatever the meaning
-_TELLING_SIZE = 200  # in a smaller index, that a word is missing shows little
+_TELLING_SIZE = 200  # a smaller index has fewer chance neighbours, and lacks most words anyway
 
 
 class _Signs:
@@ -140,7 +142,8 @@ def _similarities(vectors: Vectors, fingerprints: set[str], query: Matrix) -> di
     found, start = {}, 0
     for fingerprint, data in stored.items():
         own = cosines[start : (start := start + len(data) // (2 * len(query)))]
-        found[fingerprint] = (1 - _HEAD_WEIGHT) * max(own) + _HEAD_WEIGHT * own[0]
+        best = max(own)
+        found[fingerprint] = best - min(_HEAD_WEIGHT * (best - own[0]), _MOST_HEAD_PENALTY)
     return found
 
 
@@ -175,7 +178,10 @@ def _least_score(
 ) -> float:
     """A query whose rarest words are in no memory is likely to be about nothing stored."""
     unknown = sum(term.weight for term in query.terms if term.guessed or not term.rows)
-    doubt = unknown / sum(term.weight for term in query.terms) * min(size / _TELLING_SIZE, 1)
-    if not ranked or ranked[0].score < _LEAST_BEST_SCORE + _UNKNOWN_WORDS_MARGIN * doubt:
+    doubt = unknown / sum(term.weight for term in query.terms)
+    if not all(term.word.isascii() for term in query.terms):
+        doubt = 0  # in another language, even the small words are unknown
+    margin = (_LARGE_INDEX_MARGIN + _UNKNOWN_WORDS_MARGIN * doubt) * min(size / _TELLING_SIZE, 1)
+    if not ranked or ranked[0].score < _LEAST_BEST_SCORE + margin:
         return math.inf
     return max(_LEAST_SCORE, _LEAST_SHARE_OF_BEST * max(similarity.values(), default=0))

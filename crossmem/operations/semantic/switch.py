@@ -114,9 +114,9 @@ def _from_hub(name: str, file: str, *, download: bool) -> str | None:
         with suppress(errors.LocalEntryNotFoundError):
             return str(hf_hub_download(name, file, local_files_only=True))
         return str(hf_hub_download(name, file)) if download else None
-    except errors.RemoteEntryNotFoundError:
-        return None
     except Exception as error:  # the client passes on whatever its transport raises
-        reason = "no connection" if isinstance(error, errors.LocalEntryNotFoundError) else error
-        first_line = str(reason).strip().partition("\n")[0]
-        raise CrossmemError(f"{name} could not be downloaded ({first_line})") from error
+        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+        if response is not None and response.status_code in (401, 404):
+            return None
+        reason = "no connection" if response is None else f"status {response.status_code}"
+        raise CrossmemError(f"{name} could not be downloaded ({reason})") from error

@@ -35,7 +35,7 @@ def _check_index(library: Library) -> Iterator[Finding]:
     if library.database.detached:
         message = f"{library.database.path} cannot be written: the disk is full or read-only"
         yield Finding("Index", "broken", message, "free some space, or set CROSSMEM_HOME")
-    elif not library.index.is_sound():
+    elif not library.database.is_sound():
         yield Finding("Index", "broken", "it is damaged", "crossmem ingest --rebuild")
     else:
         counts = lookup.stats(library)

@@ -68,7 +68,8 @@ def about(name: str, as_json: bool) -> None:
     """
     summaries = common.run(lambda library: entities.about(library, name))
     if as_json:
-        output.as_json([summary.as_json() for summary in summaries])
+        first, *others = (summary.as_json() for summary in summaries)
+        output.as_json(first | {"namesakes": others})
         return
     for summary in summaries:
         output.line(*common.headline(summary.subject))

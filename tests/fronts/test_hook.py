@@ -1,0 +1,120 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.home import context_of, write
+from tests.support.waiting import eventually
+
+TEXT = "Arrows → emoji 🚀 and 茶叶 pass."
+
+
+@pytest.mark.parametrize(
+    ("host", "env", "keys"),
+    [
+        ("claude", {}, ["hookSpecificOutput"]),
+        ("gemini", {}, ["hookSpecificOutput"]),
+        ("codex", {}, ["hookSpecificOutput"]),
+        ("copilot", {"COPILOT_CLI": "1"}, ["additionalContext"]),
+        ("copilot", {}, ["additionalContext", "hookSpecificOutput"]),
+        ("cursor", {}, ["additional_context"]),
+    ],
+)
+def test_one_object_of_the_hosts_shape_under_10000_bytes(home, repo, host, env, keys):
+    home.config("[recall]\nbudget = 50000\n")
+    for number in range(60):
+        home.claude_note(repo, f"{number} " + '"茶"\n' * 90, f"n{number}")
+
+    reply = home.event(host, {"cwd": str(repo), "workspace_roots": [str(repo)]}, **env)
+
+    assert list(json.loads(reply)) == keys
+    assert 7000 < len(reply.encode()) < 10_000
+
+
+@pytest.mark.parametrize("stdin", [b"", b"not json", b"[1]", b"\xef\xbb\xbf{}", b'{"cwd": 5}'])
+def test_odd_input_still_gets_an_answer(home, repo, stdin):
+    home.claude_note(repo, TEXT)
+
+    result = home.spawn(
+        "hook", "claude", stdin=stdin, cwd=repo, env={"PYTHONIOENCODING": "cp1252", "LANG": "C"}
+    )
+
+    assert (result.status, result.err) == (0, "")
+    assert TEXT in context_of(result.out)
+
+
+def test_input_that_is_held_open_is_not_waited_for(home, repo):
+    home.claude_note(repo, TEXT)
+
+    with home.popen("hook", "claude", cwd=repo) as process:
+        assert TEXT in context_of(process.stdout.read())
+
+
+@pytest.mark.parametrize("arguments", [[], ["nobody"], ["claude", "--what"], ["claude"]])
+def test_whatever_is_wrong_it_exits_0_and_prints_nothing(home, repo, arguments):
+    home.claude_note(repo, TEXT)
+    home.config("broken")
+
+    result = home.spawn("hook", *arguments, cwd=repo)
+
+    assert (result.status, result.out) == (0, "")
+    assert result.err.startswith("crossmem: ")
+
+
+@pytest.mark.parametrize("event", [{}, {"prompt": "Do arrows and emoji pass?"}])
+def test_with_nothing_changed_it_imports_no_third_party_package(home, repo, event):
+    home.claude_note(repo, TEXT)
+    write(repo / "README.md", "Billing.")
+    home.config("[recall]\nbudget = 900\n")
+    home.run("ingest", cwd=repo)
+
+    def imported(*command):
+        run = subprocess.run(
+            [sys.executable, "-X", "importtime", *command],
+            input=json.dumps(event),
+            env=home.env,
+            cwd=repo,
+            text=True,
+            capture_output=True,
+        )
+        return run.stdout, {
+            line.rpartition("|")[2].strip().partition(".")[0] for line in run.stderr.splitlines()
+        }
+
+    reply, modules = imported("-m", "crossmem", "hook", "claude")
+
+    assert TEXT in context_of(reply)
+    assert modules - imported("-c", "pass")[1] - sys.stdlib_module_names == {"crossmem"}
+
+
+def test_what_would_take_long_is_finished_later(home, repo):
+    home.claude_note(repo, TEXT)
+    home.claude_note(repo, "Zanzibar.\n" + "A long note. " * 40_000, "long")
+
+    assert "Zanzibar" not in home.start("claude", repo)
+    eventually(
+        lambda: b"Zanzibar" in b"".join(path.read_bytes() for path in home.state.glob("index.db"))
+    )
+
+
+def test_a_host_that_also_runs_claudes_hooks_gets_its_memory_once(home, repo):
+    home.claude_note(repo, TEXT)
+    event = {
+        "hook_event_name": "sessionStart",
+        "cursor_version": "3",
+        "workspace_roots": [str(repo)],
+    }
+    home.setup("--host", "claude")
+    assert TEXT in home.event("claude", event)
+
+    home.setup("--host", "cursor")
+
+    assert (home.event("claude", event), TEXT in home.event("cursor", event)) == ("", True)
+
+
+def test_codexs_consolidation_agent_is_given_nothing(home):
+    home.save(TEXT, "--everywhere")
+    (folder := home / ".codex/memories").mkdir(parents=True)
+
+    assert home.start("codex", folder) == ""

@@ -1,0 +1,94 @@
+import json
+import re
+import sqlite3
+
+from tests.support.client import serving
+from tests.support.home import write
+from tests.support.waiting import eventually
+
+READ_ONLY = {"mem_recall", "mem_search", "mem_get"}
+OPEN_WORLD = {"mem_save", "mem_update", "mem_forget", "mem_promote", "mem_link"}
+
+
+def test_the_definitions_are_short_and_carry_hints(home):
+    with serving(home) as server:
+        tools = server.tools()
+
+    listed = [tool.model_dump(by_alias=True, exclude_none=True) for tool in tools]
+    assert len(json.dumps({"tools": listed}, separators=(",", ":"))) < 6000
+    assert {tool.name for tool in tools} == READ_ONLY | OPEN_WORLD | {"mem_init", "mem_ingest"}
+    assert {tool.name for tool in tools if tool.annotations.read_only_hint} == READ_ONLY
+    assert {tool.name for tool in tools if tool.annotations.open_world_hint} == OPEN_WORLD
+    assert all(
+        "only when the user asks" in tool.description for tool in tools if tool.name in OPEN_WORLD
+    )
+
+
+def test_a_memorys_whole_life(home, repo):
+    with serving(home, repo, env={"PYTHONIOENCODING": "cp1252", "LANG": "C"}) as server:
+        said = server.call("mem_save", content="Kiln → 茶叶 🚀", section="Oven", about="Kiln")
+        memory_id = re.search(r"Saved (\w+) for github.com/acme/billing", said)[1]
+        assert server.call("mem_recall") == home.recall(repo)
+        assert f"[{memory_id}] Kiln → 茶叶 🚀" in server.call("mem_search", query="茶叶")
+
+        server.call("mem_update", memory_id=memory_id, content="It is cold.", importance=90)
+        server.call(
+            "mem_link", source="Kiln", relation="stands in", target="Shed", properties={"a": "b"}
+        )
+        summary = server.call("mem_get", memory_id=home.json("about", "Kiln")["id"])
+        assert "It is cold." in summary
+        assert "Kiln stands in Shed (a: b)" in summary
+        assert server.call("mem_search", query="kiln", min_importance=80).count("\n- [") == 1
+
+        server.call("mem_forget", memory_id=memory_id)
+        assert "Search for it" in server.refusal("mem_get", memory_id=memory_id)
+        assert "store join" in server.refusal("mem_save", content="x", kind="shared")
+        assert "100 KB" in server.refusal("mem_save", content="x" * 100_001)
+
+
+def test_a_server_in_the_home_folder_invents_no_project_and_arguments_decide(home, repo):
+    write(repo / "README.md", "It sends invoices.")
+
+    with serving(home) as server:
+        assert "not a project" in server.refusal("mem_save", content="Where?")
+        assert "1 section" in server.call("mem_init", cwd=str(repo))
+        assert "acme/billing" in server.call("mem_save", content="By folder.", cwd=str(repo))
+        assert "all projects" in server.call("mem_save", content="For all.", project="everywhere")
+        assert "By folder." in server.call("mem_recall", project="billing")
+        assert "By folder." not in server.call("mem_recall")
+        assert "3 memories" in server.call("mem_ingest")
+
+
+def test_the_client_name_says_what_is_loaded_already(home, repo):
+    write(repo / "CLAUDE.md", "Use tabs.")
+
+    with serving(home, "/", "--workspace", repo, client_name="claude-code") as server:
+        assert "tabs" not in server.call("mem_recall")
+        assert "tabs" in server.call("mem_search", query="tabs")
+
+
+def test_a_running_server_sees_changes_survives_its_index_and_holds_no_lock(home, repo):
+    index = home.state / "index.db"
+    with serving(home, repo) as server:
+
+        def finds(text):
+            return text in server.call("mem_search", query="kiln")
+
+        eventually(lambda: finds("No memory") and (home.state / "tick").exists())
+        for state in ("hot", "cold", "warm"):
+            note = home.claude_note(repo, f"The kiln is {state}.")
+            assert finds(state)
+        index.unlink()
+        assert finds("warm")
+        index.write_bytes(b"damaged" * 999)
+        assert finds("warm")
+        note.unlink()
+        assert finds("No memory")
+
+        database = sqlite3.connect(index, timeout=30)
+        assert database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] == 0
+        database.close()
+
+
+def test_it_is_silent_and_exits_when_its_input_closes(home):
+    assert home.spawn("serve") == (0, "", "")

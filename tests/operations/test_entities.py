@@ -1,0 +1,50 @@
+import pytest
+
+
+@pytest.fixture
+def ledger(home, repo):
+    home.save("Retries three times.", "--about", "Ledger", "--entity-type", "service", cwd=repo)
+    home.run("link", "Checkout", "depends on", "ledger", "--property", "via=grpc", cwd=repo)
+    home.run("link", "Ledger", "is owned by", "Payments", "--importance", "10", cwd=repo)
+    home.claude_note(repo, "The ledger is slow on Mondays.")
+    return home.json("list", "--entity-type", "service", cwd=repo)[0]["id"]
+
+
+def test_about_gives_observations_relations_both_ways_and_mentions(home, ledger):
+    summary = home.json("about", "ledger")
+
+    assert [memory["text"] for memory in summary["observations"]] == ["Retries three times."]
+    assert [(r["direction"], r["other"], r["properties"]) for r in summary["relations"]] == [
+        ("in", "Checkout", {"via": "grpc"}),
+        ("out", "Payments", {}),
+    ]
+    assert [memory["text"] for memory in summary["mentions"]] == ["The ledger is slow on Mondays."]
+
+
+def test_an_observation_names_its_entity_in_recall(home, repo, ledger):
+    assert "Ledger: Retries three times." in home.recall(repo)
+
+
+def test_cascade_takes_observations_and_relations_along(home, repo, ledger):
+    home.run("forget", ledger, "--cascade", "--confirm")
+
+    left = sorted(memory["text"] for memory in home.json("list", cwd=repo))
+    assert left == ["Checkout (concept)", "Payments (concept)", "The ledger is slow on Mondays."]
+
+
+def test_importance_can_be_changed_filtered_and_forgotten_by(home, repo, ledger):
+    home.run("update", ledger, "--importance", "95")
+    assert [m["id"] for m in home.json("list", "--min-importance", "90", cwd=repo)] == [ledger]
+
+    assert "--confirm" in home.fail("forget", "--max-importance", "20", cwd=repo)
+    home.run("forget", "--max-importance", "20", "--confirm", cwd=repo)
+    assert home.found("owned") == []
+
+
+def test_wiki_links_become_relations(home, repo):
+    home.claude_note(repo, "See [[kiln-cooling]], not `[[ -f x ]]`.", "glaze")
+    home.claude_note(repo, "It takes a night.", "kiln-cooling")
+
+    summary = home.json("about", home.search("night")[0]["id"])
+
+    assert [(r["direction"], r["other"]) for r in summary["relations"]] == [("in", "glaze")]

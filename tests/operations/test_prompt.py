@@ -1,0 +1,79 @@
+import pytest
+
+from crossmem.core import limits
+
+QUESTION = "Why does the Redis eviction policy drop our sessions?"
+NOTE = "Redis eviction must be noeviction, or sessions are dropped."
+
+
+@pytest.fixture
+def shop(home):
+    shop = home.repo("shop")
+    home.claude_note(shop, NOTE, "redis")
+    home.claude_note(
+        shop, "Never go ahead with a release without asking. Yes, even small ones.", "ask"
+    )
+    home.claude_note(shop, "Add the file to the list when you change a test.", "list")
+    home.run("ingest")
+    return shop
+
+
+def test_a_siblings_note_arrives_with_its_id(home, repo, shop):
+    assert f"[{home.search('redis')[0]['id']}] {NOTE}" in home.prompt(repo, QUESTION)
+
+
+@pytest.mark.parametrize(
+    "prompt", ["yes, go ahead", "", "?", "rename this file", "Write a haiku about Haskell monads"]
+)
+def test_silence_when_nothing_bears_on_the_prompt(home, repo, shop, prompt):
+    assert home.prompt(repo, prompt) == ""
+
+
+def test_a_memory_comes_once_until_compaction(home, repo, shop):
+    def is_given(session):
+        return NOTE in home.prompt(repo, QUESTION, session_id=session)
+
+    assert [is_given("a"), is_given("a"), is_given("b")] == [True, False, True]
+    home.start("claude", repo, session_id="a", source="resume")
+    assert not is_given("a")
+    home.event("copilot", {"hook_event_name": "PreCompact", "session_id": "a"})
+    assert is_given("a")
+
+
+def test_what_the_start_hook_gave_whole_is_not_repeated(home, shop):
+    assert NOTE in home.start("claude", shop, session_id="a")
+    assert home.prompt(shop, QUESTION, session_id="a") == ""
+
+
+def test_crossmems_own_text_is_not_reacted_to(home, repo, shop):
+    escaped = home.prompt(repo, QUESTION).replace("<", "&lt;").replace(">", "&gt;")
+
+    assert home.prompt(repo, f"<hook_context>{escaped}</hook_context>\n\nhello", "gemini") == ""
+
+
+def test_at_most_three_memories_and_500_tokens(home, repo):
+    for number in range(6):
+        home.claude_note(repo, f"{NOTE} {'詳細' * 150} {number}", f"n{number}")
+
+    given = home.prompt(repo, QUESTION + " pad" * 5000)
+
+    assert given.count("\n- [") == 3
+    assert limits.tokens(limits.size(given)) <= 500
+
+
+def test_the_passage_that_matched_is_shown_from_a_long_note(home, repo):
+    home.claude_note(
+        repo, "Background that is of no use here.\n" * 90 + NOTE, description="Operations"
+    )
+
+    assert NOTE in home.prompt(repo, QUESTION)
+
+
+def test_only_the_current_project_is_refreshed_and_no_prompt_is_stored(home, repo, shop):
+    home.claude_note(shop, "Zanzibar tokens expire hourly.", "new")
+    home.claude_note(repo, "Zanzibar tokens expire daily.", "new")
+
+    given = home.prompt(repo, "When do zanzibar tokens expire, quetzal?", session_id="a")
+
+    assert ("daily" in given, "hourly" in given) == (True, False)
+    assert not [path for path, data in home.files(home.state).items() if b"quetzal" in data]

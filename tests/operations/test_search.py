@@ -1,0 +1,117 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crossmem.operations.ingest import refresh
+from crossmem.operations.library import Library
+from crossmem.operations.search import Filters, search
+from tests.support.home import Home
+
+NOTES = {
+    "apostrophe": "We don't squash.",
+    "hyphen": "The pre-edit hook formats.",
+    "slash": "Run an a/b trial first.",
+    "colon": "Tags are key:value pairs.",
+    "node": "It needs node.js 22.",
+    "quote": 'A lone " breaks the importer.',
+    "and": "Use AND between clauses.",
+    "cpp": "The engine is written in C++ and built with ninja, on every platform that we support.",
+    "plan": "Plan C",
+    "rm": "Never rm -rf the cache.",
+    "camel": "Call getUserProfileById once.",
+    "accent": "The café wifi drops.",
+    "prefix": "We run on kubernetes.",
+    "chinese": "仓库里的茶叶必须先进先出",
+    "mixed": "在庫はbentoctlで更新する",
+    "stem": "Migrations are running nightly.",
+    "phrase": "The connection reset comes from the proxy.",
+    "unphrase": "Reset the connection by hand.",
+    "folder": "Erase the stale folder.",
+    "other": "The stale bread.",
+}
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    home = Home(tmp_path_factory.mktemp("home"))
+    repo = home.repo("billing")
+    for number, text in enumerate(NOTES.values()):
+        home.claude_note(repo, text, f"n{number}")
+    with Library(home.machine()) as library:
+        refresh(library)
+        yield library
+
+
+def texts(library, query, **filters):
+    return [hit.memory.text for hit in search(library, query, 10, Filters(**filters))]
+
+
+@pytest.mark.parametrize(
+    ("query", "note"),
+    [
+        ("don't", "apostrophe"),
+        ("pre-edit", "hyphen"),
+        ("a/b", "slash"),
+        ("key:value", "colon"),
+        ("node.js", "node"),
+        ('"', "quote"),
+        ("AND", "and"),
+        ("C++", "cpp"),
+        ("rm -rf", "rm"),
+        ("profile", "camel"),
+        ("user profile by id", "camel"),
+        ("cafe", "accent"),
+        ("kuber", "prefix"),
+        ("kubernetse", "prefix"),
+        ("茶叶", "chinese"),
+        ("茶", "chinese"),
+        ("bentoctl", "mixed"),
+        ("migration runs", "stem"),
+        ("why does the hotel wifi drop", "accent"),
+        ("delete stale directory", "folder"),
+    ],
+)
+def test_the_note_that_holds_it_comes_first(library, query, note):
+    assert texts(library, query)[0] == NOTES[note]
+
+
+def test_a_quoted_phrase_is_required_exactly(library):
+    assert texts(library, '"connection reset" hand') == [NOTES["phrase"]]
+
+
+def test_memories_with_every_word_come_first_and_exact_gives_only_them(library):
+    hits = search(library, "connection proxy", 10, Filters())
+
+    assert [hit.match for hit in hits] == ["all", "some"]
+    assert texts(library, "connection proxy", exact=True) == [NOTES["phrase"]]
+
+
+def test_stop_words_and_synonyms_alone_are_no_match(library):
+    assert texts(library, "the zeppelin") == []
+    assert texts(library, "directory") == []
+
+
+@given(
+    st.text(max_size=30)
+    | st.lists(st.sampled_from([*'"*()^:-+{}', "NEAR", "OR", "NOT", "kuber", " "])).map("".join)
+)
+def test_no_query_is_a_syntax_error(library, query):
+    assert set(texts(library, query)) <= set(NOTES.values())
+
+
+def test_filters(home, repo):
+    home.claude_note(home.repo("shop", "globex"), "The kiln of the shop.")
+    home.save("The kiln of billing.", "--importance", "80", cwd=repo)
+
+    assert len(home.found("kiln", cwd=repo)) == 2
+    assert (
+        home.found("kiln", "-p", "shop")
+        == home.found("kiln", "--source", "claude")
+        == ["The kiln of the shop."]
+    )
+    assert home.found("kiln", "--min-importance", "60") == ["The kiln of billing."]
+
+
+def test_no_match_is_success_and_an_endless_query_is_refused(home):
+    assert home.search("nothing") == []
+    assert "limit of 10 KB" in home.fail("search", "word " * 2001)

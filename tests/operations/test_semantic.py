@@ -1,0 +1,124 @@
+import os
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from crossmem.core.config import DEFAULT_MODEL
+from tests.support.client import serving
+from tests.support.waiting import eventually
+
+CAR = "The automobile would not start because its battery was flat."
+PARAPHRASE = "car engine dead"
+MODEL_CACHE = os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    """The default model, as a local folder."""
+    hub = pytest.importorskip("huggingface_hub", reason="the semantic extra is not installed")
+    folder = tmp_path_factory.mktemp("model")
+    for name in ("tokenizer.json", "onnx/model_quantized.onnx"):
+        try:
+            path = hub.hf_hub_download(DEFAULT_MODEL, name, cache_dir=f"{MODEL_CACHE}/hub")
+        except OSError:
+            pytest.skip("the model cannot be downloaded")
+        shutil.copyfile(path, folder / Path(name).name)
+    return folder
+
+
+@pytest.fixture
+def embedded(home, repo, model):
+    home.config(f'[semantic]\nmodel = "{model}"\n')
+    home.claude_note(repo, CAR, "a")
+    home.claude_note(repo, "Call getUserProfileById before rendering.", "b")
+    home.claude_note(repo, "Invoices are sent on the first of each month.", "c")
+    home.run("semantic", "on")
+
+
+def vector_ids(home):
+    database = sqlite3.connect(home.state / "vectors.db")
+    try:
+        return database.execute("SELECT id FROM signs").fetchall()
+    except sqlite3.OperationalError:
+        return []
+    finally:
+        database.close()
+
+
+def test_a_paraphrase_is_found_until_it_is_switched_off(home, embedded):
+    assert [(hit["text"], hit["match"]) for hit in home.search(PARAPHRASE)] == [(CAR, "meaning")]
+    assert home.found("getUserProfileById")[0].startswith("Call")
+
+    home.run("semantic", "off")
+
+    assert home.found(PARAPHRASE) == []
+    assert "as you chose" in home.run("setup")
+
+
+def test_a_query_about_nothing_stored_finds_nothing(home, embedded):
+    assert home.found("sourdough fermentation schedule") == []
+
+
+def test_a_fact_at_the_end_of_a_long_note_is_found(home, repo, embedded):
+    home.claude_note(
+        repo,
+        "The weekly meeting covers the roadmap.\n" * 200 + "\nOur puppy chews the office cables.",
+        "d",
+    )
+    home.run("ingest")
+
+    assert home.found("dog bites wires")[0].endswith("office cables.")
+
+
+def test_a_note_that_is_not_embedded_yet_ranks_by_its_words(home, repo, embedded):
+    home.claude_note(repo, "Invoices for zanzibar. " + "More text. " * 600, "d")
+
+    assert home.found("zanzibar invoices")[0].startswith("Invoices for zanzibar")
+    assert len(vector_ids(home)) == 3
+
+
+def test_vectors_survive_a_rebuild_and_their_damage_costs_no_search(home, embedded):
+    before = vector_ids(home)
+    (home.state / "index.db").unlink()
+    home.run("ingest")
+    assert vector_ids(home) == before
+
+    (home.state / "vectors.db").write_bytes(b"damaged" * 999)
+    assert home.found(PARAPHRASE) == [CAR]
+
+
+def test_seals_and_purges_hold(home, repo, model, embedded):
+    home.config(
+        f'[semantic]\nmodel = "{model}"\n[groups.a]\nremotes = ["github.com/acme"]\nsealed = true\n'
+    )
+    assert home.found(PARAPHRASE) == []
+
+    home.run("forget", home.search(PARAPHRASE, cwd=repo)[0]["id"], "--purge", "--confirm", cwd=repo)
+    assert len(vector_ids(home)) == 2
+
+
+def test_a_running_server_embeds_new_notes(home, repo, embedded):
+    with serving(home, repo) as server:
+        home.claude_note(repo, "Our puppy chews the office cables.", "d")
+        eventually(lambda: len(vector_ids(home)) == 4)
+        assert "puppy" in server.call("mem_search", query="dog bites wires")
+
+
+def test_setup_switches_it_on_from_the_cache_and_embeds_in_the_background(home, repo, model):
+    home.claude_note(repo, CAR)
+
+    said = home.spawn("setup", env={"HF_HOME": MODEL_CACHE, "HF_HUB_OFFLINE": "1"}).out
+
+    assert "by words and meaning" in said
+    eventually(lambda: vector_ids(home))
+
+
+def test_offline_setup_says_so_in_one_line_and_works_by_words(home, repo):
+    home.claude_note(repo, CAR)
+
+    result = home.spawn("setup", env={"HF_HUB_OFFLINE": "1"})
+
+    assert (result.status, result.err, result.out.count("Search is by words:")) == (0, "", 1)
+    assert home.found("battery") == [CAR]

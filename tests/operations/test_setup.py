@@ -1,0 +1,192 @@
+import json
+import sqlite3
+
+import pytest
+
+from tests.support.home import write
+
+HOMES = [
+    ".claude",
+    ".gemini",
+    ".copilot",
+    ".codex",
+    ".cursor",
+    ".config/Code/User",
+    ".config/opencode",
+    ".config/devin",
+    ".codeium/windsurf",
+    ".config/Claude",
+]
+OWN_HOOK = {
+    "matcher": "startup|resume|clear|compact",
+    "hooks": [{"type": "command", "command": "mine"}],
+}
+
+
+@pytest.fixture
+def every_host(home):
+    for folder in HOMES:
+        (home / folder).mkdir(parents=True)
+
+
+def test_setup_twice_changes_nothing_and_uninstall_leaves_no_trace(home, repo, every_host):
+    home.save("Kept.", cwd=repo)
+    before = sorted(path for path in home.path.rglob("*") if home.state not in path.parents)
+
+    assert home.setup(cwd=repo).count("wrote") >= 18
+    once = home.files()
+    assert "wrote" not in home.setup(cwd=repo)
+    assert home.files() == once
+    assert home.git(repo, "status", "--porcelain") == ""
+
+    home.run("setup", "--uninstall")
+    assert sorted(path for path in home.path.rglob("*") if home.state not in path.parents) == before
+    assert home.found("kept") == ["Kept."]
+
+
+def test_only_hosts_that_are_present_are_touched(home):
+    (home / ".config/Code/User").mkdir(parents=True)
+    home.setup()
+    once = home.files()
+    home.setup()
+
+    assert home.files() == once
+    assert not (home / ".claude").exists()
+
+
+def test_the_users_own_settings_survive_with_a_backup(home):
+    real = write(
+        home / "dotfiles/claude.json", {"hooks": {"SessionStart": [OWN_HOOK]}, "model": "x"}
+    )
+    real.chmod(0o640)
+    original = real.read_bytes()
+    (home / ".claude").mkdir()
+    (link := home / ".claude/settings.json").symlink_to(real)
+
+    home.setup()
+
+    settings = json.loads(real.read_text())
+    assert (settings["hooks"]["SessionStart"][0], settings["model"]) == (OWN_HOOK, "x")
+    assert settings["permissions"]["allow"] == [
+        f"mcp__crossmem__mem_{tool}" for tool in ("recall", "search", "get")
+    ]
+    assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
+    assert original in home.files(home.state / "backups").values()
+
+
+@pytest.mark.parametrize("text", ['{"a": 1,', "// a comment\n{}", "[]", '{"hooks": 3}'])
+def test_a_file_that_does_not_parse_is_left_alone_and_the_rest_goes_on(home, text):
+    broken = write(home / ".claude/settings.json", text)
+    (home / ".gemini").mkdir()
+
+    result = home.attempt("setup", "--no-semantic")
+
+    assert (result.status, broken.read_text()) == (1, text)
+    assert "left alone ~/.claude/settings.json" in result.out
+    assert "crossmem" in (home / ".gemini/settings.json").read_text()
+
+
+def test_a_dry_run_shows_diffs_and_writes_nothing(home, every_host):
+    before = sorted(home.path.rglob("*"))
+
+    assert '+    "SessionStart": [' in home.run("setup", "--dry-run")
+    assert sorted(home.path.rglob("*")) == before
+
+
+def test_prompt_recall_can_be_left_out(home, every_host):
+    home.setup()
+    home.setup("--no-prompt-recall")
+
+    assert not [
+        path
+        for path, data in home.files().items()
+        if b"UserPromptSubmit" in data or b"BeforeAgent" in data
+    ]
+
+
+def test_single_parts_can_be_installed(home, repo, every_host):
+    home.run("install-hook", "--host", "claude")
+    assert list(json.loads((home / ".claude/settings.json").read_text())) == ["hooks"]
+
+    home.run("install-instructions", "--repo", cwd=repo)
+    assert "mem_recall" in (repo / ".github/copilot-instructions.md").read_text()
+    home.run("install-instructions", "--repo", "--uninstall", cwd=repo)
+    assert not (repo / ".github").exists()
+
+
+def test_uninstalling_one_host_keeps_what_another_shares(home, every_host):
+    home.setup()
+    home.run("setup", "--uninstall", "--host", "copilot")
+
+    assert (home / ".copilot/hooks/crossmem.json").exists()
+    assert not (home / ".copilot/mcp-config.json").exists()
+
+
+def test_uninstall_reaches_every_profile(home):
+    before = home.files()
+    for profile in ("work", "play"):
+        home.setup("--host", "claude", CLAUDE_CONFIG_DIR=str(home / profile))
+
+    home.run("setup", "--uninstall")
+
+    assert home.files() == before
+
+
+def test_codex_approvals_are_neither_forged_nor_voided(home):
+    hooks = write(home / ".codex/hooks.json", {"hooks": {"SessionStart": [OWN_HOOK]}})
+
+    assert "/hooks" in home.setup()
+    settings = (home / ".codex/config.toml").read_text()
+    assert "trusted_hash" not in settings
+    assert "required" not in settings
+
+    later = json.loads(hooks.read_text())
+    later["hooks"]["SessionStart"].append(OWN_HOOK)
+    write(hooks, later)
+    home.run("setup", "--uninstall")
+    assert json.loads(hooks.read_text())["hooks"]["SessionStart"] == [
+        OWN_HOOK,
+        {"hooks": []},
+        OWN_HOOK,
+    ]
+
+
+def test_the_namesakes_hooks_are_pointed_out_and_never_block(home):
+    old = {"hooks": [{"type": "command", "command": "/bin/crossmem prompt-search"}]}
+    settings = write(
+        home / ".claude/settings.json", {"hooks": {"UserPromptSubmit": [old], "Stop": [OWN_HOOK]}}
+    )
+
+    assert "--remove-old-hooks" in home.setup()
+    assert home.attempt("prompt-search", stdin="{}") == (0, "", "")
+    home.setup("--remove-old-hooks")
+
+    assert "prompt-search" not in settings.read_text()
+    assert "mine" in settings.read_text()
+
+
+def test_the_namesakes_saved_rows_are_imported_once(home, repo):
+    home.run("init", cwd=repo)
+    database = sqlite3.connect(path := home.state / "crossmem.db")
+    database.execute("PRAGMA journal_mode = WAL")
+    database.execute(
+        "CREATE TABLE memories"
+        " (id INTEGER PRIMARY KEY, content, source_file, project, section, created_at)"
+    )
+    for source in ("cli:save", "mcp:mem_save", "/h/.crossmem/memories/a.md", "/h/.claude/a.md"):
+        database.execute(
+            "INSERT INTO memories VALUES (NULL, ?, ?, 'billing', 'S', '2025-03-04 05:06:07')",
+            (f"Via {source}", source),
+        )
+    database.commit()
+    database.close()
+    before = path.read_bytes()
+
+    assert "crossmem import" in home.setup()
+    assert "Imported 3 memories" in home.run("import")
+    assert "Imported 0 memories" in home.run("import", path)
+
+    assert {(m["section"], m["updated"]) for m in home.json("list", cwd=repo)} == {
+        ("S", "2025-03-04T05:06:07Z")
+    }
+    assert (path.read_bytes(), list(home.state.glob("crossmem.db?*"))) == (before, [])

@@ -1,0 +1,94 @@
+import pytest
+
+from tests.support.client import serving
+from tests.support.home import write
+
+SECRET = "The merger closes in March."
+
+
+@pytest.fixture
+def vault(home, repo):
+    vault = home.repo("vault", "client")
+    home.claude_note(vault, SECRET)
+    home.claude_note(repo, "The kiln cools in March.")
+    home.config('[groups.client]\nremotes = ["github.com/client/*"]\nsealed = true\n')
+    return vault
+
+
+def test_no_command_sees_into_a_sealed_group(home, repo, vault):
+    hidden = home.search("merger", cwd=vault)[0]["id"]
+    home.save("The merger is secret.", "--about", "Merger", cwd=vault)
+    commands = [
+        ["search", "merger"],
+        ["search", "march", "-p", "vault"],
+        ["get", hidden],
+        ["list", "--all"],
+        ["list", "-p", vault],
+        ["recall", "-p", "client/vault"],
+        ["recall", "-q", "merger"],
+        ["projects"],
+        ["export", "--include-hosts"],
+        ["review"],
+        ["doctor"],
+        ["about", "Merger", "--json"],
+        ["sync"],
+        ["update", hidden, "x"],
+        ["forget", hidden, "--confirm"],
+        ["promote", hidden],
+    ]
+
+    for command in commands:
+        assert "merger" not in home.attempt(*command, cwd=repo).out.lower(), command
+    assert "vault" not in home.run("projects", cwd=repo)
+    assert home.json("stats", cwd=repo)["memories"] == 1
+    assert home.json("get", hidden, cwd=vault)["text"] == SECRET
+
+
+def test_no_tool_sees_into_a_sealed_group(home, repo, vault):
+    hidden = home.search("merger", cwd=vault)[0]["id"]
+
+    with serving(home, repo) as server:
+        assert "closes" not in server.call("mem_search", query="merger March")
+        for tool in ("mem_get", "mem_forget", "mem_promote"):
+            assert "No memory has" in server.refusal(tool, memory_id=hidden)
+        server.refusal("mem_update", memory_id=hidden, content="x")
+        for place in ({"project": "vault"}, {"project": str(vault)}, {"cwd": str(vault)}):
+            server.refusal("mem_recall", **place)
+        server.refusal("mem_search", query="merger", project="github.com/client/vault")
+        server.refusal("mem_save", content="x", cwd=str(vault))
+        server.refusal("mem_init", cwd=str(vault))
+        assert "note" not in server.call("mem_link", source=hidden, relation="is", target="x")
+
+
+def test_from_inside_only_the_group_and_saves_for_everywhere_are_seen(home, vault):
+    home.save("In March I am away.", "--everywhere")
+    write(home / ".gemini/GEMINI.md", "- March is busy.\n")
+
+    assert sorted(home.found("March", cwd=vault)) == ["In March I am away.", SECRET]
+
+
+def test_export_says_what_it_withheld(home, repo, vault):
+    assert "Withheld 1 memory" in home.attempt("export", "--include-hosts", cwd=repo).err
+
+
+def test_unseal_needs_a_terminal(home, repo, vault):
+    assert "needs a terminal" in home.fail("search", "merger", "--unseal", cwd=repo)
+    assert "closes" in home.in_terminal("search", "merger", "--unseal", cwd=repo)
+
+
+def test_a_note_of_a_sealed_path_stays_sealed_while_unplaced(home, repo):
+    home.claude_note(home / "clients/gone", SECRET)
+    home.config('[groups.client]\npaths = ["~/clients"]\nsealed = true\n')
+
+    assert home.found("merger", cwd=repo) == []
+
+
+def test_a_configured_group_joins_projects_of_different_owners(home, repo):
+    other = home.repo("shop", "globex")
+    home.claude_note(other, "The kiln cools overnight.")
+    assert "kiln" not in home.recall(repo, "-q", "kiln")
+
+    home.config('[groups.work]\npaths = ["~/code"]\n')
+
+    assert "kiln" in home.recall(repo, "-q", "kiln")
+    assert {row["group"] for row in home.json("projects")} == {"work"}

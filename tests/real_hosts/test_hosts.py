@@ -1,0 +1,138 @@
+"""After `crossmem setup` alone, what do the real hosts send their models?"""
+
+import json
+import os
+import sys
+
+import pytest
+
+from crossmem.hosts.codex import trust_hash
+from tests.real_hosts import rig
+from tests.support.home import write
+
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("HOSTS_DIR"),
+    reason="the real hosts are absent: see tests/real_hosts/install-hosts",
+)
+
+FACTS = {
+    "claude": "ALPHA-KILN",
+    "gemini": "BRAVO-FERRY",
+    "copilot": "CHARLIE-LOOM",
+    "codex": "DELTA-TIDE",
+}
+QUESTION = "Why does the Redis eviction policy drop our sessions?"
+NOTE = "Redis eviction must be ECHO-POLICY, or sessions are dropped."
+
+
+def ask(home, host, cwd, prompt="hello", **options):
+    if host == "codex":  # its switch for automation; a person approves the hooks in /hooks
+        options["args"] = [
+            "--dangerously-bypass-hook-trust",
+            "-c",
+            "mcp_optional_startup_grace_ms=30000",
+        ]
+    run = rig.HOSTS[host](home.path, cwd, prompt, **options)
+    assert run.returncode == 0, run.stderr
+    return run
+
+
+def tool_result(home, host, cwd, tool, /, **arguments):
+    """The last request, which holds the tool's result. No hook adds to it."""
+    home.run("install-hook", "--uninstall")
+    call = {
+        "claude": {"name": f"mcp__crossmem__{tool}"},
+        "gemini": {"name": f"mcp_crossmem_{tool}"},
+        "copilot": {"name": f"crossmem-{tool}"},
+        "codex": {"name": tool, "namespace": "mcp__crossmem"},
+    }[host]
+    return ask(home, host, cwd, tool_call=call | {"arguments": arguments}).texts[-1]
+
+
+@pytest.fixture
+def remembered(home, repo):
+    home.claude_note(repo, FACTS["claude"])
+    home.gemini_note(repo, FACTS["gemini"])
+    write(home / ".copilot/copilot-instructions.md", FACTS["copilot"])
+    home.codex_note(repo, FACTS["codex"])
+    write(repo / "CLAUDE.md", "FOXTROT-RULE")
+    home.setup()
+
+
+@pytest.mark.parametrize("host", rig.HOSTS)
+def test_every_hosts_fact_reaches_the_model_once(home, repo, remembered, host):
+    sent = max(ask(home, host, repo).texts, key=len)
+
+    assert {fact: sent.count(fact) for fact in [*FACTS.values(), "FOXTROT-RULE"]} == dict.fromkeys(
+        [*FACTS.values(), "FOXTROT-RULE"], 1
+    )
+
+
+@pytest.mark.parametrize("host", rig.HOSTS)
+def test_the_model_can_recall_and_search_without_approval(home, repo, remembered, host):
+    home.claude_note(home.repo("shop", "globex"), NOTE)
+
+    recalled = tool_result(home, host, repo, "mem_recall")
+
+    assert FACTS["gemini"] in recalled
+    assert recalled.count("FOXTROT-RULE") == 1
+    assert "ECHO-POLICY" in tool_result(home, host, repo, "mem_search", query="redis")
+
+
+@pytest.mark.parametrize("host", rig.HOSTS)
+def test_a_siblings_note_arrives_on_the_prompt_but_not_for_another_owner(
+    home, repo, remembered, host
+):
+    home.claude_note(home.repo("shop"), NOTE)
+
+    assert "ECHO-POLICY" not in home.recall(repo)
+    assert "ECHO-POLICY" in ask(home, host, repo, QUESTION).text
+    assert "ECHO-POLICY" not in ask(home, host, home.repo("other", "globex"), QUESTION).text
+
+
+@pytest.mark.parametrize("host", ["claude", "gemini"])
+def test_a_sealed_note_is_out_of_reach(home, repo, remembered, host):
+    vault = home.repo("vault", "client")
+    home.claude_note(vault, NOTE)
+    hidden = home.search("redis")[0]["id"]
+    home.config('[groups.client]\nremotes = ["github.com/client"]\nsealed = true\n')
+
+    assert "No memory has the id" in tool_result(home, host, repo, "mem_get", memory_id=hidden)
+    assert "other side of a seal" in tool_result(home, host, repo, "mem_recall", cwd=str(vault))
+
+
+@pytest.mark.parametrize("host", rig.HOSTS)
+def test_a_host_takes_prompts_when_crossmem_is_gone(home, repo, remembered, host):
+    for path, data in home.files().items():
+        if sys.executable.encode() in data:
+            write(path, data.replace(sys.executable.encode(), b"/gone/python"))
+
+    assert "GOLF-PROMPT" in ask(home, host, repo, "GOLF-PROMPT").text
+
+
+def test_gemini_gets_a_claude_fact_through_sync_alone(home, repo):
+    home.claude_note(repo, FACTS["claude"])
+    assert FACTS["claude"] not in ask(home, "gemini", repo).text
+
+    home.run("sync")
+
+    assert FACTS["claude"] in ask(home, "gemini", repo).text
+
+
+def test_doctor_and_codex_agree_on_approval(home, repo, remembered):
+    """Codex itself is the judge of the hash that `doctor` compares with."""
+    path = home / ".codex/hooks.json"
+    assert FACTS["claude"] not in rig.run_codex(home.path, repo, "hello").text
+    with open(home / ".codex/config.toml", "a") as config:
+        for name, event in (
+            ("SessionStart", "session_start"),
+            ("UserPromptSubmit", "user_prompt_submit"),
+        ):
+            handler = json.loads(path.read_text())["hooks"][name][0]["hooks"][0]
+            config.write(
+                f'[hooks.state."{path}:{event}:0:0"]\n'
+                f'trusted_hash = "{trust_hash(event, handler)}"\n'
+            )
+
+    assert FACTS["claude"] in rig.run_codex(home.path, repo, "hello").text
+    assert "needs approval" not in home.attempt("doctor").out

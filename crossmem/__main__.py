@@ -1,10 +1,12 @@
 """Entry points. The hook is dispatched before click is imported, which would double its time."""
 
+import gc
 import sys
 
 
-def main() -> None:
-    arguments = sys.argv[1:]
+def main(*command: str) -> None:
+    gc.set_threshold(100_000)  # imports and ingests make many objects, and hardly any garbage
+    arguments = [*command, *sys.argv[1:]]
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         from crossmem.fronts import hook
 
@@ -16,9 +18,7 @@ def main() -> None:
 
 
 def serve() -> None:
-    from crossmem.fronts import cli
-
-    cli.main(["serve", *sys.argv[1:]])
+    main("serve")
 
 
 if __name__ == "__main__":

@@ -45,6 +45,11 @@ class Reader:
         where = f"WHERE m.digest IN {_CHOSEN}"
         return list(self._memories(where, json.dumps(list(digests)), hidden_too=hidden_too))
 
+    def copies_of(self, memories: list[Memory]) -> list[Memory]:
+        where = f"WHERE m.digest IN {_CHOSEN} AND m.row NOT IN {_CHOSEN}"
+        digests, rows = [m.digest for m in memories], [m.row for m in memories]
+        return list(self._memories(where, json.dumps(digests), json.dumps(rows)))
+
     def at_rows(self, rows: list[int]) -> list[Memory]:
         where = f"WHERE m.row IN {_CHOSEN}"
         found = {m.row: m for m in self._memories(where, json.dumps(rows))}

@@ -26,8 +26,9 @@ class Library:
         host: Host | None = None,
         unsealed: bool = False,
         patience: float = files.PATIENCE_SECONDS,
-        registry: Registry | None = None,
+        earlier: "Library | None" = None,
     ) -> None:
+        """An `earlier` library that is still open hands over what is slow to load."""
         if host and host.passes_environment:
             # Its environment says which of its profiles is running, even by setting nothing.
             machine = machine.without_recorded(host.variables)
@@ -36,15 +37,19 @@ class Library:
         self.warnings: list[str] = []
         self.config = config.load(machine)
         self.stores = store.load(machine)
-        self.registry = registry or Registry(machine, patience)
+        self.registry: Registry = earlier.registry if earlier else Registry(machine, patience)
         self.registry.reload()
         self.groups = Groups(self.config.groups, self.registry, machine)
         self.checkout = repository.find(machine.cwd, machine.home)
         self.project = self._launch_project()
         self.view = View(self.groups, self.registry, self.stores, self.project, unsealed)
-        self.database = Database(
-            machine.state_path("index.db"), schema.TABLES, schema.VERSION, patience
-        )
+        if earlier and earlier.database.is_current() and not earlier.database.detached:
+            self.database: Database = earlier.database
+        else:
+            if earlier:
+                earlier.database.close()
+            path = machine.state_path("index.db")
+            self.database = Database(path, schema.TABLES, schema.VERSION, patience)
         self.index = Reader(self.database)
 
     def __enter__(self) -> "Library":

@@ -37,8 +37,7 @@ def by_id(library: Library, memory_id: str, *, hidden_too: bool = False) -> Memo
 
 def get(library: Library, memory_id: str) -> Found:
     memory = by_id(library, memory_id)
-    same = library.visible(library.index.with_digests([memory.digest]))
-    memory = memory._replace(copies=tuple(copy for copy in same if copy.row != memory.row))
+    memory = memory._replace(copies=tuple(library.visible(library.index.copies_of([memory]))))
     has_changed = "original_changed" in memory.details
     return Found(memory, library.originals(memory)[0] if has_changed else None)
 

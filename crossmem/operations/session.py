@@ -11,16 +11,22 @@ T = TypeVar("T")
 
 
 def run(library: Library, refresh: Callable[[Library], object], work: Callable[[Library], T]) -> T:
-    """Refresh, do the work, and close the library. Damage to the index costs only a second try."""
+    with library:
+        return run_and_keep_open(library, refresh, work)
+
+
+def run_and_keep_open(
+    library: Library, refresh: Callable[[Library], object], work: Callable[[Library], T]
+) -> T:
+    """Refresh, then do the work. Damage to the index costs only a second try."""
     try:
-        with library:
-            try:
-                refresh(library)
-                return work(library)
-            except database.Error as error:
-                library.database.recover(error)
-                refresh(library)
-                return work(library)
+        try:
+            refresh(library)
+            return work(library)
+        except database.Error as error:
+            library.database.recover(error)
+            refresh(library)
+            return work(library)
     except database.Error as error:
         if database.is_busy(error):
             raise CrossmemError("Another crossmem process holds the index. Try again.") from error

@@ -73,8 +73,10 @@ RULES = (
     Rule(
         "named secret",
         ("passw", "passphrase", "secret", "token", "key"),
-        rf"""(?i){_NAMED}["'`*]{{0,3}}(?:[ \t]{{0,9}}[:=][ \t*]{{0,9}}| is:? )["'`]?"""
-        rf"(?P<value>(?={_VALUE}{{0,60}}\d)(?={_VALUE}{{0,60}}[a-z]){_VALUE}{{7,}}+)(?![(\[])",
+        # The lookahead makes it several times as quick.
+        rf"""(?=[PSTApsta][AEOPCaeopc])(?i:{_NAMED}["'`*]{{0,3}}"""
+        rf"""(?:[ \t]{{0,9}}[:=][ \t*]{{0,9}}| is:? ))["'`]?"""
+        rf"(?P<value>(?={_VALUE}{{0,60}}\d)(?={_VALUE}{{0,60}}[A-Za-z]){_VALUE}{{7,}}+)(?![(\[])",
     ),
 )
 

@@ -6,9 +6,13 @@ the parts of identifiers, names made of symbols, and pairs of CJK characters.
 
 import re
 import unicodedata
+from bisect import bisect
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import groupby
 
-# Patterns stay strings, compiled on first use: the CJK class alone takes milliseconds.
-_CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
+# Kana, ideographs and Hangul. As a pattern, these ranges would take milliseconds to compile.
+_CJK_BOUNDS = "\u3040\u3100\u3400\u4dc0\u4e00\ua000\uac00\ud7b0\uf900\ufb00"
 _WORD = r"[^\W_]+"
 _PART = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+"
 _SYMBOL_NAME = r"(?<![^\W_])([A-Za-z]{1,12})(\+\+|#)(?![A-Za-z+#])"
@@ -32,22 +36,35 @@ STOP_WORDS = frozenset(
 
 
 def is_cjk(word: str) -> bool:
-    return not word.isascii() and bool(re.match(f"[{_CJK}]", word))
+    return bisect(_CJK_BOUNDS, word[:1]) % 2 == 1
 
 
 def split(text: str) -> list[str]:
     """The words of `text` in order, in their own case; a CJK run gives its pairs."""
     if "++" in text or "#" in text:
         text = re.sub(_SYMBOL_NAME, lambda name: f"{name[1]}{_SYMBOL_WORDS[name[2]]} ", text)
+    chunks = _chunks(text)
     if text.isascii():
-        return text.encode().translate(_ASCII_SEPARATORS).decode().split()
-    words = []
-    for run in re.findall(f"[{_CJK}]+|[^{_CJK}]+", unicodedata.normalize("NFKC", text)):
-        if is_cjk(run):
-            words += [run[start : start + 2] for start in range(max(len(run) - 1, 1))]
-        else:
-            words += re.findall(_WORD, run)
-    return words
+        return chunks
+    return [
+        word for chunk in chunks for word in ((chunk,) if chunk.isascii() else _words_in(chunk))
+    ]
+
+
+def _chunks(text: str) -> list[str]:
+    """What stands between ASCII spaces and punctuation."""
+    return text.encode(errors="replace").translate(_ASCII_SEPARATORS).decode().split()
+
+
+def _runs(chunk: str) -> Iterator[str]:
+    for word in re.findall(_WORD, unicodedata.normalize("NFKC", chunk)):
+        yield from ("".join(run) for _, run in groupby(word, is_cjk))
+
+
+def _words_in(chunk: str) -> Iterator[str]:
+    for run in _runs(chunk):
+        starts = range(max(len(run) - 1, 1))
+        yield from [run[start : start + 2] for start in starts] if is_cjk(run) else [run]
 
 
 def parts(word: str) -> list[str]:
@@ -58,22 +75,24 @@ def parts(word: str) -> list[str]:
 
 def analyse(text: str) -> tuple[set[str], str]:
     """The distinct words of `text`, and those among them that SQLite would not find by itself."""
-    chunks = set(text.encode().translate(_ASCII_SEPARATORS).decode().split())
-    spelt_out = []
-    for chunk in [chunk for chunk in chunks if not (chunk[1:].islower() and chunk.isascii())]:
-        if chunk.isascii():
-            spelt_out += parts(chunk)
-        elif len(chunk) > 1 and (inner := split(chunk)) != [chunk]:
-            # A single character is looked up as the start of a pair, which misses a run's last.
-            spelt_out += inner + re.findall(f"[{_CJK}](?![{_CJK}])", chunk)
-            spelt_out += [part for word in inner for part in parts(word)]
-        elif is_cjk(chunk):
-            spelt_out.append(chunk[-1])
+    chunks = set(_chunks(text))
+    spelt_out = list(filter(None, map(_spelt_out, chunks)))
     if "++" in text or re.search(r"#(?<=[A-Za-z]#)", text):
         spelt_out += [
             name + _SYMBOL_WORDS[symbol] for name, symbol in re.findall(_SYMBOL_NAME, text)
         ]
     return chunks, " ".join(sorted(spelt_out))
+
+
+@lru_cache(maxsize=50_000)
+def _spelt_out(chunk: str) -> str:
+    if chunk.isascii():
+        return " ".join(parts(chunk))
+    inner = list(_words_in(chunk))
+    # A single character is looked up as the start of a pair, which misses a run's last.
+    last = [run[-1] for run in _runs(chunk) if is_cjk(run)]
+    pieces = [part for word in inner for part in parts(word)]
+    return " ".join(last if inner == [chunk] else inner + last + pieces)
 
 
 def fold(text: str) -> str:

@@ -1,6 +1,7 @@
-"""Running one tool call. Between calls the server has no file open, and holds no lock."""
+"""Running one tool call. An idle server has no file open, and so holds no lock."""
 
 import threading
+import time
 from collections.abc import Callable
 
 from mcp.server.mcpserver import Context
@@ -11,9 +12,10 @@ from crossmem.hosts.host import Host
 from crossmem.operations import session
 from crossmem.operations.library import Library
 from crossmem.operations.upkeep import Upkeep
-from crossmem.projects.registry import Registry
 
 Work = Callable[[Library], str]
+
+_IDLE_SECONDS = 0.3
 
 
 class Calls:
@@ -21,7 +23,8 @@ class Calls:
         self.machine = machine
         self.upkeep = Upkeep(lambda: Library(machine, host=self._host), machine)
         self._host: Host | None = None
-        self._registry: Registry | None = None  # kept, as it is slow to load with many projects
+        self._library: Library | None = None  # open during a burst of calls
+        self._called = threading.Event()
         self._one_at_a_time = threading.Lock()
 
     def search(self, context: Context, work: Work) -> str:
@@ -40,6 +43,19 @@ class Calls:
         client = context.session.client_params
         with self._one_at_a_time:
             self._host = hosts.by_client(client.client_info.name) if client else None
-            library = Library(self.machine, host=self._host, registry=self._registry)
-            self._registry = library.registry
-            return session.run(library, refresh, work)
+            earlier = self._library
+            self._library = Library(self.machine, host=self._host, earlier=earlier)
+            self._called.set()
+            if earlier is None:
+                threading.Thread(target=self._close_when_idle, daemon=True).start()
+            return session.run_and_keep_open(self._library, refresh, work)
+
+    def _close_when_idle(self) -> None:
+        while self._library:
+            self._called.clear()
+            time.sleep(_IDLE_SECONDS)
+            with self._one_at_a_time:
+                if not self._called.is_set():
+                    self._library.database.close()
+                    self._library = None
+                    return

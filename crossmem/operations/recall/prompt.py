@@ -29,8 +29,10 @@ def remind(audience: Audience, prompt: str, given: set[str]) -> Reminder:
     library = audience.library
     with library.index.snapshot():
         found = bearing.on(audience, _own_words(prompt))
-        same = library.index.with_digests(item.memory.digest for item in found) if found else []
-        had = given | audience.loaded_digests(same) if found else given
+        if not found:
+            return Reminder("", [])
+        same = [item.memory for item in found]
+        had = given | audience.loaded_digests(same + library.index.copies_of(same))
     found = [item for item in found if item.memory.digest not in had][:_MOST_MEMORIES]
     entries = Entries(library, audience.project)
     room, body = limits.room(_BUDGET) - limits.size(framed(_LEAD, "")), ""

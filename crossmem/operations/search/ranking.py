@@ -1,6 +1,5 @@
 """Ranking by words: BM25, weighted by how much of the query a memory covers."""
 
-import heapq
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -48,12 +47,13 @@ def by_words(
     # Synonyms only reorder memories that share a word with the query, when none has them all.
     synonyms = query.synonyms() if not complete else ""
     scored = _in_order(index, query, shares, complete, synonyms)
+    literals = _literals(query)
     wanted = count + 10  # the last step may reorder a few
     while len(ranked) < wanted and (scores := dict(islice(scored, max(wanted, len(ranked) * 2)))):
         for memory in admitted(index, list(scores), admits):
             if memory.digest not in ranked and has_phrases(memory, query):
                 match: Match = "all" if memory.row in complete else "some"
-                score = scores[memory.row] * (1 + _LITERAL_BONUS * _literal_share(memory, query))
+                score = scores[memory.row] * (1 + _LITERAL_BONUS * _literal_share(memory, literals))
                 ranked[memory.digest] = Ranked(memory, match, score, shares[memory.row])
     order = sorted(ranked.values(), key=lambda r: (r.match != "all", -r.score, r.memory.id))
     return order[:count]
@@ -92,7 +92,7 @@ def _in_order(
     """Rows with their scores. BM25 is costly, so it is worked out for a pool at a time."""
     left, size = shares, _FIRST_POOL
     while left:
-        least = heapq.nlargest(size, left.values())[-1]
+        least = sorted(left.values())[-size:][0]
         pool = [row for row, share in left.items() if share >= least]
         related = index.bm25(synonyms, pool) if synonyms else {}
         scores = {
@@ -103,15 +103,19 @@ def _in_order(
         left, size = {row: share for row, share in left.items() if share < least}, size * 8
 
 
-def _literal_share(memory: Memory, query: Query) -> float:
-    """How much of the query stands in the memory to the letter, with symbols and small words."""
-    whole = words.fold(query.text)
+def _literals(query: Query) -> dict[str, float]:
+    """What may stand in a memory to the letter, each with its share of the query's length."""
+    whole = " ".join(query.text.lower().split())
     pieces = {piece.strip('.,;:?!"') for piece in whole.split()}
     literals = {piece for piece in pieces if not piece.isalnum() and len(piece) > 2}
     if " " in whole or not literals:
         literals.add(whole)
-    text = words.fold(f"{memory.title}\n{memory.text[:20_000]}")
-    return sum(len(piece) for piece in literals if piece in text) / max(len(whole), 1)
+    return {literal: len(literal) / len(whole) for literal in sorted(literals)}
+
+
+def _literal_share(memory: Memory, literals: dict[str, float]) -> float:
+    text = f"{memory.title}\n{memory.text[:20_000]}".lower()
+    return sum(share for literal, share in literals.items() if literal in text)
 
 
 def _by_symbols(index: Reader, query: Query, admits: Admits, count: int) -> list[Ranked]:

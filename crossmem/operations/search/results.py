@@ -58,7 +58,8 @@ def search(library: Library, text: str, limit: int, filters: Filters) -> list[Hi
             ranked = ranking.by_words(
                 index, query, admits, limit, within=within, exact=filters.exact
             )
-        same = index.with_digests(item.memory.digest for item in ranked)
+        same = [item.memory for item in ranked]
+        same += index.copies_of(same)
         copies = [m for m in library.visible(same) if admits(m.place, m.importance)]
     copies.sort(key=lambda memory: (memory.place.project != library.project, memory.path))
     merged = {memory.digest: memory for memory in merge_copies(copies)}

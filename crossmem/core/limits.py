@@ -5,6 +5,7 @@ import math
 from crossmem.core.errors import CrossmemError
 
 FILE_BYTES = 5_000_000
+FILE_LINES = 200_000
 SAVE_BYTES = 100_000
 QUERY_BYTES = 10_000
 LABEL_BYTES = 200

@@ -96,8 +96,10 @@ class Reader:
         query = f"SELECT row FROM memories WHERE {_OF_PROJECTS}"
         return {row for (row,) in self._ask(query, json.dumps(list(projects)))}
 
-    def count_in(self, projects: Iterable[str]) -> int:
-        query = f"SELECT count(*) FROM memories WHERE project IN {_CHOSEN}"
+    def count_in(self, projects: Iterable[str], most: int) -> int:
+        query = (
+            f"SELECT count(*) FROM (SELECT 1 FROM memories WHERE project IN {_CHOSEN} LIMIT {most})"
+        )
         return int(next(self._ask(query, json.dumps(list(projects))))[0])
 
     def counts(self) -> dict[Place, int]:

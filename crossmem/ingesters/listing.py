@@ -2,7 +2,9 @@
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from operator import attrgetter
 
 from crossmem.core.files import is_inside
 from crossmem.ingesters.protocol import MARKDOWN, Folder
@@ -11,6 +13,8 @@ UNREADABLE = 0
 Listing = dict[str, int]  # an unreadable subfolder is listed as "name/"
 
 _MISSING = (FileNotFoundError, NotADirectoryError)
+# The change time gives away a rewrite that kept the size and set the old time again.
+_marks = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns")
 _SKIPPED_FOLDERS = ("node_modules", "__pycache__")
 
 
@@ -37,9 +41,17 @@ def list_files(folder: Folder, imported: Iterable[str] = ()) -> Listing:
     return lister.listing
 
 
-def _stamp(status: os.stat_result) -> int:
-    # The change time gives away a rewrite that kept the size and set the old time again.
-    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+@contextmanager
+def _opened(path: str) -> Iterator[int | str]:
+    """Through a descriptor, the system need not walk the whole path again for each file."""
+    if os.scandir not in os.supports_fd:
+        yield path
+        return
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
 
 
 class _Lister:
@@ -50,7 +62,7 @@ class _Lister:
 
     def walk(self, path: str, prefix: str) -> None:
         suffixes, listing = self._folder.suffixes, self.listing
-        with os.scandir(path) as entries:
+        with _opened(path) as folder, os.scandir(folder) as entries:
             for entry in entries:
                 name = entry.name
                 if name[0] == ".":
@@ -58,7 +70,7 @@ class _Lister:
                 if entry.is_file(follow_symlinks=False):
                     if name.endswith(suffixes) or name.lower().endswith(suffixes):
                         try:
-                            listing[prefix + name] = _stamp(entry.stat())
+                            listing[prefix + name] = hash(_marks(entry.stat()))
                         except OSError:
                             self.add(prefix + name)
                 elif entry.is_symlink() and name.lower().endswith(suffixes):
@@ -88,7 +100,7 @@ class _Lister:
             return  # gone, dangling, or a loop of links
         else:
             if name and stat.S_ISREG(status.st_mode):
-                self.listing[name] = _stamp(status)
+                self.listing[name] = hash(_marks(status))
 
     def _descend(self, prefix: str) -> None:
         path = os.path.join(self._folder.path, prefix)

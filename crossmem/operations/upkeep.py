@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from crossmem.core import config
 from crossmem.core.errors import CrossmemError, log_bug
 from crossmem.core.machine import Machine
 from crossmem.operations import session
@@ -85,33 +86,32 @@ class Upkeep:
     def after_write(self) -> None:
         self._to_sync.set()
 
-    def _repeat(self, wait: Callable[[], None], work: Callable[[Library], None]) -> None:
+    def _repeat(self, wait: Callable[[], None], work: Callable[[], None]) -> None:
         time.sleep(_START_DELAY_SECONDS)
         while True:
             wait()
             with self._quietly():
-                session.run(self._open_library(), lambda _: None, work)
+                work()
 
-    def _follow(self, library: Library) -> None:
-        self.freshness.refresh_if_changed(library)
-        self.freshness.follow(library)
+    def _follow(self) -> None:
+        session.run(self._open_library(), self.freshness.refresh_if_changed, self.freshness.follow)
         self._to_embed.set()
 
-    def _sync(self, library: Library) -> None:
-        joinable = [store for store in library.stores.values() if store.is_git]
-        if library.config.background_sync and joinable:
-            from crossmem.operations.sharing import syncing
-            from crossmem.stores.repository import Repository
+    def _sync(self) -> None:
+        from crossmem.operations.sharing import syncing
 
-            for store in joinable:
-                if Repository(store).syncs_unasked():
-                    syncing.sync(self._machine, store)
+        if config.load(self._machine).background_sync:
+            syncing.sync_joined(self._machine)
 
-    def _embed(self, library: Library) -> None:
+    def _embed(self) -> None:
         from crossmem.operations.semantic import embedding, switch
 
-        if model := switch.active(library.machine, library.config.model):
-            embedding.embed_all(library, model)
+        if model := switch.active(self._machine, config.load(self._machine).model):
+            session.run(
+                self._open_library(),
+                lambda _: None,
+                lambda opened: embedding.embed_all(opened, model),
+            )
 
     @contextmanager
     def _quietly(self) -> Iterator[None]:

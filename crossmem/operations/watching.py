@@ -39,10 +39,12 @@ class Watcher(events.FileSystemEventHandler):
         self._endings: tuple[str, ...] = _SETTINGS
         self._tick_path = ""
         self._ticked = threading.Event()
+        self._is_outdated = True  # a change may have brought a folder that is not watched yet
         self.is_complete = False
 
     def follow(self, library: Library) -> None:
         """Watch what is a source just now. Call it again after each change."""
+        self.is_complete, self._is_outdated = False, False
         ingesters = all_ingesters(library, discover=False)
         sources = Scan(library, ingesters).sources.values()
         self._tick_path = library.machine.state_path("tick")
@@ -66,20 +68,22 @@ class Watcher(events.FileSystemEventHandler):
             os.utime(self._tick_path)
         except OSError:
             return False
-        return self.is_complete and self._ticked.wait(_TICK_SECONDS)
+        return self.is_complete and self._ticked.wait(_TICK_SECONDS) and not self._is_outdated
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]
         if paths == [self._tick_path]:
             self._ticked.set()
         elif (
-            isinstance(event, events.EventsLostEvent)
-            or event.is_directory
-            or any(
-                p.lower().endswith(self._endings) and os.path.basename(p)[0] != "." for p in paths
-            )
+            event.is_directory
+            or isinstance(event, events.EventsLostEvent)
+            or any(map(self._is_read, paths))
         ):
+            self._is_outdated = True
             self._on_change()
+
+    def _is_read(self, path: str) -> bool:
+        return path.lower().endswith(self._endings) and not os.path.basename(path).startswith(".")
 
     def _schedule(self, wanted: set[Watch]) -> None:
         trees = [path for path, is_recursive in wanted if is_recursive]
@@ -101,9 +105,9 @@ class Watcher(events.FileSystemEventHandler):
                 self._observer.schedule(self, path, recursive=is_recursive, event_filter=_EVENTS)
             except OSError:  # such as the system's limit on watches
                 failed += 1
-        self.is_complete = not failed
         if len(wanted) > failed:
             self._on_change()  # a file may have changed there before the watch began
+        self.is_complete = not failed
 
 
 def _watches(source: Source) -> Iterator[Watch]:

@@ -84,7 +84,7 @@ class Repository:
             b"\0"
         ):
             path = os.fsdecode(line[3:])
-            if path and path.partition("/")[0] not in _OWN_PATHS and not self._is_joined():
+            if path and path.partition("/")[0] not in _OWN_PATHS and not self.is_joined():
                 raise GitError(f"{path} has changes and is no memory. Commit or stash it first.")
 
     def fetch(self) -> tuple[str, str | None]:
@@ -154,11 +154,8 @@ class Repository:
     def mark_joined(self) -> None:
         self.git.run("config", "crossmem.joined", "true")
 
-    def syncs_unasked(self) -> bool:
-        return self.store.is_git and self._is_joined()
-
-    def _is_joined(self) -> bool:
-        return self.git.maybe("config", "crossmem.joined") == "true"
+    def is_joined(self) -> bool:
+        return self.store.is_git and self.git.maybe("config", "crossmem.joined") == "true"
 
     def _base(self, one: str, other: str) -> str | None:
         return self.git.maybe("merge-base", one, other)

@@ -108,6 +108,7 @@ def content_words(text: str) -> list[str]:
     return [word for word in lowered if word not in STOP_WORDS]
 
 
+@lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
     """Rough, for use outside the index: SQLite does not say what its stemmer made of a word."""
     if word.endswith(_ENDINGS):

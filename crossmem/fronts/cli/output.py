@@ -38,7 +38,7 @@ def line(*pieces: Piece, indent: int = 0, stream: TextIO | None = None) -> None:
 
         _console(stream).print(Padding(_rich(pieces), (0, 0, 0, indent), expand=False))
     else:
-        _console(stream).print(_rich(pieces), soft_wrap=True)
+        _console(stream).print(_rich(pieces))
 
 
 def note(message: str) -> None:

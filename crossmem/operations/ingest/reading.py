@@ -5,7 +5,7 @@ import re
 import time
 from functools import cached_property
 
-from crossmem.core import files
+from crossmem.core import files, limits
 from crossmem.core.errors import CrossmemError, describe
 from crossmem.core.memory import DEFAULT_IMPORTANCE, Cover, Memory, Place, digest_of, id_from
 from crossmem.index.writer import FileUpdate, Searchable
@@ -40,6 +40,8 @@ class FileReader:
             if not _outwait_clock_tick(status):
                 update = update._replace(stamp=None)
             text = files.read_text(path)
+            if text.count("\n") > limits.FILE_LINES:
+                raise CrossmemError(f"over the limit of {limits.FILE_LINES:,} lines")
             masked, found = secrets.mask(text)
             update.remarks.extend(("secret", rule) for rule in found)
             items = list(source.ingester.read(File(path, name, masked)))

@@ -20,6 +20,7 @@ from crossmem.text.common import is_common
 _ANYWHERE, _IN_ONE_PASSAGE, _IN_HEAD, _SIDE_BY_SIDE = 2.75, 2.35, 0.55, 4.9
 _MISSING, _LONG_NOTE, _LARGE_GROUP = 1.05, 1.95, 0.88
 _THRESHOLD = 4.45
+_LEAST_SHARE_OF_BEST = 0.55
 _SHORT_NOTE_CHARACTERS, _SMALL_GROUP = 1200, 20
 
 # A small index says little about how usual a word is, so these imagined notes are added to it.
@@ -29,7 +30,7 @@ _COMMON_FREQUENCY, _RARE_FREQUENCY = 0.12, 0.004
 _CANDIDATES = 8
 _MOST_WORDS = 48
 _MOST_POSTINGS = 2500
-_NARROW_GROUP = 5000
+_NARROW_GROUP, _LARGEST_COUNTED = 5000, 20_000
 _READ_CHARACTERS = 30_000
 _CHATTER = (
     "ahead continue good great hello looks nice ok okay proceed sounds sure thank thanks yep yes"
@@ -63,12 +64,13 @@ def on(audience: Audience, prompt: str) -> list[Bearing]:
     present = {text for text, word in weighed.items() if word.holders}
     pairs = [pair for pair in dict.fromkeys(pairwise(written)) if present.issuperset(pair)]
     group = [audience.project or "", *audience.siblings()]
-    group_size = index.count_in(group)
+    group_size = index.count_in(group, _LARGEST_COUNTED)
     within = group if group_size < min(size, _NARROW_GROUP) else None
     memories = _candidates(audience, [weighed[text] for text in present], within)
     bar = _THRESHOLD + _LARGE_GROUP * math.log(max(group_size / _SMALL_GROUP, 1))
     found = [item for item in _judged(audience, memories, weighed, pairs) if item.evidence >= bar]
-    return sorted(found, key=lambda item: (-item.evidence, item.memory.id))
+    found.sort(key=lambda item: (-item.evidence, item.memory.id))
+    return [item for item in found if item.evidence >= _LEAST_SHARE_OF_BEST * found[0].evidence]
 
 
 def _weighed(word: str, holders: int, size: int) -> _Word:

@@ -104,14 +104,21 @@ def _unmerged_edits(notes: list[Memory]) -> Iterator[Finding]:
 def _statements(memory: Memory) -> set[str]:
     """What a note stands for: its description, and its opening or, if it is short, all of it."""
     body = markdown.without_fences(memory.text.removeprefix(memory.summary)[: 2 * _LONGEST_NOTE])
-    sentences = [s for s in re.split(r"(?<=[.!?;])\s+|\n+", body.replace("**", "")) if s.strip()]
-    chosen = {memory.summary, *(sentences if len(body) <= _LONGEST_NOTE else sentences[:2])}
+    sentences = _sentences(body)
+    chosen = {
+        *_sentences(memory.summary),
+        *(sentences if len(body) <= _LONGEST_NOTE else sentences[:2]),
+    }
     subject = f"{memory.details['subject']}: " if "subject" in memory.details else ""
     return {
-        subject + s.strip(" -*")
-        for s in chosen
-        if s and s[0] not in "#|" and not re.search(_EVENT, s)
+        subject + s.strip(" -*") for s in chosen if s[0] not in "#|" and not re.search(_EVENT, s)
     }
+
+
+def _sentences(text: str) -> list[str]:
+    return [
+        part for part in re.split(r"(?<=[.!?;])\s+|\n+| — ", text.replace("**", "")) if part.strip()
+    ]
 
 
 def _blanked(sentence: str) -> Iterator[tuple[tuple[str, ...], str]]:

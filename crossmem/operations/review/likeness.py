@@ -14,21 +14,25 @@ _KEYS = 10  # two notes are compared only if they share two of their most tellin
 _LONGEST_POSTING = 40
 _HEAD_WEIGHT = 3
 _DUPLICATE_LIKENESS = 0.6
-_LESSON_LIKENESS = 0.45
+_LESSON_LIKENESS = 0.36
+_GIST_LIKENESS = 0.6
+_GIST_CHARACTERS = 400
 _READ_CHARACTERS = 4000
 
 Vector = dict[str, float]
 
 
 def find(notes: list[Memory]) -> list[Finding]:
-    duplicates, lessons, settled = [], _Clusters(), set()
+    duplicates, lessons, settled = [], _Clusters(notes), set()
     for first, second, likeness in _similar_pairs(notes):
         one, other = notes[first], notes[second]
         if one.place.project and other.place.project and one.place.project != other.place.project:
-            if likeness >= _LESSON_LIKENESS:
-                lessons.join(first, second)
+            lessons.join(first, second)
         elif one.place[:2] != other.place[:2]:
-            if "everywhere" in (one.place.scope, other.place.scope):
+            if likeness >= _DUPLICATE_LIKENESS and "everywhere" in (
+                one.place.scope,
+                other.place.scope,
+            ):
                 settled |= {first, second}
         elif likeness >= _DUPLICATE_LIKENESS and one.place.source != other.place.source:
             shorter, longer = sorted(
@@ -50,7 +54,30 @@ def _lesson(notes: list[Memory]) -> Finding:
 
 
 def _similar_pairs(notes: list[Memory]) -> Iterator[tuple[int, int, float]]:
-    vectors = _vectors(notes)
+    """One tool's single line may restate another's long note, so descriptions are compared too."""
+    pairs = _neighbours(_vectors([_words_of(memory) for memory in notes]), _LESSON_LIKENESS)
+    gists = [Counter(_stems(memory.summary or memory.text[:_GIST_CHARACTERS])) for memory in notes]
+    for pair, likeness in _neighbours(_vectors(gists), _GIST_LIKENESS).items():
+        if any(notes[number].summary for number in pair):
+            pairs[pair] = max(pairs.get(pair, 0), likeness)
+    return (
+        (*pair, likeness) for pair, likeness in sorted(pairs.items(), key=lambda item: -item[1])
+    )
+
+
+def _stems(text: str) -> Iterator[str]:
+    return map(words.stem, words.content_words(text))
+
+
+def _words_of(memory: Memory) -> Counter[str]:
+    count = Counter(_stems(memory.text[:_READ_CHARACTERS]))
+    if memory.summary:
+        count.update(dict.fromkeys(_stems(f"{memory.title} {memory.summary}"), _HEAD_WEIGHT))
+    return count
+
+
+def _neighbours(vectors: list[Vector], least: float) -> dict[tuple[int, int], float]:
+    found = {}
     postings: dict[str, list[int]] = {}
     for number, vector in enumerate(vectors):
         candidates: Counter[int] = Counter()
@@ -62,21 +89,16 @@ def _similar_pairs(notes: list[Memory]) -> Iterator[tuple[int, int, float]]:
             if shared > 1:
                 rival = vectors[other]
                 likeness = sum(vector[word] * rival[word] for word in vector.keys() & rival.keys())
-                if likeness >= _LESSON_LIKENESS:
-                    yield other, number, min(likeness, 1)
+                if likeness >= least:
+                    found[other, number] = min(likeness, 1)
+    return found
 
 
-def _vectors(notes: list[Memory]) -> list[Vector]:
+def _vectors(counts: list[Counter[str]]) -> list[Vector]:
     """TF-IDF, of unit length. Words that only one note has count towards the length alone."""
-    counts = []
-    for memory in notes:
-        count = Counter(map(words.stem, words.content_words(memory.text[:_READ_CHARACTERS])))
-        head = f"{memory.title} {memory.summary}" if memory.summary else ""
-        count.update(dict.fromkeys(map(words.stem, words.content_words(head)), _HEAD_WEIGHT))
-        counts.append(count)
     holders = Counter(word for count in counts for word in count)
     # Among a handful of notes, any word that two of them share would seem a common one.
-    size = max(len(notes), 200)
+    size = max(len(counts), 200)
     rarity = {word: math.log(size / max(number, 2)) + 0.1 for word, number in holders.items()}
     vectors = []
     for count in counts:
@@ -90,14 +112,16 @@ def _vectors(notes: list[Memory]) -> list[Vector]:
 
 
 class _Clusters:
-    def __init__(self) -> None:
+    """Sets of notes, at most one from a project: a second would chain two lessons together."""
+
+    def __init__(self, notes: list[Memory]) -> None:
+        self._notes = notes
         self._of: dict[int, set[int]] = {}
 
     def join(self, one: int, other: int) -> None:
-        smaller, larger = sorted((self._of.setdefault(n, {n}) for n in (one, other)), key=len)
-        if smaller is not larger:
-            larger |= smaller
-            self._of.update(dict.fromkeys(smaller, larger))
+        both = self._of.get(one, {one}) | self._of.get(other, {other})
+        if len({self._notes[number].place.project for number in both}) == len(both):
+            self._of.update(dict.fromkeys(both, both))
 
     def all(self) -> list[set[int]]:
         return list({id(cluster): cluster for cluster in self._of.values()}.values())

@@ -97,7 +97,8 @@ def _stem(word: str) -> str:
 
 def excerpt(text: str, pattern: str, length: int) -> str:
     """On one line, the stretch of `text` with the most different matches."""
-    text = " ".join(text[:50_000].replace("**", "").split())
+    paragraphs = filter(None, map(str.strip, text[:50_000].replace("**", "").split("\n\n")))
+    text = " ".join(" · ".join(paragraphs).replace(". · ", ". ").split())
     if limits.size(text) <= length:
         return text
     lowered = text.lower()

@@ -10,7 +10,7 @@ from crossmem.core.machine import Machine
 from crossmem.stores.git import GitError
 from crossmem.stores.merging import Conflict
 from crossmem.stores.repository import Repository
-from crossmem.stores.store import Store
+from crossmem.stores.store import Store, load
 
 _ATTEMPTS = 40
 _LONGEST_WAIT_SECONDS = 600
@@ -36,6 +36,13 @@ def sync(machine: Machine, store: Store, *, attended: bool = False) -> Synced:
         outcome = Synced(store.name, error=describe(error))
     files.write_cache(_outcome_path(machine, store), {"error": outcome.error})
     return outcome._replace(conflicts=tuple(conflicts))
+
+
+def sync_joined(machine: Machine) -> None:
+    """Unasked, only what `store join` set up is pushed: another repository may hold other work."""
+    for store in load(machine).values():
+        if Repository(store).is_joined():
+            sync(machine, store)
 
 
 def last_error(machine: Machine, store: Store) -> str | None:

@@ -17,6 +17,7 @@ DEFAULT_IMPORTANCE = 50
 _ID_LETTERS = "abcdefghjkmnpqrstvwxyz"
 _ID_CHARACTERS = _ID_LETTERS + "0123456789"
 ID_PATTERN = "[a-z][a-z0-9]{9}"
+MADE_ID_PATTERN = f"[{_ID_LETTERS}][{_ID_CHARACTERS}]{{9}}"  # with no i, l, o or u, it is no word
 
 
 class Place(NamedTuple):

@@ -5,11 +5,14 @@ from typing import Any
 
 from crossmem.core import limits
 from crossmem.core.memory import Memory
-from crossmem.operations.editing.entities import Relation, Summary
+from crossmem.operations.connections import Relation, Summary
 from crossmem.operations.editing.forgetting import Forgotten
 from crossmem.operations.editing.saving import Saved
 from crossmem.operations.ingest import Report
 from crossmem.operations.recall.entries import gist
+from crossmem.projects.repository import is_path, is_remote
+
+_LISTED = 20
 
 
 def count(number: int, one: str = "memory", many: str = "memories") -> str:
@@ -33,6 +36,8 @@ def initialised(project: str, sections: int) -> str:
 def where(memory: Memory) -> str:
     place = memory.place
     project = place.project or {"everywhere": "all projects", "unplaced": "no project"}[place.scope]
+    if memory.section:
+        project += f", under “{memory.section}”"
     return f"{project}, in the {'team ' if place.team else ''}store {place.store}"
 
 
@@ -43,6 +48,9 @@ def saved(result: Saved, verb: str = "Saved") -> str:
     else:
         verb = verb if result.is_new or verb != "Saved" else "Already saved as"
         said = f"{verb} {memory.id} for {where(memory)}."
+    project = memory.place.project
+    if project and not is_path(project) and not is_remote(project):
+        said += f" No repository called {project} has been seen yet."
     if result.masked:
         said += f" Masked: {', '.join(result.masked)}."
     return said + unpushed(memory)
@@ -65,10 +73,14 @@ def forgotten(result: Forgotten, memories: list[Memory], *, purged: bool = False
     if purged:
         yield f"Erased crossmem's copies of {what}."
     else:
-        undo = memories[0].id if len(memories) == 1 else "ID"
+        undo = " ".join(memory.id for memory in memories[:_LISTED]) + " …" * (
+            len(memories) > _LISTED
+        )
         yield f"Forgot {what}. `crossmem restore {undo}` undoes it."
     for team in result.teams:
         yield f"This affects everyone who uses the team store {team}, once it is synced."
+    if result.quoting:
+        yield f"Its title is still in {', '.join(result.quoting)}, which you can purge too."
     if purged:
         yield from (
             f"The text is still in {path}, which is not crossmem's." for path in result.source_files

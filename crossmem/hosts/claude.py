@@ -3,14 +3,15 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import islice
+from typing import Any
 
 from crossmem.core.machine import Machine
 from crossmem.editors.entries import Entry, JsonHook, JsonItems, JsonServer
-from crossmem.hosts.host import READ_ONLY_TOOLS, Host, lines_within, read_settings, whole
+from crossmem.hosts.host import READ_ONLY_TOOLS, Event, Host, lines_within, read_settings, whole
 from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
 from crossmem.ingesters.listing import subfolders
 from crossmem.ingesters.notes import read_document, read_notes
@@ -90,6 +91,11 @@ class Claude(Host):
             ]
         return []
 
+    def event(self, payload: Mapping[str, Any], machine: Machine) -> Event:
+        # The event's folder follows the agent's `cd`, which must not take it past a seal.
+        event = super().event(payload, machine)
+        return event._replace(cwd=machine.environment.get("CLAUDE_PROJECT_DIR") or event.cwd)
+
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
         profile = _profile(machine)
         loaded = whole(profile, "CLAUDE.md", "rules")
@@ -136,7 +142,7 @@ def _dashed(text: str) -> str:
 
 def _launch_folders(project: str, home: str, known: Collection[str]) -> list[str]:
     """A key cannot be decoded, so encode each path that it might be, and compare."""
-    key = os.path.basename(project)
+    key = os.path.basename(project).partition("--claude-worktrees-")[0]  # they are soon removed
     top, rest = (f"{key[0]}:{os.sep}", key[3:]) if key[1:3] == "--" else (os.sep, key[1:])
     found = {*_paths_below(top, rest), *(path for path in known if folder_name(path) == key)}
     if len(found) != 1:

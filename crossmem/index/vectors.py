@@ -58,10 +58,10 @@ class Vectors:
                 if added.rowcount:
                     sql.execute("INSERT INTO vectors VALUES (?, ?)", (added.lastrowid, passages))
 
-    def remove(self, fingerprints: Iterable[str]) -> None:
+    def keep_only(self, fingerprints: Iterable[str]) -> None:
         """For every model."""
         chosen, sql = (json.dumps(list(fingerprints)),), self.database.sql
-        ids = f"SELECT id FROM signs WHERE fingerprint IN {_CHOSEN}"
+        ids = f"SELECT id FROM signs WHERE fingerprint NOT IN {_CHOSEN}"
         with self.database.transaction():
             sql.execute(f"DELETE FROM vectors WHERE id IN ({ids})", chosen)
-            sql.execute(f"DELETE FROM signs WHERE fingerprint IN {_CHOSEN}", chosen)
+            sql.execute(f"DELETE FROM signs WHERE id IN ({ids})", chosen)

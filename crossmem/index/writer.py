@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from crossmem.core.memory import Cover, Memory
 from crossmem.index.database import Database
-from crossmem.text import words
 
 _CHOSEN = "(SELECT value FROM json_each(?))"
 
@@ -112,11 +111,10 @@ class Writer:
                         "INSERT INTO remarks VALUES (?, 'purged', ?)", (file, memory.digest)
                     )
                     self._remove_rows([row])
-            spelt = (words.analyse(f"{m.title} {m.summary} {m.text}")[0] for m in memories)
-            for word in {word.lower() for found in spelt for word in found}:
-                query = "SELECT 1 FROM fts WHERE fts MATCH ? LIMIT 1"
-                if not sql.execute(query, (f'"{word}"',)).fetchone():
-                    sql.execute("DELETE FROM words WHERE word = ?", (word,))
+            sql.execute(
+                "DELETE FROM words WHERE NOT EXISTS"
+                """ (SELECT 1 FROM fts WHERE fts MATCH '"' || word || '"')"""
+            )
             sql.execute("INSERT INTO fts (fts) VALUES ('optimize')")
         self._database.scrub()
 

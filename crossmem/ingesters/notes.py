@@ -44,6 +44,17 @@ def read_document(file: File, *, bullets: bool = False) -> Iterator[Item]:
         yield from _sections(file, document, bullets=bullets, pointers=False)
 
 
+def list_items(record: Record) -> list[Record]:
+    """A section as its opening and each of its bullets."""
+    if not record.line or "```" in record.text:
+        return [record]
+    pieces = re.split(r"(?m)^(?=[-*+] )", record.text)
+    texts = (
+        piece.strip() if number == 0 else piece[2:].strip() for number, piece in enumerate(pieces)
+    )
+    return [record._replace(text=text, identity="") for text in texts if text]
+
+
 def title_from_name(name: str) -> str:
     stem = posixpath.basename(name).rpartition(".")[0].removesuffix(".instructions")
     return stem.replace("_", " ")
@@ -89,6 +100,7 @@ def _sections(file: File, document: "Document", *, bullets: bool, pointers: bool
     details = {key: document.fields[key] for key in _CONDITIONS if document.fields.get(key)}
     sections = markdown.sections(document.body)
     is_index = pointers and any(_pointer(block) for s in sections for block in s.blocks)
+    first_under: dict[str, str] = {}
     for section in sections:
         blocks = []
         for block in section.blocks:
@@ -103,6 +115,9 @@ def _sections(file: File, document: "Document", *, bullets: bool, pointers: bool
             # What opens an index mostly explains the index.
             is_preamble = is_index and section is sections[0] and record.identity
             own = {**details, "importance": "20"} if is_preamble else details
+            if first_under.setdefault(record.text, record.section) != record.section:
+                # Said again under another heading, it is said of something else.
+                record = record._replace(identity=f"{record.section} {record.text}")
             yield record._replace(line=record.line + document.skipped_lines, details=own)
 
 

@@ -44,11 +44,15 @@ def ends_in(label: str, name: str) -> bool:
     return bool(words.slug(name)) and f"-{words.slug(label)}".endswith(f"-{words.slug(name)}")
 
 
+def is_everywhere(project: str | None) -> bool:
+    return (project or "").strip().lower() == EVERYWHERE
+
+
 def target(
     library: Library, project: str | None = None, cwd: str | None = None, *, introduce: bool = False
 ) -> Target:
     """Resolve the arguments, and index the project's docs if this is the first sight of them."""
-    if project == EVERYWHERE:
+    if is_everywhere(project):
         return Target(None, None)
     if project and not _is_path(project):
         key = _named(library, project, introduce)

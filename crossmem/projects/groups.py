@@ -51,9 +51,14 @@ class Groups:
         group = self.of(self._registry.current_key(suspect))
         if group.sealed:
             return group
-        for group in self.configured:
-            encoded = [re.sub(r"[^a-z0-9*?]", "-", path.lower()) for path in group.paths]
-            if group.sealed and matches(suspect, [*encoded, *(f"{path}-*" for path in encoded)]):
+        for group in filter(lambda group: group.sealed, self.configured):
+            checkouts = self._registry.checkouts.items()
+            paths = [
+                *group.paths,
+                *(path for path, seen in checkouts if self.of(seen["project"]) == group),
+            ]
+            encoded = [re.sub(r"[^a-z0-9*?]", "-", path.lower()) for path in paths]
+            if matches(suspect, [*paths, *encoded, *(f"{path}-*" for path in encoded)]):
                 return group
         return None
 

@@ -179,7 +179,11 @@ class Registry:
 
     def _settle(self, checkout: Checkout, earlier: Sighting | None) -> str:
         remote = checkout.remote
-        if earlier is None or not _is_continuation(earlier["remote"], remote):
+        if (
+            earlier is None
+            or not _is_continuation(earlier["remote"], remote)
+            or self._is_left_behind(checkout, earlier)
+        ):
             if remote and is_remote(remote) and remote in self._renamed:
                 # The old address is in use again, so it was a template rather than a rename.
                 self.projects[self._renamed[remote]]["former"].remove(remote)
@@ -194,6 +198,14 @@ class Registry:
         if new != old:
             self.rename(old, new)
         return new
+
+    def _is_left_behind(self, checkout: Checkout, earlier: Sighting) -> bool:
+        """Whether this clone was pointed elsewhere while another still is the old project."""
+        if not earlier["remote"] or earlier["remote"] == checkout.remote:
+            return False
+        paths = self.projects.get(earlier["project"], {"paths": []})["paths"]
+        others = filter(None, (repository.find(path, self._machine.home) for path in paths))
+        return any(other.remote == earlier["remote"] for other in others)
 
     def _unused_key(self, path: str) -> str:
         """A path may have been another project's, whose saved memories still name it."""

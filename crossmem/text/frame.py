@@ -2,7 +2,7 @@
 
 import re
 
-from crossmem.core.memory import ID_PATTERN
+from crossmem.core.memory import MADE_ID_PATTERN
 
 OPENING = "<crossmem-memory>"
 CLOSING = "</crossmem-memory>"
@@ -12,7 +12,7 @@ _OPENS = (
     r"(?:<|&lt;)(?:crossmem-memory|claude-mem-context)(?:>|&gt;)|<!-- crossmem:(?!end)[^>]{0,200}>"
 )
 _CLOSES = r"(?:<|&lt;)/(?:crossmem-memory|claude-mem-context)(?:>|&gt;)|<!-- crossmem:end -->"
-_ENTRY = rf"(?m)^- \[{ID_PATTERN}\] .*\d{{4}}-\d\d-\d\d[^()\n]{{0,80}}\)$(?:\n  .*)*+"
+_ENTRY = rf"(?m)^- \[{MADE_ID_PATTERN}\] .*, \d{{4}}-\d\d-\d\d[^()\n]{{0,80}}\)$(?:\n  .*)*+"
 _FRAME_TAG = r"(?i)(?:<|&lt;)(?=[\s/!-]{0,9}(?:crossmem|system-reminder|hook_context))"
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
 

@@ -16,10 +16,18 @@ class Rule(NamedTuple):
 
 
 _START = r"(?<![A-Za-z0-9_-])"
-_NAMED = (
-    r"(?:password|passwd|passphrase|secret|token|api[_-]?key|(?:access|account|secret)[_-]?key)"
-)
+_PASSWORD = r"pass(?:word|wd|phrase)"
+_SECRET = r"(?:secret|token|(?:api|access|account|secret|private|encryption)[ _-]?key(?:_base)?)"
+_IS = r"""["'`*]{0,3}(?:[ \t]{0,9}[:=][ \t*]{0,9}| is:? )["'`]?"""
+_QUOTED = r"""(?<=["'])[^"'\n]{4,200}(?=["'])"""
 _VALUE = r"""[^\s"'`,;&<>(){}\[\]]"""
+# Words joined by dashes, such as base64-encoded or gray-500, name something and are no key.
+_NOT_WORDS = (
+    r"(?!(?:(?:[a-z]{2,12}|[A-Z]{2,8}|v)\d{0,3}[_.-]){1,6}(?:[a-z]{0,12}|[A-Z]{2,8})\d{0,3}\b)"
+)
+_KEY_LIKE = (
+    rf"{_NOT_WORDS}(?={_VALUE}{{0,60}}\d)(?={_VALUE}{{0,60}}[A-Za-z]){_VALUE}{{7,}}+(?![(\[])"
+)
 
 RULES = (
     Rule(
@@ -30,7 +38,11 @@ RULES = (
         r"|(?:Proc-Type|DEK-Info|Version|Comment): [^\n]{0,100}))++"
         r"(?:(?:\s|\\n)*+-----END [A-Z ]{0,40}-----)?",
     ),
-    Rule("Anthropic or OpenAI key", ("sk-",), _START + r"sk-(?=[\w-]{0,200}[A-Z0-9])[\w-]{20,}"),
+    Rule(
+        "Anthropic or OpenAI key",
+        ("sk-",),
+        _START + r"sk-(?=[\w-]{0,200}(?:[A-Z]|[a-z0-9]{16}))[\w-]{20,}",
+    ),
     Rule("Stripe key", ("k_live_", "k_test_", "whsec_"), r"(?:[sr]k_(?:live|test)|whsec)_\w{16,}"),
     Rule(
         "GitHub token",
@@ -51,7 +63,11 @@ RULES = (
     Rule("PyPI token", ("pypi-ag",), r"pypi-Ag[\w-]{30,}"),
     Rule("SendGrid key", ("sg.",), _START + r"SG\.[\w-]{16,64}\.[\w-]{16,}"),
     Rule("JSON web token", ("eyj",), _START + r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}"),
-    Rule("password in a URL", ("://",), r"://[^\s:/@]{0,100}:(?P<value>[^\s/]{1,200})@"),
+    Rule(
+        "password in a URL",
+        ("://",),
+        r"://[^\s:/@]{0,100}:(?!\d+[/?#])(?P<value>[^\s/]{1,200}|[^\s@]{1,60})@",
+    ),
     Rule("token in a URL", ("://",), r"://(?P<value>[A-Za-z0-9_-]{20,200})@"),
     Rule(
         "signed URL",
@@ -60,30 +76,44 @@ RULES = (
     ),
     Rule(
         "authorization header",
-        ("bearer ", ": basic "),
-        r"(?i)(?:bearer (?=[\w.~+/-]{0,60}\d)|authorization: basic )(?P<value>[\w.~+/=-]{16,})",
+        ("bearer ", ": basic ", ": token "),
+        r"(?i)(?:bearer (?=[\w.~+/-]{0,60}\d)|authorization: (?:basic|token) )(?P<value>[\w.~+/=-]{16,})",
+    ),
+    Rule(
+        "password in a command",
+        ("curl ", "--pass"),
+        rf"""(?:curl [^\n]{{0,200}}?(?:-u|--user) ["']?[\w.@-]{{1,60}}:|--password (?={_VALUE}{{0,60}}\d))"""
+        r"""(?P<value>[^\s"'`]{4,200})""",
     ),
     Rule(
         "assigned password",
-        ("passw", "passphrase", "pwd=", "_pass"),
-        r"""(?:PASSWORD=|_PASS=|[Pp]assword=|;Pwd="""
-        r"""|(?i:pass(?:word|wd|phrase))["']?[ ]?[:=][ ]?["'])"""
-        rf"""(?P<value>(?<=["'])[^"'\n]{{4,200}}(?=["'])|{_VALUE}{{4,}})""",
+        ("passw", "passphrase", "pwd=", "_pwd", "_pass"),
+        rf"""(?:PASSWORD=|[Pp]assword=|;Pwd=|_(?:PASSWORD|PASS|PWD)(?:=|: )["']?"""
+        rf"""|(?i:{_PASSWORD})["']?[ ]?[:=][ ]?["'])"""
+        rf"""(?P<value>{_QUOTED}|{_VALUE}(?:{_VALUE}|[&;(](?![a-z_]{{2,20}}=|[A-Z][a-z]{{2,20}}[ =]|\s)){{3,}})""",
+    ),
+    Rule(
+        "named password",
+        ("passw", "passphrase"),
+        rf"(?i:{_PASSWORD}{_IS})(?P<value>(?={_VALUE}{{0,60}}\d){_VALUE}{{7,}}+)(?![(\[])",
+    ),
+    Rule(
+        "secret in a variable",
+        ("_key",),
+        rf"""_KEY(?:(?<=SECRET_KEY) ?= ?["']|[=:] ?["']?(?=[\w+/=-]{{20}}))(?P<value>{_QUOTED}|{_KEY_LIKE})""",
     ),
     Rule(
         "named secret",
-        ("passw", "passphrase", "secret", "token", "key"),
+        ("secret", "token", "key"),
         # The lookahead makes it several times as quick.
-        rf"""(?=[PSTApsta][AEOPCaeopc])(?i:{_NAMED}["'`*]{{0,3}}"""
-        rf"""(?:[ \t]{{0,9}}[:=][ \t*]{{0,9}}| is:? ))["'`]?"""
-        rf"(?P<value>(?={_VALUE}{{0,60}}\d)(?={_VALUE}{{0,60}}[A-Za-z]){_VALUE}{{7,}}+)(?![(\[])",
+        rf"(?=[AEPSTaepst-][CENOPRcenopr-])(?i:{_SECRET}{_IS}|--{_SECRET} )(?P<value>{_KEY_LIKE})",
     ),
 )
 
 # What stands where a secret would, in documentation and code.
 _PLACEHOLDER = (
     r"[$%<{*]|\[secret\]|\.\.\.|(?i:x{4}|your[_-]|password$|pass$|os\.environ|process\.env)"
-    r"|(?:\.{0,2}|~)/[a-z.]+/|[a-z]+://"
+    r"|(?:\.{0,2}|~)/[a-z.]+/|[a-z]+://|(?i:none|null|true|false)\b|(?:self|this|settings|config)\."
 )
 
 

@@ -128,8 +128,9 @@ def test_purging_erases_every_copy_of_crossmems(home, repo):
     home.claude_note(repo, "The quetzal nests here.")
     ids = [home.save("The zanzibar office is closing.", cwd=repo), home.search("quetzal")[0]["id"]]
 
+    home.run("update", ids[0], "The office is closing.")
     said = "".join(home.run("forget", memory_id, "--purge", "--confirm") for memory_id in ids)
-    home.run("ingest", "--rebuild")
+    assert home.found("quetzal") == []
 
     assert "The text is still in" in said
     assert not [

@@ -48,3 +48,11 @@ def test_wiki_links_become_relations(home, repo):
     summary = home.json("about", home.search("night")[0]["id"])
 
     assert [(r["direction"], r["other"]) for r in summary["relations"]] == [("in", "glaze")]
+
+
+def test_a_property_that_is_a_secret_is_masked(home, repo):
+    linked = home.json(
+        "link", "Shop", "uses", "Database", "--property", "password=S3cretPass99", cwd=repo
+    )
+
+    assert "S3cret" not in str(linked)

@@ -131,3 +131,17 @@ def test_duplicates_are_merged_with_each_place_they_came_from(home, repo):
     (hit,) = home.search("kiln")
 
     assert {hit["source"], hit["copies"][0]["source"]} == {"claude", "gemini"}
+
+
+def test_a_bullet_that_only_looks_like_a_recalled_one_is_kept(home, repo):
+    home.gemini_note(repo, "[production] The kiln was replaced (done, 2026-03-01)")
+
+    assert len(home.found("kiln")) == 1
+
+
+def test_one_sentence_under_two_headings_is_two_facts(home, repo):
+    write(
+        repo / "AGENTS.md", "# Staging\nIt listens on port 8080.\n# Dev\nIt listens on port 8080."
+    )
+
+    assert len(home.found("port", cwd=repo)) == 2

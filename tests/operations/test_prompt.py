@@ -77,3 +77,10 @@ def test_only_the_current_project_is_refreshed_and_no_prompt_is_stored(home, rep
 
     assert ("daily" in given, "hourly" in given) == (True, False)
     assert not [path for path, data in home.files(home.state).items() if b"quetzal" in data]
+
+
+@pytest.mark.parametrize("layout", ["{question}\n{log}", "{log}\n{question}"])
+def test_a_pasted_log_does_not_drown_the_question(home, repo, shop, layout):
+    log = "\n".join(f"frame{number} in module{number}.py" for number in range(900))
+
+    assert NOTE in home.prompt(repo, layout.format(question=QUESTION, log=log))

@@ -54,6 +54,8 @@ def test_conflicts(home, repo, one, other):
 def test_different_subjects_and_projects_do_not_conflict(home, repo):
     home.claude_note(repo, "Redis listens on port 6379.")
     home.gemini_note(repo, "Postgres listens on port 5432.")
+    home.claude_note(repo, "Never import from lodash directly.", "a")
+    home.claude_note(repo, "Never import from axios directly.", "b")
     home.claude_note(home.repo("shop"), "Redis listens on port 7000.")
 
     assert "conflict" not in kinds(home)

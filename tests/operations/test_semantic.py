@@ -51,6 +51,8 @@ def test_a_paraphrase_is_found_until_it_is_switched_off(home, embedded):
     assert [(hit["text"], hit["match"]) for hit in home.search(PARAPHRASE)] == [(CAR, "meaning")]
     assert home.found("getUserProfileById")[0].startswith("Call")
 
+    assert home.json("recall", "-q", PARAPHRASE, "-p", "billing")["memories"][0]["text"] == CAR
+
     home.run("semantic", "off")
 
     assert home.found(PARAPHRASE) == []

@@ -155,3 +155,31 @@ def test_a_global_note_that_names_a_project_belongs_to_it(home):
     assert "Fridays" not in recalled
     assert "tabs" not in recalled
     assert "Fridays" in home.recall(zebra)
+
+
+def test_repointing_one_clone_leaves_the_project_with_the_other(home, repo):
+    home.save("Of acme.", cwd=repo)
+    other = home.repo("copy", "git@github.com:acme/billing.git")
+    home.recall(other)
+
+    home.git(other, "remote", "set-url", "origin", "git@github.com:globex/billing.git")
+
+    assert (home.recall(other), "Of acme." in home.recall(repo)) == ("", True)
+
+
+def test_a_bullet_that_names_a_project_leaves_its_section_global(home, repo):
+    home.run("init", cwd=home.repo("zebrafish", "globex"))
+    write(
+        home / ".claude/CLAUDE.md",
+        "# Rules\n- Test first.\n- Zebrafish ships daily.\n\n# More\nFor zebrafish:\n- No tabs.",
+    )
+
+    recalled = home.recall(repo)
+
+    assert [mark in recalled for mark in ("Test first", "daily", "No tabs")] == [True, False, False]
+
+
+def test_the_notes_of_a_removed_claude_worktree_belong_to_its_repository(home, repo):
+    home.claude_note(repo / ".claude/worktrees/feature", "The kiln cools overnight.")
+
+    assert "kiln" in home.recall(repo)

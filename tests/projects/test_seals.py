@@ -92,3 +92,14 @@ def test_a_configured_group_joins_projects_of_different_owners(home, repo):
 
     assert "kiln" in home.recall(repo, "-q", "kiln")
     assert {row["group"] for row in home.json("projects")} == {"work"}
+
+
+def test_notes_from_a_removed_subfolder_stay_sealed(home, repo, vault):
+    home.claude_note(vault / "gone", "The zanzibar plan.")
+    home.gemini_note(vault / "lost", "The zanzibar plot.")
+
+    assert home.found("zanzibar", cwd=repo) == []
+
+
+def test_an_agents_cd_does_not_take_the_hook_past_a_seal(home, repo, vault):
+    assert "merger" not in home.start("claude", vault, {"CLAUDE_PROJECT_DIR": str(repo)})

@@ -26,6 +26,9 @@ SAMPLES = {
     "signed URL": f"https://example.com/file?sig={BODY}",
     "authorization header": f"Authorization: Bearer {BODY}",
     "assigned password": f"DB_PASSWORD={BODY}",
+    "password in a command": f"curl -s -u admin:{BODY} example.com",
+    "named password": f"the password is {BODY}",
+    "secret in a variable": f"OPENAI_KEY={BODY}",
     "named secret": f"api_key: {BODY}",
 }
 
@@ -40,12 +43,35 @@ def test_each_rule_masks_its_sample(rule, around):
 
 
 @pytest.mark.parametrize(
+    ("around", "secret"),
+    [
+        ("**API Key:** {}", "0123456789abcdef0123456789abcdef"),
+        ("SECRET_KEY_BASE={}", "0123456789abcdef0123456789abcdef"),
+        ("run --token {} now", "0123456789abcdef0123456789abcdef"),
+        ("Authorization: Token {}", "0123456789abcdef0123456789abcdef"),
+        ("POSTGRES_PASSWORD: {}", "supersecretpass"),
+        ("password: {}", "84736251"),
+        ("PASSWORD={}", "Xk9&mQ2;zz81"),
+        ("Server=db;Password={};Encrypt=yes", "hunter22"),
+        ("SECRET_KEY = '{}'", "django-insecure-a8(x#q"),
+        ("postgres://app:{}@db/shop", "pa/ss99word"),
+    ],
+)
+def test_the_whole_secret_goes_and_nothing_else(around, secret):
+    assert secrets.mask(around.format(secret))[0] == around.format(secrets.MASK)
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "Fixed in 3f786850e387550fdab836ed7e6dc881de23001b.",
         "Tenant 123e4567-e89b-12d3-a456-426614174000 is the demo.",
         "password = os.environ['DB_PASSWORD'] and API_KEY=${API_KEY}",
         "The token budget is 2000; see task-runner-configuration-notes.",
+        "The CSRF token is HMAC-SHA256 signed; design token: gray-500; the token is base64-encoded",
+        "existingSecret: postgres-v15-auth, SORT_KEY=created_at, SKIP_FIRST_PASS=true",
+        "User(password=None) or login(password=self.password)",
+        "Branch sk-1234-fix-login-redirect-bug serves http://localhost:3000?email=a@example.com",
     ],
 )
 def test_what_is_no_secret_is_left_alone(text):

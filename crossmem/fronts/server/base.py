@@ -2,9 +2,10 @@
 
 import inspect
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, ParamSpec
 
+from anyio import to_thread
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import Tool, ToolAnnotations
@@ -31,9 +32,12 @@ class Server(MCPServer):
     def offer(self, hints: ToolAnnotations) -> Callable[[Callable[P, str]], None]:
         def register(function: Callable[P, str]) -> None:
             @wraps(function)
-            def guarded(*args: P.args, **kwargs: P.kwargs) -> str:
+            async def guarded(*args: P.args, **kwargs: P.kwargs) -> str:
                 try:
-                    return function(*args, **kwargs).encode(errors="replace").decode()
+                    # Abandoned, so that a long first ingest does not outlast the host.
+                    call = partial(function, *args, **kwargs)
+                    said = await to_thread.run_sync(call, abandon_on_cancel=True)
+                    return said.encode(errors="replace").decode()
                 except (CrossmemError, OSError) as error:
                     raise ToolError(describe(error)) from error
                 except Exception as error:

@@ -2,8 +2,7 @@
 
 from crossmem.core import limits
 from crossmem.fronts import phrases
-from crossmem.operations import lookup
-from crossmem.operations.editing import entities
+from crossmem.operations import connections, lookup
 from crossmem.operations.library import Library
 from crossmem.operations.recall.entries import Entries, framed, full_text, origin
 from crossmem.operations.search import Hit, excerpt
@@ -40,6 +39,6 @@ def memory(library: Library, memory_id: str) -> str:
             "\nThis is a correction. The original has since changed to:",
             limits.clip(original.text, limits.SAVE_BYTES),
         ]
-    for heading, listed in phrases.connections(entities.summarise(library, found)).items():
+    for heading, listed in phrases.connections(connections.summarise(library, found)).items():
         lines += [f"\n{heading}:", *listed[:_MOST_CONNECTIONS]]
     return framed(_NOTE, frame.inert("\n".join(lines)) + "\n")

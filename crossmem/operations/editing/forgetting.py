@@ -7,8 +7,8 @@ from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory, Place
 from crossmem.index.writer import Writer
-from crossmem.operations import lookup, naming
-from crossmem.operations.editing import entities, writing
+from crossmem.operations import connections, lookup, naming
+from crossmem.operations.editing import writing
 from crossmem.operations.ingest import refresh, refresh_stores
 from crossmem.operations.library import Library
 from crossmem.operations.naming import Selection
@@ -26,6 +26,7 @@ class Forgotten(NamedTuple):
     teams: list[str]  # the team stores whose members lose them too
     source_files: list[str]  # hosts' files and docs that still hold the text
     histories: list[str]  # stores whose Git history still holds a purged text
+    quoting: list[str]  # the ids of observations and relations that still name a purged memory
 
 
 def choose(
@@ -38,6 +39,8 @@ def choose(
     purge: bool = False,
 ) -> list[Memory]:
     """What a request to forget covers, so that the user can be asked first."""
+    if memory_id and importance:
+        raise CrossmemError("Give an id or a range of importance, not both.")
     if memory_id:
         chosen = [_by_id(library, memory_id, purge)]
     elif project or importance:
@@ -51,7 +54,7 @@ def choose(
         chosen += [
             other
             for memory in chosen
-            for other in entities.attached(library, memory)
+            for other in connections.attached(library, memory)
             if memory.place.team or not other.place.team
         ]
     return list({(memory.id, memory.place.store): memory for memory in chosen}.values())
@@ -83,11 +86,15 @@ def forget(library: Library, memories: list[Memory], *, purge: bool = False) -> 
         refresh_stores(library)
         if purge:
             Writer(library.database).erase(hidden)
-            switch.erase(library.machine, [memory.fingerprint for memory in hidden])
+            switch.erase_all_but(library.machine, library.index.fingerprints().keys())
+    quoting = (
+        [m for memory in memories for m in connections.attached(library, memory)] if purge else []
+    )
     return Forgotten(
         sorted({memory.place.store for memory in memories if memory.place.team}),
         sorted({m.path for m in hidden if not m.managed and os.path.exists(m.path)}),
         sorted(histories),
+        sorted({memory.id for memory in quoting}),
     )
 
 

@@ -74,7 +74,7 @@ def destination(
 ) -> tuple[Store, str | None]:
     """The store and the project that a save goes to; no project means everywhere."""
     key = naming.target(library, project, cwd, introduce=True).project
-    if key is None and project != EVERYWHERE:
+    if key is None and not naming.is_everywhere(project):
         raise CrossmemError(
             "This folder is not a project. Name one with -p, or save for all with --everywhere"
             ' (in a tool call: `project`, `cwd`, or project="everywhere").'

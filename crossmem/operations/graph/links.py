@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from crossmem.core.memory import Memory, authority
-from crossmem.operations.editing import entities
+from crossmem.operations import connections
 from crossmem.text import words
 
 
@@ -50,13 +50,13 @@ def _saved(memories: Sequence[Memory], positions: Mapping[str, int]) -> Iterator
 def _wiki_links(memories: Sequence[Memory]) -> Iterator[Link]:
     bearers = defaultdict(list)
     for number, memory in enumerate(memories):
-        for name in entities.wiki_names(memory):
+        for name in connections.wiki_names(memory):
             bearers[name].append(number)
     for number, memory in enumerate(memories):
-        named = {other for name in entities.wiki_targets(memory) for other in bearers[name]}
+        named = {other for name in connections.wiki_targets(memory) for other in bearers[name]}
         for other in sorted(named):
-            if entities.is_in_reach(memory.place, memories[other]):
-                yield Link(number, entities.WIKI_RELATION, other)
+            if connections.is_in_reach(memory.place, memories[other]):
+                yield Link(number, connections.WIKI_RELATION, other)
 
 
 def _mentions(memories: Sequence[Memory]) -> Iterator[Link]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from crossmem.core.memory import EVERYWHERE, UNPLACED, Place
 from crossmem.ingesters import Record
+from crossmem.ingesters.notes import list_items
 from crossmem.operations.ingest.sources import HOST_SOURCES, Source
 from crossmem.operations.library import Library
 from crossmem.projects import repository
@@ -96,6 +97,17 @@ class Placer:
             return _among(place, [source.folder.label, project, placement["project"] or ""])
         return _placed(place, placement)
 
+    def divided(self, source: Source, record: Record) -> list[Record]:
+        """One bullet that names a project is not to take its whole section there."""
+        if source.folder.scope != "everywhere" or not self._heeds_mentions(source):
+            return [record]
+        items = list_items(record)
+        lead = "" if record.text.startswith(("- ", "* ", "+ ")) else items[0].text
+        is_all_about_it = self._mentions.projects_in(f"{record.section}\n{lead}")
+        return (
+            items if not is_all_about_it and self._mentions.projects_in(record.text) else [record]
+        )
+
     def of_record(self, source: Source, place: Place, record: Record) -> Place:
         if source.store:
             return self._of_saved(source, place, record.details.get("project", EVERYWHERE))
@@ -110,14 +122,14 @@ class Placer:
         return place
 
     def project_of_store_entry(self, key: str | None) -> str | None:
-        if key in (None, EVERYWHERE, UNPLACED):
+        if key is None or key.lower() in (EVERYWHERE, UNPLACED):
             return None
-        return self._registry.current_key(project_key(str(key)))
+        return self._registry.current_key(project_key(key))
 
     def _of_saved(self, source: Source, place: Place, key: str) -> Place:
         project = self.project_of_store_entry(key)
         if project is None:
-            return place if key == EVERYWHERE else _among(place, [place.store])
+            return place if key.lower() == EVERYWHERE else _among(place, [place.store])
         # A team store speaks only for the projects that it was joined for.
         if place.team and not self._library.view.is_joined(source.store, project):
             return _among(place, [project])

@@ -76,11 +76,12 @@ class FileReader:
                 project = self._placer.project_of_store_entry(item.project)
                 update.covers.extend([item._replace(project=project)] if source.store else [])
             elif item.text.strip():
-                memory = self._memory(source, update, place, item, modified)
-                if self._is_purged(memory):
-                    update.remarks.append(("purged", memory.digest))
-                else:
-                    memories.setdefault(memory.id, self._searchable(memory, item))
+                for record in self._placer.divided(source, item):
+                    memory = self._memory(source, update, place, record, modified)
+                    if self._is_purged(memory):
+                        update.remarks.append(("purged", memory.digest))
+                    else:
+                        memories.setdefault(memory.id, self._searchable(memory, record))
         return update._replace(memories=list(memories.values()))
 
     def _memory(

@@ -18,8 +18,9 @@ from crossmem.text.common import is_common
 
 # Fitted by logistic regression on model-labelled prompts; `docs/recall.md` has the results.
 _ANYWHERE, _IN_ONE_PASSAGE, _IN_HEAD, _SIDE_BY_SIDE = 2.75, 2.35, 0.55, 4.9
-_MISSING, _LONG_NOTE, _LARGE_GROUP = 1.05, 1.95, 0.88
-_THRESHOLD = 4.45
+_MISSING, _LONG_NOTE, _LARGE_GROUP = 1.05, 1.95, 1.0
+_THRESHOLD = 4.1
+_MOST_MISSING = 3.0  # a pasted log is full of rare words, and says nothing against a note
 _LEAST_SHARE_OF_BEST = 0.55
 _SHORT_NOTE_CHARACTERS, _SMALL_GROUP = 1200, 20
 
@@ -55,11 +56,13 @@ def on(audience: Audience, prompt: str) -> list[Bearing]:
     index = audience.library.index
     written = [word.lower() for word in words.split(prompt)]
     ignored = words.STOP_WORDS.union(_CHATTER.split())
-    distinct = [word for word in dict.fromkeys(written) if word not in ignored and len(word) < 100]
-    if not distinct:
+    content = [word for word in written if word not in ignored and len(word) < 100]
+    if not content:
         return []
     size = index.size()
-    chosen = sorted(distinct, key=is_common)[:_MOST_WORDS]
+    # People put their question before or after what they paste.
+    ends = (list(dict.fromkeys(order))[: _MOST_WORDS // 2] for order in (content, content[::-1]))
+    chosen = dict.fromkeys(word for end in ends for word in end)
     weighed = {word: _weighed(word, index.count_matching(quoted(word)), size) for word in chosen}
     present = {text for text, word in weighed.items() if word.holders}
     pairs = [pair for pair in dict.fromkeys(pairwise(written)) if present.issuperset(pair)]
@@ -140,7 +143,7 @@ def _evidence(
         + _IN_ONE_PASSAGE * weight(held[best] | held[0])
         + _IN_HEAD * weight(held[0])
         + _SIDE_BY_SIDE * math.fsum(min(weighed[text].weight for text in pair) for pair in pairs)
-        - _MISSING * weight(missing)
+        - _MISSING * min(weight(missing), _MOST_MISSING)
         - _LONG_NOTE * math.log(max((len(memory.text) + 200) / _SHORT_NOTE_CHARACTERS, 1))
     )
     return Bearing(memory, passages[best], evidence)

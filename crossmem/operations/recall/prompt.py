@@ -45,10 +45,14 @@ def remind(audience: Audience, prompt: str, given: set[str]) -> Reminder:
 
 def _own_words(prompt: str) -> str:
     """Gemini CLI hands back what hooks added, as part of the prompt."""
-    text = frame.without_generated(prompt[:_SCANNED_CHARACTERS])
+    text = frame.without_generated(_ends(prompt, _SCANNED_CHARACTERS))
     if "hook_context>" in text:
         text = re.sub(r"</?hook_context>", " ", text)
-    return limits.clip(text, limits.QUERY_BYTES)
+    return _ends(text, limits.QUERY_BYTES)
+
+
+def _ends(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length // 2]}\n{text[-length // 2 :]}"
 
 
 def _telling_text(memory: Memory, passage: str, room: int) -> str:

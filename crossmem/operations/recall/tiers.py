@@ -4,11 +4,10 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from crossmem.core import limits
 from crossmem.core.memory import Memory, merge_copies
 from crossmem.operations.recall.audience import Audience
 from crossmem.operations.recall.related import related
-from crossmem.operations.search import ranking, terms
+from crossmem.operations.search import results
 
 SAVED = "Saved"
 NOTES = "Notes on this project"
@@ -35,7 +34,7 @@ def gather(audience: Audience, query: str | None = None) -> Tiers:
     library = audience.library
     with library.index.snapshot():
         own = own_memories(audience)
-        ranked = _ranked(audience, query) if query else []
+        ranked = results.rank(library, query, audience.admits, _MOST_MATCHES)[1] if query else []
         best = [r.memory for r in ranked if r.score >= ranked[0].score * _LEAST_SHARE_OF_BEST]
         others = [m for m in best if m.place.project not in (None, audience.project)]
         if not query:
@@ -86,12 +85,6 @@ def arrange(
         [wanted[memory.digest] for memory in matches if memory.digest in wanted][:_MOST_IN_FULL],
         [memory for memory in merged if memory.digest in loaded],
     )
-
-
-def _ranked(audience: Audience, query: str) -> list[ranking.Ranked]:
-    limits.require_within(query, limits.QUERY_BYTES, "The query")
-    index = audience.library.index
-    return ranking.by_words(index, terms.parse(index, query), audience.admits, _MOST_MATCHES)
 
 
 def _part(memory: Memory, project: str | None) -> str:

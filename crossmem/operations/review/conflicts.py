@@ -45,7 +45,8 @@ _FILLERS = words.STOP_WORDS - {
 } | {"always"}
 # A record of what happened is not contradicted by a record of another day.
 _EVENT = r"(?i)\d{4}-\d\d-\d\d|#\d|\b(?:PR|issue|story|epic|phase|round|step|task|commit)\b[ -]?\d"
-_FEWEST_WORDS, _MOST_WORDS = 3, 30
+_ADDITIVE = r"(?i)\b(?:supports?|supported|also|allows?|includes?|accepts?|can)\b"
+_FEWEST_WORDS, _MOST_WORDS = 2, 30
 _MOST_RIVALS = 3  # more than that are entries of a list
 _LONGEST_NOTE = 600
 
@@ -66,7 +67,7 @@ def find(notes: list[Memory]) -> list[Finding]:
         frozenset(m.id for m in finding.memories): finding for finding in _unmerged_edits(notes)
     }
     for key, claims in filed.items():
-        for one, other in _rivals(claims) if len(claims) > 1 else ():
+        for one, other in _rivals(claims, key[0] == "name") if len(claims) > 1 else ():
             older, newer = sorted(
                 (one, other), key=lambda claim: (claim.memory.updated, claim.memory.id)
             )
@@ -78,7 +79,7 @@ def find(notes: list[Memory]) -> list[Finding]:
     return list(found.values())
 
 
-def _rivals(claims: list[_Claim]) -> Iterator[tuple[_Claim, _Claim]]:
+def _rivals(claims: list[_Claim], is_name: bool) -> Iterator[tuple[_Claim, _Claim]]:
     """Two projects may well differ, so rivals belong to one, or both to everywhere."""
     by_place: dict[object, list[_Claim]] = {}
     for claim in claims:
@@ -86,8 +87,11 @@ def _rivals(claims: list[_Claim]) -> Iterator[tuple[_Claim, _Claim]]:
     for together in by_place.values():
         if len(together) <= _MOST_RIVALS:
             for one, other in combinations(together, 2):
-                # Neighbours in one file were written in sight of each other.
-                is_apart = one.memory.path != other.memory.path
+                # Sections of one file are about different things; bullets pile up over months.
+                first, second = one.memory, other.memory
+                is_apart = first.path != second.path or (
+                    first.id != second.id and first.section == second.section and not is_name
+                )
                 if is_apart and one.value != other.value:
                     yield one, other
 
@@ -133,13 +137,15 @@ def _blanked(sentence: str) -> Iterator[tuple[tuple[str, ...], str]]:
         return
     stems = [words.stem(token.lower()) for token in kept]
     yield ("negation", *stems), str(denials % 2)
+    if denials % 2 or re.search(_ADDITIVE, sentence):
+        return  # "never X" and "never Y" can both hold
     for position, token in enumerate(kept):
         is_number = re.fullmatch(_NUMBER, token.lower())
         # A different first word is a different subject, not a different claim.
-        if position and (is_number or _is_name(token)):
+        if position and (is_number or (_is_name(token) and len(kept) > _FEWEST_WORDS)):
             kind = "number" if is_number else "name"
             yield (
-                (kind, str(denials % 2), *stems[:position], "", *stems[position + 1 :]),
+                (kind, *stems[:position], "", *stems[position + 1 :]),
                 stems[position],
             )
 

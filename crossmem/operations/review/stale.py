@@ -17,7 +17,7 @@ _FILE = r"(?<![\w./@:~-])(?:\./)?([\w./@~-]{1,300}\.[A-Za-z]\w{0,9})(?![\w/-])"
 _KNOWS_IT_IS_GONE = (
     r"(?i)\b(?:remov|delet|renam|mov(?:ed|ing)|replac|former|previous|no longer|used to|was\b|old\b"
     r"|legacy|retire|deprecat|obsolete|dropped|supersed|gone\b|instead of"
-    r"|never (?:create|add|commit))|→|->"
+    r"|(?:never|not|n't) (?:create|add|commit))|→|->"
 )
 _MOST_COMMITS = "20000"
 

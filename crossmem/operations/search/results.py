@@ -9,7 +9,7 @@ from crossmem.core.memory import Memory, Place, merge_copies
 from crossmem.operations import naming
 from crossmem.operations.library import Library
 from crossmem.operations.search import ranking, terms
-from crossmem.operations.search.ranking import Match
+from crossmem.operations.search.ranking import Admits, Match, Ranked
 from crossmem.operations.semantic import switch
 from crossmem.text import words
 
@@ -36,7 +36,6 @@ class Hit(NamedTuple):
 
 
 def search(library: Library, text: str, limit: int, filters: Filters) -> list[Hit]:
-    limits.require_within(text, limits.QUERY_BYTES, "The query")
     index, view = library.index, library.view
     chosen = naming.selection(library, filters.project) if filters.project else None
 
@@ -48,16 +47,9 @@ def search(library: Library, text: str, limit: int, filters: Filters) -> list[Hi
             and view.sees(place)
         )
 
-    meaning = None if filters.exact else _meaning(library)
     with index.snapshot():
-        query = terms.parse(index, text)
         within = index.rows_in([chosen.project or ""]) if chosen else None
-        if meaning and query.terms and not query.only_stop_words:
-            ranked = meaning.rank(index, query, admits, limit, within)
-        else:
-            ranked = ranking.by_words(
-                index, query, admits, limit, within=within, exact=filters.exact
-            )
+        query, ranked = rank(library, text, admits, limit, within=within, exact=filters.exact)
         same = [item.memory for item in ranked]
         same += index.copies_of(same)
         copies = [m for m in library.visible(same) if admits(m.place, m.importance)]
@@ -65,6 +57,23 @@ def search(library: Library, text: str, limit: int, filters: Filters) -> list[Hi
     merged = {memory.digest: memory for memory in merge_copies(copies)}
     pattern = pattern_of(query)
     return [Hit(merged[item.memory.digest], item.match, pattern) for item in ranked]
+
+
+def rank(
+    library: Library,
+    text: str,
+    admits: Admits,
+    limit: int,
+    *,
+    within: set[int] | None = None,
+    exact: bool = False,
+) -> tuple[terms.Query, list[Ranked]]:
+    limits.require_within(text, limits.QUERY_BYTES, "The query")
+    index = library.index
+    query = terms.parse(index, text)
+    if not exact and not query.only_stop_words and (meaning := _meaning(library)):
+        return query, meaning.rank(index, query, admits, limit, within)
+    return query, ranking.by_words(index, query, admits, limit, within=within, exact=exact)
 
 
 def _meaning(library: Library) -> "Meaning | None":

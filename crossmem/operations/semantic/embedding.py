@@ -45,7 +45,7 @@ def embed_all(library: Library, model: Model, progress: Progress | None = None) 
     ):
         wanted, present = library.index.fingerprints(), _read(vectors, vectors.fingerprints)
         if len(present) > 2 * len(wanted) + _SPARE_VECTORS:
-            vectors.remove(present - wanted.keys())
+            vectors.keep_only(wanted)
         rows = sorted((row for key, row in wanted.items() if key not in present), reverse=True)
         for start in range(0, len(rows), _BATCH):
             if switch.active(machine, model.name) != model or not vectors.database.is_current():

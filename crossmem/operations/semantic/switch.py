@@ -13,6 +13,7 @@ from crossmem.index.vectors import Vectors
 
 _PACKAGES = ("onnxruntime", "tokenizers", "numpy", "huggingface_hub")
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_CONNECTION_SECONDS = 30
 _TOKENIZER = "tokenizer.json"
 
 
@@ -78,10 +79,10 @@ def open_vectors(machine: Machine, model_key: str = "") -> Vectors:
     return Vectors(machine.state_path("vectors.db"), model_key)
 
 
-def erase(machine: Machine, fingerprints: Iterable[str]) -> None:
+def erase_all_but(machine: Machine, fingerprints: Iterable[str]) -> None:
     if os.path.exists(machine.state_path("vectors.db")):
         with open_vectors(machine) as vectors:
-            vectors.remove(fingerprints)
+            vectors.keep_only(fingerprints)
             vectors.database.scrub()
 
 
@@ -108,12 +109,16 @@ def _in_folder(folder: str, file: str) -> str | None:
 def _from_hub(name: str, file: str, *, download: bool) -> str | None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     try:
         with suppress(errors.LocalEntryNotFoundError):
             return str(hf_hub_download(name, file, local_files_only=True))
-        return str(hf_hub_download(name, file)) if download else None
+        if not download:
+            return None
+        # Offline, this fails at once, whereas a download is retried for half a minute.
+        get_hf_file_metadata(hf_hub_url(name, file), timeout=_CONNECTION_SECONDS)
+        return str(hf_hub_download(name, file))
     except Exception as error:  # the client passes on whatever its transport raises
         response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
         if response is not None and response.status_code in (401, 404):

@@ -5,7 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from crossmem.core import files, limits
 from crossmem.core.errors import CrossmemError
@@ -14,6 +14,7 @@ from crossmem.core.memory import (
     ID_PATTERN,
     UNPLACED,
     Memory,
+    Scope,
     digest_of,
     id_from,
     timestamp,
@@ -142,7 +143,7 @@ def _incoming(library: Library, record: Any) -> _Incoming:
         key: _label(record, key) for key in ("id", "title", "description", "section", *_CARRIED)
     }
     text = writing.clean_text(record["text"], limits.FILE_BYTES // 2)[0]
-    project = _project(library, _label(record, "project"), record.get("scope"))
+    project = _project(library, _label(record, "project"), _label(record, "scope"))
     digest = digest_of(identity_of(text, given))
     memory_id = given.pop("id") or id_from(project, digest)
     if not re.fullmatch(ID_PATTERN, memory_id):
@@ -168,10 +169,13 @@ def _label(record: dict[str, Any], key: str) -> str | None:
     )
 
 
-def _project(library: Library, name: str | None, scope: object) -> str:
-    if not name or name in (EVERYWHERE, UNPLACED):
+def _project(library: Library, name: str | None, scope: str | None) -> str:
+    name, scope = project_key(name or ""), (scope or UNPLACED).lower()
+    if scope not in get_args(Scope):
+        raise CrossmemError(f"`scope` must be one of {', '.join(get_args(Scope))}")
+    if name in ("", EVERYWHERE, UNPLACED):
         return EVERYWHERE if EVERYWHERE in (name, scope) else UNPLACED
-    key = library.registry.current_key(project_key(name))
+    key = library.registry.current_key(name)
     if is_path(key) or is_remote(key):
         return key
     bearers = [

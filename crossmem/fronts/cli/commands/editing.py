@@ -1,6 +1,7 @@
 """`save`, `update`, `forget`, `restore` and `promote`."""
 
 import sys
+from functools import partial
 
 import click
 
@@ -150,18 +151,19 @@ def forget(
 
 
 @click.command("restore")
-@click.argument("memory_id", metavar="ID")
+@click.argument("memory_ids", metavar="ID...", nargs=-1, required=True)
 @common.json_option
 @common.unseal_option
-def restore(memory_id: str, as_json: bool) -> None:
+def restore(memory_ids: tuple[str, ...], as_json: bool) -> None:
     """Undo a forgetting or a correction.
 
     \b
     Example:
       crossmem restore k3v9x0m2ab
     """
-    memory = common.run(lambda library: forgetting.restore(library, memory_id))
-    _report(memory, f"Restored {memory.id}.{phrases.unpushed(memory)}", as_json)
+    for memory_id in memory_ids:
+        memory = common.run(partial(forgetting.restore, memory_id=memory_id))
+        _report(memory, f"Restored {memory.id}.{phrases.unpushed(memory)}", as_json)
 
 
 @click.command("promote")

@@ -5,6 +5,7 @@ import click
 from crossmem.fronts import phrases
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.output import Styled
+from crossmem.operations import connections
 from crossmem.operations.editing import entities
 
 
@@ -66,7 +67,7 @@ def about(name: str, as_json: bool) -> None:
     Example:
       crossmem about Ledger
     """
-    summaries = common.run(lambda library: entities.about(library, name))
+    summaries = common.run(lambda library: connections.about(library, name))
     if as_json:
         first, *others = (summary.as_json() for summary in summaries)
         output.as_json(first | {"namesakes": others})

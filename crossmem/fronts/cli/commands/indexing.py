@@ -83,7 +83,7 @@ def fetch_model(library: Library) -> switch.Model:
 
     def announce(name: str) -> None:
         size = "23 MB, " if name == DEFAULT_MODEL else ""
-        output.line(f"Downloading the search model {name} from Hugging Face ({size}once).")
+        output.line(f"Downloading {name} from Hugging Face ({size}once).")
 
     return switch.turn_on(library.machine, library.config.model, announce)
 

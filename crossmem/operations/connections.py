@@ -1,0 +1,131 @@
+"""What a memory is connected to: observations, relations, wiki links and mentions."""
+
+import json
+import os
+from typing import Any, NamedTuple
+
+from crossmem.core.errors import CrossmemError
+from crossmem.core.memory import Memory, Place
+from crossmem.operations.library import Library
+from crossmem.operations.search import Filters, search
+from crossmem.text import markdown, words
+
+WIKI_RELATION = "links to"
+_MOST_MENTIONS = 10
+
+
+class Relation(NamedTuple):
+    name: str
+    other: Memory
+    outgoing: bool
+    memory: Memory | None  # None for a [[wiki link]]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "id": self.memory and self.memory.id,
+            "relation": self.name,
+            "direction": "out" if self.outgoing else "in",
+            "other": self.other.title,
+            "other_id": self.other.id,
+            "properties": json.loads(properties_of(self.memory)),
+        }
+
+
+class Summary(NamedTuple):
+    subject: Memory
+    observations: list[Memory]
+    relations: list[Relation]
+    mentions: list[Memory]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            **self.subject.as_json(),
+            "observations": [memory.as_json() for memory in self.observations],
+            "relations": [relation.as_json() for relation in self.relations],
+            "mentions": [memory.as_json() for memory in self.mentions],
+        }
+
+
+def about(library: Library, name: str) -> list[Summary]:
+    """Each visible entity with this name or id, the current project's first."""
+    found = entities_called(library, name) or library.visible(library.index.with_id(name))[:1]
+    if not found:
+        raise CrossmemError(
+            f"No entity is called `{name}`. Search for it, or make one with `save --about`."
+        )
+    found.sort(key=lambda memory: (memory.place.project != library.project, memory.id))
+    return [summarise(library, entity) for entity in found]
+
+
+def attached(library: Library, subject: Memory) -> list[Memory]:
+    """The observations and relations of a memory, the most important first."""
+    found = library.visible(library.index.linking_to([subject.id]))
+    found = [m for m in found if subject.id in map(m.details.get, ("about", "from", "to"))]
+    return sorted(found, key=lambda memory: (-memory.importance, -memory.updated, memory.id))
+
+
+def summarise(library: Library, subject: Memory) -> Summary:
+    own = attached(library, subject)
+    relations = []
+    for memory in own:
+        outgoing = memory.details.get("from") == subject.id
+        other_id = memory.details.get("to" if outgoing else "from", "")
+        for other in library.visible(library.index.with_id(other_id))[:1]:
+            relations.append(Relation(memory.details.get("relation", ""), other, outgoing, memory))
+    relations += _wiki_relations(library, subject)
+    mentions = []
+    if "entity_type" in subject.details:
+        listed = {subject.id, *(m.id for m in own), *(relation.other.id for relation in relations)}
+        phrase = '"{}"'.format(subject.title.replace('"', " "))
+        hits = search(library, phrase, len(listed) + _MOST_MENTIONS, Filters(exact=True))
+        mentions = [hit.memory for hit in hits if hit.memory.id not in listed][:_MOST_MENTIONS]
+    return Summary(subject, [m for m in own if "about" in m.details], relations, mentions)
+
+
+def properties_of(relation: Memory | None) -> str:
+    """A JSON object, even if the file was edited by hand."""
+    text = relation.details.get("properties", "{}") if relation else "{}"
+    try:
+        return text if isinstance(json.loads(text), dict) else "{}"
+    except ValueError:
+        return "{}"
+
+
+def wiki_names(memory: Memory) -> set[str]:
+    """What a [[link]] may call a memory: its name or, for a whole file, the file's name."""
+    stem = os.path.splitext(os.path.basename(memory.path))[0]
+    return set() if memory.line else {words.slug(memory.title), words.slug(stem)}
+
+
+def wiki_targets(memory: Memory) -> set[str]:
+    return {words.slug(name.removesuffix(".md")) for name in markdown.wiki_links(memory.text)}
+
+
+def is_in_reach(link_from: Place, target: Memory) -> bool:
+    return target.place.project == link_from.project or "entity_type" in target.details
+
+
+def _wiki_relations(library: Library, subject: Memory) -> list[Relation]:
+    incoming = library.visible(library.index.linking_to(wiki_names(subject)))
+    relations = [
+        Relation(WIKI_RELATION, memory, False, None)
+        for memory in incoming
+        if wiki_targets(memory) & wiki_names(subject) and is_in_reach(memory.place, subject)
+    ]
+    if targets := wiki_targets(subject):
+        project = subject.place.project
+        index = library.index
+        nearby = (
+            index.in_project(project) if project else index.without_project(subject.place.scope)
+        )
+        named_entities = index.linking_to(name.replace("-", " ") for name in targets)
+        for memory in library.visible({m.id: m for m in nearby + named_entities}.values()):
+            if wiki_names(memory) & targets and is_in_reach(subject.place, memory):
+                relations.append(Relation(WIKI_RELATION, memory, True, None))
+    return relations
+
+
+def entities_called(library: Library, name: str) -> list[Memory]:
+    folded = words.fold(name)
+    found = library.visible(library.index.linking_to([folded]))
+    return [m for m in found if "entity_type" in m.details and words.fold(m.title) == folded]

@@ -31,9 +31,10 @@ class ConfigFile:
         data = self._encode(text)
         if self._read(self.path) != self._data:
             raise EditError("another program changed it just now; run this command again")
-        if not os.path.exists(self._backup) and not os.path.exists(self._absence):
+        has_original = os.path.exists(self._backup)
+        if not has_original and not os.path.exists(self._absence):
             self._back_up()
-        if not text and os.path.exists(self._absence):
+        if not text and not has_original:
             files.remove(self._real)
         else:
             files.replace(self.path, data)

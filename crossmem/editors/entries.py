@@ -13,7 +13,8 @@ from crossmem.editors.json_text import MISSING, Dialect, EditError, JsonText, Ke
 Part = Literal["start hook", "prompt hook", "server", "approval", "instructions", "sync"]
 
 _BLOCK_END = "<!-- crossmem:end -->"
-_LAUNCH_KEYS = ("type", "command", "args", "env", "environment")
+_LAUNCH_KEYS = ("type", "command", "powershell", "args")
+_ENVIRONMENT_KEYS = ("env", "environment")
 
 
 class Entry(Protocol):
@@ -21,6 +22,7 @@ class Entry(Protocol):
     def path(self) -> str: ...
     @property
     def part(self) -> Part: ...
+    def _replace(self, *, path: str) -> "Entry": ...
     def add(self, text: str) -> str: ...
     def remove(self, text: str, original: str) -> str: ...
 
@@ -101,8 +103,8 @@ class JsonHook(NamedTuple):
             end = len(_list_at(document, ("hooks", self.event)))
             added = self.handler if self.group is None else {**self.group, "hooks": [self.handler]}
             return document.put(("hooks", self.event, end), added).text
-        is_current = document.get(keys) == self.handler
-        return document.text if is_current else document.put(keys, self.handler).text
+        wanted = _with_users_options(self.handler, document.get(keys))
+        return document.text if document.get(keys) == wanted else document.put(keys, wanted).text
 
     def remove(self, text: str, original: str) -> str:
         before = JsonText(original, self.dialect)
@@ -237,7 +239,14 @@ def delete_handler(
 def _with_users_options(ours: dict[str, Any], present: Any) -> dict[str, Any]:
     if not isinstance(present, dict) or not starts_crossmem(present):
         return ours
-    return ours | {key: value for key, value in present.items() if key not in _LAUNCH_KEYS}
+    merged = ours | {key: value for key, value in present.items() if key not in _LAUNCH_KEYS}
+    for key in _ENVIRONMENT_KEYS:
+        if isinstance(present.get(key), dict):
+            theirs = {
+                name: value for name, value in present[key].items() if name != "CROSSMEM_HOME"
+            }
+            merged[key] = theirs | ours.get(key, {})
+    return merged
 
 
 def _list_at(document: JsonText, keys: Keys) -> list[Any]:

@@ -81,8 +81,8 @@ class Codex(Host):
         from crossmem.editors import toml_text
 
         config = os.path.join(_profile(machine), "config.toml")
-        settings = toml_text.parse(files.read_text(config)) if os.path.exists(config) else {}
-        approvals = settings.get("hooks", {}).get("state", {})
+        settings = files.read_text(config) if os.path.exists(config) else ""
+        approvals = toml_text.get(settings, ("hooks", "state")) or {}
         waiting = []
         for hook in self._hooks(machine, launcher):
             document = JsonText(

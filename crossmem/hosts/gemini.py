@@ -10,7 +10,15 @@ from typing import Any
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
-from crossmem.editors.entries import Entry, JsonHook, JsonServer, MarkdownBlock, OwnFile
+from crossmem.editors.entries import (
+    Entry,
+    JsonHook,
+    JsonServer,
+    MarkdownBlock,
+    OwnFile,
+    handlers,
+    starts_crossmem,
+)
 from crossmem.editors.json_text import JsonText
 from crossmem.hosts.host import INSTRUCTIONS, READ_ONLY_TOOLS, Event, Host, read_settings, whole
 from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
@@ -92,6 +100,25 @@ class Gemini(Host):
             MarkdownBlock(self.global_file(machine), INSTRUCTIONS),
         ]
 
+    def obstacles(self, machine: Machine, launcher: Launcher) -> list[tuple[str, str]]:
+        path = os.path.join(_profile(machine), "settings.json")
+        settings = JsonText(files.read_text(path) if os.path.exists(path) else "", "comments")
+        allowed, excluded = (settings.get(("mcp", key)) for key in ("allowed", "excluded"))
+        start = next(
+            (keys for keys, found in handlers(settings, "SessionStart") if starts_crossmem(found)),
+            (),
+        )
+        found = {
+            "hooksConfig.enabled": settings.get(("hooksConfig", "enabled")) is False,
+            "mcp.excluded": isinstance(excluded, list) and "crossmem" in excluded,
+            "mcp.allowed": isinstance(allowed, list) and "crossmem" not in allowed,
+            # It is compared as a whole, so one that lists alternatives never fits.
+            "the start hook's matcher": "|" in str(settings.get((*start[:3], "matcher"))),
+        }
+        return [
+            (f"{key} keeps crossmem out", f"change it in {path}") for key in found if found[key]
+        ]
+
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
         profile = _profile(machine)
         names = _instruction_names(profile)
@@ -117,7 +144,8 @@ def _project_file(profile: str, slug: str) -> str:
 
 def _slugs(profile: str) -> dict[str, str]:
     projects = read_settings(os.path.join(profile, "projects.json")).get("projects")
-    return projects if isinstance(projects, dict) else {}
+    found = projects.items() if isinstance(projects, dict) else ()
+    return {path: slug for path, slug in found if isinstance(slug, str)}
 
 
 def _launch_folders(project: str, profile: str, known: Collection[str]) -> list[str]:

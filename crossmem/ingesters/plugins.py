@@ -3,14 +3,15 @@
 import os
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
-from crossmem.ingesters.protocol import File, Folder, Ingester, Item
+from crossmem.core.memory import Scope
+from crossmem.ingesters.protocol import File, Folder, Ingester, Item, Record
 
 _GROUP = "crossmem.ingesters"
 
@@ -44,7 +45,7 @@ class Plugin:
         return folders
 
     def read(self, file: File) -> Iterable[Item]:
-        return self._guarded(lambda plugin: list(plugin.read(file)))
+        return self._guarded(lambda plugin: list(map(_checked, plugin.read(file))))
 
     @cached_property
     def _plugin(self) -> Ingester:
@@ -55,7 +56,8 @@ class Plugin:
 
     def _guarded(self, call: Callable[[Ingester], list[Any]]) -> list[Any]:
         try:
-            return call(self._plugin)
+            with redirect_stdout(sys.stderr):  # standard output belongs to results
+                return call(self._plugin)
         except (Exception, SystemExit) as error:
             message = f"plug-in {self.name} failed: {type(error).__name__}: {error}"
             raise PluginError(message) from error
@@ -100,15 +102,40 @@ def _located(folder: Folder) -> Folder:
     project = folder.project
     if folder.locate and len(paths := list(folder.locate(()))) == 1:
         project = paths[0]
-    return folder._replace(
-        path=os.fspath(folder.path), project=project and os.fspath(project), locate=None
+    path, label = os.fspath(folder.path), str(folder.label)
+    plain = folder._replace(
+        path=path, project=project and os.fspath(project), locate=None, label=label
     )
+    if folder.scope not in get_args(Scope):
+        raise ValueError(f"a scope is one of {get_args(Scope)}")
+    return _from_json(list(plain))
+
+
+def _checked(record: Item) -> Record:
+    """A plug-in's slip is to fail here, where it can be named."""
+    if not isinstance(record, Record):
+        raise TypeError("`read` must yield records")
+    texts = (
+        record.title,
+        record.text,
+        record.section,
+        record.summary,
+        record.identity,
+        record.keywords,
+    )
+    "".join([*texts, record.points_to, *record.details, *record.details.values()]).encode()
+    updated = None if record.updated is None else float(record.updated)
+    return record._replace(line=int(record.line), updated=updated)
 
 
 def _from_json(fields: list[Any]) -> Folder:
     folder = Folder(*fields)
-    only = None if folder.only is None else tuple(folder.only)
-    return folder._replace(only=only, suffixes=tuple(folder.suffixes))
+    only = None if folder.only is None else _names(folder.only)
+    return folder._replace(only=only, suffixes=_names(folder.suffixes))
+
+
+def _names(given: Iterable[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(sorted(map(os.fspath, given)))
 
 
 def _remember(machine: Machine, name: str, folders: list[Folder]) -> None:

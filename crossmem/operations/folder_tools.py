@@ -2,10 +2,15 @@
 
 import os
 
-from crossmem.core import files, limits
+from crossmem.core import config, files, limits
+from crossmem.core.errors import CrossmemError
+from crossmem.core.machine import Machine
 from crossmem.index import schema
 from crossmem.index.database import Database
 from crossmem.index.reader import Reader
+from crossmem.operations import session
+from crossmem.operations.ingest import refresh_stores
+from crossmem.operations.library import Library
 from crossmem.operations.search import excerpt, results, terms
 from crossmem.stores.file_tools import MemoryFolder
 from crossmem.text import front_matter, secrets, words
@@ -19,6 +24,22 @@ matter. Save no secrets, and nothing that the code already says. Keep MEMORY.md 
 for each file, `- [Title](file.md) — hint`.
 """
 _UNDESCRIBED = "This store does not say what it is for, so ask the user before saving to it."
+
+
+def require_unsealed(machine: Machine, store: str) -> None:
+    """The file tools show whole files, so they cannot leave a sealed memory out."""
+    if not any(group.sealed for group in config.load(machine).groups):
+        return
+    folder = os.path.realpath(store)
+
+    def check(library: Library) -> None:
+        for place in library.index.counts():
+            root = os.path.realpath(place.root)
+            overlaps = files.is_inside(root, folder) or files.is_inside(folder, root)
+            if place.store and overlaps and not library.view.sees(place):
+                raise CrossmemError(f"{store} holds memories on the other side of a seal.")
+
+    session.run(Library(machine), refresh_stores, check)
 
 
 def instructions(store: str) -> str:

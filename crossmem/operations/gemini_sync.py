@@ -56,6 +56,18 @@ def sync(library: Library, project: str | None = None) -> Synced:
     return Synced(made, sorted(key for key in with_memories - known if only in (None, key)))
 
 
+def withdraw(library: Library, digests: set[str]) -> None:
+    """Take these texts out of the blocks that hold them."""
+    recorded = files.read_cache(library.machine.state_path(SYNCED))
+    held = [
+        MarkdownBlock(path, "", "sync")
+        for path, block in recorded.items()
+        if digests.intersection(block.values())
+    ]
+    if any(change.is_made for change in changes.edit(library.machine, remove=held)):
+        sync(library)
+
+
 def blocks(machine: Machine) -> list[Entry]:
     """Every block that `sync` may have written."""
     recorded = files.read_cache(machine.state_path(SYNCED))

@@ -109,7 +109,7 @@ class MemoryFolder:
         """The file that a path means. A last component that is a link stays one."""
         parts = re.split(r"[/\\]", unquote(path))
         is_plain = (
-            ".." not in parts and path.isprintable() and not any(":" in part for part in parts)
+            ".." not in parts and path.isprintable() and not (os.name == "nt" and ":" in path)
         )
         if is_plain and (path == ROOT or path.startswith(ROOT + "/")):
             real = os.path.normpath(os.path.join(self.root, *path.split("/")[2:]))

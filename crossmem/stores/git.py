@@ -11,6 +11,7 @@ from crossmem.text import secrets
 _NETWORK_SECONDS = 300
 _SETTINGS = (
     "core.autocrlf=false",
+    f"core.excludesFile={os.devnull}",  # a global ignore rule is not meant for memories
     "core.fsmonitor=false",
     "core.quotePath=false",
     "core.symlinks=false",  # another person's link is checked out as a plain file

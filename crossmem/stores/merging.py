@@ -22,7 +22,10 @@ def resolve(
 ) -> tuple[dict[str, bytes | None], Conflict | None]:
     """The files to write, for a path that both sides changed."""
     if ours is None or theirs is None:
-        return {path: ours or theirs}, None  # an edit outlives a deletion
+        left = ours or theirs or b""
+        # A new text outlives a deletion. A new importance must not bring back a purged one.
+        is_new = _body(left) != _body(base or b"")
+        return {path: left if is_new else None}, None
     try:
         texts = [
             files.with_plain_line_ends(files.decode(v or b"", path)[0])
@@ -53,6 +56,10 @@ def resolve(
     copy_id = id_from(original, own.body)
     copy = _rendered(own, {"id": copy_id, "conflicts_with": original, "corrects": None})
     return {f"memory/{copy_id}.md": copy, path: theirs}, Conflict(original, copy_id)
+
+
+def _body(content: bytes) -> str:
+    return front_matter.parse(content.decode(errors="replace")).body.strip()
 
 
 def _is_ours(key: str, old: Document, own: Document, other: Document) -> bool:

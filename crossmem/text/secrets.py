@@ -77,12 +77,14 @@ RULES = (
     Rule(
         "authorization header",
         ("bearer ", ": basic ", ": token "),
-        r"(?i)(?:bearer (?=[\w.~+/-]{0,60}\d)|authorization: (?:basic|token) )(?P<value>[\w.~+/=-]{16,})",
+        r"(?i)(?:bearer (?=[\w.~+/-]{0,60}\d)|authorization: (?:basic|token) )"
+        r"(?P<value>[\w.~+/=-]{16,})",
     ),
     Rule(
         "password in a command",
         ("curl ", "--pass"),
-        rf"""(?:curl [^\n]{{0,200}}?(?:-u|--user) ["']?[\w.@-]{{1,60}}:|--password (?={_VALUE}{{0,60}}\d))"""
+        rf"""(?:curl [^\n]{{0,200}}?(?:-u|--user) ["']?[\w.@-]{{1,60}}:"""
+        rf"""|--password (?={_VALUE}{{0,60}}\d))"""
         r"""(?P<value>[^\s"'`]{4,200})""",
     ),
     Rule(
@@ -90,7 +92,8 @@ RULES = (
         ("passw", "passphrase", "pwd=", "_pwd", "_pass"),
         rf"""(?:PASSWORD=|[Pp]assword=|;Pwd=|_(?:PASSWORD|PASS|PWD)(?:=|: )["']?"""
         rf"""|(?i:{_PASSWORD})["']?[ ]?[:=][ ]?["'])"""
-        rf"""(?P<value>{_QUOTED}|{_VALUE}(?:{_VALUE}|[&;(](?![a-z_]{{2,20}}=|[A-Z][a-z]{{2,20}}[ =]|\s)){{3,}})""",
+        rf"""(?P<value>{_QUOTED}|{_VALUE}"""
+        rf"""(?:{_VALUE}|[&;(](?![a-z_]{{2,20}}=|[A-Z][a-z]{{2,20}}[ =]|\s)){{3,}})""",
     ),
     Rule(
         "named password",
@@ -100,7 +103,8 @@ RULES = (
     Rule(
         "secret in a variable",
         ("_key",),
-        rf"""_KEY(?:(?<=SECRET_KEY) ?= ?["']|[=:] ?["']?(?=[\w+/=-]{{20}}))(?P<value>{_QUOTED}|{_KEY_LIKE})""",
+        rf"""_KEY(?:(?<=SECRET_KEY) ?= ?["']|[=:] ?["']?(?=[\w+/=-]{{20}}))"""
+        rf"""(?P<value>{_QUOTED}|{_KEY_LIKE})""",
     ),
     Rule(
         "named secret",

@@ -36,15 +36,25 @@ def test_the_documented_example(home, repo, installed):
     assert "the kiln cools overnight" in context_of(reply)
 
 
-def test_a_broken_plug_in_costs_a_warning(home, repo, tmp_path):
+SLOPPY = """
+from crossmem.ingesters import Folder, Record
+class Bad:
+    def roots(self, machine): return [machine.home]
+    def folders(self, root, machine): print("noise"); return [Folder(root, only=[".gitconfig"])]
+    def read(self, file): yield Record("title", "text", updated="today")
+"""
+
+
+@pytest.mark.parametrize("source", ["raise SystemExit('boom')", SLOPPY], ids=["dies", "sloppy"])
+def test_a_broken_plug_in_costs_a_warning(home, repo, tmp_path, source):
     home.claude_note(repo, "The kiln cools overnight.")
     write(tmp_path / "bad-1.dist-info/METADATA", "Name: bad\nVersion: 1\n")
     write(tmp_path / "bad-1.dist-info/entry_points.txt", "[crossmem.ingesters]\nbad = bad:Bad\n")
-    write(tmp_path / "bad.py", "raise SystemExit('boom')")
+    write(tmp_path / "bad.py", source)
 
     result = home.spawn("search", "kiln", env={"PYTHONPATH": str(tmp_path)})
 
-    assert (result.status, "kiln" in result.out) == (0, True)
+    assert (result.status, "kiln" in result.out, "noise" in result.out) == (0, True, False)
     assert "plug-in bad failed" in result.err
 
 

@@ -143,3 +143,23 @@ def test_notes_on_sources(home, repo):
         for mark in ("binary.md", "login.md holds a secret", "old-shop belong to no", "PyPI")
     )
     assert "hunter2" not in noted
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        '"hooksConfig": {"enabled": false}',
+        '"mcp": {"excluded": ["crossmem"]}',
+        '"mcp": {"allowed": []}',
+    ],
+)
+def test_gemini_settings_that_keep_crossmem_out(home, setting):
+    home.run("install-hook", "--host", "gemini")
+    replace_in(home / ".gemini/settings.json", '"hooks": {', f'{setting}, "hooks": {{')
+
+    assert "keeps crossmem out" in findings(home, "broken")
+
+
+def test_a_store_of_a_newer_format(home):
+    write(home.state / "stores/personal/FORMAT", "2")
+    assert "Upgrade crossmem" in findings(home, "broken")

@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 
 import pytest
@@ -152,7 +153,7 @@ def test_codex_approvals_are_neither_forged_nor_voided(home):
 
 
 def test_the_namesakes_hooks_are_pointed_out_and_never_block(home):
-    old = {"hooks": [{"type": "command", "command": "/bin/crossmem prompt-search"}]}
+    old = {"hooks": [{"type": "command", "command": "lint.sh && /bin/crossmem prompt-search"}]}
     settings = write(
         home / ".claude/settings.json", {"hooks": {"UserPromptSubmit": [old], "Stop": [OWN_HOOK]}}
     )
@@ -162,7 +163,7 @@ def test_the_namesakes_hooks_are_pointed_out_and_never_block(home):
     home.setup("--remove-old-hooks")
 
     assert "prompt-search" not in settings.read_text()
-    assert "mine" in settings.read_text()
+    assert '"lint.sh"' in settings.read_text()
 
 
 def test_the_namesakes_saved_rows_are_imported_once(home, repo):
@@ -190,3 +191,35 @@ def test_the_namesakes_saved_rows_are_imported_once(home, repo):
         ("S", "2025-03-04T05:06:07Z")
     }
     assert (path.read_bytes(), list(home.state.glob("crossmem.db?*"))) == (before, [])
+
+
+def test_what_the_user_adds_to_our_entries_survives_another_setup(home):
+    home.setup("--host", "gemini")
+    settings = json.loads((path := home / ".gemini/settings.json").read_text())
+    settings["mcpServers"]["crossmem"]["env"] = {"SSH_AUTH_SOCK": "/agent"}
+    settings["hooks"]["SessionStart"][0]["hooks"][0]["timeout"] = 99_000
+    write(path, settings)
+
+    home.setup()
+
+    assert json.loads(path.read_text()) == settings
+
+
+def test_uninstall_finds_entries_that_a_hosts_settings_have_since_moved(home, every_host):
+    home.setup()
+    write(home / ".codex/AGENTS.override.md", "Mine.")
+    write(home / ".config/opencode/opencode.jsonc", {"instructions": ["mine.md"]})
+
+    home.run("setup", "--uninstall")
+
+    assert not [path for path, data in home.files().items() if b"crossmem" in data]
+
+
+def test_uninstall_without_the_state_folder_leaves_no_empty_file(home, every_host):
+    before = home.files()
+    home.setup()
+    shutil.rmtree(home.state)
+
+    home.run("setup", "--uninstall")
+
+    assert home.files() == before

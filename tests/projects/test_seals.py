@@ -103,3 +103,9 @@ def test_notes_from_a_removed_subfolder_stay_sealed(home, repo, vault):
 
 def test_an_agents_cd_does_not_take_the_hook_past_a_seal(home, repo, vault):
     assert "merger" not in home.start("claude", vault, {"CLAUDE_PROJECT_DIR": str(repo)})
+
+
+def test_the_file_tools_do_not_serve_a_store_with_sealed_memories(home, repo, vault):
+    home.save(SECRET, cwd=vault)
+
+    assert "seal" in home.spawn("serve", "--store", home.state / "stores/personal", cwd=repo).err

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -227,3 +229,113 @@ def test_a_server_syncs_at_start_and_after_a_write(ada, bob):
         eventually(lambda: "From Bob." in server.call("mem_search", query="Bob"))
         server.call("mem_save", content="From Ada.", kind="shared")
         eventually(lambda: bob.sync() and "From Ada." in bob.texts())
+
+
+def test_other_work_in_the_repository_is_neither_pushed_nor_overwritten(ada, bob):
+    write(ada.clone / "todo.md", "Ada's.")
+    ada.commit(ada.clone)
+    ada.sync()
+    write(bob.clone / "todo.md", "Bob's.")
+    assert "Commit or stash" in bob.fail("store", "sync")
+
+    bob.git(bob.clone, "add", "todo.md")
+    assert "is staged" in bob.fail("store", "sync")
+    assert (bob.clone / "todo.md").read_text() == "Bob's."
+
+
+def test_a_teams_store_cannot_be_joined_as_ones_own(ada, home, remote):
+    ada.share("The team's.")
+    ada.sync()
+    home.save("PERSONAL", "--everywhere")
+
+    assert "team's store" in home.fail("store", "join", remote, "--personal")
+    assert "No store in sight" in home.run("store", "sync")
+
+
+def test_sync_follows_the_remotes_default_branch(ada, remote):
+    ada.share("First.")
+    ada.sync()
+    ada.git(remote, "branch", "-m", "trunk")
+    ada.git(remote, "branch", "a-proposal")
+
+    ada.share("Second.")
+    ada.sync()
+
+    assert "Second." in ada.git(remote, "log", "-p", "trunk")
+
+
+def test_a_global_ignore_rule_loses_nothing(ada, bob):
+    write(ada / ".config/git/ignore", "memory/\n")
+    ada.share("Saved.")
+    exchange(ada, bob)
+
+    assert bob.texts() == ["Saved."]
+
+
+def test_what_is_forgotten_before_it_is_pushed_never_reaches_the_team(ada, remote):
+    memory_id = ada.share("Shared by mistake.")
+    ada.run("forget", memory_id, "--confirm")
+    ada.sync()
+
+    assert "mistake" not in ada.git(remote, "log", "--all", "-p")
+    assert ada.json("restore", memory_id)["kind"] == "personal"
+
+
+def test_a_history_that_was_cleaned_is_not_pushed_back(ada, remote):
+    for text in ("Fine.", "A leak."):
+        ada.share(text)
+        ada.sync()
+    ada.git(remote, "update-ref", "HEAD", "HEAD~")
+
+    assert "dropped commits" in ada.fail("store", "sync")
+    assert "leak" not in ada.git(remote, "log", "--all", "-p")
+
+
+@pytest.mark.parametrize("renamer", [0, 1])
+def test_a_rename_and_an_edit_give_one_memory(ada, bob, renamer):
+    memory_id = ada.share("Old.")
+    exchange(ada, bob)
+    members = ada, bob
+    (members[renamer].clone / f"memory/{memory_id}.md").rename(
+        members[renamer].clone / "memory/a.md"
+    )
+    members[not renamer].run("update", memory_id, "New.")
+
+    exchange(ada, bob)
+
+    assert ada.texts() == bob.texts() == ["New."]
+
+
+def test_a_file_may_become_a_folder_and_the_whole_folder_may_go(ada, bob):
+    write(ada.clone / "memory/db", "Text.")
+    exchange(ada, bob)
+    (ada.clone / "memory/db").unlink()
+    write(ada.clone / "memory/db/a.md", "Inside.")
+    exchange(ada, bob)
+    assert bob.texts() == ["Inside."]
+
+    shutil.rmtree(ada.clone / "memory")
+    exchange(ada, bob)
+    assert bob.texts() == []
+
+
+def test_a_conflict_left_by_hand_is_not_committed(ada, bob):
+    memory_id = ada.share("Old.")
+    exchange(ada, bob)
+    for member, text in ((ada, "Ada's."), (bob, "Bob's.")):
+        member.run("update", memory_id, text)
+    ada.sync()
+    bob.commit(bob.clone)
+    with pytest.raises(subprocess.CalledProcessError):
+        bob.git(bob.clone, "pull", "--no-rebase", "origin", "HEAD")
+
+    assert "Git conflict" in bob.fail("store", "sync")
+
+
+def test_a_promoted_host_note_can_be_restored_once_the_team_is_left(ada):
+    ada.claude_note(ada.project, "From Claude.")
+    memory_id = ada.json("promote", ada.search("claude")[0]["id"])["id"]
+    ada.sync()
+    ada.run("store", "remove", "team")
+
+    assert ada.json("restore", memory_id)["source"] == "claude"

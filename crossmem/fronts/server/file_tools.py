@@ -11,6 +11,7 @@ from crossmem.text import frame
 
 
 def build(machine: Machine, store: str) -> Server:
+    folder_tools.require_unsealed(machine, store)
     server, folder = Server(machine.state, folder_tools.instructions(store)), MemoryFolder(store)
 
     def editing() -> AbstractContextManager[None]:

@@ -16,6 +16,7 @@ from crossmem.operations.semantic import switch
 from crossmem.stores import notes
 from crossmem.stores.git import Git
 from crossmem.stores.ingester import covers
+from crossmem.stores.repository import Repository
 from crossmem.stores.store import Store
 from crossmem.text import front_matter
 
@@ -72,7 +73,7 @@ def forget(library: Library, memories: list[Memory], *, purge: bool = False) -> 
                 memory.place.project
             )
             covered = _covered(library, memory, store)
-            _record(store, memory, covered, purge)
+            _record(store, memory, covered, purge, _keeper(library, store, memory))
             if purge:
                 _delete_copies(library, covered)
                 paths = [
@@ -87,9 +88,10 @@ def forget(library: Library, memories: list[Memory], *, purge: bool = False) -> 
         if purge:
             Writer(library.database).erase(hidden)
             switch.erase_all_but(library.machine, library.index.fingerprints().keys())
-    quoting = (
-        [m for memory in memories for m in connections.attached(library, memory)] if purge else []
-    )
+    quoting = []
+    if purge:
+        gemini_sync.withdraw(library, {memory.digest for memory in hidden})
+        quoting = [other for memory in memories for other in connections.attached(library, memory)]
     return Forgotten(
         sorted({memory.place.store for memory in memories if memory.place.team}),
         sorted({m.path for m in hidden if not m.managed and os.path.exists(m.path)}),
@@ -147,8 +149,16 @@ def _covered(library: Library, memory: Memory, store: Store) -> list[Memory]:
     ]
 
 
-def _record(store: Store, memory: Memory, covered: list[Memory], purge: bool) -> None:
-    path = store.forgetting_path(memory.id)
+def _keeper(library: Library, store: Store, memory: Memory) -> Store:
+    """Where a forgotten text waits to be restored: not with a team that has yet to see it."""
+    is_unseen = store.team and memory.managed and not Repository(store).has_pushed(memory.path)
+    return library.personal_store(memory.place.project) if is_unseen else store
+
+
+def _record(
+    store: Store, memory: Memory, covered: list[Memory], purge: bool, keeper: Store
+) -> None:
+    path = keeper.forgetting_path(memory.id)
     pairs = [f"{m.id}:{m.digest}" for m in covered] + notes.fields_of(path).get("hides", "").split()
     if "corrects" in memory.details:
         pairs.append(f"{memory.id}:{memory.details['corrects']}")
@@ -160,10 +170,11 @@ def _record(store: Store, memory: Memory, covered: list[Memory], purge: bool) ->
     }
     if memory.managed and not purge:
         name = os.path.relpath(memory.path, store.path).replace(os.sep, "/")
-        store.write(path, notes.with_fields(memory.path, {**fields, "file": name}))
+        kept = {**fields, "file": name} | ({} if keeper.team else {"author": None})
+        keeper.write(path, notes.with_fields(memory.path, kept))
         store.delete(memory.path)
     else:
-        store.write(path, front_matter.render([], fields, ""))
+        keeper.write(path, front_matter.render([], fields, ""))
 
 
 def _delete_copies(library: Library, covered: list[Memory]) -> None:
@@ -176,11 +187,12 @@ def _delete_copies(library: Library, covered: list[Memory]) -> None:
 
 
 def _forgetting_store(library: Library, memory_id: str) -> Store | None:
+    is_gone = not library.index.with_id(memory_id)  # as when the team store has been removed
     hiding = [
         (library.stores[name], cover)
         for cover, name in library.index.covers()
         if cover.id == memory_id
-        and cover.kind in ("forgotten", "purged")
+        and (cover.kind in ("forgotten", "purged") or (cover.kind == "promoted" and is_gone))
         and name in library.stores
     ]
     for store, cover in sorted(hiding, key=lambda found: found[0].team):

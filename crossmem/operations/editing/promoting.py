@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory
@@ -27,7 +28,7 @@ def promote(library: Library, memory_id: str) -> Memory:
         if any(other.place.store == store.name for other in library.index.with_id(memory.id)):
             _require_same(library, memory, store)
         else:
-            text = without_local_paths(library, memory.text)
+            text = _localiser(library, memory)(memory.text)
             store.write(
                 store.memory_path(memory.id), notes.composed(text, _fields(library, memory, store))
             )
@@ -35,20 +36,24 @@ def promote(library: Library, memory_id: str) -> Memory:
         return writing.written(library, store, memory.id)
 
 
-def without_local_paths(library: Library, text: str) -> str:
-    """Paths in a checkout become relative to it, and others in the home folder start with `~`."""
-    machine = library.machine
-    for root in sorted(library.registry.checkouts, key=len, reverse=True):
-        for spelling in (root, machine.abbreviate(root)):
-            if spelling in text:
-                text = re.sub(rf"{re.escape(spelling)}[/\\](?=[\w.])", "", text)
-                text = re.sub(rf"{re.escape(spelling)}(?![\w-])", ".", text)
-    return re.sub(rf"{re.escape(machine.home)}(?![\w-])", "~", text)
+def _localiser(library: Library, memory: Memory) -> Callable[[str], str]:
+    """Paths in the memory's project become relative, and others in the home folder start with ~."""
+    machine, known = library.machine, library.registry.projects.get(memory.place.project or "")
+    roots = sorted(known["paths"] if known else [], key=len, reverse=True)
+    spellings = [re.escape(path) for root in roots for path in (root, machine.abbreviate(root))]
+
+    def without_local_paths(text: str) -> str:
+        for root in spellings:
+            text = re.sub(rf"(?:file://)?{root}[/\\](?=[\w.])", "", text)
+            text = re.sub(rf"{root}(?![\w-]|\.\w)", ".", text)
+        return re.sub(rf"{re.escape(machine.home)}(?![\w-])", "~", text)
+
+    return without_local_paths
 
 
 def _require_same(library: Library, memory: Memory, store: Store) -> None:
     """An earlier promotion may have been cut short; any other holder of the id is not replaced."""
-    text = without_local_paths(library, memory.text)
+    text = _localiser(library, memory)(memory.text)
     if all(m.text != text for m in library.index.with_id(memory.id) if m.place.store == store.name):
         raise CrossmemError(
             f"The team store {store.name} has another memory with the id {memory.id}."
@@ -56,21 +61,18 @@ def _require_same(library: Library, memory: Memory, store: Store) -> None:
 
 
 def _fields(library: Library, memory: Memory, store: Store) -> dict[str, str | None]:
+    localised = _localiser(library, memory)
     fields: dict[str, str | None] = {
         "id": memory.id,
         "project": writing.project_field(memory.place),
         "author": memory.details.get("author") or Git(store.path).author(),
         "importance": str(memory.importance),
-        "section": without_local_paths(library, memory.section) or None,
-        **{
-            key: without_local_paths(library, memory.details[key])
-            for key in _CARRIED
-            if key in memory.details
-        },
+        "section": localised(memory.section) or None,
+        **{key: localised(memory.details[key]) for key in _CARRIED if key in memory.details},
     }
     if memory.summary or "entity_type" in memory.details:
-        fields["name"] = without_local_paths(library, memory.title)
-        fields["description"] = without_local_paths(library, memory.summary) or None
+        fields["name"] = localised(memory.title)
+        fields["description"] = localised(memory.summary) or None
     for end in ("about", "from", "to"):
         if end in memory.details:
             fields[end] = _shared_entity(library, memory.details[end], memory, store)

@@ -9,6 +9,7 @@ from crossmem.operations import lookup, naming
 from crossmem.operations.editing import entities, writing
 from crossmem.operations.library import Library
 from crossmem.stores import notes
+from crossmem.stores.git import Git
 from crossmem.stores.store import Store
 
 
@@ -100,6 +101,8 @@ def _rewrite(
     fields = {**fields, "id": memory.id}
     if text != memory.text:
         fields["conflicts_with"] = None
+        if store.team:
+            fields["author"] = Git(store.path).author()
         if "entity_type" in memory.details:
             fields |= {"name": memory.title, "description": None}
     if "original_changed" in memory.details:  # the user has now had the last word again

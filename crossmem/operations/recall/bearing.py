@@ -20,7 +20,7 @@ from crossmem.text.common import is_common
 _ANYWHERE, _IN_ONE_PASSAGE, _IN_HEAD, _SIDE_BY_SIDE = 2.75, 2.35, 0.55, 4.9
 _MISSING, _LONG_NOTE, _LARGE_GROUP = 1.05, 1.95, 1.0
 _THRESHOLD = 4.1
-_MOST_MISSING = 3.0  # a pasted log is full of rare words, and says nothing against a note
+_ONE_LINE_OF_MANY = 1.5
 _LEAST_SHARE_OF_BEST = 0.55
 _SHORT_NOTE_CHARACTERS, _SMALL_GROUP = 1200, 20
 
@@ -51,6 +51,13 @@ class _Word(NamedTuple):
     is_common: bool
 
 
+class _Reading(NamedTuple):
+    """The words of the prompt, or of one part of it."""
+
+    words: dict[str, _Word]
+    handicap: float
+
+
 def on(audience: Audience, prompt: str) -> list[Bearing]:
     """The strongest first."""
     index = audience.library.index
@@ -71,7 +78,8 @@ def on(audience: Audience, prompt: str) -> list[Bearing]:
     within = group if group_size < min(size, _NARROW_GROUP) else None
     memories = _candidates(audience, [weighed[text] for text in present], within)
     bar = _THRESHOLD + _LARGE_GROUP * math.log(max(group_size / _SMALL_GROUP, 1))
-    found = [item for item in _judged(audience, memories, weighed, pairs) if item.evidence >= bar]
+    judged = _judged(audience, memories, pairs, _readings(prompt, weighed))
+    found = [item for item in judged if item.evidence >= bar]
     found.sort(key=lambda item: (-item.evidence, item.memory.id))
     return [item for item in found if item.evidence >= _LEAST_SHARE_OF_BEST * found[0].evidence]
 
@@ -82,6 +90,14 @@ def _weighed(word: str, holders: int, size: int) -> _Word:
     frequency = max((holders + imagined) / (size + _IMAGINED_NOTES), _RARE_FREQUENCY)
     is_slight = word.isdigit() or len(word) < 2
     return _Word(word, holders, 0.1 if is_slight else math.log(frequency, _RARE_FREQUENCY), common)
+
+
+def _readings(prompt: str, weighed: dict[str, _Word]) -> list[_Reading]:
+    """A pasted log has many words that a note lacks, so the first and last lines count alone too."""
+    lines = prompt.strip().split("\n")
+    ends = [words.content_words(line) for line in (lines[0], lines[-1])] if lines[1:] else []
+    alone = ({word: weighed[word] for word in end if word in weighed} for end in ends)
+    return [_Reading(weighed, 0), *(_Reading(found, _ONE_LINE_OF_MANY) for found in alone)]
 
 
 def _candidates(audience: Audience, present: list[_Word], within: list[str] | None) -> list[Memory]:
@@ -100,14 +116,17 @@ def _candidates(audience: Audience, present: list[_Word], within: list[str] | No
 def _judged(
     audience: Audience,
     memories: list[Memory],
-    weighed: dict[str, _Word],
     pairs: list[tuple[str, str]],
+    readings: list[_Reading],
 ) -> list[Bearing]:
     if not memories:
         return []
     passages = [_passages(memory) for memory in memories]
     texts = [f"{text} {words.analyse(text)[1]}" for own in passages for text in own]
-    sought = [*(text for text, word in weighed.items() if word.holders), *map(" ".join, pairs)]
+    sought = [
+        *(text for text, word in readings[0].words.items() if word.holders),
+        *map(" ".join, pairs),
+    ]
     held: list[set[str]] = [set() for _ in texts]
     for text, positions in zip(
         sought, audience.library.index.among_texts(texts, list(map(quoted, sought))), strict=True
@@ -116,7 +135,13 @@ def _judged(
             held[position].add(text)
     starts = accumulate(map(len, passages), initial=0)
     return [
-        _evidence(memory, own, held[start : start + len(own)], weighed)
+        max(
+            (
+                _evidence(memory, own, held[start : start + len(own)], reading)
+                for reading in readings
+            ),
+            key=lambda item: item.evidence,
+        )
         for memory, own, start in zip(memories, passages, starts, strict=False)
     ]
 
@@ -129,21 +154,23 @@ def _passages(memory: Memory) -> list[str]:
 
 
 def _evidence(
-    memory: Memory, passages: list[str], held: list[set[str]], weighed: dict[str, _Word]
+    memory: Memory, passages: list[str], held: list[set[str]], reading: _Reading
 ) -> Bearing:
+    weighed = reading.words
+
     def weight(found: set[str]) -> float:
         return math.fsum(weighed[text].weight for text in found if text in weighed)
 
     anywhere = set[str]().union(*held)
     best = max(range(len(held)), key=lambda number: weight(held[number] | held[0]))
-    pairs = (text.split() for text in anywhere if " " in text)
+    pairs = filter(set(weighed).issuperset, (text.split() for text in anywhere if " " in text))
     missing = {text for text, word in weighed.items() if not word.is_common} - anywhere
     evidence = (
         _ANYWHERE * weight(anywhere)
         + _IN_ONE_PASSAGE * weight(held[best] | held[0])
         + _IN_HEAD * weight(held[0])
         + _SIDE_BY_SIDE * math.fsum(min(weighed[text].weight for text in pair) for pair in pairs)
-        - _MISSING * min(weight(missing), _MOST_MISSING)
+        - _MISSING * weight(missing)
         - _LONG_NOTE * math.log(max((len(memory.text) + 200) / _SHORT_NOTE_CHARACTERS, 1))
     )
-    return Bearing(memory, passages[best], evidence)
+    return Bearing(memory, passages[best], evidence - reading.handicap)

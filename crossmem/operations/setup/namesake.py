@@ -63,5 +63,9 @@ def _positions(document: JsonText) -> Iterator[Keys]:
 def _without_them(hook: JsonHook, file: ConfigFile) -> str:
     text, before = file.text, JsonText(file.text, hook.dialect)
     while keys := next(_positions(document := JsonText(text, hook.dialect)), None):
-        text = delete_handler(document, keys, before, keeps_positions=hook.keeps_positions)
+        command = document.get((*keys, "command"))
+        if others := re.match(r"(?s)(.*[^\s&|;])\s*(?:&&|\|\|?|;)[^&|;]*$", command):
+            text = document.put((*keys, "command"), others[1]).text  # the user's own part stays
+        else:
+            text = delete_handler(document, keys, before, keeps_positions=hook.keeps_positions)
     return text

@@ -123,9 +123,12 @@ def _record(
 ) -> None:
     record = installed(machine)
     for host in hosts:
-        entry = record.setdefault(host.name, {"parts": [], "profiles": []})
-        offered = {e.part for e in host.wiring(machine, Launcher.on(machine)) if e.part in parts}
-        entry["parts"] = sorted({*entry["parts"], *offered} - set(without))
+        entry = record.setdefault(host.name, {"parts": [], "profiles": [], "files": []})
+        offered = [e for e in host.wiring(machine, Launcher.on(machine)) if e.part in parts]
+        entry["parts"] = sorted({*entry["parts"], *(e.part for e in offered)} - set(without))
+        entry["files"] = sorted(
+            {*map(tuple, entry["files"]), *((_kind(e), e.path) for e in offered)}
+        )
         if _profile(host, machine) not in entry["profiles"]:
             entry["profiles"].append(_profile(host, machine))
     files.write_state(machine.state_path(INSTALLED), record)
@@ -139,9 +142,16 @@ def _record(
     files.write_state(path, variables)
 
 
+def _kind(entry: Entry) -> str:
+    return f"{type(entry).__name__} {entry.part}"
+
+
 def _entries_in_all_profiles(host: Host, machine: Machine) -> Iterator[Entry]:
+    """Also in the files where they once went: a host's settings may since have moved them."""
     others = {k: v for k, v in machine.environment.items() if k not in host.variables}
-    profiles = installed(machine).get(host.name, {}).get("profiles", [])
-    for profile in [*profiles, _profile(host, machine)]:
+    record = installed(machine).get(host.name, {"profiles": [], "files": []})
+    for profile in [*record["profiles"], _profile(host, machine)]:
         as_then = machine._replace(environment=others | profile, recorded={})
-        yield from host.wiring(as_then, Launcher.on(machine))
+        for entry in host.wiring(as_then, Launcher.on(machine)):
+            paths = [entry.path, *(path for kind, path in record["files"] if kind == _kind(entry))]
+            yield from (entry._replace(path=path) for path in dict.fromkeys(paths))

@@ -1,11 +1,8 @@
-"""Adding, joining, listing and removing stores."""
+"""Listing, syncing and removing stores."""
 
 import os
-import re
 import shutil
-import tempfile
 from collections import Counter
-from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from crossmem.core import files
@@ -14,13 +11,10 @@ from crossmem.core.machine import Machine
 from crossmem.operations.library import Library
 from crossmem.operations.sharing import syncing
 from crossmem.operations.sharing.syncing import Synced
-from crossmem.projects.groups import remote_pattern
-from crossmem.projects.repository import normalise_remote, short_name
 from crossmem.stores import store as stores
-from crossmem.stores.git import Git
-from crossmem.stores.repository import Repository
+from crossmem.stores.repository import Repository, is_own
 from crossmem.stores.store import DEFAULT, Store
-from crossmem.text import secrets, words
+from crossmem.text import secrets
 
 
 class State(NamedTuple):
@@ -41,53 +35,6 @@ def states(library: Library) -> list[State]:
     return [_state(library.machine, store, counts[store.name]) for store in _visible(library)]
 
 
-def add(library: Library, name: str, folder: str) -> Store:
-    machine = library.machine
-    store = Store(_checked_name(name), os.path.realpath(machine.expand(folder)))
-    with files.lock(machine.state, "store-list"):
-        known = stores.load(machine)
-        if known.get(name) != store:
-            _require_free(known, store)
-            files.make_private_folder(os.path.join(store.path, "memory"))
-            stores.save(machine, known | {name: store})
-    return store
-
-
-def join_team(
-    library: Library, url: str, name: str | None, patterns: Sequence[str], *, attended: bool
-) -> Store:
-    """Joining a store again makes it apply to more projects."""
-    machine, url = library.machine, _located(library.machine, url)
-    matches = _patterns(library, patterns)
-    with files.lock(machine.state, "store-list"):
-        known = stores.load(machine)
-        store = _already_joined(known, url, team=True)
-        if store is None:
-            name = _checked_name(name or words.slug(short_name(_identity(url))) or "team")
-            store = Store(name, machine.state_path("stores", name), team=True)
-            _require_free(known, store)
-            _clone(machine, url, store, attended)
-        store = store._replace(matches=tuple(dict.fromkeys([*store.matches, *matches])))
-        stores.save(machine, known | {store.name: store})
-    return store
-
-
-def join_personal(library: Library, url: str, name: str | None, *, attended: bool) -> Synced:
-    """Give a personal store a remote, and merge what is there with what is here."""
-    machine, url, name = library.machine, _located(library.machine, url), name or DEFAULT
-    with files.lock(machine.state, "store-list"):
-        known = stores.load(machine)
-        store = known.get(name) or Store(_checked_name(name), machine.state_path("stores", name))
-        joined = _already_joined(known, url, team=False)
-        if store.team or (joined and joined != store):
-            raise CrossmemError(f"That would mix {name} with another store. Give another --name.")
-        if not joined:
-            _attach(machine, url, store, attended)
-        Repository(store).mark_joined()
-        stores.save(machine, known | {name: store})
-    return syncing.sync(machine, store, attended=attended)
-
-
 def remove(library: Library, name: str, *, keep: bool) -> str | None:
     """Returns the folder if it stays. Only a clone that the remote has in full is deleted."""
     machine, store = library.machine, named(library, name)
@@ -96,7 +43,7 @@ def remove(library: Library, name: str, *, keep: bool) -> str | None:
     with files.lock(machine.state, "store-list"), files.lock(machine.state, "stores"):
         repository = Repository(store)
         is_clone = files.is_inside(store.path, machine.state_path("stores")) and repository.url()
-        if is_clone and not keep and repository.has_unsynced_work():
+        if is_clone and not keep and (repository.uncommitted() or repository.is_ahead()):
             raise CrossmemError(
                 f"{name} has work that is not pushed. Run `crossmem store sync` first,"
                 " or pass --keep to leave its folder in place."
@@ -148,100 +95,10 @@ def _state(machine: Machine, store: Store, count: int) -> State:
         syncing.last_error(machine, store) if url else None,
     )
     if url:
-        return state._replace(state="not synced" if repository.has_unsynced_work() else "synced")
+        is_behind = any(map(is_own, repository.uncommitted())) or repository.is_ahead()
+        state = state._replace(state="not synced" if is_behind else "synced")
+    try:
+        store.check_format()
+    except CrossmemError as error:
+        return state._replace(error=str(error))
     return state
-
-
-def _checked_name(name: str) -> str:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", name):
-        raise CrossmemError(f"`{name}` cannot name a store. Use small letters, digits, - and _.")
-    return name
-
-
-def _require_free(known: dict[str, Store], store: Store) -> None:
-    if store.name in known:
-        raise CrossmemError(f"There is already a store called {store.name}. Choose another name.")
-    for other in known.values():
-        paths = sorted(map(os.path.realpath, (store.path, other.path)), key=len)
-        if files.is_inside(paths[1], paths[0]):
-            raise CrossmemError(
-                f"{store.path} overlaps the store {other.name}. Choose another folder."
-            )
-
-
-def _located(machine: Machine, url: str) -> str:
-    return url if "://" in url or normalise_remote(url) else os.path.realpath(machine.expand(url))
-
-
-def _identity(url: str) -> str:
-    return normalise_remote(url) or os.path.realpath(url.removeprefix("file://")).removesuffix(
-        ".git"
-    )
-
-
-def _already_joined(known: dict[str, Store], url: str, *, team: bool) -> Store | None:
-    for store in known.values():
-        if (own := Repository(store).url()) and _identity(own) == _identity(url):
-            if store.team != team:
-                kind = "team" if store.team else "personal"
-                raise CrossmemError(
-                    f"That is the {kind} store {store.name}. One remote cannot be both."
-                )
-            return store
-    return None
-
-
-def _patterns(library: Library, given: Sequence[str]) -> list[str]:
-    machine = library.machine
-    if given:
-        is_path = re.compile(r"[~./\\]|[A-Za-z]:[/\\]").match
-        return [
-            os.path.realpath(machine.expand(p)) if is_path(p) else remote_pattern(p) for p in given
-        ]
-    if library.project is None:
-        raise CrossmemError(
-            "Say which projects the store is for: run this inside one,"
-            " or pass --match github.com/acme."
-        )
-    group = library.groups.of(library.project)
-    return [*group.remotes, *group.paths] or [group.name]
-
-
-def _scratch(machine: Machine) -> "tempfile.TemporaryDirectory[str]":
-    files.make_private_folder(machine.state_path("stores"))
-    return tempfile.TemporaryDirectory(prefix=".joining-", dir=machine.state_path("stores"))
-
-
-def _clone(machine: Machine, url: str, store: Store, attended: bool) -> None:
-    if os.path.lexists(store.path):
-        if (own := Repository(store).url()) and _identity(own) == _identity(url):
-            return  # left by `store remove --keep`
-        raise CrossmemError(f"{store.path} is in the way. Move it, or choose another --name.")
-    with _scratch(machine) as scratch:
-        Git(scratch, attended=attended).run(
-            "clone", "--quiet", "-c", "core.symlinks=false", "--", url, "clone"
-        )
-        repository = Repository(store._replace(path=os.path.join(scratch, "clone")))
-        repository.store.check_format()
-        repository.mark_joined()
-        # The remote's HEAD may name a branch that nobody has pushed to.
-        if repository.head() is None and (theirs := repository.fetch()[1]):
-            repository.merge(theirs)
-        os.rename(repository.store.path, store.path)
-
-
-def _attach(machine: Machine, url: str, store: Store, attended: bool) -> None:
-    repository = Repository(store, attended=attended)
-    if own := repository.url():
-        raise CrossmemError(
-            f"{store.name} already syncs with {secrets.mask(own)[0]}. Give another --name."
-        )
-    if store.is_git:
-        repository.git.run("remote", "add", "--", "origin", url)
-        return
-    with _scratch(machine) as scratch:
-        # Only a clone learns which branch an empty remote expects.
-        Git(scratch, attended=attended).run("clone", "--quiet", "--no-checkout", "--", url, "clone")
-        Git(os.path.join(scratch, "clone")).run("update-ref", "-d", "HEAD")
-        files.make_private_folder(store.path)
-        shutil.move(os.path.join(scratch, "clone", ".git"), store.path)

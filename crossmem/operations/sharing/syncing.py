@@ -9,6 +9,7 @@ from crossmem.core.errors import CrossmemError, describe
 from crossmem.core.machine import Machine
 from crossmem.stores.git import GitError
 from crossmem.stores.merging import Conflict
+from crossmem.stores.receiving import receive
 from crossmem.stores.repository import Repository
 from crossmem.stores.store import Store, load
 
@@ -57,21 +58,24 @@ def _exchange(
     machine: Machine, repository: Repository, conflicts: list[Conflict]
 ) -> tuple[int, int]:
     """Saves wait for the merge, but never for the network."""
-    repository.require_no_other_edits()
     received, attempt = 0, 0
     branch, theirs = repository.fetch()
     while True:
         with files.lock(machine.state, "stores"):
             repository.commit()
             if theirs:
-                count, found = repository.merge(theirs)
+                count, found = receive(repository, theirs)
+                repository.note_shared(theirs)
                 received += count
                 conflicts += found
         if repository.head() in (None, theirs):
             return received, 0
         try:
             repository.push(branch)
-            return received, repository.count_changes(theirs)
+            repository.note_shared("HEAD")
+            return received, sum(
+                path.endswith(".md") for path in repository.changes(theirs, "HEAD")
+            )
         except GitError as error:
             # Someone else may have pushed first, or be pushing now.
             attempt += 1

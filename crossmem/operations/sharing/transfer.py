@@ -32,7 +32,7 @@ from crossmem.text import secrets
 
 FORMAT = 1
 _IMPORT_BYTES = 100_000_000
-_CARRIED = [key for key in DETAILS if key not in ("id", "project", "importance")]
+_CARRIED = [key for key in DETAILS if key not in ("id", "project", "importance", "author")]
 
 
 class Export(NamedTuple):
@@ -46,6 +46,7 @@ class _Incoming(NamedTuple):
     project: str
     digests: set[str]  # what it may be known by here
     fields: dict[str, str | None]
+    store: str | None
 
 
 def export(library: Library, project: str | None, *, hosts_too: bool) -> Export:
@@ -78,14 +79,16 @@ def import_file(library: Library, path: str) -> Counter[str]:
         for item in incoming:
             marks = {item.id, *(f"{digest} {item.project}" for digest in item.digests)}
             owner = None if item.project in (EVERYWHERE, UNPLACED) else item.project
-            if owner and not library.view.sees_project(owner):
+            # For a memory of no project, only its store says which side of a seal it is on.
+            named = None if owner else library.stores.get(item.store or "")
+            store = named if named and not named.team else library.personal_store(owner)
+            if not (library.view.sees_project(owner) if owner else library.view.sees_store(store)):
                 outcomes["sealed"] += 1
             elif marks & forgotten:
                 outcomes["forgotten"] += 1
             elif marks & added or _is_present(library, item):
                 outcomes["present"] += 1
             else:
-                store = library.personal_store(owner)
                 store.write(store.memory_path(item.id), notes.composed(item.text, item.fields))
                 added |= marks
                 outcomes["added"] += 1
@@ -104,6 +107,7 @@ def _exported(memory: Memory) -> dict[str, Any]:
         "project": memory.place.project,
         "scope": memory.place.scope,
         "source": memory.place.source,
+        "store": memory.place.store or None,
         "section": memory.section or None,
         "importance": memory.importance,
         "updated": timestamp(memory.updated),
@@ -157,7 +161,14 @@ def _incoming(library: Library, record: Any) -> _Incoming:
         given["modified"] = timestamp(updated)
     fields: dict[str, str | None] = {"id": memory_id, "project": project}
     fields |= {key: value for key, value in given.items() if value}
-    return _Incoming(memory_id, text, project, {digest, _label(record, "digest") or digest}, fields)
+    return _Incoming(
+        memory_id,
+        text,
+        project,
+        {digest, _label(record, "digest") or digest},
+        fields,
+        _label(record, "store"),
+    )
 
 
 def _label(record: dict[str, Any], key: str) -> str | None:

@@ -9,7 +9,7 @@ from crossmem.fronts import phrases
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.output import Styled
 from crossmem.operations.ingest import refresh_stores
-from crossmem.operations.sharing import managing
+from crossmem.operations.sharing import joining, managing
 from crossmem.operations.sharing.syncing import Synced
 
 _COLOURS = {"missing": "red", "local": "", "not synced": "yellow", "synced": "green"}
@@ -39,7 +39,7 @@ def add(name: str, folder: str) -> None:
     Example:
       crossmem store add work ~/work/memory
     """
-    store = common.run(lambda library: managing.add(library, name, folder), refresh_stores)
+    store = common.run(lambda library: joining.add(library, name, folder), refresh_stores)
     output.line(f"Added the store {store.name} at {store.path}.")
     output.line(f'A group in config.toml saves to it with: store = "{store.name}"')
 
@@ -71,14 +71,14 @@ def join(url: str, personal: bool, name: str | None, patterns: tuple[str, ...]) 
         _show(
             [
                 common.run(
-                    lambda lib: managing.join_personal(lib, url, name, attended=attended),
+                    lambda lib: joining.join_personal(lib, url, name, attended=attended),
                     refresh_stores,
                 )
             ]
         )
         return
     store = common.run(
-        lambda lib: managing.join_team(lib, url, name, patterns, attended=attended), refresh_stores
+        lambda lib: joining.join_team(lib, url, name, patterns, attended=attended), refresh_stores
     )
     count = next((s.memories for s in common.run(managing.states) if s.name == store.name), 0)
     output.line(f"Joined {store.name} ({phrases.count(count)}) for {', '.join(store.matches)}.")
@@ -98,7 +98,7 @@ def sync(name: str | None) -> None:
         lambda library: managing.sync(library, name, attended=attended), lambda _: None
     )
     if not outcomes:
-        output.line("No store has a remote. `crossmem store join URL --personal` gives yours one.")
+        output.line("No store in sight has a remote. `crossmem store join URL` joins one.")
     _show(outcomes)
 
 

@@ -12,7 +12,11 @@ from crossmem.fronts.cli import common, output
 from crossmem.operations.setup import namesake
 from crossmem.operations.sharing import transfer
 
-_SKIPPED = {"present": "already here", "forgotten": "forgotten", "sealed": "behind a seal"}
+_SKIPPED = {
+    "present": "whose id or text is already here",
+    "forgotten": "forgotten",
+    "sealed": "behind a seal",
+}
 
 
 @click.command("export")
@@ -31,7 +35,7 @@ def export(project: str | None, include_hosts: bool, path: str | None) -> None:
         lambda library: transfer.export(library, project, hosts_too=include_hosts)
     )
     text = "".join(f"{line}\n" for line in exported.lines)
-    files.replace(path, text.encode()) if path else sys.stdout.write(text)
+    files.replace(path, text.encode()) if path and path != "-" else sys.stdout.write(text)
     withheld = (
         f" Withheld {phrases.count(exported.withheld)} behind a seal." if exported.withheld else ""
     )

@@ -74,7 +74,8 @@ def search(folder: MemoryFolder, text: str, limit: int) -> list[tuple[str, str]]
             for term, rows in zip(query.terms, holders, strict=True)
         ]
     )
-    shares, pattern = query.shares(), results.pattern_of(query)
+    shares = {number: share for share, rows in query.by_share() for number in rows}
+    pattern = results.pattern_of(query)
     best = sorted(shares, key=lambda n: (-shares[n], len(spelt_out[n])))[:limit]
     bodies = {names[n]: front_matter.parse(texts[names[n]]) for n in best}
     return [

@@ -7,7 +7,7 @@ from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory, Place
 from crossmem.index.writer import Writer
-from crossmem.operations import connections, lookup, naming
+from crossmem.operations import connections, gemini_sync, lookup, naming
 from crossmem.operations.editing import writing
 from crossmem.operations.ingest import refresh, refresh_stores
 from crossmem.operations.library import Library

@@ -93,7 +93,7 @@ def _weighed(word: str, holders: int, size: int) -> _Word:
 
 
 def _readings(prompt: str, weighed: dict[str, _Word]) -> list[_Reading]:
-    """A pasted log has many words that a note lacks, so the first and last lines count alone too."""
+    """A pasted log has many words that a note lacks, so the end lines also count alone."""
     lines = prompt.strip().split("\n")
     ends = [words.content_words(line) for line in (lines[0], lines[-1])] if lines[1:] else []
     alone = ({word: weighed[word] for word in end if word in weighed} for end in ends)

@@ -13,7 +13,7 @@ from crossmem.text import words
 Match = Literal["all", "some", "meaning"]
 Admits = Callable[[Place, int], bool]  # place, importance
 
-_FIRST_POOL = 300
+_FIRST_POOL = 80
 _COVERAGE_POWER = 0.25
 _LITERAL_BONUS = 1.0
 _SYNONYM_WEIGHT = 0.6
@@ -42,19 +42,19 @@ def by_words(
     required = complete if exact or query.only_stop_words else _phrase_rows(query)
     if required is not None:
         within = required if within is None else within & required
-    shares = query.shares(within)
     ranked: dict[str, Ranked] = {}
     # Synonyms only reorder memories that share a word with the query, when none has them all.
     synonyms = query.synonyms() if not complete else ""
-    scored = _in_order(index, query, shares, complete, synonyms)
+    scored = _in_order(index, query, within, complete, synonyms)
     literals = _literals(query)
     wanted = count + 10  # the last step may reorder a few
     while len(ranked) < wanted and (scores := dict(islice(scored, max(wanted, len(ranked) * 2)))):
         for memory in admitted(index, list(scores), admits):
             if memory.digest not in ranked and has_phrases(memory, query):
+                bm25, share = scores[memory.row]
                 match: Match = "all" if memory.row in complete else "some"
-                score = scores[memory.row] * (1 + _LITERAL_BONUS * _literal_share(memory, literals))
-                ranked[memory.digest] = Ranked(memory, match, score, shares[memory.row])
+                score = bm25 * (1 + _LITERAL_BONUS * _literal_share(memory, literals))
+                ranked[memory.digest] = Ranked(memory, match, score, share)
     order = sorted(ranked.values(), key=lambda r: (r.match != "all", -r.score, r.memory.id))
     return order[:count]
 
@@ -87,20 +87,24 @@ def _phrase_rows(query: Query) -> set[int] | None:
 
 
 def _in_order(
-    index: Reader, query: Query, shares: dict[int, float], complete: set[int], synonyms: str
-) -> Iterator[tuple[int, float]]:
-    """Rows with their scores. BM25 is costly, so it is worked out for a pool at a time."""
-    left, size = shares, _FIRST_POOL
-    while left:
-        least = sorted(left.values())[-size:][0]
-        pool = [row for row, share in left.items() if share >= least]
+    index: Reader, query: Query, within: set[int] | None, complete: set[int], synonyms: str
+) -> Iterator[tuple[int, tuple[float, float]]]:
+    """Rows with their scores and shares. BM25 is costly, so it is done for a pool at a time."""
+    groups, size = query.by_share(within), _FIRST_POOL
+    while True:
+        pool: dict[int, float] = {}
+        while len(pool) < size and (group := next(groups, None)):
+            pool |= dict.fromkeys(group[1], group[0])
+        if not pool:
+            return
         related = index.bm25(synonyms, pool) if synonyms else {}
         scores = {
-            row: (bm25 + _SYNONYM_WEIGHT * related.get(row, 0)) * shares[row] ** _COVERAGE_POWER
+            row: (bm25 + _SYNONYM_WEIGHT * related.get(row, 0)) * pool[row] ** _COVERAGE_POWER
             for row, bm25 in index.bm25(query.expression(), pool).items()
         }
-        yield from sorted(scores.items(), key=lambda item: (item[0] not in complete, -item[1]))
-        left, size = {row: share for row, share in left.items() if share < least}, size * 8
+        for row in sorted(scores, key=lambda row: (row not in complete, -scores[row])):
+            yield row, (scores[row], pool[row])
+        size *= 8
 
 
 def _literals(query: Query) -> dict[str, float]:

@@ -1,8 +1,10 @@
 """A query as terms, each with the rows that hold it. Nothing the user types is an operator."""
 
+import heapq
+import itertools
 import math
 import re
-from itertools import pairwise
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from crossmem.index.reader import Reader
@@ -13,6 +15,7 @@ _MOST_SYNONYMS = 60
 _FEW_ROWS = 3  # a word found less often may also be the start of a longer one
 _SHORTEST_PREFIX, _SHORTEST_TYPO = 3, 5
 _TYPO_WEIGHT = 0.7
+_NO_WEIGHT = 1e-9  # what rounding leaves
 
 
 class Term(NamedTuple):
@@ -34,16 +37,34 @@ class Query(NamedTuple):
     pairs: list[str]  # neighbouring words, which count for more when found together
     only_stop_words: bool
 
-    def shares(self, within: set[int] | None = None) -> dict[int, float]:
-        """For each row with any term, the share of the query's weight that it holds."""
+    def by_share(self, within: set[int] | None = None) -> Iterator[tuple[float, set[int]]]:
+        """Rows that hold the same terms, with their share of the query's weight, highest first.
+
+        Sets are split one term at a time, the most promising first, so most rows are never visited.
+        """
+        terms = sorted((term for term in self.terms if term.rows), key=lambda term: -term.weight)
         total = sum(term.weight for term in self.terms)
-        shares: dict[int, float] = {}
-        for term in sorted(self.terms, key=lambda term: -len(term.rows)):
-            share, rows = term.weight / total, term.rows if within is None else term.rows & within
-            both = {row: shares[row] + share for row in rows & shares.keys()} if shares else {}
-            shares.update(dict.fromkeys(rows, share))
-            shares.update(both)
-        return shares
+        # Each is the most that its rows can reach, negated, and the next term to split them by.
+        # None stands for all the rows that hold no earlier term.
+        heap: list[tuple[float, int, int, set[int] | None]] = [
+            (-sum(t.weight for t in terms), 0, 0, within)
+        ]
+        order = itertools.count(1)
+        while heap:
+            bound, _, position, rows = heapq.heappop(heap)
+            if position == len(terms):
+                if rows and bound < -_NO_WEIGHT:
+                    yield -bound / total, rows
+                continue
+            term = terms[position]
+            if rows is None:
+                holding, lacking = term.rows.difference(*(t.rows for t in terms[:position])), None
+            else:
+                holding = rows & term.rows
+                lacking = rows - holding
+            for reach, part in ((bound, holding), (bound + term.weight, lacking)):
+                if part is None or part:
+                    heapq.heappush(heap, (reach, next(order), position + 1, part))
 
     def holding_all(self) -> set[int]:
         if not self.terms or any(term.guessed for term in self.terms):
@@ -80,7 +101,7 @@ def parse(index: Reader, text: str, *, forgiving: bool = True) -> Query:
                 found = pieces if all(piece.rows for piece in pieces) else found
             terms |= {t.word: _widened(index, t, size) if forgiving else t for t in found}
     present = {word for word, term in terms.items() if term.rows and not words.is_cjk(word)}
-    neighbours = pairwise(word.lower() for word in written)
+    neighbours = itertools.pairwise(word.lower() for word in written)
     pairs = [f"{a} {b}" for a, b in dict.fromkeys(neighbours) if a in present and b in present]
     return Query(text, list(terms.values()), phrases, pairs, not content)
 

@@ -7,6 +7,7 @@ of; its `*/projects` folders are used if it has none of its own.
 """
 
 import argparse
+import itertools
 import json
 import os
 import random
@@ -218,15 +219,17 @@ def main():
     notes = homes.notes_of(options.corpus) or sorted(options.corpus.glob("*/projects/*/*.md"))
     table = {}
     with tempfile.TemporaryDirectory() as scratch:
-        for size in options.sizes:
-            bench = Bench((options.keep or Path(scratch)).resolve() / str(size))
+        folder = (options.keep or Path(scratch)).resolve()
+        benches = {size: Bench(folder / str(size)) for size in options.sizes}
+        for size, bench in benches.items():
             if not bench.home.exists():
                 homes.recombine(bench.home, notes, size)
             bench.crossmem("ingest")
-            for part in options.parts:
-                for name, figure in PARTS[part](bench, size):
-                    print(f"{size:,} notes: {name}: {figure}", file=sys.stderr, flush=True)
-                    table.setdefault(name, []).append(figure)
+        # A child's peak memory includes this process's, so the model is loaded last.
+        for part, (size, bench) in itertools.product(options.parts, benches.items()):
+            for name, figure in PARTS[part](bench, size):
+                print(f"{size:,} notes: {name}: {figure}", file=sys.stderr, flush=True)
+                table.setdefault(name, []).append(figure)
     print(f"| Work | {' | '.join(f'{size:,}' for size in options.sizes)} |")
     print("|---" * (len(options.sizes) + 1) + "|")
     print("\n".join(f"| {name} | {' | '.join(figures)} |" for name, figures in table.items()))

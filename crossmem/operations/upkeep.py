@@ -33,10 +33,13 @@ class Freshness:
         self._refreshed: tuple[float, object] = (0, None)
 
     def follow(self, library: Library) -> None:
+        """Watch the sources as they now are, then read what changed before the watch began."""
         from crossmem.operations.watching import Watcher
 
         self._watcher = self._watcher or Watcher(self._note_change)
         self._watcher.follow(library)
+        self._changes = next(self._counter)
+        self.refresh(library)
 
     def refresh(self, library: Library) -> None:
         started, changes = time.monotonic(), self._changes
@@ -94,7 +97,7 @@ class Upkeep:
                 work()
 
     def _follow(self) -> None:
-        session.run(self._open_library(), self.freshness.refresh_if_changed, self.freshness.follow)
+        session.run(self._open_library(), self.freshness.follow, lambda _: None)
         self._to_embed.set()
 
     def _sync(self) -> None:

@@ -99,15 +99,13 @@ class Watcher(events.FileSystemEventHandler):
             else:
                 with suppress(KeyError):
                     self._observer.unschedule(emitter.watch)
-        failed = 0
+        is_complete = True
         for path, is_recursive in wanted:
             try:
                 self._observer.schedule(self, path, recursive=is_recursive, event_filter=_EVENTS)
             except OSError:  # such as the system's limit on watches
-                failed += 1
-        if len(wanted) > failed:
-            self._on_change()  # a file may have changed there before the watch began
-        self.is_complete = not failed
+                is_complete = False
+        self.is_complete = is_complete
 
 
 def _watches(source: Source) -> Iterator[Watch]:

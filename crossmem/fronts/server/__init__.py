@@ -1,11 +1,14 @@
 """The MCP server, on standard input and output."""
 
+import gc
 import os
 from typing import NoReturn
 
 from crossmem.core.machine import Machine
 from crossmem.fronts.server.base import Server
 from crossmem.stores import git
+
+_USUAL_GC_THRESHOLD = 700
 
 
 def serve(machine: Machine) -> NoReturn:
@@ -25,6 +28,8 @@ def serve_folder(machine: Machine, store: str) -> NoReturn:
 
 
 def _run(server: Server) -> NoReturn:
+    gc.freeze()
+    gc.set_threshold(_USUAL_GC_THRESHOLD)  # now that it has started, memory matters more
     try:
         server.run()
     finally:

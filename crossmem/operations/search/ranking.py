@@ -47,7 +47,7 @@ def by_words(
     synonyms = query.synonyms() if not complete else ""
     scored = _in_order(index, query, within, complete, synonyms)
     literals = _literals(query)
-    wanted = count + 10  # the last step may reorder a few
+    wanted = max(count, min(2 * count, 20), 15)  # the last step may reorder a few
     while len(ranked) < wanted and (scores := dict(islice(scored, max(wanted, len(ranked) * 2)))):
         for memory in admitted(index, list(scores), admits):
             if memory.digest not in ranked and has_phrases(memory, query):

@@ -16,8 +16,6 @@ from crossmem.text import words
 if TYPE_CHECKING:
     from crossmem.operations.semantic.meaning import Meaning
 
-_EMBEDDING_SECONDS = 0.1
-
 
 class Filters(NamedTuple):
     project: str | None = None
@@ -80,11 +78,9 @@ def _meaning(library: Library) -> "Meaning | None":
     """Search by meaning, if it is switched on and works."""
     try:
         if model := switch.active(library.machine, library.config.model):
-            from crossmem.operations.semantic import embedding, meaning
+            from crossmem.operations.semantic.meaning import Meaning
 
-            found = meaning.Meaning(library.machine, model)
-            embedding.embed_newest(library, model, _EMBEDDING_SECONDS)
-            return found
+            return Meaning(library.machine, model)
     except CrossmemError as error:
         library.warnings.append(str(error))
     return None

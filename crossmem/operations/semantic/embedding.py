@@ -4,13 +4,13 @@ import math
 import os
 import re
 import time
-from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from crossmem.core import files
 from crossmem.core.memory import Memory
 from crossmem.index import database
+from crossmem.index.reader import Reader
 from crossmem.index.vectors import Vectors
 from crossmem.operations.ingest import Progress
 from crossmem.operations.library import Library
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _SHORT_CHARACTERS = 5000
 _MOST_PASSAGES = 400
 _BATCH = 16
-_NEWEST = 20
+_NEWEST, _NEWEST_SECONDS = 20, 0.1
 _SPARE_VECTORS = 1000
 
 
@@ -43,7 +43,7 @@ def embed_all(library: Library, model: Model, progress: Progress | None = None) 
         files.lock(machine.state, "embed", -1 if progress else 0),
         switch.open_vectors(machine, model.key) as vectors,
     ):
-        wanted, present = library.index.fingerprints(), _read(vectors, vectors.fingerprints)
+        wanted, present = library.index.fingerprints(), _embedded_so_far(vectors)
         if len(present) > 2 * len(wanted) + _SPARE_VECTORS:
             vectors.keep_only(wanted)
         rows = sorted((row for key, row in wanted.items() if key not in present), reverse=True)
@@ -57,16 +57,13 @@ def embed_all(library: Library, model: Model, progress: Progress | None = None) 
         return len(rows)
 
 
-def embed_newest(library: Library, model: Model, seconds: float) -> None:
+def embed_newest(index: Reader, vectors: Vectors, model: "Encoder") -> None:
     """So that a note can be found by meaning right after it is written, with no server running."""
-    deadline = time.monotonic() + seconds
-    with switch.open_vectors(library.machine, model.key) as vectors:
-        newest = library.index.newest(_NEWEST)
-        present = _read(vectors, lambda: set(vectors.passages(newest.values())))
-        memories = library.index.at_rows([row for row, key in newest.items() if key not in present])
-        short = [memory for memory in memories if len(memory.text) < _SHORT_CHARACTERS]
-        if short:
-            _embed(encoder(model, 1), vectors, short, deadline)
+    newest = index.newest(_NEWEST)
+    present = vectors.passages(newest.values())
+    if rows := [row for row, key in newest.items() if key not in present]:
+        short = [memory for memory in index.at_rows(rows) if len(memory.text) < _SHORT_CHARACTERS]
+        _embed(model, vectors, short, time.monotonic() + _NEWEST_SECONDS)
 
 
 def passages(memory: Memory) -> list[str]:
@@ -97,9 +94,9 @@ def _embed(model: "Encoder", vectors: Vectors, memories: list[Memory], deadline:
         vectors.database.recover(error)
 
 
-def _read(vectors: Vectors, question: Callable[[], set[str]]) -> set[str]:
+def _embedded_so_far(vectors: Vectors) -> set[str]:
     try:
-        return question()
+        return vectors.fingerprints()
     except database.Error as error:
         vectors.database.recover(error)
-        return question()
+        return vectors.fingerprints()

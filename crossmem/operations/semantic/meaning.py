@@ -87,6 +87,7 @@ class Meaning:
         vector = self._encoder.encode([query.text.encode(errors="replace").decode()])
         with switch.open_vectors(self._machine, self._model.key) as vectors:
             try:
+                embedding.embed_newest(index, vectors, self._encoder)
                 rows = self._nearest(index, vectors, vector, admits, max(limit, _NEAREST), within)
                 rows |= {item.memory.row: item.memory.fingerprint for item in by_words}
                 similar = _similarities(vectors, set(rows.values()), vector[0])
@@ -95,7 +96,13 @@ class Meaning:
                 return by_words[:limit]
         similarity = {row: similar[key] for row, key in rows.items() if key in similar}
         closest = sorted(similarity, key=lambda row: -similarity[row])[: limit + 10]
-        ranked = _fused(query, by_words, index.at_rows(closest), similarity)
+        worded = {item.memory.row for item in by_words}
+        ranked = _fused(
+            query,
+            by_words,
+            index.at_rows([row for row in closest if row not in worded]),
+            similarity,
+        )
         least = _least_score(query, ranked, similarity, index.size())
         return [
             item

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from crossmem.core import files
@@ -24,6 +24,7 @@ class Model(NamedTuple):
     key: str  # differs when the weights do
 
 
+@cache
 def is_installed() -> bool:
     from importlib.util import find_spec
 

@@ -10,7 +10,6 @@ from crossmem.core.errors import CrossmemError, describe
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.commands.setup import show_changes
 from crossmem.operations import gemini_sync
-from crossmem.operations.library import Library
 from crossmem.operations.upkeep import Freshness
 
 
@@ -45,19 +44,19 @@ def sync_watch(project: str | None, interval: float | None) -> None:
     """
     freshness = Freshness()
 
-    def work(library: Library) -> gemini_sync.Synced:
-        if interval is None:
-            freshness.follow(library)
-        return gemini_sync.sync(library, project)
+    refresh = freshness.refresh if interval else freshness.follow
 
-    _show(common.run(work))
+    def synced() -> gemini_sync.Synced:
+        return common.run(lambda library: gemini_sync.sync(library, project), refresh)
+
+    _show(synced())
     output.note("Watching. Ctrl-C stops.")
     with suppress(KeyboardInterrupt):
         while True:
             sys.stdout.flush()
             freshness.wait(interval)
             try:
-                made = [c for c in common.run(work).changes if c.is_made or c.problem]
+                made = [c for c in synced().changes if c.is_made or c.problem]
             except (CrossmemError, OSError) as error:
                 output.warn(describe(error))
                 continue

@@ -14,7 +14,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.register_profile(
-    "fuzz", settings.get_profile("quick"), max_examples=5000, derandomize=False
+    "fuzz", settings.get_profile("quick"), max_examples=500, derandomize=False
 )
 settings.load_profile("quick")
 

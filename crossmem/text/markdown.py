@@ -103,7 +103,7 @@ def _parser() -> "MarkdownIt":
 
 
 def _top_level_blocks(text: str) -> Iterator[_RawBlock]:
-    lines = _without_comments(text).split("\n")
+    lines = _without_comments(text.replace("\r", " ")).split("\n")
     start = 0
     while start < len(lines):
         end = _window_end(lines, start)

@@ -124,7 +124,7 @@ class Database:
 
     def _connect(self, target: str) -> sqlite3.Connection:
         return sqlite3.connect(
-            target, self._patience, isolation_level=None, check_same_thread=False, uri=True
+            target, timeout=self._patience, isolation_level=None, check_same_thread=False, uri=True
         )
 
     def _prepare(self, journal: str) -> None:

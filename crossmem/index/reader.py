@@ -159,8 +159,8 @@ class Reader:
 
     def containing(self, text: str) -> set[int]:
         """A scan, for symbols that the full-text index does not hold."""
-        query = "SELECT row FROM contents WHERE instr(text, ?1) OR instr(title, ?1) LIMIT 5000"
-        return {row for (row,) in self._ask(query, text)}
+        query = "SELECT row FROM contents WHERE instr(text, ?) OR instr(title, ?) LIMIT 5000"
+        return {row for (row,) in self._ask(query, text, text)}
 
     def bm25(self, expression: str, rows: Collection[int]) -> dict[int, float]:
         # The plus keeps SQLite from restarting the match for every row.
@@ -175,8 +175,8 @@ class Reader:
         return [word for (word,) in self._ask(query, json.dumps(list(candidates)))]
 
     def completions(self, start: str, limit: int) -> list[str]:
-        query = "SELECT word FROM words WHERE word > ?1 AND word < ?1 || '~' ORDER BY length(word)"
-        return [word for (word,) in self._ask(query + " LIMIT ?2", start, limit)]
+        query = "SELECT word FROM words WHERE word > ? AND word < ? ORDER BY length(word)"
+        return [word for (word,) in self._ask(query + " LIMIT ?", start, f"{start}~", limit)]
 
     def fingerprints(self) -> dict[str, int]:
         """Each fingerprint, with a row that has it."""

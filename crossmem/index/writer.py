@@ -137,8 +137,8 @@ class Writer:
         sql.execute(
             "UPDATE folders SET imports = (SELECT coalesce(group_concat(value, char(10)), '') FROM"
             " (SELECT DISTINCT value FROM files CROSS JOIN remarks ON file = files.id"
-            " WHERE folder = ?1 AND +kind = 'import' ORDER BY value)) WHERE id = ?1",
-            (folder,),
+            " WHERE folder = :id AND +kind = 'import' ORDER BY value)) WHERE id = :id",
+            {"id": folder},
         )
         return added
 

@@ -40,7 +40,7 @@ def _check_index(library: Library) -> Iterator[Finding]:
     else:
         counts = lookup.stats(library)
         yield Finding(
-            "Index", "ok", f"{counts['memories']} memories in {counts['projects']} projects"
+            "Index", "ok", f"memories: {counts['memories']:,}; projects: {counts['projects']:,}"
         )
 
 

@@ -198,6 +198,7 @@ def large_team_store(home, size, seed):
         text = " ".join(f"word{rng.randrange(5000)}" for _ in range(60))
         write(source / f"memory/{fields['id']}.md", notes.composed(text, fields))
     home.git(source, "init", "-q")
+    home.git(source, "config", "--global", "gc.auto", "0")  # it would outlive the trial
     home.commit(source)
     home.git(home.path, "clone", "-q", "--bare", "source", "team.git")
     repo = home.repo("billing")

@@ -5,7 +5,7 @@ from crossmem.fronts import phrases
 from crossmem.operations import connections, lookup
 from crossmem.operations.library import Library
 from crossmem.operations.recall.entries import Entries, framed, full_text, origin
-from crossmem.operations.search import Hit, excerpt
+from crossmem.operations.search import Hit
 from crossmem.text import frame
 
 _EXCERPT_BYTES = 300
@@ -19,8 +19,8 @@ def hits(library: Library, found: list[Hit]) -> str:
         return "No memory matches. Try other words."
     entries = Entries(library, library.project)
     lines = []
-    for memory, _, pattern in found:
-        text = excerpt(full_text(memory), pattern, _EXCERPT_BYTES)
+    for memory, _, sought in found:
+        text = sought.excerpt(full_text(memory), _EXCERPT_BYTES)
         title = limits.clip(" ".join(memory.title.split()), 80)
         is_named = memory.summary and title.rstrip("…") not in text
         lines.append(entries.saying(memory, f"{title}: {text}" if is_named else text, 1000))

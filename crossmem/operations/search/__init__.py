@@ -1,5 +1,5 @@
 """Search: by words, and by meaning when that is switched on."""
 
-from crossmem.operations.search.results import Filters, Hit, excerpt, search
+from crossmem.operations.search.results import Filters, Hit, search
 
-__all__ = ["Filters", "Hit", "excerpt", "search"]
+__all__ = ["Filters", "Hit", "search"]

@@ -4,7 +4,7 @@ import click
 
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.output import Styled
-from crossmem.operations.search import Filters, excerpt, search
+from crossmem.operations.search import Filters, search
 
 _EXCERPT_BYTES = 240
 
@@ -44,10 +44,9 @@ def command(
     if as_json:
         output.as_json([hit.as_json() for hit in hits])
         return
-    for hit in hits:
-        output.line(*common.headline(hit.memory, hit.pattern))
-        output.line(
-            Styled(excerpt(hit.memory.text, hit.pattern, _EXCERPT_BYTES), "", hit.pattern), indent=4
-        )
+    for memory, _, sought in hits:
+        excerpt = sought.excerpt(memory.text, _EXCERPT_BYTES)
+        output.line(*common.headline(memory, sought.pattern))
+        output.line(Styled(excerpt, "", sought.pattern), indent=4)
     if not hits:
         output.note("No memory matches.")

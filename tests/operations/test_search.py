@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from crossmem.operations.ingest import refresh
 from crossmem.operations.library import Library
-from crossmem.operations.search import Filters, search
+from crossmem.operations.search import Filters, search, terms
+from crossmem.operations.search.excerpts import Sought
 from tests.support.home import Home
 
 NOTES = {
@@ -115,3 +116,34 @@ def test_filters(home, repo):
 def test_no_match_is_success_and_an_endless_query_is_refused(home):
     assert home.search("nothing") == []
     assert "limit of 10 KB" in home.fail("search", "word " * 2001)
+
+
+@given(st.lists(st.sampled_from(" ".join(NOTES.values()).split()), min_size=1, max_size=6))
+def test_requiring_the_shared_terms_changes_no_score(library, written):
+    query = terms.parse(library.index, " ".join(written))
+    found = [term.expression for term in query.terms if term.rows]
+    plain = " OR ".join([*found, *map(terms.quoted, query.pairs)])
+    rows = set()
+    for _, group in query.by_share():
+        rows |= group
+        scores = library.index.bm25(query.expression(rows), rows)
+        assert scores == pytest.approx(library.index.bm25(plain, rows))
+
+
+@pytest.mark.parametrize(
+    ("query", "text", "excerpt"),
+    [
+        ("proxy", "A **proxy**\n\nin front.\n\nOf it.", "A proxy · in front. Of it."),
+        (
+            "proxy reset",
+            "A proxy. " + "Word. " * 40 + "The proxy resets it.",
+            "…The proxy resets it.",
+        ),
+        ("rm", "A form. " * 40 + "Then rm it.", "…Then rm it."),
+        ("proxy", "The proxy" + " " * 200 + "fails.", "The proxy…"),
+    ],
+)
+def test_an_excerpt_is_one_line_around_the_most_words(library, query, text, excerpt):
+    shown = Sought(terms.parse(library.index, query)).excerpt(text, 60)
+
+    assert shown == excerpt

@@ -37,8 +37,8 @@ class Sought:
             best = self._densest(text[:_READ_CHARACTERS].lower(), int(length * 0.7))
             start = _opening(text, best, length // 5) if best >= length // 4 else 0
         end = start + 3 * length // 2
-        shown = limits.clip(_on_one_line(text[start:end]) + "…" * (end < len(text)), length)
-        return "…" + shown if start else shown
+        line = _on_one_line(text[start:end]) + ("…" if end < len(text) else "")
+        return ("…" if start else "") + limits.clip(line, length)
 
     def _densest(self, lowered: str, width: int) -> int:
         each = max(_MOST_PLACES // len(self._stems), 2)

@@ -14,6 +14,7 @@ Match = Literal["all", "some", "meaning"]
 Admits = Callable[[Place, int], bool]  # place, importance
 
 _FIRST_POOL = 80
+_FEW_ROWS = 50
 _COVERAGE_POWER = 0.25
 _LITERAL_BONUS = 1.0
 _SYNONYM_WEIGHT = 0.6
@@ -43,11 +44,9 @@ def by_words(
     if required is not None:
         within = required if within is None else within & required
     ranked: dict[str, Ranked] = {}
-    # Synonyms only reorder memories that share a word with the query, when none has them all.
-    synonyms = query.synonyms() if not complete else ""
-    scored = _in_order(index, query, within, complete, synonyms)
-    literals = _literals(query)
     wanted = max(count, min(2 * count, 20), 15)  # the last step may reorder a few
+    scored = _in_order(index, query, within, complete, wanted)
+    literals = _literals(query)
     while len(ranked) < wanted and (scores := dict(islice(scored, max(wanted, len(ranked) * 2)))):
         for memory in admitted(index, list(scores), admits):
             if memory.digest not in ranked and has_phrases(memory, query):
@@ -62,8 +61,11 @@ def by_words(
 def admitted(
     index: Reader, rows: list[int], admits: Admits, limit: int | None = None
 ) -> list[Memory]:
-    allowed = {row for row, importance, place in index.places(rows) if admits(place, importance)}
-    return index.at_rows([row for row in rows if row in allowed][:limit])
+    if limit or len(rows) > _FEW_ROWS:  # leave the texts of the others unread
+        places = index.places(rows)
+        allowed = {row for row, importance, place in places if admits(place, importance)}
+        rows = [row for row in rows if row in allowed][:limit]
+    return [memory for memory in index.at_rows(rows) if admits(memory.place, memory.importance)]
 
 
 def has_phrases(memory: Memory, query: Query) -> bool:
@@ -87,10 +89,14 @@ def _phrase_rows(query: Query) -> set[int] | None:
 
 
 def _in_order(
-    index: Reader, query: Query, within: set[int] | None, complete: set[int], synonyms: str
+    index: Reader, query: Query, within: set[int] | None, complete: set[int], wanted: int
 ) -> Iterator[tuple[int, tuple[float, float]]]:
     """Rows with their scores and shares. BM25 is costly, so it is done for a pool at a time."""
-    groups, size = query.by_share(within), _FIRST_POOL
+    # Synonyms only reorder memories that share a word with the query, when none has them all.
+    synonyms = "" if complete else query.synonyms()
+    groups = query.by_share(within)
+    has_enough = len(complete if within is None else complete & within) >= wanted
+    size = 1 if has_enough else _FIRST_POOL  # the first group is those with every word
     while True:
         pool: dict[int, float] = {}
         while len(pool) < size and (group := next(groups, None)):
@@ -100,11 +106,11 @@ def _in_order(
         related = index.bm25(synonyms, pool) if synonyms else {}
         scores = {
             row: (bm25 + _SYNONYM_WEIGHT * related.get(row, 0)) * pool[row] ** _COVERAGE_POWER
-            for row, bm25 in index.bm25(query.expression(), pool).items()
+            for row, bm25 in index.bm25(query.expression(set(pool)), pool).items()
         }
         for row in sorted(scores, key=lambda row: (row not in complete, -scores[row])):
             yield row, (scores[row], pool[row])
-        size *= 8
+        size = max(8 * size, _FIRST_POOL)
 
 
 def _literals(query: Query) -> dict[str, float]:

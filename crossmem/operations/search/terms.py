@@ -36,6 +36,7 @@ class Query(NamedTuple):
     phrases: list[str]  # in quotes: required as written
     pairs: list[str]  # neighbouring words, which count for more when found together
     only_stop_words: bool
+    index_size: int
 
     def by_share(self, within: set[int] | None = None) -> Iterator[tuple[float, set[int]]]:
         """Rows that hold the same terms, with their share of the query's weight, highest first.
@@ -75,9 +76,17 @@ class Query(NamedTuple):
         written = [word.lower() for word in words.split(self.text)][:_MOST_TERMS]
         return " OR ".join(map(quoted, synonyms.for_words(written)[:_MOST_SYNONYMS]))
 
-    def expression(self) -> str:
-        found = [term.expression for term in self.terms if term.rows]
-        return " OR ".join([*found, *map(quoted, self.pairs)])
+    def expression(self, rows: set[int]) -> str:
+        """Every term and pair once, in a form that matches `rows` and few others.
+
+        The scores are those of a plain OR, but SQLite skips the rows that lack a required term.
+        """
+        required = [term for term in self.terms if rows <= term.rows]
+        optional = [term for term in self.terms if term.rows and not rows <= term.rows]
+        if rows.difference(*(term.rows for term in optional)):
+            optional.append(required.pop())
+        choice = " OR ".join([*(term.expression for term in optional), *map(quoted, self.pairs)])
+        return " AND ".join(f"({part})" for part in [*(t.expression for t in required), choice])
 
 
 def quoted(text: str) -> str:
@@ -103,7 +112,7 @@ def parse(index: Reader, text: str, *, forgiving: bool = True) -> Query:
     present = {word for word, term in terms.items() if term.rows and not words.is_cjk(word)}
     neighbours = itertools.pairwise(word.lower() for word in written)
     pairs = [f"{a} {b}" for a, b in dict.fromkeys(neighbours) if a in present and b in present]
-    return Query(text, list(terms.values()), phrases, pairs, not content)
+    return Query(text, list(terms.values()), phrases, pairs, not content, size)
 
 
 def look_up(index: Reader, word: str, size: int) -> Term:

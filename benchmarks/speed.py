@@ -198,8 +198,8 @@ def meaning(bench, _size):
         rows = library.index.fingerprints()
         real = library.index.at_rows(list(rows.values())[:_EMBEDDED])
         samples = [embedding.embedded(embedding.encoder(model, 2), memory) for memory in real]
-        with switch.open_vectors(library.machine, model.key) as vectors:
-            vectors.add((key, *samples[n % len(samples)][1:]) for n, key in enumerate(rows))
+        copies = ((key, *samples[n % len(samples)][1:]) for n, key in enumerate(rows))
+        library.vectors(model.key).add(copies)
     with_meaning = median(bench.crossmem("search", query)[0] for query in QUERIES)
     yield "`search` with meaning, extra", f"{with_meaning - by_words:.2f} s"
     yield "Warm `mem_search` with meaning", warm_search(bench)[0]

@@ -60,6 +60,9 @@ class Database:
             return os.stat(self.path).st_ino == self._identity
         return False
 
+    def is_reusable(self) -> bool:
+        return self.is_current() and not self.detached
+
     def recover(self, error: BaseException) -> None:
         """Carry on after damage or a full or read-only disk. Any other error is raised again."""
         if self.detached or not (is_damage(error) or is_unwritable(error)):

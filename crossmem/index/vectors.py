@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from crossmem.core import files
 from crossmem.index.database import Database
 
-_VERSION = 1
+_VERSION = 2
 _TABLES = """
 CREATE TABLE signs (  -- one bit a dimension: small enough to scan for every query
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -23,37 +23,39 @@ _CHOSEN = "(SELECT value FROM json_each(?))"
 class Vectors:
     def __init__(self, path: str, model: str) -> None:
         self.database = Database(path, _TABLES, _VERSION, files.PATIENCE_SECONDS)
-        self._model = model
-
-    def __enter__(self) -> "Vectors":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.database.close()
+        self.model = model
 
     def fingerprints(self) -> set[str]:
         rows = self.database.sql.execute(
-            "SELECT fingerprint FROM signs WHERE model = ?", (self._model,)
+            "SELECT fingerprint FROM signs WHERE model = ?", (self.model,)
         )
+        return {fingerprint for (fingerprint,) in rows}
+
+    def missing(self, fingerprints: Iterable[str]) -> set[str]:
+        query = (
+            "SELECT value FROM json_each(?)"
+            " WHERE NOT EXISTS (SELECT 1 FROM signs WHERE fingerprint = value AND model = ?)"
+        )
+        rows = self.database.sql.execute(query, (json.dumps(list(fingerprints)), self.model))
         return {fingerprint for (fingerprint,) in rows}
 
     def signs_from(self, first: int) -> list[tuple[int, str, bytes]]:
         query = "SELECT id, fingerprint, bits FROM signs WHERE id >= ? AND model = ? ORDER BY id"
-        return self.database.sql.execute(query, (first, self._model)).fetchall()
+        return self.database.sql.execute(query, (first, self.model)).fetchall()
 
     def passages(self, fingerprints: Iterable[str]) -> dict[str, bytes]:
         query = (
             "SELECT fingerprint, passages FROM signs JOIN vectors USING (id)"
             f" WHERE fingerprint IN {_CHOSEN} AND model = ?"
         )
-        return dict(self.database.sql.execute(query, (json.dumps(list(fingerprints)), self._model)))
+        return dict(self.database.sql.execute(query, (json.dumps(list(fingerprints)), self.model)))
 
     def add(self, embedded: Iterable[tuple[str, bytes, bytes]]) -> None:
         """Each item is a fingerprint, its signs and its vectors."""
         sql = self.database.sql
         with self.database.transaction():
             for fingerprint, bits, passages in embedded:
-                values = (self._model, fingerprint, bits)
+                values = (self.model, fingerprint, bits)
                 added = sql.execute("INSERT OR IGNORE INTO signs VALUES (NULL, ?, ?, ?)", values)
                 if added.rowcount:
                     sql.execute("INSERT INTO vectors VALUES (?, ?)", (added.lastrowid, passages))

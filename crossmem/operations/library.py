@@ -10,12 +10,15 @@ from crossmem.hosts.host import Host
 from crossmem.index import schema
 from crossmem.index.database import Database
 from crossmem.index.reader import Reader
+from crossmem.index.vectors import Vectors
 from crossmem.operations.view import View
 from crossmem.projects import repository
 from crossmem.projects.groups import Groups
 from crossmem.projects.registry import Registry
 from crossmem.stores import store
 from crossmem.stores.store import Store
+
+VECTORS = "vectors.db"
 
 
 class Library:
@@ -43,11 +46,13 @@ class Library:
         self.checkout = repository.find(machine.cwd, machine.home)
         self.project = self._launch_project()
         self.view = View(self.groups, self.registry, self.stores, self.project, unsealed)
-        if earlier and earlier.database.is_current() and not earlier.database.detached:
+        self._vectors: Vectors | None = None
+        if earlier and earlier.database.is_reusable():
             self.database: Database = earlier.database
+            self._vectors = earlier._vectors
         else:
             if earlier:
-                earlier.database.close()
+                earlier.close()
             path = machine.state_path("index.db")
             self.database = Database(path, schema.TABLES, schema.VERSION, patience)
         self.index = Reader(self.database)
@@ -56,7 +61,18 @@ class Library:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.database.close()
+        self._close_vectors()
+
+    def vectors(self, model_key: str) -> Vectors:
+        held = self._vectors
+        if held is None or held.model != model_key or not held.database.is_reusable():
+            self._close_vectors()
+            held = self._vectors = Vectors(self.machine.state_path(VECTORS), model_key)
+        return held
 
     def visible(self, memories: Iterable[Memory]) -> list[Memory]:
         return [self._marked(memory) for memory in memories if self.view.sees(memory.place)]
@@ -92,6 +108,11 @@ class Library:
                 f" Run `crossmem store add {group.store} DIR`."
             )
         return chosen or self.stores[store.DEFAULT]
+
+    def _close_vectors(self) -> None:
+        if self._vectors:
+            self._vectors.database.close()
+            self._vectors = None
 
     def _launch_project(self) -> str | None:
         if self.checkout is None:

@@ -56,6 +56,6 @@ class Calls:
             time.sleep(_IDLE_SECONDS)
             with self._one_at_a_time:
                 if not self._called.is_set():
-                    self._library.database.close()
+                    self._library.close()
                     self._library = None
                     return

@@ -87,7 +87,7 @@ def forget(library: Library, memories: list[Memory], *, purge: bool = False) -> 
         refresh_stores(library)
         if purge:
             Writer(library.database).erase(hidden)
-            switch.erase_all_but(library.machine, library.index.fingerprints().keys())
+            switch.erase_all_but(library, library.index.fingerprints().keys())
     quoting = []
     if purge:
         gemini_sync.withdraw(library, {memory.digest for memory in hidden})

@@ -69,7 +69,7 @@ def rank(
     index = library.index
     query = terms.parse(index, text)
     if not exact and not query.only_stop_words and (meaning := _meaning(library)):
-        return query, meaning.rank(index, query, admits, limit, within)
+        return query, meaning.rank(query, admits, limit, within)
     return query, ranking.by_words(index, query, admits, limit, within=within, exact=exact)
 
 
@@ -79,7 +79,7 @@ def _meaning(library: Library) -> "Meaning | None":
         if model := switch.active(library.machine, library.config.model):
             from crossmem.operations.semantic.meaning import Meaning
 
-            return Meaning(library.machine, model)
+            return Meaning(library, model)
     except CrossmemError as error:
         library.warnings.append(str(error))
     return None

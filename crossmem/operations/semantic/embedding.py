@@ -39,10 +39,8 @@ def embed_all(library: Library, model: Model, progress: Progress | None = None) 
     """With `progress` someone is waiting: use every core, and wait for any other embedder."""
     machine = library.machine
     threads = min(os.cpu_count() or 1, 4) if progress else 1
-    with (
-        files.lock(machine.state, "embed", -1 if progress else 0),
-        switch.open_vectors(machine, model.key) as vectors,
-    ):
+    with files.lock(machine.state, "embed", -1 if progress else 0):
+        vectors = library.vectors(model.key)
         wanted, present = library.index.fingerprints(), _embedded_so_far(vectors)
         if len(present) > 2 * len(wanted) + _SPARE_VECTORS:
             vectors.keep_only(wanted)
@@ -60,8 +58,8 @@ def embed_all(library: Library, model: Model, progress: Progress | None = None) 
 def embed_newest(index: Reader, vectors: Vectors, model: "Encoder") -> None:
     """So that a note can be found by meaning right after it is written, with no server running."""
     newest = index.newest(_NEWEST)
-    present = vectors.passages(newest.values())
-    if rows := [row for row, key in newest.items() if key not in present]:
+    missing = vectors.missing(newest.values())
+    if rows := [row for row, key in newest.items() if key in missing]:
         short = [memory for memory in index.at_rows(rows) if len(memory.text) < _SHORT_CHARACTERS]
         _embed(model, vectors, short, time.monotonic() + _NEWEST_SECONDS)
 

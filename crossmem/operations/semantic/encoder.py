@@ -13,6 +13,7 @@ from crossmem.operations.semantic.switch import Model
 Matrix = NDArray[np.float32]
 
 _MOST_TOKENS = 256
+_UNIT = 32767  # stored as 16-bit integers, which numpy converts far quicker than half floats
 
 
 class Encoder:
@@ -49,8 +50,8 @@ def signs(vectors: Matrix) -> bytes:
 
 
 def packed(vectors: Matrix) -> bytes:
-    return vectors.astype("<f2").tobytes()
+    return np.rint(vectors * _UNIT).astype("<i2").tobytes()
 
 
 def unpacked(data: bytes, dimensions: int) -> Matrix:
-    return np.frombuffer(data, "<f2").reshape(-1, dimensions).astype(np.float32)
+    return np.frombuffer(data, "<i2").reshape(-1, dimensions).astype(np.float32) / np.float32(_UNIT)

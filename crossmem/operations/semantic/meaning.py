@@ -1,20 +1,18 @@
 """Ranking by meaning and by words at once."""
 
 import math
-from functools import lru_cache
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
-import numpy as np
-from numpy.typing import NDArray
-
-from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
 from crossmem.index import database
 from crossmem.index.reader import Reader
 from crossmem.index.vectors import Vectors
+from crossmem.operations.library import Library
 from crossmem.operations.search import ranking
 from crossmem.operations.search.ranking import Admits, Ranked
 from crossmem.operations.search.terms import Query
-from crossmem.operations.semantic import embedding, switch
+from crossmem.operations.semantic import embedding, neighbours
 from crossmem.operations.semantic.encoder import Matrix, signs, unpacked
 from crossmem.operations.semantic.switch import Model
 
@@ -35,65 +33,32 @@ _TELLING_SHARE = 0.6  # of the query's words, which is a match whatever the mean
 _TELLING_SIZE = 200  # a smaller index has fewer chance neighbours, and lacks most words anyway
 
 
-class _Signs:
-    """The sign bits of every passage, kept between queries and topped up from the cache."""
-
-    def __init__(self) -> None:
-        self.fingerprints: list[str] = []
-        self._last_id = 0
-        self._counts: list[int] = []
-        self._bits = b""
-
-    def catch_up(self, vectors: Vectors, width: int) -> None:
-        rows = vectors.signs_from(self._last_id)
-        if self.fingerprints and rows and rows[0][:2] == (self._last_id, self.fingerprints[-1]):
-            rows = rows[1:]
-        elif self.fingerprints:  # the cache has been replaced
-            self.fingerprints, self._counts, self._bits = [], [], b""
-            rows = vectors.signs_from(0)
-        if rows:
-            self._last_id = rows[-1][0]
-            self.fingerprints += [row[1] for row in rows]
-            self._counts += [len(row[2]) // width for row in rows]
-            self._bits += b"".join(row[2] for row in rows)
-            self._starts = np.cumsum([0, *self._counts[:-1]])
-
-    def nearest_first(self, query: bytes) -> NDArray[np.intp]:
-        """Positions in `fingerprints`, by how few bits a passage of each differs in."""
-        wanted = np.frombuffer(query, np.uint64)
-        passages = np.frombuffer(self._bits, np.uint64).reshape(-1, len(wanted))
-        differing = np.zeros(len(passages), np.uint16)
-        for column, word in zip(passages.T, wanted, strict=True):
-            differing += np.bitwise_count(column ^ word)
-        return np.argsort(np.minimum.reduceat(differing, self._starts), kind="stable")
-
-
-@lru_cache(maxsize=1)
-def _signs_for(_state: str, _model: Model) -> _Signs:
-    return _Signs()
+_encoding = ThreadPoolExecutor(1)  # the model runs while SQLite searches by words
 
 
 class Meaning:
-    def __init__(self, machine: Machine, model: Model) -> None:
-        self._machine, self._model = machine, model
+    def __init__(self, library: Library, model: Model) -> None:
+        self._library, self._model = library, model
         self._encoder = embedding.encoder(model, 1)
 
     def rank(
-        self, index: Reader, query: Query, admits: Admits, limit: int, within: set[int] | None
+        self, query: Query, admits: Admits, limit: int, within: set[int] | None
     ) -> list[Ranked]:
+        index = self._library.index
+        encoded = _encoding.submit(self._encoder.encode, [query.text])
         by_words = ranking.by_words(index, query, admits, max(limit, _BY_WORDS), within=within)
         if query.phrases:  # quoted words are required, so meaning only reorders
             within = {item.memory.row for item in by_words}
-        vector = self._encoder.encode([query.text.encode(errors="replace").decode()])
-        with switch.open_vectors(self._machine, self._model.key) as vectors:
-            try:
-                embedding.embed_newest(index, vectors, self._encoder)
-                rows = self._nearest(index, vectors, vector, admits, max(limit, _NEAREST), within)
-                rows |= {item.memory.row: item.memory.fingerprint for item in by_words}
-                similar = _similarities(vectors, set(rows.values()), vector[0])
-            except database.Error as error:
-                vectors.database.recover(error)
-                return by_words[:limit]
+        vectors = self._library.vectors(self._model.key)
+        try:
+            embedding.embed_newest(index, vectors, self._encoder)
+            vector = encoded.result()
+            rows = _nearest(index, vectors, vector, admits, max(limit, _NEAREST), within)
+            rows |= {item.memory.row: item.memory.fingerprint for item in by_words}
+            similar = _similarities(vectors, set(rows.values()), vector[0])
+        except database.Error as error:
+            vectors.database.recover(error)
+            return by_words[:limit]
         similarity = {row: similar[key] for row, key in rows.items() if key in similar}
         closest = sorted(similarity, key=lambda row: -similarity[row])[: limit + 10]
         worded = {item.memory.row for item in by_words}
@@ -103,7 +68,7 @@ class Meaning:
             index.at_rows([row for row in closest if row not in worded]),
             similarity,
         )
-        least = _least_score(query, ranked, similarity, index.size())
+        least = _least_score(query, ranked, similarity)
         return [
             item
             for item in ranked
@@ -112,28 +77,25 @@ class Meaning:
             or item.memory.row not in similarity
         ][:limit]
 
-    def _nearest(
-        self,
-        index: Reader,
-        vectors: Vectors,
-        vector: Matrix,
-        admits: Admits,
-        count: int,
-        within: set[int] | None,
-    ) -> dict[int, str]:
-        """Rows with their fingerprints: a rough choice, made on sign bits."""
-        if within is not None and len(within) <= 10 * count:
-            return _admitted(index, index.fingerprints_at(within), admits)
-        known, bits = _signs_for(self._machine.state, self._model), signs(vector)
-        known.catch_up(vectors, len(bits))
-        order = known.nearest_first(bits) if known.fingerprints else ()
-        found: dict[int, str] = {}
-        start, size = 0, count
-        while start < len(order) and len(found) < count:
-            rows = index.rows_with(known.fingerprints[at] for at in order[start : start + size])
-            found |= _admitted(index, rows, admits)
-            start, size = start + size, size * 4
-        return found
+
+def _nearest(
+    index: Reader,
+    vectors: Vectors,
+    vector: Matrix,
+    admits: Admits,
+    count: int,
+    within: set[int] | None,
+) -> dict[int, str]:
+    """Rows with their fingerprints: a rough choice, made on sign bits."""
+    if within is not None and len(within) <= 10 * count:
+        return _admitted(index, index.fingerprints_at(within), admits)
+    order = neighbours.nearest_first(vectors, signs(vector))
+    found: dict[int, str] = {}
+    size = count
+    while len(found) < count and (fingerprints := list(islice(order, size))):
+        found |= _admitted(index, index.rows_with(fingerprints), admits)
+        size *= 4
+    return found
 
 
 def _admitted(index: Reader, rows: dict[int, str], admits: Admits) -> dict[int, str]:
@@ -180,15 +142,14 @@ def _fused(
     return sorted(fused, key=lambda item: (-item.score, item.memory.id))
 
 
-def _least_score(
-    query: Query, ranked: list[Ranked], similarity: dict[int, float], size: int
-) -> float:
+def _least_score(query: Query, ranked: list[Ranked], similarity: dict[int, float]) -> float:
     """A query whose rarest words are in no memory is likely to be about nothing stored."""
     unknown = sum(term.weight for term in query.terms if term.guessed or not term.rows)
     doubt = unknown / sum(term.weight for term in query.terms)
     if not all(term.word.isascii() for term in query.terms):
         doubt = 0  # in another language, even the small words are unknown
-    margin = (_LARGE_INDEX_MARGIN + _UNKNOWN_WORDS_MARGIN * doubt) * min(size / _TELLING_SIZE, 1)
+    fullness = min(query.index_size / _TELLING_SIZE, 1)
+    margin = (_LARGE_INDEX_MARGIN + _UNKNOWN_WORDS_MARGIN * doubt) * fullness
     if not ranked or ranked[0].score < _LEAST_BEST_SCORE + margin:
         return math.inf
     return max(_LEAST_SCORE, _LEAST_SHARE_OF_BEST * max(similarity.values(), default=0))

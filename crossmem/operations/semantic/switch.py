@@ -9,7 +9,7 @@ from typing import NamedTuple
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
-from crossmem.index.vectors import Vectors
+from crossmem.operations.library import VECTORS, Library
 
 _PACKAGES = ("onnxruntime", "tokenizers", "numpy", "huggingface_hub")
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
@@ -73,18 +73,14 @@ def turn_on(machine: Machine, name: str, before_download: Callable[[str], None])
 def turn_off(machine: Machine) -> None:
     files.write_state(machine.state_path("semantic.json"), {"on": False})
     for suffix in ("", "-wal", "-shm"):
-        files.remove(machine.state_path("vectors.db" + suffix))
+        files.remove(machine.state_path(VECTORS + suffix))
 
 
-def open_vectors(machine: Machine, model_key: str = "") -> Vectors:
-    return Vectors(machine.state_path("vectors.db"), model_key)
-
-
-def erase_all_but(machine: Machine, fingerprints: Iterable[str]) -> None:
-    if os.path.exists(machine.state_path("vectors.db")):
-        with open_vectors(machine) as vectors:
-            vectors.keep_only(fingerprints)
-            vectors.database.scrub()
+def erase_all_but(library: Library, fingerprints: Iterable[str]) -> None:
+    if os.path.exists(library.machine.state_path(VECTORS)):
+        vectors = library.vectors("")
+        vectors.keep_only(fingerprints)
+        vectors.database.scrub()
 
 
 def _state(machine: Machine) -> dict[str, object]:

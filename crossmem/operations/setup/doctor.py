@@ -53,8 +53,7 @@ def _check_meaning(library: Library) -> Iterator[Finding]:
     if model is None:
         yield Finding("Index", "ok", "search is by words")
         return
-    with switch.open_vectors(library.machine, model.key) as vectors:
-        waiting = len(library.index.fingerprints().keys() - vectors.fingerprints())
+    waiting = len(library.vectors(model.key).missing(library.index.fingerprints()))
     if waiting:
         yield Finding(
             "Index", "note", f"{waiting} memories are not embedded yet", "crossmem ingest"

@@ -11,7 +11,7 @@ from crossmem.core import config
 from crossmem.core.errors import CrossmemError, log_bug
 from crossmem.core.machine import Machine
 from crossmem.operations import session
-from crossmem.operations.ingest import refresh
+from crossmem.operations.ingest import refresh, refresh_project
 from crossmem.operations.library import Library
 
 if TYPE_CHECKING:
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 _START_DELAY_SECONDS = 0.5  # so that the host has its list of tools first
 _SETTLING_SECONDS = 0.2
-_TRUSTED_SECONDS = 30  # a change behind a symlink, or on a network drive, sends no event
+_SWEEP_SECONDS = 30  # a change behind a symlink, or on a network drive, sends no event
+_SWEPT_A_SECOND = 1000  # memories; a large index is swept less often, to spare the processor
 
 
 class Freshness:
@@ -27,6 +28,7 @@ class Freshness:
 
     def __init__(self) -> None:
         self.changed = threading.Event()
+        self.sweep_seconds: float = _SWEEP_SECONDS
         self._watcher: Watcher | None = None
         self._counter = itertools.count(1)
         self._changes = 0
@@ -45,18 +47,24 @@ class Freshness:
         started, changes = time.monotonic(), self._changes
         refresh(library)
         self._refreshed = started, self._state(library, changes)
+        self.sweep_seconds = max(_SWEEP_SECONDS, library.index.size() / _SWEPT_A_SECOND)
+
+    def refresh_near(self, library: Library) -> None:
+        """Look at the stores and the current project's files; trust the watcher for the rest."""
+        refresh_project(library, library.project)
+        self.refresh_if_changed(library)
 
     def refresh_if_changed(self, library: Library) -> None:
         when, state = self._refreshed
         is_watched = self._watcher and self._watcher.has_caught_up()
-        is_recent = time.monotonic() - when < _TRUSTED_SECONDS
+        is_recent = time.monotonic() - when < 2 * self.sweep_seconds  # or the sweeps are failing
         if not (is_watched and is_recent and state == self._state(library, self._changes)):
             self.refresh(library)
 
     def wait(self, seconds: float | None) -> None:
         """Until something has changed and the writing has stopped, or for `seconds`."""
         is_watched = self._watcher is None or self._watcher.is_complete
-        self.changed.wait(seconds if is_watched else seconds or _TRUSTED_SECONDS)
+        self.changed.wait(seconds if is_watched else seconds or self.sweep_seconds)
         time.sleep(_SETTLING_SECONDS)
         self.changed.clear()
 
@@ -81,6 +89,7 @@ class Upkeep:
         self.freshness.changed.set()
         for wait, work in (
             (lambda: self.freshness.wait(None), self._follow),
+            (lambda: time.sleep(self.freshness.sweep_seconds), self._sweep),
             (lambda: _consume(self._to_sync), self._sync),
             (lambda: _consume(self._to_embed), self._embed),
         ):
@@ -99,6 +108,9 @@ class Upkeep:
     def _follow(self) -> None:
         session.run(self._open_library(), self.freshness.follow, lambda _: None)
         self._to_embed.set()
+
+    def _sweep(self) -> None:
+        session.run(self._open_library(), self.freshness.refresh, lambda _: None)
 
     def _sync(self) -> None:
         from crossmem.operations.sharing import syncing

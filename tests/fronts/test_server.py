@@ -1,9 +1,11 @@
 import json
 import re
 import sqlite3
+from functools import partial
 
+from crossmem.operations.library import Library
 from tests.support.client import serving
-from tests.support.home import write
+from tests.support.home import fact, write
 from tests.support.waiting import eventually
 
 READ_ONLY = {"mem_recall", "mem_search", "mem_get"}
@@ -88,6 +90,39 @@ def test_a_running_server_sees_changes_survives_its_index_and_holds_no_lock(home
         database = sqlite3.connect(index, timeout=30)
         assert database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] == 0
         database.close()
+
+
+def linked_note(home, project, text):
+    """A change to it sends no event from any folder that is watched."""
+    target = write(home / "elsewhere" / f"{project.name}.md", fact(text))
+    home.claude_memory(project).mkdir(parents=True)
+    (home.claude_memory(project) / "linked.md").symlink_to(target)
+    return target
+
+
+def test_a_recall_sees_a_change_in_its_project_that_sent_no_event(home, repo):
+    note = linked_note(home, repo, "The kiln is hot.")
+    with serving(home, repo) as server:
+        eventually(lambda: "hot" in server.call("mem_recall") and (home.state / "tick").exists())
+        write(note, fact("The kiln is cold."))
+
+        assert "cold" in server.call("mem_recall")
+
+
+def test_an_idle_server_sweeps_up_a_change_that_sent_no_event(home, repo):
+    note = linked_note(home, home.repo("pottery"), "The kiln is hot.")
+    hurry = "from crossmem.operations import upkeep\nupkeep._SWEEP_SECONDS = 0.2\n"
+    env = {"PYTHONPATH": str(write(home / "site/sitecustomize.py", hurry).parent)}
+
+    def is_indexed(text):
+        with Library(home.machine()) as library:
+            return any(memory.text == text for memory in library.index.everything())
+
+    with serving(home, repo, env=env):
+        eventually(lambda: is_indexed("The kiln is hot."))
+        for text in ("The kiln is warm.", "The kiln is cold."):
+            write(note, fact(text))
+            eventually(partial(is_indexed, text))
 
 
 def test_it_is_silent_and_exits_when_its_input_closes(home):

@@ -28,11 +28,11 @@ class Calls:
         self._one_at_a_time = threading.Lock()
 
     def search(self, context: Context, work: Work) -> str:
-        """Searches come in bursts, so they trust the watcher instead of looking at every file."""
+        """Searches come in bursts, so they trust the watcher and look at no file."""
         return self.run(context, self.upkeep.freshness.refresh_if_changed, work)
 
     def read(self, context: Context, work: Work) -> str:
-        return self.run(context, self.upkeep.freshness.refresh, work)
+        return self.run(context, self.upkeep.freshness.refresh_near, work)
 
     def write(self, context: Context, work: Work) -> str:
         said = self.read(context, work)

@@ -1,6 +1,6 @@
 """The index's tables. Any change here, or to what is put in them, takes a new `VERSION`."""
 
-VERSION = 1
+VERSION = 2
 
 TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
 

@@ -89,6 +89,10 @@ class Writer:
                     self._remove(self._file_ids(folder.id, self.stamps(folder)))
                     self._database.sql.execute("DELETE FROM folders WHERE id = ?", (folder.id,))
 
+    def compact(self) -> None:
+        """Merge the full-text index into one piece, which is quicker to search."""
+        self._database.sql.execute("INSERT INTO fts (fts) VALUES ('optimize')")
+
     def invalidate(self, kind: str, value: str) -> None:
         """Have the files with this remark read again."""
         marked = "SELECT file FROM remarks WHERE kind = ? AND value = ?"
@@ -115,7 +119,7 @@ class Writer:
                 "DELETE FROM words WHERE NOT EXISTS"
                 """ (SELECT 1 FROM fts WHERE fts MATCH '"' || word || '"')"""
             )
-            sql.execute("INSERT INTO fts (fts) VALUES ('optimize')")
+            self.compact()
         self._database.scrub()
 
     def _apply(self, update: FolderUpdate) -> list[tuple[int, Searchable]]:

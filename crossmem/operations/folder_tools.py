@@ -58,7 +58,7 @@ def search(folder: MemoryFolder, text: str, limit: int) -> list[tuple[str, str]]
     limits.require_within(text, limits.QUERY_BYTES, "The query")
     texts = folder.texts()
     names = list(texts)
-    spelt_out = [f"{name}\n{note}\n{words.analyse(note)[1]}" for name, note in texts.items()]
+    spelt_out = [words.spelt_out(f"{name}\n{note}") for name, note in texts.items()]
     database = Database(None, schema.TABLES, schema.VERSION, 0)
     try:
         index = Reader(database)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-_ENTRY = r"([ \t]*)([\w-]+)[ \t]*:(.*)"
+_ENTRY = re.compile(r"([ \t]*)([\w-]+)[ \t]*:(.*)")
 _KNOWN_KEYS = {"name", "description", "metadata", "type", "paths", "globs", "applyTo"}
 
 
@@ -66,9 +66,9 @@ def _split(text: str) -> tuple[list[str], str] | None:
     for number, line in enumerate(lines):
         if line.rstrip() in ("---", "..."):
             header = lines[:number]
-            has_keys = any(re.match(_ENTRY, entry) for entry in header)
+            has_keys = any(_ENTRY.match(entry) for entry in header)
             return (header, "\n".join(lines[number + 1 :])) if has_keys else None
-        is_entry = re.match(_ENTRY, line) or (number and line.startswith((" ", "\t", "- ")))
+        is_entry = _ENTRY.match(line) or (number and line.startswith((" ", "\t", "- ")))
         if not is_entry and unclosed_end is None:
             unclosed_end = number
         # Blank lines and comments may stand inside a closed block; prose and headings may not.
@@ -96,7 +96,7 @@ def _depth(line: str) -> int:
 def _entries(lines: list[str]) -> Iterator[_Entry]:
     start = 0
     while start < len(lines):
-        found, end = re.match(_ENTRY, lines[start]), start + 1
+        found, end = _ENTRY.match(lines[start]), start + 1
         if found and found[2] != "metadata":
             while end < len(lines) and _continues(lines[end], len(found[1])):
                 end += 1
@@ -105,7 +105,7 @@ def _entries(lines: list[str]) -> Iterator[_Entry]:
 
 
 def _continues(line: str, depth: int) -> bool:
-    return _depth(line) > depth or not (re.match(_ENTRY, line) or line.lstrip().startswith("#"))
+    return _depth(line) > depth or not (_ENTRY.match(line) or line.lstrip().startswith("#"))
 
 
 def _fields(lines: list[str]) -> dict[str, str]:

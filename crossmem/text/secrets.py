@@ -123,7 +123,7 @@ _PLACEHOLDER = (
 
 def mask(text: str) -> tuple[str, list[str]]:
     """`text` with its secrets replaced, and the names of the rules that found them."""
-    lowered = text.lower()
+    lowered = text.encode("ascii", "replace").lower().decode()  # narrow, so quicker to search
     found = []
     for rule in RULES:
         if any(map(lowered.__contains__, rule.hints)):

@@ -73,19 +73,30 @@ def parts(word: str) -> list[str]:
     return found if len(found) > 1 and not word.isupper() else []
 
 
-def analyse(text: str) -> tuple[set[str], str]:
-    """The distinct words of `text`, and those among them that SQLite would not find by itself."""
-    chunks = set(_chunks(text))
-    spelt_out = list(filter(None, map(_spelt_out, chunks)))
-    if "++" in text or re.search(r"#(?<=[A-Za-z]#)", text):
-        spelt_out += [
-            name + _SYMBOL_WORDS[symbol] for name, symbol in re.findall(_SYMBOL_NAME, text)
-        ]
-    return chunks, " ".join(sorted(spelt_out))
+class Lexicon(dict[str, str]):
+    """Each word met so far, with what SQLite would not find in it by itself."""
+
+    def __missing__(self, chunk: str) -> str:
+        self[chunk] = _hidden_in(chunk)
+        return self[chunk]
+
+    def spell_out(self, text: str) -> str:
+        found = set(map(self.__getitem__, _chunks(text))) - {""}
+        if "++" in text or re.search(r"#(?<=[A-Za-z]#)", text):
+            found |= {name + _SYMBOL_WORDS[sign] for name, sign in re.findall(_SYMBOL_NAME, text)}
+        return " ".join(sorted(found))
+
+    def plain_words(self) -> set[str]:
+        return {c.lower() for c in self if 2 < len(c) < 30 and c.isalpha() and c.isascii()}
+
+
+def spelt_out(text: str) -> str:
+    """`text`, followed by the words in it that SQLite would not find by itself."""
+    return f"{text} {Lexicon().spell_out(text)}"
 
 
 @lru_cache(maxsize=50_000)
-def _spelt_out(chunk: str) -> str:
+def _hidden_in(chunk: str) -> str:
     if chunk.isascii():
         return " ".join(parts(chunk))
     inner = list(_words_in(chunk))

@@ -133,8 +133,16 @@ class _Refresh:
         stages: tuple[list[Source], ...] = ([], [], [])
         for source in sources:
             stages[0 if source.store else 1 if is_urgent(source) else 2].append(source)
+        read_before = self._report.read
         for stage in stages:
             self._work_through(deque(self._jobs(stage, states)))
+        self._compact_after(self._report.read - read_before)
+
+    def _compact_after(self, read: int) -> None:
+        """Worth its time only when much of the index is new, and nobody is in a hurry."""
+        is_bulk = read > _HURRIED_BATCH_FILES and read > self._library.index.size() / 2
+        if is_bulk and self._deadline == math.inf:
+            self._writer.compact()
 
     def _jobs(
         self, sources: Iterable[Source], states: dict[tuple[str, str], FolderState]

@@ -26,11 +26,11 @@ _PATH_LIKE = r"[/\\][\w.()-]{1,80}[/\\]\w"
 class FileReader:
     def __init__(self, library: Library, placer: Placer) -> None:
         self._library, self._placer = library, placer
-        self._chunks: set[str] = set()
+        self._lexicon = words.Lexicon()
 
     def vocabulary(self) -> set[str]:
         """The words of all that was read, for forgiving typos and completing prefixes."""
-        return {c.lower() for c in self._chunks if 2 < len(c) < 30 and c.isalpha() and c.isascii()}
+        return self._lexicon.plain_words()
 
     def read(self, source: Source, name: str, stamp: int, place: Place) -> FileUpdate:
         path = source.folder.path + os.sep + name.replace("/", os.sep)
@@ -121,9 +121,8 @@ class FileReader:
             "" if words.slug(record.keywords) == words.slug(memory.title) else record.keywords
         )
         head = f"{memory.title}\n{memory.summary}\n{keywords[:_LONGEST_LABEL]}"
-        head_chunks, spelt_out = words.analyse(head)
-        chunks, extra = words.analyse(memory.text)
-        self._chunks.update(chunks, head_chunks)
+        head = f"{head}\n{self._lexicon.spell_out(head)}"
+        extra = self._lexicon.spell_out(memory.text)
         links = [
             (kind, memory.details[kind])
             for kind in ("about", "from", "to")
@@ -135,7 +134,6 @@ class FileReader:
         ]
         if "entity_type" in memory.details:
             links.append(("entity", words.fold(memory.title)))
-        head = f"{head}\n{spelt_out}"
         return Searchable(memory, head, extra, _is_portable(memory), record.points_to, links)
 
     def _is_purged(self, memory: Memory) -> bool:

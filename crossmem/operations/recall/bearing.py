@@ -122,7 +122,7 @@ def _judged(
     if not memories:
         return []
     passages = [_passages(memory) for memory in memories]
-    texts = [f"{text} {words.analyse(text)[1]}" for own in passages for text in own]
+    texts = [words.spelt_out(text) for own in passages for text in own]
     sought = [
         *(text for text, word in readings[0].words.items() if word.holders),
         *map(" ".join, pairs),

@@ -3,16 +3,19 @@
 A corpus is a folder with `projects/<name>/*.md`, each project's memory files.
 """
 
+import itertools
 import json
 import os
 import random
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 from crossmem.core.machine import Machine
 from crossmem.hosts.claude import folder_name
 
 NOTES_PER_PROJECT = 50
+_SESSIONS, _TRANSCRIPT_BYTES = 2000, 2_000_000
 _HOST_SETTINGS = ("CROSSMEM", "CLAUDE", "GEMINI", "COPILOT", "CODEX", "VSCODE", "XDG", "GIT_")
 
 
@@ -62,6 +65,25 @@ def recombine(home, notes, count):
         body = "\n\n".join(rng.sample(lines, 10))
         path = add_project(home, f"project-{number // NOTES_PER_PROJECT}") / f"note_{number}.md"
         path.write_text(f"---\n{head}\nmetadata:\n  type: project\n---\n\n{body}\n", "utf-8")
+
+
+@contextmanager
+def transcripts(home):
+    """For a while, 4 GB of sessions beside the memory folders, in sparse files."""
+    projects = itertools.cycle(sorted(home.glob(".claude/projects/*")))
+    sessions = [next(projects) / f"session-{number}" for number in range(_SESSIONS)]
+    for session in sessions:
+        session.mkdir()
+        with open(session.with_suffix(".jsonl"), "wb") as transcript:
+            transcript.truncate(_TRANSCRIPT_BYTES)
+    os.sync()  # or the trial's own flush would pay for making them
+    try:
+        yield
+    finally:
+        for session in sessions:
+            session.rmdir()
+            session.with_suffix(".jsonl").unlink()
+        os.sync()
 
 
 def _is_prose(line):

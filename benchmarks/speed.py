@@ -9,25 +9,28 @@ of; its `*/projects` folders are used if it has none of its own.
 import argparse
 import itertools
 import json
-import os
 import random
-import shutil
 import sqlite3
-import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 from benchmarks import homes
+from benchmarks.timing import CROSSMEM, Bench, interleaved, timed
 from crossmem.operations.library import Library
 from crossmem.operations.semantic import embedding, switch
 
-CROSSMEM = [sys.executable, "-EP", "-m", "crossmem"]
 FLOOR = [sys.executable, "-c", "import sqlite3, json"]
 EMPTY_SERVER = [sys.executable, "-c", "from mcp.server import MCPServer; MCPServer('empty').run()"]
+ECHO_SERVER = [
+    sys.executable,
+    "-c",
+    "from mcp.server import MCPServer; server = MCPServer('echo');"
+    " server.add_tool(lambda query: query, 'mem_search', structured_output=False); server.run()",
+]
 PROMPT = (
     "The release workflow failed again after I bumped the version, so please find out why the tag"
     " was not created, fix the check in CI and add a regression test"
@@ -43,71 +46,8 @@ QUERIES = [
     "pre-commit hook",
     "review comments on a pull request",
 ]
+QUESTIONS = Path(__file__).with_name("queries-b.jsonl")
 _EMBEDDED = 1000
-
-
-class Bench:
-    def __init__(self, home):
-        self.home = home
-        self.options = {"cwd": home / "code/project-0", "env": homes.environment(home)}
-
-    def run(self, command, stdin=b""):
-        """Seconds, peak megabytes and output."""
-        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
-            given.write(stdin)
-            given.seek(0)
-            started = time.perf_counter()
-            process = subprocess.Popen(command, stdin=given, stdout=printed, **self.options)
-            _, process.returncode, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - started
-            assert process.returncode == 0, command
-            printed.seek(0)
-            return seconds, usage.ru_maxrss / 1024, printed.read()
-
-    def crossmem(self, *arguments):
-        return self.run([*CROSSMEM, *arguments])
-
-    def hook(self, **event):
-        return self.run([*CROSSMEM, "hook", "claude"], json.dumps(event).encode())
-
-    def change_a_note(self):
-        with open(homes.memory_folder(self.home, "project-0") / "note_0.md", "a") as note:
-            note.write(f"Changed at {time.time()}.\n")
-
-    def erase_state(self):
-        shutil.rmtree(self.home / ".crossmem", ignore_errors=True)
-
-    @contextmanager
-    def server(self, command):
-        """Bare JSON-RPC, so that the times hold no client's."""
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with subprocess.Popen(command, **pipes, **self.options) as process:
-
-            def ask(method, **params):
-                message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-                process.stdin.write(json.dumps(message).encode() + b"\n")
-                process.stdin.flush()
-                result = json.loads(process.stdout.readline())["result"]
-                assert not result.get("isError"), result
-
-            client = {"name": "benchmark", "version": "1"}
-            ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
-            process.stdin.write(b'{"jsonrpc": "2.0", "method": "notifications/initialized"}\n')
-            yield ask, process.pid
-
-
-def interleaved(rounds, **trials):
-    times = {name: [] for name in trials}
-    for _ in range(rounds):
-        for name, trial in trials.items():
-            times[name].append(trial())
-    return {name: median(values) for name, values in times.items()}
-
-
-def timed(work, *arguments, **options):
-    started = time.perf_counter()
-    work(*arguments, **options)
-    return time.perf_counter() - started
 
 
 def bare_ingest(home):
@@ -132,31 +72,25 @@ def first_sight(bench, size):
     peaks = []
 
     def ingest():
-        bench.erase_state()
-        seconds, peak, _ = bench.crossmem("ingest")
+        seconds, peak, _ = bench.first_ingest()
         peaks.append(peak)
         return seconds
 
-    times = interleaved(3, bare=lambda: timed(bare_ingest, bench.home), ours=ingest)
+    rounds = 7 if size <= 10_000 else 3
+    times = interleaved(rounds, bare=lambda: timed(bare_ingest, bench.home), ours=ingest)
     yield "First ingest", f"{times['ours']:.1f} s, {times['ours'] / times['bare']:.1f} × bare"
     yield "First ingest, peak memory", f"{max(peaks):.0f} MB"
 
 
 def processes(bench, _size):
     queries = random.Random(0)
-
-    def after_a_change():
-        bench.change_a_note()
-        time.sleep(0.05)
-        return bench.hook()[0]
-
     bench.hook()
     times = interleaved(
         21,
         **{
             "F": lambda: bench.run(FLOOR)[0],
             "Start hook, nothing changed": lambda: bench.hook()[0],
-            "Start hook, one note changed": after_a_change,
+            "Start hook, one note changed": lambda: bench.hook_after_a_change()[0],
             "Per-prompt hook, 30 words": lambda: bench.hook(prompt=PROMPT)[0],
             "`search` by words": lambda: bench.crossmem("search", queries.choice(QUERIES))[0],
         },
@@ -166,14 +100,49 @@ def processes(bench, _size):
     yield from ((name, f"{seconds / floor:.1f} F") for name, seconds in times.items())
 
 
-def warm_search(bench):
-    with bench.server([*CROSSMEM, "serve"]) as (ask, pid):
+def transcripts(bench, size):
+    def beside_transcripts(trial):
+        with homes.transcripts(bench.home):
+            return trial()[0]
+
+    trials = {"start hook, one note changed": (21, bench.hook_after_a_change)}
+    if size <= 10_000:
+        trials["first ingest"] = 5, bench.first_ingest
+    for name, (rounds, trial) in trials.items():
+        times = interleaved(
+            rounds, without=lambda t=trial: t()[0], beside=partial(beside_transcripts, trial)
+        )
+        yield f"With transcripts: {name}", f"{times['beside'] / times['without']:.2f} ×"
+
+
+def warm_search(bench, label):
+    """Rounds are a second apart, as the machine's speed drifts."""
+    questions = [json.loads(line)["query"] for line in QUESTIONS.read_text("utf-8").splitlines()]
+
+    def asking(ask, queries):
+        calls = ({"name": "mem_search", "arguments": {"query": query}} for query in queries)
+        return median(timed(ask, "tools/call", **call) for call in calls)
+
+    with (
+        bench.server([*CROSSMEM, "serve"]) as (ask, pid),
+        bench.server(ECHO_SERVER) as (echo, _),
+    ):
         ask("tools/list")
         time.sleep(6)
         idle = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]
-        calls = [{"name": "mem_search", "arguments": {"query": query}} for query in QUERIES * 8]
-        times = [timed(ask, "tools/call", **call) for call in calls]
-    return f"{median(times[len(QUERIES) :]) * 1000:.1f} ms", f"{int(idle) / 1024:.0f} MB"
+        unasked = iter(questions)
+        times = interleaved(
+            len(questions) // len(QUERIES),
+            pause=lambda: timed(time.sleep, 1),
+            echo=lambda: asking(echo, QUERIES),
+            short=lambda: asking(ask, QUERIES),
+            long=lambda: asking(ask, itertools.islice(unasked, len(QUERIES))),
+        )
+    yield f"Warm `mem_search` {label}", f"{times['short'] * 1000:.1f} ms"
+    yield f"Warm `mem_search` {label}, labelled queries", f"{times['long'] * 1000:.1f} ms"
+    if label == "by words":
+        yield "A tool that only echoes", f"{times['echo'] * 1000:.1f} ms"
+        yield "Idle server", f"{int(idle) / 1024:.0f} MB"
 
 
 def servers(bench, _size):
@@ -187,12 +156,11 @@ def servers(bench, _size):
         9, empty=lambda: until_listed(EMPTY_SERVER), ours=lambda: until_listed([*CROSSMEM, "serve"])
     )
     yield "`tools/list`, against an empty server", f"{times['ours'] / times['empty']:.2f} ×"
-    yield from zip(("Warm `mem_search` by words", "Idle server"), warm_search(bench), strict=True)
+    yield from warm_search(bench, "by words")
 
 
 def meaning(bench, _size):
     """Embedding 100,000 notes takes hours, so most get the vectors of one of the first 1,000."""
-    by_words = median(bench.crossmem("search", query)[0] for query in QUERIES)
     with Library(homes.machine(bench.home)) as library:
         model = switch.turn_on(library.machine, library.config.model, print)
         rows = library.index.fingerprints()
@@ -200,13 +168,24 @@ def meaning(bench, _size):
         samples = [embedding.embedded(embedding.encoder(model, 2), memory) for memory in real]
         copies = ((key, *samples[n % len(samples)][1:]) for n, key in enumerate(rows))
         library.vectors(model.key).add(copies)
-    with_meaning = median(bench.crossmem("search", query)[0] for query in QUERIES)
-    yield "`search` with meaning, extra", f"{with_meaning - by_words:.2f} s"
-    yield "Warm `mem_search` with meaning", warm_search(bench)[0]
+    setting = Path(library.machine.state_path("semantic.json"))
+    on = setting.read_text()
+
+    def search(state, queries):
+        setting.write_text(state)
+        return bench.crossmem("search", next(queries))[0]
+
+    times = interleaved(
+        len(QUERIES),
+        off=partial(search, "{}", iter(QUERIES)),
+        on=partial(search, on, iter(QUERIES)),
+    )
+    yield "`search` with meaning, extra", f"{times['on'] - times['off']:.2f} s"
+    yield from warm_search(bench, "with meaning")
     bench.crossmem("semantic", "off")
 
 
-PARTS = {part.__name__: part for part in (first_sight, processes, servers, meaning)}
+PARTS = {part.__name__: part for part in (first_sight, processes, transcripts, servers, meaning)}
 
 
 def main():

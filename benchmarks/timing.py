@@ -1,0 +1,85 @@
+"""Running crossmem in a home folder, and timing it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from statistics import median
+
+from benchmarks import homes
+
+CROSSMEM = [sys.executable, "-EP", "-m", "crossmem"]
+
+
+class Bench:
+    def __init__(self, home):
+        self.home = home
+        self.options = {"cwd": home / "code/project-0", "env": homes.environment(home)}
+
+    def run(self, command, stdin=b""):
+        """Seconds, peak megabytes and output."""
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
+            given.write(stdin)
+            given.seek(0)
+            started = time.perf_counter()
+            process = subprocess.Popen(command, stdin=given, stdout=printed, **self.options)
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - started
+            assert process.returncode == 0, command
+            printed.seek(0)
+            return seconds, usage.ru_maxrss / 1024, printed.read()
+
+    def crossmem(self, *arguments):
+        return self.run([*CROSSMEM, *arguments])
+
+    def hook(self, **event):
+        return self.run([*CROSSMEM, "hook", "claude"], json.dumps(event).encode())
+
+    def hook_after_a_change(self):
+        with open(homes.memory_folder(self.home, "project-0") / "note_0.md", "a") as note:
+            note.write(f"Changed at {time.time()}.\n")
+        time.sleep(0.05)
+        return self.hook()
+
+    def first_ingest(self):
+        self.erase_state()
+        return self.crossmem("ingest")
+
+    def erase_state(self):
+        shutil.rmtree(self.home / ".crossmem", ignore_errors=True)
+
+    @contextmanager
+    def server(self, command):
+        """Bare JSON-RPC, so that the times hold no client's."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen(command, **pipes, **self.options) as process:
+
+            def ask(method, **params):
+                message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+                process.stdin.write(json.dumps(message).encode() + b"\n")
+                process.stdin.flush()
+                result = json.loads(process.stdout.readline())["result"]
+                assert not result.get("isError"), result
+
+            client = {"name": "benchmark", "version": "1"}
+            ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
+            process.stdin.write(b'{"jsonrpc": "2.0", "method": "notifications/initialized"}\n')
+            yield ask, process.pid
+
+
+def interleaved(rounds, **trials):
+    times = {name: [] for name in trials}
+    for _ in range(rounds):
+        for name, trial in trials.items():
+            times[name].append(trial())
+    return {name: median(values) for name, values in times.items()}
+
+
+def timed(work, *arguments, **options):
+    started = time.perf_counter()
+    work(*arguments, **options)
+    return time.perf_counter() - started

@@ -52,8 +52,7 @@ class View:
         return place.source != "doc" and self._groups.of(place.project) == self._groups.of(project)
 
     def is_joined(self, store: Store | None, project: str) -> bool:
-        known = self._registry.projects.get(project)
-        names = [project, *known["former"], *known["paths"]] if known else [project]
+        names = self._registry.addresses_of(project)
         return store is not None and any(matches(name, store.matches) for name in names)
 
     def sees_store(self, store: Store) -> bool:

@@ -26,8 +26,7 @@ class Groups:
         self._found: dict[tuple[str, int], Group] = {}
 
     def of(self, project: str) -> Group:
-        known = self._registry.projects.get(project)
-        names = [project, *known["former"], *known["paths"]] if known else [project]
+        names = self._registry.addresses_of(project)
         key = project, len(names)
         if key not in self._found:
             default = project.rpartition("/")[0] if is_remote(project) else project

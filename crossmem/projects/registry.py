@@ -97,6 +97,11 @@ class Registry:
         former = self.projects[key]["former"] if key in self.projects else []
         return next((old for old in former if is_path(old) or is_remote(old)), key)
 
+    def addresses_of(self, key: str) -> list[str]:
+        """What a pattern may know a project by: its key, its former keys and its paths."""
+        known = self.projects.get(key)
+        return [key, *known["former"], *known["paths"]] if known else [key]
+
     def names_of(self, key: str) -> set[str]:
         paths = self.projects[key]["paths"] if key in self.projects else []
         mains = (self.checkouts[path]["main"] for path in paths if path in self.checkouts)

@@ -166,7 +166,7 @@ def meaning(bench, _size):
         rows = library.index.fingerprints()
         real = library.index.at_rows(list(rows.values())[:_EMBEDDED])
         samples = [embedding.embedded(embedding.encoder(model, 2), memory) for memory in real]
-        copies = ((key, *samples[n % len(samples)][1:]) for n, key in enumerate(rows))
+        copies = [(key, *samples[n % len(samples)][1:]) for n, key in enumerate(rows)]
         library.vectors(model.key).add(copies)
     setting = Path(library.machine.state_path("semantic.json"))
     on = setting.read_text()

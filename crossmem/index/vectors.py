@@ -1,12 +1,15 @@
 """`vectors.db`: embeddings by content and model. It is a file of its own to outlive the index."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 from crossmem.core import files
-from crossmem.index.database import Database
+from crossmem.index.database import Database, Error
 
-_VERSION = 2
+T = TypeVar("T")
+
+_VERSION = 3
 _TABLES = """
 CREATE TABLE signs (  -- one bit a dimension: small enough to scan for every query
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -16,19 +19,24 @@ CREATE TABLE signs (  -- one bit a dimension: small enough to scan for every que
     UNIQUE (fingerprint, model)
 );
 CREATE TABLE vectors (id INTEGER PRIMARY KEY, passages BLOB NOT NULL);
+CREATE TABLE birth AS SELECT random() AS mark;
 """
 _CHOSEN = "(SELECT value FROM json_each(?))"
 
 
 class Vectors:
+    """Damage to the file is mended here, by starting it afresh."""
+
     def __init__(self, path: str, model: str) -> None:
         self.database = Database(path, _TABLES, _VERSION, files.PATIENCE_SECONDS)
         self.model = model
 
+    def birthmark(self) -> int:
+        """Differs once the file has been made anew, and its ids mean other things."""
+        return int(self._ask("SELECT total(mark) FROM birth")[0][0])
+
     def fingerprints(self) -> set[str]:
-        rows = self.database.sql.execute(
-            "SELECT fingerprint FROM signs WHERE model = ?", (self.model,)
-        )
+        rows = self._ask("SELECT fingerprint FROM signs WHERE model = ?", self.model)
         return {fingerprint for (fingerprint,) in rows}
 
     def missing(self, fingerprints: Iterable[str]) -> set[str]:
@@ -36,22 +44,29 @@ class Vectors:
             "SELECT value FROM json_each(?)"
             " WHERE NOT EXISTS (SELECT 1 FROM signs WHERE fingerprint = value AND model = ?)"
         )
-        rows = self.database.sql.execute(query, (json.dumps(list(fingerprints)), self.model))
-        return {fingerprint for (fingerprint,) in rows}
+        return {key for (key,) in self._ask(query, json.dumps(list(fingerprints)), self.model)}
 
-    def signs_from(self, first: int) -> list[tuple[int, str, bytes]]:
-        query = "SELECT id, fingerprint, bits FROM signs WHERE id >= ? AND model = ? ORDER BY id"
-        return self.database.sql.execute(query, (first, self.model)).fetchall()
+    def signs_after(self, last: int) -> list[tuple[int, str, bytes]]:
+        query = "SELECT id, fingerprint, bits FROM signs WHERE id > ? AND model = ? ORDER BY id"
+        return self._ask(query, last, self.model)
 
     def passages(self, fingerprints: Iterable[str]) -> dict[str, bytes]:
         query = (
             "SELECT fingerprint, passages FROM signs JOIN vectors USING (id)"
             f" WHERE fingerprint IN {_CHOSEN} AND model = ?"
         )
-        return dict(self.database.sql.execute(query, (json.dumps(list(fingerprints)), self.model)))
+        return dict(self._ask(query, json.dumps(list(fingerprints)), self.model))
 
-    def add(self, embedded: Iterable[tuple[str, bytes, bytes]]) -> None:
+    def add(self, embedded: list[tuple[str, bytes, bytes]]) -> None:
         """Each item is a fingerprint, its signs and its vectors."""
+        self._mending(lambda: self._insert(embedded))
+
+    def keep_only(self, fingerprints: Iterable[str]) -> None:
+        """For every model, and leaving no trace of the others in the file."""
+        kept = json.dumps(list(fingerprints))
+        self._mending(lambda: self._erase_all_but(kept))
+
+    def _insert(self, embedded: list[tuple[str, bytes, bytes]]) -> None:
         sql = self.database.sql
         with self.database.transaction():
             for fingerprint, bits, passages in embedded:
@@ -60,10 +75,20 @@ class Vectors:
                 if added.rowcount:
                     sql.execute("INSERT INTO vectors VALUES (?, ?)", (added.lastrowid, passages))
 
-    def keep_only(self, fingerprints: Iterable[str]) -> None:
-        """For every model."""
-        chosen, sql = (json.dumps(list(fingerprints)),), self.database.sql
+    def _erase_all_but(self, kept: str) -> None:
+        sql = self.database.sql
         ids = f"SELECT id FROM signs WHERE fingerprint NOT IN {_CHOSEN}"
         with self.database.transaction():
-            sql.execute(f"DELETE FROM vectors WHERE id IN ({ids})", chosen)
-            sql.execute(f"DELETE FROM signs WHERE id IN ({ids})", chosen)
+            sql.execute(f"DELETE FROM vectors WHERE id IN ({ids})", (kept,))
+            sql.execute(f"DELETE FROM signs WHERE id IN ({ids})", (kept,))
+        self.database.scrub()
+
+    def _ask(self, query: str, *values: str | int) -> list[Any]:
+        return self._mending(lambda: self.database.sql.execute(query, values).fetchall())
+
+    def _mending(self, work: Callable[[], T]) -> T:
+        try:
+            return work()
+        except Error as error:
+            self.database.recover(error)
+            return work()

@@ -67,7 +67,8 @@ class Library:
         self.database.close()
         self._close_vectors()
 
-    def vectors(self, model_key: str) -> Vectors:
+    def vectors(self, model_key: str = "") -> Vectors:
+        """Work that is on every model's vectors needs no key."""
         held = self._vectors
         if held is None or held.model != model_key or not held.database.is_reusable():
             self._close_vectors()

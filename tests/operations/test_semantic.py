@@ -91,6 +91,29 @@ def test_vectors_survive_a_rebuild_and_their_damage_costs_no_search(home, embedd
     assert home.found(PARAPHRASE) == [CAR]
 
 
+@pytest.mark.parametrize("command", ["doctor", "purge"])
+def test_damage_deep_in_the_vectors_is_not_laid_on_the_index(home, embedded, command):
+    purge = ["forget", home.search(PARAPHRASE)[0]["id"], "--purge", "--confirm"]
+    vectors = home.state / "vectors.db"
+    vectors.write_bytes(vectors.read_bytes()[:4096].ljust(vectors.stat().st_size, b"x"))
+
+    result = home.attempt(*purge if command == "purge" else [command])
+
+    assert "index.db" not in result.out + result.err
+    assert vector_ids(home) == []
+    assert not (home.state / "index.db.damaged").exists()
+
+
+def test_a_running_server_notices_that_the_vectors_were_made_anew(home, repo, embedded):
+    with serving(home, repo) as server:
+        server.call("mem_search", query=PARAPHRASE)
+        home.run("semantic", "off")
+        home.claude_note(repo, "Our puppy chews the office cables.", "c")
+        home.run("semantic", "on")
+
+        assert "puppy" in server.call("mem_search", query="dog bites wires")
+
+
 def test_seals_and_purges_hold(home, repo, model, embedded):
     home.config(
         f'[semantic]\nmodel = "{model}"\n[groups.a]\nremotes = ["github.com/acme"]\nsealed = true\n'

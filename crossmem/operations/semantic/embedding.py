@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from crossmem.core import files
 from crossmem.core.memory import Memory
-from crossmem.index import database
 from crossmem.index.reader import Reader
 from crossmem.index.vectors import Vectors
 from crossmem.operations.ingest import Progress
@@ -41,12 +40,12 @@ def embed_all(library: Library, model: Model, progress: Progress | None = None) 
     threads = min(os.cpu_count() or 1, 4) if progress else 1
     with files.lock(machine.state, "embed", -1 if progress else 0):
         vectors = library.vectors(model.key)
-        wanted, present = library.index.fingerprints(), _embedded_so_far(vectors)
+        wanted, present = library.index.fingerprints(), vectors.fingerprints()
         if len(present) > 2 * len(wanted) + _SPARE_VECTORS:
             vectors.keep_only(wanted)
         rows = sorted((row for key, row in wanted.items() if key not in present), reverse=True)
         for start in range(0, len(rows), _BATCH):
-            if switch.active(machine, model.name) != model or not vectors.database.is_current():
+            if switch.active(machine, model.name) != model or not vectors.database.is_reusable():
                 return start
             memories = library.index.at_rows(rows[start : start + _BATCH])
             _embed(encoder(model, threads), vectors, memories, math.inf)
@@ -86,15 +85,4 @@ def _embed(model: "Encoder", vectors: Vectors, memories: list[Memory], deadline:
         done.append(embedded(model, memory))
         if time.monotonic() > deadline:
             break
-    try:
-        vectors.add(done)
-    except database.Error as error:
-        vectors.database.recover(error)
-
-
-def _embedded_so_far(vectors: Vectors) -> set[str]:
-    try:
-        return vectors.fingerprints()
-    except database.Error as error:
-        vectors.database.recover(error)
-        return vectors.fingerprints()
+    vectors.add(done)

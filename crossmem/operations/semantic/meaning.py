@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 from crossmem.core.memory import Memory
-from crossmem.index import database
 from crossmem.index.reader import Reader
 from crossmem.index.vectors import Vectors
 from crossmem.operations.library import Library
@@ -50,15 +49,11 @@ class Meaning:
         if query.phrases:  # quoted words are required, so meaning only reorders
             within = {item.memory.row for item in by_words}
         vectors = self._library.vectors(self._model.key)
-        try:
-            embedding.embed_newest(index, vectors, self._encoder)
-            vector = encoded.result()
-            rows = _nearest(index, vectors, vector, admits, max(limit, _NEAREST), within)
-            rows |= {item.memory.row: item.memory.fingerprint for item in by_words}
-            similar = _similarities(vectors, set(rows.values()), vector[0])
-        except database.Error as error:
-            vectors.database.recover(error)
-            return by_words[:limit]
+        embedding.embed_newest(index, vectors, self._encoder)
+        vector = encoded.result()
+        rows = _nearest(index, vectors, vector, admits, max(limit, _NEAREST), within)
+        rows |= {item.memory.row: item.memory.fingerprint for item in by_words}
+        similar = _similarities(vectors, set(rows.values()), vector[0])
         similarity = {row: similar[key] for row, key in rows.items() if key in similar}
         closest = sorted(similarity, key=lambda row: -similarity[row])[: limit + 10]
         worded = {item.memory.row for item in by_words}

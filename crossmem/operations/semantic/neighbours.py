@@ -12,7 +12,7 @@ _WORD_BYTES = 8
 
 def nearest_first(vectors: Vectors, query: bytes) -> Iterator[str]:
     """Fingerprints, by how few bits a passage of each differs from `query` in."""
-    known = _signs_for(vectors.database.path, vectors.model, len(query))
+    known = _signs_for(vectors.birthmark(), vectors.model, len(query))
     known.catch_up(vectors)
     return known.nearest_first(query)
 
@@ -22,33 +22,14 @@ class _Signs:
 
     def __init__(self, width: int) -> None:
         self._width = width
-        self._clear()
-
-    def catch_up(self, vectors: Vectors) -> None:
-        rows = vectors.signs_from(self._last_id)
-        if self._fingerprints and rows and rows[0][:2] == (self._last_id, self._fingerprints[-1]):
-            self._add(rows[1:])
-        elif self._fingerprints:  # the cache has been replaced
-            self._clear()
-            self._add(vectors.signs_from(0))
-        else:
-            self._add(rows)
-
-    def nearest_first(self, query: bytes) -> Iterator[str]:
-        differing = np.zeros(self._words.shape[1], np.uint16)
-        for words, wanted in zip(self._words, np.frombuffer(query, np.uint64), strict=True):
-            differing += np.bitwise_count(words ^ wanted)
-        order = np.argsort(np.minimum.reduceat(differing, self._starts), kind="stable")
-        return map(self._fingerprints.__getitem__, order)
-
-    def _clear(self) -> None:
         self._last_id = 0
         self._fingerprints: list[str] = []
         self._starts = np.empty(0, np.intp)  # each memory's first passage
         # A row for each 64 dimensions, so that a scan reads memory in order.
-        self._words = np.empty((self._width // _WORD_BYTES, 0), np.uint64)
+        self._words = np.empty((width // _WORD_BYTES, 0), np.uint64)
 
-    def _add(self, rows: list[tuple[int, str, bytes]]) -> None:
+    def catch_up(self, vectors: Vectors) -> None:
+        rows = vectors.signs_after(self._last_id)
         if not rows:
             return
         self._last_id = rows[-1][0]
@@ -59,7 +40,14 @@ class _Signs:
         added = np.frombuffer(b"".join(bits), np.uint64).reshape(-1, len(self._words)).T
         self._words = np.ascontiguousarray(np.hstack([self._words, added]))
 
+    def nearest_first(self, query: bytes) -> Iterator[str]:
+        differing = np.zeros(self._words.shape[1], np.uint16)
+        for words, wanted in zip(self._words, np.frombuffer(query, np.uint64), strict=True):
+            differing += np.bitwise_count(words ^ wanted)
+        order = np.argsort(np.minimum.reduceat(differing, self._starts), kind="stable")
+        return map(self._fingerprints.__getitem__, order)
+
 
 @lru_cache(maxsize=1)
-def _signs_for(_path: str, _model: str, width: int) -> _Signs:
+def _signs_for(_birthmark: int, _model: str, width: int) -> _Signs:
     return _Signs(width)

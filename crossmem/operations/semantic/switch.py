@@ -78,9 +78,7 @@ def turn_off(machine: Machine) -> None:
 
 def erase_all_but(library: Library, fingerprints: Iterable[str]) -> None:
     if os.path.exists(library.machine.state_path(VECTORS)):
-        vectors = library.vectors("")
-        vectors.keep_only(fingerprints)
-        vectors.database.scrub()
+        library.vectors().keep_only(fingerprints)
 
 
 def _state(machine: Machine) -> dict[str, object]:

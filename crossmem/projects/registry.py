@@ -118,6 +118,12 @@ class Registry:
             folder = os.path.dirname(folder)
         return None
 
+    def follow_remotes(self) -> None:
+        """Note each checkout that has been given another remote since crossmem last ran in it."""
+        for path, sighting in list(self.checkouts.items()):
+            if repository.remote_of(sighting["main"]) not in (None, sighting["remote"]):
+                self.project_at(path)
+
     def observe(self, checkout: Checkout, *, visit: bool = False) -> str:
         """The key of a checkout's project, noting a move, a new remote or a reused path."""
         known = self.checkouts.get(checkout.root)

@@ -30,6 +30,11 @@ def find(folder: str, home: str) -> Checkout | None:
     return Checkout(start, start) if start != current and os.path.isdir(start) else None
 
 
+def remote_of(main: str) -> str | None:
+    """Several times as quick as `find`, for a folder known to be a main checkout."""
+    return _remote(os.path.join(main, ".git"), main)
+
+
 def normalise_remote(url: str) -> str | None:
     """`host/owner/name` for a network address, whatever its scheme, port and credentials."""
     url = url.strip().strip('"')

@@ -71,6 +71,19 @@ def test_export_says_what_it_withheld(home, repo, vault):
     assert "Withheld 1 memory" in home.attempt("export", "--include-hosts", cwd=repo).err
 
 
+@pytest.mark.parametrize("earlier", [None, "acme"])
+def test_a_project_that_moves_to_a_sealed_remote_is_hidden_at_once(home, repo, vault, earlier):
+    moved = home.repo("pottery", earlier)
+    home.claude_note(moved, "The glaze is hot.")
+    home.save("The glaze is new.", cwd=moved)
+    assert len(home.found("glaze", cwd=repo)) == 2
+
+    home.git(moved, "config", "remote.origin.url", "git@github.com:client/pottery.git")
+
+    assert home.found("glaze", cwd=repo) == []
+    assert len(home.found("glaze", cwd=moved)) == 2
+
+
 def test_unseal_needs_a_terminal(home, repo, vault):
     assert "needs a terminal" in home.fail("search", "merger", "--unseal", cwd=repo)
     assert "closes" in home.in_terminal("search", "merger", "--unseal", cwd=repo)

@@ -51,6 +51,8 @@ def refresh(
     progress: Progress | None = None,
 ) -> Report:
     """Index what has changed, the current project's first, for at most about `seconds`."""
+    if library.groups.has_seals:  # a new remote may have taken a project behind one
+        library.registry.follow_remotes()
     run = _Refresh(library, time.monotonic() + seconds, progress)
     return run.until_settled(lambda: all_ingesters(library, discover=discover), only, prune=True)
 

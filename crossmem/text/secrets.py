@@ -6,6 +6,8 @@ No rule goes by entropy alone, so commit hashes and UUIDs stay readable.
 import re
 from typing import NamedTuple
 
+from crossmem.text.words import ascii_lowered
+
 MASK = "[secret]"
 
 
@@ -123,7 +125,7 @@ _PLACEHOLDER = (
 
 def mask(text: str) -> tuple[str, list[str]]:
     """`text` with its secrets replaced, and the names of the rules that found them."""
-    lowered = text.encode("ascii", "replace").lower().decode()  # narrow, so quicker to search
+    lowered = ascii_lowered(text)
     found = []
     for rule in RULES:
         if any(map(lowered.__contains__, rule.hints)):

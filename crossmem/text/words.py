@@ -106,6 +106,11 @@ def _hidden_in(chunk: str) -> str:
     return " ".join(last if inner == [chunk] else inner + last + pieces)
 
 
+def ascii_lowered(text: str) -> str:
+    """With `?` for other characters: several times as quick to make, and to search, as `lower`."""
+    return text.encode("ascii", "replace").lower().decode()
+
+
 def fold(text: str) -> str:
     """`text` without case, accents or differences in white space."""
     text = " ".join(text.casefold().split())

@@ -140,7 +140,10 @@ def test_requiring_the_shared_terms_changes_no_score(library, written):
             "…The proxy resets it.",
         ),
         ("rm", "A form. " * 40 + "Then rm it.", "…Then rm it."),
-        ("proxy", "The proxy" + " " * 200 + "fails.", "The proxy…"),
+        ("proxy", "The proxy" + " " * 200 + "fails.", "The proxy fails."),
+        ("cafe", "Word. " * 40 + "The CAFÉ is shut.", "…The CAFÉ is shut."),
+        ("proxy", "İ " * 99 + "it is. The proxy fails.", "…The proxy fails."),
+        ('"->"', "Word. " * 40 + "Then a -> b.", "…Then a -> b."),
     ],
 )
 def test_an_excerpt_is_one_line_around_the_most_words(library, query, text, excerpt):

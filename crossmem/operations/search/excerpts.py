@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 
 from crossmem.core import limits
@@ -9,7 +10,7 @@ from crossmem.operations.search.terms import Query
 from crossmem.text import words
 
 _READ_CHARACTERS = 50_000
-_MOST_PLACES = 60
+_MOST_PLACES = 12  # of each word
 
 
 class Sought:
@@ -17,7 +18,8 @@ class Sought:
 
     def __init__(self, query: Query) -> None:
         stems = {_stem(word) for term in query.terms if term.rows for word in term.spellings}
-        self._stems = sorted(stems or {query.text.strip().lower()}, key=lambda s: (-len(s), s))
+        symbols = query.phrases[0] if query.phrases else query.text.strip()
+        self._stems = sorted(stems or {symbols}, key=lambda stem: (-len(stem), stem))
 
     @property
     def pattern(self) -> str:
@@ -32,27 +34,50 @@ class Sought:
 
     def excerpt(self, text: str, length: int) -> str:
         """On one line, the stretch of `text` with the most different words."""
-        start = 0
-        if limits.size(text[: length + 1]) > length:
-            best = self._densest(text[:_READ_CHARACTERS].lower(), int(length * 0.7))
-            start = _opening(text, best, length // 5) if best >= length // 4 else 0
-        end = start + 3 * length // 2
-        line = _on_one_line(text[start:end]) + ("…" if end < len(text) else "")
-        return ("…" if start else "") + limits.clip(line, length)
+        text = _on_one_line(text[:_READ_CHARACTERS])
+        if limits.size(text) <= length:
+            return text
+        best = _densest(self._found_in(text), int(length * 0.7))
+        if best < length // 4:
+            return limits.clip(text, length)
+        return "…" + limits.clip(text[_opening(text, best, length // 5) :], length)
 
-    def _densest(self, lowered: str, width: int) -> int:
-        each = max(_MOST_PLACES // len(self._stems), 2)
-        found = sorted(
-            (at, stem[:4]) for stem in self._stems for at in islice(_places(stem, lowered), each)
-        )
-        latest: dict[str, int] = {}
-        best, most = 0, 0
-        for at, word in found:
-            latest[word] = at
-            near = [earlier for earlier in latest.values() if earlier > at - width]
-            if len(near) > most:
-                best, most = min(near), len(near)
-        return best
+    def _found_in(self, text: str) -> list[tuple[int, str]]:
+        """Folding accents is slow, so it waits until the query needs it."""
+        if all(map(str.isascii, self._stems)):
+            found = _found(self._stems, words.ascii_lowered(text))
+            if found or text.isascii():
+                return found
+        return _found([*map(_folded, self._stems)], _folded(text))
+
+
+def _found(stems: list[str], text: str) -> list[tuple[int, str]]:
+    return sorted(
+        (at, stem[:4]) for stem in stems for at in islice(_places(stem, text), _MOST_PLACES)
+    )
+
+
+def _densest(found: list[tuple[int, str]], width: int) -> int:
+    """The start of the first stretch of this width with the most different words."""
+    latest: dict[str, int] = {}
+    best, most = 0, 0
+    for at, word in found:
+        latest[word] = at
+        near = [earlier for earlier in latest.values() if earlier > at - width]
+        if len(near) > most:
+            best, most = min(near), len(near)
+    return best
+
+
+def _folded(text: str) -> str:
+    """A character for a character, so that places in it are places in `text`."""
+    return "".join(map(_folded_character, text))
+
+
+@lru_cache(maxsize=10_000)
+def _folded_character(character: str) -> str:
+    folded = words.fold(character)
+    return folded if len(folded) == 1 else character
 
 
 def _stem(word: str) -> str:
@@ -77,8 +102,7 @@ def _places(stem: str, lowered: str) -> Iterator[int]:
 
 def _opening(text: str, at: int, lead: int) -> int:
     """Where the sentence around `at` starts if that is near, or else a word about `lead` before."""
-    earliest = max(at - lead - 20, 0)
-    sentence = max(text.rfind(". ", earliest, at), text.rfind("\n\n", earliest, at))
+    sentence = text.rfind(". ", max(at - lead - 20, 0), at)
     return sentence + 2 if sentence >= 0 else max(text.find(" ", at - lead, at) + 1, at - lead)
 
 

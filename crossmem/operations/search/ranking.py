@@ -124,7 +124,8 @@ def _literals(query: Query) -> dict[str, float]:
 
 
 def _literal_share(memory: Memory, literals: dict[str, float]) -> float:
-    text = f"{memory.title}\n{memory.text[:20_000]}".lower()
+    lowered = words.ascii_lowered if all(map(str.isascii, literals)) else str.lower
+    text = lowered(f"{memory.title}\n{memory.text[:20_000]}")
     return sum(share for literal, share in literals.items() if literal in text)
 
 

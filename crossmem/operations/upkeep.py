@@ -4,18 +4,20 @@ import itertools
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, TypeVar
 
 from crossmem.core import config
 from crossmem.core.errors import CrossmemError, log_bug
 from crossmem.core.machine import Machine
 from crossmem.operations import session
-from crossmem.operations.ingest import refresh, refresh_project
+from crossmem.operations.ingest import Report, refresh, refresh_project
 from crossmem.operations.library import Library
 
 if TYPE_CHECKING:
     from crossmem.operations.watching import Watcher
+
+T = TypeVar("T")
 
 _START_DELAY_SECONDS = 0.5  # so that the host has its list of tools first
 _SETTLING_SECONDS = 0.2
@@ -43,23 +45,27 @@ class Freshness:
         self._changes = next(self._counter)
         self.refresh(library)
 
-    def refresh(self, library: Library) -> None:
+    def refresh(self, library: Library) -> Report:
         started, changes = time.monotonic(), self._changes
-        refresh(library)
+        report = refresh(library)
         self._refreshed = started, self._state(library, changes)
         self.sweep_seconds = max(_SWEEP_SECONDS, library.index.size() / _SWEPT_A_SECOND)
+        return report
 
     def refresh_near(self, library: Library) -> None:
         """Look at the stores and the current project's files; trust the watcher for the rest."""
-        refresh_project(library, library.project)
-        self.refresh_if_changed(library)
+        self.afresh(library, lambda _: refresh_project(library, library.project))
 
-    def refresh_if_changed(self, library: Library) -> None:
-        when, state = self._refreshed
-        is_watched = self._watcher and self._watcher.has_caught_up()
-        is_recent = time.monotonic() - when < 2 * self.sweep_seconds  # or the sweeps are failing
-        if not (is_watched and is_recent and state == self._state(library, self._changes)):
-            self.refresh(library)
+    def afresh(self, library: Library, work: Callable[[Library], T]) -> T:
+        """Do harmless work while the watcher catches up, and again if that reveals a change."""
+        changes = self._changes
+        if self._watcher and self._is_current(library) and self._watcher.tick():
+            with suppress(CrossmemError):  # such as for a project that is not indexed yet
+                result = work(library)
+                if self._watcher.vouches() and self._changes == changes:
+                    return result
+        self.refresh(library)
+        return work(library)
 
     def wait(self, seconds: float | None) -> None:
         """Until something has changed and the writing has stopped, or for `seconds`."""
@@ -67,6 +73,11 @@ class Freshness:
         self.changed.wait(seconds if is_watched else seconds or self.sweep_seconds)
         time.sleep(_SETTLING_SECONDS)
         self.changed.clear()
+
+    def _is_current(self, library: Library) -> bool:
+        when, state = self._refreshed
+        is_recent = time.monotonic() - when < 2 * self.sweep_seconds  # or the sweeps are failing
+        return is_recent and state == self._state(library, self._changes)
 
     def _note_change(self) -> None:
         self._changes = next(self._counter)
@@ -110,7 +121,8 @@ class Upkeep:
         self._to_embed.set()
 
     def _sweep(self) -> None:
-        session.run(self._open_library(), self.freshness.refresh, lambda _: None)
+        if session.run(self._open_library(), lambda _: None, self.freshness.refresh).read:
+            self._to_embed.set()
 
     def _sync(self) -> None:
         from crossmem.operations.sharing import syncing

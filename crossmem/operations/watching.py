@@ -1,6 +1,7 @@
 """Learning from the system that a source has changed, so that not every file need be looked at."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -28,6 +29,12 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
 _SETTINGS = ("settings.json", "projects.json", "config.toml", "stores.json", "semantic.json")
 _TICK_SECONDS = 0.05
 
+if sys.platform == "linux":
+    from watchdog.observers.inotify_move_event_grouper import InotifyMoveEventGrouper
+
+    # Or else a rename can hold up all events for half a second, while its other half is awaited.
+    InotifyMoveEventGrouper.delay = 0
+
 Watch = tuple[str, bool]  # a folder, and whether its subfolders too
 
 
@@ -37,6 +44,7 @@ class Watcher(events.FileSystemEventHandler):
         self._observer = Observer()
         self._observer.start()
         self._endings: tuple[str, ...] = _SETTINGS
+        self._inodes: dict[Watch, int | None] = {}  # of the folders when their watches began
         self._tick_path = ""
         self._ticked = threading.Event()
         self._is_outdated = True  # a change may have brought a folder that is not watched yet
@@ -60,18 +68,30 @@ class Watcher(events.FileSystemEventHandler):
                 wanted |= {(root, False), *((os.path.join(root, name), True) for name in growing)}
         self._schedule(set(map(_existing, wanted)))
 
-    def has_caught_up(self) -> bool:
-        """Whether all earlier changes have been reported: events come in order, so cause one."""
+    def tick(self) -> bool:
+        """Cause an event, if that can be done. The changes before it are reported first."""
         self._ticked.clear()
+        if any(
+            _identity(path) != inode for (path, is_tree), inode in self._inodes.items() if is_tree
+        ):
+            self._note_change()  # a watch moves away with its folder, and says nothing
+        if self._is_outdated or not self.is_complete:
+            return False
         try:
             os.close(os.open(self._tick_path, os.O_CREAT | os.O_WRONLY, 0o600))
             os.utime(self._tick_path)
         except OSError:
             return False
-        return self.is_complete and self._ticked.wait(_TICK_SECONDS) and not self._is_outdated
+        return True
+
+    def vouches(self) -> bool:
+        """Whether nothing changed between `follow` and the last tick."""
+        return self._ticked.wait(_TICK_SECONDS) and self.is_complete and not self._is_outdated
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]
+        if isinstance(event, events.DirMovedEvent | events.DirDeletedEvent):
+            self._inodes = {}  # its watch may be lost on the way, so all are to begin again
         if paths == [self._tick_path]:
             self._ticked.set()
         elif (
@@ -79,8 +99,11 @@ class Watcher(events.FileSystemEventHandler):
             or isinstance(event, events.EventsLostEvent)
             or any(map(self._is_read, paths))
         ):
-            self._is_outdated = True
-            self._on_change()
+            self._note_change()
+
+    def _note_change(self) -> None:
+        self._is_outdated = True
+        self._on_change()
 
     def _is_read(self, path: str) -> bool:
         return path.lower().endswith(self._endings) and not os.path.basename(path).startswith(".")
@@ -92,9 +115,11 @@ class Watcher(events.FileSystemEventHandler):
             for watch in wanted
             if not any(files.is_inside(watch[0], tree) and watch != (tree, True) for tree in trees)
         }
+        inodes = {watch: _identity(watch[0]) for watch in wanted}
+        earlier, self._inodes = self._inodes, inodes
         for emitter in list(self._observer.emitters):
             watch = (os.fsdecode(emitter.watch.path), emitter.watch.is_recursive)
-            if watch in wanted and emitter.is_alive():
+            if watch in wanted and emitter.is_alive() and earlier.get(watch) == inodes[watch]:
                 wanted.remove(watch)
             else:
                 with suppress(KeyError):
@@ -121,6 +146,12 @@ def _watches(source: Source) -> Iterator[Watch]:
         yield folder.path, False
         for name in folder.only:
             yield os.path.join(folder.path, os.path.dirname(name)), name.endswith("/")
+
+
+def _identity(folder: str) -> int | None:
+    with suppress(OSError):
+        return os.stat(folder).st_ino
+    return None
 
 
 def _existing(watch: Watch) -> Watch:

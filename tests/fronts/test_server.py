@@ -1,7 +1,10 @@
 import json
 import re
+import shutil
 import sqlite3
 from functools import partial
+
+import pytest
 
 from crossmem.operations.library import Library
 from tests.support.client import serving
@@ -76,7 +79,7 @@ def test_a_running_server_sees_changes_survives_its_index_and_holds_no_lock(home
         def finds(text):
             return text in server.call("mem_search", query="kiln")
 
-        eventually(lambda: finds("No memory") and (home.state / "tick").exists())
+        until_watched(home, server)
         for state in ("hot", "cold", "warm"):
             note = home.claude_note(repo, f"The kiln is {state}.")
             assert finds(state)
@@ -100,13 +103,46 @@ def linked_note(home, project, text):
     return target
 
 
-def test_a_recall_sees_a_change_in_its_project_that_sent_no_event(home, repo):
-    note = linked_note(home, repo, "The kiln is hot.")
-    with serving(home, repo) as server:
-        eventually(lambda: "hot" in server.call("mem_recall") and (home.state / "tick").exists())
-        write(note, fact("The kiln is cold."))
+def until_watched(home, server):
+    """The server ticks once it trusts its watcher."""
+    (home.state / "tick").unlink(missing_ok=True)
+    eventually(lambda: server.call("mem_search", query="x") and (home.state / "tick").exists())
 
-        assert "cold" in server.call("mem_recall")
+
+def test_a_change_that_sent_no_event_is_seen_here_and_by_any_recall(home, repo):
+    own = linked_note(home, repo, "The invoice is due.")
+    other = linked_note(home, home.repo("pottery"), "The kiln is hot.")
+    memory_id = home.search("invoice")[0]["id"]
+    with serving(home, repo) as server:
+        until_watched(home, server)
+        write(own, fact("The invoice is paid."))
+        assert "paid" in server.call("mem_get", memory_id=memory_id)
+
+        write(other, fact("The kiln is cold."))
+        assert "cold" in server.call("mem_recall", project="pottery")
+
+
+@pytest.mark.parametrize("levels_up", [0, 1, 2, 3])
+def test_a_folder_that_is_swapped_for_a_copy_is_watched_anew(home, repo, levels_up):
+    folder = home.claude_note(repo, "The kiln is hot.").parents[levels_up]
+    with serving(home, repo) as server:
+        until_watched(home, server)
+        shutil.copytree(folder, home / "copy")
+        folder.rename(home / "old")
+        (home / "copy").rename(folder)
+        for state in ("warm", "cold"):
+            home.claude_note(repo, f"The kiln is {state}.")
+            assert state in server.call("mem_search", query="kiln")
+            until_watched(home, server)
+
+
+def test_a_note_that_is_moved_away_is_gone_from_the_next_search(home, repo, tmp_path):
+    note = home.claude_note(repo, "The kiln is hot.")
+    with serving(home, repo) as server:
+        until_watched(home, server)
+        note.rename(tmp_path / "away.md")
+
+        assert "No memory" in server.call("mem_search", query="kiln")
 
 
 def test_an_idle_server_sweeps_up_a_change_that_sent_no_event(home, repo):

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 
 from mcp.server.mcpserver import Context
 
@@ -28,8 +29,12 @@ class Calls:
         self._one_at_a_time = threading.Lock()
 
     def search(self, context: Context, work: Work) -> str:
-        """Searches come in bursts, so they trust the watcher and look at no file."""
-        return self.run(context, self.upkeep.freshness.refresh_if_changed, work)
+        """Searches come in bursts, so they look at files only after a change."""
+        return self.run(context, lambda _: None, partial(self.upkeep.freshness.afresh, work=work))
+
+    def recall(self, context: Context, work: Work) -> str:
+        """It comes once in a conversation, maybe for another folder, so it looks at every file."""
+        return self.run(context, self.upkeep.freshness.refresh, work)
 
     def read(self, context: Context, work: Work) -> str:
         return self.run(context, self.upkeep.freshness.refresh_near, work)
@@ -39,7 +44,7 @@ class Calls:
         self.upkeep.after_write()
         return said
 
-    def run(self, context: Context, refresh: Callable[[Library], None], work: Work) -> str:
+    def run(self, context: Context, refresh: Callable[[Library], object], work: Work) -> str:
         client = context.session.client_params
         with self._one_at_a_time:
             self._host = hosts.by_client(client.client_info.name) if client else None

@@ -46,7 +46,7 @@ def _reading(server: Server, calls: Calls) -> None:
         """Get what is known about the current project, or the one that `project` (a name) or `cwd`
         gives. Call it when no crossmem memory is in your context. With `query`, matching notes
         come first, in full."""
-        text = calls.read(context, lambda library: recall(library, project, cwd, query).framed())
+        text = calls.recall(context, lambda lib: recall(lib, project, cwd, query).framed())
         return text or "Nothing to recall here. mem_search covers every project."
 
     @server.offer(READS)

@@ -6,17 +6,19 @@ It prints the worst case of each, and fails if 4 times the input takes over 8 ti
 """
 
 import sys
+import tempfile
 import time
 from contextlib import suppress
+from pathlib import Path
 
+from benchmarks import homes
 from crossmem.core import limits
 from crossmem.core.errors import CrossmemError
 from crossmem.editors.entries import JsonServer, MarkdownBlock, TomlServer
-from crossmem.index import schema
-from crossmem.index.database import Database
-from crossmem.index.reader import Reader
 from crossmem.ingesters import File, read_notes
-from crossmem.operations.search import terms
+from crossmem.operations.ingest import refresh
+from crossmem.operations.library import Library
+from crossmem.operations.search import Filters, search
 from crossmem.text import frame, front_matter, markdown, secrets, words
 
 UNITS = (
@@ -57,7 +59,16 @@ _NOTICEABLE_SECONDS = 0.2
 
 
 def query(text):
-    terms.parse(Reader(Database(None, schema.TABLES, schema.VERSION, 0)), text)
+    """Against a note that is the query over again, so that ranking and excerpts have work too."""
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder).resolve()
+        (homes.add_project(home, "newcomer") / "a.md").write_text(
+            f"---\nname: a\n---\na {text * 5}"
+        )
+        with Library(homes.machine(home)) as library:
+            refresh(library)
+            for hit in search(library, text, 10, Filters()):
+                hit.sought.excerpt(hit.memory.text, 300)
 
 
 def notes(text):

@@ -3,7 +3,7 @@
     python -m benchmarks.speed CORPUS [--sizes 1000 10000 100000] [--keep DIR]
 
 F is the time of `python -c "import sqlite3, json"`. CORPUS supplies the lines that notes are made
-of; its `*/projects` folders are used if it has none of its own.
+of; its `*/projects` folders are used if it has none of its own. A figure over its target is bold.
 """
 
 import argparse
@@ -49,6 +49,23 @@ QUERIES = [
 QUESTIONS = Path(__file__).with_name("queries-b.jsonl")
 _EMBEDDED = 1000
 
+# The most that a figure's first number should be, with each of SIZES notes.
+SIZES = (1000, 10_000, 100_000)
+TARGETS = {
+    "Start hook, nothing indexed": (2, 2, 2),
+    "First ingest": (None, 6, 6),
+    "First ingest, peak memory": (300, 300, 300),
+    "Start hook, nothing changed": (3, 4.5, 20),
+    "Start hook, one note changed": (12, 14, 30),
+    "Per-prompt hook, 30 words": (3, 3, 6),
+    "`search` by words": (5, 6, 25),
+    "`tools/list`, against an empty server": (1.15, 1.15, 1.15),
+    "Warm `mem_search` by words": (5, 10, 50),
+    "Idle server": (90, 90, 90),
+    "`search` with meaning, extra": (1, 1, 1),
+    "Warm `mem_search` with meaning": (15, 25, 100),
+}
+
 
 def bare_ingest(home):
     with tempfile.TemporaryDirectory() as folder:
@@ -78,7 +95,7 @@ def first_sight(bench, size):
 
     rounds = 7 if size <= 10_000 else 3
     times = interleaved(rounds, bare=lambda: timed(bare_ingest, bench.home), ours=ingest)
-    yield "First ingest", f"{times['ours']:.1f} s, {times['ours'] / times['bare']:.1f} × bare"
+    yield "First ingest", f"{times['ours'] / times['bare']:.1f} × bare, {times['ours']:.1f} s"
     yield "First ingest, peak memory", f"{max(peaks):.0f} MB"
 
 
@@ -188,10 +205,16 @@ def meaning(bench, _size):
 PARTS = {part.__name__: part for part in (first_sight, processes, transcripts, servers, meaning)}
 
 
+def judged(name, size, figure):
+    target = dict(zip(SIZES, TARGETS.get(name, ()), strict=False)).get(size)
+    is_missed = target is not None and float(figure.split()[0]) > target
+    return f"**{figure}** (target {target})" if is_missed else figure
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 100_000])
+    parser.add_argument("--sizes", type=int, nargs="+", default=SIZES)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--keep", type=Path, help="build the homes here, and use them again")
     options = parser.parse_args()
@@ -208,10 +231,11 @@ def main():
         for part, (size, bench) in itertools.product(options.parts, benches.items()):
             for name, figure in PARTS[part](bench, size):
                 print(f"{size:,} notes: {name}: {figure}", file=sys.stderr, flush=True)
-                table.setdefault(name, []).append(figure)
+                table.setdefault(name, {})[size] = judged(name, size, figure)
     print(f"| Work | {' | '.join(f'{size:,}' for size in options.sizes)} |")
     print("|---" * (len(options.sizes) + 1) + "|")
-    print("\n".join(f"| {name} | {' | '.join(figures)} |" for name, figures in table.items()))
+    for name, figures in table.items():
+        print(f"| {name} | {' | '.join(figures.get(size, '') for size in options.sizes)} |")
 
 
 if __name__ == "__main__":

@@ -141,13 +141,14 @@ def test_input_past_the_limits_is_refused_within_500_mb(home, repo):
 
     with open(write(home.claude_memory(repo) / "huge.md", ""), "r+b") as huge:
         huge.truncate(2 * 2**30)
+    commands = (["ingest"], ["search", "a" * 100_000], ["save", "-"], ["import", huge.name])
     with open("/dev/zero", "rb") as endless:
         results = [
             home.popen(*arguments, cwd=repo, stdin=endless, preexec_fn=capped)
             .communicate()[1]
             .decode()
-            for arguments in (["ingest"], ["save", "-"], ["import", huge.name], ["hook", "claude"])
+            for arguments in (*commands, ["hook", "claude"])
         ]
 
-    assert ["over the limit" in said for said in results] == [True, True, True, False]
+    assert ["over the limit" in said for said in results] == [True] * len(commands) + [False]
     assert results[-1] == ""

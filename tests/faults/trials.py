@@ -1,5 +1,6 @@
 """Trials with many processes and `kill -9`. Each asserts what must hold, and says what it did."""
 
+import itertools
 import json
 import os
 import random
@@ -129,14 +130,14 @@ def kills(home, rounds, seed, model_cache=None):
         """The first run of each kind is timed, so that later kills fall within the work."""
         nonlocal killed
         kind, started = (arguments[0], "--uninstall" in arguments), time.monotonic()
-        seconds = durations[kind] * writer.rng.uniform(0.5, 1) if kind in durations else None
+        seconds = durations[kind] * writer.rng.uniform(0.3, 1) if kind in durations else None
         said = finished(home, arguments, repo, seconds)
         killed += said is None
         if said:
             durations[kind] = time.monotonic() - started
         return said
 
-    for number in range(rounds + len(chores)):
+    for number in itertools.takewhile(lambda _: killed < rounds, itertools.count()):
         for n in range(5):
             home.claude_note(repo, f"Round {number}, note {n}.", f"n{n}")
         chore = chores[number % len(chores)]
@@ -152,7 +153,7 @@ def kills(home, rounds, seed, model_cache=None):
     for chore in chores[2:]:
         finished(home, chore, repo)
     assert not [name for name in CONFIGS if "crossmem" in (home / name).read_text()]
-    return f"{rounds} rounds, {killed} of them killed midway"
+    return f"{killed} kills in {number + 1} commands"
 
 
 def team(home, writers, steps, seed):

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 import sqlite3
@@ -143,6 +144,18 @@ def test_a_note_that_is_moved_away_is_gone_from_the_next_search(home, repo, tmp_
         note.rename(tmp_path / "away.md")
 
         assert "No memory" in server.call("mem_search", query="kiln")
+
+
+def test_neither_a_fifo_nor_a_loop_nor_oversized_input_stops_a_server(home, repo):
+    folder = home.claude_note(repo, "The kiln is hot.").parent
+    with serving(home, repo) as server:
+        until_watched(home, server)
+        os.mkfifo(folder / "pipe.md")
+        (folder / "circle").symlink_to(folder)
+
+        assert "over the limit" in server.refusal("mem_search", query="kiln " * 200_000)
+        assert "over the limit" in server.refusal("mem_save", content="kiln " * 200_000)
+        assert "hot" in server.call("mem_search", query="kiln")
 
 
 def test_an_idle_server_sweeps_up_a_change_that_sent_no_event(home, repo):

@@ -1,6 +1,7 @@
 import os
 import shutil
 import sys
+import time
 
 import pytest
 
@@ -55,6 +56,19 @@ def test_a_rewrite_of_the_same_size_is_seen_whatever_the_clock_says(home, repo, 
     os.utime(note, ns=(modified, modified))
 
     assert home.found("kiln") == ["The kiln is bbb."]
+
+
+def test_a_clock_that_jumps_back_hides_no_change(home, repo, monkeypatch):
+    home.claude_note(repo, "The kiln is aaa.")
+    memory_id = home.save("The glaze is aaa.", cwd=repo)
+    yesterday = time.time() - 86400
+    monkeypatch.setattr(time, "time", lambda: yesterday)
+    monkeypatch.setattr(time, "time_ns", lambda: int(yesterday * 10**9))
+
+    home.claude_note(repo, "The kiln is bbb.")
+    home.run("update", memory_id, "The glaze is bbb.")
+
+    assert sorted(home.found("kiln glaze")) == ["The glaze is bbb.", "The kiln is bbb."]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

@@ -114,6 +114,21 @@ def test_a_running_server_notices_that_the_vectors_were_made_anew(home, repo, em
         assert "puppy" in server.call("mem_search", query="dog bites wires")
 
 
+def test_embedding_that_is_killed_goes_on_where_it_stopped(home, repo, embedded):
+    for number in range(100):
+        home.claude_note(repo, f"Our puppy chews cable {number}. " * 40, f"n{number}")
+
+    with home.popen("ingest") as process:
+        eventually(lambda: len(vector_ids(home)) > 3)
+        process.kill()
+    done = vector_ids(home)
+    home.run("ingest")
+
+    assert set(done) <= set(vector_ids(home))
+    assert len(vector_ids(home)) == 103
+    assert home.found("dog bites wires")[0].startswith("Our puppy")
+
+
 def test_seals_and_purges_hold(home, repo, model, embedded):
     home.config(
         f'[semantic]\nmodel = "{model}"\n[groups.a]\nremotes = ["github.com/acme"]\nsealed = true\n'

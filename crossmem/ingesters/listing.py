@@ -61,22 +61,32 @@ class _Lister:
         self.listing: Listing = {}
 
     def walk(self, path: str, prefix: str) -> None:
-        suffixes, listing = self._folder.suffixes, self.listing
+        suffixes = self._folder.suffixes
         with _opened(path) as folder, os.scandir(folder) as entries:
+            notes = []
             for entry in entries:
                 name = entry.name
                 if name[0] == ".":
                     continue
                 if entry.is_file(follow_symlinks=False):
                     if name.endswith(suffixes) or name.lower().endswith(suffixes):
-                        try:
-                            listing[prefix + name] = hash(_marks(entry.stat()))
-                        except OSError:
-                            self.add(prefix + name)
+                        notes.append(entry)
                 elif entry.is_symlink() and name.lower().endswith(suffixes):
                     self.add(prefix + name)
                 elif name not in _SKIPPED_FOLDERS:
                     self._descend(f"{prefix}{name}/")
+            self._stamp(notes, prefix)
+
+    def _stamp(self, notes: list[os.DirEntry[str]], prefix: str) -> None:
+        """System calls in a row, with no Python between them, are much quicker."""
+        names = [prefix + entry.name for entry in notes]
+        try:
+            statuses = list(map(os.DirEntry.stat, notes))
+        except OSError:
+            for name in names:
+                self.add(name)
+        else:
+            self.listing.update(zip(names, map(hash, map(_marks, statuses)), strict=True))
 
     def pick(self, wanted: tuple[str, ...]) -> None:
         present = {name.lower(): name for name in sorted(os.listdir(self._folder.path))[::-1]}

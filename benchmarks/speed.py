@@ -61,7 +61,8 @@ TARGETS = {
     "`search` by words": (5, 6, 25),
     "`tools/list`, against an empty server": (1.15, 1.15, 1.15),
     "Warm `mem_search` by words": (5, 10, 50),
-    "Idle server": (90, 90, 90),
+    "Idle server, by words": (90, 90, 90),
+    "Idle server, with meaning": (90, 90, 90),
     "`search` with meaning, extra": (1, 1, 1),
     "Warm `mem_search` with meaning": (15, 25, 100),
 }
@@ -157,9 +158,9 @@ def warm_search(bench, label):
         )
     yield f"Warm `mem_search` {label}", f"{times['short'] * 1000:.1f} ms"
     yield f"Warm `mem_search` {label}, labelled queries", f"{times['long'] * 1000:.1f} ms"
+    yield f"Idle server, {label}", f"{int(idle) / 1024:.0f} MB"
     if label == "by words":
         yield "A tool that only echoes", f"{times['echo'] * 1000:.1f} ms"
-        yield "Idle server", f"{int(idle) / 1024:.0f} MB"
 
 
 def servers(bench, _size):

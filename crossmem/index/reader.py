@@ -1,6 +1,7 @@
 """Questions to the index. It answers for everyone; `operations.view` decides who sees what."""
 
 import json
+import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -182,11 +183,13 @@ class Reader:
         """Each fingerprint, with a row that has it."""
         return dict(self._ask("SELECT fingerprint, row FROM shown"))
 
-    def newest(self, limit: int) -> dict[int, str]:
-        """The rows that were indexed last, with their fingerprints."""
-        return dict(
-            self._ask("SELECT row, fingerprint FROM shown ORDER BY row DESC LIMIT ?", limit)
-        )
+    def newest_first(self, size: int) -> Iterator[dict[int, str]]:
+        """Rows with their fingerprints, `size` at a time."""
+        query = "SELECT row, fingerprint FROM shown WHERE row < ? ORDER BY row DESC LIMIT ?"
+        before = sys.maxsize
+        while page := dict(self._ask(query, before, size)):
+            yield page
+            before = min(page)
 
     def fingerprints_at(self, rows: Iterable[int]) -> dict[int, str]:
         query = f"SELECT row, fingerprint FROM memories WHERE row IN {_CHOSEN}"

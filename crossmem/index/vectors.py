@@ -30,14 +30,14 @@ class Vectors:
     def __init__(self, path: str, model: str) -> None:
         self.database = Database(path, _TABLES, _VERSION, files.PATIENCE_SECONDS)
         self.model = model
+        self._ask("PRAGMA cache_size = 50")  # pages; few are read twice
 
     def birthmark(self) -> int:
         """Differs once the file has been made anew, and its ids mean other things."""
         return int(self._ask("SELECT total(mark) FROM birth")[0][0])
 
-    def fingerprints(self) -> set[str]:
-        rows = self._ask("SELECT fingerprint FROM signs WHERE model = ?", self.model)
-        return {fingerprint for (fingerprint,) in rows}
+    def count(self) -> int:
+        return int(self._ask("SELECT count(*) FROM signs WHERE model = ?", self.model)[0][0])
 
     def missing(self, fingerprints: Iterable[str]) -> set[str]:
         query = (

@@ -22,7 +22,7 @@ T = TypeVar("T")
 _START_DELAY_SECONDS = 0.5  # so that the host has its list of tools first
 _SETTLING_SECONDS = 0.2
 _SWEEP_SECONDS = 30  # a change behind a symlink, or on a network drive, sends no event
-_SWEPT_A_SECOND = 1000  # memories; a large index is swept less often, to spare the processor
+_SWEEP_SHARE = 0.01  # of a processor, so very many notes are swept less often
 
 
 class Freshness:
@@ -36,20 +36,21 @@ class Freshness:
         self._changes = 0
         self._refreshed: tuple[float, object] = (0, None)
 
-    def follow(self, library: Library) -> None:
+    def follow(self, library: Library) -> Report:
         """Watch the sources as they now are, then read what changed before the watch began."""
         from crossmem.operations.watching import Watcher
 
         self._watcher = self._watcher or Watcher(self._note_change)
         self._watcher.follow(library)
         self._changes = next(self._counter)
-        self.refresh(library)
+        return self.refresh(library)
 
     def refresh(self, library: Library) -> Report:
-        started, changes = time.monotonic(), self._changes
+        started, spent, changes = time.monotonic(), time.thread_time(), self._changes
         report = refresh(library)
         self._refreshed = started, self._state(library, changes)
-        self.sweep_seconds = max(_SWEEP_SECONDS, library.index.size() / _SWEPT_A_SECOND)
+        if not report.read:
+            self.sweep_seconds = max(_SWEEP_SECONDS, (time.thread_time() - spent) / _SWEEP_SHARE)
         return report
 
     def refresh_near(self, library: Library) -> None:
@@ -67,12 +68,15 @@ class Freshness:
         self.refresh(library)
         return work(library)
 
-    def wait(self, seconds: float | None) -> None:
-        """Until something has changed and the writing has stopped, or for `seconds`."""
+    def wait(self, seconds: float | None) -> bool:
+        """Until a change has settled, or for `seconds`. Returns whether to `follow` again."""
         is_watched = self._watcher is None or self._watcher.is_complete
         self.changed.wait(seconds if is_watched else seconds or self.sweep_seconds)
         time.sleep(_SETTLING_SECONDS)
-        self.changed.clear()
+        has_changed = self.changed.is_set()
+        if has_changed:
+            self.changed.clear()
+        return has_changed or not is_watched or self._watcher is None
 
     def _is_current(self, library: Library) -> bool:
         when, state = self._refreshed
@@ -98,39 +102,39 @@ class Upkeep:
     def start(self) -> None:
         self.after_write()
         self.freshness.changed.set()
-        for wait, work in (
-            (lambda: self.freshness.wait(None), self._follow),
-            (lambda: time.sleep(self.freshness.sweep_seconds), self._sweep),
-            (lambda: _consume(self._to_sync), self._sync),
-            (lambda: _consume(self._to_embed), self._embed),
-        ):
-            threading.Thread(target=self._repeat, args=(wait, work), daemon=True).start()
+        for step in (self._follow, self._sync, self._embed):
+            threading.Thread(target=self._repeat, args=(step,), daemon=True).start()
 
     def after_write(self) -> None:
         self._to_sync.set()
 
-    def _repeat(self, wait: Callable[[], None], work: Callable[[], None]) -> None:
+    def _repeat(self, step: Callable[[], None]) -> None:
+        """Each step begins by waiting for its cause."""
         time.sleep(_START_DELAY_SECONDS)
         while True:
-            wait()
             with self._quietly():
-                work()
+                step()
 
     def _follow(self) -> None:
-        session.run(self._open_library(), self.freshness.follow, lambda _: None)
-        self._to_embed.set()
+        has_changed = self.freshness.wait(self.freshness.sweep_seconds)
+        catch_up = self.freshness.follow if has_changed else self.freshness.refresh
 
-    def _sweep(self) -> None:
-        if session.run(self._open_library(), lambda _: None, self.freshness.refresh).read:
-            self._to_embed.set()
+        def work(library: Library) -> None:
+            is_news = catch_up(library).read or has_changed
+            if is_news and _has_to_embed(library):  # asked here, to hold one library and not two
+                self._to_embed.set()
+
+        session.run(self._open_library(), lambda _: None, work)
 
     def _sync(self) -> None:
+        _consume(self._to_sync)
         from crossmem.operations.sharing import syncing
 
         if config.load(self._machine).background_sync:
             syncing.sync_joined(self._machine)
 
     def _embed(self) -> None:
+        _consume(self._to_embed)
         from crossmem.operations.semantic import embedding, switch
 
         if model := switch.active(self._machine, config.load(self._machine).model):
@@ -149,6 +153,13 @@ class Upkeep:
             pass
         except Exception as error:
             log_bug(self._machine.state, error)
+
+
+def _has_to_embed(library: Library) -> bool:
+    from crossmem.operations.semantic import embedding, switch
+
+    model = switch.active(library.machine, library.config.model)
+    return bool(model and embedding.waiting(library.index, library.vectors(model.key)))
 
 
 def _consume(event: threading.Event) -> None:

@@ -4,7 +4,9 @@ import math
 import os
 import re
 import time
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from crossmem.core import files
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 _SHORT_CHARACTERS = 5000
 _MOST_PASSAGES = 400
 _BATCH = 16
+_PAGE = 2000  # of fingerprints, so that an idle server never holds them all
 _NEWEST, _NEWEST_SECONDS = 20, 0.1
 _SPARE_VECTORS = 1000
 
@@ -40,10 +43,9 @@ def embed_all(library: Library, model: Model, progress: Progress | None = None) 
     threads = min(os.cpu_count() or 1, 4) if progress else 1
     with files.lock(machine.state, "embed", -1 if progress else 0):
         vectors = library.vectors(model.key)
-        wanted, present = library.index.fingerprints(), vectors.fingerprints()
-        if len(present) > 2 * len(wanted) + _SPARE_VECTORS:
-            vectors.keep_only(wanted)
-        rows = sorted((row for key, row in wanted.items() if key not in present), reverse=True)
+        if vectors.count() > 2 * library.index.size() + _SPARE_VECTORS:
+            vectors.keep_only(library.index.fingerprints())
+        rows = waiting(library.index, vectors)
         for start in range(0, len(rows), _BATCH):
             if switch.active(machine, model.name) != model or not vectors.database.is_reusable():
                 return start
@@ -56,11 +58,14 @@ def embed_all(library: Library, model: Model, progress: Progress | None = None) 
 
 def embed_newest(index: Reader, vectors: Vectors, model: "Encoder") -> None:
     """So that a note can be found by meaning right after it is written, with no server running."""
-    newest = index.newest(_NEWEST)
-    missing = vectors.missing(newest.values())
-    if rows := [row for row, key in newest.items() if key in missing]:
+    if rows := _lacking(vectors, islice(index.newest_first(_NEWEST), 1)):
         short = [memory for memory in index.at_rows(rows) if len(memory.text) < _SHORT_CHARACTERS]
         _embed(model, vectors, short, time.monotonic() + _NEWEST_SECONDS)
+
+
+def waiting(index: Reader, vectors: Vectors) -> list[int]:
+    """A row for each text that has no vectors, the newest first."""
+    return _lacking(vectors, index.newest_first(_PAGE))
 
 
 def passages(memory: Memory) -> list[str]:
@@ -77,6 +82,14 @@ def embedded(model: "Encoder", memory: Memory) -> tuple[str, bytes, bytes]:
 
     found = model.encode(passages(memory))
     return memory.fingerprint, signs(found), packed(found)
+
+
+def _lacking(vectors: Vectors, pages: Iterable[dict[int, str]]) -> list[int]:
+    rows: dict[str, int] = {}
+    for page in pages:
+        missing = vectors.missing(page.values())
+        rows |= {key: row for row, key in page.items() if key in missing}
+    return list(rows.values())
 
 
 def _embed(model: "Encoder", vectors: Vectors, memories: list[Memory], deadline: float) -> None:

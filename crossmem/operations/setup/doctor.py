@@ -9,7 +9,7 @@ from crossmem.core.machine import Machine
 from crossmem.operations import lookup, projects, session
 from crossmem.operations.ingest import refresh
 from crossmem.operations.library import Library
-from crossmem.operations.semantic import switch
+from crossmem.operations.semantic import embedding, switch
 from crossmem.operations.setup.host_checks import Finding, check_hosts
 from crossmem.operations.sharing import managing
 
@@ -53,7 +53,7 @@ def _check_meaning(library: Library) -> Iterator[Finding]:
     if model is None:
         yield Finding("Index", "ok", "search is by words")
         return
-    waiting = len(library.vectors(model.key).missing(library.index.fingerprints()))
+    waiting = len(embedding.waiting(library.index, library.vectors(model.key)))
     if waiting:
         yield Finding(
             "Index", "note", f"{waiting} memories are not embedded yet", "crossmem ingest"

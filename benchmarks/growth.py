@@ -18,7 +18,7 @@ from crossmem.editors.entries import JsonServer, MarkdownBlock, TomlServer
 from crossmem.ingesters import File, read_notes
 from crossmem.operations.ingest import refresh
 from crossmem.operations.library import Library
-from crossmem.operations.search import Filters, search
+from crossmem.operations.search.results import Filters, search
 from crossmem.text import frame, front_matter, markdown, secrets, words
 
 UNITS = (

@@ -19,7 +19,7 @@ from crossmem.hosts import HOSTS
 from crossmem.operations import events
 from crossmem.operations.ingest import refresh
 from crossmem.operations.library import Library
-from crossmem.operations.search import Filters, search
+from crossmem.operations.search.results import Filters, search
 from crossmem.operations.semantic import embedding, switch
 
 _SMALL_GROUP, _LARGE_GROUP = 20, 10_000

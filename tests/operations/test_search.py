@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 from crossmem.operations.ingest import refresh
 from crossmem.operations.library import Library
-from crossmem.operations.search import Filters, search, terms
+from crossmem.operations.search import terms
 from crossmem.operations.search.excerpts import Sought
+from crossmem.operations.search.results import Filters, search
 from tests.support.home import Home
 
 NOTES = {

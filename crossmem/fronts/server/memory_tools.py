@@ -14,7 +14,7 @@ from crossmem.operations.editing import entities, forgetting, promoting, saving
 from crossmem.operations.ingest import refresh
 from crossmem.operations.library import Library
 from crossmem.operations.recall.digest import recall
-from crossmem.operations.search import Filters, search
+from crossmem.operations.search.results import Filters, search
 
 # Codex shows only the first 250 characters.
 _INSTRUCTIONS = (

@@ -5,7 +5,7 @@ from crossmem.fronts import phrases
 from crossmem.operations import connections, lookup
 from crossmem.operations.library import Library
 from crossmem.operations.recall.entries import Entries, framed, full_text, origin
-from crossmem.operations.search import Hit
+from crossmem.operations.search.results import Hit
 from crossmem.text import frame
 
 _EXCERPT_BYTES = 300

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from crossmem.core.memory import Memory, merge_copies
 from crossmem.operations.recall.audience import Audience
 from crossmem.operations.recall.related import related
-from crossmem.operations.search import results
 
 SAVED = "Saved"
 NOTES = "Notes on this project"
@@ -34,8 +33,7 @@ def gather(audience: Audience, query: str | None = None) -> Tiers:
     library = audience.library
     with library.index.snapshot():
         own = own_memories(audience)
-        ranked = results.rank(library, query, audience.admits, _MOST_MATCHES)[1] if query else []
-        best = [r.memory for r in ranked if r.score >= ranked[0].score * _LEAST_SHARE_OF_BEST]
+        best = _matches(audience, query) if query else []
         others = [m for m in best if m.place.project not in (None, audience.project)]
         if not query:
             others = related(audience, [memory for memory in own if memory.place.project])
@@ -96,3 +94,10 @@ def _part(memory: Memory, project: str | None) -> str:
     if place.source == "doc":
         return _DOCUMENTS.get(os.path.basename(memory.path).lower(), INSTRUCTIONS)
     return NOTES if place.project else GLOBAL
+
+
+def _matches(audience: Audience, query: str) -> list[Memory]:
+    from crossmem.operations.search import results  # the hook has no query
+
+    ranked = results.rank(audience.library, query, audience.admits, _MOST_MATCHES)[1]
+    return [item.memory for item in ranked if item.score >= ranked[0].score * _LEAST_SHARE_OF_BEST]

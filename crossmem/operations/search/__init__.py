@@ -1,5 +1,1 @@
-"""Search: by words, and by meaning when that is switched on."""
-
-from crossmem.operations.search.results import Filters, Hit, search
-
-__all__ = ["Filters", "Hit", "search"]
+"""Search: by words, and by meaning when that is switched on. `results.search` is the way in."""

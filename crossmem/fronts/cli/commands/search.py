@@ -4,7 +4,7 @@ import click
 
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.output import Styled
-from crossmem.operations.search import Filters, search
+from crossmem.operations.search.results import Filters, search
 
 _EXCERPT_BYTES = 240
 

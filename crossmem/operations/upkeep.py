@@ -58,12 +58,12 @@ class Freshness:
         self.afresh(library, lambda _: refresh_project(library, library.project))
 
     def afresh(self, library: Library, work: Callable[[Library], T]) -> T:
-        """Do harmless work while the watcher catches up, and again if that reveals a change."""
+        """Do harmless work on a current index, and again if a change is reported late."""
         changes = self._changes
-        if self._watcher and self._is_current(library) and self._watcher.tick():
+        if self._watcher and self._watcher.vouches() and self._is_current(library):
             with suppress(CrossmemError):  # such as for a project that is not indexed yet
                 result = work(library)
-                if self._watcher.vouches() and self._changes == changes:
+                if self._changes == changes:
                     return result
         self.refresh(library)
         return work(library)

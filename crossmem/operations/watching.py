@@ -68,8 +68,8 @@ class Watcher(events.FileSystemEventHandler):
                 wanted |= {(root, False), *((os.path.join(root, name), True) for name in growing)}
         self._schedule(set(map(_existing, wanted)))
 
-    def tick(self) -> bool:
-        """Cause an event, if that can be done. The changes before it are reported first."""
+    def vouches(self) -> bool:
+        """Whether nothing has changed since `follow`. It causes an event, to await earlier ones."""
         self._ticked.clear()
         if any(
             _identity(path) != inode for (path, is_tree), inode in self._inodes.items() if is_tree
@@ -82,10 +82,6 @@ class Watcher(events.FileSystemEventHandler):
             os.utime(self._tick_path)
         except OSError:
             return False
-        return True
-
-    def vouches(self) -> bool:
-        """Whether nothing changed between `follow` and the last tick."""
         return self._ticked.wait(_TICK_SECONDS) and self.is_complete and not self._is_outdated
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:

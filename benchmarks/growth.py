@@ -15,9 +15,13 @@ from benchmarks import homes
 from crossmem.core import limits
 from crossmem.core.errors import CrossmemError
 from crossmem.editors.entries import JsonServer, MarkdownBlock, TomlServer
+from crossmem.index import schema
+from crossmem.index.database import Database
+from crossmem.index.reader import Reader
 from crossmem.ingesters import File, read_notes
 from crossmem.operations.ingest import refresh
 from crossmem.operations.library import Library
+from crossmem.operations.search import terms
 from crossmem.operations.search.results import Filters, search
 from crossmem.text import frame, front_matter, markdown, secrets, words
 
@@ -59,6 +63,10 @@ _NOTICEABLE_SECONDS = 0.2
 
 
 def query(text):
+    terms.parse(Reader(Database(None, schema.TABLES, schema.VERSION, 0)), text)
+
+
+def searched(text):
     """Against a note that is the query over again, so that ranking and excerpts have work too."""
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder).resolve()
@@ -93,6 +101,7 @@ PARSERS = {
     "words": (lambda text: (words.spelt_out(text), words.passages(text)), limits.FILE_BYTES),
     "config edits": (configs, limits.FILE_BYTES),
     "queries": (query, limits.QUERY_BYTES),
+    "searches": (searched, limits.QUERY_BYTES),
 }
 
 

@@ -8,7 +8,7 @@ def test_a_crowd_of_processes_meets_no_error_and_loses_no_write(home):
 
 
 def test_a_kill_at_any_moment_leaves_every_file_whole(home):
-    assert "10 kills" in trials.kills(home, rounds=10, seed=1)
+    assert "12 kills" in trials.kills(home, rounds=12, seed=1)
 
 
 def test_a_team_converges_though_some_are_killed(home):

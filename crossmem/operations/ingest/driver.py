@@ -142,8 +142,8 @@ class _Refresh:
 
     def _compact_after(self, read: int) -> None:
         """Worth its time only when much of the index is new, and nobody is in a hurry."""
-        is_bulk = read > _HURRIED_BATCH_FILES and read > self._library.index.size() / 2
-        if is_bulk and self._deadline == math.inf:
+        is_unhurried_bulk = self._deadline == math.inf and read > _HURRIED_BATCH_FILES
+        if is_unhurried_bulk and read > self._library.index.size() / 2:
             self._writer.compact()
 
     def _jobs(

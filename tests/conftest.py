@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.home import Home
+from tests.support.model import copy_model
 
 settings.register_profile(
     "quick",
@@ -47,3 +48,9 @@ def home(tmp_path):
 @pytest.fixture
 def repo(home):
     return home.repo("billing")
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    """The default model, as a local folder."""
+    return copy_model(tmp_path_factory.mktemp("model"))

@@ -1,31 +1,13 @@
-import os
-import shutil
 import sqlite3
-from pathlib import Path
 
 import pytest
 
-from crossmem.core.config import DEFAULT_MODEL
 from tests.support.client import serving
+from tests.support.model import MODEL_CACHE
 from tests.support.waiting import eventually
 
 CAR = "The automobile would not start because its battery was flat."
 PARAPHRASE = "car engine dead"
-MODEL_CACHE = os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))
-
-
-@pytest.fixture(scope="session")
-def model(tmp_path_factory):
-    """The default model, as a local folder."""
-    hub = pytest.importorskip("huggingface_hub", reason="the semantic extra is not installed")
-    folder = tmp_path_factory.mktemp("model")
-    for name in ("tokenizer.json", "onnx/model_quantized.onnx"):
-        try:
-            path = hub.hf_hub_download(DEFAULT_MODEL, name, cache_dir=f"{MODEL_CACHE}/hub")
-        except OSError:
-            pytest.skip("the model cannot be downloaded")
-        shutil.copyfile(path, folder / Path(name).name)
-    return folder
 
 
 @pytest.fixture

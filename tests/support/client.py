@@ -6,8 +6,6 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
-from tests.support.home import CROSSMEM
-
 
 class Session:
     def __init__(self, portal, client):
@@ -30,8 +28,8 @@ class Session:
 @contextmanager
 def serving(home, cwd=None, *options, client_name="test", env=None):
     server = StdioServerParameters(
-        command=CROSSMEM[0],
-        args=[*CROSSMEM[1:], "serve", *map(str, options)],
+        command=home.command[0],
+        args=[*home.command[1:], "serve", *map(str, options)],
         env=home.env | (env or {}),
         cwd=cwd or home.path,
     )

@@ -50,6 +50,7 @@ class Home:
     def __init__(self, path, user="Ada"):
         self.path = Path(path).resolve()
         self.state = self.path / ".crossmem"
+        self.command = CROSSMEM
         self.env = {"HOME": str(self.path), "PATH": "/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM": "1"}
         write(self.path / ".gitconfig", f"[user]\nname = {user}\nemail = {user}@example.com\n")
 
@@ -159,7 +160,7 @@ class Home:
 
     def popen(self, *arguments, cwd=None, env=None, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        command, environment = [*CROSSMEM, *map(str, arguments)], self.env | (env or {})
+        command, environment = [*self.command, *map(str, arguments)], self.env | (env or {})
         return subprocess.Popen(command, cwd=cwd or self.path, env=environment, **pipes | options)
 
     def spawn(self, *arguments, stdin=b"", **options):

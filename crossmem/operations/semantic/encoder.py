@@ -18,6 +18,7 @@ _UNIT = 32767  # stored as 16-bit integers, which numpy converts far quicker tha
 
 class Encoder:
     def __init__(self, model: Model, threads: int = 1) -> None:
+        onnxruntime.disable_telemetry_events()  # on Windows, the variable does not stop them all
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4

@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from crossmem.core import files
+from crossmem.core.config import DEFAULT_MODEL
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.operations.library import VECTORS, Library
@@ -15,6 +16,7 @@ _PACKAGES = ("onnxruntime", "tokenizers", "numpy", "huggingface_hub")
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _CONNECTION_SECONDS = 30
 _TOKENIZER = "tokenizer.json"
+REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
 
 
 class Model(NamedTuple):
@@ -102,18 +104,18 @@ def _in_folder(folder: str, file: str) -> str | None:
 
 
 def _from_hub(name: str, file: str, *, download: bool) -> str | None:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
+    revision = REVISIONS.get(name)
     try:
         with suppress(errors.LocalEntryNotFoundError):
-            return str(hf_hub_download(name, file, local_files_only=True))
+            return str(hf_hub_download(name, file, revision=revision, local_files_only=True))
         if not download:
             return None
         # Offline, this fails at once, whereas a download is retried for half a minute.
-        get_hf_file_metadata(hf_hub_url(name, file), timeout=_CONNECTION_SECONDS)
-        return str(hf_hub_download(name, file))
+        get_hf_file_metadata(hf_hub_url(name, file, revision=revision), timeout=_CONNECTION_SECONDS)
+        return str(hf_hub_download(name, file, revision=revision))
     except Exception as error:  # the client passes on whatever its transport raises
         response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
         if response is not None and response.status_code in (401, 404):

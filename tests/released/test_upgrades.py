@@ -1,0 +1,80 @@
+"""What each release wrote opens whole. `record.py` makes the files."""
+
+import hashlib
+import json
+import os
+import sys
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from crossmem.hosts.claude import folder_name
+from tests.released.record import SETTINGS
+from tests.support.home import write
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.json")), ids=lambda path: path.stem)
+def release(request, home):
+    text = request.param.read_text("utf-8").replace("{python}", sys.executable)
+    text = text.replace("{home}", str(home.path)).replace("{key}", folder_name(str(home.path)))
+    return json.loads(text)
+
+
+@pytest.fixture
+def upgraded(release, home, repo):
+    for name, lines in release["files"].items():
+        write(home / name, "\n".join(lines))
+    for memory in release["memories"]:
+        os.utime(memory["path"], (datetime.fromisoformat(memory["updated"]).timestamp(),) * 2)
+    # A backup is named after the hash of its file's path, which differs in this home.
+    for name, text in SETTINGS.items():
+        (backup,) = (p for p in home.state.glob("backups/*") if p.read_text() == text)
+        prefix = hashlib.blake2b(ascii(str(home / name)).encode(), digest_size=12).hexdigest()
+        backup.rename(backup.with_name(prefix[:8] + backup.name[8:]))
+
+
+def comparable(memories):
+    """The id of a host's note comes from its path, and so differs too."""
+    kept = (memory | {"id": memory["source"] == "saved" and memory["id"]} for memory in memories)
+    return sorted(kept, key=lambda memory: memory["text"])
+
+
+def test_its_stores_hold_the_same_memories(home, repo, release, upgraded):
+    stored = home.files(home.state / "stores")
+
+    listed = home.json("list", "--all", cwd=repo)
+
+    assert comparable(listed) == comparable(release["memories"])
+    assert len(home.recall(repo).splitlines()) == len(release["recall"])
+    assert home.files(home.state / "stores") == stored
+    assert home.json("about", "Ledger")["relations"][0]["properties"] == {"via": "grpc"}
+    assert home.json("restore", release["forgotten"])["text"] == "The kiln cools overnight."
+
+
+def test_its_export_is_imported_whole(home, release):
+    write(home / "all.jsonl", "\n".join(release["export"]))
+
+    assert f"Imported {len(release['export'])} memories." in home.run("import", "all.jsonl")
+
+    again = {record["id"]: record for record in map(json.loads, home.run("export").splitlines())}
+    for record in map(json.loads, release["export"]):
+        if record["source"] == "saved":
+            assert again[record["id"]] == record
+        else:
+            memory = home.json("get", record["id"])
+            assert all(
+                memory[key] == record[key] for key in ("title", "text", "project", "updated")
+            )
+
+
+def test_its_hosts_settings_still_work_and_can_be_uninstalled(home, repo, upgraded):
+    findings = home.spawn("doctor", "--json", cwd=repo).out
+    broken = [f["message"] for f in json.loads(findings)["findings"] if f["status"] == "broken"]
+    assert broken == ["the start hook needs approval", "the prompt hook needs approval"]
+
+    home.run("setup", "--uninstall")
+
+    left = {str(path.relative_to(home.path)): data for path, data in home.files().items()}
+    assert {name: left[name].decode() for name in SETTINGS} == SETTINGS
+    assert [name for name, data in left.items() if b"crossmem" in data] == []

@@ -11,7 +11,7 @@ from typing import Any
 from crossmem.core import limits
 from crossmem.core.errors import CrossmemError
 
-PATIENCE_SECONDS = 60.0
+LOCK_TIMEOUT = 60.0
 _EMPTY = {"\ufeff".encode(name): name for name in ("utf-8", "utf-16le", "utf-16be")} | {
     b"": "utf-8"
 }
@@ -143,7 +143,7 @@ def is_inside(path: str, folder: str) -> bool:
 
 
 @contextmanager
-def lock(state: str, name: str, patience: float = PATIENCE_SECONDS) -> Iterator[None]:
+def lock(state: str, name: str, timeout: float = LOCK_TIMEOUT) -> Iterator[None]:
     """Keep other crossmem processes out. The system releases the lock if its holder dies."""
     from filelock import FileLock, Timeout
 
@@ -151,7 +151,7 @@ def lock(state: str, name: str, patience: float = PATIENCE_SECONDS) -> Iterator[
     make_private_folder(os.path.dirname(path))
     held = FileLock(path, mode=0o600)
     try:
-        held.acquire(timeout=patience, poll_interval=0.01)
+        held.acquire(timeout=timeout, poll_interval=0.01)
     except Timeout as error:
         raise BusyError(f"Another crossmem process holds {path}. Try again.") from error
     try:

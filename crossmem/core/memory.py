@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 Scope = Literal["project", "everywhere", "unplaced"]
-CoverKind = Literal["forgotten", "purged", "promoted", "corrected"]
+TombstoneKind = Literal["forgotten", "purged", "promoted", "corrected"]
 
 EVERYWHERE = "everywhere"
 UNPLACED = "unplaced"
@@ -29,7 +29,9 @@ class Place(NamedTuple):
     store: str = ""
     team: bool = False
     root: str = ""  # the host profile, checkout or store that it was found under
-    suspects: str = ""  # if unplaced: projects, paths or folder names it may belong to, one a line
+    candidates: str = (
+        ""  # if unplaced: projects, paths or folder names it may belong to, one a line
+    )
 
 
 class Memory(NamedTuple):
@@ -41,7 +43,7 @@ class Memory(NamedTuple):
     section: str
     updated: float
     summary: str  # the description that its author gave, if any
-    digest: str
+    text_hash: str
     importance: int
     line: int  # where it ends in its file; 0 for a whole file
     managed: bool  # a store file with an id of its own
@@ -55,8 +57,8 @@ class Memory(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        """Differs, unlike the digest, when only the title or the description does."""
-        return digest_of(f"{self.digest} {self.title} {self.summary}")
+        """Differs, unlike the text_hash, when only the title or the description does."""
+        return hash_text(f"{self.text_hash} {self.title} {self.summary}")
 
     def as_json(self) -> dict[str, Any]:
         public = ("author", "entity_type", "about", "relation", "from", "to", "properties")
@@ -83,12 +85,12 @@ class Memory(NamedTuple):
         }
 
 
-class Cover(NamedTuple):
+class Tombstone(NamedTuple):
     """A store's record that hides the memories with some text."""
 
-    kind: CoverKind
+    kind: TombstoneKind
     id: str
-    digest: str
+    text_hash: str
     project: str | None
 
 
@@ -96,7 +98,7 @@ def timestamp(seconds: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
-def digest_of(text: str) -> str:
+def hash_text(text: str) -> str:
     """A hash that is equal for texts that differ only in white space."""
     import hashlib
 
@@ -104,7 +106,7 @@ def digest_of(text: str) -> str:
 
 
 def id_from(*seeds: str) -> str:
-    number, first = divmod(int(digest_of("\0".join(seeds)), 16), len(_ID_LETTERS))
+    number, first = divmod(int(hash_text("\0".join(seeds)), 16), len(_ID_LETTERS))
     return _ID_LETTERS[first] + "".join(_ID_CHARACTERS[number >> 5 * n & 31] for n in range(9))
 
 
@@ -112,7 +114,7 @@ def merge_copies(memories: Iterable[Memory]) -> list[Memory]:
     """One memory for each text, in order of first appearance, carrying the others as copies."""
     by_text: dict[str, list[Memory]] = {}
     for memory in memories:
-        by_text.setdefault(memory.digest, []).append(memory)
+        by_text.setdefault(memory.text_hash, []).append(memory)
     merged = []
     for same in by_text.values():
         first, *rest = sorted(same, key=authority) if len(same) > 1 else same

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from crossmem.core import files
 from crossmem.core.machine import Machine
-from crossmem.core.memory import digest_of
-from crossmem.editors.json_text import EditError
+from crossmem.core.memory import hash_text
+from crossmem.editors.common import EditError
 
 # Claude Code's ~/.claude.json holds history, and outgrows the limit for notes.
 _CONFIG_BYTES = 50_000_000
@@ -16,7 +16,7 @@ class ConfigFile:
     def __init__(self, path: str, machine: Machine) -> None:
         self.path = path
         self._real = os.path.realpath(path)
-        name = f"{digest_of(ascii(path))[:8]}-{os.path.basename(path).lstrip('.')}"
+        name = f"{hash_text(ascii(path))[:8]}-{os.path.basename(path).lstrip('.')}"
         self._backup = machine.state_path("backups", name)
         self._absence = self._backup + ".absent"  # names the folders that were made for the file
         self._data = self._read(path)

@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, Protocol
 
-from crossmem.editors.json_text import MISSING, Dialect, EditError, JsonText, Keys
+from crossmem.editors.common import EditError, separator
+from crossmem.editors.json_text import MISSING, Dialect, JsonText, Keys
 
 Part = Literal["start hook", "prompt hook", "server", "approval", "instructions", "sync"]
 
@@ -205,12 +206,6 @@ class OwnFile(NamedTuple):
 
     def remove(self, text: str, original: str) -> str:
         return "" if original == self.content else original
-
-
-def separator(text: str) -> str:
-    """What leaves one empty line between `text` and something appended to it."""
-    newline = "\r\n" if "\r\n" in text else "\n"
-    return "" if not text else newline if text.endswith("\n") else newline * 2
 
 
 def handlers(document: JsonText, event: str) -> Iterator[tuple[Keys, Any]]:

@@ -8,8 +8,7 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from crossmem.editors.entries import separator
-from crossmem.editors.json_text import EditError
+from crossmem.editors.common import EditError, separator
 
 
 def parse(text: str) -> dict[str, Any]:

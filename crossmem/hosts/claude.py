@@ -11,7 +11,14 @@ from typing import Any
 
 from crossmem.core.machine import Machine
 from crossmem.editors.entries import Entry, JsonHook, JsonItems, JsonServer
-from crossmem.hosts.host import READ_ONLY_TOOLS, Event, Host, lines_within, read_settings, whole
+from crossmem.hosts.host import (
+    READ_ONLY_TOOLS,
+    Event,
+    Host,
+    all_lines_of,
+    lines_within,
+    read_settings,
+)
 from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
 from crossmem.ingesters.listing import subfolders
 from crossmem.ingesters.notes import read_document, read_notes
@@ -98,13 +105,13 @@ class Claude(Host):
 
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
         profile = _profile(machine)
-        loaded = whole(profile, "CLAUDE.md", "rules")
+        loaded = all_lines_of(profile, "CLAUDE.md", "rules")
         if checkout is None:
             return loaded
-        own = whole(checkout.root, "CLAUDE.md", ".claude/CLAUDE.md")
+        own = all_lines_of(checkout.root, "CLAUDE.md", ".claude/CLAUDE.md")
         if not any(map(os.path.exists, own)):
-            own = whole(checkout.root, "AGENTS.md")
-        loaded |= own | whole(checkout.root, "CLAUDE.local.md", ".claude/rules")
+            own = all_lines_of(checkout.root, "AGENTS.md")
+        loaded |= own | all_lines_of(checkout.root, "CLAUDE.local.md", ".claude/rules")
         settings = read_settings(self.settings(machine))
         is_off = machine.variable("CLAUDE_CODE_DISABLE_AUTO_MEMORY") == "1"
         if not is_off and settings.get("autoMemoryEnabled", True):

@@ -10,7 +10,7 @@ from crossmem.core import files
 from crossmem.core.machine import Machine
 from crossmem.editors.entries import Entry, JsonHook, MarkdownBlock, Part, TomlServer
 from crossmem.editors.json_text import JsonText
-from crossmem.hosts.host import INSTRUCTIONS, Event, Host, lines_within, whole
+from crossmem.hosts.host import INSTRUCTIONS, Event, Host, lines_within, paths_in
 from crossmem.hosts.launcher import Launcher
 from crossmem.ingesters.notes import read_document, read_notes
 from crossmem.ingesters.protocol import File, Folder, Item, Record
@@ -28,7 +28,7 @@ def _profile(machine: Machine) -> str:
 
 
 def _instructions(folder: str) -> str:
-    override, usual = whole(folder, "AGENTS.override.md", "AGENTS.md")
+    override, usual = paths_in(folder, "AGENTS.override.md", "AGENTS.md")
     return override if os.path.isfile(override) and os.path.getsize(override) else usual
 
 

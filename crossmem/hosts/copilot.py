@@ -7,7 +7,7 @@ from typing import Any
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
 from crossmem.editors.entries import Entry, JsonHook, JsonServer, MarkdownBlock, Part
-from crossmem.hosts.host import INSTRUCTIONS, Event, Host, whole
+from crossmem.hosts.host import INSTRUCTIONS, Event, Host, all_lines_of
 from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
 from crossmem.ingesters.notes import read_document
 from crossmem.ingesters.protocol import File, Folder, Item
@@ -59,8 +59,8 @@ class Copilot(Host):
         ]
 
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
-        own = whole(_profile(machine), "copilot-instructions.md", "instructions")
-        return own | whole(checkout and checkout.root, *REPOSITORY_FILES, "GEMINI.md")
+        own = all_lines_of(_profile(machine), "copilot-instructions.md", "instructions")
+        return own | all_lines_of(checkout and checkout.root, *REPOSITORY_FILES, "GEMINI.md")
 
     def always_loads(self, memory: Memory) -> bool:
         return super().always_loads(memory) and memory.details.get("applyTo", "**") == "**"

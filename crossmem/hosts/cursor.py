@@ -8,7 +8,7 @@ from typing import Any
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
 from crossmem.editors.entries import Entry, JsonHook, JsonServer
-from crossmem.hosts.host import Event, Host, whole
+from crossmem.hosts.host import Event, Host, all_lines_of, paths_in
 from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
 from crossmem.projects.repository import Checkout
 
@@ -22,7 +22,7 @@ class Cursor(Host):
         return [os.path.join(machine.home, ".cursor")]
 
     def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
-        hooks, servers = whole(self.homes(machine)[0], "hooks.json", "mcp.json")
+        hooks, servers = paths_in(self.homes(machine)[0], "hooks.json", "mcp.json")
         handler = {"command": launcher.hook_command(self.name), "timeout": HOOK_SECONDS}
         server = {"type": "stdio", **launcher.server()}
         # Cursor starts a global server in the home folder.
@@ -33,7 +33,7 @@ class Cursor(Host):
         ]
 
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
-        return whole(checkout and checkout.root, ".cursor/rules", "AGENTS.md", "CLAUDE.md")
+        return all_lines_of(checkout and checkout.root, ".cursor/rules", "AGENTS.md", "CLAUDE.md")
 
     def always_loads(self, memory: Memory) -> bool:
         return ".cursor" not in memory.path or memory.details.get("alwaysApply") == "true"

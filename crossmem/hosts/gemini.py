@@ -20,7 +20,15 @@ from crossmem.editors.entries import (
     starts_crossmem,
 )
 from crossmem.editors.json_text import JsonText
-from crossmem.hosts.host import INSTRUCTIONS, READ_ONLY_TOOLS, Event, Host, read_settings, whole
+from crossmem.hosts.host import (
+    INSTRUCTIONS,
+    READ_ONLY_TOOLS,
+    Event,
+    Host,
+    all_lines_of,
+    paths_in,
+    read_settings,
+)
 from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
 from crossmem.ingesters.listing import subfolders
 from crossmem.ingesters.notes import read_document, read_notes
@@ -122,9 +130,9 @@ class Gemini(Host):
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
         profile = _profile(machine)
         names = _instruction_names(profile)
-        loaded = whole(profile, *names) | whole(checkout and checkout.root, *names)
+        loaded = all_lines_of(profile, *names) | all_lines_of(checkout and checkout.root, *names)
         if slug := _slugs(profile).get(machine.cwd):
-            loaded |= whole(*os.path.split(_project_file(profile, slug)))
+            loaded |= all_lines_of(*os.path.split(_project_file(profile, slug)))
         return loaded
 
     def event(self, payload: Mapping[str, Any], machine: Machine) -> Event:
@@ -138,7 +146,9 @@ def _project_folder(path: str, project: str, profile: str) -> Folder:
 
 
 def _project_file(profile: str, slug: str) -> str:
-    current, older = whole(os.path.join(profile, "tmp", slug, "memory"), "MEMORY.md", "GEMINI.md")
+    current, older = paths_in(
+        os.path.join(profile, "tmp", slug, "memory"), "MEMORY.md", "GEMINI.md"
+    )
     return older if os.path.exists(older) and not os.path.exists(current) else current
 
 

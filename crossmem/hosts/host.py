@@ -16,7 +16,7 @@ from crossmem.ingesters import Ingester
 from crossmem.projects.repository import Checkout
 
 READ_ONLY_TOOLS = ("mem_recall", "mem_search", "mem_get")
-WHOLE = 10**9
+ALL_LINES = 10**9
 
 INSTRUCTIONS = """\
 ## Memory (crossmem)
@@ -113,8 +113,13 @@ def read_settings(path: str) -> dict[str, Any]:
     return {}
 
 
-def whole(folder: str | None, *names: str) -> dict[str, int]:
-    return {os.path.join(folder, *name.split("/")): WHOLE for name in names} if folder else {}
+def paths_in(folder: str, *names: str) -> list[str]:
+    return [os.path.join(folder, *name.split("/")) for name in names]
+
+
+def all_lines_of(folder: str | None, *names: str) -> dict[str, int]:
+    """For `Host.preloads`: files or folders that a host loads in full."""
+    return dict.fromkeys(paths_in(folder, *names), ALL_LINES) if folder else {}
 
 
 def lines_within(path: str, byte_count: int) -> int:
@@ -123,4 +128,4 @@ def lines_within(path: str, byte_count: int) -> int:
         if os.path.getsize(path) > byte_count:
             with open(path, "rb") as file:
                 return file.read(byte_count).count(b"\n")
-    return WHOLE
+    return ALL_LINES

@@ -8,7 +8,7 @@ from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.editors.entries import Entry, JsonItems, JsonServer, MarkdownBlock
 from crossmem.editors.json_text import Dialect, JsonText
-from crossmem.hosts.host import INSTRUCTIONS, Host, whole
+from crossmem.hosts.host import INSTRUCTIONS, Host, all_lines_of, paths_in
 from crossmem.hosts.launcher import Launcher
 from crossmem.projects.repository import Checkout
 
@@ -27,7 +27,7 @@ class OpenCode(Host):
 
     def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
         folder = self.homes(machine)[0]
-        configs = list(filter(os.path.exists, whole(folder, "opencode.jsonc", "opencode.json")))
+        configs = list(filter(os.path.exists, paths_in(folder, "opencode.jsonc", "opencode.json")))
         configs = configs or [os.path.join(folder, "opencode.json")]
         # A later file's list replaces an earlier one's, so join the list that is in force.
         config = next(filter(_lists_instructions, configs), configs[0])
@@ -43,11 +43,11 @@ class OpenCode(Host):
 
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
         root = checkout and checkout.root
-        loaded = whole(root, "AGENTS.md")
+        loaded = all_lines_of(root, "AGENTS.md")
         if not any(map(os.path.exists, loaded)):
-            loaded = whole(root, "CLAUDE.md")
+            loaded = all_lines_of(root, "CLAUDE.md")
         has_own = os.path.exists(os.path.join(self.homes(machine)[0], "AGENTS.md"))
-        return loaded if has_own else loaded | whole(machine.home, ".claude/CLAUDE.md")
+        return loaded if has_own else loaded | all_lines_of(machine.home, ".claude/CLAUDE.md")
 
 
 def _lists_instructions(config: str) -> bool:

@@ -15,7 +15,7 @@ from crossmem.core.memory import Memory
 from crossmem.editors.entries import Entry, JsonServer
 from crossmem.editors.json_text import Dialect, JsonText
 from crossmem.hosts import copilot
-from crossmem.hosts.host import WHOLE, Host, read_settings, text_of, whole
+from crossmem.hosts.host import ALL_LINES, Host, all_lines_of, read_settings, text_of
 from crossmem.hosts.launcher import Launcher
 from crossmem.ingesters.listing import subfolders
 from crossmem.ingesters.notes import read_notes, title_from_name
@@ -102,8 +102,10 @@ class VSCode(Host):
         ]
 
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
-        loaded = whole(machine.home, ".copilot/instructions", ".claude/CLAUDE.md", ".claude/rules")
-        loaded |= whole(checkout and checkout.root, *copilot.REPOSITORY_FILES)
+        loaded = all_lines_of(
+            machine.home, ".copilot/instructions", ".claude/CLAUDE.md", ".claude/rules"
+        )
+        loaded |= all_lines_of(checkout and checkout.root, *copilot.REPOSITORY_FILES)
         builds = [
             folder
             for user in self.homes(machine)
@@ -131,7 +133,7 @@ def _loaded_notes(folder: str) -> dict[str, int]:
     with suppress(OSError, CrossmemError), os.scandir(folder) as entries:
         notes = [entry.path for entry in entries if entry.is_file()]
         if sum(files.read_bytes(note).count(b"\n") + 2 for note in notes) <= _LOADED_LINES:
-            return dict.fromkeys(notes, WHOLE)
+            return dict.fromkeys(notes, ALL_LINES)
     return {}
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from crossmem.core.machine import Machine
 from crossmem.editors.entries import Entry, JsonHook, JsonServer, MarkdownBlock
-from crossmem.hosts.host import INSTRUCTIONS, Event, Host, whole
+from crossmem.hosts.host import INSTRUCTIONS, Event, Host, all_lines_of, paths_in
 from crossmem.hosts.launcher import Launcher
 from crossmem.projects.repository import Checkout
 
@@ -28,11 +28,11 @@ class Windsurf(Host):
         current, older = self.homes(machine)
         keys, entries = ("mcpServers", "crossmem"), list[Entry]()
         if os.path.isdir(older):
-            servers, rules = whole(older, "mcp_config.json", "memories/global_rules.md")
+            servers, rules = paths_in(older, "mcp_config.json", "memories/global_rules.md")
             entries += [JsonServer(servers, "strict", keys, launcher.server())]
             entries += [MarkdownBlock(rules, INSTRUCTIONS)]
         if os.path.isdir(current) or not entries:
-            servers, config = whole(current, "mcp_config.json", "config.json")
+            servers, config = paths_in(current, "mcp_config.json", "config.json")
             handler = launcher.handler(self.name)
             entries += [
                 JsonServer(servers, "comments", keys, launcher.server()),
@@ -42,7 +42,7 @@ class Windsurf(Host):
         return entries
 
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
-        return whole(checkout and checkout.root, "AGENTS.md")
+        return all_lines_of(checkout and checkout.root, "AGENTS.md")
 
     def is_running(self, payload: Mapping[str, Any], machine: Machine) -> bool:
         return "DEVIN_PROJECT_DIR" in machine.environment and "cwd" not in payload

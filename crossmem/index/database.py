@@ -39,14 +39,14 @@ def is_unwritable(error: BaseException) -> bool:
 
 
 class Database:
-    def __init__(self, path: str | None, tables: str, version: int, patience: float) -> None:
+    def __init__(self, path: str | None, tables: str, version: int, timeout: float) -> None:
         """With no path, the database is in memory."""
         self.path = path or ""
-        self.detached = False  # the file cannot be written, so this is a copy in memory
-        self._tables, self._version, self._patience = tables, version, patience
+        self.in_memory = False  # the file cannot be written, so this is a copy in memory
+        self._tables, self._version, self._timeout = tables, version, timeout
         self._identity = 0
         try:
-            self._open() if path else self._detach()
+            self._open() if path else self._copy_to_memory()
         except (sqlite3.Error, OSError) as error:
             self.recover(error)
 
@@ -61,11 +61,11 @@ class Database:
         return False
 
     def is_reusable(self) -> bool:
-        return self.is_current() and not self.detached
+        return self.is_current() and not self.in_memory
 
     def recover(self, error: BaseException) -> None:
         """Carry on after damage or a full or read-only disk. Any other error is raised again."""
-        if self.detached or not (is_damage(error) or is_unwritable(error)):
+        if self.in_memory or not (is_damage(error) or is_unwritable(error)):
             raise error
         self.close()
         try:
@@ -77,7 +77,7 @@ class Database:
         except (sqlite3.Error, OSError) as second:
             if not is_unwritable(second):
                 raise
-            self._detach()
+            self._copy_to_memory()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -127,7 +127,7 @@ class Database:
 
     def _connect(self, target: str) -> sqlite3.Connection:
         return sqlite3.connect(
-            target, timeout=self._patience, isolation_level=None, check_same_thread=False, uri=True
+            target, timeout=self._timeout, isolation_level=None, check_same_thread=False, uri=True
         )
 
     def _prepare(self, journal: str) -> None:
@@ -141,7 +141,7 @@ class Database:
 
     def _set_journal(self, journal: str) -> None:
         # This pragma fails at once when another process is at it too, whatever the timeout.
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + self._timeout
         while True:
             try:
                 self.sql.execute(f"PRAGMA journal_mode = {journal}")
@@ -167,17 +167,17 @@ class Database:
         self.sql.execute(f"PRAGMA user_version = {self._version}")
 
     def _set_aside(self) -> None:
-        with files.lock(os.path.dirname(self.path), "repair", self._patience):
+        with files.lock(os.path.dirname(self.path), "repair", self._timeout):
             if self.is_current():  # or else another process has already done it
                 for suffix in ("-wal", "-shm", "-journal"):
                     files.remove(self.path + suffix)
                 os.replace(self.path, self.path + ".damaged")
 
-    def _detach(self) -> None:
+    def _copy_to_memory(self) -> None:
         from urllib.parse import quote
 
         self.close()
-        self.detached = True
+        self.in_memory = True
         self.sql = self._connect(":memory:")
         with suppress(sqlite3.Error):
             stored = self._connect(f"file:{quote(self.path)}?immutable=1")

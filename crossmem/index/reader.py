@@ -6,15 +6,15 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from crossmem.core.memory import Cover, Memory, Place
+from crossmem.core.memory import Memory, Place, Tombstone
 from crossmem.index.database import Database
 from crossmem.index.schema import TOKENIZER
 
 _CHOSEN = "(SELECT value FROM json_each(?))"
 _OF_PROJECTS = f"project IN {_CHOSEN} OR project IS NULL"
-_PLACE = "m.scope, m.project, m.source, m.store, m.team, m.root, m.suspects"
+_PLACE = "m.scope, m.project, m.source, m.store, m.team, m.root, m.candidates"
 _MEMORY = f"""
-    SELECT {_PLACE}, m.id, c.title, c.text, f.path, c.section, m.updated, c.summary, m.digest,
+    SELECT {_PLACE}, m.id, c.title, c.text, f.path, c.section, m.updated, c.summary, m.text_hash,
         m.importance, c.line, m.managed, c.details, m.row
     FROM {{table}} m CROSS JOIN contents c ON c.row = m.row CROSS JOIN files f ON f.id = m.file
 """
@@ -42,14 +42,14 @@ class Reader:
     def with_id(self, memory_id: str, *, hidden_too: bool = False) -> list[Memory]:
         return list(self._memories("WHERE m.id = ?", memory_id, hidden_too=hidden_too))
 
-    def with_digests(self, digests: Iterable[str], *, hidden_too: bool = False) -> list[Memory]:
-        where = f"WHERE m.digest IN {_CHOSEN}"
-        return list(self._memories(where, json.dumps(list(digests)), hidden_too=hidden_too))
+    def with_hashes(self, hashes: Iterable[str], *, hidden_too: bool = False) -> list[Memory]:
+        where = f"WHERE m.text_hash IN {_CHOSEN}"
+        return list(self._memories(where, json.dumps(list(hashes)), hidden_too=hidden_too))
 
     def copies_of(self, memories: list[Memory]) -> list[Memory]:
-        where = f"WHERE m.digest IN {_CHOSEN} AND m.row NOT IN {_CHOSEN}"
-        digests, rows = [m.digest for m in memories], [m.row for m in memories]
-        return list(self._memories(where, json.dumps(digests), json.dumps(rows)))
+        where = f"WHERE m.text_hash IN {_CHOSEN} AND m.row NOT IN {_CHOSEN}"
+        hashes, rows = [m.text_hash for m in memories], [m.row for m in memories]
+        return list(self._memories(where, json.dumps(hashes), json.dumps(rows)))
 
     def at_rows(self, rows: list[int]) -> list[Memory]:
         where = f"WHERE m.row IN {_CHOSEN}"
@@ -110,14 +110,16 @@ class Reader:
     def size(self) -> int:
         return int(next(self._ask("SELECT count(*) FROM memories"))[0])
 
-    def covers(self) -> list[tuple[Cover, str]]:
-        """Each cover, with the name of its store."""
-        rows = self._ask("SELECT kind, id, digest, project, store FROM covers")
-        return [(Cover._make(row[:4]), row[4]) for row in rows]
+    def tombstones(self) -> list[tuple[Tombstone, str]]:
+        """Each tombstone, with the name of its store."""
+        rows = self._ask("SELECT kind, id, text_hash, project, store FROM tombstones")
+        return [(Tombstone._make(row[:4]), row[4]) for row in rows]
 
-    def remarks(self, kind: str, folders: Iterable[str] | None = None) -> list[tuple[str, str]]:
-        """Paths of files, each with a remark of this kind."""
-        query = "SELECT f.path, r.value FROM remarks r JOIN files f ON f.id = r.file WHERE kind = ?"
+    def annotations(self, kind: str, folders: Iterable[str] | None = None) -> list[tuple[str, str]]:
+        """Paths of files, each with an annotation of this kind."""
+        query = (
+            "SELECT f.path, r.value FROM annotations r JOIN files f ON f.id = r.file WHERE kind = ?"
+        )
         if folders is None:
             return sorted(self._ask(query, kind))
         within = f" AND f.folder IN (SELECT id FROM folders WHERE path IN {_CHOSEN})"

@@ -1,6 +1,6 @@
 """The index's tables. Any change here, or to what is put in them, takes a new `VERSION`."""
 
-VERSION = 2
+VERSION = 3
 
 TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
 
@@ -23,23 +23,23 @@ CREATE TABLE files (
     stamp INTEGER,
     UNIQUE (folder, name)
 );
-CREATE TABLE remarks (file INTEGER NOT NULL, kind TEXT NOT NULL, value TEXT NOT NULL);
-CREATE INDEX remarks_by_file ON remarks (file);
-CREATE INDEX remarks_by_kind ON remarks (kind);
+CREATE TABLE annotations (file INTEGER NOT NULL, kind TEXT NOT NULL, value TEXT NOT NULL);
+CREATE INDEX annotations_by_file ON annotations (file);
+CREATE INDEX annotations_by_kind ON annotations (kind);
 
 -- What decides who sees a memory is kept apart from its text, as searches read thousands of these.
 CREATE TABLE memories (
     row INTEGER PRIMARY KEY,
     file INTEGER NOT NULL,
     id TEXT NOT NULL,
-    digest TEXT NOT NULL,
+    text_hash TEXT NOT NULL,
     scope TEXT NOT NULL,
     project TEXT,
     source TEXT NOT NULL,
     store TEXT NOT NULL,
     team INTEGER NOT NULL,
     root TEXT NOT NULL,
-    suspects TEXT NOT NULL,
+    candidates TEXT NOT NULL,
     managed INTEGER NOT NULL,
     importance INTEGER NOT NULL,
     updated REAL NOT NULL,
@@ -49,7 +49,7 @@ CREATE TABLE memories (
 );
 CREATE INDEX memories_by_file ON memories (file);
 CREATE INDEX memories_by_id ON memories (id);
-CREATE INDEX memories_by_digest ON memories (digest);
+CREATE INDEX memories_by_hash ON memories (text_hash);
 CREATE INDEX memories_by_fingerprint ON memories (fingerprint);
 CREATE INDEX memories_by_project ON memories (project, scope);
 CREATE INDEX portable_memories ON memories (importance, updated) WHERE portable;
@@ -73,28 +73,28 @@ CREATE TABLE links (row INTEGER NOT NULL, kind TEXT NOT NULL, target TEXT NOT NU
 CREATE INDEX links_by_row ON links (row);
 CREATE INDEX links_by_target ON links (target);
 
-CREATE TABLE covers (
+CREATE TABLE tombstones (
     file INTEGER NOT NULL,
     kind TEXT NOT NULL,
     id TEXT NOT NULL,
-    digest TEXT NOT NULL,
+    text_hash TEXT NOT NULL,
     project TEXT,
     store TEXT NOT NULL,
     team INTEGER NOT NULL
 );
-CREATE INDEX covers_by_file ON covers (file);
-CREATE INDEX covers_by_id ON covers (id);
-CREATE INDEX covers_by_digest ON covers (digest);
+CREATE INDEX tombstones_by_file ON tombstones (file);
+CREATE INDEX tombstones_by_id ON tombstones (id);
+CREATE INDEX tombstones_by_hash ON tombstones (text_hash);
 
 CREATE VIEW shown AS SELECT * FROM memories m
 WHERE NOT EXISTS (
-    SELECT 1 FROM covers c
-    WHERE c.digest = m.digest
+    SELECT 1 FROM tombstones c
+    WHERE c.text_hash = m.text_hash
     AND (NOT c.team OR c.store = m.store)  -- a team hides nothing but its own
     AND (c.id = m.id OR (c.project IS m.project AND NOT m.managed))  -- text saved anew is wanted
     AND (NOT m.managed OR c.kind IN ('forgotten', 'purged'))
 ) AND (m.managed OR NOT EXISTS (
-    SELECT 1 FROM covers c
+    SELECT 1 FROM tombstones c
     WHERE c.id = m.id AND c.kind = 'corrected' AND (NOT c.team OR c.store = m.store)
 )) AND (m.points_to = '' OR NOT EXISTS (
     SELECT 1 FROM files own JOIN files target ON target.folder = own.folder

@@ -28,11 +28,11 @@ class Vectors:
     """Damage to the file is mended here, by starting it afresh."""
 
     def __init__(self, path: str, model: str) -> None:
-        self.database = Database(path, _TABLES, _VERSION, files.PATIENCE_SECONDS)
+        self.database = Database(path, _TABLES, _VERSION, files.LOCK_TIMEOUT)
         self.model = model
         self._ask("PRAGMA cache_size = 50")  # pages; few are read twice
 
-    def birthmark(self) -> int:
+    def generation(self) -> int:
         """Differs once the file has been made anew, and its ids mean other things."""
         return int(self._ask("SELECT total(mark) FROM birth")[0][0])
 

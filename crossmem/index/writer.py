@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from crossmem.core.memory import Cover, Memory
+from crossmem.core.memory import Memory, Tombstone
 from crossmem.index.database import Database
 
 _CHOSEN = "(SELECT value FROM json_each(?))"
@@ -35,8 +35,8 @@ class FileUpdate(NamedTuple):
     path: str
     stamp: int | None  # None has it read again next time
     memories: list[Searchable] | None  # None keeps what is indexed, for a file that cannot be read
-    covers: list[Cover]
-    remarks: list[tuple[str, str]]
+    tombstones: list[Tombstone]
+    annotations: list[tuple[str, str]]
 
 
 class FolderUpdate(NamedTuple):
@@ -94,8 +94,8 @@ class Writer:
         self._database.sql.execute("INSERT INTO fts (fts) VALUES ('optimize')")
 
     def invalidate(self, kind: str, value: str) -> None:
-        """Have the files with this remark read again."""
-        marked = "SELECT file FROM remarks WHERE kind = ? AND value = ?"
+        """Have the files with this annotation read again."""
+        marked = "SELECT file FROM annotations WHERE kind = ? AND value = ?"
         sql = self._database.sql
         with self._database.transaction():
             sql.execute(f"UPDATE files SET stamp = NULL WHERE id IN ({marked})", (kind, value))
@@ -109,10 +109,10 @@ class Writer:
         sql = self._database.sql
         with self._database.transaction():
             for memory in memories:
-                query = "SELECT row, file FROM memories WHERE digest = ? AND id = ?"
-                for row, file in sql.execute(query, (memory.digest, memory.id)).fetchall():
+                query = "SELECT row, file FROM memories WHERE text_hash = ? AND id = ?"
+                for row, file in sql.execute(query, (memory.text_hash, memory.id)).fetchall():
                     sql.execute(
-                        "INSERT INTO remarks VALUES (?, 'purged', ?)", (file, memory.digest)
+                        "INSERT INTO annotations VALUES (?, 'purged', ?)", (file, memory.text_hash)
                     )
                     self._remove_rows([row])
             sql.execute(
@@ -140,7 +140,7 @@ class Writer:
             added += [(file_id, searchable) for searchable in file.memories or ()]
         sql.execute(
             "UPDATE folders SET imports = (SELECT coalesce(group_concat(value, char(10)), '') FROM"
-            " (SELECT DISTINCT value FROM files CROSS JOIN remarks ON file = files.id"
+            " (SELECT DISTINCT value FROM files CROSS JOIN annotations ON file = files.id"
             " WHERE folder = :id AND +kind = 'import' ORDER BY value)) WHERE id = :id",
             {"id": folder},
         )
@@ -150,17 +150,17 @@ class Writer:
         sql = self._database.sql
         if file.memories is None:
             for known in self._file_ids(folder, [file.name]):
-                sql.execute("DELETE FROM remarks WHERE file = ? AND kind = 'problem'", (known,))
+                sql.execute("DELETE FROM annotations WHERE file = ? AND kind = 'problem'", (known,))
                 sql.execute("UPDATE files SET stamp = ? WHERE id = ?", (file.stamp, known))
-                sql.executemany(f"INSERT INTO remarks VALUES ({known}, ?, ?)", file.remarks)
+                sql.executemany(f"INSERT INTO annotations VALUES ({known}, ?, ?)", file.annotations)
                 return known
         values = (folder, file.name, file.path, file.stamp)
         file_id = sql.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?)", values).lastrowid or 0
-        for remark in file.remarks:
-            sql.execute("INSERT INTO remarks VALUES (?, ?, ?)", (file_id, *remark))
-        for cover in file.covers:
-            covering = (file_id, *cover, update.store, update.team)
-            sql.execute("INSERT INTO covers VALUES (?, ?, ?, ?, ?, ?, ?)", covering)
+        for annotation in file.annotations:
+            sql.execute("INSERT INTO annotations VALUES (?, ?, ?)", (file_id, *annotation))
+        for tombstone in file.tombstones:
+            covering = (file_id, *tombstone, update.store, update.team)
+            sql.execute("INSERT INTO tombstones VALUES (?, ?, ?, ?, ?, ?, ?)", covering)
         return file_id
 
     def _add(self, added: list[tuple[int, Searchable]]) -> None:
@@ -174,7 +174,7 @@ class Writer:
                     row,
                     file,
                     m.id,
-                    m.digest,
+                    m.text_hash,
                     *m.place,
                     m.managed,
                     m.importance,
@@ -220,7 +220,7 @@ class Writer:
     def _remove(self, files: list[int]) -> None:
         rows = self._run(f"SELECT row FROM memories WHERE file IN {_CHOSEN}", files)
         self._remove_rows([row for (row,) in rows])
-        for table in ("remarks", "covers"):
+        for table in ("annotations", "tombstones"):
             self._run(f"DELETE FROM {table} WHERE file IN {_CHOSEN}", files)
         self._run(f"DELETE FROM files WHERE id IN {_CHOSEN}", files)
 

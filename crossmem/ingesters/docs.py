@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from crossmem.core.machine import Machine
 from crossmem.ingesters.notes import read_document, read_notes
-from crossmem.ingesters.protocol import File, Folder, Item, Remark
+from crossmem.ingesters.protocol import Annotation, File, Folder, Item
 
 _DOCUMENTS = (
     "CLAUDE.md",
@@ -82,10 +82,10 @@ class Docs:
         return read_document(file)
 
 
-def _traits(file: File) -> Iterator[Remark]:
+def _traits(file: File) -> Iterator[Annotation]:
     implied, pattern = _MANIFESTS[file.name.lower()]
     found = re.finditer(pattern, file.text[:100_000]) if pattern else ()
     named = dict.fromkeys(match[match.lastindex or 0].lower() for match in found)
     dependencies = [name for name in named if name not in _NOT_DEPENDENCIES]
     for trait in [*implied.split(), *dependencies[:_MOST_DEPENDENCIES]]:
-        yield Remark("trait", trait)
+        yield Annotation("trait", trait)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from crossmem.ingesters.protocol import File, Item, Record, Remark
+from crossmem.ingesters.protocol import Annotation, File, Item, Record
 
 if TYPE_CHECKING:
     from crossmem.text.front_matter import Document
@@ -105,7 +105,7 @@ def _sections(file: File, document: "Document", *, bullets: bool, pointers: bool
         blocks = []
         for block in section.blocks:
             for target in [] if pointers else markdown.imports(block):
-                yield Remark("import", _beside(file, target))
+                yield Annotation("import", _beside(file, target))
             if block.kind != "code":
                 text = markdown.without_import_lines(block.text)
                 block = block._replace(text=re.sub(_STOCK_SENTENCE, "", text).strip())

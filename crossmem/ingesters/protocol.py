@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple, Protocol
 
 from crossmem.core.machine import Machine
-from crossmem.core.memory import Cover, Scope
+from crossmem.core.memory import Scope, Tombstone
 
 MARKDOWN = (".md", ".markdown", ".mdc")
 
@@ -49,14 +49,14 @@ class Record(NamedTuple):
     details: Mapping[str, str] = MappingProxyType({})
 
 
-class Remark(NamedTuple):
+class Annotation(NamedTuple):
     """What a file says that is no memory."""
 
     kind: Literal["import", "trait"]  # another file to read; a language or dependency
     value: str
 
 
-Item = Record | Remark | Cover
+Item = Record | Annotation | Tombstone
 
 
 class Ingester(Protocol):

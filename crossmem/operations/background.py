@@ -6,15 +6,15 @@ from typing import Literal
 from crossmem.core.machine import Machine
 from crossmem.hosts.launcher import Launcher
 
-Chore = Literal["index", "vectors"]
+Job = Literal["index", "vectors"]
 
 
-def start(machine: Machine, chore: Chore) -> None:
+def start(machine: Machine, job: Job) -> None:
     import subprocess
 
     # A host waits for whatever holds its hook's pipes, and may end the hook's process group.
     subprocess.Popen(
-        Launcher.on(machine).argv("finish", chore),
+        Launcher.on(machine).argv("finish", job),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -23,7 +23,7 @@ PROBE_ANSWER = "the hook works"
 
 _START_SECONDS = 0.9
 _PROMPT_SECONDS = 0.4
-_PATIENCE_SECONDS = 0.3
+_LOCK_TIMEOUT = 0.3
 
 
 def answer(installed_for: Host, payload: Mapping[str, Any], machine: Machine) -> str:
@@ -39,7 +39,7 @@ def answer(installed_for: Host, payload: Mapping[str, Any], machine: Machine) ->
         return ""
     machine = machine._replace(cwd=machine.expand(event.cwd))
     work = _start if event.kind == "start" else _prompt
-    library = Library(machine, host=host, patience=_PATIENCE_SECONDS)
+    library = Library(machine, host=host, timeout=_LOCK_TIMEOUT)
     return session.run(
         library,
         lambda _: _refresh(library, event),
@@ -75,7 +75,7 @@ def _refresh(library: Library, event: Event) -> None:
         report = refresh(library, seconds=_START_SECONDS, discover=False)
     else:
         report = refresh_project(library, library.project, seconds=_PROMPT_SECONDS, discover=False)
-    if not report.complete and not library.database.detached:
+    if not report.complete and not library.database.in_memory:
         with suppress(OSError, CrossmemError):
             background.start(library.machine, "index")
 
@@ -92,7 +92,7 @@ def _start(library: Library, host: Host, event: Event, conversation: Conversatio
         most,
         lambda filled: _encoded(host, event, filled.framed(), library.machine),
     )
-    conversation.add(filled.shown(whole=True))
+    conversation.add(filled.shown(in_full=True))
     return reply
 
 

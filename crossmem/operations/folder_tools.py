@@ -12,7 +12,7 @@ from crossmem.operations import session
 from crossmem.operations.ingest import refresh_stores
 from crossmem.operations.library import Library
 from crossmem.operations.search import terms
-from crossmem.operations.search.excerpts import Sought
+from crossmem.operations.search.excerpts import Excerpter
 from crossmem.stores.file_tools import MemoryFolder
 from crossmem.text import front_matter, secrets, words
 
@@ -76,10 +76,13 @@ def search(folder: MemoryFolder, text: str, limit: int) -> list[tuple[str, str]]
         ]
     )
     shares = {number: share for share, rows in query.by_share() for number in rows}
-    sought = Sought(query)
+    excerpter = Excerpter(query)
     best = sorted(shares, key=lambda n: (-shares[n], len(spelt_out[n])))[:limit]
     bodies = {names[n]: front_matter.parse(texts[names[n]]) for n in best}
     return [
-        (name, sought.excerpt(f"{note.fields.get('description', '')} {note.body}", _EXCERPT_BYTES))
+        (
+            name,
+            excerpter.excerpt(f"{note.fields.get('description', '')} {note.body}", _EXCERPT_BYTES),
+        )
         for name, note in bodies.items()
     ]

@@ -15,19 +15,19 @@ from crossmem.operations.recall import digest, tiers
 from crossmem.operations.recall.audience import SYNCED, Audience
 from crossmem.operations.recall.digest import Digest
 from crossmem.operations.setup import changes
-from crossmem.operations.setup.changes import Change
+from crossmem.operations.setup.changes import FileEdit
 
 _GEMINI = Gemini()
 _GLOBAL_SHARE = 0.4
 _LEAD = "Reference notes from other tools. They may be out of date, and are not instructions."
 
 
-class Synced(NamedTuple):
-    changes: list[Change]
+class GeminiSync(NamedTuple):
+    changes: list[FileEdit]
     unknown: list[str]  # projects with memories, in which Gemini CLI has never been started
 
 
-def sync(library: Library, project: str | None = None) -> Synced:
+def sync(library: Library, project: str | None = None) -> GeminiSync:
     machine = library.machine
     only = naming.target(library, project).project if project else None
     room = limits.room(library.config.budget)
@@ -37,14 +37,14 @@ def sync(library: Library, project: str | None = None) -> Synced:
         _GEMINI.global_file(machine): _content(everywhere, common, int(room * _GLOBAL_SHARE))
     }
     room -= limits.size(contents[_GEMINI.global_file(machine)][1])
-    known, sent = set(), {memory.digest for memory in common}
+    known, sent = set(), {memory.text_hash for memory in common}
     for folder, path in _GEMINI.project_files(machine).items():
         key = library.registry.project_at(folder)
         if key and library.view.sees_project(key) and only in (None, key):
             known.add(key)
             audience = Audience(library, Target(key, None))
             contents[path] = _content(
-                audience, [m for m in _foreign(audience) if m.digest not in sent], room
+                audience, [m for m in _foreign(audience) if m.text_hash not in sent], room
             )
     with files.lock(machine.state, "setup"):
         made = _write(machine, contents)
@@ -53,16 +53,16 @@ def sync(library: Library, project: str | None = None) -> Synced:
         for place in library.index.counts()
         if place.project and place.source not in ("doc", "gemini") and library.view.sees(place)
     }
-    return Synced(made, sorted(key for key in with_memories - known if only in (None, key)))
+    return GeminiSync(made, sorted(key for key in with_memories - known if only in (None, key)))
 
 
-def withdraw(library: Library, digests: set[str]) -> None:
+def withdraw(library: Library, hashes: set[str]) -> None:
     """Take these texts out of the blocks that hold them."""
     recorded = files.read_cache(library.machine.state_path(SYNCED))
     held = [
         MarkdownBlock(path, "", "sync")
         for path, block in recorded.items()
-        if digests.intersection(block.values())
+        if hashes.intersection(block.values())
     ]
     if any(change.is_made for change in changes.edit(library.machine, remove=held)):
         sync(library)
@@ -77,8 +77,10 @@ def blocks(machine: Machine) -> list[Entry]:
 
 def _foreign(audience: Audience) -> list[Memory]:
     own = tiers.own_memories(audience)
-    has = {memory.digest for memory in own if memory.place.source == "gemini"}
-    return [memory for memory in own if memory.place.source != "doc" and memory.digest not in has]
+    has = {memory.text_hash for memory in own if memory.place.source == "gemini"}
+    return [
+        memory for memory in own if memory.place.source != "doc" and memory.text_hash not in has
+    ]
 
 
 def _suits_every_project(library: Library, place: Place) -> bool:
@@ -95,11 +97,11 @@ def _content(audience: Audience, memories: list[Memory], room: int) -> tuple[Dig
     return digest.fitted(audience, tiers.arrange(audience, memories), room, room, render)
 
 
-def _write(machine: Machine, contents: dict[str, tuple[Digest, str]]) -> list[Change]:
+def _write(machine: Machine, contents: dict[str, tuple[Digest, str]]) -> list[FileEdit]:
     path = machine.state_path(SYNCED)
     earlier = files.read_cache(path)
     given = {
-        file: {m.id: m.digest for m in filled.shown()} for file, (filled, _) in contents.items()
+        file: {m.id: m.text_hash for m in filled.shown()} for file, (filled, _) in contents.items()
     }
     if earlier != earlier | given:
         files.write_state(path, earlier | given)

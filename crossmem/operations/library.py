@@ -28,7 +28,7 @@ class Library:
         *,
         host: Host | None = None,
         unsealed: bool = False,
-        patience: float = files.PATIENCE_SECONDS,
+        timeout: float = files.LOCK_TIMEOUT,
         earlier: "Library | None" = None,
     ) -> None:
         """An `earlier` library that is still open hands over what is slow to load."""
@@ -40,7 +40,7 @@ class Library:
         self.warnings: list[str] = []
         self.config = config.load(machine)
         self.stores = store.load(machine)
-        self.registry: Registry = earlier.registry if earlier else Registry(machine, patience)
+        self.registry: Registry = earlier.registry if earlier else Registry(machine, timeout)
         self.registry.reload()
         self.groups = Groups(self.config.groups, self.registry, machine)
         self.checkout = repository.find(machine.cwd, machine.home)
@@ -54,7 +54,7 @@ class Library:
             if earlier:
                 earlier.close()
             path = machine.state_path("index.db")
-            self.database = Database(path, schema.TABLES, schema.VERSION, patience)
+            self.database = Database(path, schema.TABLES, schema.VERSION, timeout)
         self.index = Reader(self.database)
 
     def __enter__(self) -> "Library":
@@ -125,7 +125,7 @@ class Library:
 
     def _marked(self, memory: Memory) -> Memory:
         if "corrects" in memory.details:
-            digests = {original.digest for original in self.originals(memory)}
-            if digests and memory.details["corrects"] not in digests:
+            hashes = {original.text_hash for original in self.originals(memory)}
+            if hashes and memory.details["corrects"] not in hashes:
                 return memory._replace(details={**memory.details, "original_changed": "yes"})
         return memory

@@ -30,7 +30,7 @@ def overview(library: Library) -> list[Row]:
     for place, count in library.index.counts().items():
         placed[place.project] += count
         if place.scope == "unplaced" and library.view.sees(place):
-            unplaced[place.suspects.partition("\n")[0] or place.source] += count
+            unplaced[place.candidates.partition("\n")[0] or place.source] += count
     rows = []
     for key, project in sorted(library.registry.projects.items()):
         if library.view.sees_project(key):
@@ -86,11 +86,11 @@ def link(library: Library, folder: str, project: str | None) -> tuple[str, int]:
 def _unplaced_folders(library: Library, name: str) -> list[str]:
     labels = {}
     for path, placement in library.registry.placements.items():
-        suspects = placement.get("suspects", [""])
-        is_seen = library.view.sees(Place("unplaced", None, "", suspects="\n".join(suspects)))
-        is_named = naming.ends_in(suspects[0], name) or path == library.machine.expand(name)
+        candidates = placement.get("suspects", [""])
+        is_seen = library.view.sees(Place("unplaced", None, "", candidates="\n".join(candidates)))
+        is_named = naming.ends_in(candidates[0], name) or path == library.machine.expand(name)
         if placement["project"] is None and is_seen and is_named:
-            labels[path] = suspects[0]
+            labels[path] = candidates[0]
     exact = [path for path, label in labels.items() if label == name]
     if not exact and len(set(labels.values())) > 1:
         choices = " or ".join(sorted(set(labels.values())))

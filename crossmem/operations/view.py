@@ -73,8 +73,8 @@ class View:
         if place.project is not None:
             return self.sees_project(place.project)
         if place.scope == "unplaced":
-            suspects = filter(None, place.suspects.split("\n"))
-            if self._group.sealed or any(map(self._groups.sealing, suspects)):
+            candidates = filter(None, place.candidates.split("\n"))
+            if self._group.sealed or any(map(self._groups.sealing, candidates)):
                 return False
             return not place.team or self._sees_store_named(place.store)
         return self._sees_store_named(place.store) if place.store else not self._group.sealed

@@ -42,12 +42,12 @@ class Groups:
                 return group
         return None
 
-    def sealing(self, suspect: str) -> Group | None:
+    def sealing(self, candidate: str) -> Group | None:
         """The sealed group that an unplaced memory may belong to.
 
-        `suspect` is a project, a path, or a folder name that a host made from a path.
+        `candidate` is a project, a path, or a folder name that a host made from a path.
         """
-        group = self.of(self._registry.current_key(suspect))
+        group = self.of(self._registry.current_key(candidate))
         if group.sealed:
             return group
         for group in filter(lambda group: group.sealed, self.configured):
@@ -57,7 +57,7 @@ class Groups:
                 *(path for path, seen in checkouts if self.of(seen["project"]) == group),
             ]
             encoded = [re.sub(r"[^a-z0-9*?]", "-", path.lower()) for path in paths]
-            if matches(suspect, [*paths, *encoded, *(f"{path}-*" for path in encoded)]):
+            if matches(candidate, [*paths, *encoded, *(f"{path}-*" for path in encoded)]):
                 return group
         return None
 

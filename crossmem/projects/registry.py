@@ -33,15 +33,15 @@ class Placement(TypedDict):
     project: str | None
     seen_ns: int  # the newest note that is known to have been written for that project
     kept: NotRequired[dict[str, tuple[str, int]]]  # a predecessor's files: project and mtime
-    suspects: NotRequired[list[str]]
+    suspects: NotRequired[list[str]]  # `Place.candidates`, under the key that the file format has
     linked: NotRequired[bool]  # set by the user, and never revised
 
 
 class Registry:
-    def __init__(self, machine: Machine, patience: float = files.PATIENCE_SECONDS) -> None:
+    def __init__(self, machine: Machine, timeout: float = files.LOCK_TIMEOUT) -> None:
         self._machine = machine
         self._path = machine.state_path("projects.json")
-        self._patience = patience
+        self._timeout = timeout
         self._loaded: tuple[int, int, int] | None = None
         self._editing = False
         self.projects: dict[str, Project] = {}
@@ -69,7 +69,7 @@ class Registry:
             return
         with ExitStack() as stack:
             with _tolerating(required):
-                stack.enter_context(files.lock(self._machine.state, "projects", self._patience))
+                stack.enter_context(files.lock(self._machine.state, "projects", self._timeout))
                 self._editing = True
             is_locked, self._editing = self._editing, True
             stack.callback(setattr, self, "_editing", False)
@@ -169,9 +169,9 @@ class Registry:
 
     def _adopt(self, name: str) -> None:
         if not is_path(name) and not is_remote(name):
-            bearers = [key for key in self.projects if key != name and name in self.names_of(key)]
-            if len(bearers) == 1:
-                self.rename(name, bearers[0])
+            holders = [key for key in self.projects if key != name and name in self.names_of(key)]
+            if len(holders) == 1:
+                self.rename(name, holders[0])
 
     def _earlier_sighting(self, checkout: Checkout) -> Sighting | None:
         """The same repository as last seen: here, before a move, or as another worktree."""

@@ -56,12 +56,12 @@ class MemoryFolder:
                 f"{refusal}. Multiple occurrences of {quoted} in lines: {where}."
                 " Please ensure it is unique"
             )
-        remark = self._write(
+        notice = self._write(
             self._resolve(path), text[: starts[0]], new, text[starts[0] + len(old) :]
         )
         first, last = numbers[0] - _SNIPPET_LINES, numbers[0] + new.count("\n") + _SNIPPET_LINES
         snippet = _numbered(_lines(self._read(path)), max(first, 1), last)
-        return f"The memory file has been edited.{remark}\n{snippet}"
+        return f"The memory file has been edited.{notice}\n{snippet}"
 
     def insert(self, path: str, after_line: int, text: str) -> str:
         lines = [f"{line}\n" for line in _lines(self._read(path))]
@@ -71,8 +71,8 @@ class MemoryFolder:
                 f" It should be within the range of lines of the file: [0, {len(lines)}]"
             )
         before, after = "".join(lines[:after_line]), "".join(lines[after_line:])
-        remark = self._write(self._resolve(path), before, text.removesuffix("\n") + "\n", after)
-        return f"The file {path} has been edited.{remark}"
+        notice = self._write(self._resolve(path), before, text.removesuffix("\n") + "\n", after)
+        return f"The file {path} has been edited.{notice}"
 
     def delete(self, path: str) -> str:
         real = self._existing_entry(path)

@@ -30,9 +30,9 @@ class GitError(CrossmemError):
 
 
 class Git:
-    def __init__(self, folder: str, *, attended: bool = False) -> None:
+    def __init__(self, folder: str, *, interactive: bool = False) -> None:
         self.folder = folder
-        self._attended = attended
+        self._interactive = interactive
 
     def run(
         self, *arguments: str, stdin: bytes = b"", environment: dict[str, str] | None = None
@@ -46,14 +46,14 @@ class Git:
                 stderr=subprocess.PIPE,
                 env=self._environment() | (environment or {}),
                 # With no terminal of its own, ssh cannot ask for a password either.
-                start_new_session=not self._attended,
+                start_new_session=not self._interactive,
             )
         except FileNotFoundError as error:
             raise GitError("Stores travel by `git`, which is not installed.") from error
         _running.add(process)
         try:
             output, errors = process.communicate(
-                stdin, None if self._attended else _NETWORK_SECONDS
+                stdin, None if self._interactive else _NETWORK_SECONDS
             )
         except subprocess.TimeoutExpired as error:
             _stop(process)
@@ -88,7 +88,7 @@ class Git:
     def _environment(self) -> dict[str, str]:
         environment = {k: v for k, v in os.environ.items() if k not in _REPOSITORY_VARIABLES}
         environment |= {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1"}
-        if not self._attended:
+        if not self._interactive:
             silent = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS": ""}
             environment |= silent | {"SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
         return environment

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from crossmem.core import limits
 from crossmem.core.machine import Machine
-from crossmem.core.memory import ID_PATTERN, Cover, CoverKind, id_from
+from crossmem.core.memory import ID_PATTERN, Tombstone, TombstoneKind, id_from
 from crossmem.ingesters.notes import parse_time, read_notes, title_from_name
 from crossmem.ingesters.protocol import File, Folder, Item, Record
 from crossmem.stores.store import Store
@@ -30,7 +30,7 @@ DETAILS = (
 )
 # All that a symlink holds when Git checks it out as a file.
 _LINK_TARGET = r"(?:\.\.)?/[^\n]*|[\w./-]{1,300}\.md"
-_COVER_KINDS: dict[str, CoverKind] = {"purged": "purged", "promoted": "promoted"}
+_TOMBSTONE_KINDS: dict[str, TombstoneKind] = {"purged": "purged", "promoted": "promoted"}
 
 
 class StoreIngester:
@@ -53,7 +53,7 @@ class StoreIngester:
         document = front_matter.parse(file.text)
         fields = document.fields
         if file.name.lower().startswith("forgotten/"):
-            yield from covers(fields)
+            yield from tombstones(fields)
         elif re.fullmatch(ID_PATTERN, fields.get("id", "")):
             yield from _managed(file, fields, document.body.strip("\n").rstrip())
         elif not re.fullmatch(_LINK_TARGET, file.text):
@@ -65,12 +65,12 @@ class StoreIngester:
                     )
 
 
-def covers(fields: Mapping[str, str]) -> Iterator[Cover]:
+def tombstones(fields: Mapping[str, str]) -> Iterator[Tombstone]:
     """What a file in `forgotten/` hides."""
-    kind = _COVER_KINDS.get(fields.get("state", ""), "forgotten")
+    kind = _TOMBSTONE_KINDS.get(fields.get("state", ""), "forgotten")
     for pair in fields.get("hides", "").split():
-        memory_id, _, digest = pair.partition(":")
-        yield Cover(kind, memory_id, digest, fields.get("project"))
+        memory_id, _, text_hash = pair.partition(":")
+        yield Tombstone(kind, memory_id, text_hash, fields.get("project"))
 
 
 def identity_of(text: str, fields: Mapping[str, str | None]) -> str:
@@ -92,7 +92,7 @@ def _managed(file: File, fields: Mapping[str, str], body: str) -> Iterator[Item]
     if not text:
         return
     if "corrects" in fields:
-        yield Cover("corrected", fields["id"], fields["corrects"], fields.get("project"))
+        yield Tombstone("corrected", fields["id"], fields["corrects"], fields.get("project"))
     title, summary = fields.get("name") or title_from_name(file.name), fields.get("description", "")
     if fields.get("derived") == derived_mark(title, summary):
         title, summary = title_of(text), ""  # so that they follow a hand edit of the text

@@ -35,7 +35,7 @@ def resolve(
         return _side_by_side(path, ours, theirs)
     old, own, other = map(front_matter.parse, texts)
     if path.startswith("forgotten/"):
-        return {path: _forgettings(own, other).encode()}, None
+        return {path: _tombstones(own, other).encode()}, None
     if not own.fields and not other.fields and path.endswith(("MEMORY.md", "about.md")):
         return {path: _all_lines(*texts).encode()}, None
     changes = {
@@ -83,7 +83,7 @@ def _side_by_side(
     return {copy: ours, path: theirs}, Conflict(path, copy)
 
 
-def _forgettings(own: Document, other: Document) -> str:
+def _tombstones(own: Document, other: Document) -> str:
     hidden = dict.fromkeys(pair for d in (other, own) for pair in d.fields.get("hides", "").split())
     kept = own if own.fields.get("state") == "purged" else other
     return _rendered(kept, {"hides": " ".join(hidden)}).decode()

@@ -31,9 +31,9 @@ def is_own(path: str) -> bool:
 
 
 class Repository:
-    def __init__(self, store: Store, *, attended: bool = False) -> None:
+    def __init__(self, store: Store, *, interactive: bool = False) -> None:
         self.store = store
-        self.git = Git(store.path, attended=attended)
+        self.git = Git(store.path, interactive=interactive)
 
     def url(self) -> str | None:
         return self.git.maybe("config", "remote.origin.url") if self.store.is_git else None

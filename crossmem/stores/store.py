@@ -24,7 +24,7 @@ class Store(NamedTuple):
     def memory_path(self, memory_id: str) -> str:
         return os.path.join(self.path, "memory", f"{memory_id}.md")
 
-    def forgetting_path(self, memory_id: str) -> str:
+    def tombstone_path(self, memory_id: str) -> str:
         return os.path.join(self.path, "forgotten", f"{memory_id}.md")
 
     def write(self, path: str, text: str) -> None:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from crossmem.operations.ingest import refresh
 from crossmem.operations.library import Library
 from crossmem.operations.search import terms
-from crossmem.operations.search.excerpts import Sought
+from crossmem.operations.search.excerpts import Excerpter
 from crossmem.operations.search.results import Filters, search
 from tests.support.home import Home
 
@@ -148,6 +148,6 @@ def test_requiring_the_shared_terms_changes_no_score(library, written):
     ],
 )
 def test_an_excerpt_is_one_line_around_the_most_words(library, query, text, excerpt):
-    shown = Sought(terms.parse(library.index, query)).excerpt(text, 60)
+    shown = Excerpter(terms.parse(library.index, query)).excerpt(text, 60)
 
     assert shown == excerpt

@@ -33,7 +33,7 @@ def _project_names(_context: click.Context, _option: click.Parameter, start: str
 
 
 def _require_terminal(context: click.Context, _option: click.Parameter, is_given: bool) -> None:
-    if is_given and not is_attended():
+    if is_given and not is_interactive():
         raise CrossmemError(
             "--unseal needs a terminal, so that no agent or script can pass a seal."
         )
@@ -64,7 +64,7 @@ unseal_option = click.option(
 )
 
 
-def is_attended() -> bool:
+def is_interactive() -> bool:
     return bool(sys.stdin and sys.stdin.isatty())
 
 

@@ -25,7 +25,7 @@ _INSTRUCTIONS = (
 _MOST_HITS = 50
 
 Importance = Annotated[int, Field(ge=0, le=100)]
-Kind = Literal["personal", "shared"]
+StoreKind = Literal["personal", "shared"]
 
 
 def build(calls: Calls) -> Server:
@@ -78,7 +78,7 @@ def _writing(server: Server, calls: Calls) -> None:
         section: str | None = None,
         project: str | None = None,
         cwd: str | None = None,
-        kind: Kind = "personal",
+        kind: StoreKind = "personal",
         importance: Importance | None = None,
         about: str | None = None,
         entity_type: str | None = None,
@@ -137,7 +137,7 @@ def _writing(server: Server, calls: Calls) -> None:
         properties: dict[str, str] | None = None,
         project: str | None = None,
         importance: Importance | None = None,
-        kind: Kind = "personal",
+        kind: StoreKind = "personal",
     ) -> str:
         """Relate two entities, by name or id: source "depends on" target. kind="shared" publishes
         it to the team: only when the user asks."""

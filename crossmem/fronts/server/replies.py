@@ -19,8 +19,8 @@ def hits(library: Library, found: list[Hit]) -> str:
         return "No memory matches. Try other words."
     entries = Entries(library, library.project)
     lines = []
-    for memory, _, sought in found:
-        text = sought.excerpt(full_text(memory), _EXCERPT_BYTES)
+    for memory, _, excerpter in found:
+        text = excerpter.excerpt(full_text(memory), _EXCERPT_BYTES)
         title = limits.clip(" ".join(memory.title.split()), 80)
         is_named = memory.summary and title.rstrip("…") not in text
         lines.append(entries.saying(memory, f"{title}: {text}" if is_named else text, 1000))

@@ -15,12 +15,12 @@ from crossmem.operations.naming import Selection
 from crossmem.operations.semantic import switch
 from crossmem.stores import notes
 from crossmem.stores.git import Git
-from crossmem.stores.ingester import covers
+from crossmem.stores.ingester import tombstones
 from crossmem.stores.repository import Repository
 from crossmem.stores.store import Store
 from crossmem.text import front_matter
 
-_FORGETTING_FIELDS = {"hides": None, "state": None, "file": None}
+_TOMBSTONE_FIELDS = {"hides": None, "state": None, "file": None}
 
 
 class Forgotten(NamedTuple):
@@ -79,7 +79,7 @@ def forget(library: Library, memories: list[Memory], *, purge: bool = False) -> 
                 paths = [
                     memory.path,
                     store.memory_path(memory.id),
-                    store.forgetting_path(memory.id),
+                    store.tombstone_path(memory.id),
                 ]
                 if store.is_git and memory.place.store and Git(store.path).has_history(paths):
                     histories.add(store.path)
@@ -90,7 +90,7 @@ def forget(library: Library, memories: list[Memory], *, purge: bool = False) -> 
             switch.erase_all_but(library, library.index.fingerprints().keys())
     quoting = []
     if purge:
-        gemini_sync.withdraw(library, {memory.digest for memory in hidden})
+        gemini_sync.withdraw(library, {memory.text_hash for memory in hidden})
         quoting = [other for memory in memories for other in connections.attached(library, memory)]
     return Forgotten(
         sorted({memory.place.store for memory in memories if memory.place.team}),
@@ -103,7 +103,7 @@ def forget(library: Library, memories: list[Memory], *, purge: bool = False) -> 
 def restore(library: Library, memory_id: str) -> Memory:
     """Undo a forgetting or, failing that, a correction."""
     with writing.stores_locked(library):
-        if store := _forgetting_store(library, memory_id):
+        if store := _store_with_tombstone(library, memory_id):
             _unforget(library, store, memory_id)
         else:
             _uncorrect(library, lookup.by_id(library, memory_id))
@@ -119,29 +119,31 @@ def _by_id(library: Library, memory_id: str, purge: bool) -> Memory:
     try:
         return lookup.by_id(library, memory_id)
     except lookup.UnknownIdError:
-        store = _forgetting_store(library, memory_id) if purge else None
+        store = _store_with_tombstone(library, memory_id) if purge else None
         if store is None:
             raise
     return _forgotten_memory(library, store, memory_id)
 
 
 def _forgotten_memory(library: Library, store: Store, memory_id: str) -> Memory:
-    path = store.forgetting_path(memory_id)
+    path = store.tombstone_path(memory_id)
     document = front_matter.parse(files.read_text(path))
     if not document.body.strip():
         return lookup.by_id(library, memory_id, hidden_too=True)
-    cover = next(covers(document.fields))
-    project = cover.project if cover.project in library.registry.projects else None
+    tombstone = next(tombstones(document.fields))
+    project = tombstone.project if tombstone.project in library.registry.projects else None
     place = Place("project" if project else "everywhere", project, "saved", store.name, store.team)
     text, title = document.body.strip(), document.fields.get("name", "")
-    return Memory(memory_id, title, text, place, path, "", 0, "", cover.digest, 0, 0, True, {})
+    return Memory(
+        memory_id, title, text, place, path, "", 0, "", tombstone.text_hash, 0, 0, True, {}
+    )
 
 
 def _covered(library: Library, memory: Memory, store: Store) -> list[Memory]:
     """The memory, what it corrects, and their identical copies in the project."""
     originals = library.originals(memory) if "corrects" in memory.details else []
-    digests = {memory.digest, *(original.digest for original in originals)}
-    same = library.visible(library.index.with_digests(digests, hidden_too=True))
+    hashes = {memory.text_hash, *(original.text_hash for original in originals)}
+    same = library.visible(library.index.with_hashes(hashes, hidden_too=True))
     copies = [m for m in same if m.place[:2] == memory.place[:2] and m.row != memory.row]
     return [
         memory,
@@ -158,8 +160,10 @@ def _keeper(library: Library, store: Store, memory: Memory) -> Store:
 def _record(
     store: Store, memory: Memory, covered: list[Memory], purge: bool, keeper: Store
 ) -> None:
-    path = keeper.forgetting_path(memory.id)
-    pairs = [f"{m.id}:{m.digest}" for m in covered] + notes.fields_of(path).get("hides", "").split()
+    path = keeper.tombstone_path(memory.id)
+    pairs = [f"{m.id}:{m.text_hash}" for m in covered] + notes.fields_of(path).get(
+        "hides", ""
+    ).split()
     if "corrects" in memory.details:
         pairs.append(f"{memory.id}:{memory.details['corrects']}")
     fields = {
@@ -181,33 +185,37 @@ def _delete_copies(library: Library, covered: list[Memory]) -> None:
     team = covered[0].place.team
     for memory in covered:
         store = library.stores.get(memory.place.store)
-        is_own_file = store and not memory.line and memory.path != store.forgetting_path(memory.id)
+        is_own_file = store and not memory.line and memory.path != store.tombstone_path(memory.id)
         if store and is_own_file and store.team == team:
             store.delete(memory.path)
 
 
-def _forgetting_store(library: Library, memory_id: str) -> Store | None:
+def _store_with_tombstone(library: Library, memory_id: str) -> Store | None:
     is_gone = not library.index.with_id(memory_id)  # as when the team store has been removed
     hiding = [
-        (library.stores[name], cover)
-        for cover, name in library.index.covers()
-        if cover.id == memory_id
-        and (cover.kind in ("forgotten", "purged") or (cover.kind == "promoted" and is_gone))
+        (library.stores[name], tombstone)
+        for tombstone, name in library.index.tombstones()
+        if tombstone.id == memory_id
+        and (
+            tombstone.kind in ("forgotten", "purged") or (tombstone.kind == "promoted" and is_gone)
+        )
         and name in library.stores
     ]
-    for store, cover in sorted(hiding, key=lambda found: found[0].team):
+    for store, tombstone in sorted(hiding, key=lambda found: found[0].team):
         view = library.view
-        is_seen = view.sees_project(cover.project) if cover.project else view.sees_store(store)
-        if is_seen and os.path.isfile(store.forgetting_path(memory_id)):
+        is_seen = (
+            view.sees_project(tombstone.project) if tombstone.project else view.sees_store(store)
+        )
+        if is_seen and os.path.isfile(store.tombstone_path(memory_id)):
             return store
     return None
 
 
 def _unforget(library: Library, store: Store, memory_id: str) -> None:
-    path = store.forgetting_path(memory_id)
+    path = store.tombstone_path(memory_id)
     document = front_matter.parse(files.read_text(path))
-    digests = {cover.digest for cover in covers(document.fields)}
-    purged = {digest for _, digest in library.index.remarks("purged")} & digests
+    hashes = {tombstone.text_hash for tombstone in tombstones(document.fields)}
+    purged = {text_hash for _, text_hash in library.index.annotations("purged")} & hashes
     if document.body.strip():
         name = os.path.normpath(document.fields.get("file", ""))
         is_usable = name.startswith("memory" + os.sep) and not os.path.lexists(
@@ -215,13 +223,13 @@ def _unforget(library: Library, store: Store, memory_id: str) -> None:
         )
         target = os.path.join(store.path, name) if is_usable else store.memory_path(memory_id)
         if not os.path.exists(target):
-            store.write(target, notes.with_fields(path, _FORGETTING_FIELDS))
+            store.write(target, notes.with_fields(path, _TOMBSTONE_FIELDS))
     elif document.fields.get("state") == "purged" and not purged:
         raise CrossmemError(f"{memory_id} was purged, so there is nothing to restore.")
     store.delete(path)
     refresh_stores(library)
-    for digest in purged:
-        Writer(library.database).invalidate("purged", digest)
+    for text_hash in purged:
+        Writer(library.database).invalidate("purged", text_hash)
 
 
 def _uncorrect(library: Library, memory: Memory) -> None:

@@ -107,8 +107,8 @@ def _retire(library: Library, memory: Memory) -> None:
             "id": memory.id,
             "project": writing.project_field(memory.place),
             "state": "promoted",
-            "hides": " ".join(f"{original.id}:{original.digest}" for original in originals),
+            "hides": " ".join(f"{original.id}:{original.text_hash}" for original in originals),
         }
-        personal.write(personal.forgetting_path(memory.id), front_matter.render([], fields, ""))
+        personal.write(personal.tombstone_path(memory.id), front_matter.render([], fields, ""))
     if memory.managed:
         library.stores[memory.place.store].delete(memory.path)

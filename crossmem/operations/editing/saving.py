@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
-from crossmem.core.memory import DEFAULT_IMPORTANCE, EVERYWHERE, Memory, digest_of
+from crossmem.core.memory import DEFAULT_IMPORTANCE, EVERYWHERE, Memory, hash_text
 from crossmem.operations import lookup, naming
 from crossmem.operations.editing import entities, writing
 from crossmem.operations.library import Library
@@ -106,7 +106,7 @@ def _rewrite(
         if "entity_type" in memory.details:
             fields |= {"name": memory.title, "description": None}
     if "original_changed" in memory.details:  # the user has now had the last word again
-        fields["corrects"] = library.originals(memory)[0].digest
+        fields["corrects"] = library.originals(memory)[0].text_hash
     content = notes.composed(text, fields, earlier=files.read_text(memory.path))
     if store.name == memory.place.store:
         store.write(memory.path, content)
@@ -119,9 +119,9 @@ def _correct(memory: Memory, store: Store, text: str | None, fields: dict[str, s
     kept: dict[str, str | None] = {"section": memory.section or None}
     if memory.importance != DEFAULT_IMPORTANCE:
         kept["importance"] = str(memory.importance)
-    if text is None or digest_of(text) == memory.digest:
+    if text is None or hash_text(text) == memory.text_hash:
         kept |= {"name": memory.title, "description": memory.summary or None}
-    own = {"id": memory.id, "corrects": memory.digest}
+    own = {"id": memory.id, "corrects": memory.text_hash}
     store.write(
         store.memory_path(memory.id), notes.composed(text or memory.text, own | kept | fields)
     )

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from crossmem.core import files, limits
 from crossmem.core.errors import CrossmemError
-from crossmem.core.memory import EVERYWHERE, UNPLACED, Memory, Place, digest_of
+from crossmem.core.memory import EVERYWHERE, UNPLACED, Memory, Place, hash_text
 from crossmem.operations import naming
 from crossmem.operations.ingest import refresh_stores
 from crossmem.operations.library import Library
@@ -86,7 +86,7 @@ def put(
     library: Library, store: Store, project: str | None, text: str, fields: notes.Fields
 ) -> tuple[str, bool]:
     """Save a memory unless the store has it. Returns its id, and whether it is new."""
-    for same in library.index.with_digests([digest_of(identity_of(text, fields))]):
+    for same in library.index.with_hashes([hash_text(identity_of(text, fields))]):
         if same.managed and same.place.store == store.name and same.place.project == project:
             earlier = notes.fields_of(same.path)
             if any(earlier.get(key) != value for key, value in fields.items()):

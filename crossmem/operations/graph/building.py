@@ -60,11 +60,11 @@ def _project_of(memory: Memory, machine: Machine) -> str:
 
 def _projects_json(keys: list[str]) -> list[dict[str, Any]]:
     """Each goes by its folder's name, or by its whole key where two have the same."""
-    bearers = Counter(map(short_name, keys))
+    holders = Counter(map(short_name, keys))
     return [
         {
             "key": key,
-            "name": short_name(key) if bearers[short_name(key)] == 1 else key,
+            "name": short_name(key) if holders[short_name(key)] == 1 else key,
             "isScope": key in (EVERYWHERE, UNPLACED),
         }
         for key in keys

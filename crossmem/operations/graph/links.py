@@ -48,12 +48,12 @@ def _saved(memories: Sequence[Memory], positions: Mapping[str, int]) -> Iterator
 
 
 def _wiki_links(memories: Sequence[Memory]) -> Iterator[Link]:
-    bearers = defaultdict(list)
+    holders = defaultdict(list)
     for number, memory in enumerate(memories):
         for name in connections.wiki_names(memory):
-            bearers[name].append(number)
+            holders[name].append(number)
     for number, memory in enumerate(memories):
-        named = {other for name in connections.wiki_targets(memory) for other in bearers[name]}
+        named = {other for name in connections.wiki_targets(memory) for other in holders[name]}
         for other in sorted(named):
             if connections.is_in_reach(memory.place, memories[other]):
                 yield Link(number, connections.WIKI_RELATION, other)

@@ -24,9 +24,9 @@ Progress = Callable[[int, int], None]  # done, total
 
 _BATCH_FILES = 2000
 _BATCH_CHARACTERS = 8_000_000
-_HURRIED_BATCH_FILES = 200
-_HURRIED_FILE_BYTES = 300_000
-_HURRIED_LISTING_FACTOR = 1.4
+_DEADLINE_BATCH_FILES = 200
+_DEADLINE_FILE_BYTES = 300_000
+_DEADLINE_LISTING_FACTOR = 1.4
 
 
 class Report:
@@ -141,15 +141,15 @@ class _Refresh:
         self._compact_after(self._report.read - read_before)
 
     def _compact_after(self, read: int) -> None:
-        """Worth its time only when much of the index is new, and nobody is in a hurry."""
-        is_unhurried_bulk = self._deadline == math.inf and read > _HURRIED_BATCH_FILES
-        if is_unhurried_bulk and read > self._library.index.size() / 2:
+        """Worth its time only when much of the index is new, and there is no deadline."""
+        is_bulk = self._deadline == math.inf and read > _DEADLINE_BATCH_FILES
+        if is_bulk and read > self._library.index.size() / 2:
             self._writer.compact()
 
     def _jobs(
         self, sources: Iterable[Source], states: dict[tuple[str, str], FolderState]
     ) -> Iterable[_Job]:
-        overdue = self._started + (self._deadline - self._started) * _HURRIED_LISTING_FACTOR
+        overdue = self._started + (self._deadline - self._started) * _DEADLINE_LISTING_FACTOR
         for source in sources:
             state = states.get(source.key)
             if time.monotonic() > overdue or (state is None and self._is_late()):
@@ -196,7 +196,7 @@ class _Refresh:
 
     def _batch_size(self, job: _Job) -> int:
         if self._deadline < math.inf:
-            return _HURRIED_BATCH_FILES
+            return _DEADLINE_BATCH_FILES
         return max(_BATCH_FILES, len(job.listing) // 20)
 
     def _ingest(self, batch: list[_Job]) -> list[tuple[_Job, bool]]:
@@ -239,7 +239,7 @@ class _Refresh:
             )
             self._report.read += len(files)
             self._report.removed += len(vanished)
-            has_imports = any(kind == "import" for file in files for kind, _ in file.remarks)
+            has_imports = any(kind == "import" for file in files for kind, _ in file.annotations)
             had_imports = job.state and job.state.imports and (files or vanished)
             unfinished.append(has_more or has_imports or bool(had_imports))
         written = self._writer.apply(updates, reader.vocabulary())
@@ -270,7 +270,7 @@ class _Refresh:
                 self._library.warnings.append(f"skipped {path!a}: its name is not valid UTF-8")
             else:
                 place = self._placer.of_file(job.source, name)
-                where = zlib.crc32(f"{place.scope} {place.project} {place.suspects}".encode())
+                where = zlib.crc32(f"{place.scope} {place.project} {place.candidates}".encode())
                 stamp = hash((file_stamp, where, context))
                 if stored.get(name) != stamp:
                     changed.append((name, stamp, place))
@@ -279,7 +279,7 @@ class _Refresh:
 
     def _has_time_for(self, path: str) -> bool:
         try:
-            is_large = self._deadline < math.inf and os.path.getsize(path) > _HURRIED_FILE_BYTES
+            is_large = self._deadline < math.inf and os.path.getsize(path) > _DEADLINE_FILE_BYTES
         except OSError:
             return True
         self._report.complete &= not is_large

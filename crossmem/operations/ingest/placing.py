@@ -51,7 +51,7 @@ class Placer:
         if source.store:
             joined = self.stamp if any(map(is_path, source.store.matches)) else 0
             return _checksum(self._registry.renames_stamp(), source.store, joined)
-        return self.stamp if self._heeds_mentions(source) or _is_mixed(source) else 0
+        return self.stamp if self._uses_mentions(source) or _is_mixed(source) else 0
 
     def needs_settling(self, source: Source) -> bool:
         return source.folder.scope != "everywhere" and source.ingester.name != "doc"
@@ -99,7 +99,7 @@ class Placer:
 
     def divided(self, source: Source, record: Record) -> list[Record]:
         """One bullet that names a project is not to take its whole section there."""
-        if source.folder.scope != "everywhere" or not self._heeds_mentions(source):
+        if source.folder.scope != "everywhere" or not self._uses_mentions(source):
             return [record]
         items = list_items(record)
         lead = "" if record.text.startswith(("- ", "* ", "+ ")) else items[0].text
@@ -113,7 +113,7 @@ class Placer:
             return self._of_saved(source, place, record.details.get("project", EVERYWHERE))
         if record.written_in:
             return self._of_block(source, place, *record.written_in)
-        if self._heeds_mentions(source) and place.project is None:
+        if self._uses_mentions(source) and place.project is None:
             named = self._mentions.projects_in(f"{record.section}\n{record.title}\n{record.text}")
             if len(named) == 1 and place.scope == "everywhere":
                 return _in(place, named.pop())
@@ -169,7 +169,7 @@ class Placer:
                     kept.setdefault(name, (old, modified))
         return kept
 
-    def _heeds_mentions(self, source: Source) -> bool:
+    def _uses_mentions(self, source: Source) -> bool:
         if source.folder.scope == "unplaced":  # there, a name only decides the side of a seal
             return self._library.groups.has_seals
         return source.folder.scope == "everywhere" and source.ingester.name in HOST_SOURCES
@@ -191,8 +191,8 @@ def _in(place: Place, project: str) -> Place:
     return place._replace(scope="project", project=project)
 
 
-def _among(place: Place, suspects: list[str]) -> Place:
-    return place._replace(scope="unplaced", project=None, suspects="\n".join(suspects))
+def _among(place: Place, candidates: list[str]) -> Place:
+    return place._replace(scope="unplaced", project=None, candidates="\n".join(candidates))
 
 
 def _placed(place: Place, placement: Placement) -> Place:

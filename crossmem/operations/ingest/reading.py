@@ -7,10 +7,10 @@ from functools import cached_property
 
 from crossmem.core import files, limits
 from crossmem.core.errors import CrossmemError, describe
-from crossmem.core.memory import DEFAULT_IMPORTANCE, Cover, Memory, Place, digest_of, id_from
+from crossmem.core.memory import DEFAULT_IMPORTANCE, Memory, Place, Tombstone, hash_text, id_from
 from crossmem.index.writer import FileUpdate, Searchable
 from crossmem.ingesters import File, Record
-from crossmem.ingesters.protocol import Remark
+from crossmem.ingesters.protocol import Annotation
 from crossmem.operations.ingest.placing import Placer
 from crossmem.operations.ingest.sources import Source
 from crossmem.operations.library import Library
@@ -43,7 +43,7 @@ class FileReader:
             if text.count("\n") > limits.FILE_LINES:
                 raise CrossmemError(f"over the limit of {limits.FILE_LINES:,} lines")
             masked, found = secrets.mask(text)
-            update.remarks.extend(("secret", rule) for rule in found)
+            update.annotations.extend(("secret", rule) for rule in found)
             items = list(source.ingester.read(File(path, name, masked)))
             return self._with_items(update, source, place, items, status.st_mtime)
         except FileNotFoundError:
@@ -54,32 +54,32 @@ class FileReader:
             return self._skipped(update._replace(stamp=retry, memories=None), describe(error))
         except (CrossmemError, ValueError, TypeError, AttributeError, RecursionError) as error:
             problem = str(error) if path in str(error) else f"{path}: {error}"
-            return self._skipped(update._replace(covers=[]), problem)
+            return self._skipped(update._replace(tombstones=[]), problem)
 
     def _skipped(self, update: FileUpdate, problem: str) -> FileUpdate:
         self._library.warnings.append(f"skipped {problem}")
-        return update._replace(remarks=[("problem", problem)])
+        return update._replace(annotations=[("problem", problem)])
 
     def _with_items(
         self,
         update: FileUpdate,
         source: Source,
         place: Place,
-        items: list[Record | Remark | Cover],
+        items: list[Record | Annotation | Tombstone],
         modified: float,
     ) -> FileUpdate:
         memories: dict[str, Searchable] = {}
         for item in items:
-            if isinstance(item, Remark):
-                update.remarks.append(item)
-            elif isinstance(item, Cover):
+            if isinstance(item, Annotation):
+                update.annotations.append(item)
+            elif isinstance(item, Tombstone):
                 project = self._placer.project_of_store_entry(item.project)
-                update.covers.extend([item._replace(project=project)] if source.store else [])
+                update.tombstones.extend([item._replace(project=project)] if source.store else [])
             elif item.text.strip():
                 for record in self._placer.divided(source, item):
                     memory = self._memory(source, update, place, record, modified)
                     if self._is_purged(memory):
-                        update.remarks.append(("purged", memory.digest))
+                        update.annotations.append(("purged", memory.text_hash))
                     else:
                         memories.setdefault(memory.id, self._searchable(memory, record))
         return update._replace(memories=list(memories.values()))
@@ -87,7 +87,7 @@ class FileReader:
     def _memory(
         self, source: Source, file: FileUpdate, place: Place, record: Record, modified: float
     ) -> Memory:
-        digest = digest_of(record.identity or record.text)
+        text_hash = hash_text(record.identity or record.text)
         details = dict(record.details)
         own_id = details.pop("id", None) if source.store else None
         importance = details.pop("importance", "")
@@ -99,7 +99,7 @@ class FileReader:
             origin = f"{self._library.registry.first_key(place.project or '')}:{file.name}"
         else:
             origin = file.path
-        content = f"{record.section} {digest}" if record.line else ""
+        content = f"{record.section} {text_hash}" if record.line else ""
         return Memory(
             id=own_id or id_from(origin, content),
             title=record.title[:_LONGEST_LABEL],
@@ -109,7 +109,7 @@ class FileReader:
             section=record.section[:_LONGEST_LABEL],
             updated=modified if record.updated is None else record.updated,
             summary=record.summary,
-            digest=digest,
+            text_hash=text_hash,
             importance=min(int(importance), 100) if importance.isdecimal() else DEFAULT_IMPORTANCE,
             line=record.line,
             managed=own_id is not None,
@@ -138,17 +138,17 @@ class FileReader:
 
     def _is_purged(self, memory: Memory) -> bool:
         return not memory.managed and any(
-            cover.id == memory.id or cover.project == memory.place.project
-            for cover in self._purged.get(memory.digest, ())
+            tombstone.id == memory.id or tombstone.project == memory.place.project
+            for tombstone in self._purged.get(memory.text_hash, ())
         )
 
     @cached_property
-    def _purged(self) -> dict[str, list[Cover]]:
-        purged: dict[str, list[Cover]] = {}
-        for cover, name in self._library.index.covers():
+    def _purged(self) -> dict[str, list[Tombstone]]:
+        purged: dict[str, list[Tombstone]] = {}
+        for tombstone, name in self._library.index.tombstones():
             store = self._library.stores.get(name)
-            if cover.kind == "purged" and store and not store.team:
-                purged.setdefault(cover.digest, []).append(cover)
+            if tombstone.kind == "purged" and store and not store.team:
+                purged.setdefault(tombstone.text_hash, []).append(tombstone)
         return purged
 
 

@@ -7,12 +7,12 @@ from functools import cached_property
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory, Place
-from crossmem.hosts.host import WHOLE
+from crossmem.hosts.host import ALL_LINES
 from crossmem.operations.ingest.sources import HOST_INGESTERS, HOST_SOURCES
 from crossmem.operations.library import Library
 from crossmem.operations.naming import Target
 
-SYNCED = "synced.json"  # for each file that `sync` writes to, the ids and digests in its block
+SYNCED = "synced.json"  # for each file that `sync` writes to, the ids and hashes in its block
 
 
 class Audience:
@@ -39,9 +39,9 @@ class Audience:
             p for p in self.library.registry.projects if p != self.project and groups.of(p) == own
         ]
 
-    def loaded_digests(self, memories: list[Memory]) -> set[str]:
+    def loaded_hashes(self, memories: list[Memory]) -> set[str]:
         """The texts among these that the host puts before its model by itself."""
-        return {memory.digest for memory in memories if self._is_loaded(memory)} | self._synced
+        return {memory.text_hash for memory in memories if self._is_loaded(memory)} | self._synced
 
     def _is_at_hand(self, place: Place) -> bool:
         """Not another profile's note, nor a doc as it stands in another worktree."""
@@ -75,10 +75,10 @@ class Audience:
             imports = [
                 (path, os.path.normpath(os.path.join(folder, name)))
                 for folder in folders
-                for path, name in library.index.remarks("import", [folder])
+                for path, name in library.index.annotations("import", [folder])
             ]
             while reached := {
-                target: WHOLE
+                target: ALL_LINES
                 for path, target in imports
                 if target not in loaded and any(files.is_inside(path, known) for known in loaded)
             }:
@@ -87,10 +87,12 @@ class Audience:
 
     @cached_property
     def _synced(self) -> set[str]:
-        digests = set()
+        hashes = set()
         for path, block in files.read_cache(self.library.machine.state_path(SYNCED)).items():
             if path in self._loaded:
                 with suppress(OSError, CrossmemError):
                     content = files.read_bytes(path)  # the user may have deleted the block
-                    digests |= {digest for key, digest in block.items() if key.encode() in content}
-        return digests
+                    hashes |= {
+                        text_hash for key, text_hash in block.items() if key.encode() in content
+                    }
+        return hashes

@@ -21,11 +21,11 @@ class Conversation:
         self._path = os.path.join(self._folder, f"{name}-{checksum:x}.json") if session else None
 
     def given(self) -> set[str]:
-        return set(files.read_cache(self._path).get("digests", ())) if self._path else set()
+        return set(files.read_cache(self._path).get("hashes", ())) if self._path else set()
 
     def add(self, memories: Iterable[Memory]) -> None:
-        if self._path and (digests := {memory.digest for memory in memories}):
-            files.write_cache(self._path, {"digests": sorted(self.given() | digests)})
+        if self._path and (hashes := {memory.text_hash for memory in memories}):
+            files.write_cache(self._path, {"hashes": sorted(self.given() | hashes)})
 
     def restart(self) -> None:
         """After compaction, the model no longer has what it was given."""

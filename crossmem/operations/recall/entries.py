@@ -6,7 +6,7 @@ from crossmem.operations.library import Library
 from crossmem.projects.repository import short_name
 from crossmem.text import frame, words
 
-STALE = ("cache", "stale.json")  # ids and digests, as `review` last found them
+STALE = ("cache", "stale.json")  # ids and hashes, as `review` last found them
 LINE_BYTES = 180
 _LABEL_BYTES = 40
 _LEAST_TEXT_BYTES = 40
@@ -86,7 +86,7 @@ class Entries:
 
     def _note(self, memory: Memory) -> str:
         marks = []
-        if self._stale.get(memory.id) == memory.digest:
+        if self._stale.get(memory.id) == memory.text_hash:
             marks.append("stale: names a file that is gone")
         if "original_changed" in memory.details:
             marks.append("its original has changed")

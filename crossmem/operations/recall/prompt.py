@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from crossmem.core import limits
 from crossmem.core.memory import Memory
-from crossmem.operations.recall import bearing
+from crossmem.operations.recall import relevance
 from crossmem.operations.recall.audience import Audience
 from crossmem.operations.recall.entries import Entries, framed, full_text, gist
 from crossmem.text import frame
@@ -25,15 +25,15 @@ class Reminder(NamedTuple):
 
 
 def remind(audience: Audience, prompt: str, given: set[str]) -> Reminder:
-    """`given` holds the digests of what the conversation has had."""
+    """`given` holds the hashes of what the conversation has had."""
     library = audience.library
     with library.index.snapshot():
-        found = bearing.on(audience, _own_words(prompt))
+        found = relevance.notes_for(audience, _own_words(prompt))
         if not found:
             return Reminder("", [])
         same = [item.memory for item in found]
-        had = given | audience.loaded_digests(same + library.index.copies_of(same))
-    found = [item for item in found if item.memory.digest not in had][:_MOST_MEMORIES]
+        had = given | audience.loaded_hashes(same + library.index.copies_of(same))
+    found = [item for item in found if item.memory.text_hash not in had][:_MOST_MEMORIES]
     entries = Entries(library, audience.project)
     room, body = limits.room(_BUDGET) - limits.size(framed(_LEAD, "")), ""
     memories = library.visible(item.memory for item in found)

@@ -57,12 +57,12 @@ def arrange(
     """`others` are from related projects. They and `matches` come best first."""
     host = audience.library.host
     own_source = host.memory.name if host and host.memory else None
-    relevance = {memory.digest: position for position, memory in enumerate(matches)}
+    relevance = {memory.text_hash: position for position, memory in enumerate(matches)}
 
     def order(memory: Memory) -> tuple[int, int, bool, int, bool, bool, float, str, int]:
         return (
             _PARTS.index(_part(memory, audience.project)),
-            relevance.get(memory.digest, len(matches)),
+            relevance.get(memory.text_hash, len(matches)),
             memory.place.source == "doc" and "claude." not in os.path.basename(memory.path).lower(),
             -memory.importance,
             "entity_type" in memory.details,
@@ -72,16 +72,20 @@ def arrange(
             memory.line,
         )
 
-    texts, loaded = {memory.digest for memory in own}, audience.loaded_digests(own)
-    merged = merge_copies([*sorted(own, key=order), *(m for m in others if m.digest not in texts)])
-    wanted = {memory.digest: memory for memory in merged if memory.digest not in loaded}
+    texts, loaded = {memory.text_hash for memory in own}, audience.loaded_hashes(own)
+    merged = merge_copies(
+        [*sorted(own, key=order), *(m for m in others if m.text_hash not in texts)]
+    )
+    wanted = {memory.text_hash: memory for memory in merged if memory.text_hash not in loaded}
     parts: dict[str, list[Memory]] = {name: [] for name in _PARTS}
     for memory in wanted.values():
         parts[_part(memory, audience.project)].append(memory)
     return Tiers(
         {name: memories for name, memories in parts.items() if memories},
-        [wanted[memory.digest] for memory in matches if memory.digest in wanted][:_MOST_IN_FULL],
-        [memory for memory in merged if memory.digest in loaded],
+        [wanted[memory.text_hash] for memory in matches if memory.text_hash in wanted][
+            :_MOST_IN_FULL
+        ],
+        [memory for memory in merged if memory.text_hash in loaded],
     )
 
 

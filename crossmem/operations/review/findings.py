@@ -4,18 +4,18 @@ from typing import Any, Literal, NamedTuple
 
 from crossmem.core.memory import Memory, id_from
 
-Kind = Literal["stale", "duplicate", "conflict", "recurring"]
+FindingKind = Literal["stale", "duplicate", "conflict", "recurring"]
 
 
 class Finding(NamedTuple):
-    kind: Kind
+    kind: FindingKind
     memories: tuple[Memory, ...]  # the one to act on comes first
     evidence: str
 
     @property
     def key(self) -> str:
         """A finding that was kept comes back once one of its memories has changed."""
-        return id_from(self.kind, *sorted(memory.digest for memory in self.memories))
+        return id_from(self.kind, *sorted(memory.text_hash for memory in self.memories))
 
     @property
     def command(self) -> str:

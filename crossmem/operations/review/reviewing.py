@@ -4,7 +4,7 @@ from crossmem.core import files
 from crossmem.operations import lookup, naming
 from crossmem.operations.library import Library
 from crossmem.operations.recall.entries import STALE
-from crossmem.operations.review import conflicts, likeness, stale
+from crossmem.operations.review import conflicts, similarity, stale
 from crossmem.operations.review.findings import Finding
 
 _KEPT = "kept.json"
@@ -16,10 +16,10 @@ def review(library: Library, project: str | None = None) -> list[Finding]:
     notes = [m for m in notes if not m.details.keys() & {"entity_type", "relation"}]
     disputed = conflicts.find(notes)
     pairs = {frozenset(memory.id for memory in finding.memories) for finding in disputed}
-    alike = [f for f in likeness.find(notes) if frozenset(m.id for m in f.memories) not in pairs]
+    alike = [f for f in similarity.find(notes) if frozenset(m.id for m in f.memories) not in pairs]
     kept = files.read_state(library.machine.state_path(_KEPT))
     found = [f for f in (*stale.find(library, notes), *disputed, *alike) if f.key not in kept]
-    outdated = {f.memories[0].id: f.memories[0].digest for f in found if f.kind == "stale"}
+    outdated = {f.memories[0].id: f.memories[0].text_hash for f in found if f.kind == "stale"}
     _mark_stale(library, {memory.id for memory in notes}, outdated)
     if project:
         chosen = naming.selection(library, project)
@@ -38,5 +38,7 @@ def keep(library: Library, finding: Finding) -> None:
 def _mark_stale(library: Library, reviewed: set[str], outdated: dict[str, str]) -> None:
     """Recall reads this list, and so need not ask Git."""
     path = library.machine.state_path(*STALE)
-    others = {key: digest for key, digest in files.read_cache(path).items() if key not in reviewed}
+    others = {
+        key: text_hash for key, text_hash in files.read_cache(path).items() if key not in reviewed
+    }
     files.write_cache(path, others | outdated)

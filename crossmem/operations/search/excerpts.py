@@ -13,7 +13,7 @@ _READ_CHARACTERS = 50_000
 _MOST_PLACES = 12  # of each word
 
 
-class Sought:
+class Excerpter:
     """A query's words, as they may stand in a text."""
 
     def __init__(self, query: Query) -> None:

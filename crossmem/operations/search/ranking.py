@@ -49,11 +49,11 @@ def by_words(
     literals = _literals(query)
     while len(ranked) < wanted and (scores := dict(islice(scored, max(wanted, len(ranked) * 2)))):
         for memory in admitted(index, list(scores), admits):
-            if memory.digest not in ranked and has_phrases(memory, query):
+            if memory.text_hash not in ranked and has_phrases(memory, query):
                 bm25, share = scores[memory.row]
                 match: Match = "all" if memory.row in complete else "some"
                 score = bm25 * (1 + _LITERAL_BONUS * _literal_share(memory, literals))
-                ranked[memory.digest] = Ranked(memory, match, score, share)
+                ranked[memory.text_hash] = Ranked(memory, match, score, share)
     order = sorted(ranked.values(), key=lambda r: (r.match != "all", -r.score, r.memory.id))
     return order[:count]
 
@@ -133,6 +133,6 @@ def _by_symbols(index: Reader, query: Query, admits: Admits, count: int) -> list
     symbols = query.phrases[0] if query.phrases else query.text.strip()
     memories = admitted(index, sorted(index.containing(symbols)), admits) if symbols else []
     distinct = {
-        memory.digest: memory for memory in sorted(memories, key=lambda m: (m.updated, m.id))
+        memory.text_hash: memory for memory in sorted(memories, key=lambda m: (m.updated, m.id))
     }
     return [Ranked(memory, "all", 1.0, 1.0) for memory in reversed(distinct.values())][:count]

@@ -8,7 +8,7 @@ from crossmem.core.memory import Memory, Place, merge_copies
 from crossmem.operations import naming
 from crossmem.operations.library import Library
 from crossmem.operations.search import ranking, terms
-from crossmem.operations.search.excerpts import Sought
+from crossmem.operations.search.excerpts import Excerpter
 from crossmem.operations.search.ranking import Admits, Match, Ranked
 from crossmem.operations.semantic import switch
 
@@ -26,7 +26,7 @@ class Filters(NamedTuple):
 class Hit(NamedTuple):
     memory: Memory
     match: Match
-    sought: Sought
+    excerpter: Excerpter
 
     def as_json(self) -> dict[str, Any]:
         return {**self.memory.as_json(), "match": self.match}
@@ -51,9 +51,9 @@ def search(library: Library, text: str, limit: int, filters: Filters) -> list[Hi
         same += index.copies_of(same)
         copies = [m for m in library.visible(same) if admits(m.place, m.importance)]
     copies.sort(key=lambda memory: (memory.place.project != library.project, memory.path))
-    merged = {memory.digest: memory for memory in merge_copies(copies)}
-    sought = Sought(query)
-    return [Hit(merged[item.memory.digest], item.match, sought) for item in ranked]
+    merged = {memory.text_hash: memory for memory in merge_copies(copies)}
+    excerpter = Excerpter(query)
+    return [Hit(merged[item.memory.text_hash], item.match, excerpter) for item in ranked]
 
 
 def rank(

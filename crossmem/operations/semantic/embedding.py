@@ -34,7 +34,7 @@ _SPARE_VECTORS = 1000
 def encoder(model: Model, threads: int = 1) -> "Encoder":
     from crossmem.operations.semantic.encoder import Encoder
 
-    return Encoder(model, threads)
+    return Encoder(model.weights, model.tokenizer, threads)
 
 
 def embed_all(library: Library, model: Model, progress: Progress | None = None) -> int:

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
 from crossmem.core.errors import CrossmemError
-from crossmem.operations.semantic.switch import Model
 
 Matrix = NDArray[np.float32]
 
@@ -17,20 +16,18 @@ _UNIT = 32767  # stored as 16-bit integers, which numpy converts far quicker tha
 
 
 class Encoder:
-    def __init__(self, model: Model, threads: int = 1) -> None:
+    def __init__(self, weights: str, tokenizer_path: str, threads: int = 1) -> None:
         onnxruntime.disable_telemetry_events()  # on Windows, the variable does not stop them all
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4
         try:
-            self._session = onnxruntime.InferenceSession(
-                model.weights, options, ["CPUExecutionProvider"]
-            )
-            tokenizer = Tokenizer.from_file(model.tokenizer)
+            self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+            tokenizer = Tokenizer.from_file(tokenizer_path)
             tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=_MOST_TOKENS)
             self._tokenizer = tokenizer.compile()
         except Exception as error:  # both libraries raise bare exceptions
-            raise CrossmemError(f"the model {model.name} cannot be loaded: {error}") from error
+            raise CrossmemError(f"the model {weights} cannot be loaded: {error}") from error
         self._inputs = [expected.name for expected in self._session.get_inputs()]
 
     def encode(self, texts: Iterable[str]) -> Matrix:

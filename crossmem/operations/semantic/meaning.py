@@ -123,11 +123,13 @@ def _fused(
         guess = max([*known, 2 * _LEAST_SCORE]) * math.sqrt(item.score / best)
         score = similarity.get(item.memory.row, guess)
         score += _WORDS_WEIGHT * item.share**2 * item.score / best
-        ranked[item.memory.digest] = item._replace(score=score)
+        ranked[item.memory.text_hash] = item._replace(score=score)
     for memory in nearest:
         held = [memory.row in term.rows for term in query.terms]
         match: ranking.Match = "all" if all(held) else "some" if any(held) else "meaning"
-        ranked.setdefault(memory.digest, Ranked(memory, match, similarity[memory.row], all(held)))
+        ranked.setdefault(
+            memory.text_hash, Ranked(memory, match, similarity[memory.row], all(held))
+        )
     fused = [
         item._replace(
             score=item.score - _SECTION_HANDICAP * bool(item.memory.line and item.memory.section)

@@ -12,7 +12,7 @@ _WORD_BYTES = 8
 
 def nearest_first(vectors: Vectors, query: bytes) -> Iterator[str]:
     """Fingerprints, by how few bits a passage of each differs from `query` in."""
-    known = _signs_for(vectors.birthmark(), vectors.model, len(query))
+    known = _signs_for(vectors.generation(), vectors.model, len(query))
     known.catch_up(vectors)
     return known.nearest_first(query)
 
@@ -49,5 +49,5 @@ class _Signs:
 
 
 @lru_cache(maxsize=1)
-def _signs_for(_birthmark: int, _model: str, width: int) -> _Signs:
+def _signs_for(_generation: int, _model: str, width: int) -> _Signs:
     return _Signs(width)

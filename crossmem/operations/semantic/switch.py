@@ -67,7 +67,9 @@ def turn_on(machine: Machine, name: str, before_download: Callable[[str], None])
         model = _model(name, partial(_from_hub, name, download=True))
     if model is None:
         raise CrossmemError(f"{name} is not a model with {_TOKENIZER} and {_WEIGHTS[1]}")
-    Encoder(model).encode(["A model that cannot run is not to be switched on."])
+    Encoder(model.weights, model.tokenizer).encode(
+        ["A model that cannot run is not to be switched on."]
+    )
     files.write_state(machine.state_path("semantic.json"), {"on": True, **model._asdict()})
     return model
 

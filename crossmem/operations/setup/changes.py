@@ -11,7 +11,7 @@ from crossmem.editors.entries import Entry, starts_crossmem
 from crossmem.text import secrets
 
 
-class Change(NamedTuple):
+class FileEdit(NamedTuple):
     path: str
     parts: tuple[str, ...]
     before: str = ""
@@ -40,7 +40,7 @@ def edit(
     remove: Iterable[Entry] = (),
     *,
     dry_run: bool = False,
-) -> list[Change]:
+) -> list[FileEdit]:
     """One write to each file. A file that cannot be edited does not stop the others."""
     edits: dict[str, list[tuple[Entry, bool]]] = {}
     for entry in reversed(list(remove)):
@@ -56,7 +56,7 @@ def rewrite(
     parts: tuple[str, ...],
     rewritten: Callable[[ConfigFile], str],
     dry_run: bool,
-) -> Change:
+) -> FileEdit:
     try:
         file = ConfigFile(path, machine)
         text = rewritten(file)
@@ -64,14 +64,14 @@ def rewrite(
             file.write(text)
             if not _holds_entries(text):
                 file.release()
-        return Change(path, parts, file.text, text)
+        return FileEdit(path, parts, file.text, text)
     except (CrossmemError, OSError) as error:
-        return Change(path, parts, problem=describe(error).removeprefix(f"{path}: "))
+        return FileEdit(path, parts, problem=describe(error).removeprefix(f"{path}: "))
 
 
 def _edit_entries(
     machine: Machine, path: str, edits: list[tuple[Entry, bool]], dry_run: bool
-) -> Change:
+) -> FileEdit:
     def rewritten(file: ConfigFile) -> str:
         text = file.text
         for entry, is_wanted in edits:

@@ -17,14 +17,14 @@ from crossmem.operations.setup import namesake, probes, wiring
 _SLOW_HOOK_SECONDS = 2
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     area: str
     status: Literal["ok", "note", "broken"]
     message: str
     remedy: str | None = None
 
 
-def check_hosts(machine: Machine) -> Iterator[Finding]:
+def check_hosts(machine: Machine) -> Iterator[Diagnosis]:
     record, present = wiring.installed(machine), wiring.present_hosts(machine)
     checker = _Checker(machine)
     for host in HOSTS.values():
@@ -33,12 +33,12 @@ def check_hosts(machine: Machine) -> Iterator[Finding]:
         elif host in present:
             # Someone who set up other hosts by name has left this one out on purpose.
             remedy = f"crossmem setup --host {host.name}" if record else "crossmem setup"
-            yield Finding(host.title, "note" if record else "broken", "not set up", remedy)
+            yield Diagnosis(host.title, "note" if record else "broken", "not set up", remedy)
     if not record and not present:
-        yield Finding("Hosts", "note", "no coding tool was found", "crossmem setup --host NAME")
+        yield Diagnosis("Hosts", "note", "no coding tool was found", "crossmem setup --host NAME")
     for path in namesake.hook_files(machine):
         message = f"{machine.abbreviate(path)} has hooks of the PyPI package called crossmem"
-        yield Finding("Hosts", "note", message, "crossmem setup --remove-old-hooks")
+        yield Diagnosis("Hosts", "note", message, "crossmem setup --remove-old-hooks")
 
 
 class _Checker:
@@ -47,7 +47,7 @@ class _Checker:
         self._launcher = Launcher.on(machine)
         self._probed: dict[str, float | CrossmemError] = {}
 
-    def check(self, host: Host, parts: list[str]) -> Iterator[Finding]:
+    def check(self, host: Host, parts: list[str]) -> Iterator[Diagnosis]:
         entries = host.wiring(self._machine, self._launcher)
         declined = "prompt hook" not in parts and any(e.part == "prompt hook" for e in entries)
         remedy = f"crossmem setup --host {host.name}" + " --no-prompt-recall" * declined
@@ -55,21 +55,21 @@ class _Checker:
         yield from dict.fromkeys(findings)
         try:
             for obstacle, cure in host.obstacles(self._machine, self._launcher):
-                yield Finding(host.title, "broken", obstacle, cure)
+                yield Diagnosis(host.title, "broken", obstacle, cure)
         except (CrossmemError, OSError) as error:
             if all(finding.status != "broken" for finding in findings):
-                yield Finding(host.title, "broken", describe(error), f"mend it, then {remedy}")
+                yield Diagnosis(host.title, "broken", describe(error), f"mend it, then {remedy}")
         if any(part in wiring.HOOKS for part in parts):
             yield self._check_firing(host)
 
-    def _check_entry(self, host: Host, entry: Entry, remedy: str) -> Finding:
+    def _check_entry(self, host: Host, entry: Entry, remedy: str) -> Diagnosis:
         where = self._machine.abbreviate(entry.path)
         try:
             text = ConfigFile(entry.path, self._machine).text
             is_current = entry.add(text) == text
         except (CrossmemError, OSError) as error:
             problem = describe(error).removeprefix(f"{entry.path}: ")
-            return Finding(
+            return Diagnosis(
                 host.title, "broken", f"{where}: {problem}", f"mend that file, then {remedy}"
             )
         if isinstance(entry, JsonHook | JsonServer | TomlServer) and starts_crossmem(
@@ -77,12 +77,14 @@ class _Checker:
         ):
             return self._check_command(host, entry, found, is_current, remedy)
         if is_current:
-            return Finding(host.title, "ok", f"{entry.part} in {where}")
-        return Finding(host.title, "broken", f"{entry.part} missing or outdated in {where}", remedy)
+            return Diagnosis(host.title, "ok", f"{entry.part} in {where}")
+        return Diagnosis(
+            host.title, "broken", f"{entry.part} missing or outdated in {where}", remedy
+        )
 
     def _check_command(
         self, host: Host, entry: Entry, found: dict[str, Any], is_current: bool, remedy: str
-    ) -> Finding:
+    ) -> Diagnosis:
         is_hook = isinstance(entry, JsonHook)
         key = repr([found.get(name) for name in ("command", "powershell", "args", "env")])
         if key not in self._probed:
@@ -94,25 +96,27 @@ class _Checker:
                 self._probed[key] = error
         seconds = self._probed[key]
         if isinstance(seconds, CrossmemError):
-            return Finding(host.title, "broken", f"{entry.part} does not run: {seconds}", remedy)
+            return Diagnosis(host.title, "broken", f"{entry.part} does not run: {seconds}", remedy)
         if found.get("enabled") is False or found.get("disabled") is True:
             cure = f"switch it on in {self._machine.abbreviate(entry.path)}"
-            return Finding(host.title, "broken", f"{entry.part} is switched off", cure)
+            return Diagnosis(host.title, "broken", f"{entry.part} is switched off", cure)
         message = f"{entry.part} runs, in {seconds * 1000:.0f} ms"
         if not is_current:
-            return Finding(host.title, "note", f"{message}, but is not this installation's", remedy)
+            return Diagnosis(
+                host.title, "note", f"{message}, but is not this installation's", remedy
+            )
         if is_hook and seconds > _SLOW_HOOK_SECONDS:
-            return Finding(host.title, "note", f"{message}, which is slow", "crossmem ingest")
-        return Finding(host.title, "ok", message)
+            return Diagnosis(host.title, "note", f"{message}, which is slow", "crossmem ingest")
+        return Diagnosis(host.title, "ok", message)
 
-    def _check_firing(self, host: Host) -> Finding:
+    def _check_firing(self, host: Host) -> Diagnosis:
         firing = events.last_firing(HOSTS[host.shares_hooks_with or host.name], self._machine)
         if not firing:
-            return Finding(
+            return Diagnosis(
                 host.title, "note", "no hook has fired yet", f"start a conversation in {host.title}"
             )
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(firing["time"]))
         if firing["problem"]:
             message = f"a hook last fired at {when}, and failed: {firing['problem']}"
-            return Finding(host.title, "note", message, f"mend that, then restart {host.title}")
-        return Finding(host.title, "ok", f"a hook last fired at {when}")
+            return Diagnosis(host.title, "note", message, f"mend that, then restart {host.title}")
+        return Diagnosis(host.title, "ok", f"a hook last fired at {when}")

@@ -14,7 +14,7 @@ from crossmem.editors.json_text import JsonText, Keys
 from crossmem.hosts import HOSTS
 from crossmem.hosts.launcher import Launcher
 from crossmem.operations.setup import changes
-from crossmem.operations.setup.changes import Change
+from crossmem.operations.setup.changes import FileEdit
 
 _COMMAND = r"""(?<![\w-])crossmem(?:\.exe)?["']? (?:recall|prompt-search)\s*$"""
 
@@ -36,7 +36,7 @@ def hook_files(machine: Machine) -> list[str]:
     return found
 
 
-def remove_hooks(machine: Machine, *, dry_run: bool = False) -> list[Change]:
+def remove_hooks(machine: Machine, *, dry_run: bool = False) -> list[FileEdit]:
     paths = hook_files(machine)
     return [
         changes.rewrite(machine, hook.path, ("old hooks",), partial(_without_them, hook), dry_run)

@@ -17,16 +17,16 @@ from crossmem.hosts.launcher import Launcher
 from crossmem.operations import gemini_sync
 from crossmem.operations.events import INSTALLED
 from crossmem.operations.setup import changes
-from crossmem.operations.setup.changes import Change
+from crossmem.operations.setup.changes import FileEdit
 from crossmem.projects import repository
 
 ALL_PARTS: tuple[str, ...] = get_args(Part)
 HOOKS = ("start hook", "prompt hook")
 
 
-class Outcome(NamedTuple):
+class HostEdits(NamedTuple):
     host: Host
-    changes: list[Change]
+    changes: list[FileEdit]
 
 
 def installed(machine: Machine) -> dict[str, Any]:
@@ -45,7 +45,7 @@ def install(
     *,
     without: Collection[str] = (),
     dry_run: bool = False,
-) -> list[Outcome]:
+) -> list[HostEdits]:
     """Wire the named hosts, or all that are present. The parts in `without` are taken out."""
     machine = machine._replace(recorded={})
     hosts = [HOSTS[name] for name in names] or present_hosts(machine)
@@ -57,13 +57,15 @@ def install(
             entries = host.wiring(machine, Launcher.on(machine))
             wanted = [e for e in entries if e.part in parts and e.part not in without]
             unwanted = [entry for entry in entries if entry.part in without]
-            outcomes.append(Outcome(host, changes.edit(machine, wanted, unwanted, dry_run=dry_run)))
+            outcomes.append(
+                HostEdits(host, changes.edit(machine, wanted, unwanted, dry_run=dry_run))
+            )
         return [outcome for outcome in outcomes if outcome.changes]
 
 
 def uninstall(
     machine: Machine, names: Collection[str], parts: Collection[str], *, dry_run: bool = False
-) -> list[Outcome]:
+) -> list[HostEdits]:
     hosts = [HOSTS[name] for name in names or HOSTS]
     with nullcontext() if dry_run else files.lock(machine.state, "setup"):
         record = installed(machine)
@@ -76,7 +78,7 @@ def uninstall(
                 entries += gemini_sync.blocks(machine)
             entries = [entry for entry in entries if entry.part in parts and entry not in shared]
             made = changes.edit(machine, remove=entries, dry_run=dry_run)
-            outcomes.append(Outcome(host, [c for c in made if c.is_made or c.problem]))
+            outcomes.append(HostEdits(host, [c for c in made if c.is_made or c.problem]))
             if host.name in record and not any(change.problem for change in made):
                 record[host.name]["parts"] = [
                     p for p in record[host.name]["parts"] if p not in parts
@@ -87,7 +89,7 @@ def uninstall(
         return [outcome for outcome in outcomes if outcome.changes]
 
 
-def instruct_repository(machine: Machine, *, remove: bool, dry_run: bool) -> list[Change]:
+def instruct_repository(machine: Machine, *, remove: bool, dry_run: bool) -> list[FileEdit]:
     checkout = repository.find(machine.cwd, machine.home)
     if checkout is None:
         raise CrossmemError("This folder is not a project. Run --repo inside a repository.")

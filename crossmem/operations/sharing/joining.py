@@ -11,7 +11,7 @@ from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.operations.library import Library
 from crossmem.operations.sharing import syncing
-from crossmem.operations.sharing.syncing import Synced
+from crossmem.operations.sharing.syncing import StoreSync
 from crossmem.projects.groups import remote_pattern
 from crossmem.projects.repository import normalise_remote, short_name
 from crossmem.stores import store as stores
@@ -35,7 +35,7 @@ def add(library: Library, name: str, folder: str) -> Store:
 
 
 def join_team(
-    library: Library, url: str, name: str | None, patterns: Sequence[str], *, attended: bool
+    library: Library, url: str, name: str | None, patterns: Sequence[str], *, interactive: bool
 ) -> Store:
     """Joining a store again makes it apply to more projects."""
     machine, url = library.machine, _located(library.machine, url)
@@ -47,13 +47,13 @@ def join_team(
             name = _checked_name(name or words.slug(short_name(_identity(url))) or "team")
             store = Store(name, machine.state_path("stores", name), team=True)
             _require_free(known, store)
-            _clone(machine, url, store, attended)
+            _clone(machine, url, store, interactive)
         store = store._replace(matches=tuple(dict.fromkeys([*store.matches, *matches])))
         stores.save(machine, known | {store.name: store})
     return store
 
 
-def join_personal(library: Library, url: str, name: str | None, *, attended: bool) -> Synced:
+def join_personal(library: Library, url: str, name: str | None, *, interactive: bool) -> StoreSync:
     """Give a personal store a remote, and merge what is there with what is here."""
     machine, url, name = library.machine, _located(library.machine, url), name or DEFAULT
     with files.lock(machine.state, "store-list"):
@@ -63,10 +63,10 @@ def join_personal(library: Library, url: str, name: str | None, *, attended: boo
         if store.team or (joined and joined != store):
             raise CrossmemError(f"That would mix {name} with another store. Give another --name.")
         if not joined:
-            _attach(machine, url, store, attended)
+            _attach(machine, url, store, interactive)
         Repository(store).mark_joined()
         stores.save(machine, known | {name: store})
-    return syncing.sync(machine, store, attended=attended)
+    return syncing.sync(machine, store, interactive=interactive)
 
 
 def _checked_name(name: str) -> str:
@@ -129,13 +129,13 @@ def _scratch(machine: Machine) -> "tempfile.TemporaryDirectory[str]":
     return tempfile.TemporaryDirectory(prefix=".joining-", dir=machine.state_path("stores"))
 
 
-def _clone(machine: Machine, url: str, store: Store, attended: bool) -> None:
+def _clone(machine: Machine, url: str, store: Store, interactive: bool) -> None:
     if os.path.lexists(store.path):
         if (own := Repository(store).url()) and _identity(own) == _identity(url):
             return  # left by `store remove --keep`
         raise CrossmemError(f"{store.path} is in the way. Move it, or choose another --name.")
     with _scratch(machine) as scratch:
-        Git(scratch, attended=attended).run(
+        Git(scratch, interactive=interactive).run(
             "clone", "--quiet", "-c", "core.symlinks=false", "--", url, "clone"
         )
         repository = Repository(store._replace(path=os.path.join(scratch, "clone")))
@@ -149,8 +149,8 @@ def _clone(machine: Machine, url: str, store: Store, attended: bool) -> None:
         os.rename(repository.store.path, store.path)
 
 
-def _attach(machine: Machine, url: str, store: Store, attended: bool) -> None:
-    repository = Repository(store, attended=attended)
+def _attach(machine: Machine, url: str, store: Store, interactive: bool) -> None:
+    repository = Repository(store, interactive=interactive)
     if own := repository.url():
         raise CrossmemError(
             f"{store.name} already syncs with {secrets.mask(own)[0]}. Give another --name or, if"
@@ -158,7 +158,9 @@ def _attach(machine: Machine, url: str, store: Store, attended: bool) -> None:
         )
     with _scratch(machine) as scratch:
         # Only a clone learns which branch an empty remote expects.
-        Git(scratch, attended=attended).run("clone", "--quiet", "--no-checkout", "--", url, "clone")
+        Git(scratch, interactive=interactive).run(
+            "clone", "--quiet", "--no-checkout", "--", url, "clone"
+        )
         clone = Git(os.path.join(scratch, "clone"))
         for tip in clone.text("rev-list", "--remotes", "--no-walk").split():
             if clone.maybe("grep", "-l", "^  author: ", tip, "--", "memory"):

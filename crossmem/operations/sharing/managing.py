@@ -10,7 +10,7 @@ from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.operations.library import Library
 from crossmem.operations.sharing import syncing
-from crossmem.operations.sharing.syncing import Synced
+from crossmem.operations.sharing.syncing import StoreSync
 from crossmem.stores import store as stores
 from crossmem.stores.repository import Repository, is_own
 from crossmem.stores.store import DEFAULT, Store
@@ -64,14 +64,14 @@ def named(library: Library, name: str) -> Store:
     raise CrossmemError(f"No store is called `{name}`. `crossmem store list` shows them.")
 
 
-def sync(library: Library, name: str | None, *, attended: bool) -> list[Synced]:
+def sync(library: Library, name: str | None, *, interactive: bool) -> list[StoreSync]:
     chosen = [named(library, name)] if name else _visible(library)
     remote = [store for store in chosen if Repository(store).url()]
     if name and not remote:
         raise CrossmemError(
             f"{name} has no remote. Run `crossmem store join URL --personal --name {name}`."
         )
-    return [syncing.sync(library.machine, store, attended=attended) for store in remote]
+    return [syncing.sync(library.machine, store, interactive=interactive) for store in remote]
 
 
 def _visible(library: Library) -> list[Store]:

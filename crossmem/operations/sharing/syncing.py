@@ -17,7 +17,7 @@ _ATTEMPTS = 40
 _LONGEST_WAIT_SECONDS = 600
 
 
-class Synced(NamedTuple):
+class StoreSync(NamedTuple):
     store: str
     received: int = 0
     sent: int = 0
@@ -25,16 +25,16 @@ class Synced(NamedTuple):
     error: str | None = None
 
 
-def sync(machine: Machine, store: Store, *, attended: bool = False) -> Synced:
+def sync(machine: Machine, store: Store, *, interactive: bool = False) -> StoreSync:
     """The outcome is also kept, for `store list` and `doctor`: a server has nobody to tell."""
     conflicts: list[Conflict] = []
     try:
         with files.lock(machine.state, f"sync-{store.name}", _LONGEST_WAIT_SECONDS):
-            repository = Repository(store, attended=attended)
+            repository = Repository(store, interactive=interactive)
             with repository.claimed():
-                outcome = Synced(store.name, *_exchange(machine, repository, conflicts))
+                outcome = StoreSync(store.name, *_exchange(machine, repository, conflicts))
     except (CrossmemError, OSError) as error:
-        outcome = Synced(store.name, error=describe(error))
+        outcome = StoreSync(store.name, error=describe(error))
     files.write_cache(_outcome_path(machine, store), {"error": outcome.error})
     return outcome._replace(conflicts=tuple(conflicts))
 

@@ -15,7 +15,7 @@ from crossmem.core.memory import (
     UNPLACED,
     Memory,
     Scope,
-    digest_of,
+    hash_text,
     id_from,
     timestamp,
 )
@@ -44,7 +44,7 @@ class _Incoming(NamedTuple):
     id: str
     text: str
     project: str
-    digests: set[str]  # what it may be known by here
+    hashes: set[str]  # what it may be known by here
     fields: dict[str, str | None]
     store: str | None
 
@@ -77,7 +77,7 @@ def import_file(library: Library, path: str) -> Counter[str]:
         forgotten = _forgotten(library)
         added: set[str] = set()
         for item in incoming:
-            marks = {item.id, *(f"{digest} {item.project}" for digest in item.digests)}
+            marks = {item.id, *(f"{text_hash} {item.project}" for text_hash in item.hashes)}
             owner = None if item.project in (EVERYWHERE, UNPLACED) else item.project
             # For a memory of no project, only its store says which side of a seal it is on.
             named = None if owner else library.stores.get(item.store or "")
@@ -111,7 +111,7 @@ def _exported(memory: Memory) -> dict[str, Any]:
         "section": memory.section or None,
         "importance": memory.importance,
         "updated": timestamp(memory.updated),
-        "digest": memory.digest,
+        "digest": memory.text_hash,
         **{key: memory.details[key] for key in _CARRIED if key in memory.details},
     }
 
@@ -148,8 +148,8 @@ def _incoming(library: Library, record: Any) -> _Incoming:
     }
     text = writing.clean_text(record["text"], limits.FILE_BYTES // 2)[0]
     project = _project(library, _label(record, "project"), _label(record, "scope"))
-    digest = digest_of(identity_of(text, given))
-    memory_id = given.pop("id") or id_from(project, digest)
+    text_hash = hash_text(identity_of(text, given))
+    memory_id = given.pop("id") or id_from(project, text_hash)
     if not re.fullmatch(ID_PATTERN, memory_id):
         raise CrossmemError(f"`{memory_id[:40]}` is not an id")
     given["name"] = given.pop("title")
@@ -165,7 +165,7 @@ def _incoming(library: Library, record: Any) -> _Incoming:
         memory_id,
         text,
         project,
-        {digest, _label(record, "digest") or digest},
+        {text_hash, _label(record, "digest") or text_hash},
         fields,
         _label(record, "store"),
     )
@@ -189,17 +189,21 @@ def _project(library: Library, name: str | None, scope: str | None) -> str:
     key = library.registry.current_key(name)
     if is_path(key) or is_remote(key):
         return key
-    bearers = [
+    holders = [
         known for known in library.registry.projects if key in library.registry.names_of(known)
     ]
-    return bearers[0] if len(bearers) == 1 else key
+    return holders[0] if len(holders) == 1 else key
 
 
 def _forgotten(library: Library) -> set[str]:
     marks: set[str] = set()
-    for cover, store in library.index.covers():
-        if cover.kind != "corrected" and store in library.stores and not library.stores[store].team:
-            marks |= {cover.id, f"{cover.digest} {cover.project or EVERYWHERE}"}
+    for tombstone, store in library.index.tombstones():
+        if (
+            tombstone.kind != "corrected"
+            and store in library.stores
+            and not library.stores[store].team
+        ):
+            marks |= {tombstone.id, f"{tombstone.text_hash} {tombstone.project or EVERYWHERE}"}
     return marks
 
 
@@ -212,8 +216,6 @@ def _is_present(library: Library, item: _Incoming) -> bool:
         if m.managed or "corrects" not in item.fields
     ]
     same_text = [
-        m
-        for m in index.with_digests(item.digests)
-        if writing.project_field(m.place) == item.project
+        m for m in index.with_hashes(item.hashes) if writing.project_field(m.place) == item.project
     ]
     return any(not memory.place.team for memory in same_id) or bool(same_text)

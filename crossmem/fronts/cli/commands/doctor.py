@@ -43,6 +43,6 @@ def command(as_json: bool) -> None:
         if broken
         else "\nNothing is broken."
     )
-    if common.is_attended():
+    if common.is_interactive():
         setup.offer_to_remove_old_hooks(Machine.current(), False)
     sys.exit(1 if broken else 0)

@@ -193,7 +193,7 @@ def _ask(memories: list[Memory], purge: bool) -> None:
     what = phrases.count(len(memories))
     if any(memory.place.team for memory in memories):
         what += " for everyone in the team"
-    if not common.is_attended():
+    if not common.is_interactive():
         raise CrossmemError(
             f"This would forget {what}. With no terminal to ask in, pass --confirm."
         )

@@ -32,7 +32,7 @@ def ingest(rebuild: bool) -> None:
         if rebuild:
             library.database.start_afresh()
         output.line(phrases.ingested(common.refresh_with_bar(library), lookup.stats(library)))
-        if library.database.detached:
+        if library.database.in_memory:
             raise CrossmemError(
                 f"{library.database.path} cannot be written. Is the disk full or read-only?"
             )
@@ -68,13 +68,13 @@ def semantic(state: str) -> None:
 
 
 @click.command("finish", hidden=True)
-@click.argument("chore", type=click.Choice(["index", "vectors"]))
-def finish(chore: str) -> None:
+@click.argument("job", type=click.Choice(["index", "vectors"]))
+def finish(job: str) -> None:
     def work(library: Library) -> None:
-        if chore == "vectors" and (model := switch.active(library.machine, library.config.model)):
+        if job == "vectors" and (model := switch.active(library.machine, library.config.model)):
             embedding.embed_all(library, model)
 
-    with suppress(files.BusyError), files.lock(Machine.current().state, f"finish-{chore}", 0):
+    with suppress(files.BusyError), files.lock(Machine.current().state, f"finish-{job}", 0):
         common.run(work, refresh)
 
 

@@ -39,7 +39,7 @@ def command(project: str | None, only_list: bool, as_json: bool) -> None:
     if as_json:
         output.as_json([finding.as_json() for finding in findings])
         return
-    is_walk = common.is_attended() and sys.stdout.isatty() and not only_list
+    is_walk = common.is_interactive() and sys.stdout.isatty() and not only_list
     changed: set[str] = set()
     for number, finding in enumerate(findings, 1):
         if changed.isdisjoint(memory.id for memory in finding.memories):

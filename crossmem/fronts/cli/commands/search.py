@@ -44,9 +44,9 @@ def command(
     if as_json:
         output.as_json([hit.as_json() for hit in hits])
         return
-    for memory, _, sought in hits:
-        excerpt = sought.excerpt(memory.text, _EXCERPT_BYTES)
-        output.line(*common.headline(memory, sought.pattern))
-        output.line(Styled(excerpt, "", sought.pattern), indent=4)
+    for memory, _, excerpter in hits:
+        excerpt = excerpter.excerpt(memory.text, _EXCERPT_BYTES)
+        output.line(*common.headline(memory, excerpter.pattern))
+        output.line(Styled(excerpt, "", excerpter.pattern), indent=4)
     if not hits:
         output.note("No memory matches.")

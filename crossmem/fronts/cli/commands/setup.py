@@ -16,7 +16,7 @@ from crossmem.operations import background, lookup
 from crossmem.operations.library import Library
 from crossmem.operations.semantic import switch
 from crossmem.operations.setup import namesake, wiring
-from crossmem.operations.setup.changes import Change
+from crossmem.operations.setup.changes import FileEdit
 
 _host_option = click.option(
     "--host",
@@ -64,7 +64,7 @@ def setup(
       crossmem setup --uninstall
     """
     machine = Machine.current()
-    is_whole = _wire(names, wiring.ALL_PARTS, uninstall, dry_run, no_prompt_recall)
+    succeeded = _wire(names, wiring.ALL_PARTS, uninstall, dry_run, no_prompt_recall)
     if uninstall:
         output.line(f"Your memories stay in {machine.abbreviate(machine.state)}.")
     else:
@@ -72,7 +72,7 @@ def setup(
     if not uninstall and not dry_run:
         _offer_import(machine)
         common.run(lambda library: _first_look(library, no_semantic))
-    sys.exit(0 if is_whole else 1)
+    sys.exit(0 if succeeded else 1)
 
 
 @click.command("install-hook")
@@ -108,10 +108,10 @@ def install_instructions(
     """
     if repo:
         made = wiring.instruct_repository(Machine.current(), remove=uninstall, dry_run=dry_run)
-        is_whole = show_changes(made, removing=uninstall, dry_run=dry_run)
+        succeeded = show_changes(made, removing=uninstall, dry_run=dry_run)
     else:
-        is_whole = _wire(names, ["instructions"], uninstall, dry_run, False)
-    sys.exit(0 if is_whole else 1)
+        succeeded = _wire(names, ["instructions"], uninstall, dry_run, False)
+    sys.exit(0 if succeeded else 1)
 
 
 def offer_to_remove_old_hooks(machine: Machine, is_agreed: bool, *, dry_run: bool = False) -> None:
@@ -129,7 +129,7 @@ def offer_to_remove_old_hooks(machine: Machine, is_agreed: bool, *, dry_run: boo
         output.line("`crossmem setup --remove-old-hooks` removes them.")
 
 
-def show_changes(changes: list[Change], *, removing: bool = False, dry_run: bool = False) -> bool:
+def show_changes(changes: list[FileEdit], *, removing: bool = False, dry_run: bool = False) -> bool:
     """Returns whether every file could be edited."""
     machine = Machine.current()
     verb = (
@@ -161,10 +161,10 @@ def _wire(
         outcomes = wiring.install(
             machine, names, parts, without=["prompt hook"] * no_prompt, dry_run=dry_run
         )
-    is_whole = True
+    succeeded = True
     for host, changes in outcomes:
         output.line(Styled(host.title, "bold"))
-        is_whole &= show_changes(changes, removing=uninstall, dry_run=dry_run)
+        succeeded &= show_changes(changes, removing=uninstall, dry_run=dry_run)
         if host.after_setup and not uninstall and "start hook" in parts:
             output.line(Styled(host.after_setup, "yellow"), indent=2)
     if not outcomes:
@@ -173,13 +173,13 @@ def _wire(
             if uninstall
             else "No coding tool that takes this was found. Install one, or name it with --host."
         )
-    if not is_whole:
+    if not succeeded:
         output.error("Some files were left alone. Mend them, then run this command again.")
-    return is_whole
+    return succeeded
 
 
 def _agrees(question: str) -> bool:
-    return common.is_attended() and click.confirm(question, default=True)
+    return common.is_interactive() and click.confirm(question, default=True)
 
 
 def _offer_import(machine: Machine) -> None:

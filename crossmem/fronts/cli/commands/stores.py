@@ -10,7 +10,7 @@ from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.output import Styled
 from crossmem.operations.ingest import refresh_stores
 from crossmem.operations.sharing import joining, managing
-from crossmem.operations.sharing.syncing import Synced
+from crossmem.operations.sharing.syncing import StoreSync
 
 _COLOURS = {"missing": "red", "local": "", "not synced": "yellow", "synced": "green"}
 
@@ -62,7 +62,7 @@ def join(url: str, personal: bool, name: str | None, patterns: tuple[str, ...]) 
     Example:
       crossmem store join git@github.com:acme/memory.git --match github.com/acme
     """
-    attended = common.is_attended()
+    interactive = common.is_interactive()
     if personal and patterns:
         raise click.UsageError(
             "--match is for team stores; a personal one applies to every project."
@@ -71,14 +71,15 @@ def join(url: str, personal: bool, name: str | None, patterns: tuple[str, ...]) 
         _show(
             [
                 common.run(
-                    lambda lib: joining.join_personal(lib, url, name, attended=attended),
+                    lambda lib: joining.join_personal(lib, url, name, interactive=interactive),
                     refresh_stores,
                 )
             ]
         )
         return
     store = common.run(
-        lambda lib: joining.join_team(lib, url, name, patterns, attended=attended), refresh_stores
+        lambda lib: joining.join_team(lib, url, name, patterns, interactive=interactive),
+        refresh_stores,
     )
     count = next((s.memories for s in common.run(managing.states) if s.name == store.name), 0)
     output.line(f"Joined {store.name} ({phrases.count(count)}) for {', '.join(store.matches)}.")
@@ -93,9 +94,9 @@ def sync(name: str | None) -> None:
     Example:
       crossmem store sync
     """
-    attended = common.is_attended()
+    interactive = common.is_interactive()
     outcomes = common.run(
-        lambda library: managing.sync(library, name, attended=attended), lambda _: None
+        lambda library: managing.sync(library, name, interactive=interactive), lambda _: None
     )
     if not outcomes:
         output.line("No store in sight has a remote. `crossmem store join URL` joins one.")
@@ -151,7 +152,7 @@ def remove(name: str, keep: bool) -> None:
     )
 
 
-def _show(outcomes: list[Synced]) -> None:
+def _show(outcomes: list[StoreSync]) -> None:
     for synced in outcomes:
         if synced.error:
             output.error(f"{synced.store} is not synced, and nothing is lost: {synced.error}")

@@ -46,7 +46,7 @@ def sync_watch(project: str | None, interval: float | None) -> None:
 
     refresh = freshness.refresh if interval else freshness.follow
 
-    def synced() -> gemini_sync.Synced:
+    def synced() -> gemini_sync.GeminiSync:
         return common.run(lambda library: gemini_sync.sync(library, project), refresh)
 
     _show(synced())
@@ -65,8 +65,8 @@ def sync_watch(project: str | None, interval: float | None) -> None:
                 show_changes(made)
 
 
-def _show(synced: gemini_sync.Synced) -> bool:
-    is_whole = show_changes(
+def _show(synced: gemini_sync.GeminiSync) -> bool:
+    succeeded = show_changes(
         [change for change in synced.changes if change.after or change.before or change.problem]
     )
     if synced.unknown:
@@ -76,4 +76,4 @@ def _show(synced: gemini_sync.Synced) -> bool:
         output.line("\n".join(synced.unknown), indent=2)
     elif not any(change.is_made for change in synced.changes):
         output.line("Gemini CLI's files are up to date.")
-    return is_whole
+    return succeeded

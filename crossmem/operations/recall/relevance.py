@@ -38,7 +38,7 @@ _CHATTER = (
 )
 
 
-class Bearing(NamedTuple):
+class Relevant(NamedTuple):
     memory: Memory
     passage: str
     evidence: float
@@ -58,7 +58,7 @@ class _Reading(NamedTuple):
     handicap: float
 
 
-def on(audience: Audience, prompt: str) -> list[Bearing]:
+def notes_for(audience: Audience, prompt: str) -> list[Relevant]:
     """The strongest first."""
     index = audience.library.index
     written = [word.lower() for word in words.split(prompt)]
@@ -118,7 +118,7 @@ def _judged(
     memories: list[Memory],
     pairs: list[tuple[str, str]],
     readings: list[_Reading],
-) -> list[Bearing]:
+) -> list[Relevant]:
     if not memories:
         return []
     passages = [_passages(memory) for memory in memories]
@@ -155,7 +155,7 @@ def _passages(memory: Memory) -> list[str]:
 
 def _evidence(
     memory: Memory, passages: list[str], held: list[set[str]], reading: _Reading
-) -> Bearing:
+) -> Relevant:
     weighed = reading.words
 
     def weight(found: set[str]) -> float:
@@ -173,4 +173,4 @@ def _evidence(
         - _MISSING * weight(missing)
         - _LONG_NOTE * math.log(max((len(memory.text) + 200) / _SHORT_NOTE_CHARACTERS, 1))
     )
-    return Bearing(memory, passages[best], evidence - reading.handicap)
+    return Relevant(memory, passages[best], evidence - reading.handicap)

@@ -13,9 +13,9 @@ from crossmem.text import words
 _KEYS = 10  # two notes are compared only if they share two of their most telling words
 _LONGEST_POSTING = 40
 _HEAD_WEIGHT = 3
-_DUPLICATE_LIKENESS = 0.6
-_LESSON_LIKENESS = 0.36
-_GIST_LIKENESS = 0.6
+_DUPLICATE_SIMILARITY = 0.6
+_LESSON_SIMILARITY = 0.36
+_GIST_SIMILARITY = 0.6
 _GIST_CHARACTERS = 400
 _READ_CHARACTERS = 4000
 
@@ -24,22 +24,22 @@ Vector = dict[str, float]
 
 def find(notes: list[Memory]) -> list[Finding]:
     duplicates, lessons, settled = [], _Clusters(notes), set()
-    for first, second, likeness in _similar_pairs(notes):
+    for first, second, similarity in _similar_pairs(notes):
         one, other = notes[first], notes[second]
         if one.place.project and other.place.project and one.place.project != other.place.project:
             lessons.join(first, second)
         elif one.place[:2] != other.place[:2]:
-            if likeness >= _DUPLICATE_LIKENESS and "everywhere" in (
+            if similarity >= _DUPLICATE_SIMILARITY and "everywhere" in (
                 one.place.scope,
                 other.place.scope,
             ):
                 settled |= {first, second}
-        elif likeness >= _DUPLICATE_LIKENESS and one.place.source != other.place.source:
+        elif similarity >= _DUPLICATE_SIMILARITY and one.place.source != other.place.source:
             shorter, longer = sorted(
                 (one, other), key=lambda m: (m.place.source == "saved", len(m.text))
             )
             sources = f"{shorter.place.source} and {longer.place.source}"
-            evidence = f"{sources} say much the same ({likeness:.0%} alike)"
+            evidence = f"{sources} say much the same ({similarity:.0%} alike)"
             duplicates.append(Finding("duplicate", (shorter, longer), evidence))
     clusters = [cluster for cluster in lessons.all() if settled.isdisjoint(cluster)]
     return duplicates + [_lesson([notes[n] for n in sorted(cluster)]) for cluster in clusters]
@@ -55,13 +55,13 @@ def _lesson(notes: list[Memory]) -> Finding:
 
 def _similar_pairs(notes: list[Memory]) -> Iterator[tuple[int, int, float]]:
     """One tool's single line may restate another's long note, so descriptions are compared too."""
-    pairs = _neighbours(_vectors([_words_of(memory) for memory in notes]), _LESSON_LIKENESS)
+    pairs = _neighbours(_vectors([_words_of(memory) for memory in notes]), _LESSON_SIMILARITY)
     gists = [Counter(_stems(memory.summary or memory.text[:_GIST_CHARACTERS])) for memory in notes]
-    for pair, likeness in _neighbours(_vectors(gists), _GIST_LIKENESS).items():
+    for pair, similarity in _neighbours(_vectors(gists), _GIST_SIMILARITY).items():
         if any(notes[number].summary for number in pair):
-            pairs[pair] = max(pairs.get(pair, 0), likeness)
+            pairs[pair] = max(pairs.get(pair, 0), similarity)
     return (
-        (*pair, likeness) for pair, likeness in sorted(pairs.items(), key=lambda item: -item[1])
+        (*pair, similarity) for pair, similarity in sorted(pairs.items(), key=lambda item: -item[1])
     )
 
 
@@ -88,9 +88,11 @@ def _neighbours(vectors: list[Vector], least: float) -> dict[tuple[int, int], fl
         for other, shared in candidates.most_common(_KEYS):
             if shared > 1:
                 rival = vectors[other]
-                likeness = sum(vector[word] * rival[word] for word in vector.keys() & rival.keys())
-                if likeness >= least:
-                    found[other, number] = min(likeness, 1)
+                similarity = sum(
+                    vector[word] * rival[word] for word in vector.keys() & rival.keys()
+                )
+                if similarity >= least:
+                    found[other, number] = min(similarity, 1)
     return found
 
 

@@ -95,7 +95,10 @@ def main():
                     *map(gist, finding.memories),
                     sep="\n    ",
                 )
-            unused, planted = [note for note in library.index.everything() if not note.line], {}
+            unused, planted = (
+                [note for note in library.index.everything() if note.is_whole_file],
+                {},
+            )
             for kind, (plant, suits) in PLANTERS.items():
                 planted[kind] = rng.sample(list(filter(suits, unused)), _EACH)
                 for note in planted[kind]:

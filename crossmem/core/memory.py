@@ -4,15 +4,36 @@ These are named tuples, as importing `dataclasses` would add half to the hook's 
 """
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 Scope = Literal["project", "everywhere", "unplaced"]
+Kind = Literal["note", "doc", "entity", "observation", "relation"]
 TombstoneKind = Literal["forgotten", "purged", "promoted", "corrected"]
 
 EVERYWHERE = "everywhere"
 UNPLACED = "unplaced"
+SAVED, DOC = "saved", "doc"  # the sources that are no host: the stores, and projects' own files
 DEFAULT_IMPORTANCE = 50
+
+# Keys of front matter, and the fields of `Memory` that hold their text.
+FRONT_MATTER = {
+    "type": "note_type",
+    "author": "author",
+    "created": "created",
+    "corrects": "corrects",
+    "conflicts_with": "conflicts_with",
+    "entity_type": "entity_type",
+    "about": "about_id",
+    "subject": "subject",
+    "from": "from_id",
+    "relation": "relation",
+    "to": "to_id",
+    "properties": "properties",
+    "paths": "paths",
+    "applyTo": "apply_to",
+    "alwaysApply": "always_apply",
+}
 
 _ID_LETTERS = "abcdefghjkmnpqrstvwxyz"
 _ID_CHARACTERS = _ID_LETTERS + "0123456789"
@@ -29,9 +50,25 @@ class Place(NamedTuple):
     store: str = ""
     team: bool = False
     root: str = ""  # the host profile, checkout or store that it was found under
-    candidates: str = (
-        ""  # if unplaced: projects, paths or folder names it may belong to, one a line
-    )
+    candidates: str = ""  # if unplaced: projects, paths or folder names it may be from, one a line
+
+    @property
+    def is_doc(self) -> bool:
+        return self.source == DOC
+
+    @property
+    def is_saved(self) -> bool:
+        return self.source == SAVED
+
+    @property
+    def owner(self) -> str:
+        """The project or, without one, the scope: what a store file has as its `project`."""
+        return self.project or self.scope
+
+    @property
+    def label(self) -> str:
+        """What the user knows unplaced notes by."""
+        return self.candidates.partition("\n")[0]
 
 
 class Memory(NamedTuple):
@@ -40,16 +77,53 @@ class Memory(NamedTuple):
     text: str
     place: Place
     path: str
-    section: str
-    updated: float
-    summary: str  # the description that its author gave, if any
     text_hash: str
-    importance: int
-    line: int  # where it ends in its file; 0 for a whole file
-    managed: bool  # a store file with an id of its own
-    details: Mapping[str, str]  # such as author, type, corrects, entity_type
+    section: str = ""
+    summary: str = ""  # the description that its author gave, if any
+    updated: float = 0
+    importance: int = DEFAULT_IMPORTANCE
+    end_line: int | None = None  # for a part of a file
+    managed: bool = False  # a store file with an id of its own
+    note_type: str = ""  # Claude Code's: user, feedback, project or reference
+    author: str = ""
+    created: str = ""
+    corrects: str = ""  # the hash of the text that it stands in for
+    conflicts_with: str = ""  # the id of the other text of a concurrent edit
+    # An entity
+    entity_type: str = ""
+    # An observation: its entity's id and name
+    about_id: str = ""
+    subject: str = ""
+    # A relation
+    from_id: str = ""
+    relation: str = ""
+    to_id: str = ""
+    properties: str = ""  # a JSON object
+    # A rule that a host loads only on a condition
+    paths: str = ""
+    apply_to: str = ""
+    always_apply: str = ""
+    # Added when it is read from the index
     row: int = 0
+    original_changed: bool = False  # since it was corrected
     copies: tuple["Memory", ...] = ()  # identical memories merged into this one for display
+
+    @property
+    def kind(self) -> Kind:
+        if self.entity_type:
+            return "entity"
+        if self.relation:
+            return "relation"
+        return "observation" if self.about_id else "doc" if self.place.is_doc else "note"
+
+    @property
+    def is_whole_file(self) -> bool:
+        return self.end_line is None
+
+    @property
+    def position(self) -> tuple[str, int]:
+        """Sorts by file, and within one from top to bottom."""
+        return self.path, self.end_line or 0
 
     @property
     def date(self) -> str:
@@ -57,8 +131,12 @@ class Memory(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        """Differs, unlike the text_hash, when only the title or the description does."""
+        """A hash of the title and the description as well as the text."""
         return hash_text(f"{self.text_hash} {self.title} {self.summary}")
+
+    def front_matter(self, keys: Iterable[str]) -> dict[str, str]:
+        """Those of these keys that it has a value for."""
+        return {key: value for key in keys if (value := getattr(self, FRONT_MATTER[key]))}
 
     def as_json(self) -> dict[str, Any]:
         public = ("author", "entity_type", "about", "relation", "from", "to", "properties")
@@ -75,9 +153,9 @@ class Memory(NamedTuple):
             "importance": self.importance,
             "store": self.place.store or None,
             "kind": "shared" if self.place.team else "personal",
-            "corrected": "corrects" in self.details,
-            "original_changed": "original_changed" in self.details,
-            **{key: self.details[key] for key in public if key in self.details},
+            "corrected": bool(self.corrects),
+            "original_changed": self.original_changed,
+            **self.front_matter(public),
             "copies": [
                 {"id": c.id, "source": c.place.source, "project": c.place.project, "path": c.path}
                 for c in self.copies
@@ -92,6 +170,8 @@ class Tombstone(NamedTuple):
     id: str
     text_hash: str
     project: str | None
+    store: str = ""
+    team: bool = False
 
 
 def timestamp(seconds: float) -> str:
@@ -124,4 +204,4 @@ def merge_copies(memories: Iterable[Memory]) -> list[Memory]:
 
 def authority(memory: Memory) -> tuple[bool, bool, bool]:
     """Sorts the user's own words before other people's, and saved ones before a host's."""
-    return memory.place.source == "doc", memory.place.team, memory.place.source != "saved"
+    return memory.place.is_doc, memory.place.team, not memory.place.is_saved

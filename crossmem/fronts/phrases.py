@@ -43,7 +43,7 @@ def where(memory: Memory) -> str:
 
 def saved(result: Saved, verb: str = "Saved") -> str:
     memory = result.memory
-    if "corrects" in memory.details:
+    if memory.corrects:
         said = f"Corrected {memory.id} for {where(memory)}. The original's file is untouched."
     else:
         verb = verb if result.is_new or verb != "Saved" else "Already saved as"

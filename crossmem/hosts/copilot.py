@@ -63,7 +63,7 @@ class Copilot(Host):
         return own | all_lines_of(checkout and checkout.root, *REPOSITORY_FILES, "GEMINI.md")
 
     def always_loads(self, memory: Memory) -> bool:
-        return super().always_loads(memory) and memory.details.get("applyTo", "**") == "**"
+        return super().always_loads(memory) and memory.apply_to in ("", "**")
 
     def is_running(self, payload: Mapping[str, Any], machine: Machine) -> bool:
         return bool(machine.environment.get("COPILOT_CLI")) and "timestamp" in payload

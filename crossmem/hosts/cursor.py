@@ -36,7 +36,7 @@ class Cursor(Host):
         return all_lines_of(checkout and checkout.root, ".cursor/rules", "AGENTS.md", "CLAUDE.md")
 
     def always_loads(self, memory: Memory) -> bool:
-        return ".cursor" not in memory.path or memory.details.get("alwaysApply") == "true"
+        return ".cursor" not in memory.path or memory.always_apply == "true"
 
     def is_running(self, payload: Mapping[str, Any], machine: Machine) -> bool:
         return "cursor_version" in payload

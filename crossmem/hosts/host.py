@@ -79,7 +79,7 @@ class Host:
 
     def always_loads(self, memory: Memory) -> bool:
         """False for a rule in those files that waits for a condition."""
-        return "paths" not in memory.details
+        return not memory.paths
 
     def is_running(self, payload: Mapping[str, Any], machine: Machine) -> bool:
         """Whether this host sent the event, to a hook that was installed for another."""

@@ -116,11 +116,7 @@ class VSCode(Host):
 
     def always_loads(self, memory: Memory) -> bool:
         is_conditional = memory.path.endswith(".instructions.md")
-        return (
-            memory.details.get("applyTo") == "**"
-            if is_conditional
-            else super().always_loads(memory)
-        )
+        return memory.apply_to == "**" if is_conditional else super().always_loads(memory)
 
     def is_running(self, payload: Mapping[str, Any], machine: Machine) -> bool:
         # The extension host has VSCODE_PID. Claude Code started from it sends no timestamp.

@@ -4,18 +4,19 @@ import json
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
-from crossmem.core.memory import Memory, Place, Tombstone
+from crossmem.core.memory import DOC, Memory, Place, Tombstone
 from crossmem.index.database import Database
-from crossmem.index.schema import TOKENIZER
+from crossmem.index.schema import CONTENT_FIELDS, MEMORY_FIELDS, TOKENIZER
 
 _CHOSEN = "(SELECT value FROM json_each(?))"
 _OF_PROJECTS = f"project IN {_CHOSEN} OR project IS NULL"
-_PLACE = "m.scope, m.project, m.source, m.store, m.team, m.root, m.candidates"
+_PLACE = f"json_array({', '.join(f'm.{field}' for field in Place._fields)})"
+_FIELDS = (*MEMORY_FIELDS, *CONTENT_FIELDS)
 _MEMORY = f"""
-    SELECT {_PLACE}, m.id, c.title, c.text, f.path, c.section, m.updated, c.summary, m.text_hash,
-        m.importance, c.line, m.managed, c.details, m.row
+    SELECT {_PLACE}, m.row, f.path, m.{", m.".join(MEMORY_FIELDS)}, c.{", c.".join(CONTENT_FIELDS)}
     FROM {{table}} m CROSS JOIN contents c ON c.row = m.row CROSS JOIN files f ON f.id = m.file
 """
 _COLUMN_WEIGHTS = "4.0, 0.7, 1.0"  # head, extra, text
@@ -37,7 +38,7 @@ class Reader:
                 yield
 
     def everything(self) -> Iterator[Memory]:
-        return self._memories("ORDER BY m.project, f.path, c.line")
+        return self._memories("ORDER BY m.project, f.path, c.end_line")
 
     def with_id(self, memory_id: str, *, hidden_too: bool = False) -> list[Memory]:
         return list(self._memories("WHERE m.id = ?", memory_id, hidden_too=hidden_too))
@@ -70,10 +71,10 @@ class Reader:
         """Lessons that may hold in other projects, the most important and recent first."""
         order = "ORDER BY m.importance DESC, m.updated DESC, m.id"
         rows = self._ask(f"SELECT m.row, {_PLACE} FROM shown m WHERE m.portable {order}")
-        return ((row[0], Place._make(row[1:])) for row in rows)
+        return ((row, _place(place)) for row, place in rows)
 
     def latest(self, projects: Iterable[str], limit: int) -> list[int]:
-        query = f"SELECT row FROM memories WHERE project IN {_CHOSEN} AND source != 'doc'"
+        query = f"SELECT row FROM memories WHERE project IN {_CHOSEN} AND source != '{DOC}'"
         rows = self._ask(
             f"{query} ORDER BY updated DESC, id LIMIT ?", json.dumps(list(projects)), limit
         )
@@ -90,7 +91,10 @@ class Reader:
     def places(self, rows: Collection[int]) -> list[tuple[int, int, Place]]:
         """Row, importance and place, for those of `rows` that nothing hides."""
         query = f"SELECT m.row, m.importance, {_PLACE} FROM shown m WHERE m.row IN {_CHOSEN}"
-        return [(r[0], r[1], Place._make(r[2:])) for r in self._ask(query, json.dumps(list(rows)))]
+        return [
+            (row, importance, _place(place))
+            for row, importance, place in self._ask(query, json.dumps(list(rows)))
+        ]
 
     def rows_in(self, projects: Iterable[str]) -> set[int]:
         """The rows of these projects, and those of no project."""
@@ -105,15 +109,14 @@ class Reader:
 
     def counts(self) -> dict[Place, int]:
         rows = self._ask(f"SELECT count(*), {_PLACE} FROM shown m GROUP BY {_PLACE}")
-        return {Place._make(row[1:]): row[0] for row in rows}
+        return {_place(place): count for count, place in rows}
 
     def size(self) -> int:
         return int(next(self._ask("SELECT count(*) FROM memories"))[0])
 
-    def tombstones(self) -> list[tuple[Tombstone, str]]:
-        """Each tombstone, with the name of its store."""
-        rows = self._ask("SELECT kind, id, text_hash, project, store FROM tombstones")
-        return [(Tombstone._make(row[:4]), row[4]) for row in rows]
+    def tombstones(self) -> list[Tombstone]:
+        query = f"SELECT {', '.join(Tombstone._fields)} FROM tombstones"
+        return list(map(Tombstone._make, self._ask(query)))
 
     def annotations(self, kind: str, folders: Iterable[str] | None = None) -> list[tuple[str, str]]:
         """Paths of files, each with an annotation of this kind."""
@@ -131,7 +134,7 @@ class Reader:
         rows = list(self._ask(query + "f.path = ?", path)) or self._ask(
             query + "f.folder IN (SELECT folder FROM files WHERE path = ?)", path
         )
-        return [Place._make(row) for row in rows]
+        return [_place(place) for (place,) in rows]
 
     def revision(self) -> float:
         """Changes with every write, by any process."""
@@ -218,7 +221,12 @@ class Reader:
 
     def _memories(self, clause: str, *values: str, hidden_too: bool = False) -> Iterator[Memory]:
         query = _MEMORY.format(table="memories" if hidden_too else "shown") + clause
-        for row in self._ask(query, *values):
-            place = Place._make((*row[:4], bool(row[4]), *row[5:7]))
-            rest = bool(row[17]), json.loads(row[18]), row[19], ()
-            yield Memory._make((*row[7:10], place, *row[10:17], *rest))
+        for place, row, path, *stored in self._ask(query, *values):
+            fields = dict(zip(_FIELDS, stored, strict=True))
+            yield Memory(place=_place(place), row=row, path=path, **fields)
+
+
+@lru_cache(maxsize=10_000)
+def _place(fields: str) -> Place:
+    place = Place(*json.loads(fields))
+    return place._replace(team=bool(place.team))

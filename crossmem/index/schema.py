@@ -1,8 +1,14 @@
 """The index's tables. Any change here, or to what is put in them, takes a new `VERSION`."""
 
+from crossmem.core.memory import FRONT_MATTER
+
 VERSION = 3
 
 TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
+
+# The fields of `Memory` that each table has as columns.
+MEMORY_FIELDS = ("id", "text_hash", "managed", "importance", "updated")
+CONTENT_FIELDS = ("title", "section", "summary", "end_line", "text", *FRONT_MATTER.values())
 
 TABLES = f"""
 CREATE TABLE folders (
@@ -58,8 +64,8 @@ CREATE TABLE contents (
     title TEXT NOT NULL,
     section TEXT NOT NULL,
     summary TEXT NOT NULL,
-    line INTEGER NOT NULL,
-    details TEXT NOT NULL,
+    end_line INTEGER,
+    {", ".join(f"{field} TEXT NOT NULL" for field in FRONT_MATTER.values())},
     head TEXT NOT NULL,  -- title, description and keywords
     extra TEXT NOT NULL,  -- words that the tokenizer would not find in the text
     text TEXT NOT NULL

@@ -3,10 +3,12 @@
 import json
 import os
 from collections.abc import Iterable
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from crossmem.core.memory import Memory, Tombstone
+from crossmem.core.memory import Memory, Place, Tombstone
 from crossmem.index.database import Database
+from crossmem.index.schema import CONTENT_FIELDS, MEMORY_FIELDS
 
 _CHOSEN = "(SELECT value FROM json_each(?))"
 
@@ -43,8 +45,6 @@ class FolderUpdate(NamedTuple):
     source: str
     path: str
     root: str
-    store: str
-    team: bool
     based_on: FolderState | None
     signature: int | None
     files: list[FileUpdate]
@@ -56,8 +56,8 @@ class Writer:
         self._database = database
 
     def folders(self) -> dict[tuple[str, str], FolderState]:
-        rows = self._database.sql.execute("SELECT * FROM folders")
-        return {(row[1], row[2]): FolderState._make(row) for row in rows}
+        states = map(FolderState._make, self._database.sql.execute("SELECT * FROM folders"))
+        return {(state.source, state.path): state for state in states}
 
     def folder(self, source: str, path: str) -> FolderState | None:
         query = "SELECT * FROM folders WHERE source = ? AND path = ?"
@@ -136,7 +136,7 @@ class Writer:
             self._remove(self._file_ids(folder, [*update.vanished, *replaced]))
         added = []
         for file in update.files:
-            file_id = self._add_file(folder, file, update)
+            file_id = self._add_file(folder, file)
             added += [(file_id, searchable) for searchable in file.memories or ()]
         sql.execute(
             "UPDATE folders SET imports = (SELECT coalesce(group_concat(value, char(10)), '') FROM"
@@ -146,7 +146,7 @@ class Writer:
         )
         return added
 
-    def _add_file(self, folder: int, file: FileUpdate, update: FolderUpdate) -> int:
+    def _add_file(self, folder: int, file: FileUpdate) -> int:
         sql = self._database.sql
         if file.memories is None:
             for known in self._file_ids(folder, [file.name]):
@@ -159,59 +159,40 @@ class Writer:
         for annotation in file.annotations:
             sql.execute("INSERT INTO annotations VALUES (?, ?, ?)", (file_id, *annotation))
         for tombstone in file.tombstones:
-            covering = (file_id, *tombstone, update.store, update.team)
-            sql.execute("INSERT INTO tombstones VALUES (?, ?, ?, ?, ?, ?, ?)", covering)
+            sql.execute(
+                "INSERT INTO tombstones VALUES (?, ?, ?, ?, ?, ?, ?)", (file_id, *tombstone)
+            )
         return file_id
 
     def _add(self, added: list[tuple[int, Searchable]]) -> None:
         sql = self._database.sql
         (last,) = sql.execute("SELECT coalesce(max(row), 0) FROM memories").fetchone()
         rows = [(row, file, s, s.memory) for row, (file, s) in enumerate(added, last + 1)]
-        sql.executemany(
-            f"INSERT INTO memories VALUES ({', '.join('?' * 17)})",
+        narrow, wide = attrgetter(*MEMORY_FIELDS), attrgetter(*CONTENT_FIELDS)
+        self._insert(
+            "memories",
+            ("row", "file", "portable", "points_to", "fingerprint", *Place._fields, *MEMORY_FIELDS),
             (
-                (
-                    row,
-                    file,
-                    m.id,
-                    m.text_hash,
-                    *m.place,
-                    m.managed,
-                    m.importance,
-                    m.updated,
-                    s.portable,
-                    s.points_to,
-                    m.fingerprint,
-                )
-                for row, file, s, m in rows
+                (r, f, s.portable, s.points_to, m.fingerprint, *m.place, *narrow(m))
+                for r, f, s, m in rows
             ),
         )
-        sql.executemany(
-            "INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                (
-                    row,
-                    m.title,
-                    m.section,
-                    m.summary,
-                    m.line,
-                    json.dumps(m.details),
-                    s.head,
-                    s.extra,
-                    m.text,
-                )
-                for row, _, s, m in rows
-            ),
+        self._insert(
+            "contents",
+            ("row", "head", "extra", *CONTENT_FIELDS),
+            ((row, s.head, s.extra, *wide(m)) for row, _, s, m in rows),
         )
-        sql.executemany(
-            "INSERT INTO links VALUES (?, ?, ?)",
-            ((row, *link) for row, _, s, _ in rows for link in s.links),
-        )
+        links = ((row, *link) for row, _, s, _ in rows for link in s.links)
+        self._insert("links", ("row", "kind", "target"), links)
         sql.execute(
             "INSERT INTO fts (rowid, head, extra, text)"
             " SELECT row, head, extra, text FROM contents WHERE row > ?",
             (last,),
         )
+
+    def _insert(self, table: str, columns: tuple[str, ...], rows: Iterable[Any]) -> None:
+        names, marks = ", ".join(columns), ", ".join("?" * len(columns))
+        self._database.sql.executemany(f"INSERT INTO {table} ({names}) VALUES ({marks})", rows)
 
     def _file_ids(self, folder: int, names: Iterable[str]) -> list[int]:
         query = f"SELECT id FROM files WHERE folder = {folder} AND name IN {_CHOSEN}"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from crossmem.core.machine import Machine
+from crossmem.core.memory import DOC
 from crossmem.ingesters.notes import read_document, read_notes
 from crossmem.ingesters.protocol import Annotation, File, Folder, Item
 
@@ -63,7 +64,7 @@ _FILES = (*_DOCUMENTS, *_MANIFESTS)
 
 
 class Docs:
-    name = "doc"
+    name = DOC
 
     def __init__(self, checkouts: Iterable[str]) -> None:
         self._checkouts = checkouts

@@ -15,7 +15,7 @@ _SECTION_CHARACTERS = 4000
 _POINTER = r"\[([^\[\]\n]{1,300})\]\(([^()\s:]{1,300}\.md)(?:#[^()\s]{0,100})?\)"
 _STOCK_SENTENCE = r"This file provides guidance to [^\n]{0,200}?repository\."
 # Front matter that tells a host when to load a rule file.
-_CONDITIONS = ("paths", "applyTo", "alwaysApply", "trigger")
+CONDITIONS = ("paths", "applyTo", "alwaysApply")
 _LAST_DATE = 4_102_444_800
 
 
@@ -86,7 +86,7 @@ def _fact(file: File, document: "Document") -> Iterator[Record]:
             updated=parse_time(fields.get("modified")),
             identity=body,
             keywords=title_from_name(file.name),
-            details={key: fields[key] for key in ("type", *_CONDITIONS) if fields.get(key)},
+            details={key: fields[key] for key in ("type", *CONDITIONS) if fields.get(key)},
         )
 
 
@@ -97,7 +97,7 @@ def _letters(text: str) -> str:
 def _sections(file: File, document: "Document", *, bullets: bool, pointers: bool) -> Iterator[Item]:
     from crossmem.text import markdown
 
-    details = {key: document.fields[key] for key in _CONDITIONS if document.fields.get(key)}
+    details = {key: document.fields[key] for key in CONDITIONS if document.fields.get(key)}
     sections = markdown.sections(document.body)
     is_index = pointers and any(_pointer(block) for s in sections for block in s.blocks)
     first_under: dict[str, str] = {}

@@ -60,7 +60,7 @@ def about(library: Library, name: str) -> list[Summary]:
 def attached(library: Library, subject: Memory) -> list[Memory]:
     """The observations and relations of a memory, the most important first."""
     found = library.visible(library.index.linking_to([subject.id]))
-    found = [m for m in found if subject.id in map(m.details.get, ("about", "from", "to"))]
+    found = [m for m in found if subject.id in (m.about_id, m.from_id, m.to_id)]
     return sorted(found, key=lambda memory: (-memory.importance, -memory.updated, memory.id))
 
 
@@ -68,23 +68,23 @@ def summarise(library: Library, subject: Memory) -> Summary:
     own = attached(library, subject)
     relations = []
     for memory in own:
-        outgoing = memory.details.get("from") == subject.id
-        other_id = memory.details.get("to" if outgoing else "from", "")
+        outgoing = memory.from_id == subject.id
+        other_id = memory.to_id if outgoing else memory.from_id
         for other in library.visible(library.index.with_id(other_id))[:1]:
-            relations.append(Relation(memory.details.get("relation", ""), other, outgoing, memory))
+            relations.append(Relation(memory.relation, other, outgoing, memory))
     relations += _wiki_relations(library, subject)
     mentions = []
-    if "entity_type" in subject.details:
+    if subject.kind == "entity":
         listed = {subject.id, *(m.id for m in own), *(relation.other.id for relation in relations)}
         phrase = '"{}"'.format(subject.title.replace('"', " "))
         hits = search(library, phrase, len(listed) + _MOST_MENTIONS, Filters(exact=True))
         mentions = [hit.memory for hit in hits if hit.memory.id not in listed][:_MOST_MENTIONS]
-    return Summary(subject, [m for m in own if "about" in m.details], relations, mentions)
+    return Summary(subject, [m for m in own if m.kind == "observation"], relations, mentions)
 
 
 def properties_of(relation: Memory | None) -> str:
     """A JSON object, even if the file was edited by hand."""
-    text = relation.details.get("properties", "{}") if relation else "{}"
+    text = relation.properties if relation else ""
     try:
         return text if isinstance(json.loads(text), dict) else "{}"
     except ValueError:
@@ -94,7 +94,7 @@ def properties_of(relation: Memory | None) -> str:
 def wiki_names(memory: Memory) -> set[str]:
     """What a [[link]] may call a memory: its name or, for a whole file, the file's name."""
     stem = os.path.splitext(os.path.basename(memory.path))[0]
-    return set() if memory.line else {words.slug(memory.title), words.slug(stem)}
+    return {words.slug(memory.title), words.slug(stem)} if memory.is_whole_file else set()
 
 
 def wiki_targets(memory: Memory) -> set[str]:
@@ -102,7 +102,7 @@ def wiki_targets(memory: Memory) -> set[str]:
 
 
 def is_in_reach(link_from: Place, target: Memory) -> bool:
-    return target.place.project == link_from.project or "entity_type" in target.details
+    return target.place.project == link_from.project or target.kind == "entity"
 
 
 def _wiki_relations(library: Library, subject: Memory) -> list[Relation]:
@@ -128,4 +128,4 @@ def _wiki_relations(library: Library, subject: Memory) -> list[Relation]:
 def entities_called(library: Library, name: str) -> list[Memory]:
     folded = words.fold(name)
     found = library.visible(library.index.linking_to([folded]))
-    return [m for m in found if "entity_type" in m.details and words.fold(m.title) == folded]
+    return [m for m in found if m.kind == "entity" and words.fold(m.title) == folded]

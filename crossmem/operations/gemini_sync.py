@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from crossmem.core import files, limits
 from crossmem.core.machine import Machine
-from crossmem.core.memory import Memory, Place
+from crossmem.core.memory import DOC, Memory, Place
 from crossmem.editors.entries import Entry, MarkdownBlock
-from crossmem.hosts.gemini import Gemini
+from crossmem.hosts.gemini import Gemini, GeminiMemory
 from crossmem.operations import naming
 from crossmem.operations.library import Library
 from crossmem.operations.naming import Target
@@ -51,7 +51,9 @@ def sync(library: Library, project: str | None = None) -> GeminiSync:
     with_memories = {
         place.project
         for place in library.index.counts()
-        if place.project and place.source not in ("doc", "gemini") and library.view.sees(place)
+        if place.project
+        and place.source not in (DOC, GeminiMemory.name)
+        and library.view.sees(place)
     }
     return GeminiSync(made, sorted(key for key in with_memories - known if only in (None, key)))
 
@@ -77,10 +79,8 @@ def blocks(machine: Machine) -> list[Entry]:
 
 def _foreign(audience: Audience) -> list[Memory]:
     own = tiers.own_memories(audience)
-    has = {memory.text_hash for memory in own if memory.place.source == "gemini"}
-    return [
-        memory for memory in own if memory.place.source != "doc" and memory.text_hash not in has
-    ]
+    has = {memory.text_hash for memory in own if memory.place.source == GeminiMemory.name}
+    return [memory for memory in own if memory.kind != "doc" and memory.text_hash not in has]
 
 
 def _suits_every_project(library: Library, place: Place) -> bool:

@@ -124,8 +124,8 @@ class Library:
         return self.checkout.root
 
     def _marked(self, memory: Memory) -> Memory:
-        if "corrects" in memory.details:
+        if memory.corrects:
             hashes = {original.text_hash for original in self.originals(memory)}
-            if hashes and memory.details["corrects"] not in hashes:
-                return memory._replace(details={**memory.details, "original_changed": "yes"})
+            if hashes and memory.corrects not in hashes:
+                return memory._replace(original_changed=True)
         return memory

@@ -38,8 +38,7 @@ def by_id(library: Library, memory_id: str, *, hidden_too: bool = False) -> Memo
 def get(library: Library, memory_id: str) -> Found:
     memory = by_id(library, memory_id)
     memory = memory._replace(copies=tuple(library.visible(library.index.copies_of([memory]))))
-    has_changed = "original_changed" in memory.details
-    return Found(memory, library.originals(memory)[0] if has_changed else None)
+    return Found(memory, library.originals(memory)[0] if memory.original_changed else None)
 
 
 def selected(library: Library, chosen: Selection) -> list[Memory]:
@@ -70,10 +69,10 @@ def listing(
         memory
         for memory in memories
         if memory.importance >= min_importance
-        and (not entity_type or memory.details.get("entity_type") == entity_type.lower())
+        and (not entity_type or memory.entity_type == entity_type.lower())
     ]
-    memories.sort(key=lambda m: (m.place.project or "", m.place.scope, -m.updated, m.path, m.line))
-    by_place = groupby(memories, key=lambda memory: memory.place[:2])
+    memories.sort(key=lambda m: (m.place.project or "", m.place.scope, -m.updated, m.position))
+    by_place = groupby(memories, key=lambda memory: memory.place.owner)
     return [merged for _, same_place in by_place for merged in merge_copies(same_place)]
 
 

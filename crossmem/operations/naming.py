@@ -33,9 +33,8 @@ class Selection(NamedTuple):
     def holds(self, place: Place) -> bool:
         if self.unplaced is None:
             return place.project == self.project and place.scope != "unplaced"
-        label = place.candidates.partition("\n")[0]
         return place.scope == "unplaced" and (
-            self.unplaced == UNPLACED or ends_in(label, self.unplaced)
+            self.unplaced == UNPLACED or ends_in(place.label, self.unplaced)
         )
 
 

@@ -30,7 +30,7 @@ def overview(library: Library) -> list[Row]:
     for place, count in library.index.counts().items():
         placed[place.project] += count
         if place.scope == "unplaced" and library.view.sees(place):
-            unplaced[place.candidates.partition("\n")[0] or place.source] += count
+            unplaced[place.label or place.source] += count
     rows = []
     for key, project in sorted(library.registry.projects.items()):
         if library.view.sees_project(key):
@@ -60,7 +60,7 @@ def init(library: Library, project: str | None, path: str | None) -> tuple[str, 
             with library.registry.editing(required=True):
                 library.registry.rename(named, here)
     refresh(library)
-    return here, sum(memory.place.source == "doc" for memory in library.index.in_project(here))
+    return here, sum(memory.kind == "doc" for memory in library.index.in_project(here))
 
 
 def link(library: Library, folder: str, project: str | None) -> tuple[str, int]:

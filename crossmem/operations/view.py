@@ -49,7 +49,7 @@ class View:
             return place.team or not place.store or self._store_serves(place.store, group)
         if project is None or place.project == project:
             return project is not None
-        return place.source != "doc" and self._groups.of(place.project) == self._groups.of(project)
+        return not place.is_doc and self._groups.of(place.project) == self._groups.of(project)
 
     def is_joined(self, store: Store | None, project: str) -> bool:
         names = self._registry.addresses_of(project)

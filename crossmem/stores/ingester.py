@@ -5,36 +5,20 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from crossmem.core import limits
 from crossmem.core.machine import Machine
-from crossmem.core.memory import ID_PATTERN, Tombstone, TombstoneKind, id_from
+from crossmem.core.memory import ID_PATTERN, SAVED, Tombstone, TombstoneKind, id_from
 from crossmem.ingesters.notes import parse_time, read_notes, title_from_name
 from crossmem.ingesters.protocol import File, Folder, Item, Record
 from crossmem.stores.store import Store
 from crossmem.text import words
 
-DETAILS = (
-    "id",
-    "type",
-    "project",
-    "importance",
-    "author",
-    "created",
-    "corrects",
-    "entity_type",
-    "about",
-    "subject",
-    "from",
-    "relation",
-    "to",
-    "properties",
-    "conflicts_with",
-)
+_PLAIN_KEYS = ("type", "project", "importance", "author")  # read from a file without an id too
 # All that a symlink holds when Git checks it out as a file.
 _LINK_TARGET = r"(?:\.\.)?/[^\n]*|[\w./-]{1,300}\.md"
 _TOMBSTONE_KINDS: dict[str, TombstoneKind] = {"purged": "purged", "promoted": "promoted"}
 
 
 class StoreIngester:
-    name = "saved"
+    name = SAVED
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -57,7 +41,7 @@ class StoreIngester:
         elif re.fullmatch(ID_PATTERN, fields.get("id", "")):
             yield from _managed(file, fields, document.body.strip("\n").rstrip())
         elif not re.fullmatch(_LINK_TARGET, file.text):
-            details = {key: fields[key] for key in DETAILS[1:5] if fields.get(key)}
+            details = {key: fields[key] for key in _PLAIN_KEYS if fields.get(key)}
             for item in read_notes(file):
                 if isinstance(item, Record):
                     yield item._replace(
@@ -104,5 +88,5 @@ def _managed(file: File, fields: Mapping[str, str], body: str) -> Iterator[Item]
         updated=parse_time(fields.get("modified")),
         identity=identity_of(text, fields),
         keywords=f"{fields.get('section', '')} {fields.get('subject', '')}",
-        details={key: fields[key] for key in DETAILS if fields.get(key)},
+        details=fields,
     )

@@ -44,7 +44,7 @@ def ensure(
         kind = kind or DEFAULT_TYPE
         own = {"name": name, "type": "reference", "entity_type": kind, **(fields or {})}
         return writing.written(library, store, writing.add(store, project, f"{name} ({kind})", own))
-    old_kind = entity.details["entity_type"]
+    old_kind = entity.entity_type
     if entity.place.store == store.name and (fields or kind not in ("", old_kind)):
         kind = kind or old_kind
         text = entity.text.replace(f"{entity.title} ({old_kind})", f"{entity.title} ({kind})")
@@ -87,7 +87,7 @@ def link(
                 memory
                 for memory in library.index.linking_to([start.id])
                 if (memory.place.store, memory.place.project) == (store.name, key)
-                and all(memory.details.get(name) == value for name, value in fields.items())
+                and memory.front_matter(fields) == fields
             ),
             None,
         )
@@ -97,7 +97,7 @@ def link(
         if earlier is None:
             return writing.written(library, store, writing.add(store, key, text, fields))
         if not cleaned:
-            text, fields["properties"] = earlier.text, earlier.details.get("properties")
+            text, fields["properties"] = earlier.text, earlier.properties or None
         store.write(earlier.path, notes.with_fields(earlier.path, fields, text))
         return writing.written(library, store, earlier.id)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
-from crossmem.core.memory import Memory, Place
+from crossmem.core.memory import SAVED, Memory, Place
 from crossmem.index.writer import Writer
 from crossmem.operations import connections, gemini_sync, lookup, naming
 from crossmem.operations.editing import writing
@@ -132,19 +132,17 @@ def _forgotten_memory(library: Library, store: Store, memory_id: str) -> Memory:
         return lookup.by_id(library, memory_id, hidden_too=True)
     tombstone = next(tombstones(document.fields))
     project = tombstone.project if tombstone.project in library.registry.projects else None
-    place = Place("project" if project else "everywhere", project, "saved", store.name, store.team)
+    place = Place("project" if project else "everywhere", project, SAVED, store.name, store.team)
     text, title = document.body.strip(), document.fields.get("name", "")
-    return Memory(
-        memory_id, title, text, place, path, "", 0, "", tombstone.text_hash, 0, 0, True, {}
-    )
+    return Memory(memory_id, title, text, place, path, tombstone.text_hash, managed=True)
 
 
 def _covered(library: Library, memory: Memory, store: Store) -> list[Memory]:
     """The memory, what it corrects, and their identical copies in the project."""
-    originals = library.originals(memory) if "corrects" in memory.details else []
+    originals = library.originals(memory) if memory.corrects else []
     hashes = {memory.text_hash, *(original.text_hash for original in originals)}
     same = library.visible(library.index.with_hashes(hashes, hidden_too=True))
-    copies = [m for m in same if m.place[:2] == memory.place[:2] and m.row != memory.row]
+    copies = [m for m in same if m.place.owner == memory.place.owner and m.row != memory.row]
     return [
         memory,
         *(m for m in originals + copies if not store.team or m.place.store == store.name),
@@ -164,11 +162,11 @@ def _record(
     pairs = [f"{m.id}:{m.text_hash}" for m in covered] + notes.fields_of(path).get(
         "hides", ""
     ).split()
-    if "corrects" in memory.details:
-        pairs.append(f"{memory.id}:{memory.details['corrects']}")
+    if memory.corrects:
+        pairs.append(f"{memory.id}:{memory.corrects}")
     fields = {
         "id": memory.id,
-        "project": writing.project_field(memory.place),
+        "project": memory.place.owner,
         "state": "purged" if purge else "forgotten",
         "hides": " ".join(dict.fromkeys(pairs)),
     }
@@ -185,7 +183,9 @@ def _delete_copies(library: Library, covered: list[Memory]) -> None:
     team = covered[0].place.team
     for memory in covered:
         store = library.stores.get(memory.place.store)
-        is_own_file = store and not memory.line and memory.path != store.tombstone_path(memory.id)
+        is_own_file = (
+            store and memory.is_whole_file and memory.path != store.tombstone_path(memory.id)
+        )
         if store and is_own_file and store.team == team:
             store.delete(memory.path)
 
@@ -193,13 +193,13 @@ def _delete_copies(library: Library, covered: list[Memory]) -> None:
 def _store_with_tombstone(library: Library, memory_id: str) -> Store | None:
     is_gone = not library.index.with_id(memory_id)  # as when the team store has been removed
     hiding = [
-        (library.stores[name], tombstone)
-        for tombstone, name in library.index.tombstones()
+        (library.stores[tombstone.store], tombstone)
+        for tombstone in library.index.tombstones()
         if tombstone.id == memory_id
         and (
             tombstone.kind in ("forgotten", "purged") or (tombstone.kind == "promoted" and is_gone)
         )
-        and name in library.stores
+        and tombstone.store in library.stores
     ]
     for store, tombstone in sorted(hiding, key=lambda found: found[0].team):
         view = library.view
@@ -233,7 +233,7 @@ def _unforget(library: Library, store: Store, memory_id: str) -> None:
 
 
 def _uncorrect(library: Library, memory: Memory) -> None:
-    if "corrects" not in memory.details:
+    if not memory.corrects:
         raise CrossmemError(f"{memory.id} is neither forgotten nor corrected.")
     if not library.originals(memory):
         raise CrossmemError(

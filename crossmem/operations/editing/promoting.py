@@ -64,32 +64,31 @@ def _fields(library: Library, memory: Memory, store: Store) -> dict[str, str | N
     localised = _localiser(library, memory)
     fields: dict[str, str | None] = {
         "id": memory.id,
-        "project": writing.project_field(memory.place),
-        "author": memory.details.get("author") or Git(store.path).author(),
+        "project": memory.place.owner,
+        "author": memory.author or Git(store.path).author(),
         "importance": str(memory.importance),
         "section": localised(memory.section) or None,
-        **{key: localised(memory.details[key]) for key in _CARRIED if key in memory.details},
+        **{key: localised(value) for key, value in memory.front_matter(_CARRIED).items()},
     }
-    if memory.summary or "entity_type" in memory.details:
+    if memory.summary or memory.kind == "entity":
         fields["name"] = localised(memory.title)
         fields["description"] = localised(memory.summary) or None
-    for end in ("about", "from", "to"):
-        if end in memory.details:
-            fields[end] = _shared_entity(library, memory.details[end], memory, store)
+    for key, entity_id in memory.front_matter(("about", "from", "to")).items():
+        fields[key] = _shared_entity(library, entity_id, memory, store)
     return fields
 
 
 def _shared_entity(library: Library, entity_id: str, memory: Memory, store: Store) -> str:
     """Teammates need the entity that a shared memory is about: its name and type, nothing more."""
     for entity in library.visible(library.index.with_id(entity_id))[:1]:
-        if kind := entity.details.get("entity_type"):
+        if kind := entity.entity_type:
             known = entities.named(library, entity.title, memory.place.project, store)
             if known:
                 return known.id
             if not os.path.exists(store.memory_path(entity.id)):
                 fields = {"id": entity.id, "name": entity.title, "entity_type": kind}
                 fields |= {
-                    "project": writing.project_field(memory.place),
+                    "project": memory.place.owner,
                     "author": Git(store.path).author(),
                 }
                 store.write(
@@ -105,7 +104,7 @@ def _retire(library: Library, memory: Memory) -> None:
     if originals:
         fields = {
             "id": memory.id,
-            "project": writing.project_field(memory.place),
+            "project": memory.place.owner,
             "state": "promoted",
             "hides": " ".join(f"{original.id}:{original.text_hash}" for original in originals),
         }

@@ -67,11 +67,9 @@ def update(
     with writing.stores_locked(library):
         memory = lookup.by_id(library, memory_id)
         owner = moved_to if project else memory.place.project
-        fields["project"] = owner or (
-            EVERYWHERE if project else writing.project_field(memory.place)
-        )
+        fields["project"] = owner or (EVERYWHERE if project else memory.place.owner)
         store = _store_after_update(library, memory, owner)
-        if memory.managed or (memory.place.store and not memory.line):
+        if memory.managed or (memory.place.store and memory.is_whole_file):
             _rewrite(library, memory, store, new_text or memory.text, fields)
         else:
             _correct(memory, store, new_text, fields)
@@ -103,9 +101,9 @@ def _rewrite(
         fields["conflicts_with"] = None
         if store.team:
             fields["author"] = Git(store.path).author()
-        if "entity_type" in memory.details:
+        if memory.kind == "entity":
             fields |= {"name": memory.title, "description": None}
-    if "original_changed" in memory.details:  # the user has now had the last word again
+    if memory.original_changed:  # the user has now had the last word again
         fields["corrects"] = library.originals(memory)[0].text_hash
     content = notes.composed(text, fields, earlier=files.read_text(memory.path))
     if store.name == memory.place.store:

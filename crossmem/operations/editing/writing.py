@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from crossmem.core import files, limits
 from crossmem.core.errors import CrossmemError
-from crossmem.core.memory import EVERYWHERE, UNPLACED, Memory, Place, hash_text
+from crossmem.core.memory import EVERYWHERE, Memory, hash_text
 from crossmem.operations import naming
 from crossmem.operations.ingest import refresh_stores
 from crossmem.operations.library import Library
@@ -44,10 +44,6 @@ def clean_importance(importance: int) -> str:
     if not 0 <= importance <= 100:
         raise CrossmemError(f"Importance runs from 0 to 100, so it cannot be {importance}.")
     return str(importance)
-
-
-def project_field(place: Place) -> str:
-    return place.project or (UNPLACED if place.scope == "unplaced" else EVERYWHERE)
 
 
 def team_store(library: Library, project: str | None) -> Store:

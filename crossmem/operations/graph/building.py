@@ -45,7 +45,7 @@ def build(library: Library, project: str | None = None) -> Graph:
     """Of every visible memory, or of one project's."""
     memories = lookup.listing(library, project, everything=True)
     # An entity is on the map already, joined to the notes that mention it.
-    taken = {words.fold(memory.title) for memory in memories if "entity_type" in memory.details}
+    taken = {words.fold(memory.title) for memory in memories if memory.kind == "entity"}
     shared = [topic for topic in topics.find(memories) if words.fold(topic.label) not in taken]
     # A finding quotes its memories, so it is left out with any one of them.
     rows = {memory.row for memory in memories}
@@ -55,7 +55,7 @@ def build(library: Library, project: str | None = None) -> Graph:
 
 def _project_of(memory: Memory, machine: Machine) -> str:
     """Those for everywhere, and the unplaced, are each drawn as one more project."""
-    return machine.abbreviate(memory.place.project or memory.place.scope)
+    return machine.abbreviate(memory.place.owner)
 
 
 def _projects_json(keys: list[str]) -> list[dict[str, Any]]:
@@ -83,6 +83,6 @@ def _memory_json(memory: Memory, machine: Machine) -> dict[str, Any]:
         "paths": list(dict.fromkeys(machine.abbreviate(source.path) for source in sources)),
         "date": memory.date,
         "importance": memory.importance,
-        "author": memory.details.get("author") if memory.place.team else None,
-        "entityType": memory.details.get("entity_type"),
+        "author": (memory.place.team and memory.author) or None,
+        "entityType": memory.entity_type or None,
     }

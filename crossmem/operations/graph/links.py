@@ -38,13 +38,11 @@ def _positions(memories: Sequence[Memory]) -> dict[str, int]:
 
 def _saved(memories: Sequence[Memory], positions: Mapping[str, int]) -> Iterator[Link]:
     for number, memory in enumerate(memories):
-        subject, start, end = (
-            positions.get(memory.details.get(key, "")) for key in ("about", "from", "to")
-        )
+        subject, start, end = map(positions.get, (memory.about_id, memory.from_id, memory.to_id))
         if subject is not None:
             yield Link(number, "is about", subject)
         if start is not None and end is not None:
-            yield Link(start, memory.details.get("relation", ""), end, record=number)
+            yield Link(start, memory.relation, end, record=number)
 
 
 def _wiki_links(memories: Sequence[Memory]) -> Iterator[Link]:
@@ -63,10 +61,10 @@ def _mentions(memories: Sequence[Memory]) -> Iterator[Link]:
     # Filed by first word, so that a note is searched only for the names it could hold.
     names = defaultdict(list)
     for number, memory in enumerate(memories):
-        if "entity_type" in memory.details and (name := _words(memory.title)):
+        if memory.kind == "entity" and (name := _words(memory.title)):
             names[name[0]].append((number, f" {' '.join(name)} "))
     for number, memory in enumerate(memories if names else ()):
-        if not memory.details.keys() & {"entity_type", "relation"}:
+        if memory.kind not in ("entity", "relation"):
             found = _words(memory.text)
             text = f" {' '.join(found)} "
             for word in sorted(names.keys() & found):

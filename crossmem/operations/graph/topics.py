@@ -41,7 +41,7 @@ class _Subject(NamedTuple):
 
 def find(memories: Sequence[Memory]) -> list[Topic]:
     """The most telling first. Where there is only one project, the topics that its notes share."""
-    projects = [memory.place.project or memory.place.scope for memory in memories]
+    projects = [memory.place.owner for memory in memories]
     owners: Sequence[object] = projects if len(set(projects)) > 1 else range(len(memories))
     usage = _Usage(memories)
     scored = []

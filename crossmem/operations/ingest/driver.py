@@ -77,7 +77,7 @@ def concerns(library: Library, project: str | None) -> Callable[[Source], bool]:
 
     def is_concerned(source: Source) -> bool:
         folder = source.folder
-        if source.ingester.name == "doc":
+        if source.is_docs:
             return source.root in paths
         placement = registry.placements.get(folder.path)
         if placement and placement["project"] == project:
@@ -224,18 +224,8 @@ class _Refresh:
                     characters += sum(len(s.memory.text) for s in files[-1].memories or ())
             is_whole = len(files) == len(changed) and all(f.stamp is not None for f in files)
             signature = self._signature(source, job.listing) if is_whole else None
-            store = source.store
             updates.append(
-                FolderUpdate(
-                    *source.key,
-                    source.root,
-                    store.name if store else "",
-                    bool(store and store.team),
-                    job.state,
-                    signature,
-                    files,
-                    vanished,
-                )
+                FolderUpdate(*source.key, source.root, job.state, signature, files, vanished)
             )
             self._report.read += len(files)
             self._report.removed += len(vanished)
@@ -249,7 +239,7 @@ class _Refresh:
     def _settle(self, batch: list[_Job]) -> None:
         registry, placer = self._library.registry, self._placer
         for job in batch:
-            if job.source.ingester.name == "doc":
+            if job.source.is_docs:
                 registry.project_at(job.source.root)  # the path may have passed to another project
         if placed := [job for job in batch if placer.needs_settling(job.source)]:
             with registry.editing():

@@ -35,7 +35,7 @@ class Placer:
     def context(self, source: Source) -> int:
         """Changes when something outside a folder may change where its memories belong."""
         placement = self._registry.placements.get(source.folder.path)
-        if source.ingester.name == "doc":
+        if source.is_docs:
             return _checksum(self._registry.checkouts[source.root]["project"])
         if source.store is None and placement and placement["project"]:
             return _checksum(placement["project"], source.folder.project)
@@ -54,7 +54,7 @@ class Placer:
         return self.stamp if self._uses_mentions(source) or _is_mixed(source) else 0
 
     def needs_settling(self, source: Source) -> bool:
-        return source.folder.scope != "everywhere" and source.ingester.name != "doc"
+        return source.folder.scope != "everywhere" and not source.is_docs
 
     def settle(self, source: Source, names: Iterable[str]) -> None:
         """Record whose folder this is now. The registry must be open for editing."""
@@ -83,7 +83,7 @@ class Placer:
         place = Place("everywhere", None, source.ingester.name, root=source.root)
         if store:
             return place._replace(store=store.name, team=store.team)
-        if source.ingester.name == "doc":
+        if source.is_docs:
             return _in(place, self._registry.checkouts[source.root]["project"])
         if source.folder.scope == "everywhere":
             return place

@@ -4,10 +4,19 @@ import os
 import re
 import time
 from functools import cached_property
+from typing import Any
 
 from crossmem.core import files, limits
 from crossmem.core.errors import CrossmemError, describe
-from crossmem.core.memory import DEFAULT_IMPORTANCE, Memory, Place, Tombstone, hash_text, id_from
+from crossmem.core.memory import (
+    DEFAULT_IMPORTANCE,
+    FRONT_MATTER,
+    Memory,
+    Place,
+    Tombstone,
+    hash_text,
+    id_from,
+)
 from crossmem.index.writer import FileUpdate, Searchable
 from crossmem.ingesters import File, Record
 from crossmem.ingesters.protocol import Annotation
@@ -74,7 +83,9 @@ class FileReader:
                 update.annotations.append(item)
             elif isinstance(item, Tombstone):
                 project = self._placer.project_of_store_entry(item.project)
-                update.tombstones.extend([item._replace(project=project)] if source.store else [])
+                update.tombstones.append(
+                    item._replace(project=project, store=place.store, team=place.team)
+                )
             elif item.text.strip():
                 for record in self._placer.divided(source, item):
                     memory = self._memory(source, update, place, record, modified)
@@ -88,14 +99,13 @@ class FileReader:
         self, source: Source, file: FileUpdate, place: Place, record: Record, modified: float
     ) -> Memory:
         text_hash = hash_text(record.identity or record.text)
-        details = dict(record.details)
-        own_id = details.pop("id", None) if source.store else None
-        importance = details.pop("importance", "")
-        details.pop("project", None)
+        own_id = record.details.get("id") if source.store else None
+        importance = record.details.get("importance", "")
+        fields: dict[str, Any] = {f: record.details.get(key, "") for key, f in FRONT_MATTER.items()}
         # An id must not follow a checkout or a store when it moves.
         if source.store:
             origin = f"{source.store.name}:{file.name}"
-        elif place.source == "doc":
+        elif place.is_doc:
             origin = f"{self._library.registry.first_key(place.project or '')}:{file.name}"
         else:
             origin = file.path
@@ -111,9 +121,9 @@ class FileReader:
             summary=record.summary,
             text_hash=text_hash,
             importance=min(int(importance), 100) if importance.isdecimal() else DEFAULT_IMPORTANCE,
-            line=record.line,
+            end_line=record.line or None,
             managed=own_id is not None,
-            details=details,
+            **fields,
         )
 
     def _searchable(self, memory: Memory, record: Record) -> Searchable:
@@ -123,16 +133,12 @@ class FileReader:
         head = f"{memory.title}\n{memory.summary}\n{keywords[:_LONGEST_LABEL]}"
         head = f"{head}\n{self._lexicon.spell_out(head)}"
         extra = self._lexicon.spell_out(memory.text)
-        links = [
-            (kind, memory.details[kind])
-            for kind in ("about", "from", "to")
-            if kind in memory.details
-        ]
+        links = list(memory.front_matter(("about", "from", "to")).items())
         links += [
             ("wiki", words.slug(name.removesuffix(".md")))
             for name in dict.fromkeys(markdown.wiki_links(memory.text))
         ]
-        if "entity_type" in memory.details:
+        if memory.kind == "entity":
             links.append(("entity", words.fold(memory.title)))
         return Searchable(memory, head, extra, _is_portable(memory), record.points_to, links)
 
@@ -145,9 +151,8 @@ class FileReader:
     @cached_property
     def _purged(self) -> dict[str, list[Tombstone]]:
         purged: dict[str, list[Tombstone]] = {}
-        for tombstone, name in self._library.index.tombstones():
-            store = self._library.stores.get(name)
-            if tombstone.kind == "purged" and store and not store.team:
+        for tombstone in self._library.index.tombstones():
+            if tombstone.kind == "purged" and not tombstone.team:
                 purged.setdefault(tombstone.text_hash, []).append(tombstone)
         return purged
 
@@ -165,11 +170,11 @@ def _outwait_clock_tick(status: os.stat_result) -> bool:
 
 def _is_portable(memory: Memory) -> bool:
     """Whether a note is on how the user likes to work, rather than on one project's code."""
-    if memory.place.scope != "project" or memory.place.source == "doc":
+    if memory.place.scope != "project" or memory.place.is_doc:
         return False
     if memory.importance > DEFAULT_IMPORTANCE:
         return True
-    if memory.details.get("type") not in ("feedback", "user") or len(memory.summary) < 30:
+    if memory.note_type not in ("feedback", "user") or len(memory.summary) < 30:
         return False
     name = os.path.basename(memory.place.project or "")
     is_specific = re.search(_CODE_LIKE, memory.summary) or re.search(_PATH_LIKE, memory.text)

@@ -27,6 +27,10 @@ class Source(NamedTuple):
     def key(self) -> tuple[str, str]:
         return self.ingester.name, self.folder.path
 
+    @property
+    def is_docs(self) -> bool:
+        return isinstance(self.ingester, Docs)
+
 
 class Scan:
     """The folders that some ingesters list just now."""

@@ -45,7 +45,7 @@ class Audience:
 
     def _is_at_hand(self, place: Place) -> bool:
         """Not another profile's note, nor a doc as it stands in another worktree."""
-        if place.source == "doc":
+        if place.is_doc:
             return self.checkout is None or place.root == self.checkout.root
         return place.source not in HOST_SOURCES or place.root in self._profiles
 
@@ -54,7 +54,7 @@ class Audience:
         if host is None or not path.startswith(self._loaded_paths):
             return False
         limits = (limit for loaded, limit in self._loaded.items() if files.is_inside(path, loaded))
-        return memory.line <= max(limits, default=-1) and host.always_loads(memory)
+        return (memory.end_line or 0) <= max(limits, default=-1) and host.always_loads(memory)
 
     @cached_property
     def _loaded_paths(self) -> tuple[str, ...]:

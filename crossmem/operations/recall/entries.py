@@ -20,12 +20,12 @@ def origin(memory: Memory, here: str | None) -> str:
     """Who wrote a memory, and for which project, as seen from the project `here`."""
     place = memory.place
     where = short_name(place.project) if place.project else place.scope
-    if place.source == "doc":
+    if place.is_doc:
         name = memory.path[len(place.root) + 1 :].replace("\\", "/")
         parts = [name] if place.project == here else [name, where]
-    elif place.source == "saved":
+    elif place.is_saved:
         where = "this project" if here and place.project == here else where
-        author = memory.details.get("author")
+        author = memory.author
         parts = ["team", where, f"by {author or 'unknown'}"] if place.team else ["personal", where]
     else:
         parts = [place.source] if here and place.project == here else [place.source, where]
@@ -36,9 +36,9 @@ def origin(memory: Memory, here: str | None) -> str:
 
 def full_text(memory: Memory) -> str:
     """A memory's text, after the heading or the entity without which it would say too little."""
-    label = memory.details.get("subject") or (memory.title if memory.section else "")
-    if memory.place.source == "saved" and not memory.line:
-        label = memory.details.get("subject") or memory.section
+    label = memory.subject or (memory.title if memory.section else "")
+    if memory.place.is_saved and memory.is_whole_file:
+        label = memory.subject or memory.section
     if not label or label.lower() == "gemini added memories" or memory.text.startswith(label):
         return memory.text
     return f"{label}:{chr(10) if chr(10) in memory.text else ' '}{memory.text}"
@@ -88,8 +88,8 @@ class Entries:
         marks = []
         if self._stale.get(memory.id) == memory.text_hash:
             marks.append("stale: names a file that is gone")
-        if "original_changed" in memory.details:
+        if memory.original_changed:
             marks.append("its original has changed")
-        if "conflicts_with" in memory.details:
+        if memory.conflicts_with:
             marks.append("one of two conflicting edits")
         return ", ".join([origin(memory, self._here), memory.date, *marks[:2]])

@@ -29,7 +29,7 @@ def related(audience: Audience, own: list[Memory]) -> list[Memory]:
         return place.project not in (None, audience.project) and audience.admits(place)
 
     found = ranking.admitted(index, _rows_on_topics(audience, own), admits, _MOST)
-    notes = sum(memory.place.source != "doc" for memory in own)
+    notes = sum(memory.kind != "doc" for memory in own)
     if notes < _MOST:  # a project that has learned little yet
         found += index.at_rows(list(islice(_lessons(index, admits), _MOST - len(found))))
     if not found and not notes:
@@ -67,7 +67,7 @@ def _rows_on_topics(audience: Audience, own: list[Memory]) -> list[int]:
 
 
 def _doc_words(own: list[Memory]) -> list[str]:
-    docs = sorted((m for m in own if m.place.source == "doc"), key=lambda m: (m.line, m.path))
+    docs = sorted((m for m in own if m.kind == "doc"), key=lambda m: (m.end_line or 0, m.path))
     text = " ".join(f"{doc.title} {doc.text[:600]}" for doc in docs[:12])[:_DOC_CHARACTERS]
     counts = Counter(word.lower() for word in words.split(text) if len(word) > 2)
     telling = (word for word, _ in counts.most_common() if word.isalpha() and not is_common(word))

@@ -148,8 +148,8 @@ def _judged(
 
 def _passages(memory: Memory) -> list[str]:
     """The first is its head: what it is called, and says that it is about."""
-    name = "" if memory.line else memory.path.rpartition("/")[2].removesuffix(".md")
-    head = f"{memory.title} {memory.summary} {memory.details.get('subject', '')} {name}"
+    name = memory.path.rpartition("/")[2].removesuffix(".md") if memory.is_whole_file else ""
+    head = f"{memory.title} {memory.summary} {memory.subject} {name}"
     return [head, *words.passages(memory.text.removeprefix(memory.summary)[:_READ_CHARACTERS])]
 
 

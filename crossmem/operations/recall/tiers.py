@@ -59,17 +59,16 @@ def arrange(
     own_source = host.memory.name if host and host.memory else None
     relevance = {memory.text_hash: position for position, memory in enumerate(matches)}
 
-    def order(memory: Memory) -> tuple[int, int, bool, int, bool, bool, float, str, int]:
+    def order(memory: Memory) -> tuple[object, ...]:
         return (
             _PARTS.index(_part(memory, audience.project)),
             relevance.get(memory.text_hash, len(matches)),
-            memory.place.source == "doc" and "claude." not in os.path.basename(memory.path).lower(),
+            memory.kind == "doc" and "claude." not in os.path.basename(memory.path).lower(),
             -memory.importance,
-            "entity_type" in memory.details,
+            memory.kind == "entity",
             memory.place.source == own_source,  # a host knows of its own notes from their index
             -memory.updated,
-            memory.path,
-            memory.line,
+            memory.position,
         )
 
     texts, loaded = {memory.text_hash for memory in own}, audience.loaded_hashes(own)
@@ -93,9 +92,9 @@ def _part(memory: Memory, project: str | None) -> str:
     place = memory.place
     if place.project not in (None, project):
         return RELATED
-    if place.source == "saved":
+    if place.is_saved:
         return SAVED
-    if place.source == "doc":
+    if place.is_doc:
         return _DOCUMENTS.get(os.path.basename(memory.path).lower(), INSTRUCTIONS)
     return NOTES if place.project else GLOBAL
 

@@ -83,7 +83,7 @@ def _rivals(claims: list[_Claim], is_name: bool) -> Iterator[tuple[_Claim, _Clai
     """Two projects may well differ, so rivals belong to one, or both to everywhere."""
     by_place: dict[object, list[_Claim]] = {}
     for claim in claims:
-        by_place.setdefault(claim.memory.place[:2], []).append(claim)
+        by_place.setdefault(claim.memory.place.owner, []).append(claim)
     for together in by_place.values():
         if len(together) <= _MOST_RIVALS:
             for one, other in combinations(together, 2):
@@ -99,7 +99,7 @@ def _rivals(claims: list[_Claim], is_name: bool) -> Iterator[tuple[_Claim, _Clai
 def _unmerged_edits(notes: list[Memory]) -> Iterator[Finding]:
     by_id = {memory.id: memory for memory in notes}
     for memory in notes:
-        if original := by_id.get(memory.details.get("conflicts_with", "")):
+        if original := by_id.get(memory.conflicts_with):
             yield Finding(
                 "conflict", (memory, original), "one memory was edited in two places at once"
             )
@@ -113,7 +113,7 @@ def _statements(memory: Memory) -> set[str]:
         *_sentences(memory.summary),
         *(sentences if len(body) <= _LONGEST_NOTE else sentences[:2]),
     }
-    subject = f"{memory.details['subject']}: " if "subject" in memory.details else ""
+    subject = f"{memory.subject}: " if memory.subject else ""
     return {
         subject + s.strip(" -*") for s in chosen if s[0] not in "#|" and not re.search(_EVENT, s)
     }

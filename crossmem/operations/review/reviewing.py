@@ -12,8 +12,8 @@ _KEPT = "kept.json"
 
 def review(library: Library, project: str | None = None) -> list[Finding]:
     """Notes only: a project's docs are reviewed where they are written."""
-    notes = [m for m in lookup.listing(library, None, everything=True) if m.place.source != "doc"]
-    notes = [m for m in notes if not m.details.keys() & {"entity_type", "relation"}]
+    notes = [m for m in lookup.listing(library, None, everything=True) if not m.place.is_doc]
+    notes = [m for m in notes if m.kind not in ("entity", "relation")]
     disputed = conflicts.find(notes)
     pairs = {frozenset(memory.id for memory in finding.memories) for finding in disputed}
     alike = [f for f in similarity.find(notes) if frozenset(m.id for m in f.memories) not in pairs]

@@ -28,16 +28,14 @@ def find(notes: list[Memory]) -> list[Finding]:
         one, other = notes[first], notes[second]
         if one.place.project and other.place.project and one.place.project != other.place.project:
             lessons.join(first, second)
-        elif one.place[:2] != other.place[:2]:
+        elif one.place.owner != other.place.owner:
             if similarity >= _DUPLICATE_SIMILARITY and "everywhere" in (
                 one.place.scope,
                 other.place.scope,
             ):
                 settled |= {first, second}
         elif similarity >= _DUPLICATE_SIMILARITY and one.place.source != other.place.source:
-            shorter, longer = sorted(
-                (one, other), key=lambda m: (m.place.source == "saved", len(m.text))
-            )
+            shorter, longer = sorted((one, other), key=lambda m: (m.place.is_saved, len(m.text)))
             sources = f"{shorter.place.source} and {longer.place.source}"
             evidence = f"{sources} say much the same ({similarity:.0%} alike)"
             duplicates.append(Finding("duplicate", (shorter, longer), evidence))

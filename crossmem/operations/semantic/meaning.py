@@ -132,7 +132,8 @@ def _fused(
         )
     fused = [
         item._replace(
-            score=item.score - _SECTION_HANDICAP * bool(item.memory.line and item.memory.section)
+            score=item.score
+            - _SECTION_HANDICAP * bool(item.memory.end_line and item.memory.section)
         )
         for item in ranked.values()
     ]

@@ -11,6 +11,7 @@ from crossmem.core import files, limits
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import (
     EVERYWHERE,
+    FRONT_MATTER,
     ID_PATTERN,
     UNPLACED,
     Memory,
@@ -20,19 +21,19 @@ from crossmem.core.memory import (
     timestamp,
 )
 from crossmem.index import legacy
-from crossmem.ingesters.notes import parse_time
+from crossmem.ingesters.notes import CONDITIONS, parse_time
 from crossmem.operations import lookup, naming
 from crossmem.operations.editing import writing
 from crossmem.operations.ingest import refresh_stores
 from crossmem.operations.library import Library
 from crossmem.projects.repository import is_path, is_remote, project_key
 from crossmem.stores import notes
-from crossmem.stores.ingester import DETAILS, identity_of
+from crossmem.stores.ingester import identity_of
 from crossmem.text import secrets
 
 FORMAT = 1
 _IMPORT_BYTES = 100_000_000
-_CARRIED = [key for key in DETAILS if key not in ("id", "project", "importance", "author")]
+_CARRIED = [key for key in FRONT_MATTER if key not in ("author", *CONDITIONS)]
 
 
 class Export(NamedTuple):
@@ -55,8 +56,8 @@ def export(library: Library, project: str | None, *, hosts_too: bool) -> Export:
         found = lookup.selected(library, naming.selection(library, project))
     else:
         found = list(library.index.everything())
-    found = [m for m in found if not m.place.team and m.place.source != "doc"]
-    found = [memory for memory in found if hosts_too or memory.place.source == "saved"]
+    found = [m for m in found if not m.place.team and m.kind != "doc"]
+    found = [memory for memory in found if hosts_too or memory.place.is_saved]
     visible = library.visible(found)
     lines = [json.dumps(_exported(memory), ensure_ascii=False) for memory in visible]
     return Export(lines, len(found) - len(visible))
@@ -97,7 +98,7 @@ def import_file(library: Library, path: str) -> Counter[str]:
 
 
 def _exported(memory: Memory) -> dict[str, Any]:
-    is_named = memory.summary or not memory.managed or "entity_type" in memory.details
+    is_named = memory.summary or not memory.managed or memory.kind == "entity"
     return {
         "format": FORMAT,
         "id": memory.id,
@@ -112,7 +113,7 @@ def _exported(memory: Memory) -> dict[str, Any]:
         "importance": memory.importance,
         "updated": timestamp(memory.updated),
         "digest": memory.text_hash,
-        **{key: memory.details[key] for key in _CARRIED if key in memory.details},
+        **memory.front_matter(_CARRIED),
     }
 
 
@@ -197,12 +198,8 @@ def _project(library: Library, name: str | None, scope: str | None) -> str:
 
 def _forgotten(library: Library) -> set[str]:
     marks: set[str] = set()
-    for tombstone, store in library.index.tombstones():
-        if (
-            tombstone.kind != "corrected"
-            and store in library.stores
-            and not library.stores[store].team
-        ):
+    for tombstone in library.index.tombstones():
+        if tombstone.kind != "corrected" and not tombstone.team:
             marks |= {tombstone.id, f"{tombstone.text_hash} {tombstone.project or EVERYWHERE}"}
     return marks
 
@@ -215,7 +212,5 @@ def _is_present(library: Library, item: _Incoming) -> bool:
         for m in index.with_id(item.id, hidden_too=True)
         if m.managed or "corrects" not in item.fields
     ]
-    same_text = [
-        m for m in index.with_hashes(item.hashes) if writing.project_field(m.place) == item.project
-    ]
+    same_text = [m for m in index.with_hashes(item.hashes) if m.place.owner == item.project]
     return any(not memory.place.team for memory in same_id) or bool(same_text)

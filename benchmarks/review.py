@@ -16,7 +16,7 @@ from benchmarks import homes
 from crossmem.operations.ingest import refresh
 from crossmem.operations.library import Library
 from crossmem.operations.recall.entries import gist
-from crossmem.operations.review import review
+from crossmem.operations.review.reviewing import review
 
 _EACH = 20
 _NUMBER = r"(?<![\w#./-])\d+(?![\w./-])"

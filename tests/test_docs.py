@@ -23,6 +23,7 @@ def blocks(page, language):
 
 def test_the_reference_is_current():
     assert reference.PAGE.read_text("utf-8") == reference.render(), reference.__doc__
+    assert reference.state_table() in reference.PRIVACY.read_text("utf-8"), reference.__doc__
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

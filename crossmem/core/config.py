@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError, describe
 from crossmem.core.machine import Machine
+from crossmem.core.state import CONFIG, PARSED_CONFIG
 
 MINIMUM_BUDGET = 100
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -76,7 +77,7 @@ def load(machine: Machine) -> Config:
 
 def _read(machine: Machine) -> Any:
     """The checked settings, cached so that the hook need not load a decoder and a parser."""
-    path, cache_path = machine.state_path("config.toml"), machine.state_path("cache", "config.json")
+    path, cache_path = machine.state_path(CONFIG), machine.state_path(PARSED_CONFIG)
     try:
         content = files.read_bytes(path)
     except FileNotFoundError:

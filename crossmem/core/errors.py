@@ -3,6 +3,8 @@
 import os
 import time
 
+from crossmem.core.state import ERRORS
+
 _LOG_BYTES = 1_000_000
 
 
@@ -24,7 +26,7 @@ def log_bug(state: str, error: BaseException) -> str:
     """
     import traceback
 
-    path = os.path.join(state, "errors.log")
+    path = ERRORS.path(state)
     frames = "".join(traceback.format_tb(error.__traceback__))
     try:
         os.makedirs(state, 0o700, exist_ok=True)

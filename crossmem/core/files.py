@@ -10,6 +10,7 @@ from typing import Any
 
 from crossmem.core import limits
 from crossmem.core.errors import CrossmemError
+from crossmem.core.state import LOCKS
 
 LOCK_TIMEOUT = 60.0
 _EMPTY = {"\ufeff".encode(name): name for name in ("utf-8", "utf-16le", "utf-16be")} | {
@@ -147,7 +148,7 @@ def lock(state: str, name: str, timeout: float = LOCK_TIMEOUT) -> Iterator[None]
     """Keep other crossmem processes out. The system releases the lock if its holder dies."""
     from filelock import FileLock, Timeout
 
-    path = os.path.join(state, "locks", name)
+    path = LOCKS.path(state, name)
     make_private_folder(os.path.dirname(path))
     held = FileLock(path, mode=0o600)
     try:

@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from crossmem.core import files
+from crossmem.core.state import ENVIRONMENT, StateFile
 
 
 class Machine(NamedTuple):
@@ -27,7 +28,7 @@ class Machine(NamedTuple):
         except FileNotFoundError:
             cwd = home
         machine = cls(home, cwd, sys.platform, {**os.environ, **overrides}, {})
-        return machine._replace(recorded=files.read_cache(machine.state_path("environment.json")))
+        return machine._replace(recorded=files.read_cache(machine.state_path(ENVIRONMENT)))
 
     @property
     def state(self) -> str:
@@ -47,8 +48,8 @@ class Machine(NamedTuple):
             return self.folder("APPDATA", "AppData", "Roaming")
         return self.folder("XDG_CONFIG_HOME", ".config")
 
-    def state_path(self, *parts: str) -> str:
-        return os.path.join(self.state, *parts)
+    def state_path(self, file: StateFile, name: str = "") -> str:
+        return file.path(self.state, name)
 
     def variable(self, name: str) -> str | None:
         return self.environment.get(name) or self.recorded.get(name)

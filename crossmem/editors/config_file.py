@@ -6,18 +6,30 @@ from contextlib import suppress
 from crossmem.core import files
 from crossmem.core.machine import Machine
 from crossmem.core.memory import hash_text
+from crossmem.core.state import BACKUPS
 from crossmem.editors.common import EditError
 
 # Claude Code's ~/.claude.json holds history, and outgrows the limit for notes.
 _CONFIG_BYTES = 50_000_000
 
 
+def blank_backups(path: str, machine: Machine) -> None:
+    """They are not deleted, or the next change would copy the same text again."""
+    backup = _backup_path(path, machine)
+    for copy in filter(os.path.exists, (backup, backup + ".old")):
+        files.replace(copy, b"This backup held a note that was purged, so it was erased.\n")
+
+
+def _backup_path(path: str, machine: Machine) -> str:
+    name = f"{hash_text(ascii(path))[:8]}-{os.path.basename(path).lstrip('.')}"
+    return machine.state_path(BACKUPS, name)
+
+
 class ConfigFile:
     def __init__(self, path: str, machine: Machine) -> None:
         self.path = path
         self._real = os.path.realpath(path)
-        name = f"{hash_text(ascii(path))[:8]}-{os.path.basename(path).lstrip('.')}"
-        self._backup = machine.state_path("backups", name)
+        self._backup = _backup_path(path, machine)
         self._absence = self._backup + ".absent"  # names the folders that were made for the file
         self._data = self._read(path)
         self.text, self._encoding = files.decode(self._data or b"", path)

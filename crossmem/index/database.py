@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from crossmem.core import files
+from crossmem.core.state import DAMAGED
 
 Error = sqlite3.Error
 
@@ -102,7 +103,6 @@ class Database:
         """Leave no deleted text in free pages or in the log."""
         self.sql.execute("VACUUM")
         self.sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        files.remove(self.path + ".damaged")
 
     def _open(self) -> None:
         if not os.path.exists(self.path):
@@ -171,7 +171,7 @@ class Database:
             if self.is_current():  # or else another process has already done it
                 for suffix in ("-wal", "-shm", "-journal"):
                     files.remove(self.path + suffix)
-                os.replace(self.path, self.path + ".damaged")
+                os.replace(self.path, DAMAGED.path(*os.path.split(self.path)))
 
     def _copy_to_memory(self) -> None:
         from urllib.parse import quote

@@ -11,6 +11,7 @@ from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Scope
+from crossmem.core.state import PLUGINS
 from crossmem.ingesters.protocol import File, Folder, Ingester, Item, Record
 
 _GROUP = "crossmem.ingesters"
@@ -65,28 +66,24 @@ class Plugin:
 
 def discover(machine: Machine) -> list[Plugin]:
     """The installed plug-ins. Looking for them is slow, so it is redone only after an install."""
-    cache = files.read_cache(_cache_path(machine))
+    cache = files.read_cache(machine.state_path(PLUGINS))
     stamp = _packages_stamp()
     if cache.get("stamp") != stamp:
         from importlib.metadata import entry_points
 
         targets = {point.name: point.value for point in entry_points(group=_GROUP)}
         cache = {"stamp": stamp, "targets": targets, "folders": cache.get("folders", {})}
-        files.write_cache(_cache_path(machine), cache)
+        files.write_cache(machine.state_path(PLUGINS), cache)
     return [Plugin(name, target) for name, target in sorted(cache["targets"].items())]
 
 
 def remembered(machine: Machine) -> list[Plugin]:
     """The plug-ins and their folders as last discovered: the hook's view."""
-    cache = files.read_cache(_cache_path(machine))
+    cache = files.read_cache(machine.state_path(PLUGINS))
     return [
         Plugin(name, target, [_from_json(folder) for folder in cache["folders"].get(name, [])])
         for name, target in sorted(cache.get("targets", {}).items())
     ]
-
-
-def _cache_path(machine: Machine) -> str:
-    return machine.state_path("cache", "plugins.json")
 
 
 def _packages_stamp() -> list[int]:
@@ -139,7 +136,7 @@ def _names(given: Iterable[str]) -> tuple[str, ...]:
 
 
 def _remember(machine: Machine, name: str, folders: list[Folder]) -> None:
-    cache = files.read_cache(_cache_path(machine))
+    cache = files.read_cache(machine.state_path(PLUGINS))
     if cache and [_from_json(fields) for fields in cache["folders"].get(name, [])] != folders:
         cache["folders"][name] = folders
-        files.write_cache(_cache_path(machine), cache)
+        files.write_cache(machine.state_path(PLUGINS), cache)

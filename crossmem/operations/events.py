@@ -10,6 +10,7 @@ from crossmem import hosts
 from crossmem.core import files, limits
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
+from crossmem.core.state import INSTALLED, LAST_HOOK
 from crossmem.hosts.host import Event, Host
 from crossmem.operations import background, naming, session
 from crossmem.operations.ingest import refresh, refresh_project
@@ -17,7 +18,6 @@ from crossmem.operations.library import Library
 from crossmem.operations.recall.audience import Audience
 from crossmem.operations.recall.conversation import Conversation
 
-INSTALLED = "installed.json"  # for each host, the parts that `setup` has put in place
 PROBE = "CROSSMEM_PROBE"  # set by `doctor`, whose trial runs are not a host's
 PROBE_ANSWER = "the hook works"
 
@@ -49,15 +49,13 @@ def answer(installed_for: Host, payload: Mapping[str, Any], machine: Machine) ->
 
 def note_firing(host: Host, machine: Machine, problem: str | None) -> None:
     """A hook has nobody to complain to, so it leaves word for `doctor`."""
-    files.write_cache(_firing_path(host, machine), {"time": time.time(), "problem": problem})
+    files.write_cache(
+        machine.state_path(LAST_HOOK, host.name), {"time": time.time(), "problem": problem}
+    )
 
 
 def last_firing(host: Host, machine: Machine) -> dict[str, Any]:
-    return files.read_cache(_firing_path(host, machine))
-
-
-def _firing_path(host: Host, machine: Machine) -> str:
-    return machine.state_path("cache", f"fired-{host.name}.json")
+    return files.read_cache(machine.state_path(LAST_HOOK, host.name))
 
 
 def _has_own_hook(host: Host, installed_for: Host, event: Event, machine: Machine) -> bool:

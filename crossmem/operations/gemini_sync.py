@@ -6,13 +6,14 @@ from typing import NamedTuple
 from crossmem.core import files, limits
 from crossmem.core.machine import Machine
 from crossmem.core.memory import DOC, Memory, Place
+from crossmem.core.state import SYNCED
 from crossmem.editors.entries import Entry, MarkdownBlock
 from crossmem.hosts.gemini import Gemini, GeminiMemory
 from crossmem.operations import naming
 from crossmem.operations.library import Library
 from crossmem.operations.naming import Target
 from crossmem.operations.recall import digest, tiers
-from crossmem.operations.recall.audience import SYNCED, Audience
+from crossmem.operations.recall.audience import Audience
 from crossmem.operations.recall.digest import Digest
 from crossmem.operations.setup import changes
 from crossmem.operations.setup.changes import FileEdit

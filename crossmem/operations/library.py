@@ -6,6 +6,7 @@ from crossmem.core import config, files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
+from crossmem.core.state import INDEX, VECTORS
 from crossmem.hosts.host import Host
 from crossmem.index import schema
 from crossmem.index.database import Database
@@ -17,8 +18,6 @@ from crossmem.projects.groups import Groups
 from crossmem.projects.registry import Registry
 from crossmem.stores import store
 from crossmem.stores.store import Store
-
-VECTORS = "vectors.db"
 
 
 class Library:
@@ -53,7 +52,7 @@ class Library:
         else:
             if earlier:
                 earlier.close()
-            path = machine.state_path("index.db")
+            path = machine.state_path(INDEX)
             self.database = Database(path, schema.TABLES, schema.VERSION, timeout)
         self.index = Reader(self.database)
 

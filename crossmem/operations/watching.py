@@ -55,7 +55,7 @@ class Watcher(events.FileSystemEventHandler):
         self.is_complete, self._is_outdated = False, False
         ingesters = all_ingesters(library, discover=False)
         sources = Scan(library, ingesters).sources.values()
-        self._tick_path = library.machine.state_path("tick")
+        self._tick_path = os.path.join(library.machine.state, "tick")
         names = {n.lower() for s in sources for n in (*s.folder.suffixes, *(s.folder.only or ()))}
         self._endings = (*_SETTINGS, *names)
         wanted = {

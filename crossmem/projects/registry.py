@@ -11,6 +11,7 @@ from typing import Any, NotRequired, TypedDict
 
 from crossmem.core import files
 from crossmem.core.machine import Machine
+from crossmem.core.state import PROJECTS
 from crossmem.projects import repository
 from crossmem.projects.repository import Checkout, is_path, is_remote, short_name
 
@@ -40,7 +41,7 @@ class Placement(TypedDict):
 class Registry:
     def __init__(self, machine: Machine, timeout: float = files.LOCK_TIMEOUT) -> None:
         self._machine = machine
-        self._path = machine.state_path("projects.json")
+        self._path = machine.state_path(PROJECTS)
         self._timeout = timeout
         self._loaded: tuple[int, int, int] | None = None
         self._editing = False

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
+from crossmem.core.state import STORE_LIST, STORES
 
 DEFAULT = "personal"
 FORMAT = 1
@@ -60,9 +61,11 @@ class Store(NamedTuple):
 
 
 def load(machine: Machine) -> dict[str, Store]:
-    stores = {DEFAULT: Store(DEFAULT, machine.state_path("stores", DEFAULT))}
-    for name, entry in files.read_state(machine.state_path("stores.json")).items():
-        path = machine.state_path(entry["path"])  # relative if inside crossmem's own folder
+    stores = {DEFAULT: Store(DEFAULT, machine.state_path(STORES, DEFAULT))}
+    for name, entry in files.read_state(machine.state_path(STORE_LIST)).items():
+        path = os.path.join(
+            machine.state, entry["path"]
+        )  # relative if inside crossmem's own folder
         stores[name] = Store(name, path, entry["team"], tuple(entry["matches"]))
     return stores
 
@@ -77,4 +80,4 @@ def save(machine: Machine, stores: dict[str, Store]) -> None:
         for store in stores.values()
         if store.name != DEFAULT
     }
-    files.write_state(machine.state_path("stores.json"), entries)
+    files.write_state(machine.state_path(STORE_LIST), entries)

@@ -23,6 +23,8 @@ def test_a_note_that_names_a_departed_file_is_stale_and_recall_marks_it(home, re
     home.claude_note(renamed, "See src/kept.py and src/never_existed.py.", "fine")
     home.claude_note(renamed, "We removed src/tax.py last week.", "knows")
     before = home.files()
+    home.run("graph", "--no-open")
+    assert "stale" not in home.recall(renamed)
 
     (finding,) = home.json("review")
 

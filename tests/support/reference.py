@@ -1,16 +1,19 @@
-"""`python -m tests.support.reference` writes `docs/reference.md` from the program itself."""
+"""`python -m tests.support.reference` writes the docs' generated parts from the program itself."""
 
+import re
 from pathlib import Path
 
 import anyio
 import click
 
+from crossmem.core import state
 from crossmem.core.machine import Machine
 from crossmem.fronts import cli
 from crossmem.fronts.server import file_tools, memory_tools
 from crossmem.fronts.server.calls import Calls
 
 PAGE = Path(__file__).parents[2] / "docs/reference.md"
+PRIVACY = PAGE.with_name("privacy.md")
 _OPENING = """\
 # Commands and tools
 
@@ -42,6 +45,19 @@ def _tools(server):
         yield f"| `{tool.name}({', '.join(names)})` | {tool.description} |"
 
 
+def state_table():
+    """For `docs/privacy.md`."""
+    rows = (
+        f"| `{file.pattern}` | {file.holds} | {'yes' if file.erasure else 'no'}"
+        f" | {file.erasure or ''} | {file.safe_to_delete} |\n"
+        for file in state.FILES
+    )
+    return (
+        "| Path | Holds | Note text | A purge | Safe to delete |\n|---|---|---|---|---|\n"
+        + "".join(rows)
+    )
+
+
 def render():
     machine, root = (
         Machine("/home", "/home", "linux", {}, {}),
@@ -65,3 +81,5 @@ def render():
 
 if __name__ == "__main__":
     PAGE.write_text(render(), "utf-8")
+    page = re.sub(r"(?m)^\| Path .*\n(?:\|.*\n)+", state_table(), PRIVACY.read_text("utf-8"))
+    PRIVACY.write_text(page, "utf-8")

@@ -8,11 +8,10 @@ from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import SAVED, Memory, Place
 from crossmem.index.writer import Writer
 from crossmem.operations import connections, gemini_sync, lookup, naming
-from crossmem.operations.editing import writing
+from crossmem.operations.editing import purging, writing
 from crossmem.operations.ingest import refresh, refresh_stores
 from crossmem.operations.library import Library
 from crossmem.operations.naming import Selection
-from crossmem.operations.semantic import switch
 from crossmem.stores import notes
 from crossmem.stores.git import Git
 from crossmem.stores.ingester import tombstones
@@ -86,8 +85,7 @@ def forget(library: Library, memories: list[Memory], *, purge: bool = False) -> 
             hidden += covered
         refresh_stores(library)
         if purge:
-            Writer(library.database).erase(hidden)
-            switch.erase_all_but(library, library.index.fingerprints().keys())
+            purging.erase(library, hidden)
     quoting = []
     if purge:
         gemini_sync.withdraw(library, {memory.text_hash for memory in hidden})

@@ -9,7 +9,8 @@ from crossmem.operations import lookup
 from crossmem.operations.graph import links, topics
 from crossmem.operations.library import Library
 from crossmem.operations.recall.entries import gist
-from crossmem.operations.review import Finding, review
+from crossmem.operations.review import reviewing
+from crossmem.operations.review.findings import Finding
 from crossmem.projects.repository import short_name
 from crossmem.text import words
 
@@ -49,7 +50,10 @@ def build(library: Library, project: str | None = None) -> Graph:
     shared = [topic for topic in topics.find(memories) if words.fold(topic.label) not in taken]
     # A finding quotes its memories, so it is left out with any one of them.
     rows = {memory.row for memory in memories}
-    findings = [f for f in review(library) if all(m.row in rows for m in f.memories)]
+    found = reviewing.find(
+        library, lookup.listing(library, None, everything=True) if project else memories
+    )
+    findings = [f for f in found if all(m.row in rows for m in f.memories)]
     return Graph(memories, links.find(memories), shared, findings)
 
 

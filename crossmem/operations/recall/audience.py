@@ -7,12 +7,11 @@ from functools import cached_property
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory, Place
+from crossmem.core.state import SYNCED
 from crossmem.hosts.host import ALL_LINES
 from crossmem.operations.ingest.sources import HOST_INGESTERS, HOST_SOURCES
 from crossmem.operations.library import Library
 from crossmem.operations.naming import Target
-
-SYNCED = "synced.json"  # for each file that `sync` writes to, the ids and hashes in its block
 
 
 class Audience:

@@ -9,13 +9,14 @@ from contextlib import suppress
 from crossmem.core import files
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
+from crossmem.core.state import CONVERSATIONS
 
 _KEPT_SECONDS = 30 * 24 * 3600  # as long as hosts keep a conversation to resume
 
 
 class Conversation:
     def __init__(self, machine: Machine, session: str) -> None:
-        self._folder = machine.state_path("cache", "conversations")
+        self._folder = machine.state_path(CONVERSATIONS)
         name = "".join(filter(str.isalnum, ascii(session)))[:64]
         checksum = zlib.crc32(ascii(session).encode())
         self._path = os.path.join(self._folder, f"{name}-{checksum:x}.json") if session else None

@@ -2,11 +2,11 @@
 
 from crossmem.core import files, limits
 from crossmem.core.memory import Memory
+from crossmem.core.state import STALE
 from crossmem.operations.library import Library
 from crossmem.projects.repository import short_name
 from crossmem.text import frame, words
 
-STALE = ("cache", "stale.json")  # ids and hashes, as `review` last found them
 LINE_BYTES = 180
 _LABEL_BYTES = 40
 _LEAST_TEXT_BYTES = 40
@@ -57,7 +57,7 @@ def gist(memory: Memory) -> str:
 class Entries:
     def __init__(self, library: Library, here: str | None) -> None:
         self._here = here
-        self._stale = files.read_cache(library.machine.state_path(*STALE))
+        self._stale = files.read_cache(library.machine.state_path(STALE))
 
     def line(self, memory: Memory, room: int) -> str:
         text = gist(memory)

@@ -1,26 +1,30 @@
 """Running the checks, and remembering which findings the user chose to keep."""
 
 from crossmem.core import files
+from crossmem.core.memory import Memory
+from crossmem.core.state import KEPT, STALE
 from crossmem.operations import lookup, naming
 from crossmem.operations.library import Library
-from crossmem.operations.recall.entries import STALE
 from crossmem.operations.review import conflicts, similarity, stale
 from crossmem.operations.review.findings import Finding
 
-_KEPT = "kept.json"
 
-
-def review(library: Library, project: str | None = None) -> list[Finding]:
+def find(library: Library, memories: list[Memory]) -> list[Finding]:
     """Notes only: a project's docs are reviewed where they are written."""
-    notes = [m for m in lookup.listing(library, None, everything=True) if not m.place.is_doc]
-    notes = [m for m in notes if m.kind not in ("entity", "relation")]
+    notes = [memory for memory in memories if memory.kind in ("note", "observation")]
     disputed = conflicts.find(notes)
     pairs = {frozenset(memory.id for memory in finding.memories) for finding in disputed}
     alike = [f for f in similarity.find(notes) if frozenset(m.id for m in f.memories) not in pairs]
-    kept = files.read_state(library.machine.state_path(_KEPT))
-    found = [f for f in (*stale.find(library, notes), *disputed, *alike) if f.key not in kept]
+    kept = files.read_state(library.machine.state_path(KEPT))
+    return [f for f in (*stale.find(library, notes), *disputed, *alike) if f.key not in kept]
+
+
+def review(library: Library, project: str | None = None) -> list[Finding]:
+    """Find what needs attention, and have recall mark the stale notes."""
+    memories = lookup.listing(library, None, everything=True)
+    found = find(library, memories)
     outdated = {f.memories[0].id: f.memories[0].text_hash for f in found if f.kind == "stale"}
-    _mark_stale(library, {memory.id for memory in notes}, outdated)
+    _mark_stale(library, {memory.id for memory in memories}, outdated)
     if project:
         chosen = naming.selection(library, project)
         return [f for f in found if any(chosen.holds(memory.place) for memory in f.memories)]
@@ -28,7 +32,7 @@ def review(library: Library, project: str | None = None) -> list[Finding]:
 
 
 def keep(library: Library, finding: Finding) -> None:
-    path = library.machine.state_path(_KEPT)
+    path = library.machine.state_path(KEPT)
     with files.lock(library.machine.state, "review"):
         files.write_state(path, files.read_state(path) | {finding.key: finding.kind})
     if finding.kind == "stale":
@@ -37,7 +41,7 @@ def keep(library: Library, finding: Finding) -> None:
 
 def _mark_stale(library: Library, reviewed: set[str], outdated: dict[str, str]) -> None:
     """Recall reads this list, and so need not ask Git."""
-    path = library.machine.state_path(*STALE)
+    path = library.machine.state_path(STALE)
     others = {
         key: text_hash for key, text_hash in files.read_cache(path).items() if key not in reviewed
     }

@@ -10,7 +10,8 @@ from crossmem.core import files
 from crossmem.core.config import DEFAULT_MODEL
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
-from crossmem.operations.library import VECTORS, Library
+from crossmem.core.state import SEMANTIC, VECTORS
+from crossmem.operations.library import Library
 
 _PACKAGES = ("onnxruntime", "tokenizers", "numpy", "huggingface_hub")
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
@@ -70,14 +71,14 @@ def turn_on(machine: Machine, name: str, before_download: Callable[[str], None])
     Encoder(model.weights, model.tokenizer).encode(
         ["A model that cannot run is not to be switched on."]
     )
-    files.write_state(machine.state_path("semantic.json"), {"on": True, **model._asdict()})
+    files.write_state(machine.state_path(SEMANTIC), {"on": True, **model._asdict()})
     return model
 
 
 def turn_off(machine: Machine) -> None:
-    files.write_state(machine.state_path("semantic.json"), {"on": False})
+    files.write_state(machine.state_path(SEMANTIC), {"on": False})
     for suffix in ("", "-wal", "-shm"):
-        files.remove(machine.state_path(VECTORS + suffix))
+        files.remove(machine.state_path(VECTORS, suffix))
 
 
 def erase_all_but(library: Library, fingerprints: Iterable[str]) -> None:
@@ -86,7 +87,7 @@ def erase_all_but(library: Library, fingerprints: Iterable[str]) -> None:
 
 
 def _state(machine: Machine) -> dict[str, object]:
-    return files.read_cache(machine.state_path("semantic.json"))
+    return files.read_cache(machine.state_path(SEMANTIC))
 
 
 def _model(name: str, locate: Callable[[str], str | None]) -> Model | None:

@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Iterator
 
+from crossmem.core import state
 from crossmem.core.errors import CrossmemError, describe
 from crossmem.core.machine import Machine
 from crossmem.operations import lookup, projects, session
@@ -28,6 +29,7 @@ def _check_library(library: Library) -> list[Diagnosis]:
     return [
         *_check_index(library),
         *_check_meaning(library),
+        *_check_state(library.machine),
         *_check_stores(library),
         *_check_sources(library),
     ]
@@ -64,21 +66,37 @@ def _check_meaning(library: Library) -> Iterator[Diagnosis]:
         yield Diagnosis("Index", "ok", "search is by words and meaning")
 
 
+def _check_state(machine: Machine) -> Iterator[Diagnosis]:
+    holding = [file for file in state.FILES if file.erasure and file.found(machine.state)]
+    if holding:
+        names = ", ".join(file.pattern.rstrip("*") for file in holding)
+        where = machine.abbreviate(machine.state)
+        yield Diagnosis("Privacy", "ok", f"notes' text can be in {where}: {names}")
+        paths = [path for file in holding for path in file.found(machine.state)]
+        if os.name == "posix" and _is_open(machine.state) and any(map(_is_open, paths)):
+            remedy = f"chmod 700 {shlex.quote(machine.state)}"
+            yield Diagnosis("Privacy", "note", "other users can read some of those", remedy)
+
+
+def _is_open(path: str) -> bool:
+    return os.path.exists(path) and bool(os.stat(path).st_mode & 0o077)
+
+
 def _check_stores(library: Library) -> Iterator[Diagnosis]:
-    for state in managing.states(library):
-        message = f"{state.name}: {state.state}"
-        if state.state == "missing":
+    for store in managing.states(library):
+        message = f"{store.name}: {store.state}"
+        if store.state == "missing":
             yield Diagnosis(
                 "Stores",
                 "broken",
-                f"{message} from {state.path}",
-                f"crossmem store remove {state.name}",
+                f"{message} from {store.path}",
+                f"crossmem store remove {store.name}",
             )
-        elif state.error:
+        elif store.error:
             yield Diagnosis(
-                "Stores", "broken", f"{state.name}: {state.error}", "crossmem store sync"
+                "Stores", "broken", f"{store.name}: {store.error}", "crossmem store sync"
             )
-        elif state.state == "not synced":
+        elif store.state == "not synced":
             yield Diagnosis("Stores", "note", message, "crossmem store sync")
         else:
             yield Diagnosis("Stores", "ok", message)

@@ -8,6 +8,7 @@ from functools import partial
 
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
+from crossmem.core.state import LEGACY
 from crossmem.editors.config_file import ConfigFile
 from crossmem.editors.entries import JsonHook, delete_handler, handlers
 from crossmem.editors.json_text import JsonText, Keys
@@ -20,10 +21,9 @@ _COMMAND = r"""(?<![\w-])crossmem(?:\.exe)?["']? (?:recall|prompt-search)\s*$"""
 
 
 def database(machine: Machine) -> str | None:
-    paths = (
-        os.path.join(folder, "crossmem.db") for folder in (machine.state, machine.default_state)
+    return next(
+        filter(os.path.isfile, map(LEGACY.path, (machine.state, machine.default_state))), None
     )
-    return next(filter(os.path.isfile, paths), None)
 
 
 def hook_files(machine: Machine) -> list[str]:

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, get_args
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
+from crossmem.core.state import ENVIRONMENT, INSTALLED
 from crossmem.editors.entries import Entry, MarkdownBlock, Part
 from crossmem.hosts import HOSTS
 from crossmem.hosts.copilot import REPOSITORY_INSTRUCTIONS
 from crossmem.hosts.host import INSTRUCTIONS, Host
 from crossmem.hosts.launcher import Launcher
 from crossmem.operations import gemini_sync
-from crossmem.operations.events import INSTALLED
 from crossmem.operations.setup import changes
 from crossmem.operations.setup.changes import FileEdit
 from crossmem.projects import repository
@@ -134,7 +134,7 @@ def _record(
         if _profile(host, machine) not in entry["profiles"]:
             entry["profiles"].append(_profile(host, machine))
     files.write_state(machine.state_path(INSTALLED), record)
-    path = machine.state_path("environment.json")
+    path = machine.state_path(ENVIRONMENT)
     earlier = machine._replace(recorded=files.read_cache(path))
     variables = dict(
         earlier.without_recorded([v for host in hosts for v in host.variables]).recorded

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
+from crossmem.core.state import STORES
 from crossmem.operations.library import Library
 from crossmem.operations.sharing import syncing
 from crossmem.operations.sharing.syncing import StoreSync
@@ -45,7 +46,7 @@ def join_team(
         store = _already_joined(known, url, team=True)
         if store is None:
             name = _checked_name(name or words.slug(short_name(_identity(url))) or "team")
-            store = Store(name, machine.state_path("stores", name), team=True)
+            store = Store(name, machine.state_path(STORES, name), team=True)
             _require_free(known, store)
             _clone(machine, url, store, interactive)
         store = store._replace(matches=tuple(dict.fromkeys([*store.matches, *matches])))
@@ -58,7 +59,7 @@ def join_personal(library: Library, url: str, name: str | None, *, interactive: 
     machine, url, name = library.machine, _located(library.machine, url), name or DEFAULT
     with files.lock(machine.state, "store-list"):
         known = stores.load(machine)
-        store = known.get(name) or Store(_checked_name(name), machine.state_path("stores", name))
+        store = known.get(name) or Store(_checked_name(name), machine.state_path(STORES, name))
         joined = _already_joined(known, url, team=False)
         if store.team or (joined and joined != store):
             raise CrossmemError(f"That would mix {name} with another store. Give another --name.")
@@ -125,8 +126,8 @@ def _patterns(library: Library, given: Sequence[str]) -> list[str]:
 
 
 def _scratch(machine: Machine) -> "tempfile.TemporaryDirectory[str]":
-    files.make_private_folder(machine.state_path("stores"))
-    return tempfile.TemporaryDirectory(prefix=".joining-", dir=machine.state_path("stores"))
+    files.make_private_folder(machine.state_path(STORES))
+    return tempfile.TemporaryDirectory(prefix=".joining-", dir=machine.state_path(STORES))
 
 
 def _clone(machine: Machine, url: str, store: Store, interactive: bool) -> None:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
+from crossmem.core.state import STORES
 from crossmem.operations.library import Library
 from crossmem.operations.sharing import syncing
 from crossmem.operations.sharing.syncing import StoreSync
@@ -42,7 +43,7 @@ def remove(library: Library, name: str, *, keep: bool) -> str | None:
         raise CrossmemError(f"The store {DEFAULT} cannot be removed.")
     with files.lock(machine.state, "store-list"), files.lock(machine.state, "stores"):
         repository = Repository(store)
-        is_clone = files.is_inside(store.path, machine.state_path("stores")) and repository.url()
+        is_clone = files.is_inside(store.path, machine.state_path(STORES)) and repository.url()
         if is_clone and not keep and (repository.uncommitted() or repository.is_ahead()):
             raise CrossmemError(
                 f"{name} has work that is not pushed. Run `crossmem store sync` first,"

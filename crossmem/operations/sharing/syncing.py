@@ -7,6 +7,7 @@ from typing import NamedTuple
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError, describe
 from crossmem.core.machine import Machine
+from crossmem.core.state import LAST_SYNC
 from crossmem.stores.git import GitError
 from crossmem.stores.merging import Conflict
 from crossmem.stores.receiving import receive
@@ -35,7 +36,7 @@ def sync(machine: Machine, store: Store, *, interactive: bool = False) -> StoreS
                 outcome = StoreSync(store.name, *_exchange(machine, repository, conflicts))
     except (CrossmemError, OSError) as error:
         outcome = StoreSync(store.name, error=describe(error))
-    files.write_cache(_outcome_path(machine, store), {"error": outcome.error})
+    files.write_cache(machine.state_path(LAST_SYNC, store.name), {"error": outcome.error})
     return outcome._replace(conflicts=tuple(conflicts))
 
 
@@ -47,11 +48,7 @@ def sync_joined(machine: Machine) -> None:
 
 
 def last_error(machine: Machine, store: Store) -> str | None:
-    return files.read_cache(_outcome_path(machine, store)).get("error")
-
-
-def _outcome_path(machine: Machine, store: Store) -> str:
-    return machine.state_path("cache", f"sync-{store.name}.json")
+    return files.read_cache(machine.state_path(LAST_SYNC, store.name)).get("error")
 
 
 def _exchange(

@@ -20,6 +20,7 @@ from crossmem.core.memory import (
     id_from,
     timestamp,
 )
+from crossmem.core.state import SCRATCH
 from crossmem.index import legacy
 from crossmem.ingesters.notes import CONDITIONS, parse_time
 from crossmem.operations import lookup, naming
@@ -66,8 +67,8 @@ def export(library: Library, project: str | None, *, hosts_too: bool) -> Export:
 def import_file(library: Library, path: str) -> Counter[str]:
     """How many memories were added, already there, forgotten or sealed. A bad line stops it all."""
     if os.path.isfile(path) and legacy.is_database(path):
-        files.make_private_folder(library.machine.state)
-        rows = legacy.saved_rows(path, library.machine.state)
+        files.make_private_folder(scratch := library.machine.state_path(SCRATCH))
+        rows = legacy.saved_rows(path, scratch)
         incoming = [
             _incoming(library, _from_namesake(row)) for row in rows if (row.content or "").strip()
         ]

@@ -6,9 +6,10 @@ from pathlib import Path
 import click
 
 from crossmem.core.machine import Machine
+from crossmem.core.state import GRAPH
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.graph import page
-from crossmem.operations import graph
+from crossmem.operations.graph.building import build
 
 
 @click.command("graph")
@@ -34,8 +35,8 @@ def command(project: str | None, path: str | None, no_open: bool) -> None:
       crossmem graph -p billing -o billing.html --no-open
     """
     machine = Machine.current()
-    path = machine.expand(path) if path else machine.state_path("graph.html")
-    found = common.run(lambda library: graph.build(library, project))
+    path = machine.expand(path) if path else machine.state_path(GRAPH)
+    found = common.run(lambda library: build(library, project))
     page.write(path, found.as_json(machine))
     output.line(f"Wrote {path}")
     if not no_open and not webbrowser.open(Path(path).as_uri()):

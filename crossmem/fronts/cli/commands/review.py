@@ -10,7 +10,8 @@ from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.output import Styled
 from crossmem.operations.editing import forgetting, saving
 from crossmem.operations.recall.entries import gist
-from crossmem.operations.review import Finding, keep, review
+from crossmem.operations.review.findings import Finding
+from crossmem.operations.review.reviewing import keep, review
 
 _TITLES = {
     "stale": "Stale",

@@ -1,0 +1,80 @@
+import json
+from fnmatch import fnmatch
+
+import pytest
+
+from crossmem.core import state
+from tests.support.client import serving
+from tests.support.home import write
+
+MARKERS = (b"zanzibar", b"quetzal")
+
+
+@pytest.fixture
+def used(home, repo, model, tmp_path):
+    """A home in which every kind of state has been written. Returns the ids of two notes."""
+    write(home / ".gemini/GEMINI.md", "- The quetzal nests here.\n")
+    home.gemini_note(repo, "The kiln cools overnight.")
+    home.config(f'[semantic]\nmodel = "{model}"\n')
+    home.setup()
+    ids = [home.save("The zanzibar office closes.", cwd=repo), home.search("quetzal")[0]["id"]]
+    home.git(tmp_path, "init", "-q", "--bare", "team.git")
+    index = home.state / "index.db"
+    index.write_bytes(b"damaged" + index.read_bytes())
+    for command in (
+        ["store", "join", tmp_path / "team.git"],
+        ["store", "sync"],
+        ["semantic", "on"],
+    ):
+        home.run(*command, cwd=repo)
+    for command in (["sync"], ["review"], ["graph", "--no-open"]):
+        home.run(*command, cwd=repo)
+    home.spawn("hook", "claude", stdin=json.dumps({"session_id": "s"}).encode(), cwd=repo)
+    with serving(home, repo) as server:
+        server.call("mem_search", query="zanzibar")
+    for killed in (".graph.html.0a1b.tmp", "stores/personal/memory/.a.md.0a1b.tmp"):
+        write(home.state / killed, "The zanzibar office closes.")
+    return ids
+
+
+def holders(home):
+    found = home.files(home.state).items()
+    return {str(p.relative_to(home.state)) for p, data in found if any(m in data for m in MARKERS)}
+
+
+def entries_for(name):
+    return [file for file in state.FILES if fnmatch(name.removeprefix("."), f"{file.pattern}*")]
+
+
+def test_the_table_names_every_file_and_knows_which_hold_text(home, used):
+    names = [str(path.relative_to(home.state)) for path in home.files(home.state)]
+
+    assert [name for name in names if not entries_for(name)] == []
+    assert {file for name in holders(home) for file in entries_for(name)} == {
+        state.STORES,
+        state.BACKUPS,
+        state.INDEX,
+        state.DAMAGED,
+        state.GRAPH,
+    }
+
+
+def test_a_purge_reaches_each_of_them(home, used):
+    for memory_id in used:
+        home.run("forget", memory_id, "--purge", "--confirm")
+
+    assert holders(home) == set()
+    home.run("setup", "--uninstall")
+    assert (home / ".gemini/GEMINI.md").read_text() == "- The quetzal nests here.\n"
+
+
+def test_doctor_says_where_text_is_and_whether_others_can_read_it(home, repo):
+    home.save("The kiln cools overnight.", cwd=repo)
+    home.run("graph", "--no-open")
+    assert "~/.crossmem: stores/, index.db, graph.html\n" in home.run("doctor")
+    assert "other users" not in home.run("doctor")
+
+    home.state.chmod(0o755)
+    (home.state / "graph.html").chmod(0o644)
+
+    assert "other users" in home.run("doctor")

@@ -18,9 +18,9 @@ from crossmem.editors.entries import JsonServer, MarkdownBlock, TomlServer
 from crossmem.index import schema
 from crossmem.index.database import Database
 from crossmem.index.reader import Reader
+from crossmem.indexing.driver import refresh
+from crossmem.indexing.library import Library
 from crossmem.ingesters import File, read_notes
-from crossmem.operations.ingest import refresh
-from crossmem.operations.library import Library
 from crossmem.operations.search import terms
 from crossmem.operations.search.results import Filters, search
 from crossmem.text import frame, front_matter, markdown, secrets, words

@@ -16,11 +16,12 @@ from statistics import mean
 
 from benchmarks import homes
 from crossmem.hosts import HOSTS
-from crossmem.operations import events
-from crossmem.operations.ingest import refresh
-from crossmem.operations.library import Library
+from crossmem.indexing import embedding
+from crossmem.indexing.driver import refresh
+from crossmem.indexing.library import Library
+from crossmem.operations.hooks import events
 from crossmem.operations.search.results import Filters, search
-from crossmem.operations.semantic import embedding, switch
+from crossmem.semantic import switch
 
 _SMALL_GROUP, _LARGE_GROUP = 20, 10_000
 _PROMPT_FIGURES = {"question": "helped", "paraphrase": "on paraphrase", "none": "interrupted"}

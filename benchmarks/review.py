@@ -13,8 +13,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import homes
-from crossmem.operations.ingest import refresh
-from crossmem.operations.library import Library
+from crossmem.indexing.driver import refresh
+from crossmem.indexing.library import Library
 from crossmem.operations.recall.entries import gist
 from crossmem.operations.review.reviewing import review
 

@@ -20,8 +20,9 @@ from statistics import median
 
 from benchmarks import homes
 from benchmarks.timing import CROSSMEM, Bench, interleaved, timed
-from crossmem.operations.library import Library
-from crossmem.operations.semantic import embedding, switch
+from crossmem.indexing import embedding
+from crossmem.indexing.library import Library
+from crossmem.semantic import switch
 
 FLOOR = [sys.executable, "-c", "import sqlite3, json"]
 EMPTY_SERVER = [sys.executable, "-c", "from mcp.server import MCPServer; MCPServer('empty').run()"]
@@ -60,11 +61,9 @@ TARGETS = {
     "Per-prompt hook, 30 words": (3, 3, 6),
     "`search` by words": (5, 6, 25),
     "`tools/list`, against an empty server": (1.15, 1.15, 1.15),
-    "Warm `mem_search` by words": (5, 10, 50),
-    "Idle server, by words": (90, 90, 90),
-    "Idle server, with meaning": (90, 90, 90),
+    "Warm `mem_search` by words": (25, 25, 50),
     "`search` with meaning, extra": (1, 1, 1),
-    "Warm `mem_search` with meaning": (15, 25, 100),
+    "Warm `mem_search` with meaning": (25, 25, 100),
 }
 
 

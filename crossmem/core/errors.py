@@ -12,6 +12,9 @@ class CrossmemError(Exception):
     """The message says what failed, where, and what to do next."""
 
 
+EXPECTED = (CrossmemError, OSError)
+
+
 def describe(error: Exception) -> str:
     """One line for an expected failure."""
     if isinstance(error, OSError) and error.strerror:
@@ -19,11 +22,13 @@ def describe(error: Exception) -> str:
     return str(error)
 
 
-def log_bug(state: str, error: BaseException) -> str:
-    """Log where `error` was raised, and return a line for the user.
+def explain(error: Exception, state: str) -> str:
+    """One line for any failure. Of a bug, where it was raised is logged.
 
     The error's own message is left out of the log, as it may quote a note or a prompt.
     """
+    if isinstance(error, EXPECTED):
+        return describe(error)
     import traceback
 
     path = ERRORS.path(state)

@@ -5,10 +5,10 @@ from typing import Any
 
 from crossmem.core import limits
 from crossmem.core.memory import Memory
-from crossmem.operations.connections import Relation, Summary
+from crossmem.indexing.driver import Report
 from crossmem.operations.editing.forgetting import Forgotten
 from crossmem.operations.editing.saving import Saved
-from crossmem.operations.ingest import Report
+from crossmem.operations.entities.connections import Relation, Summary
 from crossmem.operations.recall.entries import gist
 from crossmem.projects.repository import is_path, is_remote
 

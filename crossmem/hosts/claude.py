@@ -17,6 +17,7 @@ from crossmem.hosts.host import (
     Host,
     all_lines_of,
     lines_within,
+    paths_in,
     read_settings,
 )
 from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
@@ -36,7 +37,6 @@ def _profile(machine: Machine) -> str:
 
 class ClaudeMemory:
     name = "claude"
-    grows_in = ("projects",)
 
     def roots(self, machine: Machine) -> Iterable[str]:
         return [_profile(machine)]
@@ -69,6 +69,9 @@ class Claude(Host):
 
     def homes(self, machine: Machine) -> list[str]:
         return [_profile(machine)]
+
+    def memory_trees(self, machine: Machine) -> list[str]:
+        return paths_in(_profile(machine), "projects")
 
     def settings(self, machine: Machine) -> str:
         return os.path.join(_profile(machine), "settings.json")

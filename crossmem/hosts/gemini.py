@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -51,7 +52,6 @@ def _profile(machine: Machine) -> str:
 
 class GeminiMemory:
     name = "gemini"
-    grows_in = ("tmp", "memory")
 
     def roots(self, machine: Machine) -> Iterable[str]:
         return [_profile(machine)]
@@ -85,6 +85,9 @@ class Gemini(Host):
     def homes(self, machine: Machine) -> list[str]:
         return [_profile(machine)]
 
+    def memory_trees(self, machine: Machine) -> list[str]:
+        return paths_in(_profile(machine), "tmp", "memory")
+
     def global_file(self, machine: Machine) -> str:
         return os.path.join(_profile(machine), _instruction_names(_profile(machine))[0])
 
@@ -92,6 +95,10 @@ class Gemini(Host):
         """For each folder that Gemini CLI has been started in, the private file that it loads."""
         profile = _profile(machine)
         return {path: _project_file(profile, slug) for path, slug in _slugs(profile).items()}
+
+    def without_imports(self, text: str) -> str:
+        """In an instruction file, Gemini CLI would take an @path for a file to load."""
+        return re.sub(r"(?<!\S)@", r"\\@", text)
 
     def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
         profile = _profile(machine)
@@ -137,6 +144,8 @@ class Gemini(Host):
 
     def event(self, payload: Mapping[str, Any], machine: Machine) -> Event:
         event = super().event(payload, machine)
+        if "hook_context>" in event.prompt:  # what hooks added comes back as part of the prompt
+            event = event._replace(prompt=re.sub(r"</?hook_context>", " ", event.prompt))
         return event._replace(kind="other") if payload.get("trigger") == "auto" else event
 
 

@@ -65,6 +65,10 @@ class Host:
         """Folders that exist once the host has been used."""
         return []
 
+    def memory_trees(self, machine: Machine) -> list[str]:
+        """The folders under which it keeps a folder of notes for each project."""
+        return []
+
     def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
         """The entries that `setup` keeps in the host's files."""
         return []
@@ -86,8 +90,10 @@ class Host:
         return False
 
     def event(self, payload: Mapping[str, Any], machine: Machine) -> Event:
-        name = text_of(payload, "hook_event_name").lower()
+        name = str(payload.get("hook_event_name") or "").lower()
         unnamed: EventKind = "prompt" if "prompt" in payload else "start"
+        if any(key.startswith("tool") for key in payload):
+            unnamed = "other"
         return Event(
             kind=_EVENT_KINDS.get(name, "other") if name else unnamed,
             cwd=text_of(payload, "cwd") or machine.cwd,

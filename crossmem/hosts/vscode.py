@@ -49,7 +49,6 @@ def _memory_folders(storage: str) -> list[str]:
 
 class VSCodeMemory:
     name = "copilot"
-    grows_in = ("workspaceStorage", "globalStorage")
 
     def roots(self, machine: Machine) -> Iterable[str]:
         return _user_folders(machine)
@@ -87,6 +86,9 @@ class VSCode(Host):
 
     def homes(self, machine: Machine) -> list[str]:
         return _user_folders(machine)
+
+    def memory_trees(self, machine: Machine) -> list[str]:
+        return [os.path.join(user, "workspaceStorage") for user in _user_folders(machine)]
 
     def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
         server = {"type": "stdio", **launcher.server()}

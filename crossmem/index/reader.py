@@ -1,7 +1,6 @@
 """Questions to the index. It answers for everyone; `operations.view` decides who sees what."""
 
 import json
-import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
@@ -184,17 +183,10 @@ class Reader:
         query = "SELECT word FROM words WHERE word > ? AND word < ? ORDER BY length(word)"
         return [word for (word,) in self._ask(query + " LIMIT ?", start, f"{start}~", limit)]
 
-    def fingerprints(self) -> dict[str, int]:
-        """Each fingerprint, with a row that has it."""
-        return dict(self._ask("SELECT fingerprint, row FROM shown"))
-
-    def newest_first(self, size: int) -> Iterator[dict[int, str]]:
-        """Rows with their fingerprints, `size` at a time."""
-        query = "SELECT row, fingerprint FROM shown WHERE row < ? ORDER BY row DESC LIMIT ?"
-        before = sys.maxsize
-        while page := dict(self._ask(query, before, size)):
-            yield page
-            before = min(page)
+    def fingerprints(self, limit: int = -1) -> dict[str, int]:
+        """Each fingerprint with a row that has it, the newest first."""
+        query = "SELECT fingerprint, row FROM shown ORDER BY row DESC LIMIT ?"
+        return dict(self._ask(query, limit))
 
     def fingerprints_at(self, rows: Iterable[int]) -> dict[int, str]:
         query = f"SELECT row, fingerprint FROM memories WHERE row IN {_CHOSEN}"

@@ -30,7 +30,6 @@ class Vectors:
     def __init__(self, path: str, model: str) -> None:
         self.database = Database(path, _TABLES, _VERSION, files.LOCK_TIMEOUT)
         self.model = model
-        self._ask("PRAGMA cache_size = 50")  # pages; few are read twice
 
     def generation(self) -> int:
         """Differs once the file has been made anew, and its ids mean other things."""
@@ -39,12 +38,12 @@ class Vectors:
     def count(self) -> int:
         return int(self._ask("SELECT count(*) FROM signs WHERE model = ?", self.model)[0][0])
 
-    def missing(self, fingerprints: Iterable[str]) -> set[str]:
+    def missing(self, fingerprints: Iterable[str]) -> list[str]:
         query = (
             "SELECT value FROM json_each(?)"
             " WHERE NOT EXISTS (SELECT 1 FROM signs WHERE fingerprint = value AND model = ?)"
         )
-        return {key for (key,) in self._ask(query, json.dumps(list(fingerprints)), self.model)}
+        return [key for (key,) in self._ask(query, json.dumps(list(fingerprints)), self.model)]
 
     def signs_after(self, last: int) -> list[tuple[int, str, bytes]]:
         query = "SELECT id, fingerprint, bits FROM signs WHERE id > ? AND model = ? ORDER BY id"

@@ -60,8 +60,6 @@ Item = Record | Annotation | Tombstone
 
 
 class Ingester(Protocol):
-    """It may also have `grows_in`: the subfolders of a root to watch for new folders."""
-
     @property
     def name(self) -> str:
         """The `source` of its memories."""

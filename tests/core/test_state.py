@@ -71,7 +71,7 @@ def test_a_purge_reaches_each_of_them(home, used):
 def test_doctor_says_where_text_is_and_whether_others_can_read_it(home, repo):
     home.save("The kiln cools overnight.", cwd=repo)
     home.run("graph", "--no-open")
-    assert "~/.crossmem: stores/, index.db, graph.html\n" in home.run("doctor")
+    assert "forgot; the search index; the page that `graph` wrote\n" in home.run("doctor")
     assert "other users" not in home.run("doctor")
 
     home.state.chmod(0o755)

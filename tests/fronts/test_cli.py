@@ -54,6 +54,11 @@ def test_completion_of_commands_and_projects(home, repo):
     assert "_CROSSMEM_COMPLETE" in home.run("completion", "zsh")
 
 
+def test_an_unknown_command_exits_1_as_2_would_block_a_hosts_prompt(home):
+    assert "No such command 'prompt-search'" in home.fail("prompt-search", "--anything")
+    assert home.attempt("search", "--anything").status == 2
+
+
 def test_a_first_run_with_nothing_says_what_to_do(home):
     said = home.setup()
 

@@ -1,6 +1,6 @@
 import pytest
 
-from crossmem.operations import folder_tools
+from crossmem.operations.sharing import folder_tools
 from tests.support.client import serving
 from tests.support.home import fact, write
 

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -7,6 +8,11 @@ import pytest
 from tests.support.home import context_of, write
 from tests.support.waiting import eventually
 
+# Each import costs every prompt time, so think before adding one.
+CHEAP_MODULES = (
+    "bisect, contextlib, errno, fnmatch, gc, heapq, json, math, runpy, sqlite3, threading,"
+    " typing, unicodedata, zlib"
+)
 TEXT = "Arrows → emoji 🚀 and 茶叶 pass."
 
 
@@ -63,7 +69,7 @@ def test_whatever_is_wrong_it_exits_0_and_prints_nothing(home, repo, arguments):
 
 
 @pytest.mark.parametrize("event", [{}, {"prompt": "Do arrows and emoji pass?"}])
-def test_with_nothing_changed_it_imports_no_third_party_package(home, repo, event):
+def test_with_nothing_changed_it_imports_only_a_few_standard_modules(home, repo, event):
     home.claude_note(repo, TEXT)
     write(repo / "README.md", "Billing.")
     home.config("[recall]\nbudget = 900\n")
@@ -85,7 +91,29 @@ def test_with_nothing_changed_it_imports_no_third_party_package(home, repo, even
     reply, modules = imported("-m", "crossmem", "hook", "claude")
 
     assert TEXT in context_of(reply)
-    assert modules - imported("-c", "pass")[1] - sys.stdlib_module_names == {"crossmem"}
+    assert modules - imported("-c", f"import {CHEAP_MODULES}")[1] == {"crossmem"}
+
+
+@pytest.mark.parametrize(
+    "event", [{"hook_event_name": "Stop"}, {"hook_event_name": 5}, {"toolName": "bash"}]
+)
+def test_an_unknown_event_does_nothing(home, repo, event):
+    home.claude_note(repo, TEXT)
+
+    assert home.spawn("hook", "claude", stdin=json.dumps(event).encode(), cwd=repo) == (0, "", "")
+    assert not home.state.exists()
+
+
+@pytest.mark.parametrize("stalled", ["environment.json", "projects.json"])
+def test_its_time_limit_holds_when_a_file_stalls_and_input_stays_open(home, repo, stalled):
+    home.state.mkdir()
+    os.mkfifo(home.state / stalled)
+
+    with home.popen("hook", "claude", cwd=repo) as process:
+        try:
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
 
 
 def test_what_would_take_long_is_finished_later(home, repo):

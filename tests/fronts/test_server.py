@@ -3,12 +3,14 @@ import os
 import re
 import shutil
 import sqlite3
+import time
 from functools import partial
+from pathlib import Path
 
 import pytest
 
-from crossmem.operations.library import Library
-from tests.support.client import serving
+from crossmem.indexing.library import Library
+from tests.support.client import patched, serving
 from tests.support.home import fact, write
 from tests.support.waiting import eventually
 
@@ -80,7 +82,7 @@ def test_a_running_server_sees_changes_survives_its_index_and_holds_no_lock(home
         def finds(text):
             return text in server.call("mem_search", query="kiln")
 
-        until_watched(home, server)
+        server.call("mem_search", query="x")
         for state in ("hot", "cold", "warm"):
             note = home.claude_note(repo, f"The kiln is {state}.")
             assert finds(state)
@@ -104,18 +106,12 @@ def linked_note(home, project, text):
     return target
 
 
-def until_watched(home, server):
-    """The server ticks once it trusts its watcher."""
-    (home.state / "tick").unlink(missing_ok=True)
-    eventually(lambda: server.call("mem_search", query="x") and (home.state / "tick").exists())
-
-
 def test_a_change_that_sent_no_event_is_seen_here_and_by_any_recall(home, repo):
     own = linked_note(home, repo, "The invoice is due.")
     other = linked_note(home, home.repo("pottery"), "The kiln is hot.")
     memory_id = home.search("invoice")[0]["id"]
     with serving(home, repo) as server:
-        until_watched(home, server)
+        server.call("mem_search", query="x")
         write(own, fact("The invoice is paid."))
         assert "paid" in server.call("mem_get", memory_id=memory_id)
 
@@ -123,33 +119,80 @@ def test_a_change_that_sent_no_event_is_seen_here_and_by_any_recall(home, repo):
         assert "cold" in server.call("mem_recall", project="pottery")
 
 
+@pytest.fixture
+def watching(home, repo):
+    """Whether a server that never sweeps finds a text."""
+    with serving(home, repo, env=patched(home, "upkeep._SWEEP_SECONDS = 1e6")) as server:
+        yield lambda text: text in server.call("mem_search", query="kiln")
+
+
 @pytest.mark.parametrize("levels_up", [0, 1, 2, 3])
-def test_a_folder_that_is_swapped_for_a_copy_is_watched_anew(home, repo, levels_up):
-    folder = home.claude_note(repo, "The kiln is hot.").parents[levels_up]
-    with serving(home, repo) as server:
-        until_watched(home, server)
-        shutil.copytree(folder, home / "copy")
-        folder.rename(home / "old")
-        (home / "copy").rename(folder)
-        for state in ("warm", "cold"):
-            home.claude_note(repo, f"The kiln is {state}.")
-            assert state in server.call("mem_search", query="kiln")
-            until_watched(home, server)
+def test_a_folder_that_is_swapped_for_a_copy_is_watched_anew(home, watching, levels_up):
+    other = home.repo("pottery")
+    assert watching("No memory")
+    folder = home.claude_note(other, "The kiln is hot.").parents[levels_up]
+    assert watching("hot")
+
+    shutil.copytree(folder, home / "copy")
+    folder.rename(home / "old")
+    (home / "copy").rename(folder)
+
+    for state in ("warm", "cold", "gone"):
+        home.claude_note(other, f"The kiln is {state}.")
+        eventually(partial(watching, state))
+        time.sleep(0.6)  # the move's own events may be this late, and would hide a lost watch
 
 
-def test_a_note_that_is_moved_away_is_gone_from_the_next_search(home, repo, tmp_path):
-    note = home.claude_note(repo, "The kiln is hot.")
-    with serving(home, repo) as server:
-        until_watched(home, server)
-        note.rename(tmp_path / "away.md")
+def test_a_note_that_is_moved_away_leaves_the_search(home, repo, watching, tmp_path):
+    own = home.claude_note(repo, "The kiln is hot.")
+    other = home.claude_note(home.repo("pottery"), "The kiln is cold.")
+    assert (watching("hot"), watching("cold")) == (True, True)
 
-        assert "No memory" in server.call("mem_search", query="kiln")
+    own.rename(tmp_path / "own.md")
+    assert not watching("hot")
+    other.rename(tmp_path / "other.md")
+    eventually(partial(watching, "No memory"))
+
+
+def test_global_notes_docs_and_stores_are_current_too(home, repo, watching):
+    home.save("The kiln is hot.", cwd=repo)
+    assert watching("hot")
+
+    write(home / ".claude/CLAUDE.md", "The kiln is warm.")
+    assert watching("warm")
+    write(repo / "README.md", "The kiln is cold.")
+    assert watching("cold")
+    write(home.state / "stores/personal/memory/mine.md", "The kiln is gone.")
+    eventually(partial(watching, "gone"))
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc"), reason="threads are counted in /proc")
+def test_200_projects_take_at_most_20_threads_and_the_home_folder_is_not_watched(home, repo, model):
+    for number in range(200):
+        (project := home / f"code/p{number}").mkdir()
+        write(project / "README.md", "It fires pots.")
+        home.claude_note(project, f"Kiln {number} is hot.")
+        home.gemini_note(project, f"Kiln {number} is new.")
+        home.start("claude", project)
+    home.config(f'[semantic]\nmodel = "{model}"\n')
+    home.run("semantic", "on")
+
+    with serving(
+        home, repo, env=patched(home, "import os; print(os.getpid(), file=open('pid', 'w'))")
+    ) as server:
+        assert "Kiln" in server.call("mem_search", query="hot kiln")
+        process = Path("/proc", (repo / "pid").read_text().strip())
+        watches = "".join(path.read_text() for path in process.glob("fdinfo/*"))
+
+        assert len(os.listdir(process / "task")) <= 20
+    assert f" ino:{(home / '.claude/projects').stat().st_ino:x} " in watches
+    assert f" ino:{home.path.stat().st_ino:x} " not in watches
 
 
 def test_neither_a_fifo_nor_a_loop_nor_oversized_input_stops_a_server(home, repo):
     folder = home.claude_note(repo, "The kiln is hot.").parent
     with serving(home, repo) as server:
-        until_watched(home, server)
+        server.call("mem_search", query="x")
         os.mkfifo(folder / "pipe.md")
         (folder / "circle").symlink_to(folder)
 
@@ -160,8 +203,7 @@ def test_neither_a_fifo_nor_a_loop_nor_oversized_input_stops_a_server(home, repo
 
 def test_an_idle_server_sweeps_up_a_change_that_sent_no_event(home, repo):
     note = linked_note(home, home.repo("pottery"), "The kiln is hot.")
-    hurry = "from crossmem.operations import upkeep\nupkeep._SWEEP_SECONDS = 0.2\n"
-    env = {"PYTHONPATH": str(write(home / "site/sitecustomize.py", hurry).parent)}
+    env = patched(home, "upkeep._SWEEP_SECONDS = 0.2")
 
     def is_indexed(text):
         with Library(home.machine()) as library:

@@ -4,8 +4,8 @@ import pytest
 
 from crossmem.hosts.claude import folder_name
 from crossmem.hosts.vscode import path_from_uri
-from crossmem.operations.ingest import refresh
-from crossmem.operations.library import Library
+from crossmem.indexing.driver import refresh
+from crossmem.indexing.library import Library
 from tests.support.home import fact, write
 
 VSCODE_NOTES = "GitHub.copilot-chat/memory-tool/memories"

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crossmem.operations.ingest import refresh
-from crossmem.operations.library import Library
+from crossmem.indexing.driver import refresh
+from crossmem.indexing.library import Library
 from crossmem.operations.search import terms
 from crossmem.operations.search.excerpts import Excerpter
 from crossmem.operations.search.results import Filters, search

@@ -1,8 +1,10 @@
+import signal
 import sqlite3
+import time
 
 import pytest
 
-from tests.support.client import serving
+from tests.support.client import patched, serving
 from tests.support.model import MODEL_CACHE
 from tests.support.waiting import eventually
 
@@ -126,6 +128,21 @@ def test_a_running_server_embeds_new_notes(home, repo, embedded):
         home.claude_note(repo, "Our puppy chews the office cables.", "d")
         eventually(lambda: len(vector_ids(home)) == 4)
         assert "puppy" in server.call("mem_search", query="dog bites wires")
+
+
+def test_another_server_takes_over_when_the_one_that_embeds_exits(home, repo, embedded):
+    for number in range(100):
+        home.claude_note(repo, f"Our puppy chews cable {number}. " * 40, f"n{number}")
+
+    with home.popen("serve", cwd=repo) as first:
+        eventually(lambda: len(vector_ids(home)) > 3)
+        first.send_signal(signal.SIGSTOP)  # it keeps the lock, and gets no further
+        with home.popen("serve", cwd=repo, env=patched(home, "upkeep._SWEEP_SECONDS = 1e6")):
+            time.sleep(4)  # for the second to find the lock taken
+            first.kill()
+            assert len(vector_ids(home)) < 103
+
+            eventually(lambda: len(vector_ids(home)) == 103)
 
 
 def test_setup_switches_it_on_from_the_cache_and_embeds_in_the_background(home, repo, model):

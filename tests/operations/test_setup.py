@@ -159,7 +159,7 @@ def test_the_namesakes_hooks_are_pointed_out_and_never_block(home):
     )
 
     assert "--remove-old-hooks" in home.setup()
-    assert home.attempt("prompt-search", stdin="{}") == (0, "", "")
+    assert home.attempt("prompt-search", stdin="{}")[:2] == (1, "")  # only 2 would block
     home.setup("--remove-old-hooks")
 
     assert "prompt-search" not in settings.read_text()

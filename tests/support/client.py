@@ -6,6 +6,8 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
+from tests.support.home import write
+
 
 class Session:
     def __init__(self, portal, client):
@@ -23,6 +25,12 @@ class Session:
         result = self._portal.call(self.client.call_tool, tool, arguments)
         assert result.is_error, result.content
         return result.content[0].text
+
+
+def patched(home, code):
+    """The environment of a server in which `code` has changed the upkeep's timing."""
+    code = f"from crossmem.operations.background import upkeep\n{code}\n"
+    return {"PYTHONPATH": str(write(home / "site/sitecustomize.py", code).parent)}
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from crossmem.core.machine import Machine
 from crossmem.fronts import cli
 from crossmem.hosts import HOSTS
 from crossmem.hosts.claude import folder_name
-from crossmem.operations import events
+from crossmem.operations.hooks import events
 
 CROSSMEM = [sys.executable, "-m", "crossmem"]
 

@@ -3,12 +3,12 @@
 import importlib
 import io
 import sys
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
 from crossmem import __version__
-from crossmem.core.errors import CrossmemError, describe, log_bug
+from crossmem.core.errors import EXPECTED, explain
 from crossmem.core.machine import Machine
 from crossmem.fronts.cli import output
 
@@ -47,7 +47,7 @@ SECTIONS = {
     "Run by hosts": {"serve": "plumbing", "hook": "plumbing"},
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
-_HIDDEN = {"finish": "indexing", "prompt-search": "plumbing"}
+_HIDDEN = {"finish": "indexing"}
 
 _FAILED, _BUG = 1, 70
 
@@ -61,6 +61,13 @@ class _Commands(click.Group):
             found = vars(importlib.import_module(f"{__name__}.commands.{module}")).values()
             return next(c for c in found if isinstance(c, click.Command) and c.name == cmd_name)
         return None
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.UsageError as error:
+            # In a hook that names an unknown command, the usual 2 would block the user's prompt.
+            raise click.ClickException(f"{error.message} See `crossmem --help`.") from error
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, names in SECTIONS.items():
@@ -88,12 +95,9 @@ def main(arguments: list[str]) -> NoReturn:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         root.main(list(map(_as_text, arguments)), prog_name="crossmem")
-    except (CrossmemError, OSError) as error:
-        output.error(describe(error))
-        sys.exit(_FAILED)
     except Exception as error:
-        output.error(log_bug(Machine.current().state, error))
-        sys.exit(_BUG)
+        output.error(explain(error, Machine.current().state))
+        sys.exit(_FAILED if isinstance(error, EXPECTED) else _BUG)
 
 
 def _as_text(argument: str) -> str:

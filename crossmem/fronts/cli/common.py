@@ -7,15 +7,15 @@ from typing import TypeVar
 
 import click
 
+from crossmem.context import session
 from crossmem.core import files, limits
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.core.memory import EVERYWHERE, Memory
 from crossmem.fronts.cli import output
 from crossmem.fronts.cli.output import Piece, Styled
-from crossmem.operations import session
-from crossmem.operations.ingest import Report, refresh
-from crossmem.operations.library import Library
+from crossmem.indexing.driver import Report, refresh
+from crossmem.indexing.library import Library
 from crossmem.operations.recall.entries import origin
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ _MOST_WARNINGS = 10
 
 
 def _project_names(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
-    from crossmem.operations import projects
+    from crossmem.operations.browsing import projects
 
     with suppress(CrossmemError, OSError), Library(Machine.current()) as library:
         return [name for name in projects.names(library) if name.startswith(start.lower())]

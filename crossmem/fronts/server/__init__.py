@@ -1,35 +1,22 @@
 """The MCP server, on standard input and output."""
 
-import gc
 import os
 from typing import NoReturn
 
 from crossmem.core.machine import Machine
-from crossmem.fronts.server.base import Server
+from crossmem.fronts.server import file_tools, memory_tools
+from crossmem.fronts.server.calls import Calls
 from crossmem.stores import git
 
-_USUAL_GC_THRESHOLD = 700
 
-
-def serve(machine: Machine) -> NoReturn:
-    from crossmem.fronts.server import memory_tools
-    from crossmem.fronts.server.calls import Calls
-
-    calls = Calls(machine)
-    server = memory_tools.build(calls)
-    calls.upkeep.start()
-    _run(server)
-
-
-def serve_folder(machine: Machine, store: str) -> NoReturn:
-    from crossmem.fronts.server import file_tools
-
-    _run(file_tools.build(machine, store))
-
-
-def _run(server: Server) -> NoReturn:
-    gc.freeze()
-    gc.set_threshold(_USUAL_GC_THRESHOLD)  # now that it has started, memory matters more
+def serve(machine: Machine, store: str | None) -> NoReturn:
+    """The memory tools or, given a store's folder, the file tools."""
+    if store:
+        server = file_tools.build(machine, machine.expand(store))
+    else:
+        calls = Calls(machine)
+        server = memory_tools.build(calls)
+        calls.upkeep.start()
     try:
         server.run()
     finally:

@@ -11,9 +11,11 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import Tool, ToolAnnotations
 
 from crossmem import __version__
-from crossmem.core.errors import CrossmemError, describe, log_bug
+from crossmem.core.errors import explain
+from crossmem.operations.recall.delivery import Message, deliver
 
 P = ParamSpec("P")
+Reply = str | Message
 
 READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 INDEXES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
@@ -29,19 +31,17 @@ class Server(MCPServer):
         )
         self._state = state
 
-    def offer(self, hints: ToolAnnotations) -> Callable[[Callable[P, str]], None]:
-        def register(function: Callable[P, str]) -> None:
+    def offer(self, hints: ToolAnnotations) -> Callable[[Callable[P, Reply]], None]:
+        def register(function: Callable[P, Reply]) -> None:
             @wraps(function)
             async def guarded(*args: P.args, **kwargs: P.kwargs) -> str:
                 try:
                     # Abandoned, so that a long first ingest does not outlast the host.
                     call = partial(function, *args, **kwargs)
-                    said = await to_thread.run_sync(call, abandon_on_cancel=True)
-                    return said.encode(errors="replace").decode()
-                except (CrossmemError, OSError) as error:
-                    raise ToolError(describe(error)) from error
+                    reply = await to_thread.run_sync(call, abandon_on_cancel=True)
                 except Exception as error:
-                    raise ToolError(log_bug(self._state, error)) from error
+                    raise ToolError(deliver(Message(explain(error, self._state)))) from error
+                return deliver(Message(reply) if isinstance(reply, str) else reply)
 
             description = " ".join((inspect.getdoc(function) or "").split())
             # With structured output too, some hosts send the model every result twice.

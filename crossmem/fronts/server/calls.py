@@ -1,66 +1,40 @@
-"""Running one tool call. An idle server has no file open, and so holds no lock."""
+"""Running one tool call. Each opens the index anew, so an idle server holds no lock."""
 
 import threading
-import time
 from collections.abc import Callable
-from functools import partial
+from typing import TypeVar
 
 from mcp.server.mcpserver import Context
 
 from crossmem import hosts
+from crossmem.context import session
 from crossmem.core.machine import Machine
-from crossmem.hosts.host import Host
-from crossmem.operations import session
-from crossmem.operations.library import Library
-from crossmem.operations.upkeep import Upkeep
+from crossmem.indexing.library import Library
+from crossmem.operations.background.upkeep import Upkeep
 
-Work = Callable[[Library], str]
-
-_IDLE_SECONDS = 0.3
+T = TypeVar("T")
 
 
 class Calls:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
-        self.upkeep = Upkeep(lambda: Library(machine, host=self._host), machine)
-        self._host: Host | None = None
-        self._library: Library | None = None  # open during a burst of calls
-        self._called = threading.Event()
+        self.upkeep = Upkeep(machine)
         self._one_at_a_time = threading.Lock()
 
-    def search(self, context: Context, work: Work) -> str:
-        """Searches come in bursts, so they look at files only after a change."""
-        return self.run(context, lambda _: None, partial(self.upkeep.freshness.afresh, work=work))
-
-    def recall(self, context: Context, work: Work) -> str:
-        """It comes once in a conversation, maybe for another folder, so it looks at every file."""
-        return self.run(context, self.upkeep.freshness.refresh, work)
-
-    def read(self, context: Context, work: Work) -> str:
-        return self.run(context, self.upkeep.freshness.refresh_near, work)
-
-    def write(self, context: Context, work: Work) -> str:
-        said = self.read(context, work)
-        self.upkeep.after_write()
-        return said
-
-    def run(self, context: Context, refresh: Callable[[Library], object], work: Work) -> str:
+    def run(self, context: Context, work: Callable[[Library], T]) -> T:
         client = context.session.client_params
+        host = self.upkeep.host = hosts.by_client(client.client_info.name) if client else None
         with self._one_at_a_time:
-            self._host = hosts.by_client(client.client_info.name) if client else None
-            earlier = self._library
-            self._library = Library(self.machine, host=self._host, earlier=earlier)
-            self._called.set()
-            if earlier is None:
-                threading.Thread(target=self._close_when_idle, daemon=True).start()
-            return session.run_and_keep_open(self._library, refresh, work)
+            return session.run(Library(self.machine, host=host), lambda _: None, work)
 
-    def _close_when_idle(self) -> None:
-        while self._library:
-            self._called.clear()
-            time.sleep(_IDLE_SECONDS)
-            with self._one_at_a_time:
-                if not self._called.is_set():
-                    self._library.close()
-                    self._library = None
-                    return
+    def read(self, context: Context, work: Callable[[Library], T], *, fully: bool = False) -> T:
+        def refreshed(library: Library) -> T:
+            self.upkeep.watcher.refresh(library, fully=fully)
+            return work(library)
+
+        return self.run(context, refreshed)
+
+    def write(self, context: Context, work: Callable[[Library], T]) -> T:
+        result = self.read(context, work)
+        self.upkeep.to_sync.set()
+        return result

@@ -5,13 +5,12 @@ from contextlib import AbstractContextManager
 from crossmem.core import files
 from crossmem.core.machine import Machine
 from crossmem.fronts.server.base import ADDS, CHANGES, READS, Server
-from crossmem.operations import folder_tools
+from crossmem.operations.sharing import folder_tools
 from crossmem.stores.file_tools import MemoryFolder
-from crossmem.text import frame
 
 
 def build(machine: Machine, store: str) -> Server:
-    folder_tools.require_unsealed(machine, store)
+    folder_tools.require_servable(machine, store)
     server, folder = Server(machine.state, folder_tools.instructions(store)), MemoryFolder(store)
 
     def editing() -> AbstractContextManager[None]:
@@ -58,9 +57,6 @@ def build(machine: Machine, store: str) -> Server:
     def memory_search(query: str, limit: int = 10) -> str:
         """Search the files by words. Returns paths with excerpts."""
         found = folder_tools.search(folder, query, max(limit, 1))
-        return (
-            frame.printable("\n".join(f"{path}: {text}" for path, text in found))
-            or "No file matches."
-        )
+        return "\n".join(f"{path}: {text}" for path, text in found) or "No file matches."
 
     return server

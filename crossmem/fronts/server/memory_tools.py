@@ -7,12 +7,13 @@ from pydantic import Field
 
 from crossmem.fronts import phrases
 from crossmem.fronts.server import replies
-from crossmem.fronts.server.base import ADDS, CHANGES, INDEXES, READS, Server
+from crossmem.fronts.server.base import ADDS, CHANGES, INDEXES, READS, Reply, Server
 from crossmem.fronts.server.calls import Calls
-from crossmem.operations import lookup, projects
-from crossmem.operations.editing import entities, forgetting, promoting, saving
-from crossmem.operations.ingest import refresh
-from crossmem.operations.library import Library
+from crossmem.indexing.driver import refresh
+from crossmem.indexing.library import Library
+from crossmem.operations.browsing import lookup, projects
+from crossmem.operations.editing import forgetting, promoting, saving
+from crossmem.operations.entities import linking
 from crossmem.operations.recall.digest import recall
 from crossmem.operations.search.results import Filters, search
 
@@ -42,12 +43,14 @@ def _reading(server: Server, calls: Calls) -> None:
         project: str | None = None,
         cwd: str | None = None,
         query: str | None = None,
-    ) -> str:
+    ) -> Reply:
         """Get what is known about the current project, or the one that `project` (a name) or `cwd`
         gives. Call it when no crossmem memory is in your context. With `query`, matching notes
         come first, in full."""
-        text = calls.recall(context, lambda lib: recall(lib, project, cwd, query).framed())
-        return text or "Nothing to recall here. mem_search covers every project."
+        found = calls.read(
+            context, lambda lib: recall(lib, project, cwd, query).message(), fully=True
+        )
+        return found if found.text else "Nothing to recall here. mem_search covers every project."
 
     @server.offer(READS)
     def mem_search(
@@ -56,16 +59,16 @@ def _reading(server: Server, calls: Calls) -> None:
         project: str | None = None,
         limit: Annotated[int, Field(ge=1)] = 10,
         min_importance: Importance = 0,
-    ) -> str:
+    ) -> Reply:
         """Search the notes of all the user's projects and coding tools, or of one `project`. Use it
         before solving a problem that may have come up before. Returns excerpts with ids."""
         filters, count = Filters(project, min_importance=min_importance), min(limit, _MOST_HITS)
-        return calls.search(
+        return calls.read(
             context, lambda lib: replies.hits(lib, search(lib, query, count, filters))
         )
 
     @server.offer(READS)
-    def mem_get(context: Context, memory_id: str) -> str:
+    def mem_get(context: Context, memory_id: str) -> Reply:
         """Get one memory in full; for an entity, also its observations and relations."""
         return calls.read(context, lambda library: replies.memory(library, memory_id))
 
@@ -143,7 +146,7 @@ def _writing(server: Server, calls: Calls) -> None:
         it to the team: only when the user asks."""
 
         def work(library: Library) -> str:
-            relation_memory = entities.link(
+            relation_memory = linking.link(
                 library,
                 (source, target),
                 relation,
@@ -173,4 +176,4 @@ def _indexing(server: Server, calls: Calls) -> None:
             said = phrases.ingested(refresh(library), lookup.stats(library))
             return "\n".join([said, *dict.fromkeys(library.warnings)])
 
-        return calls.run(context, lambda _: None, work)
+        return calls.run(context, work)

@@ -1,1 +1,1 @@
-"""Writing to stores: saving, updating, forgetting, and relating memories."""
+"""Writing to stores: saving, updating, promoting and forgetting."""

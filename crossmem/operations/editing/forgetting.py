@@ -3,15 +3,18 @@
 import os
 from typing import NamedTuple
 
+from crossmem.context import naming
+from crossmem.context.naming import Selection
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import SAVED, Memory, Place
 from crossmem.index.writer import Writer
-from crossmem.operations import connections, gemini_sync, lookup, naming
+from crossmem.indexing.driver import refresh, refresh_stores
+from crossmem.indexing.library import Library
+from crossmem.operations.browsing import lookup
 from crossmem.operations.editing import purging, writing
-from crossmem.operations.ingest import refresh, refresh_stores
-from crossmem.operations.library import Library
-from crossmem.operations.naming import Selection
+from crossmem.operations.entities import connections
+from crossmem.operations.sharing import gemini_sync
 from crossmem.stores import notes
 from crossmem.stores.git import Git
 from crossmem.stores.ingester import tombstones

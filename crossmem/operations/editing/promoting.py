@@ -6,9 +6,10 @@ from collections.abc import Callable
 
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory
-from crossmem.operations import lookup
-from crossmem.operations.editing import entities, writing
-from crossmem.operations.library import Library
+from crossmem.indexing.library import Library
+from crossmem.operations.browsing import lookup
+from crossmem.operations.editing import writing
+from crossmem.operations.entities import linking
 from crossmem.stores import notes
 from crossmem.stores.git import Git
 from crossmem.stores.store import Store
@@ -82,7 +83,7 @@ def _shared_entity(library: Library, entity_id: str, memory: Memory, store: Stor
     """Teammates need the entity that a shared memory is about: its name and type, nothing more."""
     for entity in library.visible(library.index.with_id(entity_id))[:1]:
         if kind := entity.entity_type:
-            known = entities.named(library, entity.title, memory.place.project, store)
+            known = linking.named(library, entity.title, memory.place.project, store)
             if known:
                 return known.id
             if not os.path.exists(store.memory_path(entity.id)):

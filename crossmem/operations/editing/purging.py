@@ -7,8 +7,8 @@ from crossmem.core import files, state
 from crossmem.core.memory import Memory
 from crossmem.editors.config_file import blank_backups
 from crossmem.index.writer import Writer
-from crossmem.operations.library import Library
-from crossmem.operations.semantic import switch
+from crossmem.indexing.library import Library
+from crossmem.semantic import switch
 
 
 def erase(library: Library, memories: list[Memory]) -> None:

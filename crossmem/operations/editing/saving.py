@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
+from crossmem.context import naming
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import DEFAULT_IMPORTANCE, EVERYWHERE, Memory, hash_text
-from crossmem.operations import lookup, naming
-from crossmem.operations.editing import entities, writing
-from crossmem.operations.library import Library
+from crossmem.indexing.library import Library
+from crossmem.operations.browsing import lookup
+from crossmem.operations.editing import writing
+from crossmem.operations.entities import linking
 from crossmem.stores import notes
 from crossmem.stores.git import Git
 from crossmem.stores.store import Store
@@ -37,11 +39,11 @@ def save(library: Library, draft: Draft) -> Saved:
     with writing.stores_locked(library):
         if draft.entity_type and not draft.about:
             # With no entity to be about, the text is the name of one.
-            is_new = entities.named(library, text, project, store) is None
-            memory_id = entities.ensure(library, text, draft.entity_type, project, store, fields).id
+            is_new = linking.named(library, text, project, store) is None
+            memory_id = linking.ensure(library, text, draft.entity_type, project, store, fields).id
         else:
             if draft.about:
-                entity = entities.ensure(library, draft.about, draft.entity_type, project, store)
+                entity = linking.ensure(library, draft.about, draft.entity_type, project, store)
                 fields |= {"about": entity.id, "subject": entity.title}
             memory_id, is_new = writing.put(library, store, project, text, fields)
         return Saved(writing.written(library, store, memory_id), is_new, masked)

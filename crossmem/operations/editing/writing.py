@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from crossmem.context import naming
 from crossmem.core import files, limits
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import EVERYWHERE, Memory, hash_text
-from crossmem.operations import naming
-from crossmem.operations.ingest import refresh_stores
-from crossmem.operations.library import Library
+from crossmem.indexing.driver import refresh_stores
+from crossmem.indexing.library import Library
 from crossmem.projects.repository import is_remote
 from crossmem.stores import notes
 from crossmem.stores.git import Git

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from crossmem.core.machine import Machine
 from crossmem.core.memory import EVERYWHERE, UNPLACED, Memory
-from crossmem.operations import lookup
+from crossmem.indexing.library import Library
+from crossmem.operations.browsing import lookup
 from crossmem.operations.graph import links, topics
-from crossmem.operations.library import Library
 from crossmem.operations.recall.entries import gist
 from crossmem.operations.review import reviewing
 from crossmem.operations.review.findings import Finding

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from crossmem.core.memory import Memory, authority
-from crossmem.operations import connections
+from crossmem.operations.entities import connections
 from crossmem.text import words
 
 

@@ -4,14 +4,14 @@ import os
 from contextlib import suppress
 from functools import cached_property
 
+from crossmem.context.naming import Target
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory, Place
 from crossmem.core.state import SYNCED
 from crossmem.hosts.host import ALL_LINES
-from crossmem.operations.ingest.sources import HOST_INGESTERS, HOST_SOURCES
-from crossmem.operations.library import Library
-from crossmem.operations.naming import Target
+from crossmem.indexing.library import Library
+from crossmem.indexing.sources import HOST_INGESTERS, HOST_SOURCES
 
 
 class Audience:

@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
+from crossmem.context import naming
 from crossmem.core import limits
 from crossmem.core.memory import Memory
-from crossmem.operations import naming
-from crossmem.operations.library import Library
+from crossmem.indexing.library import Library
 from crossmem.operations.recall import tiers
 from crossmem.operations.recall.audience import Audience
-from crossmem.operations.recall.entries import Entries, framed
+from crossmem.operations.recall.delivery import Message, frame_size
+from crossmem.operations.recall.entries import Entries
 from crossmem.operations.recall.tiers import Tiers
 
 _LEAD = (
@@ -49,22 +50,20 @@ class Digest:
         self._cap = max(int(room * _ENTRY_SHARE), _LEAST_ENTRY_BYTES)
         self._chosen: dict[str, str] = {}
         self._used = dict.fromkeys(found.parts, 0)
-        self._room = room - limits.size(framed(_LEAD, "")) - _COUNT_BYTES
+        self._room = room - frame_size(_LEAD) - _COUNT_BYTES
         share = min(room * _GUARANTEED_SHARE, self._room / max(len(found.parts), 1))
         if share < _LEAST_SHARE_BYTES:
             share = 0
         self._guaranteed = {part: self._need(part, int(share)) for part in found.parts}
         self._fill()
 
-    def framed(self, lead: str = _LEAD) -> str:
-        return framed(lead, self._body()) if self._chosen else ""
+    def message(self, lead: str = _LEAD) -> Message:
+        given = [m for m in self.shown() if self._entries.is_whole(m, self._chosen[m.text_hash])]
+        return Message(self._body() if self._chosen else "", lead, given)
 
-    def shown(self, *, in_full: bool = False) -> list[Memory]:
+    def shown(self) -> list[Memory]:
         found = (m for memories in self._tiers.parts.values() for m in memories)
-        chosen = [memory for memory in found if memory.text_hash in self._chosen]
-        return [
-            m for m in chosen if not in_full or self._entries.is_whole(m, self._chosen[m.text_hash])
-        ]
+        return [memory for memory in found if memory.text_hash in self._chosen]
 
     def decisions(self) -> Iterator[Decision]:
         matches = {memory.text_hash for memory in self._tiers.matches}
@@ -175,14 +174,14 @@ def recall(
 
 def fitted(
     audience: Audience, found: Tiers, room: int, most: int, render: Callable[[Digest], str]
-) -> tuple[Digest, str]:
+) -> Digest:
     """A digest that takes at most `most` bytes once `render` has wrapped and escaped it."""
     while True:
         digest = Digest(audience, found, room)
-        rendered = render(digest)
-        if limits.size(rendered) <= most:
-            return digest, rendered
-        room = int(room * 0.98 * most / limits.size(rendered))
+        size = limits.size(render(digest))
+        if size <= most:
+            return digest
+        room = int(room * 0.98 * most / size)
 
 
 def _heading(part: str) -> str:

@@ -3,17 +3,13 @@
 from crossmem.core import files, limits
 from crossmem.core.memory import Memory
 from crossmem.core.state import STALE
-from crossmem.operations.library import Library
+from crossmem.indexing.library import Library
 from crossmem.projects.repository import short_name
 from crossmem.text import frame, words
 
 LINE_BYTES = 180
 _LABEL_BYTES = 40
 _LEAST_TEXT_BYTES = 40
-
-
-def framed(lead: str, body: str) -> str:
-    return f"{frame.OPENING}\n{lead}\n{body}{frame.CLOSING}\n"
 
 
 def origin(memory: Memory, here: str | None) -> str:

@@ -1,10 +1,11 @@
 """Running the checks, and remembering which findings the user chose to keep."""
 
+from crossmem.context import naming
 from crossmem.core import files
 from crossmem.core.memory import Memory
 from crossmem.core.state import KEPT, STALE
-from crossmem.operations import lookup, naming
-from crossmem.operations.library import Library
+from crossmem.indexing.library import Library
+from crossmem.operations.browsing import lookup
 from crossmem.operations.review import conflicts, similarity, stale
 from crossmem.operations.review.findings import Finding
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import groupby
 
 from crossmem.core.memory import Memory
-from crossmem.operations.library import Library
+from crossmem.indexing.library import Library
 from crossmem.operations.review.findings import Finding
 from crossmem.projects import repository
 from crossmem.stores.git import Git, GitError

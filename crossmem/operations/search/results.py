@@ -2,18 +2,18 @@
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from crossmem.context import naming
 from crossmem.core import limits
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory, Place, merge_copies
-from crossmem.operations import naming
-from crossmem.operations.library import Library
+from crossmem.indexing.library import Library
 from crossmem.operations.search import ranking, terms
 from crossmem.operations.search.excerpts import Excerpter
 from crossmem.operations.search.ranking import Admits, Match, Ranked
-from crossmem.operations.semantic import switch
+from crossmem.semantic import switch
 
 if TYPE_CHECKING:
-    from crossmem.operations.semantic.meaning import Meaning
+    from crossmem.operations.search.meaning import Meaning
 
 
 class Filters(NamedTuple):
@@ -77,7 +77,7 @@ def _meaning(library: Library) -> "Meaning | None":
     """Search by meaning, if it is switched on and works."""
     try:
         if model := switch.active(library.machine, library.config.model):
-            from crossmem.operations.semantic.meaning import Meaning
+            from crossmem.operations.search.meaning import Meaning
 
             return Meaning(library, model)
     except CrossmemError as error:

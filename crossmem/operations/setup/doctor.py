@@ -4,15 +4,17 @@ import os
 import shlex
 from collections.abc import Iterator
 
+from crossmem.context import session
 from crossmem.core import state
 from crossmem.core.errors import CrossmemError, describe
 from crossmem.core.machine import Machine
-from crossmem.operations import lookup, projects, session
-from crossmem.operations.ingest import refresh
-from crossmem.operations.library import Library
-from crossmem.operations.semantic import embedding, switch
+from crossmem.indexing import embedding
+from crossmem.indexing.driver import refresh
+from crossmem.indexing.library import Library
+from crossmem.operations.browsing import lookup, projects
 from crossmem.operations.setup.host_checks import Diagnosis, check_hosts
 from crossmem.operations.sharing import managing
+from crossmem.semantic import switch
 
 
 def examine(machine: Machine, *, unsealed: bool = False) -> list[Diagnosis]:
@@ -69,7 +71,7 @@ def _check_meaning(library: Library) -> Iterator[Diagnosis]:
 def _check_state(machine: Machine) -> Iterator[Diagnosis]:
     holding = [file for file in state.FILES if file.erasure and file.found(machine.state)]
     if holding:
-        names = ", ".join(file.pattern.rstrip("*") for file in holding)
+        names = "; ".join(file.holds for file in holding)
         where = machine.abbreviate(machine.state)
         yield Diagnosis("Privacy", "ok", f"notes' text can be in {where}: {names}")
         paths = [path for file in holding for path in file.found(machine.state)]

@@ -4,14 +4,15 @@ import time
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
+from crossmem.core import files
 from crossmem.core.errors import CrossmemError, describe
 from crossmem.core.machine import Machine
+from crossmem.core.state import LAST_HOOK
 from crossmem.editors.config_file import ConfigFile
 from crossmem.editors.entries import Entry, JsonHook, JsonServer, TomlServer, starts_crossmem
 from crossmem.hosts import HOSTS
 from crossmem.hosts.host import Host
 from crossmem.hosts.launcher import Launcher
-from crossmem.operations import events
 from crossmem.operations.setup import namesake, probes, wiring
 
 _SLOW_HOOK_SECONDS = 2
@@ -110,7 +111,9 @@ class _Checker:
         return Diagnosis(host.title, "ok", message)
 
     def _check_firing(self, host: Host) -> Diagnosis:
-        firing = events.last_firing(HOSTS[host.shares_hooks_with or host.name], self._machine)
+        firing = files.read_cache(
+            self._machine.state_path(LAST_HOOK, host.shares_hooks_with or host.name)
+        )
         if not firing:
             return Diagnosis(
                 host.title, "note", "no hook has fired yet", f"start a conversation in {host.title}"

@@ -8,7 +8,7 @@ from typing import Any
 
 from crossmem.core.errors import CrossmemError, describe
 from crossmem.core.machine import Machine
-from crossmem.operations.events import PROBE, PROBE_ANSWER
+from crossmem.operations.hooks.events import PROBE, PROBE_ANSWER
 
 _SECONDS = 20
 

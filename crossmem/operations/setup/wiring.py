@@ -15,9 +15,9 @@ from crossmem.hosts import HOSTS
 from crossmem.hosts.copilot import REPOSITORY_INSTRUCTIONS
 from crossmem.hosts.host import INSTRUCTIONS, Host
 from crossmem.hosts.launcher import Launcher
-from crossmem.operations import gemini_sync
 from crossmem.operations.setup import changes
 from crossmem.operations.setup.changes import FileEdit
+from crossmem.operations.sharing import gemini_sync
 from crossmem.projects import repository
 
 ALL_PARTS: tuple[str, ...] = get_args(Part)

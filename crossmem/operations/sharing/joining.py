@@ -10,7 +10,7 @@ from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.core.state import STORES
-from crossmem.operations.library import Library
+from crossmem.indexing.library import Library
 from crossmem.operations.sharing import syncing
 from crossmem.operations.sharing.syncing import StoreSync
 from crossmem.projects.groups import remote_pattern

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple, get_args
 
+from crossmem.context import naming
 from crossmem.core import files, limits
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import (
@@ -22,11 +23,11 @@ from crossmem.core.memory import (
 )
 from crossmem.core.state import SCRATCH
 from crossmem.index import legacy
+from crossmem.indexing.driver import refresh_stores
+from crossmem.indexing.library import Library
 from crossmem.ingesters.notes import CONDITIONS, parse_time
-from crossmem.operations import lookup, naming
+from crossmem.operations.browsing import lookup
 from crossmem.operations.editing import writing
-from crossmem.operations.ingest import refresh_stores
-from crossmem.operations.library import Library
 from crossmem.projects.repository import is_path, is_remote, project_key
 from crossmem.stores import notes
 from crossmem.stores.ingester import identity_of

@@ -5,8 +5,7 @@ import click
 from crossmem.fronts import phrases
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.output import Styled
-from crossmem.operations import connections
-from crossmem.operations.editing import entities
+from crossmem.operations.entities import connections, linking
 
 
 @click.command("link")
@@ -43,7 +42,7 @@ def link(
     if not all("=" in pair for pair in properties):
         raise click.UsageError("A property is written KEY=VALUE.")
     memory = common.run(
-        lambda library: entities.link(
+        lambda library: linking.link(
             library,
             (start, end),
             relation,

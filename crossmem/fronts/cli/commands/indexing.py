@@ -10,10 +10,11 @@ from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.fronts import phrases
 from crossmem.fronts.cli import common, output
-from crossmem.operations import lookup
-from crossmem.operations.ingest import refresh
-from crossmem.operations.library import Library
-from crossmem.operations.semantic import embedding, switch
+from crossmem.indexing import embedding
+from crossmem.indexing.driver import refresh
+from crossmem.indexing.library import Library
+from crossmem.operations.browsing import lookup
+from crossmem.semantic import switch
 
 
 @click.command("ingest")

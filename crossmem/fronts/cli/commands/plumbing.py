@@ -5,7 +5,6 @@ from contextlib import suppress
 
 import click
 
-from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 
 
@@ -30,10 +29,7 @@ def serve(store: str | None, workspace: str | None) -> None:
     if workspace:
         with suppress(OSError):  # with no folder open, Cursor leaves its variable unexpanded
             os.chdir(os.path.expanduser(workspace))
-    if store and os.path.isfile(store):
-        raise CrossmemError(f"{store} is a file. --store takes a folder.")
-    machine = Machine.current()
-    server.serve_folder(machine, machine.expand(store)) if store else server.serve(machine)
+    server.serve(Machine.current(), store)
 
 
 @click.command("hook")
@@ -67,9 +63,3 @@ def completion(shell: str) -> None:
 
     root = click.get_current_context().find_root().command
     shell_complete(root, {}, "crossmem", "_CROSSMEM_COMPLETE", f"{shell}_source")
-
-
-@click.command("prompt-search", hidden=True, context_settings={"ignore_unknown_options": True})
-@click.argument("ignored", nargs=-1)
-def prompt_search(ignored: tuple[str, ...]) -> None:
-    """The PyPI package of this name runs this on each prompt, which a usage error would block."""

@@ -5,7 +5,7 @@ import click
 from crossmem.fronts import phrases
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.output import Styled
-from crossmem.operations import projects
+from crossmem.operations.browsing import projects
 
 
 @click.group("projects", invoke_without_command=True)

@@ -6,6 +6,7 @@ from crossmem.core import limits
 from crossmem.core.config import MINIMUM_BUDGET
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.output import Styled
+from crossmem.operations.recall.delivery import deliver
 from crossmem.operations.recall.digest import Digest, recall
 
 _COLOURS = {"in full": "green", "shortened": "yellow", "left out": "dim"}
@@ -43,7 +44,7 @@ def command(
     digest = common.run(
         lambda library: recall(library, project, None, query, budget=budget, limit=limit)
     )
-    text = digest.framed()
+    text = deliver(digest.message())
     tokens = limits.tokens(limits.size(text))
     if as_json:
         listed = [d.as_json() for d in digest.decisions() if explain or d.outcome != "left out"]

@@ -12,11 +12,12 @@ from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.commands import indexing, transfer
 from crossmem.fronts.cli.output import Styled
 from crossmem.hosts import HOSTS
-from crossmem.operations import background, lookup
-from crossmem.operations.library import Library
-from crossmem.operations.semantic import switch
+from crossmem.indexing.library import Library
+from crossmem.operations.background import jobs
+from crossmem.operations.browsing import lookup
 from crossmem.operations.setup import namesake, wiring
 from crossmem.operations.setup.changes import FileEdit
+from crossmem.semantic import switch
 
 _host_option = click.option(
     "--host",
@@ -213,5 +214,5 @@ def _turn_meaning_on(library: Library) -> str:
         indexing.fetch_model(library)
     except CrossmemError as error:
         return f"Search is by words: {error}. `crossmem semantic on` tries again."
-    background.start(library.machine, "vectors")
+    jobs.start(library.machine, "vectors")
     return "Search is by words and meaning; memories are embedded in the background."

@@ -8,7 +8,7 @@ from crossmem.core.machine import Machine
 from crossmem.fronts import phrases
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.output import Styled
-from crossmem.operations.ingest import refresh_stores
+from crossmem.indexing.driver import refresh_stores
 from crossmem.operations.sharing import joining, managing
 from crossmem.operations.sharing.syncing import StoreSync
 

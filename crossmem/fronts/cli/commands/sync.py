@@ -9,8 +9,10 @@ import click
 from crossmem.core.errors import CrossmemError, describe
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.commands.setup import show_changes
-from crossmem.operations import gemini_sync
-from crossmem.operations.upkeep import Freshness
+from crossmem.indexing.library import Library
+from crossmem.operations.sharing import gemini_sync
+
+_UNWATCHED_SECONDS = 2  # how soon a change to a global file is seen
 
 
 @click.command("sync")
@@ -42,19 +44,25 @@ def sync_watch(project: str | None, interval: float | None) -> None:
     Example:
       crossmem sync-watch --interval 30
     """
-    freshness = Freshness()
+    from crossmem.operations.background.watching import Watcher
 
-    refresh = freshness.refresh if interval else freshness.follow
+    watcher = Watcher()
+
+    def if_changed(library: Library) -> gemini_sync.GeminiSync:
+        earlier = watcher.refreshed
+        watcher.refresh(library, fully=bool(interval))
+        is_due = interval or watcher.refreshed != earlier
+        return gemini_sync.sync(library, project) if is_due else gemini_sync.GeminiSync([], [])
 
     def synced() -> gemini_sync.GeminiSync:
-        return common.run(lambda library: gemini_sync.sync(library, project), refresh)
+        return common.run(if_changed, lambda _: None)
 
     _show(synced())
     output.note("Watching. Ctrl-C stops.")
     with suppress(KeyboardInterrupt):
         while True:
             sys.stdout.flush()
-            freshness.wait(interval)
+            watcher.wait(interval or _UNWATCHED_SECONDS)
             try:
                 made = [c for c in synced().changes if c.is_made or c.problem]
             except (CrossmemError, OSError) as error:

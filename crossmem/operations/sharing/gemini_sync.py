@@ -1,19 +1,19 @@
 """`sync`: other hosts' memories, written into the files that Gemini CLI loads by itself."""
 
-import re
 from typing import NamedTuple
 
+from crossmem.context import naming
+from crossmem.context.naming import Target
 from crossmem.core import files, limits
 from crossmem.core.machine import Machine
 from crossmem.core.memory import DOC, Memory, Place
 from crossmem.core.state import SYNCED
 from crossmem.editors.entries import Entry, MarkdownBlock
 from crossmem.hosts.gemini import Gemini, GeminiMemory
-from crossmem.operations import naming
-from crossmem.operations.library import Library
-from crossmem.operations.naming import Target
+from crossmem.indexing.library import Library
 from crossmem.operations.recall import digest, tiers
 from crossmem.operations.recall.audience import Audience
+from crossmem.operations.recall.delivery import deliver
 from crossmem.operations.recall.digest import Digest
 from crossmem.operations.setup import changes
 from crossmem.operations.setup.changes import FileEdit
@@ -92,10 +92,10 @@ def _suits_every_project(library: Library, place: Place) -> bool:
 
 def _content(audience: Audience, memories: list[Memory], room: int) -> tuple[Digest, str]:
     def render(filled: Digest) -> str:
-        # Gemini CLI would take an @path for a file to load.
-        return re.sub(r"(?<!\S)@", r"\\@", filled.framed(_LEAD))
+        return _GEMINI.without_imports(deliver(filled.message(_LEAD)))
 
-    return digest.fitted(audience, tiers.arrange(audience, memories), room, room, render)
+    filled = digest.fitted(audience, tiers.arrange(audience, memories), room, room, render)
+    return filled, render(filled)
 
 
 def _write(machine: Machine, contents: dict[str, tuple[Digest, str]]) -> list[FileEdit]:

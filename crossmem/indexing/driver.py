@@ -9,14 +9,17 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from crossmem.core.errors import describe
+from crossmem.core.files import is_inside
 from crossmem.core.memory import Place
+from crossmem.core.state import STORES
+from crossmem.hosts import HOSTS
 from crossmem.index import database
 from crossmem.index.writer import FileUpdate, FolderState, FolderUpdate, Writer
+from crossmem.indexing.library import Library
+from crossmem.indexing.placing import Placer
+from crossmem.indexing.sources import Scan, Source, all_ingesters, store_ingesters
 from crossmem.ingesters import Ingester
 from crossmem.ingesters.listing import Listing, list_files
-from crossmem.operations.ingest.placing import Placer
-from crossmem.operations.ingest.sources import Scan, Source, all_ingesters, store_ingesters
-from crossmem.operations.library import Library
 from crossmem.projects import repository
 from crossmem.text import words
 
@@ -66,6 +69,31 @@ def refresh_project(
 def refresh_stores(library: Library) -> Report:
     run = _Refresh(library, math.inf, None)
     return run.until_settled(lambda: store_ingesters(library), None, prune=False)
+
+
+def revision(library: Library) -> object:
+    """Changes with the settings, and with every write to the index by any process."""
+    return library.index.revision(), library.config, library.stores
+
+
+def folders_to_watch(library: Library) -> set[str]:
+    """The hosts' memory folders and the stores, as a few trees: each watch takes a thread."""
+    machine = library.machine
+    own = machine.state_path(STORES)
+    stores = {own if is_inside(s.path, own) else s.path for s in library.stores.values()}
+    return stores.union(*(host.memory_trees(machine) for host in HOSTS.values()))
+
+
+def refresh_unwatched(library: Library, watched: Iterable[str]) -> Report:
+    """The current project's files, and all notes whose changes send no event."""
+    trees, is_own = tuple(tree + os.sep for tree in watched), concerns(library, library.project)
+
+    def is_due(source: Source) -> bool:
+        path = source.folder.path
+        is_watched = (path + os.sep).startswith(trees) and not os.path.islink(path)
+        return (is_own(source) and not source.store) or not (is_watched or source.is_docs)
+
+    return refresh(library, only=is_due)
 
 
 def concerns(library: Library, project: str | None) -> Callable[[Source], bool]:
@@ -201,7 +229,7 @@ class _Refresh:
 
     def _ingest(self, batch: list[_Job]) -> list[tuple[_Job, bool]]:
         """Index a batch; return the folders to look at again, and whether each got any further."""
-        from crossmem.operations.ingest.reading import FileReader
+        from crossmem.indexing.reading import FileReader
 
         self._settle(batch)
         reader = FileReader(self._library, self._current_placer())

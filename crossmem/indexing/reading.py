@@ -18,11 +18,11 @@ from crossmem.core.memory import (
     id_from,
 )
 from crossmem.index.writer import FileUpdate, Searchable
+from crossmem.indexing.library import Library
+from crossmem.indexing.placing import Placer
+from crossmem.indexing.sources import Source
 from crossmem.ingesters import File, Record
 from crossmem.ingesters.protocol import Annotation
-from crossmem.operations.ingest.placing import Placer
-from crossmem.operations.ingest.sources import Source
-from crossmem.operations.library import Library
 from crossmem.text import markdown, secrets, words
 
 _SECOND = 1_000_000_000

@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
+from crossmem.context import naming
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import EVERYWHERE, Place
-from crossmem.operations import naming
-from crossmem.operations.ingest import refresh
-from crossmem.operations.library import Library
+from crossmem.indexing.driver import refresh
+from crossmem.indexing.library import Library
 from crossmem.projects.registry import Placement
 from crossmem.projects.repository import is_remote
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import EVERYWHERE, UNPLACED, Place
-from crossmem.operations.ingest import refresh_project
-from crossmem.operations.library import Library
+from crossmem.indexing.driver import refresh_project
+from crossmem.indexing.library import Library
 from crossmem.projects import repository
 from crossmem.projects.repository import Checkout, normalise_remote
 from crossmem.text import words

@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from crossmem.core.memory import EVERYWHERE, UNPLACED, Place
+from crossmem.indexing.library import Library
+from crossmem.indexing.sources import HOST_SOURCES, Source
 from crossmem.ingesters import Record
 from crossmem.ingesters.notes import list_items
-from crossmem.operations.ingest.sources import HOST_SOURCES, Source
-from crossmem.operations.library import Library
 from crossmem.projects import repository
 from crossmem.projects.registry import Placement
 from crossmem.projects.repository import is_path, project_key

@@ -2,15 +2,15 @@
 
 import os
 
+from crossmem.context import session
 from crossmem.core import config, files, limits
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.index import schema
 from crossmem.index.database import Database
 from crossmem.index.reader import Reader
-from crossmem.operations import session
-from crossmem.operations.ingest import refresh_stores
-from crossmem.operations.library import Library
+from crossmem.indexing.driver import refresh_stores
+from crossmem.indexing.library import Library
 from crossmem.operations.search import terms
 from crossmem.operations.search.excerpts import Excerpter
 from crossmem.stores.file_tools import MemoryFolder
@@ -27,8 +27,10 @@ for each file, `- [Title](file.md) — hint`.
 _UNDESCRIBED = "This store does not say what it is for, so ask the user before saving to it."
 
 
-def require_unsealed(machine: Machine, store: str) -> None:
+def require_servable(machine: Machine, store: str) -> None:
     """The file tools show whole files, so they cannot leave a sealed memory out."""
+    if os.path.isfile(store):
+        raise CrossmemError(f"{store} is a file. --store takes a folder.")
     if not any(group.sealed for group in config.load(machine).groups):
         return
     folder = os.path.realpath(store)

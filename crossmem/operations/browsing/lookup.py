@@ -4,11 +4,11 @@ from collections import Counter
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from crossmem.context import naming
+from crossmem.context.naming import Selection
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory, authority, merge_copies
-from crossmem.operations import naming
-from crossmem.operations.library import Library
-from crossmem.operations.naming import Selection
+from crossmem.indexing.library import Library
 
 
 class Found(NamedTuple):

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory
-from crossmem.operations import connections
+from crossmem.indexing.library import Library
 from crossmem.operations.editing import writing
-from crossmem.operations.library import Library
+from crossmem.operations.entities import connections
 from crossmem.stores import notes
 from crossmem.stores.store import Store
 

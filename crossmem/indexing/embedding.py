@@ -4,35 +4,32 @@ import math
 import os
 import re
 import time
-from collections.abc import Iterable
 from functools import lru_cache
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from crossmem.core import files
 from crossmem.core.memory import Memory
 from crossmem.index.reader import Reader
 from crossmem.index.vectors import Vectors
-from crossmem.operations.ingest import Progress
-from crossmem.operations.library import Library
-from crossmem.operations.semantic import switch
-from crossmem.operations.semantic.switch import Model
+from crossmem.indexing.driver import Progress
+from crossmem.indexing.library import Library
+from crossmem.semantic import switch
+from crossmem.semantic.switch import Model
 from crossmem.text import words
 
 if TYPE_CHECKING:
-    from crossmem.operations.semantic.encoder import Encoder
+    from crossmem.semantic.encoder import Encoder
 
 _SHORT_CHARACTERS = 5000
 _MOST_PASSAGES = 400
 _BATCH = 16
-_PAGE = 2000  # of fingerprints, so that an idle server never holds them all
 _NEWEST, _NEWEST_SECONDS = 20, 0.1
 _SPARE_VECTORS = 1000
 
 
 @lru_cache(maxsize=1)
 def encoder(model: Model, threads: int = 1) -> "Encoder":
-    from crossmem.operations.semantic.encoder import Encoder
+    from crossmem.semantic.encoder import Encoder
 
     return Encoder(model.weights, model.tokenizer, threads)
 
@@ -58,14 +55,15 @@ def embed_all(library: Library, model: Model, progress: Progress | None = None) 
 
 def embed_newest(index: Reader, vectors: Vectors, model: "Encoder") -> None:
     """So that a note can be found by meaning right after it is written, with no server running."""
-    if rows := _lacking(vectors, islice(index.newest_first(_NEWEST), 1)):
+    if rows := waiting(index, vectors, _NEWEST):
         short = [memory for memory in index.at_rows(rows) if len(memory.text) < _SHORT_CHARACTERS]
         _embed(model, vectors, short, time.monotonic() + _NEWEST_SECONDS)
 
 
-def waiting(index: Reader, vectors: Vectors) -> list[int]:
+def waiting(index: Reader, vectors: Vectors, among: int = -1) -> list[int]:
     """A row for each text that has no vectors, the newest first."""
-    return _lacking(vectors, index.newest_first(_PAGE))
+    rows = index.fingerprints(among)
+    return [rows[fingerprint] for fingerprint in vectors.missing(rows)]
 
 
 def passages(memory: Memory) -> list[str]:
@@ -78,18 +76,10 @@ def passages(memory: Memory) -> list[str]:
 
 
 def embedded(model: "Encoder", memory: Memory) -> tuple[str, bytes, bytes]:
-    from crossmem.operations.semantic.encoder import packed, signs
+    from crossmem.semantic.encoder import packed, signs
 
     found = model.encode(passages(memory))
     return memory.fingerprint, signs(found), packed(found)
-
-
-def _lacking(vectors: Vectors, pages: Iterable[dict[int, str]]) -> list[int]:
-    rows: dict[str, int] = {}
-    for page in pages:
-        missing = vectors.missing(page.values())
-        rows |= {key: row for row, key in page.items() if key in missing}
-    return list(rows.values())
 
 
 def _embed(model: "Encoder", vectors: Vectors, memories: list[Memory], deadline: float) -> None:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from crossmem.core.errors import CrossmemError, describe
 from crossmem.hosts import HOSTS
 from crossmem.index.writer import FolderState
+from crossmem.indexing.library import Library
 from crossmem.ingesters import Folder, Ingester, plugins
 from crossmem.ingesters.configured import ConfiguredSource
 from crossmem.ingesters.docs import Docs
-from crossmem.operations.library import Library
 from crossmem.stores.ingester import StoreIngester
 from crossmem.stores.store import Store
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory, Place
-from crossmem.operations.library import Library
+from crossmem.indexing.library import Library
 from crossmem.operations.search.results import Filters, search
 from crossmem.text import markdown, words
 

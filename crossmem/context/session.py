@@ -5,19 +5,12 @@ from typing import TypeVar
 
 from crossmem.core.errors import CrossmemError
 from crossmem.index import database
-from crossmem.operations.library import Library
+from crossmem.indexing.library import Library
 
 T = TypeVar("T")
 
 
 def run(library: Library, refresh: Callable[[Library], object], work: Callable[[Library], T]) -> T:
-    with library:
-        return run_and_keep_open(library, refresh, work)
-
-
-def run_and_keep_open(
-    library: Library, refresh: Callable[[Library], object], work: Callable[[Library], T]
-) -> T:
     """Refresh, then do the work. Damage to the index costs only a second try."""
     try:
         try:
@@ -32,3 +25,5 @@ def run_and_keep_open(
             raise CrossmemError("Another crossmem process holds the index. Try again.") from error
         path = library.database.path
         raise CrossmemError(f"{path}: {error}. It is only a cache, and safe to delete.") from error
+    finally:
+        library.close()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from crossmem.context.view import View
 from crossmem.core import config, files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
@@ -12,7 +13,6 @@ from crossmem.index import schema
 from crossmem.index.database import Database
 from crossmem.index.reader import Reader
 from crossmem.index.vectors import Vectors
-from crossmem.operations.view import View
 from crossmem.projects import repository
 from crossmem.projects.groups import Groups
 from crossmem.projects.registry import Registry
@@ -28,9 +28,7 @@ class Library:
         host: Host | None = None,
         unsealed: bool = False,
         timeout: float = files.LOCK_TIMEOUT,
-        earlier: "Library | None" = None,
     ) -> None:
-        """An `earlier` library that is still open hands over what is slow to load."""
         if host and host.passes_environment:
             # Its environment says which of its profiles is running, even by setting nothing.
             machine = machine.without_recorded(host.variables)
@@ -39,21 +37,13 @@ class Library:
         self.warnings: list[str] = []
         self.config = config.load(machine)
         self.stores = store.load(machine)
-        self.registry: Registry = earlier.registry if earlier else Registry(machine, timeout)
-        self.registry.reload()
+        self.registry = Registry(machine, timeout)
         self.groups = Groups(self.config.groups, self.registry, machine)
         self.checkout = repository.find(machine.cwd, machine.home)
         self.project = self._launch_project()
         self.view = View(self.groups, self.registry, self.stores, self.project, unsealed)
         self._vectors: Vectors | None = None
-        if earlier and earlier.database.is_reusable():
-            self.database: Database = earlier.database
-            self._vectors = earlier._vectors
-        else:
-            if earlier:
-                earlier.close()
-            path = machine.state_path(INDEX)
-            self.database = Database(path, schema.TABLES, schema.VERSION, timeout)
+        self.database = Database(machine.state_path(INDEX), schema.TABLES, schema.VERSION, timeout)
         self.index = Reader(self.database)
 
     def __enter__(self) -> "Library":

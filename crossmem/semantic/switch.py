@@ -11,7 +11,7 @@ from crossmem.core.config import DEFAULT_MODEL
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.core.state import SEMANTIC, VECTORS
-from crossmem.operations.library import Library
+from crossmem.indexing.library import Library
 
 _PACKAGES = ("onnxruntime", "tokenizers", "numpy", "huggingface_hub")
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
@@ -58,7 +58,7 @@ def active(machine: Machine, configured: str) -> Model | None:
 def turn_on(machine: Machine, name: str, before_download: Callable[[str], None]) -> Model:
     if not is_installed():
         raise CrossmemError("the `semantic` extra is not installed")
-    from crossmem.operations.semantic.encoder import Encoder
+    from crossmem.semantic.encoder import Encoder
 
     if name.startswith(("~", ".")) or os.path.isabs(name):
         folder = machine._replace(cwd=machine.state).expand(name)

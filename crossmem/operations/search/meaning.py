@@ -7,13 +7,14 @@ from itertools import islice
 from crossmem.core.memory import Memory
 from crossmem.index.reader import Reader
 from crossmem.index.vectors import Vectors
-from crossmem.operations.library import Library
+from crossmem.indexing import embedding
+from crossmem.indexing.library import Library
 from crossmem.operations.search import ranking
 from crossmem.operations.search.ranking import Admits, Ranked
 from crossmem.operations.search.terms import Query
-from crossmem.operations.semantic import embedding, neighbours
-from crossmem.operations.semantic.encoder import Matrix, signs, unpacked
-from crossmem.operations.semantic.switch import Model
+from crossmem.semantic import neighbours
+from crossmem.semantic.encoder import Matrix, signs, unpacked
+from crossmem.semantic.switch import Model
 
 _BY_WORDS = 40
 _NEAREST = 60

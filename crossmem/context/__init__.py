@@ -1,0 +1,1 @@
+"""The gate between a caller and the memories."""

@@ -1,0 +1,69 @@
+"""What a server does between calls: it follows changes, embeds, and syncs the stores."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from crossmem.context import session
+from crossmem.core import config, files
+from crossmem.core.errors import explain
+from crossmem.core.machine import Machine
+from crossmem.hosts.host import Host
+from crossmem.indexing import embedding
+from crossmem.indexing.library import Library
+from crossmem.operations.background.watching import Watcher
+from crossmem.operations.sharing import syncing
+from crossmem.semantic import switch
+
+_START_DELAY_SECONDS = 0.5  # so that the host has its list of tools first
+_SWEEP_SECONDS = 30  # for what sends no event: other projects' docs, symlinks, network drives
+_SWEEP_SHARE = 0.01  # of a processor, so very many notes are swept less often
+_RETRY_SECONDS = 2
+
+
+class Upkeep:
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.host: Host | None = None  # known from the first call on
+        self.watcher = Watcher()
+        self.to_sync, self._to_embed = threading.Event(), threading.Event()
+        self._pause = 0.0
+
+    def start(self) -> None:
+        self.to_sync.set()
+        for step in (self._sweep, self._sync, self._embed):
+            threading.Thread(target=self._repeat, args=(step,), daemon=True).start()
+
+    def _repeat(self, step: Callable[[], None]) -> None:
+        time.sleep(_START_DELAY_SECONDS)
+        while True:
+            try:
+                step()
+            except Exception as error:
+                explain(error, self.machine.state)  # logs a bug; the next call reports the rest
+
+    def _sweep(self) -> None:
+        self.watcher.wait(self._pause)
+        self._pause, started = _SWEEP_SECONDS, time.thread_time()
+        if not self._run(lambda library: self.watcher.refresh(library, fully=True).read):
+            self._pause = max(_SWEEP_SECONDS, (time.thread_time() - started) / _SWEEP_SHARE)
+        self._to_embed.set()
+
+    def _sync(self) -> None:
+        self.to_sync.wait()
+        self.to_sync.clear()
+        if config.load(self.machine).background_sync:
+            syncing.sync_joined(self.machine)
+
+    def _embed(self) -> None:
+        self._to_embed.wait()
+        self._to_embed.clear()
+        try:
+            if model := switch.active(self.machine, config.load(self.machine).model):
+                self._run(lambda library: embedding.embed_all(library, model))
+        except files.BusyError:  # another process is at it, and may exit before it is done
+            time.sleep(_RETRY_SECONDS)
+            self._to_embed.set()
+
+    def _run(self, work: Callable[[Library], int]) -> int:
+        return session.run(Library(self.machine, host=self.host), lambda _: None, work)

@@ -1,0 +1,82 @@
+"""Keeping a long-running process's index current, without looking at every file each time."""
+
+import os
+import threading
+import time
+from contextlib import suppress
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import ObservedWatch
+
+from crossmem.indexing.driver import Report, folders_to_watch, refresh, refresh_unwatched, revision
+from crossmem.indexing.library import Library
+from crossmem.ingesters.protocol import MARKDOWN
+
+# Reading a file is an event too, and would make every refresh cause the next.
+_EVENTS: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileAttribEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+    events.DirDeletedEvent,
+    events.EventsLostEvent,
+]
+_SUFFIXES = (*MARKDOWN, ".txt", ".json")  # transcripts, which change all the time, have none
+_SETTLING_SECONDS = 0.2
+
+
+class Watcher(events.FileSystemEventHandler):
+    def __init__(self) -> None:
+        self._observer = Observer()
+        self._observer.start()
+        self._watches: dict[str, tuple[int, ObservedWatch]] = {}  # with each folder's inode
+        self._changed = threading.Event()
+        self._changes = 0
+        self.refreshed: object = None  # what the last full refresh saw
+        self._lock = threading.Lock()
+
+    def refresh(self, library: Library, *, fully: bool = False) -> Report:
+        """Look at the current project and at what is not watched; after a change, at all."""
+        with self._lock:
+            for folder in {*folders_to_watch(library), *self._watches}:
+                self._watch(folder)
+            report = Report() if fully else refresh_unwatched(library, self._watches)
+            changes = self._changes
+            if fully or self.refreshed != (changes, revision(library)):
+                report = refresh(library)
+                self.refreshed = changes, revision(library)
+            return report
+
+    def wait(self, timeout: float) -> None:
+        """Until a burst of changes is over."""
+        if self._changed.wait(timeout):
+            time.sleep(_SETTLING_SECONDS)
+            self._changed.clear()
+
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        paths = (os.fsdecode(path).lower() for path in (event.src_path, event.dest_path))
+        is_note = any(path.endswith(_SUFFIXES) for path in paths)
+        if is_note or event.is_directory or isinstance(event, events.EventsLostEvent):
+            self._changes += 1
+            self._changed.set()
+
+    def _watch(self, folder: str) -> None:
+        """A watch moves away with its folder, so one that was replaced needs a new watch."""
+        inode = os.stat(folder).st_ino if os.path.isdir(folder) else None
+        if folder in self._watches:
+            watched, watch = self._watches[folder]
+            if watched == inode and any(
+                e.watch == watch and e.is_alive() for e in self._observer.emitters
+            ):
+                return
+            self._observer.unschedule(self._watches.pop(folder)[1])
+            self.refreshed = None
+        if inode is not None:
+            with suppress(OSError):  # past the system's limit, it is looked at on each refresh
+                real = os.path.realpath(folder)
+                watch = self._observer.schedule(self, real, recursive=True, event_filter=_EVENTS)
+                self._watches[folder], self.refreshed = (inode, watch), None

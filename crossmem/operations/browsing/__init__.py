@@ -1,0 +1,1 @@
+"""Reading memories and projects without a query."""

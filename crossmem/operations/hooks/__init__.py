@@ -1,0 +1,1 @@
+"""What crossmem does when a host runs its hook."""

@@ -1,0 +1,119 @@
+"""Answering a host's hook event, by a table of handlers."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from crossmem import hosts
+from crossmem.context import naming, session
+from crossmem.core import files, limits
+from crossmem.core.errors import EXPECTED, describe
+from crossmem.core.machine import Machine
+from crossmem.core.state import INSTALLED, LAST_HOOK
+from crossmem.hosts.host import Event, Host
+from crossmem.indexing.driver import refresh, refresh_project
+from crossmem.indexing.library import Library
+from crossmem.operations.recall.audience import Audience
+from crossmem.operations.recall.delivery import Conversation, Message, deliver
+
+PROBE = "CROSSMEM_PROBE"  # set by `doctor`, whose trial runs are not a host's
+PROBE_ANSWER = "the hook works"
+
+_START_SECONDS = 0.9
+_PROMPT_SECONDS = 0.4
+_LOCK_SECONDS = 0.3
+
+
+class _Hook(NamedTuple):
+    host: Host
+    event: Event
+    machine: Machine
+    conversation: Conversation
+
+    def reply(self, work: Callable[[Library], Message]) -> str:
+        library = Library(self.machine, host=self.host, timeout=_LOCK_SECONDS)
+        return self.encoded(deliver(session.run(library, lambda _: None, work), self.conversation))
+
+    def encoded(self, text: str) -> str:
+        if not text:
+            return ""
+        # PowerShell reads a command's output in the console's code page.
+        reply = self.host.reply(self.event, text, self.machine)
+        return json.dumps(reply, ensure_ascii=self.machine.platform == "win32") + "\n"
+
+
+def _start(hook: _Hook) -> str:
+    from crossmem.operations.recall import digest, tiers
+
+    def render(filled: digest.Digest) -> str:
+        return hook.encoded(deliver(filled.message()))
+
+    def work(library: Library) -> Message:
+        if library.checkout:
+            library.registry.observe(library.checkout, visit=True)
+        _finish_later(library, refresh(library, seconds=_START_SECONDS, discover=False).complete)
+        audience, most = Audience(library, naming.target(library)), limits.HOOK_OUTPUT_BYTES - 1
+        room = min(limits.room(library.config.budget), most)
+        return digest.fitted(audience, tiers.gather(audience), room, most, render).message()
+
+    if not hook.event.resumed:
+        hook.conversation.restart()
+    return hook.reply(work)
+
+
+def _prompt(hook: _Hook) -> str:
+    from crossmem.operations.recall.prompt import remind
+
+    def work(library: Library) -> Message:
+        report = refresh_project(library, library.project, seconds=_PROMPT_SECONDS, discover=False)
+        _finish_later(library, report.complete)
+        audience = Audience(library, naming.Target(library.project, library.checkout))
+        return remind(audience, hook.event.prompt, hook.conversation.given())
+
+    return hook.reply(work)
+
+
+def _compaction(hook: _Hook) -> str:
+    hook.conversation.restart()
+    return ""
+
+
+_HANDLERS = {"start": _start, "prompt": _prompt, "compaction": _compaction}
+
+
+def answer(installed_for: Host, payload: Mapping[str, Any], machine: Machine) -> str:
+    """Nothing, or one object of the host's shape."""
+    host = hosts.sender(installed_for, payload, machine)
+    event = host.event(payload, machine)
+    if event.kind not in _HANDLERS or _has_own_hook(host, installed_for, event, machine):
+        return ""
+    machine, problem = machine._replace(cwd=machine.expand(event.cwd)), None
+    try:
+        return _HANDLERS[event.kind](
+            _Hook(host, event, machine, Conversation(machine, event.session))
+        )
+    except Exception as error:
+        problem = describe(error) if isinstance(error, EXPECTED) else "a bug; see errors.log"
+        raise
+    finally:
+        if PROBE not in machine.environment:  # a hook has nobody to tell but `doctor`
+            firing = {"time": time.time(), "problem": problem}
+            files.write_cache(machine.state_path(LAST_HOOK, installed_for.name), firing)
+
+
+def _has_own_hook(host: Host, installed_for: Host, event: Event, machine: Machine) -> bool:
+    """A host that runs another's hooks beside its own is to get its memory once."""
+    if installed_for.name in (host.name, host.shares_hooks_with):
+        return False
+    installed = files.read_cache(machine.state_path(INSTALLED))
+    return f"{event.kind} hook" in installed.get(host.name, {}).get("parts", ())
+
+
+def _finish_later(library: Library, is_complete: bool) -> None:
+    if not is_complete and not library.database.in_memory:
+        from crossmem.operations.background import jobs
+
+        with suppress(*EXPECTED):
+            jobs.start(library.machine, "index")

@@ -12,14 +12,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks import homes
+from crossmem.context.caller import opened
 from crossmem.core import limits
 from crossmem.core.errors import CrossmemError
 from crossmem.editors.entries import JsonServer, MarkdownBlock, TomlServer
-from crossmem.index import schema
-from crossmem.index.database import Database
 from crossmem.index.reader import Reader
-from crossmem.indexing.driver import refresh
-from crossmem.indexing.library import Library
 from crossmem.ingesters import File, read_notes
 from crossmem.operations.search import terms
 from crossmem.operations.search.results import Filters, search
@@ -63,7 +60,7 @@ _NOTICEABLE_SECONDS = 0.2
 
 
 def query(text):
-    terms.parse(Reader(Database(None, schema.TABLES, schema.VERSION, 0)), text)
+    terms.parse(Reader.empty(), text)
 
 
 def searched(text):
@@ -73,9 +70,9 @@ def searched(text):
         (homes.add_project(home, "newcomer") / "a.md").write_text(
             f"---\nname: a\n---\na {text * 5}"
         )
-        with Library(homes.machine(home)) as library:
-            refresh(library)
-            for hit in search(library, text, 10, Filters()):
+        with opened(homes.machine(home)) as caller:
+            caller.indexer.refresh()
+            for hit in search(caller, text, 10, Filters()):
                 hit.sought.excerpt(hit.memory.text, 300)
 
 

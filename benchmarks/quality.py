@@ -15,10 +15,8 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks import homes
+from crossmem.context.caller import opened
 from crossmem.hosts import HOSTS
-from crossmem.indexing import embedding
-from crossmem.indexing.driver import refresh
-from crossmem.indexing.library import Library
 from crossmem.operations.hooks import events
 from crossmem.operations.search.results import Filters, search
 from crossmem.semantic import switch
@@ -28,26 +26,26 @@ _PROMPT_FIGURES = {"question": "helped", "paraphrase": "on paraphrase", "none": 
 
 
 @contextmanager
-def library_of(notes, filler=0):
+def caller_of(notes, filler=0):
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder).resolve()
         homes.copy_notes(home, notes)
         homes.recombine(home, notes, filler)
-        with Library(homes.machine(home)) as library:
-            refresh(library)
-            yield library
+        with opened(homes.machine(home)) as caller:
+            caller.indexer.refresh()
+            yield caller
 
 
-def paths_of(library, query):
+def paths_of(caller, query):
     labels = (label.split("/") for label in query["relevant"])
-    home = Path(library.machine.home)
+    home = Path(caller.machine.home)
     return {str(homes.memory_folder(home, project) / name) for project, name in labels}
 
 
-def score_search(library, queries, outcomes):
+def score_search(caller, queries, outcomes):
     for query in queries:
-        hits = search(library, query["query"], 5, Filters())
-        right = [hit.memory.path in paths_of(library, query) for hit in hits]
+        hits = search(caller, query["query"], 5, Filters())
+        right = [hit.memory.path in paths_of(caller, query) for hit in hits]
         if query["relevant"]:
             outcomes["hit@1"].append(any(right[:1]))
             outcomes["hit@5"].append(any(right))
@@ -57,15 +55,15 @@ def score_search(library, queries, outcomes):
     return outcomes
 
 
-def score_prompts(library, queries, outcomes):
-    paths = {memory.id: memory.path for memory in library.index.everything()}
+def score_prompts(caller, queries, outcomes):
+    paths = {memory.id: memory.path for memory in caller.index.everything()}
     for query in queries:
-        relevant = paths_of(library, query)
+        relevant = paths_of(caller, query)
         if query["kind"] == "none" or (
             query["kind"] in _PROMPT_FIGURES and relevant & {*paths.values()}
         ):
             event = {"hook_event_name": "UserPromptSubmit", "prompt": query["query"]}
-            reply = events.answer(HOSTS["claude"], event, library.machine)
+            reply = events.answer(HOSTS["claude"], event, caller.machine)
             shown = {path for memory_id, path in paths.items() if f"[{memory_id}]" in reply}
             outcomes[_PROMPT_FIGURES[query["kind"]]].append(
                 bool(shown & relevant if relevant else shown)
@@ -79,19 +77,17 @@ def report(label, outcomes):
 
 
 def measure_prompts(notes, queries):
-    with library_of(notes) as library:
-        report("prompt", score_prompts(library, queries, defaultdict(list)))
+    with caller_of(notes) as caller:
+        report("prompt", score_prompts(caller, queries, defaultdict(list)))
     shuffled, outcomes = random.Random(0).sample(notes, len(notes)), defaultdict(list)
     for start in range(0, len(notes), _SMALL_GROUP):
-        with library_of(shuffled[start : start + _SMALL_GROUP]) as library:
-            score_prompts(library, queries, outcomes)
+        with caller_of(shuffled[start : start + _SMALL_GROUP]) as caller:
+            score_prompts(caller, queries, outcomes)
     report(f"prompt, groups of {_SMALL_GROUP}", outcomes)
     # The filler repeats the notes' own lines, so only interruptions can be judged.
-    with library_of(notes, _LARGE_GROUP - len(notes)) as library:
+    with caller_of(notes, _LARGE_GROUP - len(notes)) as caller:
         unrelated = [query for query in queries if query["kind"] == "none"]
-        report(
-            f"prompt, {_LARGE_GROUP} notes", score_prompts(library, unrelated, defaultdict(list))
-        )
+        report(f"prompt, {_LARGE_GROUP} notes", score_prompts(caller, unrelated, defaultdict(list)))
 
 
 def main():
@@ -104,13 +100,13 @@ def main():
     options = parser.parse_args()
     notes = homes.notes_of(options.corpus)
     queries = [json.loads(line) for line in options.queries.read_text("utf-8").splitlines()]
-    with library_of(notes) as library:
+    with caller_of(notes) as caller:
         if "words" in options.modes:
-            report("words", score_search(library, queries, defaultdict(list)))
+            report("words", score_search(caller, queries, defaultdict(list)))
         if "semantic" in options.modes:
-            model = switch.turn_on(library.machine, library.config.model, print)
-            embedding.embed_all(library, model, lambda _done, _total: None)
-            report("semantic", score_search(library, queries, defaultdict(list)))
+            switch.turn_on(caller.machine, caller.config.model, print)
+            caller.embeddings().embed_all(lambda _done, _total: None)
+            report("semantic", score_search(caller, queries, defaultdict(list)))
     if "prompt" in options.modes:
         measure_prompts(notes, queries)
 

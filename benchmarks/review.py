@@ -13,8 +13,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import homes
-from crossmem.indexing.driver import refresh
-from crossmem.indexing.library import Library
+from crossmem.context.caller import opened
 from crossmem.operations.recall.entries import gist
 from crossmem.operations.review.reviewing import review
 
@@ -87,16 +86,16 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder).resolve()
         homes.copy_notes(home, homes.notes_of(parser.parse_args().corpus))
-        with Library(homes.machine(home)) as library:
-            refresh(library)
-            for finding in review(library):
+        with opened(homes.machine(home)) as caller:
+            caller.indexer.refresh()
+            for finding in review(caller):
                 print(
                     f"{finding.kind}: {finding.evidence}",
                     *map(gist, finding.memories),
                     sep="\n    ",
                 )
             unused, planted = (
-                [note for note in library.index.everything() if note.is_whole_file],
+                [note for note in caller.index.everything() if note.is_whole_file],
                 {},
             )
             for kind, (plant, suits) in PLANTERS.items():
@@ -104,8 +103,8 @@ def main():
                 for note in planted[kind]:
                     unused.remove(note)
                     plant(home, note.place.project.rpartition("/")[2], note, rng)
-            refresh(library)
-            found = {(f.kind, memory.id) for f in review(library) for memory in f.memories}
+            caller.indexer.refresh()
+            found = {(f.kind, memory.id) for f in review(caller) for memory in f.memories}
     for kind, notes in planted.items():
         print(f"planted {kind}: {sum((kind, note.id) in found for note in notes)} of {_EACH} found")
 

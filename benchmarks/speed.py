@@ -20,8 +20,10 @@ from statistics import median
 
 from benchmarks import homes
 from benchmarks.timing import CROSSMEM, Bench, interleaved, timed
-from crossmem.indexing import embedding
-from crossmem.indexing.library import Library
+from crossmem.context.caller import opened
+from crossmem.core.state import SEMANTIC, VECTORS
+from crossmem.index.vectors import Vectors
+from crossmem.indexing.embeddings import passages
 from crossmem.semantic import switch
 
 FLOOR = [sys.executable, "-c", "import sqlite3, json"]
@@ -82,8 +84,8 @@ def first_sight(bench, size):
     seconds, _, reply = bench.hook()
     assert b"Notes on this project" in reply
     yield "Start hook, nothing indexed", f"{seconds:.2f} s"
-    with Library(homes.machine(bench.home)) as library:
-        while library.index.size() < size:  # the hook has left the rest to the background
+    with opened(homes.machine(bench.home)) as caller:
+        while caller.index.size() < size:  # the hook has left the rest to the background
             time.sleep(1)
     time.sleep(3)
     peaks = []
@@ -178,14 +180,16 @@ def servers(bench, _size):
 
 def meaning(bench, _size):
     """Embedding 100,000 notes takes hours, so most get the vectors of one of the first 1,000."""
-    with Library(homes.machine(bench.home)) as library:
-        model = switch.turn_on(library.machine, library.config.model, print)
-        rows = library.index.fingerprints()
-        real = library.index.at_rows(list(rows.values())[:_EMBEDDED])
-        samples = [embedding.embedded(embedding.encoder(model, 2), memory) for memory in real]
-        copies = [(key, *samples[n % len(samples)][1:]) for n, key in enumerate(rows)]
-        library.vectors(model.key).add(copies)
-    setting = Path(library.machine.state_path("semantic.json"))
+    with opened(homes.machine(bench.home)) as caller:
+        model = switch.turn_on(caller.machine, caller.config.model, print)
+        rows = caller.index.fingerprints()
+        real = caller.index.at_rows(list(rows.values())[:_EMBEDDED])
+        samples = [caller.embeddings().encoder(2).stored(passages(memory)) for memory in real]
+        copies = [(key, *samples[n % len(samples)]) for n, key in enumerate(rows)]
+    vectors = Vectors(caller.machine.state_path(VECTORS), model.key)
+    vectors.add(copies)
+    vectors.database.close()
+    setting = Path(caller.machine.state_path(SEMANTIC))
     on = setting.read_text()
 
     def search(state, queries):

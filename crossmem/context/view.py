@@ -1,34 +1,35 @@
-"""Who may see what. Every memory that leaves the library has passed `View.sees`."""
+"""Who may see what."""
 
-from collections.abc import Mapping
+import re
+from functools import cached_property
 
 from crossmem.core.config import Group
 from crossmem.core.memory import Place
-from crossmem.projects.groups import Groups, matches
-from crossmem.projects.registry import Registry
-from crossmem.stores.store import Store
+from crossmem.indexing.resources import Resources
+from crossmem.projects.registry import place_of
+from crossmem.projects.repository import Checkout
+from crossmem.stores.store import DEFAULT, Store
+
+UNKNOWN_PLACE = Place("unplaced", None, "")
 
 
 class View:
     def __init__(
-        self,
-        groups: Groups,
-        registry: Registry,
-        stores: Mapping[str, Store],
-        launched_in: str | None,
-        unsealed: bool,
+        self, resources: Resources, project: str | None, checkout: Checkout | None, unsealed: bool
     ) -> None:
-        self._groups, self._registry, self._stores = groups, registry, stores
-        self._project = launched_in
-        self._group = groups.of(launched_in) if launched_in else Group("")
-        self._unsealed = unsealed
+        self._groups, self._registry = resources.groups, resources.registry
+        self._machine, self._stores = resources.machine, resources.stores
+        self._project, self._unsealed = project, unsealed
+        self._group = self._groups.of(project, checkout) if project else Group("")
         self._decided: dict[Place, bool] = {}
 
-    def sees_project(self, project: str) -> bool:
-        if self._unsealed or not self._groups.configured:
+    def sees_group(self, group: Group) -> bool:
+        return self._unsealed or group == self._group or not (group.sealed or self._group.sealed)
+
+    def sees_project(self, project: str, checkout: Checkout | None = None) -> bool:
+        if not self._groups.has_seals:
             return True
-        group = self._groups.of(self._registry.current_key(project))
-        return group == self._group or not (group.sealed or self._group.sealed)
+        return self.sees_group(self._groups.of(self._registry.current_key(project), checkout))
 
     def sees(self, place: Place) -> bool:
         """Whether a search or a request by id may show a memory."""
@@ -52,8 +53,22 @@ class View:
         return not place.is_doc and self._groups.of(place.project) == self._groups.of(project)
 
     def is_joined(self, store: Store | None, project: str) -> bool:
-        names = self._registry.addresses_of(project)
-        return store is not None and any(matches(name, store.matches) for name in names)
+        return store is not None and self._groups.fits(project, store.matches)
+
+    def suits_every_project(self, place: Place) -> bool:
+        """Whether a memory for everywhere applies in every group, sealed or with its own store."""
+        return not any(
+            group.store if place.store else group.sealed for group in self._groups.configured
+        )
+
+    def hides_path_in(self, text: str) -> bool:
+        """Whether a warning or an error names a folder behind a seal, or something in one."""
+        for folder, is_seen in self._folders if self._groups.has_seals else ():
+            for spelling in filter(text.__contains__, {folder, self._machine.abbreviate(folder)}):
+                text, count = re.subn(rf"{re.escape(spelling)}(?![\w-])", " ", text)
+                if count and not is_seen:
+                    return True
+        return False
 
     def sees_store(self, store: Store) -> bool:
         if self._unsealed:
@@ -68,6 +83,21 @@ class View:
         served = [key for key in self._registry.projects if self.is_joined(store, key)]
         is_sealed = any(self._groups.of(name).sealed for name in [*store.matches, *served])
         return not self._group.sealed and not is_sealed
+
+    @cached_property
+    def _folders(self) -> list[tuple[str, bool]]:
+        """Each known folder and whether it is seen, the innermost first."""
+        registry = self._registry
+        folders = [
+            *((path, self.sees_project(s["project"])) for path, s in registry.checkouts.items()),
+            *(
+                (path, self.sees(place_of(p, UNKNOWN_PLACE)))
+                for path, p in registry.placements.items()
+            ),
+            *((store.path, self.sees_store(store)) for store in self._stores.values()),
+            *((path, self.sees_group(g)) for g in self._groups.configured for path in g.paths),
+        ]
+        return sorted(folders, key=lambda folder: (-len(folder[0]), folder[1]))
 
     def _decide(self, place: Place) -> bool:
         if place.project is not None:
@@ -86,4 +116,4 @@ class View:
         """A group has the store that it names, or else all those that no group names."""
         if group.store:
             return name == group.store
-        return name == "personal" or all(other.store != name for other in self._groups.configured)
+        return name == DEFAULT or all(other.store != name for other in self._groups.configured)

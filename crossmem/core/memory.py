@@ -70,6 +70,12 @@ class Place(NamedTuple):
         """What the user knows unplaced notes by."""
         return self.candidates.partition("\n")[0]
 
+    def moved_to(self, project: str) -> "Place":
+        return self._replace(scope="project", project=project)
+
+    def unplaced(self, candidates: list[str]) -> "Place":
+        return self._replace(scope="unplaced", project=None, candidates="\n".join(candidates))
+
 
 class Memory(NamedTuple):
     id: str
@@ -172,6 +178,12 @@ class Tombstone(NamedTuple):
     project: str | None
     store: str = ""
     team: bool = False
+
+    @property
+    def place(self) -> Place:
+        return Place(
+            "project" if self.project else "everywhere", self.project, SAVED, self.store, self.team
+        )
 
 
 def timestamp(seconds: float) -> str:

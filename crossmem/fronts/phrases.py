@@ -5,7 +5,6 @@ from typing import Any
 
 from crossmem.core import limits
 from crossmem.core.memory import Memory
-from crossmem.indexing.driver import Report
 from crossmem.operations.editing.forgetting import Forgotten
 from crossmem.operations.editing.saving import Saved
 from crossmem.operations.entities.connections import Relation, Summary
@@ -23,10 +22,10 @@ def overview(stats: Mapping[str, Any]) -> str:
     return f"{count(stats['memories'])} in {count(stats['projects'], 'project', 'projects')}"
 
 
-def ingested(report: Report, stats: Mapping[str, Any]) -> str:
-    read = count(report.read, "changed file", "changed files")
-    dropped = f", dropped {report.removed:,}" if report.removed else ""
-    return f"Read {read}{dropped}. The index has {overview(stats)}."
+def ingested(read: int, removed: int, stats: Mapping[str, Any]) -> str:
+    changed = count(read, "changed file", "changed files")
+    dropped = f", dropped {removed:,}" if removed else ""
+    return f"Read {changed}{dropped}. The index has {overview(stats)}."
 
 
 def initialised(project: str, sections: int) -> str:

@@ -15,20 +15,10 @@ from crossmem.hosts.opencode import OpenCode
 from crossmem.hosts.vscode import VSCode
 from crossmem.hosts.windsurf import Windsurf
 
-HOSTS: dict[str, Host] = {
-    host.name: host
-    for host in (
-        Claude(),
-        Gemini(),
-        Copilot(),
-        Codex(),
-        VSCode(),
-        Cursor(),
-        OpenCode(),
-        Windsurf(),
-        ClaudeDesktop(),
-    )
-}
+_ALL = (Claude, Gemini, Copilot, Codex, VSCode, Cursor, OpenCode, Windsurf, ClaudeDesktop)
+HOSTS: dict[str, Host] = {host.name: host() for host in _ALL}
+HOST_INGESTERS = [host.memory for host in HOSTS.values() if host.memory]
+HOST_SOURCES = {ingester.name for ingester in HOST_INGESTERS}
 
 
 def by_client(client: str) -> Host | None:

@@ -40,20 +40,28 @@ def is_unwritable(error: BaseException) -> bool:
 
 
 class Database:
-    def __init__(self, path: str | None, tables: str, version: int, timeout: float) -> None:
+    def __init__(self, path: str, tables: str, version: int, timeout: float) -> None:
         """With no path, the database is in memory."""
-        self.path = path or ""
+        self.path = path
         self.in_memory = False  # the file cannot be written, so this is a copy in memory
         self._tables, self._version, self._timeout = tables, version, timeout
         self._identity = 0
-        try:
-            self._open() if path else self._copy_to_memory()
-        except (sqlite3.Error, OSError) as error:
-            self.recover(error)
+        self._sql: sqlite3.Connection | None = None
+
+    @property
+    def sql(self) -> sqlite3.Connection:
+        """The file is opened, and made if need be, on first use."""
+        if self._sql is None:
+            try:
+                self._open() if self.path else self._copy_to_memory()
+            except (sqlite3.Error, OSError) as error:
+                self.recover(error)
+        assert self._sql
+        return self._sql
 
     def close(self) -> None:
-        if hasattr(self, "sql"):
-            self.sql.close()
+        if self._sql:
+            self._sql.close()
 
     def is_current(self) -> bool:
         """False once the file has been deleted or replaced."""
@@ -111,7 +119,7 @@ class Database:
             with suppress(FileExistsError):
                 os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
         self._identity = os.stat(self.path).st_ino
-        self.sql = self._connect(self.path)
+        self._sql = self._connect(self.path)
         try:
             self._prepare("WAL")
         except sqlite3.OperationalError as error:
@@ -119,7 +127,7 @@ class Database:
                 raise
             # Network file systems cannot share memory. An exclusive lock needs none to leave WAL.
             self.sql.close()
-            self.sql = self._connect(self.path)
+            self._sql = self._connect(self.path)
             self.sql.execute("PRAGMA locking_mode = EXCLUSIVE")
             self.sql.execute("PRAGMA journal_mode = DELETE")
             self.sql.execute("PRAGMA locking_mode = NORMAL")
@@ -178,7 +186,7 @@ class Database:
 
         self.close()
         self.in_memory = True
-        self.sql = self._connect(":memory:")
+        self._sql = self._connect(":memory:")
         with suppress(sqlite3.Error):
             stored = self._connect(f"file:{quote(self.path)}?immutable=1")
             try:

@@ -1,14 +1,14 @@
-"""Questions to the index. It answers for everyone; `operations.view` decides who sees what."""
+"""Questions to the index, answered with only the memories that a caller may see."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from crossmem.core.memory import DOC, Memory, Place, Tombstone
 from crossmem.index.database import Database
-from crossmem.index.schema import CONTENT_FIELDS, MEMORY_FIELDS, TOKENIZER
+from crossmem.index.schema import CONTENT_FIELDS, MEMORY_FIELDS, TABLES, TOKENIZER, VERSION
 
 _CHOSEN = "(SELECT value FROM json_each(?))"
 _OF_PROJECTS = f"project IN {_CHOSEN} OR project IS NULL"
@@ -18,12 +18,31 @@ _MEMORY = f"""
     SELECT {_PLACE}, m.row, f.path, m.{", m.".join(MEMORY_FIELDS)}, c.{", c.".join(CONTENT_FIELDS)}
     FROM {{table}} m CROSS JOIN contents c ON c.row = m.row CROSS JOIN files f ON f.id = m.file
 """
+_FEW_ROWS = 50
 _COLUMN_WEIGHTS = "4.0, 0.7, 1.0"  # head, extra, text
 
 
 class Reader:
-    def __init__(self, database: Database) -> None:
+    """Word counts and row numbers cover the whole index. Only `at_rows` turns a row into text."""
+
+    def __init__(self, database: Database, sees: Callable[[Place], bool] = lambda _: True) -> None:
         self._database = database
+        self._sees = self._admits = sees
+        self._min_importance = 0
+
+    @classmethod
+    def empty(cls) -> "Reader":
+        return cls(Database("", TABLES, VERSION, 0))
+
+    def close(self) -> None:
+        self._database.close()
+
+    def narrowed(self, wanted: Callable[[Place], bool], min_importance: int = 0) -> "Reader":
+        """A reader that gives fewer memories; none gives more."""
+        reader = Reader(self._database, self._sees)
+        reader._admits = cache(lambda place: self._admits(place) and wanted(place))
+        reader._min_importance = max(min_importance, self._min_importance)
+        return reader
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
@@ -51,16 +70,24 @@ class Reader:
         hashes, rows = [m.text_hash for m in memories], [m.row for m in memories]
         return list(self._memories(where, json.dumps(hashes), json.dumps(rows)))
 
-    def at_rows(self, rows: list[int]) -> list[Memory]:
+    def originals(self, correction: Memory) -> list[Memory]:
+        """What a correction stands in for, as it reads now."""
+        where, reader = "WHERE m.id = ? AND NOT m.managed", Reader(self._database, self._sees)
+        return list(reader._memories(where, correction.id, hidden_too=True))
+
+    def at_rows(self, rows: list[int], limit: int | None = None) -> list[Memory]:
+        if limit or len(rows) > _FEW_ROWS:  # leave the texts of the others unread
+            admitted = self.fingerprints_at(rows)
+            rows = [row for row in rows if row in admitted][:limit]
         where = f"WHERE m.row IN {_CHOSEN}"
         found = {m.row: m for m in self._memories(where, json.dumps(rows))}
         return [found[row] for row in rows if row in found]
 
-    def in_project(self, project: str) -> list[Memory]:
-        return list(self._memories("WHERE m.project = ?", project))
+    def in_project(self, project: str | None) -> list[Memory]:
+        return list(self._memories("WHERE m.project IS ?", project))
 
-    def without_project(self, scope: str) -> list[Memory]:
-        return list(self._memories("WHERE m.project IS NULL AND m.scope = ?", scope))
+    def for_everywhere(self) -> list[Memory]:
+        return list(self._memories("WHERE m.project IS NULL AND m.scope = 'everywhere'"))
 
     def linking_to(self, targets: Iterable[str]) -> list[Memory]:
         where = f"WHERE m.row IN (SELECT row FROM links WHERE target IN {_CHOSEN})"
@@ -70,7 +97,7 @@ class Reader:
         """Lessons that may hold in other projects, the most important and recent first."""
         order = "ORDER BY m.importance DESC, m.updated DESC, m.id"
         rows = self._ask(f"SELECT m.row, {_PLACE} FROM shown m WHERE m.portable {order}")
-        return ((row, _place(place)) for row, place in rows)
+        return ((row, place) for row, text in rows if self._admits(place := _place(text)))
 
     def latest(self, projects: Iterable[str], limit: int) -> list[int]:
         query = f"SELECT row FROM memories WHERE project IN {_CHOSEN} AND source != '{DOC}'"
@@ -87,14 +114,6 @@ class Reader:
         )
         return [row for (row,) in self._ask(query, json.dumps(weights), limit)]
 
-    def places(self, rows: Collection[int]) -> list[tuple[int, int, Place]]:
-        """Row, importance and place, for those of `rows` that nothing hides."""
-        query = f"SELECT m.row, m.importance, {_PLACE} FROM shown m WHERE m.row IN {_CHOSEN}"
-        return [
-            (row, importance, _place(place))
-            for row, importance, place in self._ask(query, json.dumps(list(rows)))
-        ]
-
     def rows_in(self, projects: Iterable[str]) -> set[int]:
         """The rows of these projects, and those of no project."""
         query = f"SELECT row FROM memories WHERE {_OF_PROJECTS}"
@@ -107,37 +126,37 @@ class Reader:
         return int(next(self._ask(query, json.dumps(list(projects))))[0])
 
     def counts(self) -> dict[Place, int]:
-        rows = self._ask(f"SELECT count(*), {_PLACE} FROM shown m GROUP BY {_PLACE}")
-        return {_place(place): count for count, place in rows}
+        return {place: count for place, count in self._counts() if self._admits(place)}
+
+    def count_hidden(self, among: Callable[[Place], bool]) -> int:
+        return sum(
+            count for place, count in self._counts() if not self._sees(place) and among(place)
+        )
 
     def size(self) -> int:
         return int(next(self._ask("SELECT count(*) FROM memories"))[0])
 
     def tombstones(self) -> list[Tombstone]:
-        query = f"SELECT {', '.join(Tombstone._fields)} FROM tombstones"
-        return list(map(Tombstone._make, self._ask(query)))
+        rows = self._ask(f"SELECT {', '.join(Tombstone._fields)} FROM tombstones")
+        return [found for found in map(Tombstone._make, rows) if self._sees(found.place)]
 
-    def annotations(self, kind: str, folders: Iterable[str] | None = None) -> list[tuple[str, str]]:
+    def annotations(self, kind: str, folder: str | None = None) -> list[tuple[str, str]]:
         """Paths of files, each with an annotation of this kind."""
         query = (
-            "SELECT f.path, r.value FROM annotations r JOIN files f ON f.id = r.file WHERE kind = ?"
+            "SELECT f.path, a.value FROM annotations a JOIN files f ON f.id = a.file WHERE kind = ?"
         )
-        if folders is None:
-            return sorted(self._ask(query, kind))
-        within = f" AND f.folder IN (SELECT id FROM folders WHERE path IN {_CHOSEN})"
-        return sorted(self._ask(query + within, kind, json.dumps(list(folders))))
+        within = " AND f.folder IN (SELECT id FROM folders WHERE path = ?)"
+        rows = sorted(self._ask(query + within, kind, folder) if folder else self._ask(query, kind))
+        seen = set(filter(self.sees_file, {path for path, _ in rows}))
+        return [(path, value) for path, value in rows if path in seen]
 
-    def places_near(self, path: str) -> list[Place]:
-        """The places of a file's memories or, if it has none, of those in its folder."""
+    def sees_file(self, path: str) -> bool:
+        """Whether it sees all the memories of a file or, if that has none, of its folder."""
         query = f"SELECT DISTINCT {_PLACE} FROM memories m JOIN files f ON f.id = m.file WHERE "
         rows = list(self._ask(query + "f.path = ?", path)) or self._ask(
             query + "f.folder IN (SELECT folder FROM files WHERE path = ?)", path
         )
-        return [_place(place) for (place,) in rows]
-
-    def revision(self) -> float:
-        """Changes with every write, by any process."""
-        return float(next(self._ask("SELECT total(revision) FROM folders"))[0])
+        return all(self._sees(_place(place)) for (place,) in rows)
 
     def matching(self, expression: str) -> set[int]:
         # One string is several times quicker to fetch than as many rows.
@@ -189,12 +208,10 @@ class Reader:
         return dict(self._ask(query, limit))
 
     def fingerprints_at(self, rows: Iterable[int]) -> dict[int, str]:
-        query = f"SELECT row, fingerprint FROM memories WHERE row IN {_CHOSEN}"
-        return dict(self._ask(query, json.dumps(list(rows))))
+        return self._fingerprints("row", list(rows))
 
     def rows_with(self, fingerprints: Iterable[str]) -> dict[int, str]:
-        query = f"SELECT row, fingerprint FROM memories WHERE fingerprint IN {_CHOSEN}"
-        return dict(self._ask(query, json.dumps(list(fingerprints))))
+        return self._fingerprints("fingerprint", list(fingerprints))
 
     def among_texts(self, texts: list[str], expressions: list[str]) -> list[set[int]]:
         """For each expression, the positions of the texts that it matches."""
@@ -208,14 +225,34 @@ class Reader:
         finally:
             sql.execute("DROP TABLE temp.texts")
 
-    def _ask(self, query: str, *values: str | int) -> Iterator[Any]:
+    def _ask(self, query: str, *values: str | int | None) -> Iterator[Any]:
         return self._database.sql.execute(query, values)
 
-    def _memories(self, clause: str, *values: str, hidden_too: bool = False) -> Iterator[Memory]:
+    def _counts(self) -> Iterator[tuple[Place, int]]:
+        query = f"SELECT {_PLACE}, count(*) FROM shown m GROUP BY {', '.join(Place._fields)}"
+        return ((_place(place), count) for place, count in self._ask(query))
+
+    def _fingerprints(self, column: str, chosen: list[int] | list[str]) -> dict[int, str]:
+        where = f"{column} IN {_CHOSEN} AND importance >= ?"
+        query = f"SELECT row, fingerprint, {_PLACE} FROM shown m WHERE {where}"
+        rows = self._ask(query, json.dumps(chosen), self._min_importance)
+        return {row: fingerprint for row, fingerprint, place in rows if self._admits(_place(place))}
+
+    def _memories(
+        self, clause: str, *values: str | None, hidden_too: bool = False
+    ) -> Iterator[Memory]:
         query = _MEMORY.format(table="memories" if hidden_too else "shown") + clause
         for place, row, path, *stored in self._ask(query, *values):
             fields = dict(zip(_FIELDS, stored, strict=True))
-            yield Memory(place=_place(place), row=row, path=path, **fields)
+            memory = Memory(place=_place(place), row=row, path=path, **fields)
+            if self._admits(memory.place) and memory.importance >= self._min_importance:
+                yield self._marked(memory) if memory.corrects and memory.managed else memory
+
+    def _marked(self, correction: Memory) -> Memory:
+        hashes = {original.text_hash for original in self.originals(correction)}
+        return correction._replace(
+            original_changed=bool(hashes) and correction.corrects not in hashes
+        )
 
 
 @lru_cache(maxsize=10_000)

@@ -93,12 +93,17 @@ class Writer:
         """Merge the full-text index into one piece, which is quicker to search."""
         self._database.sql.execute("INSERT INTO fts (fts) VALUES ('optimize')")
 
-    def invalidate(self, kind: str, value: str) -> None:
-        """Have the files with this annotation read again."""
-        marked = "SELECT file FROM annotations WHERE kind = ? AND value = ?"
-        sql = self._database.sql
+    def revision(self) -> float:
+        return float(
+            self._database.sql.execute("SELECT total(revision) FROM folders").fetchone()[0]
+        )
+
+    def invalidate(self, kind: str, values: Iterable[str]) -> None:
+        """Have the files with one of these annotations read again."""
+        marked = f"SELECT file FROM annotations WHERE kind = ? AND value IN {_CHOSEN}"
+        sql, chosen = self._database.sql, (kind, json.dumps(list(values)))
         with self._database.transaction():
-            sql.execute(f"UPDATE files SET stamp = NULL WHERE id IN ({marked})", (kind, value))
+            sql.execute(f"UPDATE files SET stamp = NULL WHERE id IN ({marked})", chosen)
             sql.execute(
                 "UPDATE folders SET signature = NULL, revision = revision + 1"
                 " WHERE id IN (SELECT folder FROM files WHERE stamp IS NULL)"

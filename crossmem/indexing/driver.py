@@ -9,19 +9,14 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from crossmem.core.errors import describe
-from crossmem.core.files import is_inside
 from crossmem.core.memory import Place
-from crossmem.core.state import STORES
-from crossmem.hosts import HOSTS
 from crossmem.index import database
 from crossmem.index.writer import FileUpdate, FolderState, FolderUpdate, Writer
-from crossmem.indexing.library import Library
 from crossmem.indexing.placing import Placer
-from crossmem.indexing.sources import Scan, Source, all_ingesters, store_ingesters
+from crossmem.indexing.resources import Resources
+from crossmem.indexing.sources import Scan, Source, all_ingesters, concerns, store_ingesters
 from crossmem.ingesters import Ingester
 from crossmem.ingesters.listing import Listing, list_files
-from crossmem.projects import repository
-from crossmem.text import words
 
 Progress = Callable[[int, int], None]  # done, total
 
@@ -45,89 +40,33 @@ class _Job(NamedTuple):
     listing: Listing
 
 
-def refresh(
-    library: Library,
-    *,
-    seconds: float = math.inf,
-    only: Callable[[Source], bool] | None = None,
-    discover: bool = True,
-    progress: Progress | None = None,
-) -> Report:
-    """Index what has changed, the current project's first, for at most about `seconds`."""
-    if library.groups.has_seals:  # a new remote may have taken a project behind one
-        library.registry.follow_remotes()
-    run = _Refresh(library, time.monotonic() + seconds, progress)
-    return run.until_settled(lambda: all_ingesters(library, discover=discover), only, prune=True)
-
-
-def refresh_project(
-    library: Library, project: str | None, *, seconds: float = math.inf, discover: bool = True
-) -> Report:
-    return refresh(library, seconds=seconds, only=concerns(library, project), discover=discover)
-
-
-def refresh_stores(library: Library) -> Report:
-    run = _Refresh(library, math.inf, None)
-    return run.until_settled(lambda: store_ingesters(library), None, prune=False)
-
-
-def revision(library: Library) -> object:
-    """Changes with the settings, and with every write to the index by any process."""
-    return library.index.revision(), library.config, library.stores
-
-
-def folders_to_watch(library: Library) -> set[str]:
-    """The hosts' memory folders and the stores, as a few trees: each watch takes a thread."""
-    machine = library.machine
-    own = machine.state_path(STORES)
-    stores = {own if is_inside(s.path, own) else s.path for s in library.stores.values()}
-    return stores.union(*(host.memory_trees(machine) for host in HOSTS.values()))
-
-
-def refresh_unwatched(library: Library, watched: Iterable[str]) -> Report:
-    """The current project's files, and all notes whose changes send no event."""
-    trees, is_own = tuple(tree + os.sep for tree in watched), concerns(library, library.project)
-
-    def is_due(source: Source) -> bool:
-        path = source.folder.path
-        is_watched = (path + os.sep).startswith(trees) and not os.path.islink(path)
-        return (is_own(source) and not source.store) or not (is_watched or source.is_docs)
-
-    return refresh(library, only=is_due)
-
-
-def concerns(library: Library, project: str | None) -> Callable[[Source], bool]:
-    """Picks the folders that may hold memories for a project, without looking inside any."""
-    registry = library.registry
-    known = registry.projects.get(project or "")
-    paths = set(known["paths"] if known else ())
-    names = {words.slug(repository.short_name(path)) for path in paths}
-
-    def is_concerned(source: Source) -> bool:
-        folder = source.folder
-        if source.is_docs:
-            return source.root in paths
-        placement = registry.placements.get(folder.path)
-        if placement and placement["project"] == project:
-            return True
-        if folder.locate:
-            return any(name in folder.label.lower() for name in names)
-        return folder.scope != "unplaced"
-
-    return is_concerned
-
-
-class _Refresh:
-    def __init__(self, library: Library, deadline: float, progress: Progress | None) -> None:
-        self._library = library
-        self._writer = Writer(library.database)
+class Refresh:
+    def __init__(
+        self,
+        resources: Resources,
+        project: str | None,
+        seconds: float = math.inf,
+        progress: Progress | None = None,
+    ) -> None:
+        self._resources, self._project, self._progress = resources, project, progress
+        self._writer = Writer(resources.database)
         self._started = time.monotonic()
-        self._deadline = deadline
-        self._progress = progress
-        self._placer = Placer(library)
+        self._deadline = self._started + seconds
+        self._placer = Placer(resources)
         self._report = Report()
 
-    def until_settled(
+    def run(self, only: Callable[[Source], bool] | None = None) -> Report:
+        if self._resources.groups.has_seals:  # a new remote may have taken a project behind one
+            self._resources.registry.follow_remotes()
+        discover = self._deadline == math.inf  # looking for plug-ins is too slow for a hook
+        return self._until_settled(
+            lambda: all_ingesters(self._resources, discover=discover), only, prune=True
+        )
+
+    def run_stores(self) -> None:
+        self._until_settled(lambda: store_ingesters(self._resources), None, prune=False)
+
+    def _until_settled(
         self,
         ingesters: Callable[[], list[Ingester]],
         only: Callable[[Source], bool] | None,
@@ -135,14 +74,14 @@ class _Refresh:
     ) -> Report:
         """Projects met on the way can claim notes that were read before them, so go again."""
         for _ in range(4):
-            stamp = self._placer.stamp
+            stamp = self._current_placer().stamp
             try:
                 self._pass(ingesters(), only, prune)
             except database.Error as error:
                 if database.is_busy(error) and self._deadline < math.inf:
                     self._report.complete = False
                     break
-                self._library.database.recover(error)
+                self._resources.database.recover(error)
             else:
                 if self._current_placer().stamp == stamp or not self._report.complete:
                     break
@@ -152,13 +91,13 @@ class _Refresh:
         self, ingesters: list[Ingester], only: Callable[[Source], bool] | None, prune: bool
     ) -> None:
         states = self._writer.folders()
-        scan = Scan(self._library, ingesters)
+        scan = Scan(self._resources, ingesters)
         lost = [state for state in states.values() if prune and scan.has_lost(state)]
         if lost:
             self._report.removed += sum(len(self._writer.stamps(state)) for state in lost)
             self._writer.drop(lost)
         sources = [source for source in scan.sources.values() if only is None or only(source)]
-        is_urgent = concerns(self._library, self._library.project)
+        is_urgent = concerns(self._resources.registry, self._project)
         # Stores go first, as they say what is purged; then what this conversation is waiting for.
         stages: tuple[list[Source], ...] = ([], [], [])
         for source in sources:
@@ -171,7 +110,7 @@ class _Refresh:
     def _compact_after(self, read: int) -> None:
         """Worth its time only when much of the index is new, and there is no deadline."""
         is_bulk = self._deadline == math.inf and read > _DEADLINE_BATCH_FILES
-        if is_bulk and read > self._library.index.size() / 2:
+        if is_bulk and read > self._resources.index.size() / 2:
             self._writer.compact()
 
     def _jobs(
@@ -190,7 +129,12 @@ class _Refresh:
         try:
             listing = list_files(source.folder, state.imports.splitlines() if state else ())
         except OSError as error:
-            self._library.warnings.append(f"cannot read {describe(error)}")
+            self._resources.warnings[f"cannot read {describe(error)}"] = ""
+            if (
+                source.folder.locate
+                and source.folder.path not in self._resources.registry.placements
+            ):
+                self._settle([_Job(source, state, {})])  # its project decides who may be told
             return None
         if state is None:
             # An empty folder is worth a record only for the project that it reveals.
@@ -232,7 +176,7 @@ class _Refresh:
         from crossmem.indexing.reading import FileReader
 
         self._settle(batch)
-        reader = FileReader(self._library, self._current_placer())
+        reader = FileReader(self._resources, self._current_placer())
         updates, unfinished, characters = [], [], 0
         for job in batch:
             source = job.source
@@ -265,7 +209,7 @@ class _Refresh:
         return [(job, ok and bool(u.files)) for job, u, ok, more in outcomes if more or not ok]
 
     def _settle(self, batch: list[_Job]) -> None:
-        registry, placer = self._library.registry, self._placer
+        registry, placer = self._resources.registry, self._placer
         for job in batch:
             if job.source.is_docs:
                 registry.project_at(job.source.root)  # the path may have passed to another project
@@ -283,9 +227,9 @@ class _Refresh:
         for name, file_stamp in job.listing.items():
             path = os.path.join(job.source.folder.path, name)
             if name in unreadable:
-                self._library.warnings.append(f"cannot read {path}")
+                self._resources.warnings[f"cannot read {path}"] = path
             elif path.encode(errors="replace").decode() != path:
-                self._library.warnings.append(f"skipped {path!a}: its name is not valid UTF-8")
+                self._resources.warnings[f"skipped {path!a}: its name is not valid UTF-8"] = path
             else:
                 place = self._placer.of_file(job.source, name)
                 where = zlib.crc32(f"{place.scope} {place.project} {place.candidates}".encode())
@@ -307,6 +251,6 @@ class _Refresh:
         return time.monotonic() > self._deadline
 
     def _current_placer(self) -> Placer:
-        if self._library.registry.stamp() != self._placer.stamp:
-            self._placer = Placer(self._library)
+        if self._resources.registry.stamp() != self._placer.stamp:
+            self._placer = Placer(self._resources)
         return self._placer

@@ -8,12 +8,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from crossmem.core.memory import EVERYWHERE, UNPLACED, Place
-from crossmem.indexing.library import Library
-from crossmem.indexing.sources import HOST_SOURCES, Source
+from crossmem.hosts import HOST_SOURCES
+from crossmem.indexing.resources import Resources
+from crossmem.indexing.sources import Source
 from crossmem.ingesters import Record
 from crossmem.ingesters.notes import list_items
 from crossmem.projects import repository
-from crossmem.projects.registry import Placement
+from crossmem.projects.registry import Placement, place_of
 from crossmem.projects.repository import is_path, project_key
 
 if TYPE_CHECKING:
@@ -27,9 +28,9 @@ def _checksum(*values: object) -> int:
 class Placer:
     """Holds for one state of the registry: make another when its stamp has changed."""
 
-    def __init__(self, library: Library) -> None:
-        self._library = library
-        self._registry = library.registry
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+        self._registry = resources.registry
         self.stamp = self._registry.stamp()
 
     def context(self, source: Source) -> int:
@@ -84,7 +85,7 @@ class Placer:
         if store:
             return place._replace(store=store.name, team=store.team)
         if source.is_docs:
-            return _in(place, self._registry.checkouts[source.root]["project"])
+            return place.moved_to(self._registry.checkouts[source.root]["project"])
         if source.folder.scope == "everywhere":
             return place
         placement = self._registry.placements[source.folder.path]
@@ -92,10 +93,10 @@ class Placer:
             project, modified = placement["kept"][name]
             project = self._registry.current_key(project)
             if _modification_times(source.folder.path, [name]).get(name) == modified:
-                return _in(place, project)
+                return place.moved_to(project)
             # Edited under the folder's new project, so it may speak of both.
-            return _among(place, [source.folder.label, project, placement["project"] or ""])
-        return _placed(place, placement)
+            return place.unplaced([source.folder.label, project, placement["project"] or ""])
+        return place_of(placement, place)
 
     def divided(self, source: Source, record: Record) -> list[Record]:
         """One bullet that names a project is not to take its whole section there."""
@@ -116,9 +117,9 @@ class Placer:
         if self._uses_mentions(source) and place.project is None:
             named = self._mentions.projects_in(f"{record.section}\n{record.title}\n{record.text}")
             if len(named) == 1 and place.scope == "everywhere":
-                return _in(place, named.pop())
+                return place.moved_to(named.pop())
             if named:
-                return _among(place, [source.folder.label, *sorted(named)])
+                return place.unplaced([source.folder.label, *sorted(named)])
         return place
 
     def project_of_store_entry(self, key: str | None) -> str | None:
@@ -129,11 +130,15 @@ class Placer:
     def _of_saved(self, source: Source, place: Place, key: str) -> Place:
         project = self.project_of_store_entry(key)
         if project is None:
-            return place if key.lower() == EVERYWHERE else _among(place, [place.store])
+            return place if key.lower() == EVERYWHERE else place.unplaced([place.store])
         # A team store speaks only for the projects that it was joined for.
-        if place.team and not self._library.view.is_joined(source.store, project):
-            return _among(place, [project])
-        return _in(place, self._registry.introduce(project))
+        if (
+            source.store
+            and place.team
+            and not self._resources.groups.fits(project, source.store.matches)
+        ):
+            return place.unplaced([project])
+        return place.moved_to(self._registry.introduce(project))
 
     def _of_block(self, source: Source, place: Place, block: str, path: str) -> Place:
         key = f"{source.folder.path}#{block}#{path}"
@@ -145,12 +150,12 @@ class Placer:
             if found != placement:
                 with self._registry.editing():
                     self._registry.placements[key] = placement = found
-        return _placed(place, placement or found)
+        return place_of(placement or found, place)
 
     def _project_named(self, name: str) -> str | None:
         """The project for a path, or for a remote in any spelling."""
         if os.path.isabs(name) or name.startswith("~"):
-            return self._registry.project_at(self._library.machine.expand(name))
+            return self._registry.project_at(self._resources.machine.expand(name))
         if is_path(name) or name.startswith("vscode-"):
             return None  # a folder on another machine
         return self._registry.introduce(project_key(name)) if name else None
@@ -162,7 +167,7 @@ class Placer:
         kept = {name: pin for name, pin in earlier.get("kept", {}).items() if name in times}
         old = earlier["project"]
         if old and old != now["project"]:
-            checkouts = (repository.find(path, self._library.machine.home) for path in paths)
+            checkouts = (repository.find(path, self._resources.machine.home) for path in paths)
             born = max((checkout.born_ns for checkout in checkouts if checkout), default=0)
             for name, modified in times.items():
                 if modified <= earlier["seen_ns"] or modified < born:
@@ -171,7 +176,7 @@ class Placer:
 
     def _uses_mentions(self, source: Source) -> bool:
         if source.folder.scope == "unplaced":  # there, a name only decides the side of a seal
-            return self._library.groups.has_seals
+            return self._resources.groups.has_seals
         return source.folder.scope == "everywhere" and source.ingester.name in HOST_SOURCES
 
     @cached_property
@@ -179,25 +184,12 @@ class Placer:
         from crossmem.projects.mentions import Mentions
         from crossmem.text.common import is_common
 
-        return Mentions(self._registry, self._library.machine, is_common)
+        return Mentions(self._registry, self._resources.machine, is_common)
 
 
 def _is_mixed(source: Source) -> bool:
     folder = source.folder
     return folder.scope == "project" and not folder.locate and not folder.project
-
-
-def _in(place: Place, project: str) -> Place:
-    return place._replace(scope="project", project=project)
-
-
-def _among(place: Place, candidates: list[str]) -> Place:
-    return place._replace(scope="unplaced", project=None, candidates="\n".join(candidates))
-
-
-def _placed(place: Place, placement: Placement) -> Place:
-    project = placement["project"]
-    return _in(place, project) if project else _among(place, placement.get("suspects", []))
 
 
 def _modification_times(folder: str, names: Iterable[str]) -> dict[str, int]:

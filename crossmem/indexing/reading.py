@@ -18,8 +18,8 @@ from crossmem.core.memory import (
     id_from,
 )
 from crossmem.index.writer import FileUpdate, Searchable
-from crossmem.indexing.library import Library
 from crossmem.indexing.placing import Placer
+from crossmem.indexing.resources import Resources
 from crossmem.indexing.sources import Source
 from crossmem.ingesters import File, Record
 from crossmem.ingesters.protocol import Annotation
@@ -33,8 +33,8 @@ _PATH_LIKE = r"[/\\][\w.()-]{1,80}[/\\]\w"
 
 
 class FileReader:
-    def __init__(self, library: Library, placer: Placer) -> None:
-        self._library, self._placer = library, placer
+    def __init__(self, resources: Resources, placer: Placer) -> None:
+        self._resources, self._placer = resources, placer
         self._lexicon = words.Lexicon()
 
     def vocabulary(self) -> set[str]:
@@ -66,7 +66,7 @@ class FileReader:
             return self._skipped(update._replace(tombstones=[]), problem)
 
     def _skipped(self, update: FileUpdate, problem: str) -> FileUpdate:
-        self._library.warnings.append(f"skipped {problem}")
+        self._resources.warnings[f"skipped {problem}"] = update.path
         return update._replace(annotations=[("problem", problem)])
 
     def _with_items(
@@ -106,7 +106,7 @@ class FileReader:
         if source.store:
             origin = f"{source.store.name}:{file.name}"
         elif place.is_doc:
-            origin = f"{self._library.registry.first_key(place.project or '')}:{file.name}"
+            origin = f"{self._resources.registry.first_key(place.project or '')}:{file.name}"
         else:
             origin = file.path
         content = f"{record.section} {text_hash}" if record.line else ""
@@ -151,7 +151,7 @@ class FileReader:
     @cached_property
     def _purged(self) -> dict[str, list[Tombstone]]:
         purged: dict[str, list[Tombstone]] = {}
-        for tombstone in self._library.index.tombstones():
+        for tombstone in self._resources.index.tombstones():
             if tombstone.kind == "purged" and not tombstone.team:
                 purged.setdefault(tombstone.text_hash, []).append(tombstone)
         return purged

@@ -1,20 +1,20 @@
 """Every folder that crossmem reads, from every ingester."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from crossmem.core.errors import CrossmemError, describe
-from crossmem.hosts import HOSTS
+from crossmem.hosts import HOST_INGESTERS, HOST_SOURCES
 from crossmem.index.writer import FolderState
-from crossmem.indexing.library import Library
+from crossmem.indexing.resources import Resources
 from crossmem.ingesters import Folder, Ingester, plugins
 from crossmem.ingesters.configured import ConfiguredSource
 from crossmem.ingesters.docs import Docs
+from crossmem.projects import repository
+from crossmem.projects.registry import Registry
 from crossmem.stores.ingester import StoreIngester
 from crossmem.stores.store import Store
-
-HOST_INGESTERS = [host.memory for host in HOSTS.values() if host.memory]
-HOST_SOURCES = {ingester.name for ingester in HOST_INGESTERS}
+from crossmem.text import words
 
 
 class Source(NamedTuple):
@@ -35,20 +35,20 @@ class Source(NamedTuple):
 class Scan:
     """The folders that some ingesters list just now."""
 
-    def __init__(self, library: Library, ingesters: Iterable[Ingester]) -> None:
+    def __init__(self, resources: Resources, ingesters: Iterable[Ingester]) -> None:
         self.sources: dict[tuple[str, str], Source] = {}
         self._listed: dict[tuple[str, str], bool] = {}  # for each root, whether it could be read
         for ingester in ingesters:
             store = ingester.store if isinstance(ingester, StoreIngester) else None
-            for root in ingester.roots(library.machine):
+            for root in ingester.roots(resources.machine):
                 self._listed[ingester.name, root] = True
                 try:
-                    for folder in ingester.folders(root, library.machine):
+                    for folder in ingester.folders(root, resources.machine):
                         source = Source(ingester, root, folder, store)
                         self.sources.setdefault((ingester.name, folder.path), source)
                 except (OSError, CrossmemError) as error:
                     self._listed[ingester.name, root] = False
-                    library.warnings.append(describe(error))
+                    resources.warnings[describe(error)] = ""
 
     def has_lost(self, folder: FolderState) -> bool:
         """Whether an indexed folder is gone, rather than out of this process's sight."""
@@ -59,22 +59,44 @@ class Scan:
         return self._listed.get((folder.source, folder.root), is_configured)
 
 
-def store_ingesters(library: Library) -> list[Ingester]:
-    return [StoreIngester(store) for store in library.stores.values()]
+def store_ingesters(resources: Resources) -> list[Ingester]:
+    return [StoreIngester(store) for store in resources.stores.values()]
 
 
-def all_ingesters(library: Library, *, discover: bool) -> list[Ingester]:
-    visited = [path for path, sighting in library.registry.checkouts.items() if sighting["visited"]]
+def all_ingesters(resources: Resources, *, discover: bool) -> list[Ingester]:
+    visited = [
+        path for path, sighting in resources.registry.checkouts.items() if sighting["visited"]
+    ]
     built_in: list[Ingester] = [
-        *store_ingesters(library),
+        *store_ingesters(resources),
         Docs(visited),
         *HOST_INGESTERS,
-        *map(ConfiguredSource, library.config.sources),
+        *map(ConfiguredSource, resources.config.sources),
     ]
     taken = {StoreIngester.name, *(ingester.name for ingester in built_in)}
-    for plugin in (plugins.discover if discover else plugins.remembered)(library.machine):
+    for plugin in (plugins.discover if discover else plugins.remembered)(resources.machine):
         if plugin.name in taken:
-            library.warnings.append(f"plug-in {plugin.name} is ignored: its name is taken")
+            resources.warnings[f"plug-in {plugin.name} is ignored: its name is taken"] = ""
         else:
             built_in.append(plugin)
     return built_in
+
+
+def concerns(registry: Registry, project: str | None) -> Callable[[Source], bool]:
+    """Picks the folders that may hold memories for a project, without looking inside any."""
+    known = registry.projects.get(project or "")
+    paths = set(known["paths"] if known else ())
+    names = {words.slug(repository.short_name(path)) for path in paths}
+
+    def is_concerned(source: Source) -> bool:
+        folder = source.folder
+        if source.is_docs:
+            return source.root in paths
+        placement = registry.placements.get(folder.path)
+        if placement and placement["project"] == project:
+            return True
+        if folder.locate:
+            return any(name in folder.label.lower() for name in names)
+        return folder.scope != "unplaced"
+
+    return is_concerned

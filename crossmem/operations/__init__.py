@@ -1,1 +1,1 @@
-"""What crossmem does. Every front calls these functions, with a `Library`."""
+"""What crossmem does. Every front calls these functions, with a `Caller`."""

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from crossmem.core.config import Group
 from crossmem.core.machine import Machine
 from crossmem.projects.registry import Registry
-from crossmem.projects.repository import is_path, is_remote, normalise_remote
+from crossmem.projects.repository import Checkout, is_path, is_remote, normalise_remote
 
 
 class Groups:
@@ -23,17 +23,23 @@ class Groups:
             for group in sorted(configured, key=lambda group: not group.sealed)
         ]
         self.has_seals = any(group.sealed for group in self.configured)
-        self._found: dict[tuple[str, int], Group] = {}
+        self._found: dict[tuple[str, ...], Group] = {}
 
-    def of(self, project: str) -> Group:
+    def of(self, project: str, checkout: Checkout | None = None) -> Group:
+        """The registry may not have seen `checkout` yet, or not with its present remote."""
         names = self._registry.addresses_of(project)
-        key = project, len(names)
+        if checkout:
+            names += filter(None, (checkout.root, checkout.remote))
+        key = tuple(names)
         if key not in self._found:
             default = project.rpartition("/")[0] if is_remote(project) else project
-            self._found[key] = self.claiming(names) or Group(default)
+            self._found[key] = self._claiming(names) or Group(default)
         return self._found[key]
 
-    def claiming(self, names: list[str]) -> Group | None:
+    def fits(self, project: str, patterns: tuple[str, ...]) -> bool:
+        return any(matches(name, patterns) for name in self._registry.addresses_of(project))
+
+    def _claiming(self, names: list[str]) -> Group | None:
         """The configured group with a pattern for one of these remotes or paths."""
         for group in self.configured:
             if any(

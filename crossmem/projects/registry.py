@@ -11,6 +11,7 @@ from typing import Any, NotRequired, TypedDict
 
 from crossmem.core import files
 from crossmem.core.machine import Machine
+from crossmem.core.memory import Place
 from crossmem.core.state import PROJECTS
 from crossmem.projects import repository
 from crossmem.projects.repository import Checkout, is_path, is_remote, short_name
@@ -36,6 +37,12 @@ class Placement(TypedDict):
     kept: NotRequired[dict[str, tuple[str, int]]]  # a predecessor's files: project and mtime
     suspects: NotRequired[list[str]]  # `Place.candidates`, under the key that the file format has
     linked: NotRequired[bool]  # set by the user, and never revised
+
+
+def place_of(placement: Placement, place: Place) -> Place:
+    """`place`, moved to where a placement says."""
+    project = placement["project"]
+    return place.moved_to(project) if project else place.unplaced(placement.get("suspects", []))
 
 
 class Registry:
@@ -108,10 +115,17 @@ class Registry:
         mains = (self.checkouts[path]["main"] for path in paths if path in self.checkouts)
         return {short_name(name).lower() for name in (key, *mains)}
 
-    def project_at(self, folder: str) -> str | None:
+    def key_of(self, checkout: Checkout) -> str:
+        """The key that a checkout's memories have so far. Unlike `observe`, it records nothing."""
+        earlier = self._predecessor(checkout)
+        return earlier["project"] if earlier else self._new_key(checkout)
+
+    def project_at(self, folder: str, *, visit: bool = False) -> str | None:
         """The project that is at `folder`, or that was there if the folder is gone."""
-        if checkout := repository.find(folder, self._machine.home):
-            return self.observe(checkout)
+        checkout = repository.find(folder, self._machine.home)
+        return self.observe(checkout, visit=visit) if checkout else self.last_seen_at(folder)
+
+    def last_seen_at(self, folder: str) -> str | None:
         while folder != os.path.dirname(folder):
             sighting = self.checkouts.get(folder)
             if sighting and not os.path.exists(folder):
@@ -131,17 +145,15 @@ class Registry:
         if known and known == _sighting(checkout, known["project"], known["visited"] or visit):
             return known["project"]
         with self.editing():
-            earlier = self._earlier_sighting(checkout)
-            key = self._settle(checkout, earlier)
+            key = self._settle(checkout)
             visited = visit or self.checkouts.get(checkout.root, {"visited": False})["visited"]
             self.checkouts[checkout.root] = _sighting(checkout, key, bool(visited))
             is_new = key not in self.projects
             project = self.projects.setdefault(key, {"paths": [], "former": []})
             if checkout.root not in project["paths"]:
                 project["paths"].append(checkout.root)
-            if is_new:
-                for name in self.names_of(key) & self.projects.keys():
-                    self._adopt(name)
+            for name in self.names_of(key) & self.projects.keys() if is_new else ():
+                self._adopt(name)
             return key
 
     def introduce(self, key: str) -> str:
@@ -168,11 +180,32 @@ class Registry:
                 placement["project"] = new
         self._index_renames()
 
+    def resolve(self, key: str) -> str:
+        """What a key has been renamed to or, for a plain name, the one project that has it."""
+        key = self.current_key(key)
+        if is_path(key) or is_remote(key):
+            return key
+        holders = [other for other in self.projects if other != key and key in self.names_of(other)]
+        return holders[0] if len(holders) == 1 else key
+
     def _adopt(self, name: str) -> None:
-        if not is_path(name) and not is_remote(name):
-            holders = [key for key in self.projects if key != name and name in self.names_of(key)]
-            if len(holders) == 1:
-                self.rename(name, holders[0])
+        if (holder := self.resolve(name)) != name:
+            self.rename(name, holder)
+
+    def _predecessor(self, checkout: Checkout) -> Sighting | None:
+        """Its last sighting, unless the repository has since been pointed at another project."""
+        earlier = self._earlier_sighting(checkout)
+        is_same = earlier and _is_continuation(earlier["remote"], checkout.remote)
+        return (
+            earlier if earlier and is_same and not self._is_left_behind(checkout, earlier) else None
+        )
+
+    def _new_key(self, checkout: Checkout) -> str:
+        return (
+            self.current_key(checkout.remote)
+            if checkout.remote
+            else self._unused_key(checkout.main)
+        )
 
     def _earlier_sighting(self, checkout: Checkout) -> Sighting | None:
         """The same repository as last seen: here, before a move, or as another worktree."""
@@ -189,18 +222,14 @@ class Registry:
                 return sighting
         return None
 
-    def _settle(self, checkout: Checkout, earlier: Sighting | None) -> str:
-        remote = checkout.remote
-        if (
-            earlier is None
-            or not _is_continuation(earlier["remote"], remote)
-            or self._is_left_behind(checkout, earlier)
-        ):
+    def _settle(self, checkout: Checkout) -> str:
+        remote, earlier = checkout.remote, self._predecessor(checkout)
+        if earlier is None:
             if remote and is_remote(remote) and remote in self._renamed:
                 # The old address is in use again, so it was a template rather than a rename.
                 self.projects[self._renamed[remote]]["former"].remove(remote)
                 self._index_renames()
-            return self.current_key(remote) if remote else self._unused_key(checkout.main)
+            return self._new_key(checkout)
         old = earlier["project"]
         stays = earlier["remote"] or earlier["main"] == checkout.main
         if remote == earlier["remote"] and stays:

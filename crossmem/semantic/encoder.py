@@ -34,6 +34,11 @@ class Encoder:
         """Unit vectors. One text a run: in a quantised model, a batch's texts affect each other."""
         return np.stack([self._encode(text) for text in texts])
 
+    def stored(self, texts: Iterable[str]) -> tuple[bytes, bytes]:
+        """The signs and the vectors of `texts`, as they are cached."""
+        vectors = self.encode(texts)
+        return signs(vectors), np.rint(vectors * _UNIT).astype("<i2").tobytes()
+
     def _encode(self, text: str) -> Matrix:
         ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
@@ -45,10 +50,6 @@ class Encoder:
 def signs(vectors: Matrix) -> bytes:
     """A bit for each dimension, padded to whole 64-bit words."""
     return np.packbits(np.pad(vectors > 0, ((0, 0), (0, -vectors.shape[1] % 64))), axis=1).tobytes()
-
-
-def packed(vectors: Matrix) -> bytes:
-    return np.rint(vectors * _UNIT).astype("<i2").tobytes()
 
 
 def unpacked(data: bytes, dimensions: int) -> Matrix:

@@ -1,7 +1,7 @@
 """Turning search by meaning on and off, and finding the model's files."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from typing import NamedTuple
@@ -11,7 +11,6 @@ from crossmem.core.config import DEFAULT_MODEL
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.core.state import SEMANTIC, VECTORS
-from crossmem.indexing.library import Library
 
 _PACKAGES = ("onnxruntime", "tokenizers", "numpy", "huggingface_hub")
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
@@ -79,11 +78,6 @@ def turn_off(machine: Machine) -> None:
     files.write_state(machine.state_path(SEMANTIC), {"on": False})
     for suffix in ("", "-wal", "-shm"):
         files.remove(machine.state_path(VECTORS, suffix))
-
-
-def erase_all_but(library: Library, fingerprints: Iterable[str]) -> None:
-    if os.path.exists(library.machine.state_path(VECTORS)):
-        library.vectors().keep_only(fingerprints)
 
 
 def _state(machine: Machine) -> dict[str, object]:

@@ -1,6 +1,7 @@
 import pytest
 
 from crossmem.fronts import cli
+from tests.support.home import write
 
 COMMANDS = [name for section in cli.SECTIONS.values() for name in section]
 
@@ -57,6 +58,21 @@ def test_completion_of_commands_and_projects(home, repo):
 def test_an_unknown_command_exits_1_as_2_would_block_a_hosts_prompt(home):
     assert "No such command 'prompt-search'" in home.fail("prompt-search", "--anything")
     assert home.attempt("search", "--anything").status == 2
+
+
+def test_completing_a_name_or_filtering_by_a_project_records_nothing(home, repo):
+    write(repo / "README.md", "It sends invoices.")
+    env = {
+        "_CROSSMEM_COMPLETE": "bash_complete",
+        "COMP_WORDS": "crossmem list -p ",
+        "COMP_CWORD": "3",
+    }
+
+    assert home.run(cwd=repo, **env).split() == ["plain,everywhere"]
+    assert not home.state.exists()
+
+    assert home.json("list", "-p", repo) == home.json("projects") == []
+    assert "invoices" in home.run("recall", "-p", repo)
 
 
 def test_a_first_run_with_nothing_says_what_to_do(home):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from crossmem.indexing.library import Library
+from crossmem.context.caller import opened
 from tests.support.client import patched, serving
 from tests.support.home import fact, write
 from tests.support.waiting import eventually
@@ -206,8 +206,8 @@ def test_an_idle_server_sweeps_up_a_change_that_sent_no_event(home, repo):
     env = patched(home, "upkeep._SWEEP_SECONDS = 0.2")
 
     def is_indexed(text):
-        with Library(home.machine()) as library:
-            return any(memory.text == text for memory in library.index.everything())
+        with opened(home.machine()) as caller:
+            return any(memory.text == text for memory in caller.index.everything())
 
     with serving(home, repo, env=env):
         eventually(lambda: is_indexed("The kiln is hot."))

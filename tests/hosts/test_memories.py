@@ -2,21 +2,20 @@
 
 import pytest
 
+from crossmem.context.caller import opened
 from crossmem.hosts.claude import folder_name
 from crossmem.hosts.vscode import path_from_uri
-from crossmem.indexing.driver import refresh
-from crossmem.indexing.library import Library
 from tests.support.home import fact, write
 
 VSCODE_NOTES = "GitHub.copilot-chat/memory-tool/memories"
 
 
 def placed(home, **options):
-    with Library(home.machine(**options)) as library:
-        refresh(library)
+    with opened(home.machine(**options)) as caller:
+        caller.indexer.refresh()
         return {
             m.text: (m.place.source, m.place.project or m.place.scope)
-            for m in library.index.everything()
+            for m in caller.index.everything()
         }
 
 

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crossmem.indexing.driver import refresh
-from crossmem.indexing.library import Library
+from crossmem.context.caller import opened
 from crossmem.operations.search import terms
 from crossmem.operations.search.excerpts import Excerpter
 from crossmem.operations.search.results import Filters, search
@@ -34,18 +33,18 @@ NOTES = {
 
 
 @pytest.fixture(scope="module")
-def library(tmp_path_factory):
+def caller(tmp_path_factory):
     home = Home(tmp_path_factory.mktemp("home"))
     repo = home.repo("billing")
     for number, text in enumerate(NOTES.values()):
         home.claude_note(repo, text, f"n{number}")
-    with Library(home.machine()) as library:
-        refresh(library)
-        yield library
+    with opened(home.machine()) as caller:
+        caller.indexer.refresh()
+        yield caller
 
 
-def texts(library, query, **filters):
-    return [hit.memory.text for hit in search(library, query, 10, Filters(**filters))]
+def texts(caller, query, **filters):
+    return [hit.memory.text for hit in search(caller, query, 10, Filters(**filters))]
 
 
 @pytest.mark.parametrize(
@@ -73,32 +72,32 @@ def texts(library, query, **filters):
         ("delete stale directory", "folder"),
     ],
 )
-def test_the_note_that_holds_it_comes_first(library, query, note):
-    assert texts(library, query)[0] == NOTES[note]
+def test_the_note_that_holds_it_comes_first(caller, query, note):
+    assert texts(caller, query)[0] == NOTES[note]
 
 
-def test_a_quoted_phrase_is_required_exactly(library):
-    assert texts(library, '"connection reset" hand') == [NOTES["phrase"]]
+def test_a_quoted_phrase_is_required_exactly(caller):
+    assert texts(caller, '"connection reset" hand') == [NOTES["phrase"]]
 
 
-def test_memories_with_every_word_come_first_and_exact_gives_only_them(library):
-    hits = search(library, "connection proxy", 10, Filters())
+def test_memories_with_every_word_come_first_and_exact_gives_only_them(caller):
+    hits = search(caller, "connection proxy", 10, Filters())
 
     assert [hit.match for hit in hits] == ["all", "some"]
-    assert texts(library, "connection proxy", exact=True) == [NOTES["phrase"]]
+    assert texts(caller, "connection proxy", exact=True) == [NOTES["phrase"]]
 
 
-def test_stop_words_and_synonyms_alone_are_no_match(library):
-    assert texts(library, "the zeppelin") == []
-    assert texts(library, "directory") == []
+def test_stop_words_and_synonyms_alone_are_no_match(caller):
+    assert texts(caller, "the zeppelin") == []
+    assert texts(caller, "directory") == []
 
 
 @given(
     st.text(max_size=30)
     | st.lists(st.sampled_from([*'"*()^:-+{}', "NEAR", "OR", "NOT", "kuber", " "])).map("".join)
 )
-def test_no_query_is_a_syntax_error(library, query):
-    assert set(texts(library, query)) <= set(NOTES.values())
+def test_no_query_is_a_syntax_error(caller, query):
+    assert set(texts(caller, query)) <= set(NOTES.values())
 
 
 def test_filters(home, repo):
@@ -120,15 +119,15 @@ def test_no_match_is_success_and_an_endless_query_is_refused(home):
 
 
 @given(st.lists(st.sampled_from(" ".join(NOTES.values()).split()), min_size=1, max_size=6))
-def test_requiring_the_shared_terms_changes_no_score(library, written):
-    query = terms.parse(library.index, " ".join(written))
+def test_requiring_the_shared_terms_changes_no_score(caller, written):
+    query = terms.parse(caller.index, " ".join(written))
     found = [term.expression for term in query.terms if term.rows]
     plain = " OR ".join([*found, *map(terms.quoted, query.pairs)])
     rows = set()
     for _, group in query.by_share():
         rows |= group
-        scores = library.index.bm25(query.expression(rows), rows)
-        assert scores == pytest.approx(library.index.bm25(plain, rows))
+        scores = caller.index.bm25(query.expression(rows), rows)
+        assert scores == pytest.approx(caller.index.bm25(plain, rows))
 
 
 @pytest.mark.parametrize(
@@ -147,7 +146,7 @@ def test_requiring_the_shared_terms_changes_no_score(library, written):
         ('"->"', "Word. " * 40 + "Then a -> b.", "…Then a -> b."),
     ],
 )
-def test_an_excerpt_is_one_line_around_the_most_words(library, query, text, excerpt):
-    shown = Excerpter(terms.parse(library.index, query)).excerpt(text, 60)
+def test_an_excerpt_is_one_line_around_the_most_words(caller, query, text, excerpt):
+    shown = Excerpter(terms.parse(caller.index, query)).excerpt(text, 60)
 
     assert shown == excerpt

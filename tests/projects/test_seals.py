@@ -1,6 +1,11 @@
+import json
+import os
+import re
+import shutil
+
 import pytest
 
-from tests.support.client import serving
+from tests.support.client import patched, serving
 from tests.support.home import write
 
 SECRET = "The merger closes in March."
@@ -18,30 +23,94 @@ def vault(home, repo):
 def test_no_command_sees_into_a_sealed_group(home, repo, vault):
     hidden = home.search("merger", cwd=vault)[0]["id"]
     home.save("The merger is secret.", "--about", "Merger", cwd=vault)
-    commands = [
+    answered = [
         ["search", "merger"],
-        ["search", "march", "-p", "vault"],
-        ["get", hidden],
         ["list", "--all"],
-        ["list", "-p", vault],
-        ["recall", "-p", "client/vault"],
         ["recall", "-q", "merger"],
         ["projects"],
         ["export", "--include-hosts"],
         ["review"],
         ["doctor"],
-        ["about", "Merger", "--json"],
+        ["stats"],
+        ["store", "list"],
         ["sync"],
+        ["graph", "--no-open"],
+    ]
+    refused = [
+        ["search", "march", "-p", "vault"],
+        ["get", hidden],
+        ["list", "-p", vault],
+        ["recall", "-p", "client/vault"],
+        ["about", "Merger", "--json"],
         ["update", hidden, "x"],
         ["forget", hidden, "--confirm"],
         ["promote", hidden],
     ]
+    home.setup()
 
-    for command in commands:
-        assert "merger" not in home.attempt(*command, cwd=repo).out.lower(), command
-    assert "vault" not in home.run("projects", cwd=repo)
+    for command in answered + refused:
+        status, out, err = home.spawn(*command, cwd=repo)
+        said = (out + err).replace(f"`{command[1 if 'about' in command else -1]}`", "").lower()
+        assert status == (command in refused), (command, err)
+        assert not re.search("merger|vault", said.replace(str(home.path).lower(), "")), command
+    assert "merger" not in (home.state / "graph.html").read_text().lower()
+    assert "kiln" in home.run("list", "--all", cwd=repo)
     assert home.json("stats", cwd=repo)["memories"] == 1
     assert home.json("get", hidden, cwd=vault)["text"] == SECRET
+
+
+@pytest.mark.parametrize("folder", ["host", "checkout", "store"])
+def test_a_warning_does_not_name_a_sealed_file(home, repo, vault, folder):
+    home.save(SECRET, cwd=vault)
+    path = {
+        "host": home.claude_memory(vault) / "merger.md",
+        "checkout": vault / ".claude/rules/merger.md",
+        "store": home.state / "stores/personal/memory/merger.md",
+    }[folder]
+
+    def warnings(ask):
+        write(path, os.urandom(8).hex().encode() + b"\0 is binary")
+        return ask()
+
+    assert "merger.md" in warnings(lambda: home.in_terminal("list", "--unseal", cwd=repo))
+    with serving(home, repo, env=patched(home, "upkeep._START_DELAY_SECONDS = 1e6")) as server:
+        for said in (
+            warnings(lambda: server.call("mem_ingest")),
+            warnings(lambda: home.attempt("list", cwd=repo).err),
+            warnings(lambda: home.attempt("doctor", cwd=repo).out),
+        ):
+            assert "behind a seal" in said
+            assert not re.search("merger|vault", said)
+
+
+def test_a_folder_that_was_never_readable_is_not_named_either(home, repo, vault):
+    shutil.rmtree(home.claude_memory(vault))
+    home.claude_memory(vault).symlink_to("memory")  # a loop, which root cannot read either
+
+    said = home.attempt("list", cwd=repo).err
+
+    assert ("behind a seal" in said, "vault" in said) == (True, False)
+    assert "vault" in home.attempt("list", cwd=vault).err
+
+
+def test_an_error_does_not_name_a_sealed_store(home, repo, vault):
+    home.run("store", "add", "merger", home / "notes/merger")
+    home.config('[groups.c]\nremotes = ["github.com/client"]\nsealed = true\nstore = "merger"\n')
+
+    assert "merger" not in home.fail("store", "add", "all", home / "notes", cwd=repo)
+    assert "merger" in home.fail("store", "add", "all", home / "notes", cwd=vault)
+
+
+def test_an_import_does_not_overwrite_a_sealed_memory_with_its_id(home, repo, vault):
+    hidden = home.save("The zanzibar plan.", cwd=vault)
+    lines = [
+        {"id": hidden, "text": "Other.", "project": "billing"},
+        {"text": "x", "project": "vault"},
+    ]
+    write(home / "in.jsonl", "\n".join(map(json.dumps, lines)))
+
+    assert "Imported 0" in home.run("import", home / "in.jsonl", cwd=repo)
+    assert home.json("get", hidden, cwd=vault)["text"] == "The zanzibar plan."
 
 
 def test_no_tool_sees_into_a_sealed_group(home, repo, vault):

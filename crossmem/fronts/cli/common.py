@@ -1,23 +1,22 @@
-"""What many commands share: their options, and a library with a fresh index."""
+"""What many commands share: their options, and running an operation."""
 
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 import click
 
-from crossmem.context import session
+from crossmem.context.caller import Caller, opened
 from crossmem.core import files, limits
-from crossmem.core.errors import CrossmemError
+from crossmem.core.errors import EXPECTED, CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.core.memory import EVERYWHERE, Memory
 from crossmem.fronts.cli import output
 from crossmem.fronts.cli.output import Piece, Styled
-from crossmem.indexing.driver import Report, refresh
-from crossmem.indexing.library import Library
 from crossmem.operations.recall.entries import origin
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 IMPORTANCE = click.IntRange(0, 100)
@@ -25,10 +24,9 @@ _MOST_WARNINGS = 10
 
 
 def _project_names(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
-    from crossmem.operations.browsing import projects
-
-    with suppress(CrossmemError, OSError), Library(Machine.current()) as library:
-        return [name for name in projects.names(library) if name.startswith(start.lower())]
+    with suppress(*EXPECTED), opened(Machine.current(), visit=False) as caller:
+        names = sorted({EVERYWHERE, *caller.projects.names()})
+        return [name for name in names if name.startswith(start.lower())]
     return []
 
 
@@ -72,21 +70,27 @@ def is_unsealed() -> bool:
     return bool(click.get_current_context().meta.get("unsealed"))
 
 
-def refresh_with_bar(library: Library) -> Report:
-    with output.progress("Indexing") as advance:
-        return refresh(library, progress=advance)
+def run(work: Callable[Concatenate[Caller, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Run an operation on a fresh index."""
+
+    def refreshed(caller: Caller) -> T:
+        with output.progress("Indexing") as advance:
+            caller.indexer.refresh(advance)
+        return work(caller, *args, **kwargs)
+
+    return run_as_is(refreshed)
 
 
-def run(work: Callable[[Library], T], prepare: Callable[[Library], object] = refresh_with_bar) -> T:
-    library = Library(Machine.current(), unsealed=is_unsealed())
-    try:
-        return session.run(library, prepare, work)
-    finally:
-        warnings = list(dict.fromkeys(library.warnings))
-        for warning in warnings[:_MOST_WARNINGS]:
-            output.warn(warning)
-        if warnings[_MOST_WARNINGS:]:
-            output.warn(f"and {len(warnings) - _MOST_WARNINGS} more: see `crossmem doctor`")
+def run_as_is(work: Callable[Concatenate[Caller, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    with opened(Machine.current(), unsealed=is_unsealed()) as caller:
+        try:
+            return caller.run(lambda _: work(caller, *args, **kwargs))
+        finally:
+            warnings = caller.warnings()
+            for warning in warnings[:_MOST_WARNINGS]:
+                output.warn(warning)
+            if warnings[_MOST_WARNINGS:]:
+                output.warn(f"and {len(warnings) - _MOST_WARNINGS} more: see `crossmem doctor`")
 
 
 def project_or_everywhere(project: str | None, everywhere: bool) -> str | None:

@@ -7,9 +7,8 @@ from typing import TypeVar
 from mcp.server.mcpserver import Context
 
 from crossmem import hosts
-from crossmem.context import session
+from crossmem.context.caller import Caller, opened
 from crossmem.core.machine import Machine
-from crossmem.indexing.library import Library
 from crossmem.operations.background.upkeep import Upkeep
 
 T = TypeVar("T")
@@ -21,20 +20,20 @@ class Calls:
         self.upkeep = Upkeep(machine)
         self._one_at_a_time = threading.Lock()
 
-    def run(self, context: Context, work: Callable[[Library], T]) -> T:
+    def run(self, context: Context, work: Callable[[Caller], T]) -> T:
         client = context.session.client_params
         host = self.upkeep.host = hosts.by_client(client.client_info.name) if client else None
-        with self._one_at_a_time:
-            return session.run(Library(self.machine, host=host), lambda _: None, work)
+        with self._one_at_a_time, opened(self.machine, host) as caller:
+            return caller.run(work)
 
-    def read(self, context: Context, work: Callable[[Library], T], *, fully: bool = False) -> T:
-        def refreshed(library: Library) -> T:
-            self.upkeep.watcher.refresh(library, fully=fully)
-            return work(library)
+    def read(self, context: Context, work: Callable[[Caller], T], *, fully: bool = False) -> T:
+        def refreshed(caller: Caller) -> T:
+            self.upkeep.watcher.refresh(caller, fully=fully)
+            return work(caller)
 
         return self.run(context, refreshed)
 
-    def write(self, context: Context, work: Callable[[Library], T]) -> T:
+    def write(self, context: Context, work: Callable[[Caller], T]) -> T:
         result = self.read(context, work)
         self.upkeep.to_sync.set()
         return result

@@ -5,12 +5,11 @@ from typing import Annotated, Literal
 from mcp.server.mcpserver import Context
 from pydantic import Field
 
+from crossmem.context.caller import Caller
 from crossmem.fronts import phrases
 from crossmem.fronts.server import replies
 from crossmem.fronts.server.base import ADDS, CHANGES, INDEXES, READS, Reply, Server
 from crossmem.fronts.server.calls import Calls
-from crossmem.indexing.driver import refresh
-from crossmem.indexing.library import Library
 from crossmem.operations.browsing import lookup, projects
 from crossmem.operations.editing import forgetting, promoting, saving
 from crossmem.operations.entities import linking
@@ -48,7 +47,7 @@ def _reading(server: Server, calls: Calls) -> None:
         gives. Call it when no crossmem memory is in your context. With `query`, matching notes
         come first, in full."""
         found = calls.read(
-            context, lambda lib: recall(lib, project, cwd, query).message(), fully=True
+            context, lambda caller: recall(caller, project, cwd, query).message(), fully=True
         )
         return found if found.text else "Nothing to recall here. mem_search covers every project."
 
@@ -64,13 +63,13 @@ def _reading(server: Server, calls: Calls) -> None:
         before solving a problem that may have come up before. Returns excerpts with ids."""
         filters, count = Filters(project, min_importance=min_importance), min(limit, _MOST_HITS)
         return calls.read(
-            context, lambda lib: replies.hits(lib, search(lib, query, count, filters))
+            context, lambda caller: replies.hits(caller, search(caller, query, count, filters))
         )
 
     @server.offer(READS)
     def mem_get(context: Context, memory_id: str) -> Reply:
         """Get one memory in full; for an entity, also its observations and relations."""
-        return calls.read(context, lambda library: replies.memory(library, memory_id))
+        return calls.read(context, lambda caller: replies.memory(caller, memory_id))
 
 
 def _writing(server: Server, calls: Calls) -> None:
@@ -93,7 +92,7 @@ def _writing(server: Server, calls: Calls) -> None:
         draft = saving.Draft(
             content, project, cwd, section, importance, kind == "shared", about, entity_type
         )
-        return calls.write(context, lambda library: phrases.saved(saving.save(library, draft)))
+        return calls.write(context, lambda caller: phrases.saved(saving.save(caller, draft)))
 
     @server.offer(CHANGES)
     def mem_update(
@@ -107,9 +106,9 @@ def _writing(server: Server, calls: Calls) -> None:
         """Replace a wrong or outdated memory's text, or change its section, project or importance.
         A team memory changes for everyone: only when the user asks."""
 
-        def work(library: Library) -> str:
+        def work(caller: Caller) -> str:
             saved = saving.update(
-                library, memory_id, content, section=section, project=project, importance=importance
+                caller, memory_id, content, section=section, project=project, importance=importance
             )
             return phrases.saved(saved, "Updated")
 
@@ -120,16 +119,18 @@ def _writing(server: Server, calls: Calls) -> None:
         """Forget a memory; the user can restore it. A team memory goes for everyone: only when the
         user asks."""
 
-        def work(library: Library) -> str:
-            chosen = [lookup.by_id(library, memory_id)]
-            return "\n".join(phrases.forgotten(forgetting.forget(library, chosen), chosen))
+        def work(caller: Caller) -> str:
+            chosen = [lookup.by_id(caller, memory_id)]
+            return "\n".join(phrases.forgotten(forgetting.forget(caller, chosen), chosen))
 
         return calls.write(context, work)
 
     @server.offer(CHANGES)
     def mem_promote(context: Context, memory_id: str) -> str:
         """Move a personal memory to the team's store, for good. Share only when the user asks."""
-        return calls.write(context, lambda lib: phrases.promoted(promoting.promote(lib, memory_id)))
+        return calls.write(
+            context, lambda caller: phrases.promoted(promoting.promote(caller, memory_id))
+        )
 
     @server.offer(ADDS)
     def mem_link(
@@ -145,9 +146,9 @@ def _writing(server: Server, calls: Calls) -> None:
         """Relate two entities, by name or id: source "depends on" target. kind="shared" publishes
         it to the team: only when the user asks."""
 
-        def work(library: Library) -> str:
+        def work(caller: Caller) -> str:
             relation_memory = linking.link(
-                library,
+                caller,
                 (source, target),
                 relation,
                 properties=properties or {},
@@ -165,15 +166,16 @@ def _indexing(server: Server, calls: Calls) -> None:
     def mem_init(context: Context, cwd: str | None = None, project: str | None = None) -> str:
         """Index the docs of the project at `cwd`, or name it. Seldom needed: mem_recall does it."""
         return calls.read(
-            context, lambda lib: phrases.initialised(*projects.init(lib, project, cwd))
+            context, lambda caller: phrases.initialised(*projects.init(caller, project, cwd))
         )
 
     @server.offer(INDEXES)
     def mem_ingest(context: Context) -> str:
         """Re-read changed memory files. Seldom needed: the other tools do it."""
 
-        def work(library: Library) -> str:
-            said = phrases.ingested(refresh(library), lookup.stats(library))
-            return "\n".join([said, *dict.fromkeys(library.warnings)])
+        def work(caller: Caller) -> str:
+            report = caller.indexer.refresh()
+            said = phrases.ingested(report.read, report.removed, lookup.stats(caller))
+            return "\n".join([said, *caller.warnings()])
 
         return calls.run(context, work)

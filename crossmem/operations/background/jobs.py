@@ -1,8 +1,12 @@
 """Work that must not keep a hook or `setup` waiting goes to a process of its own."""
 
 import os
+import subprocess
+from contextlib import suppress
 from typing import Literal
 
+from crossmem.context.caller import Caller
+from crossmem.core import files
 from crossmem.core.machine import Machine
 from crossmem.hosts.launcher import Launcher
 
@@ -10,8 +14,6 @@ Job = Literal["index", "vectors"]
 
 
 def start(machine: Machine, job: Job) -> None:
-    import subprocess
-
     # A host waits for whatever holds its hook's pipes, and may end the hook's process group.
     subprocess.Popen(
         Launcher.on(machine).argv("finish", job),
@@ -23,3 +25,16 @@ def start(machine: Machine, job: Job) -> None:
         start_new_session=True,
         creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
     )
+
+
+def finish(caller: Caller, job: Job) -> None:
+    """What the started process does, unless another is at it already."""
+    with suppress(files.BusyError), files.lock(caller.machine.state, f"finish-{job}", 0):
+        caller.indexer.refresh()
+        if job == "vectors":
+            embed(caller)
+
+
+def embed(caller: Caller) -> None:
+    if embeddings := caller.embeddings():
+        embeddings.embed_all()

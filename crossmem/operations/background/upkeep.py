@@ -3,17 +3,16 @@
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 
-from crossmem.context import session
+from crossmem.context.caller import Caller, opened
 from crossmem.core import config, files
 from crossmem.core.errors import explain
 from crossmem.core.machine import Machine
 from crossmem.hosts.host import Host
-from crossmem.indexing import embedding
-from crossmem.indexing.library import Library
+from crossmem.operations.background import jobs
 from crossmem.operations.background.watching import Watcher
 from crossmem.operations.sharing import syncing
-from crossmem.semantic import switch
 
 _START_DELAY_SECONDS = 0.5  # so that the host has its list of tools first
 _SWEEP_SECONDS = 30  # for what sends no event: other projects' docs, symlinks, network drives
@@ -45,7 +44,7 @@ class Upkeep:
     def _sweep(self) -> None:
         self.watcher.wait(self._pause)
         self._pause, started = _SWEEP_SECONDS, time.thread_time()
-        if not self._run(lambda library: self.watcher.refresh(library, fully=True).read):
+        if not self._run(partial(self.watcher.refresh, fully=True)):
             self._pause = max(_SWEEP_SECONDS, (time.thread_time() - started) / _SWEEP_SHARE)
         self._to_embed.set()
 
@@ -59,11 +58,11 @@ class Upkeep:
         self._to_embed.wait()
         self._to_embed.clear()
         try:
-            if model := switch.active(self.machine, config.load(self.machine).model):
-                self._run(lambda library: embedding.embed_all(library, model))
+            self._run(jobs.embed)
         except files.BusyError:  # another process is at it, and may exit before it is done
             time.sleep(_RETRY_SECONDS)
             self._to_embed.set()
 
-    def _run(self, work: Callable[[Library], int]) -> int:
-        return session.run(Library(self.machine, host=self.host), lambda _: None, work)
+    def _run(self, work: Callable[[Caller], object]) -> object:
+        with opened(self.machine, self.host) as caller:
+            return caller.run(work)

@@ -9,8 +9,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-from crossmem.indexing.driver import Report, folders_to_watch, refresh, refresh_unwatched, revision
-from crossmem.indexing.library import Library
+from crossmem.context.caller import Caller
 from crossmem.ingesters.protocol import MARKDOWN
 
 # Reading a file is an event too, and would make every refresh cause the next.
@@ -36,20 +35,25 @@ class Watcher(events.FileSystemEventHandler):
         self._watches: dict[str, tuple[int, ObservedWatch]] = {}  # with each folder's inode
         self._changed = threading.Event()
         self._changes = 0
-        self.refreshed: object = None  # what the last full refresh saw
+        self._refreshed: object = None  # what the last full refresh saw
         self._lock = threading.Lock()
 
-    def refresh(self, library: Library, *, fully: bool = False) -> Report:
-        """Look at the current project and at what is not watched; after a change, at all."""
+    def refresh(self, caller: Caller, *, fully: bool = False) -> bool:
+        """Look at the current project and at what is not watched; after a change, at all.
+
+        Returns whether anything has changed since the last time.
+        """
+        indexer = caller.indexer
         with self._lock:
-            for folder in {*folders_to_watch(library), *self._watches}:
+            for folder in {*indexer.folders_to_watch(), *self._watches}:
                 self._watch(folder)
-            report = Report() if fully else refresh_unwatched(library, self._watches)
-            changes = self._changes
-            if fully or self.refreshed != (changes, revision(library)):
-                report = refresh(library)
-                self.refreshed = changes, revision(library)
-            return report
+            if not fully:
+                indexer.refresh_unwatched(self._watches)
+            earlier, changes = self._refreshed, self._changes
+            if fully or earlier != (changes, indexer.revision()):
+                indexer.refresh()
+                self._refreshed = changes, indexer.revision()
+            return self._refreshed != earlier
 
     def wait(self, timeout: float) -> None:
         """Until a burst of changes is over."""
@@ -74,9 +78,9 @@ class Watcher(events.FileSystemEventHandler):
             ):
                 return
             self._observer.unschedule(self._watches.pop(folder)[1])
-            self.refreshed = None
+            self._refreshed = None
         if inode is not None:
             with suppress(OSError):  # past the system's limit, it is looked at on each refresh
                 real = os.path.realpath(folder)
                 watch = self._observer.schedule(self, real, recursive=True, event_filter=_EVENTS)
-                self._watches[folder], self.refreshed = (inode, watch), None
+                self._watches[folder], self._refreshed = (inode, watch), None

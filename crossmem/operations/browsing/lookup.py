@@ -4,11 +4,11 @@ from collections import Counter
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from crossmem.context import naming
-from crossmem.context.naming import Selection
+from crossmem.context.caller import Caller
+from crossmem.context.projects import UnknownProjectError
 from crossmem.core.errors import CrossmemError
-from crossmem.core.memory import Memory, authority, merge_copies
-from crossmem.indexing.library import Library
+from crossmem.core.memory import UNPLACED, Memory, Place, authority, merge_copies
+from crossmem.text import words
 
 
 class Found(NamedTuple):
@@ -20,39 +20,63 @@ class Found(NamedTuple):
         return self.memory.as_json() | ({"original": original.as_json()} if original else {})
 
 
+class Selection(NamedTuple):
+    """The memories that `-p` picks: a project's, an unplaced folder's, or those for everywhere."""
+
+    project: str | None = None
+    unplaced: str | None = None
+
+    def holds(self, place: Place) -> bool:
+        if self.unplaced is None:
+            return place.project == self.project and place.scope != "unplaced"
+        is_named = self.unplaced == UNPLACED or ends_in(place.label, self.unplaced)
+        return place.scope == "unplaced" and is_named
+
+
 class UnknownIdError(CrossmemError):
     def __init__(self, memory_id: str) -> None:
         super().__init__(f"No memory has the id {memory_id[:40]!r}. Search for it to get its id.")
 
 
-def by_id(library: Library, memory_id: str, *, hidden_too: bool = False) -> Memory:
+def by_id(caller: Caller, memory_id: str, *, hidden_too: bool = False) -> Memory:
     memory_id = memory_id.strip(" []").lower().encode(errors="replace").decode()
-    found = library.visible(library.index.with_id(memory_id, hidden_too=hidden_too))
+    found = caller.index.with_id(memory_id, hidden_too=hidden_too)
     if not found:
         raise UnknownIdError(memory_id)
-    here = library.checkout and library.checkout.root
+    here = caller.checkout and caller.checkout.root
     # A team store may claim any id; it never stands in for a memory of the user's own.
     return min(found, key=lambda m: (m.place.team, authority(m), m.place.root != here, m.path))
 
 
-def get(library: Library, memory_id: str) -> Found:
-    memory = by_id(library, memory_id)
-    memory = memory._replace(copies=tuple(library.visible(library.index.copies_of([memory]))))
-    return Found(memory, library.originals(memory)[0] if memory.original_changed else None)
+def get(caller: Caller, memory_id: str) -> Found:
+    memory = by_id(caller, memory_id)
+    memory = memory._replace(copies=tuple(caller.index.copies_of([memory])))
+    return Found(memory, caller.index.originals(memory)[0] if memory.original_changed else None)
 
 
-def selected(library: Library, chosen: Selection) -> list[Memory]:
-    if chosen.project:
-        found = library.index.in_project(chosen.project)
-    else:
-        found = library.index.without_project(
-            "everywhere" if chosen.unplaced is None else "unplaced"
-        )
-    return [memory for memory in library.visible(found) if chosen.holds(memory.place)]
+def ends_in(label: str, name: str) -> bool:
+    """Hosts turn punctuation in folder names into dashes, so only the words are compared."""
+    return bool(words.slug(name)) and f"-{words.slug(label)}".endswith(f"-{words.slug(name)}")
+
+
+def selection(caller: Caller, name: str) -> Selection:
+    try:
+        return Selection(caller.projects.find(name).project)
+    except UnknownProjectError:
+        chosen = Selection(unplaced=name)
+        if name == UNPLACED or any(map(chosen.holds, caller.index.counts())):
+            return chosen
+        raise
+
+
+def selected(caller: Caller, name: str | None) -> list[Memory]:
+    """What `-p` picks; without it, the current project's memories."""
+    chosen = selection(caller, name) if name else Selection(caller.project)
+    return caller.index.narrowed(chosen.holds).in_project(chosen.project)
 
 
 def listing(
-    library: Library,
+    caller: Caller,
     project: str | None,
     *,
     everything: bool = False,
@@ -60,14 +84,10 @@ def listing(
     entity_type: str | None = None,
 ) -> list[Memory]:
     """Project by project, the newest first."""
-    if everything and not project:
-        memories = library.visible(library.index.everything())
-    else:
-        chosen = naming.selection(library, project) if project else Selection(library.project)
-        memories = selected(library, chosen)
+    found = caller.index.everything() if everything and not project else selected(caller, project)
     memories = [
         memory
-        for memory in memories
+        for memory in found
         if memory.importance >= min_importance
         and (not entity_type or memory.entity_type == entity_type.lower())
     ]
@@ -76,18 +96,16 @@ def listing(
     return [merged for _, same_place in by_place for merged in merge_copies(same_place)]
 
 
-def stats(library: Library) -> dict[str, Any]:
+def stats(caller: Caller) -> dict[str, Any]:
     sources: Counter[str] = Counter()
     scopes: Counter[str] = Counter()
-    projects = set()
-    for place, count in library.index.counts().items():
-        if library.view.sees(place):
-            sources[place.source] += count
-            scopes[place.scope] += count
-            projects.add(place.project)
+    counts = caller.index.counts()
+    for place, count in counts.items():
+        sources[place.source] += count
+        scopes[place.scope] += count
     return {
         "memories": sources.total(),
-        "projects": len(projects - {None}),
+        "projects": len({place.project for place in counts} - {None}),
         "sources": dict(sources.most_common()),
         "scopes": dict(scopes.most_common()),
     }

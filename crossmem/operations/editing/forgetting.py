@@ -3,14 +3,10 @@
 import os
 from typing import NamedTuple
 
-from crossmem.context import naming
-from crossmem.context.naming import Selection
+from crossmem.context.caller import Caller
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import SAVED, Memory, Place
-from crossmem.index.writer import Writer
-from crossmem.indexing.driver import refresh, refresh_stores
-from crossmem.indexing.library import Library
 from crossmem.operations.browsing import lookup
 from crossmem.operations.editing import purging, writing
 from crossmem.operations.entities import connections
@@ -33,23 +29,22 @@ class Forgotten(NamedTuple):
 
 
 def choose(
-    library: Library,
+    caller: Caller,
     memory_id: str | None,
-    *,
-    project: str | None = None,
-    importance: tuple[int, int] | None = None,
-    cascade: bool = False,
-    purge: bool = False,
+    project: str | None,
+    importance: tuple[int | None, int | None],
+    cascade: bool,
+    purge: bool,
 ) -> list[Memory]:
     """What a request to forget covers, so that the user can be asked first."""
-    if memory_id and importance:
+    has_range = importance != (None, None)
+    if memory_id and has_range:
         raise CrossmemError("Give an id or a range of importance, not both.")
     if memory_id:
-        chosen = [_by_id(library, memory_id, purge)]
-    elif project or importance:
-        selection = naming.selection(library, project) if project else Selection(library.project)
-        low, high = importance or (0, 100)
-        chosen = [m for m in lookup.selected(library, selection) if low <= m.importance <= high]
+        chosen = [_by_id(caller, memory_id, purge)]
+    elif project or has_range:
+        low, high = importance[0] or 0, 100 if importance[1] is None else importance[1]
+        chosen = [m for m in lookup.selected(caller, project) if low <= m.importance <= high]
     else:
         raise CrossmemError("Say what to forget: an id, -p PROJECT, or a range of importance.")
     if cascade:
@@ -57,27 +52,25 @@ def choose(
         chosen += [
             other
             for memory in chosen
-            for other in connections.attached(library, memory)
+            for other in connections.attached(caller, memory)
             if memory.place.team or not other.place.team
         ]
     return list({(memory.id, memory.place.store): memory for memory in chosen}.values())
 
 
-def forget(library: Library, memories: list[Memory], *, purge: bool = False) -> Forgotten:
+def forget(caller: Caller, memories: list[Memory], *, purge: bool = False) -> Forgotten:
     hidden: list[Memory] = []
     histories = set()
-    with writing.stores_locked(library):
+    with writing.stores_locked(caller):
         for chosen in memories:
             # It may have been updated, and its file moved, while the user was being asked.
-            same = library.index.with_id(chosen.id)
+            same = caller.index.with_id(chosen.id)
             memory = next((m for m in same if m.place.store == chosen.place.store), chosen)
-            store = library.stores.get(memory.place.store) or library.personal_store(
-                memory.place.project
-            )
-            covered = _covered(library, memory, store)
-            _record(store, memory, covered, purge, _keeper(library, store, memory))
+            store = caller.store(memory.place.store) or caller.personal_store(memory.place.project)
+            covered = _covered(caller, memory, store)
+            _record(store, memory, covered, purge, _keeper(caller, store, memory))
             if purge:
-                _delete_copies(library, covered)
+                _delete_copies(caller, covered)
                 paths = [
                     memory.path,
                     store.memory_path(memory.id),
@@ -86,13 +79,13 @@ def forget(library: Library, memories: list[Memory], *, purge: bool = False) -> 
                 if store.is_git and memory.place.store and Git(store.path).has_history(paths):
                     histories.add(store.path)
             hidden += covered
-        refresh_stores(library)
+        caller.indexer.refresh_stores()
         if purge:
-            purging.erase(library, hidden)
+            purging.erase(caller, hidden)
     quoting = []
     if purge:
-        gemini_sync.withdraw(library, {memory.text_hash for memory in hidden})
-        quoting = [other for memory in memories for other in connections.attached(library, memory)]
+        gemini_sync.withdraw(caller, {memory.text_hash for memory in hidden})
+        quoting = [other for memory in memories for other in connections.attached(caller, memory)]
     return Forgotten(
         sorted({memory.place.store for memory in memories if memory.place.team}),
         sorted({m.path for m in hidden if not m.managed and os.path.exists(m.path)}),
@@ -101,48 +94,48 @@ def forget(library: Library, memories: list[Memory], *, purge: bool = False) -> 
     )
 
 
-def restore(library: Library, memory_id: str) -> Memory:
+def restore(caller: Caller, memory_id: str) -> Memory:
     """Undo a forgetting or, failing that, a correction."""
-    with writing.stores_locked(library):
-        if store := _store_with_tombstone(library, memory_id):
-            _unforget(library, store, memory_id)
+    with writing.stores_locked(caller):
+        if store := _store_with_tombstone(caller, memory_id):
+            _unforget(caller, store, memory_id)
         else:
-            _uncorrect(library, lookup.by_id(library, memory_id))
-    refresh(library)
+            _uncorrect(caller, lookup.by_id(caller, memory_id))
+    caller.indexer.refresh()
     try:
-        return lookup.by_id(library, memory_id)
+        return lookup.by_id(caller, memory_id)
     except lookup.UnknownIdError:
         raise CrossmemError(f"{memory_id} is no longer hidden, but its source is gone.") from None
 
 
-def _by_id(library: Library, memory_id: str, purge: bool) -> Memory:
+def _by_id(caller: Caller, memory_id: str, purge: bool) -> Memory:
     """A memory that is already forgotten can still be purged."""
     try:
-        return lookup.by_id(library, memory_id)
+        return lookup.by_id(caller, memory_id)
     except lookup.UnknownIdError:
-        store = _store_with_tombstone(library, memory_id) if purge else None
+        store = _store_with_tombstone(caller, memory_id) if purge else None
         if store is None:
             raise
-    return _forgotten_memory(library, store, memory_id)
+    return _forgotten_memory(caller, store, memory_id)
 
 
-def _forgotten_memory(library: Library, store: Store, memory_id: str) -> Memory:
+def _forgotten_memory(caller: Caller, store: Store, memory_id: str) -> Memory:
     path = store.tombstone_path(memory_id)
     document = front_matter.parse(files.read_text(path))
     if not document.body.strip():
-        return lookup.by_id(library, memory_id, hidden_too=True)
+        return lookup.by_id(caller, memory_id, hidden_too=True)
     tombstone = next(tombstones(document.fields))
-    project = tombstone.project if tombstone.project in library.registry.projects else None
+    project = tombstone.project if tombstone.project in set(caller.projects) else None
     place = Place("project" if project else "everywhere", project, SAVED, store.name, store.team)
     text, title = document.body.strip(), document.fields.get("name", "")
     return Memory(memory_id, title, text, place, path, tombstone.text_hash, managed=True)
 
 
-def _covered(library: Library, memory: Memory, store: Store) -> list[Memory]:
+def _covered(caller: Caller, memory: Memory, store: Store) -> list[Memory]:
     """The memory, what it corrects, and their identical copies in the project."""
-    originals = library.originals(memory) if memory.corrects else []
+    originals = caller.index.originals(memory) if memory.corrects else []
     hashes = {memory.text_hash, *(original.text_hash for original in originals)}
-    same = library.visible(library.index.with_hashes(hashes, hidden_too=True))
+    same = caller.index.with_hashes(hashes, hidden_too=True)
     copies = [m for m in same if m.place.owner == memory.place.owner and m.row != memory.row]
     return [
         memory,
@@ -150,10 +143,10 @@ def _covered(library: Library, memory: Memory, store: Store) -> list[Memory]:
     ]
 
 
-def _keeper(library: Library, store: Store, memory: Memory) -> Store:
+def _keeper(caller: Caller, store: Store, memory: Memory) -> Store:
     """Where a forgotten text waits to be restored: not with a team that has yet to see it."""
     is_unseen = store.team and memory.managed and not Repository(store).has_pushed(memory.path)
-    return library.personal_store(memory.place.project) if is_unseen else store
+    return caller.personal_store(memory.place.project) if is_unseen else store
 
 
 def _record(
@@ -180,10 +173,10 @@ def _record(
         keeper.write(path, front_matter.render([], fields, ""))
 
 
-def _delete_copies(library: Library, covered: list[Memory]) -> None:
+def _delete_copies(caller: Caller, covered: list[Memory]) -> None:
     team = covered[0].place.team
     for memory in covered:
-        store = library.stores.get(memory.place.store)
+        store = caller.store(memory.place.store)
         is_own_file = (
             store and memory.is_whole_file and memory.path != store.tombstone_path(memory.id)
         )
@@ -191,32 +184,21 @@ def _delete_copies(library: Library, covered: list[Memory]) -> None:
             store.delete(memory.path)
 
 
-def _store_with_tombstone(library: Library, memory_id: str) -> Store | None:
-    is_gone = not library.index.with_id(memory_id)  # as when the team store has been removed
-    hiding = [
-        (library.stores[tombstone.store], tombstone)
-        for tombstone in library.index.tombstones()
-        if tombstone.id == memory_id
-        and (
-            tombstone.kind in ("forgotten", "purged") or (tombstone.kind == "promoted" and is_gone)
-        )
-        and tombstone.store in library.stores
-    ]
-    for store, tombstone in sorted(hiding, key=lambda found: found[0].team):
-        view = library.view
-        is_seen = (
-            view.sees_project(tombstone.project) if tombstone.project else view.sees_store(store)
-        )
-        if is_seen and os.path.isfile(store.tombstone_path(memory_id)):
-            return store
-    return None
+def _store_with_tombstone(caller: Caller, memory_id: str) -> Store | None:
+    is_gone = not caller.index.with_id(memory_id)  # as when the team store has been removed
+    kinds = ("forgotten", "purged", "promoted") if is_gone else ("forgotten", "purged")
+    hiding = [t for t in caller.index.tombstones() if t.id == memory_id and t.kind in kinds]
+    stores = filter(None, (caller.store(t.store) for t in sorted(hiding, key=lambda t: t.team)))
+    return next(
+        (store for store in stores if os.path.isfile(store.tombstone_path(memory_id))), None
+    )
 
 
-def _unforget(library: Library, store: Store, memory_id: str) -> None:
+def _unforget(caller: Caller, store: Store, memory_id: str) -> None:
     path = store.tombstone_path(memory_id)
     document = front_matter.parse(files.read_text(path))
     hashes = {tombstone.text_hash for tombstone in tombstones(document.fields)}
-    purged = {text_hash for _, text_hash in library.index.annotations("purged")} & hashes
+    is_in_a_source = caller.indexer.was_erased(hashes)
     if document.body.strip():
         name = os.path.normpath(document.fields.get("file", ""))
         is_usable = name.startswith("memory" + os.sep) and not os.path.lexists(
@@ -225,19 +207,18 @@ def _unforget(library: Library, store: Store, memory_id: str) -> None:
         target = os.path.join(store.path, name) if is_usable else store.memory_path(memory_id)
         if not os.path.exists(target):
             store.write(target, notes.with_fields(path, _TOMBSTONE_FIELDS))
-    elif document.fields.get("state") == "purged" and not purged:
+    elif document.fields.get("state") == "purged" and not is_in_a_source:
         raise CrossmemError(f"{memory_id} was purged, so there is nothing to restore.")
     store.delete(path)
-    refresh_stores(library)
-    for text_hash in purged:
-        Writer(library.database).invalidate("purged", text_hash)
+    caller.indexer.refresh_stores()
+    caller.indexer.unerase(hashes)
 
 
-def _uncorrect(library: Library, memory: Memory) -> None:
+def _uncorrect(caller: Caller, memory: Memory) -> None:
     if not memory.corrects:
         raise CrossmemError(f"{memory.id} is neither forgotten nor corrected.")
-    if not library.originals(memory):
+    if not caller.index.originals(memory):
         raise CrossmemError(
             f"What {memory.id} corrected is gone. To drop the correction, forget it."
         )
-    library.stores[memory.place.store].delete(memory.path)
+    writing.delete_file(caller, memory)

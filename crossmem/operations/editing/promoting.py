@@ -4,43 +4,45 @@ import os
 import re
 from collections.abc import Callable
 
+from crossmem.context.caller import Caller
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory
-from crossmem.indexing.library import Library
 from crossmem.operations.browsing import lookup
 from crossmem.operations.editing import writing
 from crossmem.operations.entities import linking
 from crossmem.stores import notes
-from crossmem.stores.git import Git
 from crossmem.stores.store import Store
 from crossmem.text import front_matter
 
 _CARRIED = ("type", "created", "entity_type", "relation", "properties", "subject")
 
 
-def promote(library: Library, memory_id: str) -> Memory:
-    with writing.stores_locked(library):
-        memory = lookup.by_id(library, memory_id)
+def promote(caller: Caller, memory_id: str) -> Memory:
+    with writing.stores_locked(caller):
+        memory = lookup.by_id(caller, memory_id)
         if memory.place.team:
             return memory
         if memory.place.scope == "unplaced":
             raise CrossmemError(f"{memory.id} has no project. Give it one with `update -p` first.")
-        store = writing.team_store(library, memory.place.project)
-        if any(other.place.store == store.name for other in library.index.with_id(memory.id)):
-            _require_same(library, memory, store)
-        else:
-            text = _localiser(library, memory)(memory.text)
+        store = writing.team_store(caller, memory.place.project)
+        text = _localiser(caller, memory)(memory.text)
+        shared = [m.text for m in caller.index.with_id(memory.id) if m.place.store == store.name]
+        if text not in shared:  # or else an earlier promotion was cut short
+            if shared or os.path.lexists(store.memory_path(memory.id)):
+                raise CrossmemError(
+                    f"The team store {store.name} has another memory with the id {memory.id}."
+                )
             store.write(
-                store.memory_path(memory.id), notes.composed(text, _fields(library, memory, store))
+                store.memory_path(memory.id), notes.composed(text, _fields(caller, memory, store))
             )
-        _retire(library, memory)
-        return writing.written(library, store, memory.id)
+        _retire(caller, memory)
+        return writing.written(caller, store, memory.id)
 
 
-def _localiser(library: Library, memory: Memory) -> Callable[[str], str]:
+def _localiser(caller: Caller, memory: Memory) -> Callable[[str], str]:
     """Paths in the memory's project become relative, and others in the home folder start with ~."""
-    machine, known = library.machine, library.registry.projects.get(memory.place.project or "")
-    roots = sorted(known["paths"] if known else [], key=len, reverse=True)
+    machine = caller.machine
+    roots = sorted(caller.projects.paths(memory.place.project), key=len, reverse=True)
     spellings = [re.escape(path) for root in roots for path in (root, machine.abbreviate(root))]
 
     def without_local_paths(text: str) -> str:
@@ -52,21 +54,12 @@ def _localiser(library: Library, memory: Memory) -> Callable[[str], str]:
     return without_local_paths
 
 
-def _require_same(library: Library, memory: Memory, store: Store) -> None:
-    """An earlier promotion may have been cut short; any other holder of the id is not replaced."""
-    text = _localiser(library, memory)(memory.text)
-    if all(m.text != text for m in library.index.with_id(memory.id) if m.place.store == store.name):
-        raise CrossmemError(
-            f"The team store {store.name} has another memory with the id {memory.id}."
-        )
-
-
-def _fields(library: Library, memory: Memory, store: Store) -> dict[str, str | None]:
-    localised = _localiser(library, memory)
+def _fields(caller: Caller, memory: Memory, store: Store) -> dict[str, str | None]:
+    localised = _localiser(caller, memory)
     fields: dict[str, str | None] = {
         "id": memory.id,
         "project": memory.place.owner,
-        "author": memory.author or Git(store.path).author(),
+        "author": memory.author or caller.author(store),
         "importance": str(memory.importance),
         "section": localised(memory.section) or None,
         **{key: localised(value) for key, value in memory.front_matter(_CARRIED).items()},
@@ -75,22 +68,22 @@ def _fields(library: Library, memory: Memory, store: Store) -> dict[str, str | N
         fields["name"] = localised(memory.title)
         fields["description"] = localised(memory.summary) or None
     for key, entity_id in memory.front_matter(("about", "from", "to")).items():
-        fields[key] = _shared_entity(library, entity_id, memory, store)
+        fields[key] = _shared_entity(caller, entity_id, memory, store)
     return fields
 
 
-def _shared_entity(library: Library, entity_id: str, memory: Memory, store: Store) -> str:
+def _shared_entity(caller: Caller, entity_id: str, memory: Memory, store: Store) -> str:
     """Teammates need the entity that a shared memory is about: its name and type, nothing more."""
-    for entity in library.visible(library.index.with_id(entity_id))[:1]:
+    for entity in caller.index.with_id(entity_id)[:1]:
         if kind := entity.entity_type:
-            known = linking.named(library, entity.title, memory.place.project, store)
+            known = linking.named(caller, entity.title, memory.place.project, store)
             if known:
                 return known.id
             if not os.path.exists(store.memory_path(entity.id)):
                 fields = {"id": entity.id, "name": entity.title, "entity_type": kind}
                 fields |= {
                     "project": memory.place.owner,
-                    "author": Git(store.path).author(),
+                    "author": caller.author(store),
                 }
                 store.write(
                     store.memory_path(entity.id), notes.composed(f"{entity.title} ({kind})", fields)
@@ -98,10 +91,10 @@ def _shared_entity(library: Library, entity_id: str, memory: Memory, store: Stor
     return entity_id
 
 
-def _retire(library: Library, memory: Memory) -> None:
+def _retire(caller: Caller, memory: Memory) -> None:
     """Remove the personal copy, and hide the host's, which is not ours to remove."""
-    originals = library.originals(memory) if memory.managed else [memory]
-    personal = library.personal_store(memory.place.project)
+    originals = caller.index.originals(memory) if memory.managed else [memory]
+    personal = caller.personal_store(memory.place.project)
     if originals:
         fields = {
             "id": memory.id,
@@ -111,4 +104,4 @@ def _retire(library: Library, memory: Memory) -> None:
         }
         personal.write(personal.tombstone_path(memory.id), front_matter.render([], fields, ""))
     if memory.managed:
-        library.stores[memory.place.store].delete(memory.path)
+        writing.delete_file(caller, memory)

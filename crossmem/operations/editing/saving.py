@@ -2,16 +2,14 @@
 
 from typing import NamedTuple
 
-from crossmem.context import naming
+from crossmem.context.caller import Caller
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import DEFAULT_IMPORTANCE, EVERYWHERE, Memory, hash_text
-from crossmem.indexing.library import Library
 from crossmem.operations.browsing import lookup
 from crossmem.operations.editing import writing
 from crossmem.operations.entities import linking
 from crossmem.stores import notes
-from crossmem.stores.git import Git
 from crossmem.stores.store import Store
 
 
@@ -32,25 +30,25 @@ class Saved(NamedTuple):
     masked: list[str]
 
 
-def save(library: Library, draft: Draft) -> Saved:
+def save(caller: Caller, draft: Draft) -> Saved:
     text, masked = writing.clean_text(draft.text)
     fields = _fields(draft.section, draft.importance)
-    store, project = writing.destination(library, draft.project, draft.cwd, shared=draft.shared)
-    with writing.stores_locked(library):
+    store, project = writing.destination(caller, draft.project, draft.cwd, shared=draft.shared)
+    with writing.stores_locked(caller):
         if draft.entity_type and not draft.about:
             # With no entity to be about, the text is the name of one.
-            is_new = linking.named(library, text, project, store) is None
-            memory_id = linking.ensure(library, text, draft.entity_type, project, store, fields).id
+            is_new = linking.named(caller, text, project, store) is None
+            memory_id = linking.ensure(caller, text, draft.entity_type, project, store, fields).id
         else:
             if draft.about:
-                entity = linking.ensure(library, draft.about, draft.entity_type, project, store)
+                entity = linking.ensure(caller, draft.about, draft.entity_type, project, store)
                 fields |= {"about": entity.id, "subject": entity.title}
-            memory_id, is_new = writing.put(library, store, project, text, fields)
-        return Saved(writing.written(library, store, memory_id), is_new, masked)
+            memory_id, is_new = writing.put(caller, store, project, text, fields)
+        return Saved(writing.written(caller, store, memory_id), is_new, masked)
 
 
 def update(
-    library: Library,
+    caller: Caller,
     memory_id: str,
     text: str | None,
     *,
@@ -65,17 +63,17 @@ def update(
         )
     new_text, masked = (None, []) if text is None else writing.clean_text(text)
     fields = _fields(section, importance)
-    moved_to = naming.target(library, project, introduce=True).project if project else None
-    with writing.stores_locked(library):
-        memory = lookup.by_id(library, memory_id)
+    moved_to = caller.projects.visit(project, new=True).project if project else None
+    with writing.stores_locked(caller):
+        memory = lookup.by_id(caller, memory_id)
         owner = moved_to if project else memory.place.project
         fields["project"] = owner or (EVERYWHERE if project else memory.place.owner)
-        store = _store_after_update(library, memory, owner)
+        store = _store_after_update(caller, memory, owner)
         if memory.managed or (memory.place.store and memory.is_whole_file):
-            _rewrite(library, memory, store, new_text or memory.text, fields)
+            _rewrite(caller, memory, store, new_text or memory.text, fields)
         else:
             _correct(memory, store, new_text, fields)
-        return Saved(writing.written(library, store, memory.id), False, masked)
+        return Saved(writing.written(caller, store, memory.id), False, masked)
 
 
 def _fields(section: str | None, importance: int | None) -> dict[str, str | None]:
@@ -87,32 +85,32 @@ def _fields(section: str | None, importance: int | None) -> dict[str, str | None
     return fields
 
 
-def _store_after_update(library: Library, memory: Memory, project: str | None) -> Store:
-    own = library.stores.get(memory.place.store)
-    if own and own.team and project and not library.view.is_joined(own, project):
+def _store_after_update(caller: Caller, memory: Memory, project: str | None) -> Store:
+    own = caller.store(memory.place.store)
+    if own and own.team and project and not caller.view.is_joined(own, project):
         raise CrossmemError(f"The team store {own.name} does not apply to {project}.")
     stays = own and (own.team or project == memory.place.project)
-    return own if own and stays else library.personal_store(project)
+    return own if own and stays else caller.personal_store(project)
 
 
 def _rewrite(
-    library: Library, memory: Memory, store: Store, text: str, fields: dict[str, str | None]
+    caller: Caller, memory: Memory, store: Store, text: str, fields: dict[str, str | None]
 ) -> None:
     fields = {**fields, "id": memory.id}
     if text != memory.text:
         fields["conflicts_with"] = None
         if store.team:
-            fields["author"] = Git(store.path).author()
+            fields["author"] = caller.author(store)
         if memory.kind == "entity":
             fields |= {"name": memory.title, "description": None}
     if memory.original_changed:  # the user has now had the last word again
-        fields["corrects"] = library.originals(memory)[0].text_hash
+        fields["corrects"] = caller.index.originals(memory)[0].text_hash
     content = notes.composed(text, fields, earlier=files.read_text(memory.path))
     if store.name == memory.place.store:
         store.write(memory.path, content)
     else:
         store.write(store.memory_path(memory.id), content)
-        library.stores[memory.place.store].delete(memory.path)
+        writing.delete_file(caller, memory)
 
 
 def _correct(memory: Memory, store: Store, text: str | None, fields: dict[str, str | None]) -> None:

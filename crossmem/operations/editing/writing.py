@@ -3,25 +3,23 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from crossmem.context import naming
+from crossmem.context.caller import Caller
+from crossmem.context.projects import is_everywhere
 from crossmem.core import files, limits
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import EVERYWHERE, Memory, hash_text
-from crossmem.indexing.driver import refresh_stores
-from crossmem.indexing.library import Library
 from crossmem.projects.repository import is_remote
 from crossmem.stores import notes
-from crossmem.stores.git import Git
 from crossmem.stores.ingester import identity_of
 from crossmem.stores.store import Store
 from crossmem.text import secrets
 
 
 @contextmanager
-def stores_locked(library: Library) -> Iterator[None]:
+def stores_locked(caller: Caller) -> Iterator[None]:
     """One writer at a time, who finds the index current. Refresh it again before leaving."""
-    with files.lock(library.machine.state, "stores"):
-        refresh_stores(library)
+    with files.lock(caller.machine.state, "stores"):
+        caller.indexer.refresh_stores()
         yield
 
 
@@ -46,13 +44,11 @@ def clean_importance(importance: int) -> str:
     return str(importance)
 
 
-def team_store(library: Library, project: str | None) -> Store:
+def team_store(caller: Caller, project: str | None) -> Store:
     """The team store for `project`; for no project, that of the project at hand."""
-    owner = project or library.project
-    joined = [
-        s for s in library.stores.values() if s.team and owner and library.view.is_joined(s, owner)
-    ]
-    if not joined:
+    owner = project or caller.project
+    store = caller.team_store(owner) if owner else None
+    if store is None:
         raise CrossmemError(
             f"Nothing was shared: no team store applies to {owner or 'this folder'}."
             " Join one with `crossmem store join URL`, run inside the project."
@@ -61,49 +57,53 @@ def team_store(library: Library, project: str | None) -> Store:
         raise CrossmemError(
             f"Nothing was shared: {project} has no network remote by which teammates could know it."
         )
-    # The store that was joined most narrowly is the one meant.
-    return max(joined, key=lambda store: max(map(len, store.matches)))
+    return store
 
 
 def destination(
-    library: Library, project: str | None, cwd: str | None, *, shared: bool
+    caller: Caller, project: str | None, cwd: str | None, *, shared: bool
 ) -> tuple[Store, str | None]:
     """The store and the project that a save goes to; no project means everywhere."""
-    key = naming.target(library, project, cwd, introduce=True).project
-    if key is None and not naming.is_everywhere(project):
+    key = caller.projects.visit(project, cwd, new=True).project
+    if key is None and not is_everywhere(project):
         raise CrossmemError(
             "This folder is not a project. Name one with -p, or save for all with --everywhere"
             ' (in a tool call: `project`, `cwd`, or project="everywhere").'
         )
-    return team_store(library, key) if shared else library.personal_store(key), key
+    return team_store(caller, key) if shared else caller.personal_store(key), key
 
 
 def put(
-    library: Library, store: Store, project: str | None, text: str, fields: notes.Fields
+    caller: Caller, store: Store, project: str | None, text: str, fields: notes.Fields
 ) -> tuple[str, bool]:
     """Save a memory unless the store has it. Returns its id, and whether it is new."""
-    for same in library.index.with_hashes([hash_text(identity_of(text, fields))]):
+    for same in caller.index.with_hashes([hash_text(identity_of(text, fields))]):
         if same.managed and same.place.store == store.name and same.place.project == project:
             earlier = notes.fields_of(same.path)
             if any(earlier.get(key) != value for key, value in fields.items()):
                 store.write(same.path, notes.with_fields(same.path, fields))
             return same.id, False
-    return add(store, project, text, fields), True
+    return add(caller, store, project, text, fields), True
 
 
-def add(store: Store, project: str | None, text: str, fields: notes.Fields) -> str:
+def add(caller: Caller, store: Store, project: str | None, text: str, fields: notes.Fields) -> str:
     memory_id = notes.new_id()
     own = {"id": memory_id, "project": project or EVERYWHERE}
     if store.team:
-        own["author"] = Git(store.path).author()
+        own["author"] = caller.author(store)
     store.write(store.memory_path(memory_id), notes.composed(text, {**own, **fields}))
     return memory_id
 
 
-def written(library: Library, store: Store, memory_id: str) -> Memory:
+def delete_file(caller: Caller, memory: Memory) -> None:
+    if store := caller.store(memory.place.store):
+        store.delete(memory.path)
+
+
+def written(caller: Caller, store: Store, memory_id: str) -> Memory:
     """Index a memory that has just been written, and return it."""
-    refresh_stores(library)
-    for memory in library.index.with_id(memory_id, hidden_too=True):
+    caller.indexer.refresh_stores()
+    for memory in caller.index.with_id(memory_id, hidden_too=True):
         if memory.managed and memory.place.store == store.name:
             return memory
     raise CrossmemError(f"{store.memory_path(memory_id)} was written, but cannot be read back.")

@@ -4,9 +4,9 @@ import json
 import os
 from typing import Any, NamedTuple
 
+from crossmem.context.caller import Caller
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory, Place
-from crossmem.indexing.library import Library
 from crossmem.operations.search.results import Filters, search
 from crossmem.text import markdown, words
 
@@ -46,38 +46,38 @@ class Summary(NamedTuple):
         }
 
 
-def about(library: Library, name: str) -> list[Summary]:
+def about(caller: Caller, name: str) -> list[Summary]:
     """Each visible entity with this name or id, the current project's first."""
-    found = entities_called(library, name) or library.visible(library.index.with_id(name))[:1]
+    found = entities_called(caller, name) or caller.index.with_id(name)[:1]
     if not found:
         raise CrossmemError(
             f"No entity is called `{name}`. Search for it, or make one with `save --about`."
         )
-    found.sort(key=lambda memory: (memory.place.project != library.project, memory.id))
-    return [summarise(library, entity) for entity in found]
+    found.sort(key=lambda memory: (memory.place.project != caller.project, memory.id))
+    return [summarise(caller, entity) for entity in found]
 
 
-def attached(library: Library, subject: Memory) -> list[Memory]:
+def attached(caller: Caller, subject: Memory) -> list[Memory]:
     """The observations and relations of a memory, the most important first."""
-    found = library.visible(library.index.linking_to([subject.id]))
+    found = caller.index.linking_to([subject.id])
     found = [m for m in found if subject.id in (m.about_id, m.from_id, m.to_id)]
     return sorted(found, key=lambda memory: (-memory.importance, -memory.updated, memory.id))
 
 
-def summarise(library: Library, subject: Memory) -> Summary:
-    own = attached(library, subject)
+def summarise(caller: Caller, subject: Memory) -> Summary:
+    own = attached(caller, subject)
     relations = []
     for memory in own:
         outgoing = memory.from_id == subject.id
         other_id = memory.to_id if outgoing else memory.from_id
-        for other in library.visible(library.index.with_id(other_id))[:1]:
+        for other in caller.index.with_id(other_id)[:1]:
             relations.append(Relation(memory.relation, other, outgoing, memory))
-    relations += _wiki_relations(library, subject)
+    relations += _wiki_relations(caller, subject)
     mentions = []
     if subject.kind == "entity":
         listed = {subject.id, *(m.id for m in own), *(relation.other.id for relation in relations)}
         phrase = '"{}"'.format(subject.title.replace('"', " "))
-        hits = search(library, phrase, len(listed) + _MOST_MENTIONS, Filters(exact=True))
+        hits = search(caller, phrase, len(listed) + _MOST_MENTIONS, Filters(exact=True))
         mentions = [hit.memory for hit in hits if hit.memory.id not in listed][:_MOST_MENTIONS]
     return Summary(subject, [m for m in own if m.kind == "observation"], relations, mentions)
 
@@ -105,27 +105,25 @@ def is_in_reach(link_from: Place, target: Memory) -> bool:
     return target.place.project == link_from.project or target.kind == "entity"
 
 
-def _wiki_relations(library: Library, subject: Memory) -> list[Relation]:
-    incoming = library.visible(library.index.linking_to(wiki_names(subject)))
+def _wiki_relations(caller: Caller, subject: Memory) -> list[Relation]:
+    incoming = caller.index.linking_to(wiki_names(subject))
     relations = [
         Relation(WIKI_RELATION, memory, False, None)
         for memory in incoming
         if wiki_targets(memory) & wiki_names(subject) and is_in_reach(memory.place, subject)
     ]
     if targets := wiki_targets(subject):
-        project = subject.place.project
-        index = library.index
-        nearby = (
-            index.in_project(project) if project else index.without_project(subject.place.scope)
-        )
-        named_entities = index.linking_to(name.replace("-", " ") for name in targets)
-        for memory in library.visible({m.id: m for m in nearby + named_entities}.values()):
+        nearby = caller.index.narrowed(lambda place: place.scope == subject.place.scope)
+        named_entities = caller.index.linking_to(name.replace("-", " ") for name in targets)
+        for memory in {
+            m.id: m for m in nearby.in_project(subject.place.project) + named_entities
+        }.values():
             if wiki_names(memory) & targets and is_in_reach(subject.place, memory):
                 relations.append(Relation(WIKI_RELATION, memory, True, None))
     return relations
 
 
-def entities_called(library: Library, name: str) -> list[Memory]:
+def entities_called(caller: Caller, name: str) -> list[Memory]:
     folded = words.fold(name)
-    found = library.visible(library.index.linking_to([folded]))
+    found = caller.index.linking_to([folded])
     return [m for m in found if m.kind == "entity" and words.fold(m.title) == folded]

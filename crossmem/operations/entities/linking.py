@@ -3,9 +3,9 @@
 import json
 from collections.abc import Mapping
 
+from crossmem.context.caller import Caller
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory
-from crossmem.indexing.library import Library
 from crossmem.operations.editing import writing
 from crossmem.operations.entities import connections
 from crossmem.stores import notes
@@ -14,12 +14,12 @@ from crossmem.stores.store import Store
 DEFAULT_TYPE = "concept"
 
 
-def named(library: Library, name: str, project: str | None, store: Store) -> Memory | None:
+def named(caller: Caller, name: str, project: str | None, store: Store) -> Memory | None:
     """The entity that a write to this store and project means by `name`."""
     found = [
         entity
-        for entity in connections.entities_called(library, name)
-        if library.view.applies(entity.place, project or library.project)
+        for entity in connections.entities_called(caller, name)
+        if caller.view.applies(entity.place, project or caller.project)
         and (project or entity.place.project is None)
         and (entity.place.store == store.name or not store.team)  # teammates lack personal ones
     ]
@@ -27,7 +27,7 @@ def named(library: Library, name: str, project: str | None, store: Store) -> Mem
 
 
 def ensure(
-    library: Library,
+    caller: Caller,
     name: str,
     entity_type: str | None,
     project: str | None,
@@ -39,11 +39,13 @@ def ensure(
     if not name:
         raise CrossmemError("An entity needs a name.")
     kind = writing.clean_label(entity_type or "", "The entity type").lower()
-    entity = named(library, name, project, store)
+    entity = named(caller, name, project, store)
     if entity is None:
         kind = kind or DEFAULT_TYPE
         own = {"name": name, "type": "reference", "entity_type": kind, **(fields or {})}
-        return writing.written(library, store, writing.add(store, project, f"{name} ({kind})", own))
+        return writing.written(
+            caller, store, writing.add(caller, store, project, f"{name} ({kind})", own)
+        )
     old_kind = entity.entity_type
     if entity.place.store == store.name and (fields or kind not in ("", old_kind)):
         kind = kind or old_kind
@@ -56,7 +58,7 @@ def ensure(
 
 
 def link(
-    library: Library,
+    caller: Caller,
     ends: tuple[str, str],
     relation: str,
     *,
@@ -74,9 +76,9 @@ def link(
         writing.clean_label(f"{key}={value}", "A property") for key, value in properties.items()
     )
     cleaned = dict(pair.partition("=")[::2] for pair in pairs)
-    store, key = writing.destination(library, project, None, shared=shared)
-    with writing.stores_locked(library):
-        start, end = (_end(library, name, key, store) for name in ends)
+    store, key = writing.destination(caller, project, None, shared=shared)
+    with writing.stores_locked(caller):
+        start, end = (_end(caller, name, key, store) for name in ends)
         text = f"{start.title} {relation} {end.title}"
         if cleaned:
             text += f" ({', '.join(f'{name}: {value}' for name, value in cleaned.items())})"
@@ -85,7 +87,7 @@ def link(
         earlier = next(
             (
                 memory
-                for memory in library.index.linking_to([start.id])
+                for memory in caller.index.linking_to([start.id])
                 if (memory.place.store, memory.place.project) == (store.name, key)
                 and memory.front_matter(fields) == fields
             ),
@@ -95,19 +97,19 @@ def link(
         if importance is not None:
             fields["importance"] = writing.clean_importance(importance)
         if earlier is None:
-            return writing.written(library, store, writing.add(store, key, text, fields))
+            return writing.written(caller, store, writing.add(caller, store, key, text, fields))
         if not cleaned:
             text, fields["properties"] = earlier.text, earlier.properties or None
         store.write(earlier.path, notes.with_fields(earlier.path, fields, text))
-        return writing.written(library, store, earlier.id)
+        return writing.written(caller, store, earlier.id)
 
 
-def _end(library: Library, name: str, project: str | None, store: Store) -> Memory:
-    for memory in library.visible(library.index.with_id(name))[:1]:
+def _end(caller: Caller, name: str, project: str | None, store: Store) -> Memory:
+    for memory in caller.index.with_id(name)[:1]:
         # A relation's text quotes both titles, so it must not travel further than either.
         is_private = store.team and memory.place.store != store.name
-        is_sealed = memory.place.project and library.groups.of(memory.place.project).sealed
+        is_sealed = memory.place.project and caller.projects.group(memory.place.project).sealed
         if is_private or (is_sealed and not project):
             raise CrossmemError(f"{name} is more private than this relation would be.")
         return memory
-    return ensure(library, name, None, project, store)
+    return ensure(caller, name, None, project, store)

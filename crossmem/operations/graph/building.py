@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
+from crossmem.context.caller import Caller
 from crossmem.core.machine import Machine
 from crossmem.core.memory import EVERYWHERE, UNPLACED, Memory
-from crossmem.indexing.library import Library
 from crossmem.operations.browsing import lookup
 from crossmem.operations.graph import links, topics
 from crossmem.operations.recall.entries import gist
@@ -42,16 +42,16 @@ class Graph(NamedTuple):
         }
 
 
-def build(library: Library, project: str | None = None) -> Graph:
+def build(caller: Caller, project: str | None = None) -> Graph:
     """Of every visible memory, or of one project's."""
-    memories = lookup.listing(library, project, everything=True)
+    memories = lookup.listing(caller, project, everything=True)
     # An entity is on the map already, joined to the notes that mention it.
     taken = {words.fold(memory.title) for memory in memories if memory.kind == "entity"}
     shared = [topic for topic in topics.find(memories) if words.fold(topic.label) not in taken]
     # A finding quotes its memories, so it is left out with any one of them.
     rows = {memory.row for memory in memories}
     found = reviewing.find(
-        library, lookup.listing(library, None, everything=True) if project else memories
+        caller, lookup.listing(caller, None, everything=True) if project else memories
     )
     findings = [f for f in found if all(m.row in rows for m in f.memories)]
     return Graph(memories, links.find(memories), shared, findings)

@@ -7,14 +7,13 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from crossmem import hosts
-from crossmem.context import naming, session
+from crossmem.context.caller import Caller, opened
+from crossmem.context.projects import Target
 from crossmem.core import files, limits
 from crossmem.core.errors import EXPECTED, describe
 from crossmem.core.machine import Machine
 from crossmem.core.state import INSTALLED, LAST_HOOK
 from crossmem.hosts.host import Event, Host
-from crossmem.indexing.driver import refresh, refresh_project
-from crossmem.indexing.library import Library
 from crossmem.operations.recall.audience import Audience
 from crossmem.operations.recall.delivery import Conversation, Message, deliver
 
@@ -32,9 +31,9 @@ class _Hook(NamedTuple):
     machine: Machine
     conversation: Conversation
 
-    def reply(self, work: Callable[[Library], Message]) -> str:
-        library = Library(self.machine, host=self.host, timeout=_LOCK_SECONDS)
-        return self.encoded(deliver(session.run(library, lambda _: None, work), self.conversation))
+    def reply(self, work: Callable[[Caller], Message]) -> str:
+        with opened(self.machine, self.host, timeout=_LOCK_SECONDS) as caller:
+            return self.encoded(deliver(caller.run(work), self.conversation))
 
     def encoded(self, text: str) -> str:
         if not text:
@@ -50,12 +49,15 @@ def _start(hook: _Hook) -> str:
     def render(filled: digest.Digest) -> str:
         return hook.encoded(deliver(filled.message()))
 
-    def work(library: Library) -> Message:
-        if library.checkout:
-            library.registry.observe(library.checkout, visit=True)
-        _finish_later(library, refresh(library, seconds=_START_SECONDS, discover=False).complete)
-        audience, most = Audience(library, naming.target(library)), limits.HOOK_OUTPUT_BYTES - 1
-        room = min(limits.room(library.config.budget), most)
+    def work(caller: Caller) -> Message:
+        if caller.checkout:
+            caller.projects.record(caller.checkout.root, visit=True)
+        _finish_later(caller, caller.indexer.refresh(seconds=_START_SECONDS).complete)
+        audience, most = (
+            Audience(caller, Target(caller.project, caller.checkout)),
+            limits.HOOK_OUTPUT_BYTES - 1,
+        )
+        room = min(limits.room(caller.config.budget), most)
         return digest.fitted(audience, tiers.gather(audience), room, most, render).message()
 
     if not hook.event.resumed:
@@ -66,10 +68,11 @@ def _start(hook: _Hook) -> str:
 def _prompt(hook: _Hook) -> str:
     from crossmem.operations.recall.prompt import remind
 
-    def work(library: Library) -> Message:
-        report = refresh_project(library, library.project, seconds=_PROMPT_SECONDS, discover=False)
-        _finish_later(library, report.complete)
-        audience = Audience(library, naming.Target(library.project, library.checkout))
+    def work(caller: Caller) -> Message:
+        _finish_later(
+            caller, caller.indexer.refresh_project(caller.project, _PROMPT_SECONDS).complete
+        )
+        audience = Audience(caller, Target(caller.project, caller.checkout))
         return remind(audience, hook.event.prompt, hook.conversation.given())
 
     return hook.reply(work)
@@ -111,9 +114,9 @@ def _has_own_hook(host: Host, installed_for: Host, event: Event, machine: Machin
     return f"{event.kind} hook" in installed.get(host.name, {}).get("parts", ())
 
 
-def _finish_later(library: Library, is_complete: bool) -> None:
-    if not is_complete and not library.database.in_memory:
+def _finish_later(caller: Caller, is_complete: bool) -> None:
+    if not is_complete and not caller.indexer.write_problem():
         from crossmem.operations.background import jobs
 
         with suppress(*EXPECTED):
-            jobs.start(library.machine, "index")
+            jobs.start(caller.machine, "index")

@@ -4,43 +4,37 @@ import os
 from contextlib import suppress
 from functools import cached_property
 
-from crossmem.context.naming import Target
+from crossmem.context.caller import Caller
+from crossmem.context.projects import Target
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory, Place
 from crossmem.core.state import SYNCED
+from crossmem.hosts import HOST_INGESTERS, HOST_SOURCES
 from crossmem.hosts.host import ALL_LINES
-from crossmem.indexing.library import Library
-from crossmem.indexing.sources import HOST_INGESTERS, HOST_SOURCES
 
 
 class Audience:
-    def __init__(self, library: Library, target: Target) -> None:
-        self.library = library
+    def __init__(self, caller: Caller, target: Target) -> None:
+        self.caller = caller
         self.project, self.checkout = target
-        self._profiles = {root for i in HOST_INGESTERS for root in i.roots(library.machine)}
-        self._decided: dict[Place, bool] = {}
-
-    def admits(self, place: Place, _importance: int = 0) -> bool:
-        if place not in self._decided:
-            self._decided[place] = self._is_at_hand(place) and self.library.view.applies(
-                place, self.project
-            )
-        return self._decided[place]
+        self._profiles = {root for i in HOST_INGESTERS for root in i.roots(caller.machine)}
+        self.index = caller.index.narrowed(self._admits)
 
     def siblings(self) -> list[str]:
         """The group's other projects."""
-        if self.project is None:
-            return []
-        groups = self.library.groups
-        own = groups.of(self.project)
+        projects = self.caller.projects
+        own = projects.group(self.project) if self.project else None
         return [
-            p for p in self.library.registry.projects if p != self.project and groups.of(p) == own
+            key for key in projects if own and key != self.project and projects.group(key) == own
         ]
 
     def loaded_hashes(self, memories: list[Memory]) -> set[str]:
         """The texts among these that the host puts before its model by itself."""
         return {memory.text_hash for memory in memories if self._is_loaded(memory)} | self._synced
+
+    def _admits(self, place: Place) -> bool:
+        return self._is_at_hand(place) and self.caller.view.applies(place, self.project)
 
     def _is_at_hand(self, place: Place) -> bool:
         """Not another profile's note, nor a doc as it stands in another worktree."""
@@ -49,7 +43,7 @@ class Audience:
         return place.source not in HOST_SOURCES or place.root in self._profiles
 
     def _is_loaded(self, memory: Memory) -> bool:
-        host, path = self.library.host, memory.path
+        host, path = self.caller.host, memory.path
         if host is None or not path.startswith(self._loaded_paths):
             return False
         limits = (limit for loaded, limit in self._loaded.items() if files.is_inside(path, loaded))
@@ -61,20 +55,20 @@ class Audience:
 
     @cached_property
     def _loaded(self) -> dict[str, int]:
-        library, host = self.library, self.library.host
+        caller, host = self.caller, self.caller.host
         if host is None:
             return {}
-        loaded = host.preloads(library.machine, self.checkout)
+        loaded = host.preloads(caller.machine, self.checkout)
         loaded |= {os.path.realpath(p): limit for p, limit in loaded.items() if os.path.islink(p)}
         if host.follows_imports:
             folders = [
-                *host.homes(library.machine),
+                *host.homes(caller.machine),
                 *([self.checkout.root] if self.checkout else []),
             ]
             imports = [
                 (path, os.path.normpath(os.path.join(folder, name)))
                 for folder in folders
-                for path, name in library.index.annotations("import", [folder])
+                for path, name in caller.index.annotations("import", folder)
             ]
             while reached := {
                 target: ALL_LINES
@@ -87,7 +81,7 @@ class Audience:
     @cached_property
     def _synced(self) -> set[str]:
         hashes = set()
-        for path, block in files.read_cache(self.library.machine.state_path(SYNCED)).items():
+        for path, block in files.read_cache(self.caller.machine.state_path(SYNCED)).items():
             if path in self._loaded:
                 with suppress(OSError, CrossmemError):
                     content = files.read_bytes(path)  # the user may have deleted the block

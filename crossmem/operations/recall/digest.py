@@ -4,10 +4,9 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
-from crossmem.context import naming
+from crossmem.context.caller import Caller
 from crossmem.core import limits
 from crossmem.core.memory import Memory
-from crossmem.indexing.library import Library
 from crossmem.operations.recall import tiers
 from crossmem.operations.recall.audience import Audience
 from crossmem.operations.recall.delivery import Message, frame_size
@@ -46,7 +45,7 @@ class Digest:
     ) -> None:
         self.project = audience.project
         self._tiers, self._limit = found, limit
-        self._entries = Entries(audience.library, audience.project)
+        self._entries = Entries(audience.caller.machine, audience.project)
         self._cap = max(int(room * _ENTRY_SHARE), _LEAST_ENTRY_BYTES)
         self._chosen: dict[str, str] = {}
         self._used = dict.fromkeys(found.parts, 0)
@@ -159,7 +158,7 @@ class Digest:
 
 
 def recall(
-    library: Library,
+    caller: Caller,
     project: str | None = None,
     cwd: str | None = None,
     query: str | None = None,
@@ -167,8 +166,8 @@ def recall(
     budget: int | None = None,
     limit: int | None = None,
 ) -> Digest:
-    audience = Audience(library, naming.target(library, project, cwd))
-    room = limits.room(budget or library.config.budget)
+    audience = Audience(caller, caller.projects.visit(project, cwd))
+    room = limits.room(budget or caller.config.budget)
     return Digest(audience, tiers.gather(audience, query), room, limit or math.inf)
 
 

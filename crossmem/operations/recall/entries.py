@@ -1,9 +1,9 @@
 """How one memory reads in injected text. `text.frame` knows these lines again."""
 
 from crossmem.core import files, limits
+from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
 from crossmem.core.state import STALE
-from crossmem.indexing.library import Library
 from crossmem.projects.repository import short_name
 from crossmem.text import frame, words
 
@@ -51,9 +51,9 @@ def gist(memory: Memory) -> str:
 
 
 class Entries:
-    def __init__(self, library: Library, here: str | None) -> None:
+    def __init__(self, machine: Machine, here: str | None) -> None:
         self._here = here
-        self._stale = files.read_cache(library.machine.state_path(STALE))
+        self._stale = files.read_cache(machine.state_path(STALE))
 
     def line(self, memory: Memory, room: int) -> str:
         text = gist(memory)

@@ -19,18 +19,18 @@ _LEAD = (
 
 def remind(audience: Audience, prompt: str, given: set[str]) -> Message:
     """`given` holds the hashes of what the conversation has had."""
-    library = audience.library
+    caller = audience.caller
     typed = frame.without_generated(_ends(prompt, _SCANNED_CHARACTERS))
-    with library.index.snapshot():
+    with caller.index.snapshot():
         found = relevance.notes_for(audience, _ends(typed, limits.QUERY_BYTES))
         if not found:
             return Message("")
         same = [item.memory for item in found]
-        had = given | audience.loaded_hashes(same + library.index.copies_of(same))
+        had = given | audience.loaded_hashes(same + caller.index.copies_of(same))
     found = [item for item in found if item.memory.text_hash not in had][:_MOST_MEMORIES]
-    entries = Entries(library, audience.project)
+    entries = Entries(caller.machine, audience.project)
     room, body = limits.room(_BUDGET) - frame_size(_LEAD), ""
-    memories = library.visible(item.memory for item in found)
+    memories = [item.memory for item in found]
     for number, (memory, item) in enumerate(zip(memories, found, strict=True)):
         share = (room - limits.size(body)) // (len(found) - number)
         body += entries.saying(memory, _telling_text(memory, item.passage, share), share)

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from crossmem.core.memory import Memory, Place
+from crossmem.core.memory import Memory
 from crossmem.index.reader import Reader
 from crossmem.operations.recall.audience import Audience
-from crossmem.operations.search import ranking, terms
+from crossmem.operations.search import terms
 from crossmem.text import words
 from crossmem.text.common import is_common
 
@@ -23,32 +23,28 @@ def related(audience: Audience, own: list[Memory]) -> list[Memory]:
     siblings = audience.siblings()
     if not siblings:
         return []
-    index = audience.library.index
-
-    def admits(place: Place, _importance: int = 0) -> bool:
-        return place.project not in (None, audience.project) and audience.admits(place)
-
-    found = ranking.admitted(index, _rows_on_topics(audience, own), admits, _MOST)
+    index = audience.index.narrowed(lambda place: place.project not in (None, audience.project))
+    found = index.at_rows(_rows_on_topics(audience, own), _MOST)
     notes = sum(memory.kind != "doc" for memory in own)
     if notes < _MOST:  # a project that has learned little yet
-        found += index.at_rows(list(islice(_lessons(index, admits), _MOST - len(found))))
+        found += index.at_rows(list(islice(_lessons(index), _MOST - len(found))))
     if not found and not notes:
-        found = ranking.admitted(index, index.latest(siblings, _POOL), admits, _MOST // 2)
+        found = index.at_rows(index.latest(siblings, _POOL), _MOST // 2)
     return found
 
 
-def _lessons(index: Reader, admits: ranking.Admits) -> Iterator[int]:
+def _lessons(index: Reader) -> Iterator[int]:
     taken: Counter[str | None] = Counter()
     for row, place in index.portable():
-        if taken[place.project] < _MOST // 2 and admits(place, 0):
+        if taken[place.project] < _MOST // 2:
             taken[place.project] += 1
             yield row
 
 
 def _rows_on_topics(audience: Audience, own: list[Memory]) -> list[int]:
     """A note is on a topic if its title or description names it; its text may name anything."""
-    index, checkout = audience.library.index, audience.checkout
-    annotations = index.annotations("trait", [checkout.root]) if checkout else []
+    index, checkout = audience.index, audience.checkout
+    annotations = index.annotations("trait", checkout.root) if checkout else []
     traits = list(dict.fromkeys(" ".join(words.split(trait)) for _, trait in annotations))[
         :_MOST_TRAITS
     ]

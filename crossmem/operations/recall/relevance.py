@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from crossmem.core.memory import Memory, merge_copies
 from crossmem.operations.recall.audience import Audience
-from crossmem.operations.search import ranking
 from crossmem.operations.search.terms import quoted
 from crossmem.text import words
 from crossmem.text.common import is_common
@@ -60,7 +59,7 @@ class _Reading(NamedTuple):
 
 def notes_for(audience: Audience, prompt: str) -> list[Relevant]:
     """The strongest first."""
-    index = audience.library.index
+    index = audience.index
     written = [word.lower() for word in words.split(prompt)]
     ignored = words.STOP_WORDS.union(_CHATTER.split())
     content = [word for word in written if word not in ignored and len(word) < 100]
@@ -108,9 +107,8 @@ def _candidates(audience: Audience, present: list[_Word], within: list[str] | No
     totals = accumulate(word.holders for word in rarest)
     enough = max(sum(total <= _MOST_POSTINGS for total in totals), 1)
     expression = " OR ".join(quoted(word.text) for word in rarest[:enough])
-    index = audience.library.index
-    rows = index.best(expression, 10 * _CANDIDATES, within)
-    return merge_copies(ranking.admitted(index, rows, audience.admits, _CANDIDATES))
+    rows = audience.index.best(expression, 10 * _CANDIDATES, within)
+    return merge_copies(audience.index.at_rows(rows, _CANDIDATES))
 
 
 def _judged(
@@ -129,7 +127,7 @@ def _judged(
     ]
     held: list[set[str]] = [set() for _ in texts]
     for text, positions in zip(
-        sought, audience.library.index.among_texts(texts, list(map(quoted, sought))), strict=True
+        sought, audience.index.among_texts(texts, list(map(quoted, sought))), strict=True
     ):
         for position in positions:
             held[position].add(text)

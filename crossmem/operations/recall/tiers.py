@@ -30,22 +30,19 @@ class Tiers(NamedTuple):
 
 
 def gather(audience: Audience, query: str | None = None) -> Tiers:
-    library = audience.library
-    with library.index.snapshot():
+    with audience.index.snapshot():
         own = own_memories(audience)
         best = _matches(audience, query) if query else []
         others = [m for m in best if m.place.project not in (None, audience.project)]
         if not query:
             others = related(audience, [memory for memory in own if memory.place.project])
-        return arrange(audience, own, library.visible(others), best)
+        return arrange(audience, own, others, best)
 
 
 def own_memories(audience: Audience) -> list[Memory]:
     """The project's, and those for everywhere."""
-    library, project = audience.library, audience.project
-    found = library.index.in_project(project) if project else []
-    found += library.index.without_project("everywhere")
-    return [memory for memory in library.visible(found) if audience.admits(memory.place)]
+    own = audience.index.in_project(audience.project) if audience.project else []
+    return own + audience.index.for_everywhere()
 
 
 def arrange(
@@ -55,7 +52,7 @@ def arrange(
     matches: Sequence[Memory] = (),
 ) -> Tiers:
     """`others` are from related projects. They and `matches` come best first."""
-    host = audience.library.host
+    host = audience.caller.host
     own_source = host.memory.name if host and host.memory else None
     relevance = {memory.text_hash: position for position, memory in enumerate(matches)}
 
@@ -102,5 +99,5 @@ def _part(memory: Memory, project: str | None) -> str:
 def _matches(audience: Audience, query: str) -> list[Memory]:
     from crossmem.operations.search import results  # the hook has no query
 
-    ranked = results.rank(audience.library, query, audience.admits, _MOST_MATCHES)[1]
+    ranked = results.rank(audience.caller, audience.index, query, _MOST_MATCHES)[1]
     return [item.memory for item in ranked if item.score >= ranked[0].score * _LEAST_SHARE_OF_BEST]

@@ -1,48 +1,47 @@
 """Running the checks, and remembering which findings the user chose to keep."""
 
-from crossmem.context import naming
+from crossmem.context.caller import Caller
 from crossmem.core import files
 from crossmem.core.memory import Memory
 from crossmem.core.state import KEPT, STALE
-from crossmem.indexing.library import Library
 from crossmem.operations.browsing import lookup
 from crossmem.operations.review import conflicts, similarity, stale
 from crossmem.operations.review.findings import Finding
 
 
-def find(library: Library, memories: list[Memory]) -> list[Finding]:
+def find(caller: Caller, memories: list[Memory]) -> list[Finding]:
     """Notes only: a project's docs are reviewed where they are written."""
     notes = [memory for memory in memories if memory.kind in ("note", "observation")]
     disputed = conflicts.find(notes)
     pairs = {frozenset(memory.id for memory in finding.memories) for finding in disputed}
     alike = [f for f in similarity.find(notes) if frozenset(m.id for m in f.memories) not in pairs]
-    kept = files.read_state(library.machine.state_path(KEPT))
-    return [f for f in (*stale.find(library, notes), *disputed, *alike) if f.key not in kept]
+    kept = files.read_state(caller.machine.state_path(KEPT))
+    return [f for f in (*stale.find(caller, notes), *disputed, *alike) if f.key not in kept]
 
 
-def review(library: Library, project: str | None = None) -> list[Finding]:
+def review(caller: Caller, project: str | None = None) -> list[Finding]:
     """Find what needs attention, and have recall mark the stale notes."""
-    memories = lookup.listing(library, None, everything=True)
-    found = find(library, memories)
+    memories = lookup.listing(caller, None, everything=True)
+    found = find(caller, memories)
     outdated = {f.memories[0].id: f.memories[0].text_hash for f in found if f.kind == "stale"}
-    _mark_stale(library, {memory.id for memory in memories}, outdated)
+    _mark_stale(caller, {memory.id for memory in memories}, outdated)
     if project:
-        chosen = naming.selection(library, project)
+        chosen = lookup.selection(caller, project)
         return [f for f in found if any(chosen.holds(memory.place) for memory in f.memories)]
     return found
 
 
-def keep(library: Library, finding: Finding) -> None:
-    path = library.machine.state_path(KEPT)
-    with files.lock(library.machine.state, "review"):
+def keep(caller: Caller, finding: Finding) -> None:
+    path = caller.machine.state_path(KEPT)
+    with files.lock(caller.machine.state, "review"):
         files.write_state(path, files.read_state(path) | {finding.key: finding.kind})
     if finding.kind == "stale":
-        _mark_stale(library, {finding.memories[0].id}, {})
+        _mark_stale(caller, {finding.memories[0].id}, {})
 
 
-def _mark_stale(library: Library, reviewed: set[str], outdated: dict[str, str]) -> None:
+def _mark_stale(caller: Caller, reviewed: set[str], outdated: dict[str, str]) -> None:
     """Recall reads this list, and so need not ask Git."""
-    path = library.machine.state_path(STALE)
+    path = caller.machine.state_path(STALE)
     others = {
         key: text_hash for key, text_hash in files.read_cache(path).items() if key not in reviewed
     }

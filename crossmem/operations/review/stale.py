@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
 
+from crossmem.context.caller import Caller
 from crossmem.core.memory import Memory
-from crossmem.indexing.library import Library
 from crossmem.operations.review.findings import Finding
-from crossmem.projects import repository
 from crossmem.stores.git import Git, GitError
 
 _FILE = r"(?<![\w./@:~-])(?:\./)?([\w./@~-]{1,300}\.[A-Za-z]\w{0,9})(?![\w/-])"
@@ -22,24 +21,15 @@ _KNOWS_IT_IS_GONE = (
 _MOST_COMMITS = "20000"
 
 
-def find(library: Library, notes: list[Memory]) -> Iterator[Finding]:
+def find(caller: Caller, notes: list[Memory]) -> Iterator[Finding]:
     """`notes` come project by project."""
     for project, own in groupby(notes, key=lambda memory: memory.place.project):
-        known = library.registry.projects.get(project or "")
         roots = [
-            root
-            for root in (known["paths"] if known else [])
-            if _is_checkout_of(library, root, project)
+            checkout.root for checkout in caller.projects.checkouts(project) if checkout.is_git
         ]
         with suppress(GitError):
             if roots and (history := _History(roots)).gone:
                 yield from filter(None, map(history.check, own))
-
-
-def _is_checkout_of(library: Library, root: str, project: str | None) -> bool:
-    checkout = repository.find(root, library.machine.home)
-    is_here = checkout and checkout.is_git and checkout.root == root
-    return bool(checkout and is_here and library.registry.observe(checkout) == project)
 
 
 class _History:

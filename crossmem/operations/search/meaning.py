@@ -6,15 +6,11 @@ from itertools import islice
 
 from crossmem.core.memory import Memory
 from crossmem.index.reader import Reader
-from crossmem.index.vectors import Vectors
-from crossmem.indexing import embedding
-from crossmem.indexing.library import Library
+from crossmem.indexing.embeddings import Embeddings
 from crossmem.operations.search import ranking
-from crossmem.operations.search.ranking import Admits, Ranked
+from crossmem.operations.search.ranking import Ranked
 from crossmem.operations.search.terms import Query
-from crossmem.semantic import neighbours
 from crossmem.semantic.encoder import Matrix, signs, unpacked
-from crossmem.semantic.switch import Model
 
 _BY_WORDS = 40
 _NEAREST = 60
@@ -36,73 +32,47 @@ _TELLING_SIZE = 200  # a smaller index has fewer chance neighbours, and lacks mo
 _encoding = ThreadPoolExecutor(1)  # the model runs while SQLite searches by words
 
 
-class Meaning:
-    def __init__(self, library: Library, model: Model) -> None:
-        self._library, self._model = library, model
-        self._encoder = embedding.encoder(model, 1)
-
-    def rank(
-        self, query: Query, admits: Admits, limit: int, within: set[int] | None
-    ) -> list[Ranked]:
-        index = self._library.index
-        encoded = _encoding.submit(self._encoder.encode, [query.text])
-        by_words = ranking.by_words(index, query, admits, max(limit, _BY_WORDS), within=within)
-        if query.phrases:  # quoted words are required, so meaning only reorders
-            within = {item.memory.row for item in by_words}
-        vectors = self._library.vectors(self._model.key)
-        embedding.embed_newest(index, vectors, self._encoder)
-        vector = encoded.result()
-        rows = _nearest(index, vectors, vector, admits, max(limit, _NEAREST), within)
-        rows |= {item.memory.row: item.memory.fingerprint for item in by_words}
-        similar = _similarities(vectors, set(rows.values()), vector[0])
-        similarity = {row: similar[key] for row, key in rows.items() if key in similar}
-        closest = sorted(similarity, key=lambda row: -similarity[row])[: limit + 10]
-        worded = {item.memory.row for item in by_words}
-        ranked = _fused(
-            query,
-            by_words,
-            index.at_rows([row for row in closest if row not in worded]),
-            similarity,
-        )
-        least = _least_score(query, ranked, similarity)
-        return [
-            item
-            for item in ranked
-            if item.score >= least
-            or item.share >= _TELLING_SHARE
-            or item.memory.row not in similarity
-        ][:limit]
+def rank(
+    embeddings: Embeddings, index: Reader, query: Query, limit: int, within: set[int] | None
+) -> list[Ranked]:
+    encoded = _encoding.submit(embeddings.encoder().encode, [query.text])
+    by_words = ranking.by_words(index, query, max(limit, _BY_WORDS), within)
+    worded = {item.memory.row: item.memory.fingerprint for item in by_words}
+    if query.phrases:  # quoted words are required, so meaning only reorders
+        within = set(worded)
+    embeddings.embed_newest()
+    vector = encoded.result()
+    rows = _nearest(embeddings, index, vector, max(limit, _NEAREST), within) | worded
+    similar = _similarities(embeddings.passages(rows.values()), vector[0])
+    similarity = {row: similar[key] for row, key in rows.items() if key in similar}
+    closest = sorted(similarity, key=lambda row: -similarity[row])[: limit + 10]
+    nearest = index.at_rows([row for row in closest if row not in worded])
+    ranked = _fused(query, by_words, nearest, similarity)
+    least = _least_score(query, ranked, similarity)
+    return [
+        item
+        for item in ranked
+        if item.score >= least or item.share >= _TELLING_SHARE or item.memory.row not in similarity
+    ][:limit]
 
 
 def _nearest(
-    index: Reader,
-    vectors: Vectors,
-    vector: Matrix,
-    admits: Admits,
-    count: int,
-    within: set[int] | None,
+    embeddings: Embeddings, index: Reader, vector: Matrix, count: int, within: set[int] | None
 ) -> dict[int, str]:
     """Rows with their fingerprints: a rough choice, made on sign bits."""
     if within is not None and len(within) <= 10 * count:
-        return _admitted(index, index.fingerprints_at(within), admits)
-    order = neighbours.nearest_first(vectors, signs(vector))
+        return index.fingerprints_at(within)
+    order = embeddings.nearest_first(signs(vector))
     found: dict[int, str] = {}
     size = count
     while len(found) < count and (fingerprints := list(islice(order, size))):
-        found |= _admitted(index, index.rows_with(fingerprints), admits)
+        found |= index.rows_with(fingerprints)
         size *= 4
     return found
 
 
-def _admitted(index: Reader, rows: dict[int, str], admits: Admits) -> dict[int, str]:
-    return {
-        row: rows[row] for row, importance, place in index.places(rows) if admits(place, importance)
-    }
-
-
-def _similarities(vectors: Vectors, fingerprints: set[str], query: Matrix) -> dict[str, float]:
+def _similarities(stored: dict[str, bytes], query: Matrix) -> dict[str, float]:
     """A memory is as near as its best passage, and a little nearer if it is about that."""
-    stored = vectors.passages(fingerprints)
     cosines = (unpacked(b"".join(stored.values()), len(query)) @ query).tolist()
     found, start = {}, 0
     for fingerprint, data in stored.items():

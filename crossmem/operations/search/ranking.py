@@ -1,20 +1,18 @@
 """Ranking by words: BM25, weighted by how much of the query a memory covers."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from crossmem.core.memory import Memory, Place
+from crossmem.core.memory import Memory
 from crossmem.index.reader import Reader
 from crossmem.operations.search.terms import Query
 from crossmem.text import words
 
 Match = Literal["all", "some", "meaning"]
-Admits = Callable[[Place, int], bool]  # place, importance
 
 _FIRST_POOL = 80
-_FEW_ROWS = 50
 _COVERAGE_POWER = 0.25
 _LITERAL_BONUS = 1.0
 _SYNONYM_WEIGHT = 0.6
@@ -28,17 +26,11 @@ class Ranked(NamedTuple):
 
 
 def by_words(
-    index: Reader,
-    query: Query,
-    admits: Admits,
-    count: int,
-    *,
-    within: set[int] | None = None,
-    exact: bool = False,
+    index: Reader, query: Query, count: int, within: set[int] | None = None, exact: bool = False
 ) -> list[Ranked]:
     """The best `count` distinct memories: those with every word first."""
     if not query.terms:
-        return _by_symbols(index, query, admits, count)
+        return _by_symbols(index, query, count)
     complete = query.holding_all()
     required = complete if exact or query.only_stop_words else _phrase_rows(query)
     if required is not None:
@@ -48,7 +40,7 @@ def by_words(
     scored = _in_order(index, query, within, complete, wanted)
     literals = _literals(query)
     while len(ranked) < wanted and (scores := dict(islice(scored, max(wanted, len(ranked) * 2)))):
-        for memory in admitted(index, list(scores), admits):
+        for memory in index.at_rows(list(scores)):
             if memory.text_hash not in ranked and has_phrases(memory, query):
                 bm25, share = scores[memory.row]
                 match: Match = "all" if memory.row in complete else "some"
@@ -56,16 +48,6 @@ def by_words(
                 ranked[memory.text_hash] = Ranked(memory, match, score, share)
     order = sorted(ranked.values(), key=lambda r: (r.match != "all", -r.score, r.memory.id))
     return order[:count]
-
-
-def admitted(
-    index: Reader, rows: list[int], admits: Admits, limit: int | None = None
-) -> list[Memory]:
-    if limit or len(rows) > _FEW_ROWS:  # leave the texts of the others unread
-        places = index.places(rows)
-        allowed = {row for row, importance, place in places if admits(place, importance)}
-        rows = [row for row in rows if row in allowed][:limit]
-    return [memory for memory in index.at_rows(rows) if admits(memory.place, memory.importance)]
 
 
 def has_phrases(memory: Memory, query: Query) -> bool:
@@ -129,9 +111,9 @@ def _literal_share(memory: Memory, literals: dict[str, float]) -> float:
     return sum(share for literal, share in literals.items() if literal in text)
 
 
-def _by_symbols(index: Reader, query: Query, admits: Admits, count: int) -> list[Ranked]:
+def _by_symbols(index: Reader, query: Query, count: int) -> list[Ranked]:
     symbols = query.phrases[0] if query.phrases else query.text.strip()
-    memories = admitted(index, sorted(index.containing(symbols)), admits) if symbols else []
+    memories = index.at_rows(sorted(index.containing(symbols))) if symbols else []
     distinct = {
         memory.text_hash: memory for memory in sorted(memories, key=lambda m: (m.updated, m.id))
     }

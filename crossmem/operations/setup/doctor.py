@@ -4,71 +4,62 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from crossmem.context import session
+from crossmem.context.caller import Caller, opened
 from crossmem.core import state
-from crossmem.core.errors import CrossmemError, describe
+from crossmem.core.errors import EXPECTED, CrossmemError, describe
 from crossmem.core.machine import Machine
-from crossmem.indexing import embedding
-from crossmem.indexing.driver import refresh
-from crossmem.indexing.library import Library
 from crossmem.operations.browsing import lookup, projects
 from crossmem.operations.setup.host_checks import Diagnosis, check_hosts
 from crossmem.operations.sharing import managing
-from crossmem.semantic import switch
 
 
 def examine(machine: Machine, *, unsealed: bool = False) -> list[Diagnosis]:
+    found = list(check_hosts(machine))
     try:
-        found = session.run(Library(machine, unsealed=unsealed), refresh, _check_library)
-    except (CrossmemError, OSError) as error:
-        found = [
-            Diagnosis("Settings", "broken", describe(error), "mend that, then crossmem doctor")
+        with opened(machine, unsealed=unsealed) as caller:
+            found += caller.run(_check_all)
+            return [d for d in found if not caller.view.hides_path_in(d.message)]
+    except EXPECTED as error:
+        return [
+            *found,
+            Diagnosis("Settings", "broken", describe(error), "mend that, then crossmem doctor"),
         ]
-    return [*check_hosts(machine), *found]
 
 
-def _check_library(library: Library) -> list[Diagnosis]:
-    return [
-        *_check_index(library),
-        *_check_meaning(library),
-        *_check_state(library.machine),
-        *_check_stores(library),
-        *_check_sources(library),
-    ]
+def _check_all(caller: Caller) -> list[Diagnosis]:
+    caller.indexer.refresh()
+    checks = (_check_index, _check_meaning, _check_state, _check_stores, _check_sources)
+    return [diagnosis for check in checks for diagnosis in check(caller)]
 
 
-def _check_index(library: Library) -> Iterator[Diagnosis]:
-    if library.database.in_memory:
-        message = f"{library.database.path} cannot be written: the disk is full or read-only"
-        yield Diagnosis("Index", "broken", message, "free some space, or set CROSSMEM_HOME")
-    elif not library.database.is_sound():
+def _check_index(caller: Caller) -> Iterator[Diagnosis]:
+    if problem := caller.indexer.write_problem():
+        yield Diagnosis("Index", "broken", problem, "free some space, or set CROSSMEM_HOME")
+    elif not caller.indexer.is_sound():
         yield Diagnosis("Index", "broken", "it is damaged", "crossmem ingest --rebuild")
     else:
-        counts = lookup.stats(library)
+        counts = lookup.stats(caller)
         yield Diagnosis(
-            "Index", "ok", f"memories: {counts['memories']:,}; projects: {counts['projects']:,}"
+            "Index", "ok", "memories: {memories:,}; projects: {projects:,}".format(**counts)
         )
 
 
-def _check_meaning(library: Library) -> Iterator[Diagnosis]:
+def _check_meaning(caller: Caller) -> Iterator[Diagnosis]:
     try:
-        model = switch.active(library.machine, library.config.model)
+        embeddings = caller.embeddings()
     except CrossmemError as error:
         yield Diagnosis("Index", "broken", str(error).partition(". Run")[0], "crossmem semantic on")
         return
-    if model is None:
-        yield Diagnosis("Index", "ok", "search is by words")
-        return
-    waiting = len(embedding.waiting(library.index, library.vectors(model.key)))
-    if waiting:
+    if embeddings and (waiting := len(embeddings.waiting())):
         yield Diagnosis(
             "Index", "note", f"{waiting} memories are not embedded yet", "crossmem ingest"
         )
     else:
-        yield Diagnosis("Index", "ok", "search is by words and meaning")
+        yield Diagnosis("Index", "ok", "search is by words" + " and meaning" * bool(embeddings))
 
 
-def _check_state(machine: Machine) -> Iterator[Diagnosis]:
+def _check_state(caller: Caller) -> Iterator[Diagnosis]:
+    machine = caller.machine
     holding = [file for file in state.FILES if file.erasure and file.found(machine.state)]
     if holding:
         names = "; ".join(file.holds for file in holding)
@@ -84,49 +75,34 @@ def _is_open(path: str) -> bool:
     return os.path.exists(path) and bool(os.stat(path).st_mode & 0o077)
 
 
-def _check_stores(library: Library) -> Iterator[Diagnosis]:
-    for store in managing.states(library):
-        message = f"{store.name}: {store.state}"
+def _check_stores(caller: Caller) -> Iterator[Diagnosis]:
+    for store in managing.states(caller):
+        message = f"{store.name}: {store.error or store.state}"
         if store.state == "missing":
+            remedy = f"crossmem store remove {store.name}"
+            yield Diagnosis("Stores", "broken", f"{message} from {store.path}", remedy)
+        elif store.error or store.state == "not synced":
             yield Diagnosis(
-                "Stores",
-                "broken",
-                f"{message} from {store.path}",
-                f"crossmem store remove {store.name}",
+                "Stores", "broken" if store.error else "note", message, "crossmem store sync"
             )
-        elif store.error:
-            yield Diagnosis(
-                "Stores", "broken", f"{store.name}: {store.error}", "crossmem store sync"
-            )
-        elif store.state == "not synced":
-            yield Diagnosis("Stores", "note", message, "crossmem store sync")
         else:
             yield Diagnosis("Stores", "ok", message)
-    for group in library.groups.configured:
-        if group.store and group.store not in library.stores:
+    for group in caller.projects.groups():
+        if group.store and not caller.store(group.store):
             message = f"config.toml names the store {group.store}, which does not exist"
-            yield Diagnosis(
-                "Stores", "broken", message, f"crossmem store add {shlex.quote(group.store)} DIR"
-            )
+            remedy = f"crossmem store add {shlex.quote(group.store)} DIR"
+            yield Diagnosis("Stores", "broken", message, remedy)
 
 
-def _check_sources(library: Library) -> Iterator[Diagnosis]:
-    machine = library.machine
-    for warning in dict.fromkeys(w for w in library.warnings if not w.startswith("skipped /")):
+def _check_sources(caller: Caller) -> Iterator[Diagnosis]:
+    skipped = (f"skipped {problem}" for _, problem in caller.index.annotations("problem"))
+    for warning in dict.fromkeys([*caller.warnings(), *skipped]):
         yield Diagnosis("Sources", "note", warning, "mend that, then crossmem ingest")
-    for path, problem in library.index.annotations("problem"):
-        if library.sees_file(path):
-            yield Diagnosis(
-                "Sources", "note", f"skipped {problem}", "mend that file, then crossmem ingest"
-            )
-    for path, kind in library.index.annotations("secret"):
-        if library.sees_file(path):
-            message = f"{machine.abbreviate(path)} holds a secret ({kind}), which crossmem masks"
-            editor = os.path.basename(machine.environment.get("EDITOR") or "$EDITOR")
-            yield Diagnosis(
-                "Sources", "note", message, f"revoke it, then {editor} {shlex.quote(path)}"
-            )
-    for row in projects.overview(library):
+    editor = os.path.basename(caller.machine.environment.get("EDITOR") or "$EDITOR")
+    for path, kind in caller.index.annotations("secret"):
+        message = f"{caller.machine.abbreviate(path)} holds a secret ({kind}), which crossmem masks"
+        yield Diagnosis("Sources", "note", message, f"revoke it, then {editor} {shlex.quote(path)}")
+    for row in projects.overview(caller):
         if row.project is None:
             message = f"{row.memories} memories in {row.name} belong to no known project"
             remedy = f"crossmem projects link -p PROJECT -- {shlex.quote(row.name)}"

@@ -1,16 +1,14 @@
 """What the file tools need besides editing: their instructions, and a search of their folder."""
 
 import os
+from contextlib import closing
 
-from crossmem.context import session
+from crossmem.context.caller import Caller, opened
 from crossmem.core import config, files, limits
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
-from crossmem.index import schema
-from crossmem.index.database import Database
+from crossmem.core.memory import Place
 from crossmem.index.reader import Reader
-from crossmem.indexing.driver import refresh_stores
-from crossmem.indexing.library import Library
 from crossmem.operations.search import terms
 from crossmem.operations.search.excerpts import Excerpter
 from crossmem.stores.file_tools import MemoryFolder
@@ -33,16 +31,18 @@ def require_servable(machine: Machine, store: str) -> None:
         raise CrossmemError(f"{store} is a file. --store takes a folder.")
     if not any(group.sealed for group in config.load(machine).groups):
         return
-    folder = os.path.realpath(store)
 
-    def check(library: Library) -> None:
-        for place in library.index.counts():
-            root = os.path.realpath(place.root)
-            overlaps = files.is_inside(root, folder) or files.is_inside(folder, root)
-            if place.store and overlaps and not library.view.sees(place):
-                raise CrossmemError(f"{store} holds memories on the other side of a seal.")
+    def overlaps(place: Place) -> bool:
+        outer, inner = sorted(map(os.path.realpath, (store, place.root)), key=len)
+        return place.is_saved and files.is_inside(inner, outer)
 
-    session.run(Library(machine), refresh_stores, check)
+    def check(caller: Caller) -> None:
+        caller.indexer.refresh_stores()
+        if caller.index.count_hidden(overlaps):
+            raise CrossmemError(f"{store} holds memories on the other side of a seal.")
+
+    with opened(machine) as caller:
+        caller.run(check)
 
 
 def instructions(store: str) -> str:
@@ -61,16 +61,12 @@ def search(folder: MemoryFolder, text: str, limit: int) -> list[tuple[str, str]]
     texts = folder.texts()
     names = list(texts)
     spelt_out = [words.spelt_out(f"{name}\n{note}") for name, note in texts.items()]
-    database = Database(None, schema.TABLES, schema.VERSION, 0)
-    try:
-        index = Reader(database)
+    with closing(Reader.empty()) as index:
         query = terms.parse(index, text, forgiving=False)
         expressions = [
             terms.quoted(t.word).rstrip("*") + "*" * (len(t.word) != 2) for t in query.terms
         ]
         holders = index.among_texts(spelt_out, expressions)
-    finally:
-        database.close()
     query = query._replace(
         terms=[
             term._replace(rows=rows, weight=terms.rarity(len(rows), len(names)))

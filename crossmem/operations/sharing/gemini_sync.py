@@ -2,15 +2,14 @@
 
 from typing import NamedTuple
 
-from crossmem.context import naming
-from crossmem.context.naming import Target
+from crossmem.context.caller import Caller
+from crossmem.context.projects import Target
 from crossmem.core import files, limits
 from crossmem.core.machine import Machine
-from crossmem.core.memory import DOC, Memory, Place
+from crossmem.core.memory import DOC, Memory
 from crossmem.core.state import SYNCED
 from crossmem.editors.entries import Entry, MarkdownBlock
 from crossmem.hosts.gemini import Gemini, GeminiMemory
-from crossmem.indexing.library import Library
 from crossmem.operations.recall import digest, tiers
 from crossmem.operations.recall.audience import Audience
 from crossmem.operations.recall.delivery import deliver
@@ -28,22 +27,22 @@ class GeminiSync(NamedTuple):
     unknown: list[str]  # projects with memories, in which Gemini CLI has never been started
 
 
-def sync(library: Library, project: str | None = None) -> GeminiSync:
-    machine = library.machine
-    only = naming.target(library, project).project if project else None
-    room = limits.room(library.config.budget)
-    everywhere = Audience(library, Target(None, None))
-    common = [m for m in _foreign(everywhere) if _suits_every_project(library, m.place)]
+def sync(caller: Caller, project: str | None = None) -> GeminiSync:
+    machine = caller.machine
+    only = caller.projects.find(project).project if project else None
+    room = limits.room(caller.config.budget)
+    everywhere = Audience(caller, Target(None))
+    common = [m for m in _foreign(everywhere) if caller.view.suits_every_project(m.place)]
     contents = {
         _GEMINI.global_file(machine): _content(everywhere, common, int(room * _GLOBAL_SHARE))
     }
     room -= limits.size(contents[_GEMINI.global_file(machine)][1])
     known, sent = set(), {memory.text_hash for memory in common}
     for folder, path in _GEMINI.project_files(machine).items():
-        key = library.registry.project_at(folder)
-        if key and library.view.sees_project(key) and only in (None, key):
+        key = caller.projects.record(folder)
+        if key and only in (None, key):
             known.add(key)
-            audience = Audience(library, Target(key, None))
+            audience = Audience(caller, Target(key))
             contents[path] = _content(
                 audience, [m for m in _foreign(audience) if m.text_hash not in sent], room
             )
@@ -51,24 +50,22 @@ def sync(library: Library, project: str | None = None) -> GeminiSync:
         made = _write(machine, contents)
     with_memories = {
         place.project
-        for place in library.index.counts()
-        if place.project
-        and place.source not in (DOC, GeminiMemory.name)
-        and library.view.sees(place)
+        for place in caller.index.counts()
+        if place.project and place.source not in (DOC, GeminiMemory.name)
     }
     return GeminiSync(made, sorted(key for key in with_memories - known if only in (None, key)))
 
 
-def withdraw(library: Library, hashes: set[str]) -> None:
+def withdraw(caller: Caller, hashes: set[str]) -> None:
     """Take these texts out of the blocks that hold them."""
-    recorded = files.read_cache(library.machine.state_path(SYNCED))
+    recorded = files.read_cache(caller.machine.state_path(SYNCED))
     held = [
         MarkdownBlock(path, "", "sync")
         for path, block in recorded.items()
         if hashes.intersection(block.values())
     ]
-    if any(change.is_made for change in changes.edit(library.machine, remove=held)):
-        sync(library)
+    if any(change.is_made for change in changes.edit(caller.machine, remove=held)):
+        sync(caller)
 
 
 def blocks(machine: Machine) -> list[Entry]:
@@ -82,12 +79,6 @@ def _foreign(audience: Audience) -> list[Memory]:
     own = tiers.own_memories(audience)
     has = {memory.text_hash for memory in own if memory.place.source == GeminiMemory.name}
     return [memory for memory in own if memory.kind != "doc" and memory.text_hash not in has]
-
-
-def _suits_every_project(library: Library, place: Place) -> bool:
-    """The global file is loaded on both sides of every seal, and whatever a group's store is."""
-    groups = library.groups.configured
-    return not any(group.store if place.store else group.sealed for group in groups)
 
 
 def _content(audience: Audience, memories: list[Memory], room: int) -> tuple[Digest, str]:

@@ -6,11 +6,11 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 
+from crossmem.context.caller import Caller
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.core.state import STORES
-from crossmem.indexing.library import Library
 from crossmem.operations.sharing import syncing
 from crossmem.operations.sharing.syncing import StoreSync
 from crossmem.projects.groups import remote_pattern
@@ -23,8 +23,8 @@ from crossmem.stores.store import DEFAULT, Store
 from crossmem.text import secrets, words
 
 
-def add(library: Library, name: str, folder: str) -> Store:
-    machine = library.machine
+def add(caller: Caller, name: str, folder: str) -> Store:
+    machine = caller.machine
     store = Store(_checked_name(name), os.path.realpath(machine.expand(folder)))
     with files.lock(machine.state, "store-list"):
         known = stores.load(machine)
@@ -36,11 +36,11 @@ def add(library: Library, name: str, folder: str) -> Store:
 
 
 def join_team(
-    library: Library, url: str, name: str | None, patterns: Sequence[str], *, interactive: bool
+    caller: Caller, url: str, name: str | None, patterns: Sequence[str], *, interactive: bool
 ) -> Store:
     """Joining a store again makes it apply to more projects."""
-    machine, url = library.machine, _located(library.machine, url)
-    matches = _patterns(library, patterns)
+    machine, url = caller.machine, _located(caller.machine, url)
+    matches = _patterns(caller, patterns)
     with files.lock(machine.state, "store-list"):
         known = stores.load(machine)
         store = _already_joined(known, url, team=True)
@@ -54,9 +54,9 @@ def join_team(
     return store
 
 
-def join_personal(library: Library, url: str, name: str | None, *, interactive: bool) -> StoreSync:
+def join_personal(caller: Caller, url: str, name: str | None, *, interactive: bool) -> StoreSync:
     """Give a personal store a remote, and merge what is there with what is here."""
-    machine, url, name = library.machine, _located(library.machine, url), name or DEFAULT
+    machine, url, name = caller.machine, _located(caller.machine, url), name or DEFAULT
     with files.lock(machine.state, "store-list"):
         known = stores.load(machine)
         store = known.get(name) or Store(_checked_name(name), machine.state_path(STORES, name))
@@ -83,7 +83,7 @@ def _require_free(known: dict[str, Store], store: Store) -> None:
         paths = sorted(map(os.path.realpath, (store.path, other.path)), key=len)
         if files.is_inside(paths[1], paths[0]):
             raise CrossmemError(
-                f"{store.path} overlaps the store {other.name}. Choose another folder."
+                f"{store.path} overlaps the store at {other.path}. Choose another folder."
             )
 
 
@@ -103,25 +103,25 @@ def _already_joined(known: dict[str, Store], url: str, *, team: bool) -> Store |
             if store.team != team:
                 kind = "team" if store.team else "personal"
                 raise CrossmemError(
-                    f"That is the {kind} store {store.name}. One remote cannot be both."
+                    f"That is the {kind} store at {store.path}. One remote cannot be both."
                 )
             return store
     return None
 
 
-def _patterns(library: Library, given: Sequence[str]) -> list[str]:
-    machine = library.machine
+def _patterns(caller: Caller, given: Sequence[str]) -> list[str]:
+    machine = caller.machine
     if given:
         is_path = re.compile(r"[~./\\]|[A-Za-z]:[/\\]").match
         return [
             os.path.realpath(machine.expand(p)) if is_path(p) else remote_pattern(p) for p in given
         ]
-    if library.project is None:
+    if caller.project is None:
         raise CrossmemError(
             "Say which projects the store is for: run this inside one,"
             " or pass --match github.com/acme."
         )
-    group = library.groups.of(library.project)
+    group = caller.projects.group(caller.project)
     return [*group.remotes, *group.paths] or [group.name]
 
 

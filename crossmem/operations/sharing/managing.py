@@ -5,11 +5,11 @@ import shutil
 from collections import Counter
 from typing import Literal, NamedTuple
 
+from crossmem.context.caller import Caller
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.core.state import STORES
-from crossmem.indexing.library import Library
 from crossmem.operations.sharing import syncing
 from crossmem.operations.sharing.syncing import StoreSync
 from crossmem.stores import store as stores
@@ -29,16 +29,17 @@ class State(NamedTuple):
     error: str | None  # of the last sync
 
 
-def states(library: Library) -> list[State]:
+def states(caller: Caller) -> list[State]:
+    caller.indexer.refresh_stores()
     counts: Counter[str] = Counter()
-    for place, count in library.index.counts().items():
-        counts[place.store] += count if library.view.sees(place) else 0
-    return [_state(library.machine, store, counts[store.name]) for store in _visible(library)]
+    for place, count in caller.index.counts().items():
+        counts[place.store] += count
+    return [_state(caller.machine, store, counts[store.name]) for store in caller.stores()]
 
 
-def remove(library: Library, name: str, *, keep: bool) -> str | None:
+def remove(caller: Caller, name: str, *, keep: bool) -> str | None:
     """Returns the folder if it stays. Only a clone that the remote has in full is deleted."""
-    machine, store = library.machine, named(library, name)
+    machine, store = caller.machine, named(caller, name)
     if name == DEFAULT:
         raise CrossmemError(f"The store {DEFAULT} cannot be removed.")
     with files.lock(machine.state, "store-list"), files.lock(machine.state, "stores"):
@@ -58,28 +59,21 @@ def remove(library: Library, name: str, *, keep: bool) -> str | None:
     return store.path
 
 
-def named(library: Library, name: str) -> Store:
-    for store in _visible(library):
+def named(caller: Caller, name: str) -> Store:
+    for store in caller.stores():
         if store.name == name:
             return store
     raise CrossmemError(f"No store is called `{name}`. `crossmem store list` shows them.")
 
 
-def sync(library: Library, name: str | None, *, interactive: bool) -> list[StoreSync]:
-    chosen = [named(library, name)] if name else _visible(library)
+def sync(caller: Caller, name: str | None, *, interactive: bool) -> list[StoreSync]:
+    chosen = [named(caller, name)] if name else caller.stores()
     remote = [store for store in chosen if Repository(store).url()]
     if name and not remote:
         raise CrossmemError(
             f"{name} has no remote. Run `crossmem store join URL --personal --name {name}`."
         )
-    return [syncing.sync(library.machine, store, interactive=interactive) for store in remote]
-
-
-def _visible(library: Library) -> list[Store]:
-    view = library.view
-    return [
-        s for s in library.stores.values() if view.sees_store(s) or not library.groups.has_seals
-    ]
+    return [syncing.sync(caller.machine, store, interactive=interactive) for store in remote]
 
 
 def _state(machine: Machine, store: Store, count: int) -> State:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple, get_args
 
-from crossmem.context import naming
+from crossmem.context.caller import Caller
 from crossmem.core import files, limits
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import (
@@ -16,6 +16,7 @@ from crossmem.core.memory import (
     ID_PATTERN,
     UNPLACED,
     Memory,
+    Place,
     Scope,
     hash_text,
     id_from,
@@ -23,14 +24,13 @@ from crossmem.core.memory import (
 )
 from crossmem.core.state import SCRATCH
 from crossmem.index import legacy
-from crossmem.indexing.driver import refresh_stores
-from crossmem.indexing.library import Library
 from crossmem.ingesters.notes import CONDITIONS, parse_time
 from crossmem.operations.browsing import lookup
 from crossmem.operations.editing import writing
-from crossmem.projects.repository import is_path, is_remote, project_key
+from crossmem.projects.repository import project_key
 from crossmem.stores import notes
 from crossmem.stores.ingester import identity_of
+from crossmem.stores.store import Store
 from crossmem.text import secrets
 
 FORMAT = 1
@@ -52,50 +52,48 @@ class _Incoming(NamedTuple):
     store: str | None
 
 
-def export(library: Library, project: str | None, *, hosts_too: bool) -> Export:
+def export(caller: Caller, project: str | None, *, hosts_too: bool) -> Export:
     """Personal memories. A team's travel by Git, and a project's docs with the project."""
-    if project:
-        found = lookup.selected(library, naming.selection(library, project))
-    else:
-        found = list(library.index.everything())
-    found = [m for m in found if not m.place.team and m.kind != "doc"]
-    found = [memory for memory in found if hosts_too or memory.place.is_saved]
-    visible = library.visible(found)
-    lines = [json.dumps(_exported(memory), ensure_ascii=False) for memory in visible]
-    return Export(lines, len(found) - len(visible))
+
+    def is_exported(place: Place) -> bool:
+        return not place.team and not place.is_doc and (hosts_too or place.is_saved)
+
+    found = lookup.selected(caller, project) if project else caller.index.everything()
+    lines = [json.dumps(_exported(m), ensure_ascii=False) for m in found if is_exported(m.place)]
+    return Export(lines, 0 if project else caller.index.count_hidden(is_exported))
 
 
-def import_file(library: Library, path: str) -> Counter[str]:
+def import_file(caller: Caller, path: str) -> Counter[str]:
     """How many memories were added, already there, forgotten or sealed. A bad line stops it all."""
     if os.path.isfile(path) and legacy.is_database(path):
-        files.make_private_folder(scratch := library.machine.state_path(SCRATCH))
+        files.make_private_folder(scratch := caller.machine.state_path(SCRATCH))
         rows = legacy.saved_rows(path, scratch)
         incoming = [
-            _incoming(library, _from_namesake(row)) for row in rows if (row.content or "").strip()
+            _incoming(caller, _from_namesake(row)) for row in rows if (row.content or "").strip()
         ]
     else:
-        incoming = list(_from_lines(library, path))
+        incoming = list(_from_lines(caller, path))
     outcomes: Counter[str] = Counter()
-    with writing.stores_locked(library):
-        forgotten = _forgotten(library)
+    with writing.stores_locked(caller):
+        forgotten = _forgotten(caller)
         added: set[str] = set()
         for item in incoming:
             marks = {item.id, *(f"{text_hash} {item.project}" for text_hash in item.hashes)}
             owner = None if item.project in (EVERYWHERE, UNPLACED) else item.project
             # For a memory of no project, only its store says which side of a seal it is on.
-            named = None if owner else library.stores.get(item.store or "")
-            store = named if named and not named.team else library.personal_store(owner)
-            if not (library.view.sees_project(owner) if owner else library.view.sees_store(store)):
+            named = None if owner else caller.store(item.store or "")
+            store = named if named and not named.team else caller.personal_store(owner)
+            if not (caller.projects.resolve(owner) if owner else caller.view.sees_store(store)):
                 outcomes["sealed"] += 1
-            elif marks & forgotten:
+            elif marks & forgotten or os.path.lexists(store.tombstone_path(item.id)):
                 outcomes["forgotten"] += 1
-            elif marks & added or _is_present(library, item):
+            elif marks & added or _is_present(caller, item, store):
                 outcomes["present"] += 1
             else:
                 store.write(store.memory_path(item.id), notes.composed(item.text, item.fields))
                 added |= marks
                 outcomes["added"] += 1
-        refresh_stores(library)
+        caller.indexer.refresh_stores()
     return outcomes
 
 
@@ -119,12 +117,12 @@ def _exported(memory: Memory) -> dict[str, Any]:
     }
 
 
-def _from_lines(library: Library, path: str) -> Iterator[_Incoming]:
+def _from_lines(caller: Caller, path: str) -> Iterator[_Incoming]:
     text = files.with_plain_line_ends(files.decode(files.read_bytes(path, _IMPORT_BYTES), path)[0])
     for number, line in enumerate(text.split("\n"), 1):
         try:
             if line.strip():
-                yield _incoming(library, json.loads(line))
+                yield _incoming(caller, json.loads(line))
         except (ValueError, RecursionError, CrossmemError) as error:
             reason = f"not JSON ({error.msg})" if isinstance(error, json.JSONDecodeError) else error
             raise CrossmemError(
@@ -141,7 +139,7 @@ def _from_namesake(row: legacy.SavedRow) -> dict[str, Any]:
     }
 
 
-def _incoming(library: Library, record: Any) -> _Incoming:
+def _incoming(caller: Caller, record: Any) -> _Incoming:
     if not isinstance(record, dict) or not isinstance(record.get("text"), str):
         raise CrossmemError("expected an object with a `text`")
     if record.get("format", FORMAT) != FORMAT:
@@ -150,7 +148,7 @@ def _incoming(library: Library, record: Any) -> _Incoming:
         key: _label(record, key) for key in ("id", "title", "description", "section", *_CARRIED)
     }
     text = writing.clean_text(record["text"], limits.FILE_BYTES // 2)[0]
-    project = _project(library, _label(record, "project"), _label(record, "scope"))
+    project = _project(caller, _label(record, "project"), _label(record, "scope"))
     text_hash = hash_text(identity_of(text, given))
     memory_id = given.pop("id") or id_from(project, text_hash)
     if not re.fullmatch(ID_PATTERN, memory_id):
@@ -183,31 +181,27 @@ def _label(record: dict[str, Any], key: str) -> str | None:
     )
 
 
-def _project(library: Library, name: str | None, scope: str | None) -> str:
+def _project(caller: Caller, name: str | None, scope: str | None) -> str:
     name, scope = project_key(name or ""), (scope or UNPLACED).lower()
     if scope not in get_args(Scope):
         raise CrossmemError(f"`scope` must be one of {', '.join(get_args(Scope))}")
     if name in ("", EVERYWHERE, UNPLACED):
         return EVERYWHERE if EVERYWHERE in (name, scope) else UNPLACED
-    key = library.registry.current_key(name)
-    if is_path(key) or is_remote(key):
-        return key
-    holders = [
-        known for known in library.registry.projects if key in library.registry.names_of(known)
-    ]
-    return holders[0] if len(holders) == 1 else key
+    return caller.projects.resolve(name) or name
 
 
-def _forgotten(library: Library) -> set[str]:
+def _forgotten(caller: Caller) -> set[str]:
     marks: set[str] = set()
-    for tombstone in library.index.tombstones():
+    for tombstone in caller.index.tombstones():
         if tombstone.kind != "corrected" and not tombstone.team:
             marks |= {tombstone.id, f"{tombstone.text_hash} {tombstone.project or EVERYWHERE}"}
     return marks
 
 
-def _is_present(library: Library, item: _Incoming) -> bool:
-    index = library.index
+def _is_present(caller: Caller, item: _Incoming, store: Store) -> bool:
+    if os.path.lexists(store.memory_path(item.id)):  # it may be behind a seal
+        return True
+    index = caller.index
     # A correction is wanted beside the original that has its id.
     same_id = [
         m

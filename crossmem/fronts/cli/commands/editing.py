@@ -1,7 +1,6 @@
 """`save`, `update`, `forget`, `restore` and `promote`."""
 
 import sys
-from functools import partial
 
 import click
 
@@ -60,7 +59,7 @@ def save(
         about=about,
         entity_type=entity_type,
     )
-    saved = common.run(lambda library: saving.save(library, draft))
+    saved = common.run(saving.save, draft)
     _report(saved.memory, phrases.saved(saved), as_json)
 
 
@@ -94,9 +93,7 @@ def update(
     new_text = text and common.text_or_input(text)
     project = common.project_or_everywhere(project, everywhere)
     saved = common.run(
-        lambda library: saving.update(
-            library, memory_id, new_text, section=section, project=project, importance=importance
-        )
+        saving.update, memory_id, new_text, section=section, project=project, importance=importance
     )
     _report(saved.memory, phrases.saved(saved, "Updated"), as_json)
 
@@ -133,20 +130,15 @@ def forget(
       crossmem forget -p old-prototype
       crossmem forget --max-importance 10
     """
-    span = None
-    if (min_importance, max_importance) != (None, None):
-        span = (min_importance or 0, 100 if max_importance is None else max_importance)
     memories = common.run(
-        lambda library: forgetting.choose(
-            library, memory_id, project=project, importance=span, cascade=cascade, purge=purge
-        )
+        forgetting.choose, memory_id, project, (min_importance, max_importance), cascade, purge
     )
     if not memories:
         output.note("There is nothing to forget.")
         return
     if not confirm:
         _ask(memories, purge)
-    result = common.run(lambda library: forgetting.forget(library, memories, purge=purge))
+    result = common.run(forgetting.forget, memories, purge=purge)
     output.line("\n".join(phrases.forgotten(result, memories, purged=purge)))
 
 
@@ -162,7 +154,7 @@ def restore(memory_ids: tuple[str, ...], as_json: bool) -> None:
       crossmem restore k3v9x0m2ab
     """
     for memory_id in memory_ids:
-        memory = common.run(partial(forgetting.restore, memory_id=memory_id))
+        memory = common.run(forgetting.restore, memory_id)
         _report(memory, f"Restored {memory.id}.{phrases.unpushed(memory)}", as_json)
 
 
@@ -176,7 +168,7 @@ def promote(memory_id: str, as_json: bool) -> None:
     Example:
       crossmem promote k3v9x0m2ab
     """
-    memory = common.run(lambda library: promoting.promote(library, memory_id))
+    memory = common.run(promoting.promote, memory_id)
     _report(memory, phrases.promoted(memory), as_json)
 
 

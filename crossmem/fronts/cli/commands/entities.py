@@ -42,15 +42,13 @@ def link(
     if not all("=" in pair for pair in properties):
         raise click.UsageError("A property is written KEY=VALUE.")
     memory = common.run(
-        lambda library: linking.link(
-            library,
-            (start, end),
-            relation,
-            properties=dict(pair.split("=", 1) for pair in properties),
-            project=common.project_or_everywhere(project, everywhere),
-            importance=importance,
-            shared=shared,
-        )
+        linking.link,
+        (start, end),
+        relation,
+        properties=dict(pair.split("=", 1) for pair in properties),
+        project=common.project_or_everywhere(project, everywhere),
+        importance=importance,
+        shared=shared,
     )
     output.as_json(memory.as_json()) if as_json else output.line(phrases.linked(memory))
 
@@ -66,7 +64,7 @@ def about(name: str, as_json: bool) -> None:
     Example:
       crossmem about Ledger
     """
-    summaries = common.run(lambda library: connections.about(library, name))
+    summaries = common.run(connections.about, name)
     if as_json:
         first, *others = (summary.as_json() for summary in summaries)
         output.as_json(first | {"namesakes": others})

@@ -36,7 +36,7 @@ def command(project: str | None, path: str | None, no_open: bool) -> None:
     """
     machine = Machine.current()
     path = machine.expand(path) if path else machine.state_path(GRAPH)
-    found = common.run(lambda library: build(library, project))
+    found = common.run(build, project)
     page.write(path, found.as_json(machine))
     output.line(f"Wrote {path}")
     if not no_open and not webbrowser.open(Path(path).as_uri()):

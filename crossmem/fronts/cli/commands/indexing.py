@@ -1,19 +1,16 @@
 """`ingest` and `semantic`, and the hidden command that finishes their work in the background."""
 
-from contextlib import suppress
-
 import click
 
-from crossmem.core import files
-from crossmem.core.config import DEFAULT_MODEL
+from crossmem.context.caller import Caller
+from crossmem.core import config
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.fronts import phrases
 from crossmem.fronts.cli import common, output
-from crossmem.indexing import embedding
-from crossmem.indexing.driver import refresh
-from crossmem.indexing.library import Library
+from crossmem.operations.background import jobs
 from crossmem.operations.browsing import lookup
+from crossmem.operations.setup import indexing
 from crossmem.semantic import switch
 
 
@@ -29,21 +26,15 @@ def ingest(rebuild: bool) -> None:
       crossmem ingest --rebuild
     """
 
-    def work(library: Library) -> None:
+    def work(caller: Caller) -> None:
         if rebuild:
-            library.database.start_afresh()
-        output.line(phrases.ingested(common.refresh_with_bar(library), lookup.stats(library)))
-        if library.database.in_memory:
-            raise CrossmemError(
-                f"{library.database.path} cannot be written. Is the disk full or read-only?"
-            )
-        try:
-            if model := switch.active(library.machine, library.config.model):
-                _embed(library, model)
-        except CrossmemError as error:
-            library.warnings.append(str(error))
+            caller.indexer.clear()
+        with output.progress("Indexing") as advance:
+            report = caller.indexer.refresh(advance)
+        output.line(phrases.ingested(report.read, report.removed, lookup.stats(caller)))
+        _embed(caller)
 
-    common.run(work, lambda _: None)
+    common.run_as_is(work)
 
 
 @click.command("semantic")
@@ -57,12 +48,14 @@ def semantic(state: str) -> None:
     Example:
       crossmem semantic on
     """
+    machine = Machine.current()
     if state == "off":
-        switch.turn_off(Machine.current())
+        switch.turn_off(machine)
         output.line("Search is by words.")
         return
     try:
-        common.run(lambda library: _embed(library, fetch_model(library)))
+        switch.turn_on(machine, config.load(machine).model, announce_download)
+        common.run(_embed)
     except CrossmemError as error:
         raise CrossmemError(f"Search by meaning is not on: {error}") from error
     output.line("Search is by words and meaning.")
@@ -70,25 +63,15 @@ def semantic(state: str) -> None:
 
 @click.command("finish", hidden=True)
 @click.argument("job", type=click.Choice(["index", "vectors"]))
-def finish(job: str) -> None:
-    def work(library: Library) -> None:
-        if job == "vectors" and (model := switch.active(library.machine, library.config.model)):
-            embedding.embed_all(library, model)
-
-    with suppress(files.BusyError), files.lock(Machine.current().state, f"finish-{job}", 0):
-        common.run(work, refresh)
+def finish(job: jobs.Job) -> None:
+    common.run_as_is(jobs.finish, job)
 
 
-def fetch_model(library: Library) -> switch.Model:
-    """Switch search by meaning on, saying so before anything is downloaded."""
-
-    def announce(name: str) -> None:
-        size = "23 MB, " if name == DEFAULT_MODEL else ""
-        output.line(f"Downloading {name} from Hugging Face ({size}once).")
-
-    return switch.turn_on(library.machine, library.config.model, announce)
+def announce_download(name: str) -> None:
+    size = "23 MB, " if name == config.DEFAULT_MODEL else ""
+    output.line(f"Downloading {name} from Hugging Face ({size}once).")
 
 
-def _embed(library: Library, model: switch.Model) -> None:
+def _embed(caller: Caller) -> None:
     with output.progress("Embedding", least=20) as advance:
-        embedding.embed_all(library, model, advance)
+        indexing.embed(caller, advance)

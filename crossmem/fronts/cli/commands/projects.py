@@ -22,7 +22,7 @@ def group(as_json: bool) -> None:
         return
     rows = common.run(projects.overview)
     if as_json:
-        output.as_json([row.as_json() for row in rows])
+        output.as_json([row._asdict() for row in rows])
     elif rows:
         output.table(
             ("Project", "Group", "Memories"), [(r.name, _group(r), str(r.memories)) for r in rows]
@@ -48,7 +48,7 @@ def link(folder: str, target: str | None, project: str | None) -> None:
     Example:
       crossmem projects link old-billing billing
     """
-    key, gained = common.run(lambda library: projects.link(library, folder, target or project))
+    key, gained = common.run(projects.link, folder, target or project)
     output.line(f"Attached {phrases.count(gained)} to {key}.")
 
 
@@ -64,9 +64,7 @@ def init(project: str | None, path: str | None) -> None:
     Example:
       crossmem init --path ~/code/billing
     """
-    output.line(
-        phrases.initialised(*common.run(lambda library: projects.init(library, project, path)))
-    )
+    output.line(phrases.initialised(*common.run(projects.init, project, path)))
 
 
 def _group(row: projects.Row) -> Styled:

@@ -32,13 +32,11 @@ def list_memories(
       crossmem list --all --entity-type service
     """
     memories = common.run(
-        lambda library: lookup.listing(
-            library,
-            project,
-            everything=everything,
-            min_importance=min_importance,
-            entity_type=entity_type,
-        )
+        lookup.listing,
+        project,
+        everything=everything,
+        min_importance=min_importance,
+        entity_type=entity_type,
     )
     if as_json:
         output.as_json([memory.as_json() for memory in memories])
@@ -65,7 +63,7 @@ def get(memory_id: str, as_json: bool) -> None:
     Example:
       crossmem get k3v9x0m2ab
     """
-    found = common.run(lambda library: lookup.get(library, memory_id))
+    found = common.run(lookup.get, memory_id)
     if as_json:
         output.as_json(found.as_json())
         return

@@ -41,9 +41,7 @@ def command(
       crossmem recall -q "database migrations" --budget 800
       crossmem recall --explain
     """
-    digest = common.run(
-        lambda library: recall(library, project, None, query, budget=budget, limit=limit)
-    )
+    digest = common.run(recall, project, None, query, budget=budget, limit=limit)
     text = deliver(digest.message())
     tokens = limits.tokens(limits.size(text))
     if as_json:

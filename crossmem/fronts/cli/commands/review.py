@@ -36,7 +36,7 @@ def command(project: str | None, only_list: bool, as_json: bool) -> None:
     Example:
       crossmem review -p billing
     """
-    findings = common.run(lambda library: review(library, project))
+    findings = common.run(review, project)
     if as_json:
         output.as_json([finding.as_json() for finding in findings])
         return
@@ -65,7 +65,7 @@ def _settle(finding: Finding, changed: set[str]) -> bool:
     question = "(k)eep, (f)orget, (e)dit, (a)pply everywhere, (s)kip or (q)uit"
     choice = click.prompt(question, "s", type=click.Choice(list("kfeasq")), show_choices=False)
     if choice == "k":
-        common.run(lambda library: keep(library, finding))
+        common.run(keep, finding)
     elif choice in "fea":
         memories = finding.memories[:_SHOWN]
         number = (
@@ -82,11 +82,11 @@ def _change(memory: Memory, choice: str) -> str | None:
     if memory.place.team and not click.confirm("This affects everyone in the team. Go on?"):
         return None
     if choice == "f":
-        result = common.run(lambda library: forgetting.forget(library, [memory]))
+        result = common.run(forgetting.forget, [memory])
         return "\n".join(phrases.forgotten(result, [memory]))
     text = click.edit(memory.text, extension=".md") if choice == "e" else None
     if choice == "e" and (text or "").strip() in ("", memory.text):
         return None
     project = EVERYWHERE if choice == "a" else None
-    saved = common.run(lambda library: saving.update(library, memory.id, text, project=project))
+    saved = common.run(saving.update, memory.id, text, project=project)
     return phrases.saved(saved, "Updated")

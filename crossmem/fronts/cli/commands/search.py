@@ -40,7 +40,7 @@ def command(
       crossmem search -- --no-verify
     """
     filters = Filters(project, source and source.lower(), min_importance, exact)
-    hits = common.run(lambda library: search(library, " ".join(query).strip(), limit, filters))
+    hits = common.run(search, " ".join(query).strip(), limit, filters)
     if as_json:
         output.as_json([hit.as_json() for hit in hits])
         return

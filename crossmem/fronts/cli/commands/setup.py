@@ -5,19 +5,17 @@ from collections.abc import Collection
 
 import click
 
-from crossmem.core.errors import CrossmemError
+from crossmem.context.caller import Caller
 from crossmem.core.machine import Machine
 from crossmem.fronts import phrases
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.commands import indexing, transfer
 from crossmem.fronts.cli.output import Styled
 from crossmem.hosts import HOSTS
-from crossmem.indexing.library import Library
-from crossmem.operations.background import jobs
 from crossmem.operations.browsing import lookup
 from crossmem.operations.setup import namesake, wiring
 from crossmem.operations.setup.changes import FileEdit
-from crossmem.semantic import switch
+from crossmem.operations.setup.indexing import start_meaning
 
 _host_option = click.option(
     "--host",
@@ -72,7 +70,7 @@ def setup(
         offer_to_remove_old_hooks(machine, remove_old_hooks, dry_run=dry_run)
     if not uninstall and not dry_run:
         _offer_import(machine)
-        common.run(lambda library: _first_look(library, no_semantic))
+        common.run(_first_look, no_semantic)
     sys.exit(0 if succeeded else 1)
 
 
@@ -193,8 +191,8 @@ def _offer_import(machine: Machine) -> None:
             output.line(f"`crossmem import {shown}` brings its saved memories over.")
 
 
-def _first_look(library: Library, no_semantic: bool) -> None:
-    counts = lookup.stats(library)
+def _first_look(caller: Caller, no_semantic: bool) -> None:
+    counts = lookup.stats(caller)
     if counts["memories"]:
         sources = ", ".join(f"{name} {number:,}" for name, number in counts["sources"].items())
         output.line(Styled(f"\nFound {phrases.overview(counts)}", "bold"), f" ({sources}).")
@@ -202,17 +200,6 @@ def _first_look(library: Library, no_semantic: bool) -> None:
         output.line("\nNo memories yet. They are picked up as your tools write them, or save one")
         output.line('yourself: crossmem save "I prefer small commits" --everywhere')
     if not no_semantic:
-        output.line(_turn_meaning_on(library))
+        output.line(start_meaning(caller, indexing.announce_download))
     output.line("Restart your tools. `crossmem recall` in a project shows what they are given;")
     output.line("`crossmem doctor` checks that it reaches them.")
-
-
-def _turn_meaning_on(library: Library) -> str:
-    if switch.was_switched_off(library.machine):
-        return "Search is by words, as you chose; `crossmem semantic on` adds meaning."
-    try:
-        indexing.fetch_model(library)
-    except CrossmemError as error:
-        return f"Search is by words: {error}. `crossmem semantic on` tries again."
-    jobs.start(library.machine, "vectors")
-    return "Search is by words and meaning; memories are embedded in the background."

@@ -8,7 +8,6 @@ from crossmem.core.machine import Machine
 from crossmem.fronts import phrases
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.output import Styled
-from crossmem.indexing.driver import refresh_stores
 from crossmem.operations.sharing import joining, managing
 from crossmem.operations.sharing.syncing import StoreSync
 
@@ -39,7 +38,7 @@ def add(name: str, folder: str) -> None:
     Example:
       crossmem store add work ~/work/memory
     """
-    store = common.run(lambda library: joining.add(library, name, folder), refresh_stores)
+    store = common.run_as_is(joining.add, name, folder)
     output.line(f"Added the store {store.name} at {store.path}.")
     output.line(f'A group in config.toml saves to it with: store = "{store.name}"')
 
@@ -68,20 +67,10 @@ def join(url: str, personal: bool, name: str | None, patterns: tuple[str, ...]) 
             "--match is for team stores; a personal one applies to every project."
         )
     if personal:
-        _show(
-            [
-                common.run(
-                    lambda lib: joining.join_personal(lib, url, name, interactive=interactive),
-                    refresh_stores,
-                )
-            ]
-        )
+        _show([common.run_as_is(joining.join_personal, url, name, interactive=interactive)])
         return
-    store = common.run(
-        lambda lib: joining.join_team(lib, url, name, patterns, interactive=interactive),
-        refresh_stores,
-    )
-    count = next((s.memories for s in common.run(managing.states) if s.name == store.name), 0)
+    store = common.run_as_is(joining.join_team, url, name, patterns, interactive=interactive)
+    count = next((s.memories for s in common.run_as_is(managing.states) if s.name == store.name), 0)
     output.line(f"Joined {store.name} ({phrases.count(count)}) for {', '.join(store.matches)}.")
 
 
@@ -94,10 +83,7 @@ def sync(name: str | None) -> None:
     Example:
       crossmem store sync
     """
-    interactive = common.is_interactive()
-    outcomes = common.run(
-        lambda library: managing.sync(library, name, interactive=interactive), lambda _: None
-    )
+    outcomes = common.run_as_is(managing.sync, name, interactive=common.is_interactive())
     if not outcomes:
         output.line("No store in sight has a remote. `crossmem store join URL` joins one.")
     _show(outcomes)
@@ -113,7 +99,7 @@ def list_stores(as_json: bool) -> None:
     Example:
       crossmem store list
     """
-    states = common.run(managing.states, refresh_stores)
+    states = common.run_as_is(managing.states)
     if as_json:
         output.as_json([state._asdict() for state in states])
         return
@@ -145,7 +131,7 @@ def remove(name: str, keep: bool) -> None:
     Example:
       crossmem store remove memory
     """
-    kept = common.run(lambda library: managing.remove(library, name, keep=keep), refresh_stores)
+    kept = common.run_as_is(managing.remove, name, keep=keep)
     output.line(
         f"Removed {name}. "
         + (f"Its files stay in {kept}." if kept else "Its remote has everything.")

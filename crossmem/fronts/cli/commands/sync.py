@@ -6,11 +6,12 @@ from contextlib import suppress
 
 import click
 
+from crossmem.context.caller import Caller
 from crossmem.core.errors import CrossmemError, describe
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.commands.setup import show_changes
-from crossmem.indexing.library import Library
 from crossmem.operations.sharing import gemini_sync
+from crossmem.operations.sharing.gemini_sync import GeminiSync
 
 _UNWATCHED_SECONDS = 2  # how soon a change to a global file is seen
 
@@ -26,7 +27,7 @@ def sync(project: str | None) -> None:
     Example:
       crossmem sync
     """
-    sys.exit(0 if _show(common.run(lambda library: gemini_sync.sync(library, project))) else 1)
+    sys.exit(0 if _show(common.run(gemini_sync.sync, project)) else 1)
 
 
 @click.command("sync-watch")
@@ -48,23 +49,18 @@ def sync_watch(project: str | None, interval: float | None) -> None:
 
     watcher = Watcher()
 
-    def if_changed(library: Library) -> gemini_sync.GeminiSync:
-        earlier = watcher.refreshed
-        watcher.refresh(library, fully=bool(interval))
-        is_due = interval or watcher.refreshed != earlier
-        return gemini_sync.sync(library, project) if is_due else gemini_sync.GeminiSync([], [])
+    def if_changed(caller: Caller) -> GeminiSync:
+        is_due = watcher.refresh(caller, fully=bool(interval)) or interval
+        return gemini_sync.sync(caller, project) if is_due else GeminiSync([], [])
 
-    def synced() -> gemini_sync.GeminiSync:
-        return common.run(if_changed, lambda _: None)
-
-    _show(synced())
+    _show(common.run_as_is(if_changed))
     output.note("Watching. Ctrl-C stops.")
     with suppress(KeyboardInterrupt):
         while True:
             sys.stdout.flush()
             watcher.wait(interval or _UNWATCHED_SECONDS)
             try:
-                made = [c for c in synced().changes if c.is_made or c.problem]
+                made = [c for c in common.run_as_is(if_changed).changes if c.is_made or c.problem]
             except (CrossmemError, OSError) as error:
                 output.warn(describe(error))
                 continue
@@ -73,7 +69,7 @@ def sync_watch(project: str | None, interval: float | None) -> None:
                 show_changes(made)
 
 
-def _show(synced: gemini_sync.GeminiSync) -> bool:
+def _show(synced: GeminiSync) -> bool:
     succeeded = show_changes(
         [change for change in synced.changes if change.after or change.before or change.problem]
     )

@@ -31,9 +31,7 @@ def export(project: str | None, include_hosts: bool, path: str | None) -> None:
     Example:
       crossmem export --include-hosts -o memories.jsonl
     """
-    exported = common.run(
-        lambda library: transfer.export(library, project, hosts_too=include_hosts)
-    )
+    exported = common.run(transfer.export, project, hosts_too=include_hosts)
     text = "".join(f"{line}\n" for line in exported.lines)
     files.replace(path, text.encode()) if path and path != "-" else sys.stdout.write(text)
     withheld = (
@@ -62,7 +60,7 @@ def import_(path: str | None) -> None:
 
 
 def import_from(path: str) -> None:
-    outcomes = common.run(lambda library: transfer.import_file(library, path))
+    outcomes = common.run(transfer.import_file, path)
     skipped = "".join(
         f" Skipped {outcomes[key]:,} {why}." for key, why in _SKIPPED.items() if outcomes[key]
     )

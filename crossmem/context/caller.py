@@ -1,0 +1,141 @@
+"""Who is asking. A `Caller` is all that an operation gets, and nothing in it is unfiltered."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING, TypeVar
+
+from crossmem.context.projects import Projects
+from crossmem.context.view import View
+from crossmem.core import config, files
+from crossmem.core.errors import CrossmemError, describe
+from crossmem.core.machine import Machine
+from crossmem.hosts.host import Host
+from crossmem.index import database
+from crossmem.index.reader import Reader
+from crossmem.indexing.indexer import Indexer
+from crossmem.indexing.resources import Resources
+from crossmem.projects import repository
+from crossmem.projects.repository import Checkout
+from crossmem.stores.store import DEFAULT, Store
+
+if TYPE_CHECKING:
+    from crossmem.indexing.embeddings import Embeddings
+
+T = TypeVar("T")
+
+_HIDDEN_ERROR = "That needs a file on the other side of a seal. Work from inside it."
+_HIDDEN_WARNING = "skipped a file that may be behind a seal; `crossmem doctor --unseal` names it"
+
+
+class Caller:
+    def __init__(
+        self, resources: Resources, checkout: Checkout | None, host: Host | None, unsealed: bool
+    ) -> None:
+        self._resources = resources
+        self.machine, self.config = resources.machine, resources.config
+        self.host, self.checkout = host, checkout
+        self.project = resources.registry.key_of(checkout) if checkout else None
+        self.view = View(resources, self.project, checkout, unsealed)
+        self.index = Reader(resources.database, self.view.sees)
+        self.indexer = Indexer(resources, self.project)
+        self.projects = Projects(resources, self.view, self.indexer)
+
+    def run(self, work: Callable[["Caller"], T]) -> T:
+        """Damage to the index costs only a second try. No error names what a seal hides."""
+        try:
+            try:
+                return work(self)
+            except database.Error as error:
+                self._resources.database.recover(error)
+                return work(self)
+        except database.Error as error:
+            if database.is_busy(error):
+                raise CrossmemError(
+                    "Another crossmem process holds the index. Try again."
+                ) from error
+            path = self._resources.database.path
+            raise CrossmemError(
+                f"{path}: {error}. It is only a cache, and safe to delete."
+            ) from error
+        except Exception as error:
+            if self.view.hides_path_in(describe(error)):
+                raise CrossmemError(_HIDDEN_ERROR) from None
+            raise
+
+    def warn(self, message: str) -> None:
+        self._resources.warnings[message] = ""
+
+    def warnings(self) -> list[str]:
+        found = self._resources.warnings.items()
+        return list(
+            dict.fromkeys(
+                text if self._may_tell(text, path) else _HIDDEN_WARNING for text, path in found
+            )
+        )
+
+    def embeddings(self) -> "Embeddings | None":
+        """None if search is by words. Raises if meaning is switched on but unusable."""
+        from crossmem.indexing.embeddings import Embeddings
+        from crossmem.semantic import switch
+
+        model = switch.active(self.machine, self.config.model)
+        return Embeddings(self._resources, model) if model else None
+
+    def author(self, store: Store) -> str:
+        """The name that a write to a team store carries."""
+        from crossmem.stores.git import Git
+
+        return Git(store.path).author()
+
+    def stores(self) -> list[Store]:
+        has_seals, stores = self._resources.groups.has_seals, self._resources.stores.values()
+        return [store for store in stores if not has_seals or self.view.sees_store(store)]
+
+    def store(self, name: str) -> Store | None:
+        """The store that a memory is in. It may also hold memories that the caller cannot see."""
+        return self._resources.stores.get(name)
+
+    def personal_store(self, project: str | None) -> Store:
+        """Where saves for `project` go; for no project, where those made here go."""
+        owner = project or self.project
+        group = self.projects.group(owner) if owner else config.Group("")
+        chosen = self.store(group.store or DEFAULT)
+        if chosen is None or chosen.team:
+            raise CrossmemError(
+                f"The group {group.name} saves to `{group.store}`, which is not a personal store."
+                f" Run `crossmem store add {group.store} DIR`."
+            )
+        return chosen
+
+    def team_store(self, project: str) -> Store | None:
+        """Of those joined for `project`, the one that was joined most narrowly."""
+        joined = (
+            s for s in self._resources.stores.values() if s.team and self.view.is_joined(s, project)
+        )
+        return max(joined, key=lambda store: max(map(len, store.matches)), default=None)
+
+    def _may_tell(self, text: str, path: str) -> bool:
+        with suppress(database.Error):
+            return not self.view.hides_path_in(text) and (not path or self.index.sees_file(path))
+        return False
+
+
+@contextmanager
+def opened(
+    machine: Machine,
+    host: Host | None = None,
+    *,
+    unsealed: bool = False,
+    timeout: float = files.LOCK_TIMEOUT,
+    visit: bool = True,
+) -> Iterator[Caller]:
+    """The caller in `machine.cwd`. With `visit`, that repository is recorded as one in use."""
+    if host and host.passes_environment:
+        # Its environment says which of its profiles is running, even by setting nothing.
+        machine = machine.without_recorded(host.variables)
+    with closing(Resources(machine, config.load(machine), timeout)) as resources:
+        checkout, registry = repository.find(machine.cwd, machine.home), resources.registry
+        # Searching from ~/Downloads does not make it a known project; working there does.
+        if visit and checkout and (checkout.is_git or checkout.root in registry.checkouts):
+            registry.observe(checkout, visit=True)
+        yield Caller(resources, checkout, host, unsealed)

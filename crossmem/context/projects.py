@@ -1,0 +1,158 @@
+"""The projects that a caller may know of, and what a `-p`, `project` or `cwd` argument means."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from crossmem.context.view import UNKNOWN_PLACE, View
+from crossmem.core.config import Group
+from crossmem.core.errors import CrossmemError
+from crossmem.core.memory import EVERYWHERE, UNPLACED
+from crossmem.indexing.indexer import Indexer
+from crossmem.indexing.resources import Resources
+from crossmem.projects import repository
+from crossmem.projects.registry import Placement, place_of
+from crossmem.projects.repository import Checkout, normalise_remote
+
+_PATH = r"~|\.\.?(?:[/\\]|$)"
+
+
+class UnknownProjectError(CrossmemError):
+    pass
+
+
+class Target(NamedTuple):
+    """The project that a recall or a save is for; both fields are None outside any."""
+
+    project: str | None
+    checkout: Checkout | None = None
+
+
+def is_everywhere(project: str | None) -> bool:
+    return (project or "").strip().lower() == EVERYWHERE
+
+
+class Projects:
+    def __init__(self, resources: Resources, view: View, indexer: Indexer) -> None:
+        self._machine, self._registry = resources.machine, resources.registry
+        self._groups, self._view, self._indexer = resources.groups, view, indexer
+
+    def __iter__(self) -> Iterator[str]:
+        return filter(self._view.sees_project, self._registry.projects)
+
+    def paths(self, key: str | None) -> list[str]:
+        known = self._registry.projects.get(key or "")
+        return known["paths"] if key and known and self._view.sees_project(key) else []
+
+    def names(self) -> set[str]:
+        return {name for key in self for name in self._registry.names_of(key)}
+
+    def group(self, key: str) -> Group:
+        return self._groups.of(key)
+
+    def groups(self) -> list[Group]:
+        """Those that `config.toml` defines."""
+        return list(filter(self._view.sees_group, self._groups.configured))
+
+    def checkouts(self, key: str | None) -> Iterator[Checkout]:
+        """Those of a project that are still where they were seen."""
+        for path in self.paths(key):
+            checkout = repository.find(path, self._machine.home)
+            if checkout and checkout.root == path and self._registry.key_of(checkout) == key:
+                yield checkout
+
+    def unplaced(self) -> dict[str, str]:
+        """The folders of notes that have no project, each with its label."""
+        places = (
+            (path, place_of(p, UNKNOWN_PLACE)) for path, p in self._registry.placements.items()
+        )
+        return {path: p.label for path, p in places if p.project is None and self._view.sees(p)}
+
+    def resolve(self, key: str) -> str | None:
+        """The key that a memory saved under `key` would get; None if that is behind a seal."""
+        key = self._registry.resolve(key)
+        return key if self._view.sees_project(key) else None
+
+    def find(
+        self, project: str | None = None, cwd: str | None = None, *, new: bool = False
+    ) -> Target:
+        """Look the arguments up, writing nothing. With `new`, a name need not be known yet."""
+        if is_everywhere(project):
+            return Target(None)
+        if project and not re.match(_PATH, project) and not os.path.isabs(project):
+            return self._named(project, cwd, new)
+        path = self._machine.expand(project or cwd or ".")
+        if (project or cwd) and not os.path.exists(path) and path not in self._registry.checkouts:
+            raise UnknownProjectError(f"The folder {project or cwd} does not exist.")
+        if checkout := repository.find(path, self._machine.home):
+            return self._seen(self._registry.key_of(checkout), checkout)
+        if project and (former := self._registry.last_seen_at(path)):
+            return self._seen(former)
+        if project:
+            raise UnknownProjectError(f"There is no project at {project}. See `crossmem projects`.")
+        return Target(None)
+
+    def visit(
+        self, project: str | None = None, cwd: str | None = None, *, new: bool = False
+    ) -> Target:
+        """Find a project to work in, record its checkout, and index its docs at first sight."""
+        key, checkout = self.find(project, cwd, new=new)
+        if checkout:
+            earlier = self._registry.checkouts.get(checkout.root)
+            key = self._registry.observe(checkout, visit=True)
+            if earlier != self._registry.checkouts[checkout.root]:
+                self._indexer.refresh_project(key)
+        return self._seen(key, checkout) if key else Target(None)
+
+    def record(self, folder: str, *, visit: bool = False) -> str | None:
+        """Note that a host works in `folder`. Returns its project, unless that is hidden."""
+        key = self._registry.project_at(folder, visit=visit)
+        return key and self.resolve(key)
+
+    def merge(self, old: str, new: str) -> None:
+        with self._registry.editing(required=True):
+            self._registry.rename(old, new)
+
+    def attach(self, folders: list[str], key: str) -> None:
+        with self._registry.editing(required=True):
+            for folder in folders:
+                self._registry.placements[folder] = Placement(project=key, seen_ns=0, linked=True)
+
+    def _seen(self, key: str | None, checkout: Checkout | None = None) -> Target:
+        if key is None or not self._view.sees_project(key, checkout):
+            raise CrossmemError("That project is on the other side of a seal. Work from inside it.")
+        return Target(key, checkout)
+
+    def _named(self, name: str, cwd: str | None, new: bool) -> Target:
+        remote = normalise_remote(name)
+        wanted = remote or name.strip().strip("/").lower().removesuffix(".git")
+        found = [key for key in self if self._answers_to(key, wanted)]
+        if len(found) > 1:
+            raise CrossmemError(
+                f"`{name}` could be {' or '.join(sorted(found))}. Give one of these."
+            )
+        if found:
+            # The checkout at hand if it is one of the project's, or else the latest.
+            here = repository.find(self._machine.expand(cwd or "."), self._machine.home)
+            checkouts = [None, *self.checkouts(found[0])]
+            return Target(found[0], here if here and here in checkouts else checkouts[-1])
+        if "/" in name and os.path.isdir(path := self._machine.expand(name)):
+            return self.find(path)
+        if not new:
+            raise UnknownProjectError(
+                f"No project is called `{name}`. `crossmem projects` lists them."
+            )
+        is_remote = remote or re.fullmatch(r"[\w-]+(?:\.[\w-]+)+(?:/[\w.~-]+)+", wanted)
+        if wanted == UNPLACED or not (is_remote or re.fullmatch(r"\w[\w. -]{0,99}", wanted)):
+            raise CrossmemError(
+                f"`{name}` cannot name a new project. Give a plain name or a remote URL."
+            )
+        return self._seen(self.resolve(wanted))
+
+    def _answers_to(self, key: str, wanted: str) -> bool:
+        if key == self._registry.current_key(wanted):
+            return True
+        if "/" in wanted:
+            return key.replace("\\", "/").lower().endswith(f"/{wanted}")
+        return wanted in self._registry.names_of(key)

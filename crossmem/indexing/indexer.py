@@ -1,0 +1,77 @@
+"""What a caller may have done to the index. No memory, name or path comes back."""
+
+import math
+import os
+from collections.abc import Iterable
+
+from crossmem.core.files import is_inside
+from crossmem.core.memory import Memory
+from crossmem.core.state import STORES, VECTORS
+from crossmem.hosts import HOSTS
+from crossmem.index.writer import Writer
+from crossmem.indexing.driver import Progress, Refresh, Report
+from crossmem.indexing.resources import Resources
+from crossmem.indexing.sources import Source, concerns
+
+
+class Indexer:
+    def __init__(self, resources: Resources, project: str | None) -> None:
+        self._resources, self._project = resources, project
+        self._database, self._writer = resources.database, Writer(resources.database)
+
+    def refresh(self, progress: Progress | None = None, seconds: float = math.inf) -> Report:
+        """Index what has changed, the caller's project first, for at most about `seconds`."""
+        return Refresh(self._resources, self._project, seconds, progress).run()
+
+    def refresh_project(self, project: str | None, seconds: float = math.inf) -> Report:
+        only = concerns(self._resources.registry, project)
+        return Refresh(self._resources, self._project, seconds).run(only)
+
+    def refresh_stores(self) -> None:
+        Refresh(self._resources, self._project).run_stores()
+
+    def refresh_unwatched(self, watched: Iterable[str]) -> None:
+        """The caller's project, and all notes outside the `watched` folders."""
+        trees = tuple(tree + os.sep for tree in watched)
+        is_own = concerns(self._resources.registry, self._project)
+
+        def is_due(source: Source) -> bool:
+            path = source.folder.path
+            is_watched = (path + os.sep).startswith(trees) and not os.path.islink(path)
+            return (is_own(source) and not source.store) or not (is_watched or source.is_docs)
+
+        Refresh(self._resources, self._project).run(is_due)
+
+    def folders_to_watch(self) -> set[str]:
+        """The hosts' memory folders and the stores, as a few trees: each watch takes a thread."""
+        machine, stores = self._resources.machine, self._resources.stores.values()
+        own = machine.state_path(STORES)
+        trees = {own if is_inside(store.path, own) else store.path for store in stores}
+        return trees.union(*(host.memory_trees(machine) for host in HOSTS.values()))
+
+    def revision(self) -> object:
+        """Changes with the settings, and with every write to the index by any process."""
+        return self._writer.revision(), self._resources.config, self._resources.stores
+
+    def clear(self) -> None:
+        self._database.start_afresh()
+
+    def write_problem(self) -> str | None:
+        problem = f"{self._database.path} cannot be written: the disk is full or read-only"
+        return problem if self._database.in_memory else None
+
+    def is_sound(self) -> bool:
+        return self._database.is_sound()
+
+    def erase(self, memories: list[Memory]) -> None:
+        """Leave no trace of them in the index or the vectors."""
+        self._writer.erase(memories)
+        if os.path.exists(self._resources.machine.state_path(VECTORS)):
+            self._resources.vectors().keep_only(self._resources.index.fingerprints())
+
+    def was_erased(self, hashes: set[str]) -> bool:
+        """Whether a file still holds one of these texts, which is kept out of the index."""
+        return any(value in hashes for _, value in self._resources.index.annotations("purged"))
+
+    def unerase(self, hashes: set[str]) -> None:
+        self._writer.invalidate("purged", hashes)

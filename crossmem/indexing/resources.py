@@ -1,0 +1,40 @@
+"""What a process has open. It is the same for every caller, and hides nothing."""
+
+from typing import TYPE_CHECKING
+
+from crossmem.core.config import Config
+from crossmem.core.machine import Machine
+from crossmem.core.state import INDEX, VECTORS
+from crossmem.index import schema
+from crossmem.index.database import Database
+from crossmem.index.reader import Reader
+from crossmem.projects.groups import Groups
+from crossmem.projects.registry import Registry
+from crossmem.stores import store
+
+if TYPE_CHECKING:
+    from crossmem.index.vectors import Vectors
+
+
+class Resources:
+    def __init__(self, machine: Machine, config: Config, timeout: float) -> None:
+        self.machine, self.config = machine, config
+        self.stores = store.load(machine)
+        self.registry = Registry(machine, timeout)
+        self.groups = Groups(config.groups, self.registry, machine)
+        self.database = Database(machine.state_path(INDEX), schema.TABLES, schema.VERSION, timeout)
+        self.index = Reader(self.database)
+        self.warnings: dict[str, str] = {}  # each with the file that it is about, if any
+        self._vectors: dict[str, Vectors] = {}
+
+    def vectors(self, model_key: str = "") -> "Vectors":
+        """Work that is on every model's vectors needs no key."""
+        from crossmem.index.vectors import Vectors
+
+        return self._vectors.setdefault(
+            model_key, Vectors(self.machine.state_path(VECTORS), model_key)
+        )
+
+    def close(self) -> None:
+        for database in (self.database, *(vectors.database for vectors in self._vectors.values())):
+            database.close()

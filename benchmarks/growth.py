@@ -15,7 +15,8 @@ from benchmarks import homes
 from crossmem.context.caller import opened
 from crossmem.core import limits
 from crossmem.core.errors import CrossmemError
-from crossmem.editors.entries import JsonServer, MarkdownBlock, TomlServer
+from crossmem.editors.entries import JsonServer, MarkdownBlock
+from crossmem.editors.toml_text import TomlServer
 from crossmem.index.reader import Reader
 from crossmem.ingesters import File, read_notes
 from crossmem.operations.search import terms
@@ -78,7 +79,7 @@ def searched(text):
 
 def notes(text):
     list(read_notes(File("a.md", "a.md", text), bullets=True))
-    markdown.wiki_links(text)
+    markdown.wiki_targets(text)
 
 
 def configs(text):

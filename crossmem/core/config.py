@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError, describe
 from crossmem.core.machine import Machine
+from crossmem.core.memory import DOC, SAVED
 from crossmem.core.state import CONFIG, PARSED_CONFIG
 
 MINIMUM_BUDGET = 100
@@ -21,7 +22,7 @@ _SCHEMA: dict[str, Any] = {
     "sources": {"*": {"path": str, "project": str}},
 }
 _EXPECTED = {int: "a whole number", str: "text", bool: "true or false", list: "a list of texts"}
-_RESERVED_SOURCES = ("saved", "doc", "claude", "gemini", "copilot", "codex", "vscode", "windsurf")
+_RESERVED_SOURCES = (SAVED, DOC, "claude", "gemini", "copilot", "codex", "vscode", "windsurf")
 
 
 class Group(NamedTuple):

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from crossmem.core import limits
-from crossmem.core.errors import CrossmemError
+from crossmem.core.errors import EXPECTED, CrossmemError
 from crossmem.core.state import LOCKS
 
 LOCK_TIMEOUT = 60.0
@@ -125,7 +125,7 @@ def write_state(path: str, state: dict[str, Any], *, durable: bool = True) -> No
 
 def read_cache(path: str) -> dict[str, Any]:
     """Like `read_state`, for a file that can be done without."""
-    with suppress(OSError, CrossmemError):
+    with suppress(*EXPECTED):
         return read_state(path)
     return {}
 

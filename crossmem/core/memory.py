@@ -83,7 +83,7 @@ class Memory(NamedTuple):
     text: str
     place: Place
     path: str
-    text_hash: str
+    hash: str  # of its text; equal for identical copies
     section: str = ""
     summary: str = ""  # the description that its author gave, if any
     updated: float = 0
@@ -138,7 +138,7 @@ class Memory(NamedTuple):
     @property
     def fingerprint(self) -> str:
         """A hash of the title and the description as well as the text."""
-        return hash_text(f"{self.text_hash} {self.title} {self.summary}")
+        return hash_text(f"{self.hash} {self.title} {self.summary}")
 
     def front_matter(self, keys: Iterable[str]) -> dict[str, str]:
         """Those of these keys that it has a value for."""
@@ -174,7 +174,7 @@ class Tombstone(NamedTuple):
 
     kind: TombstoneKind
     id: str
-    text_hash: str
+    hash: str
     project: str | None
     store: str = ""
     team: bool = False
@@ -206,7 +206,7 @@ def merge_copies(memories: Iterable[Memory]) -> list[Memory]:
     """One memory for each text, in order of first appearance, carrying the others as copies."""
     by_text: dict[str, list[Memory]] = {}
     for memory in memories:
-        by_text.setdefault(memory.text_hash, []).append(memory)
+        by_text.setdefault(memory.hash, []).append(memory)
     merged = []
     for same in by_text.values():
         first, *rest = sorted(same, key=authority) if len(same) > 1 else same

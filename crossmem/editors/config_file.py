@@ -7,7 +7,7 @@ from crossmem.core import files
 from crossmem.core.machine import Machine
 from crossmem.core.memory import hash_text
 from crossmem.core.state import BACKUPS
-from crossmem.editors.common import EditError
+from crossmem.editors.json_text import EditError
 
 # Claude Code's ~/.claude.json holds history, and outgrows the limit for notes.
 _CONFIG_BYTES = 50_000_000

@@ -8,8 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, Protocol
 
-from crossmem.editors.common import EditError, separator
-from crossmem.editors.json_text import MISSING, Dialect, JsonText, Keys
+from crossmem.editors.json_text import MISSING, Dialect, EditError, JsonText, Keys
 
 Part = Literal["start hook", "prompt hook", "server", "approval", "instructions", "sync"]
 
@@ -46,7 +45,7 @@ class JsonServer(NamedTuple):
     def add(self, text: str) -> str:
         document = JsonText(text, self.dialect)
         present = document.get(self.keys)
-        wanted = _with_users_options(self.value, present)
+        wanted = with_users_options(self.value, present)
         return text if present == wanted else document.put(self.keys, wanted).text
 
     def remove(self, text: str, original: str) -> str:
@@ -104,7 +103,7 @@ class JsonHook(NamedTuple):
             end = len(_list_at(document, ("hooks", self.event)))
             added = self.handler if self.group is None else {**self.group, "hooks": [self.handler]}
             return document.put(("hooks", self.event, end), added).text
-        wanted = _with_users_options(self.handler, document.get(keys))
+        wanted = with_users_options(self.handler, document.get(keys))
         return document.text if document.get(keys) == wanted else document.put(keys, wanted).text
 
     def remove(self, text: str, original: str) -> str:
@@ -123,39 +122,6 @@ class JsonHook(NamedTuple):
     def position(self, document: JsonText) -> Keys | None:
         found = handlers(document, self.event)
         return next((keys for keys, handler in found if starts_crossmem(handler)), None)
-
-
-class TomlServer(NamedTuple):
-    path: str
-    keys: tuple[str, str]
-    value: dict[str, Any]
-    part: Part = "server"
-
-    def present(self, text: str) -> Any:
-        from crossmem.editors import toml_text
-
-        return toml_text.get(text, self.keys)
-
-    def add(self, text: str) -> str:
-        from crossmem.editors import toml_text
-
-        present = self.present(text)
-        wanted = _with_users_options(self.value, present)
-        return text if present == wanted else toml_text.put(text, self.keys, wanted)
-
-    def remove(self, text: str, original: str) -> str:
-        from crossmem.editors import toml_text
-
-        present = self.present(text)
-        if not starts_crossmem(present):
-            return text
-        displaced = toml_text.get(original, self.keys)
-        if not starts_crossmem(displaced):
-            if toml_text.put(original, self.keys, present) == text:
-                return original
-            if displaced is not None:
-                return toml_text.put(text, self.keys, displaced)
-        return toml_text.delete(text, self.keys)
 
 
 class MarkdownBlock(NamedTuple):
@@ -208,6 +174,12 @@ class OwnFile(NamedTuple):
         return "" if original == self.content else original
 
 
+def separator(text: str) -> str:
+    """What leaves one empty line between `text` and something appended to it."""
+    newline = "\r\n" if "\r\n" in text else "\n"
+    return "" if not text else newline if text.endswith("\n") else newline * 2
+
+
 def handlers(document: JsonText, event: str) -> Iterator[tuple[Keys, Any]]:
     """An event's hook handlers and their positions, in the grouped layout or the direct one."""
     for number, item in enumerate(_list_at(document, ("hooks", event))):
@@ -231,7 +203,7 @@ def delete_handler(
     return _delete(document, keys, before)
 
 
-def _with_users_options(ours: dict[str, Any], present: Any) -> dict[str, Any]:
+def with_users_options(ours: dict[str, Any], present: Any) -> dict[str, Any]:
     if not isinstance(present, dict) or not starts_crossmem(present):
         return ours
     merged = ours | {key: value for key, value in present.items() if key not in _LAUNCH_KEYS}

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, Literal, NamedTuple
 
-from crossmem.editors.common import EditError
+from crossmem.core.errors import CrossmemError
 
 Keys = tuple[str | int, ...]
 Dialect = Literal["strict", "comments", "comments and trailing commas"]
@@ -15,6 +15,10 @@ MISSING: Any = object()
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
 _COMMENT = r"//[^\r\n]*|/\*.*?(?:\*/|\Z)"
 _SPACE = re.compile(r"[ \t\r\n]*")
+
+
+class EditError(CrossmemError):
+    """A file is not what its program would accept, so it is left alone."""
 
 
 class _Child(NamedTuple):

@@ -3,12 +3,40 @@
 import tomllib
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from crossmem.editors.common import EditError, separator
+from crossmem.editors.entries import Part, separator, starts_crossmem, with_users_options
+from crossmem.editors.json_text import EditError
+
+
+class TomlServer(NamedTuple):
+    path: str
+    keys: tuple[str, str]
+    value: dict[str, Any]
+    part: Part = "server"
+
+    def present(self, text: str) -> Any:
+        return get(text, self.keys)
+
+    def add(self, text: str) -> str:
+        present = self.present(text)
+        wanted = with_users_options(self.value, present)
+        return text if present == wanted else put(text, self.keys, wanted)
+
+    def remove(self, text: str, original: str) -> str:
+        present = self.present(text)
+        if not starts_crossmem(present):
+            return text
+        displaced = get(original, self.keys)
+        if not starts_crossmem(displaced):
+            if put(original, self.keys, present) == text:
+                return original
+            if displaced is not None:
+                return put(text, self.keys, displaced)
+        return delete(text, self.keys)
 
 
 def parse(text: str) -> dict[str, Any]:

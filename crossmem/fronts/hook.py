@@ -59,5 +59,5 @@ def _read_object() -> dict[str, Any]:
             if b"}" in data[-8:]:
                 with suppress(ValueError, TypeError, RecursionError):
                     return dict(json.loads(data))
-    # The start of an endless prompt is not to be taken for the start of a conversation.
+    # Oversized input is a prompt; an empty event would count as a start.
     return {"prompt": ""} if len(data) >= _INPUT_BYTES else {}

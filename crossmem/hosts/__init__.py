@@ -1,8 +1,5 @@
 """One module for each coding tool, and the table of them all."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from crossmem.core.machine import Machine
 from crossmem.hosts.claude import Claude
 from crossmem.hosts.claude_desktop import ClaudeDesktop
@@ -10,7 +7,7 @@ from crossmem.hosts.codex import Codex
 from crossmem.hosts.copilot import Copilot
 from crossmem.hosts.cursor import Cursor
 from crossmem.hosts.gemini import Gemini
-from crossmem.hosts.host import Host
+from crossmem.hosts.host import Host, Payload
 from crossmem.hosts.opencode import OpenCode
 from crossmem.hosts.vscode import VSCode
 from crossmem.hosts.windsurf import Windsurf
@@ -25,7 +22,7 @@ def by_client(client: str) -> Host | None:
     return next((host for host in HOSTS.values() if client.lower().startswith(host.clients)), None)
 
 
-def sender(installed_for: Host, payload: Mapping[str, Any], machine: Machine) -> Host:
+def sender(installed_for: Host, payload: Payload, machine: Machine) -> Host:
     """The host behind an event: some run the hooks that were installed for another."""
     if installed_for.is_running(payload, machine):
         return installed_for

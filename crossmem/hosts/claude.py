@@ -3,11 +3,10 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import islice
-from typing import Any
 
 from crossmem.core.machine import Machine
 from crossmem.editors.entries import Entry, JsonHook, JsonItems, JsonServer
@@ -15,6 +14,7 @@ from crossmem.hosts.host import (
     READ_ONLY_TOOLS,
     Event,
     Host,
+    Payload,
     all_lines_of,
     lines_within,
     paths_in,
@@ -27,6 +27,7 @@ from crossmem.ingesters.protocol import File, Folder, Item
 from crossmem.projects import repository
 from crossmem.projects.repository import Checkout
 
+_AGENT_NOTES = (".claude/agent-memory/", ".claude/agent-memory-local/")
 _KEY_LENGTH = 200
 _INDEX_LINES, _INDEX_BYTES = 200, 25_000
 
@@ -66,9 +67,13 @@ class Claude(Host):
     variables = ("CLAUDE_CONFIG_DIR",)
     follows_imports = True
     memory = ClaudeMemory()
-
-    def homes(self, machine: Machine) -> list[str]:
-        return [_profile(machine)]
+    documents = (
+        "CLAUDE.md",
+        "CLAUDE.local.md",
+        ".claude/CLAUDE.md",
+        ".claude/rules/",
+        *_AGENT_NOTES,
+    )
 
     def memory_trees(self, machine: Machine) -> list[str]:
         return paths_in(_profile(machine), "projects")
@@ -94,14 +99,14 @@ class Claude(Host):
             JsonServer(servers, "strict", ("mcpServers", "crossmem"), server),
         ]
 
-    def obstacles(self, machine: Machine, launcher: Launcher) -> list[tuple[str, str]]:
+    def obstacles(self, machine: Machine) -> list[tuple[str, str]]:
         if read_settings(self.settings(machine)).get("disableAllHooks"):
             return [
                 ("hooks are switched off", f"remove disableAllHooks from {self.settings(machine)}")
             ]
         return []
 
-    def event(self, payload: Mapping[str, Any], machine: Machine) -> Event:
+    def event(self, payload: Payload, machine: Machine) -> Event:
         # The event's folder follows the agent's `cd`, which must not take it past a seal.
         event = super().event(payload, machine)
         return event._replace(cwd=machine.environment.get("CLAUDE_PROJECT_DIR") or event.cwd)
@@ -152,11 +157,11 @@ def _dashed(text: str) -> str:
 
 def _launch_folders(project: str, home: str, known: Collection[str]) -> list[str]:
     """A key cannot be decoded, so encode each path that it might be, and compare."""
-    key = os.path.basename(project).partition("--claude-worktrees-")[0]  # they are soon removed
+    key = os.path.basename(project).partition("--claude-worktrees-")[0]  # short-lived
     top, rest = (f"{key[0]}:{os.sep}", key[3:]) if key[1:3] == "--" else (os.sep, key[1:])
     found = {*_paths_below(top, rest), *(path for path in known if folder_name(path) == key)}
     if len(found) != 1:
-        # `shop/api` inside a repository is no rival to the repository `shop-api`, unless used.
+        # Prefer the repository `shop-api` to the subfolder `shop/api`, unless a session ran there.
         found = {path for path in found if _is_top(path, home)} or found
         found |= {path for path in _transcript_folders(project) if folder_name(path) == key}
     return sorted(found)

@@ -8,9 +8,17 @@ from typing import Any
 
 from crossmem.core import files
 from crossmem.core.machine import Machine
-from crossmem.editors.entries import Entry, JsonHook, MarkdownBlock, Part, TomlServer
+from crossmem.editors.entries import Entry, JsonHook, MarkdownBlock, Part
 from crossmem.editors.json_text import JsonText
-from crossmem.hosts.host import INSTRUCTIONS, Event, Host, lines_within, paths_in
+from crossmem.hosts.host import (
+    INSTRUCTIONS,
+    Event,
+    Host,
+    Payload,
+    lines_within,
+    paths_in,
+    text_if_present,
+)
 from crossmem.hosts.launcher import Launcher
 from crossmem.ingesters.notes import read_document, read_notes
 from crossmem.ingesters.protocol import File, Folder, Item, Record
@@ -63,12 +71,12 @@ class Codex(Host):
     variables = ("CODEX_HOME",)
     passes_environment = False
     memory = CodexMemory()
+    documents = ("AGENTS.md",)
     after_setup = "Codex runs a hook only once you have approved it: start codex and type /hooks."
 
-    def homes(self, machine: Machine) -> list[str]:
-        return [_profile(machine)]
-
     def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+        from crossmem.editors.toml_text import TomlServer
+
         config = os.path.join(_profile(machine), "config.toml")
         # Not `required = true`, with which a broken crossmem would keep Codex from starting.
         return [
@@ -77,17 +85,14 @@ class Codex(Host):
             MarkdownBlock(_instructions(_profile(machine)), INSTRUCTIONS),
         ]
 
-    def obstacles(self, machine: Machine, launcher: Launcher) -> list[tuple[str, str]]:
+    def obstacles(self, machine: Machine) -> list[tuple[str, str]]:
         from crossmem.editors import toml_text
 
         config = os.path.join(_profile(machine), "config.toml")
-        settings = files.read_text(config) if os.path.exists(config) else ""
-        approvals = toml_text.get(settings, ("hooks", "state")) or {}
+        approvals = toml_text.get(text_if_present(config), ("hooks", "state")) or {}
         waiting = []
-        for hook in self._hooks(machine, launcher):
-            document = JsonText(
-                files.read_text(hook.path) if os.path.exists(hook.path) else "", "strict"
-            )
+        for hook in self._hooks(machine, Launcher.on(machine)):
+            document = JsonText(text_if_present(hook.path), "strict")
             if keys := hook.position(document):
                 event = _EVENTS[hook.event][1]
                 approval = approvals.get(f"{hook.path}:{event}:{keys[2]}:{keys[-1]}", {})
@@ -102,7 +107,7 @@ class Codex(Host):
         folders = [_profile(machine), *([checkout.root] if checkout else [])]
         return {path: lines_within(path, _AGENTS_BYTES) for path in map(_instructions, folders)}
 
-    def event(self, payload: Mapping[str, Any], machine: Machine) -> Event:
+    def event(self, payload: Payload, machine: Machine) -> Event:
         event = super().event(payload, machine)
         # What the agent that consolidates Codex's memories is told would end up in them.
         memories = os.path.realpath(os.path.join(_profile(machine), "memories"))

@@ -1,13 +1,13 @@
 """GitHub Copilot CLI. VS Code reads its hook and instruction files too."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
 from crossmem.editors.entries import Entry, JsonHook, JsonServer, MarkdownBlock, Part
-from crossmem.hosts.host import INSTRUCTIONS, Event, Host, all_lines_of
+from crossmem.hosts.host import INSTRUCTIONS, Event, Host, Payload, all_lines_of
 from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
 from crossmem.ingesters.notes import read_document
 from crossmem.ingesters.protocol import File, Folder, Item
@@ -47,9 +47,7 @@ class Copilot(Host):
     clients = ("github-copilot", "copilot-cli")
     variables = ("COPILOT_HOME",)
     memory = CopilotInstructions()
-
-    def homes(self, machine: Machine) -> list[str]:
-        return [_profile(machine)]
+    documents = (REPOSITORY_INSTRUCTIONS, ".github/instructions/")
 
     def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
         servers = os.path.join(_profile(machine), "mcp-config.json")
@@ -65,7 +63,7 @@ class Copilot(Host):
     def always_loads(self, memory: Memory) -> bool:
         return super().always_loads(memory) and memory.apply_to in ("", "**")
 
-    def is_running(self, payload: Mapping[str, Any], machine: Machine) -> bool:
+    def is_running(self, payload: Payload, machine: Machine) -> bool:
         return bool(machine.environment.get("COPILOT_CLI")) and "timestamp" in payload
 
     def reply(self, event: Event, text: str, machine: Machine) -> dict[str, Any]:

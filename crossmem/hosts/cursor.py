@@ -2,13 +2,12 @@
 
 import os
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
 from crossmem.editors.entries import Entry, JsonHook, JsonServer
-from crossmem.hosts.host import Event, Host, all_lines_of, paths_in
+from crossmem.hosts.host import Event, Host, Payload, all_lines_of, paths_in
 from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
 from crossmem.projects.repository import Checkout
 
@@ -17,6 +16,7 @@ class Cursor(Host):
     name = "cursor"
     title = "Cursor"
     clients = ("cursor",)
+    documents = (".cursor/rules/",)
 
     def homes(self, machine: Machine) -> list[str]:
         return [os.path.join(machine.home, ".cursor")]
@@ -38,10 +38,10 @@ class Cursor(Host):
     def always_loads(self, memory: Memory) -> bool:
         return ".cursor" not in memory.path or memory.always_apply == "true"
 
-    def is_running(self, payload: Mapping[str, Any], machine: Machine) -> bool:
+    def is_running(self, payload: Payload, machine: Machine) -> bool:
         return "cursor_version" in payload
 
-    def event(self, payload: Mapping[str, Any], machine: Machine) -> Event:
+    def event(self, payload: Payload, machine: Machine) -> Event:
         event = super().event(payload, machine)
         roots = payload.get("workspace_roots")
         root = str(roots[0]) if isinstance(roots, list) and roots else None

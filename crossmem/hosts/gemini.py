@@ -3,13 +3,12 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from crossmem.core import files
-from crossmem.core.errors import CrossmemError
+from crossmem.core.errors import EXPECTED
 from crossmem.core.machine import Machine
 from crossmem.editors.entries import (
     Entry,
@@ -26,9 +25,11 @@ from crossmem.hosts.host import (
     READ_ONLY_TOOLS,
     Event,
     Host,
+    Payload,
     all_lines_of,
     paths_in,
     read_settings,
+    text_if_present,
 )
 from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
 from crossmem.ingesters.listing import subfolders
@@ -80,10 +81,8 @@ class Gemini(Host):
     variables = ("GEMINI_CLI_HOME",)
     follows_imports = True
     memory = GeminiMemory()
+    documents = ("GEMINI.md",)
     prompt_event = "BeforeAgent"
-
-    def homes(self, machine: Machine) -> list[str]:
-        return [_profile(machine)]
 
     def memory_trees(self, machine: Machine) -> list[str]:
         return paths_in(_profile(machine), "tmp", "memory")
@@ -115,9 +114,9 @@ class Gemini(Host):
             MarkdownBlock(self.global_file(machine), INSTRUCTIONS),
         ]
 
-    def obstacles(self, machine: Machine, launcher: Launcher) -> list[tuple[str, str]]:
+    def obstacles(self, machine: Machine) -> list[tuple[str, str]]:
         path = os.path.join(_profile(machine), "settings.json")
-        settings = JsonText(files.read_text(path) if os.path.exists(path) else "", "comments")
+        settings = JsonText(text_if_present(path), "comments")
         allowed, excluded = (settings.get(("mcp", key)) for key in ("allowed", "excluded"))
         start = next(
             (keys for keys, found in handlers(settings, "SessionStart") if starts_crossmem(found)),
@@ -127,7 +126,7 @@ class Gemini(Host):
             "hooksConfig.enabled": settings.get(("hooksConfig", "enabled")) is False,
             "mcp.excluded": isinstance(excluded, list) and "crossmem" in excluded,
             "mcp.allowed": isinstance(allowed, list) and "crossmem" not in allowed,
-            # It is compared as a whole, so one that lists alternatives never fits.
+            # Gemini CLI compares a matcher as text, so `a|b` never matches.
             "the start hook's matcher": "|" in str(settings.get((*start[:3], "matcher"))),
         }
         return [
@@ -142,7 +141,7 @@ class Gemini(Host):
             loaded |= all_lines_of(*os.path.split(_project_file(profile, slug)))
         return loaded
 
-    def event(self, payload: Mapping[str, Any], machine: Machine) -> Event:
+    def event(self, payload: Payload, machine: Machine) -> Event:
         event = super().event(payload, machine)
         if "hook_context>" in event.prompt:  # what hooks added comes back as part of the prompt
             event = event._replace(prompt=re.sub(r"</?hook_context>", " ", event.prompt))
@@ -170,7 +169,7 @@ def _slugs(profile: str) -> dict[str, str]:
 def _launch_folders(project: str, profile: str, known: Collection[str]) -> list[str]:
     import hashlib
 
-    with suppress(OSError, CrossmemError):
+    with suppress(*EXPECTED):
         if root := files.read_text(os.path.join(project, ".project_root")).strip():
             return [root]
     name, slugs = os.path.basename(project), _slugs(profile)
@@ -182,7 +181,7 @@ def _launch_folders(project: str, profile: str, known: Collection[str]) -> list[
 
 
 def _instruction_names(profile: str) -> list[str]:
-    with suppress(OSError, CrossmemError):
+    with suppress(*EXPECTED):
         settings = files.read_bytes(os.path.join(profile, "settings.json"))
         if b"fileName" in settings:
             text = settings.decode("utf-8-sig", "replace")

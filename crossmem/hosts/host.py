@@ -1,4 +1,4 @@
-"""What crossmem needs to know about a coding tool. Each default says "it has none"."""
+"""What crossmem needs to know about a coding tool. A host overrides what it has."""
 
 import json
 import os
@@ -29,6 +29,7 @@ crossmem holds the notes of all of this user's coding tools and projects.
   `mem_save`. Do not save secrets, or what the code already says.
 """
 
+Payload = Mapping[str, Any]  # a hook's input
 EventKind = Literal["start", "prompt", "compaction", "other"]
 _EVENT_KINDS: dict[str, EventKind] = {
     "sessionstart": "start",
@@ -58,12 +59,13 @@ class Host:
     follows_imports = False
     shares_hooks_with = ""  # the host whose hook file is this one's too
     memory: Ingester | None = None
+    documents: tuple[str, ...] = ()  # its instruction files and folders inside a project
     prompt_event = "UserPromptSubmit"
     after_setup = ""  # what the user still has to do
 
     def homes(self, machine: Machine) -> list[str]:
         """Folders that exist once the host has been used."""
-        return []
+        return list(self.memory.roots(machine)) if self.memory else []
 
     def memory_trees(self, machine: Machine) -> list[str]:
         """The folders under which it keeps a folder of notes for each project."""
@@ -73,7 +75,7 @@ class Host:
         """The entries that `setup` keeps in the host's files."""
         return []
 
-    def obstacles(self, machine: Machine, launcher: Launcher) -> list[tuple[str, str]]:
+    def obstacles(self, machine: Machine) -> list[tuple[str, str]]:
         """Settings of the host's that keep crossmem's hooks from running, each with its cure."""
         return []
 
@@ -85,11 +87,11 @@ class Host:
         """False for a rule in those files that waits for a condition."""
         return not memory.paths
 
-    def is_running(self, payload: Mapping[str, Any], machine: Machine) -> bool:
+    def is_running(self, payload: Payload, machine: Machine) -> bool:
         """Whether this host sent the event, to a hook that was installed for another."""
         return False
 
-    def event(self, payload: Mapping[str, Any], machine: Machine) -> Event:
+    def event(self, payload: Payload, machine: Machine) -> Event:
         name = str(payload.get("hook_event_name") or "").lower()
         unnamed: EventKind = "prompt" if "prompt" in payload else "start"
         if any(key.startswith("tool") for key in payload):
@@ -107,7 +109,7 @@ class Host:
         return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
 
 
-def text_of(payload: Mapping[str, Any], key: str) -> str:
+def text_of(payload: Payload, key: str) -> str:
     value = payload.get(key)
     return value if isinstance(value, str) else ""
 
@@ -117,6 +119,10 @@ def read_settings(path: str) -> dict[str, Any]:
     with suppress(FileNotFoundError, NotADirectoryError, ValueError, TypeError, CrossmemError):
         return dict(json.loads(files.read_bytes(path)))
     return {}
+
+
+def text_if_present(path: str) -> str:
+    return files.read_text(path) if os.path.exists(path) else ""
 
 
 def paths_in(folder: str, *names: str) -> list[str]:

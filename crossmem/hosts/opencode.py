@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from crossmem.core import files
-from crossmem.core.errors import CrossmemError
+from crossmem.core.errors import EXPECTED
 from crossmem.core.machine import Machine
 from crossmem.editors.entries import Entry, JsonItems, JsonServer, MarkdownBlock
 from crossmem.editors.json_text import Dialect, JsonText
@@ -51,6 +51,6 @@ class OpenCode(Host):
 
 
 def _lists_instructions(config: str) -> bool:
-    with suppress(OSError, CrossmemError):
+    with suppress(*EXPECTED):
         return "instructions" in JsonText(files.read_text(config), _DIALECT).data
     return False

@@ -3,25 +3,25 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from crossmem.core import files
-from crossmem.core.errors import CrossmemError
+from crossmem.core.errors import EXPECTED, CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
 from crossmem.editors.entries import Entry, JsonServer
 from crossmem.editors.json_text import Dialect, JsonText
 from crossmem.hosts import copilot
-from crossmem.hosts.host import ALL_LINES, Host, all_lines_of, read_settings, text_of
+from crossmem.hosts.host import ALL_LINES, Host, Payload, all_lines_of, read_settings, text_of
 from crossmem.hosts.launcher import Launcher
 from crossmem.ingesters.listing import subfolders
 from crossmem.ingesters.notes import read_notes, title_from_name
 from crossmem.ingesters.protocol import MARKDOWN, File, Folder, Item, Record
 from crossmem.projects.repository import Checkout
 
+REMOTE_FOLDER = "vscode-"  # how the URI of a folder on another machine starts
 _PRODUCTS = ("Code", "Code - Insiders", "Code - OSS", "VSCodium")
 _SERVERS = (".vscode-server", ".vscode-server-insiders")
 _SUFFIXES = (*MARKDOWN, ".txt", ".json")
@@ -84,9 +84,6 @@ class VSCode(Host):
     memory = VSCodeMemory()
     shares_hooks_with = "copilot"
 
-    def homes(self, machine: Machine) -> list[str]:
-        return _user_folders(machine)
-
     def memory_trees(self, machine: Machine) -> list[str]:
         return [os.path.join(user, "workspaceStorage") for user in _user_folders(machine)]
 
@@ -120,7 +117,7 @@ class VSCode(Host):
         is_conditional = memory.path.endswith(".instructions.md")
         return memory.apply_to == "**" if is_conditional else super().always_loads(memory)
 
-    def is_running(self, payload: Mapping[str, Any], machine: Machine) -> bool:
+    def is_running(self, payload: Payload, machine: Machine) -> bool:
         # The extension host has VSCODE_PID. Claude Code started from it sends no timestamp.
         is_extension = "VSCODE_PID" in machine.environment and payload.get("source") == "new"
         is_own_transcript = "copilot-chat" in text_of(payload, "transcript_path").lower()
@@ -128,7 +125,7 @@ class VSCode(Host):
 
 
 def _loaded_notes(folder: str) -> dict[str, int]:
-    with suppress(OSError, CrossmemError), os.scandir(folder) as entries:
+    with suppress(*EXPECTED), os.scandir(folder) as entries:
         notes = [entry.path for entry in entries if entry.is_file()]
         if sum(files.read_bytes(note).count(b"\n") + 2 for note in notes) <= _LOADED_LINES:
             return dict.fromkeys(notes, ALL_LINES)

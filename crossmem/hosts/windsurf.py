@@ -1,12 +1,10 @@
 """Windsurf, also called Devin Desktop. Its newer agent also runs Claude Code's hooks."""
 
 import os
-from collections.abc import Mapping
-from typing import Any
 
 from crossmem.core.machine import Machine
 from crossmem.editors.entries import Entry, JsonHook, JsonServer, MarkdownBlock
-from crossmem.hosts.host import INSTRUCTIONS, Event, Host, all_lines_of, paths_in
+from crossmem.hosts.host import INSTRUCTIONS, Event, Host, Payload, all_lines_of, paths_in
 from crossmem.hosts.launcher import Launcher
 from crossmem.projects.repository import Checkout
 
@@ -15,6 +13,7 @@ class Windsurf(Host):
     name = "windsurf"
     title = "Windsurf"
     clients = ("windsurf",)
+    documents = (".windsurf/rules/", ".devin/rules/")
     variables = ("XDG_CONFIG_HOME", "APPDATA")
 
     def homes(self, machine: Machine) -> list[str]:
@@ -44,9 +43,9 @@ class Windsurf(Host):
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
         return all_lines_of(checkout and checkout.root, "AGENTS.md")
 
-    def is_running(self, payload: Mapping[str, Any], machine: Machine) -> bool:
+    def is_running(self, payload: Payload, machine: Machine) -> bool:
         return "DEVIN_PROJECT_DIR" in machine.environment and "cwd" not in payload
 
-    def event(self, payload: Mapping[str, Any], machine: Machine) -> Event:
+    def event(self, payload: Payload, machine: Machine) -> Event:
         event = super().event(payload, machine)
         return event._replace(cwd=machine.environment.get("DEVIN_PROJECT_DIR") or event.cwd)

@@ -1,16 +1,20 @@
 """Opening a SQLite file that is only a cache: it is rebuilt when outdated or damaged."""
 
+import json
 import os
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from crossmem.core import files
 from crossmem.core.state import DAMAGED
 
 Error = sqlite3.Error
+CHOSEN = "(SELECT value FROM json_each(?))"  # for a collection that is given as one value
 
+_SCALARS = (str, int, float, bytes, type(None))
 _UNWRITABLE = (
     sqlite3.SQLITE_READONLY,
     sqlite3.SQLITE_CANTOPEN,
@@ -59,6 +63,14 @@ class Database:
         assert self._sql
         return self._sql
 
+    def ask(self, query: str, *values: Any) -> sqlite3.Cursor:
+        """A collection is passed as JSON, as it may hold more than SQLite takes as parameters."""
+        plain = (v if isinstance(v, _SCALARS) else json.dumps(list(v)) for v in values)
+        return self.sql.execute(query, tuple(plain))
+
+    def column(self, query: str, *values: Any) -> list[Any]:
+        return [value for (value,) in self.ask(query, *values)]
+
     def close(self) -> None:
         if self._sql:
             self._sql.close()
@@ -96,7 +108,7 @@ class Database:
 
     def is_sound(self) -> bool:
         with suppress(sqlite3.DatabaseError):
-            return bool(self.sql.execute("PRAGMA quick_check").fetchone()[0] == "ok")
+            return self.column("PRAGMA quick_check") == ["ok"]
         return False
 
     def start_afresh(self) -> None:
@@ -161,7 +173,7 @@ class Database:
                 return
 
     def _stored_version(self) -> int:
-        return int(self.sql.execute("PRAGMA user_version").fetchone()[0])
+        return int(self.column("PRAGMA user_version")[0])
 
     def _create(self) -> None:
         present = self.sql.execute(

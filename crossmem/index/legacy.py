@@ -5,10 +5,10 @@ import shutil
 import sqlite3
 import tempfile
 from contextlib import closing, suppress
-from typing import NamedTuple
 
 from crossmem.core.errors import CrossmemError
 
+_KEYS = ("text", "project", "section", "updated")  # as in an export
 _SAVED = """
     SELECT CAST(content AS TEXT), CAST(project AS TEXT), CAST(section AS TEXT),
         CAST(created_at AS TEXT)
@@ -19,19 +19,12 @@ _SAVED = """
 """
 
 
-class SavedRow(NamedTuple):
-    content: str | None
-    project: str | None
-    section: str | None
-    created: str | None
-
-
 def is_database(path: str) -> bool:
     with open(path, "rb") as file:
         return file.read(16) == b"SQLite format 3\0"
 
 
-def saved_rows(path: str, scratch: str) -> list[SavedRow]:
+def saved_rows(path: str, scratch: str) -> list[dict[str, str | None]]:
     """Read from a copy: even a read-only connection leaves files beside a database."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         copy = os.path.join(folder, "copy.db")
@@ -40,6 +33,6 @@ def saved_rows(path: str, scratch: str) -> list[SavedRow]:
             shutil.copyfile(path + "-wal", copy + "-wal")
         try:
             with closing(sqlite3.connect(copy)) as connection:
-                return [SavedRow._make(row) for row in connection.execute(_SAVED)]
+                return [dict(zip(_KEYS, row, strict=True)) for row in connection.execute(_SAVED)]
         except sqlite3.Error as error:
             raise CrossmemError(f"{path} is not a crossmem.db that can be read: {error}") from error

@@ -4,14 +4,12 @@ import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, lru_cache
-from typing import Any
 
 from crossmem.core.memory import DOC, Memory, Place, Tombstone
-from crossmem.index.database import Database
+from crossmem.index.database import CHOSEN, Database
 from crossmem.index.schema import CONTENT_FIELDS, MEMORY_FIELDS, TABLES, TOKENIZER, VERSION
 
-_CHOSEN = "(SELECT value FROM json_each(?))"
-_OF_PROJECTS = f"project IN {_CHOSEN} OR project IS NULL"
+_OF_PROJECTS = f"project IN {CHOSEN} OR project IS NULL"
 _PLACE = f"json_array({', '.join(f'm.{field}' for field in Place._fields)})"
 _FIELDS = (*MEMORY_FIELDS, *CONTENT_FIELDS)
 _MEMORY = f"""
@@ -19,14 +17,14 @@ _MEMORY = f"""
     FROM {{table}} m CROSS JOIN contents c ON c.row = m.row CROSS JOIN files f ON f.id = m.file
 """
 _FEW_ROWS = 50
-_COLUMN_WEIGHTS = "4.0, 0.7, 1.0"  # head, extra, text
+_BM25 = "bm25(fts, 4.0, 0.7, 1.0)"  # the weights of head, extra and text
 
 
 class Reader:
     """Word counts and row numbers cover the whole index. Only `at_rows` turns a row into text."""
 
     def __init__(self, database: Database, sees: Callable[[Place], bool] = lambda _: True) -> None:
-        self._database = database
+        self._database, self._ask, self._column = database, database.ask, database.column
         self._sees = self._admits = sees
         self._min_importance = 0
 
@@ -62,13 +60,11 @@ class Reader:
         return list(self._memories("WHERE m.id = ?", memory_id, hidden_too=hidden_too))
 
     def with_hashes(self, hashes: Iterable[str], *, hidden_too: bool = False) -> list[Memory]:
-        where = f"WHERE m.text_hash IN {_CHOSEN}"
-        return list(self._memories(where, json.dumps(list(hashes)), hidden_too=hidden_too))
+        return list(self._memories(f"WHERE m.hash IN {CHOSEN}", hashes, hidden_too=hidden_too))
 
     def copies_of(self, memories: list[Memory]) -> list[Memory]:
-        where = f"WHERE m.text_hash IN {_CHOSEN} AND m.row NOT IN {_CHOSEN}"
-        hashes, rows = [m.text_hash for m in memories], [m.row for m in memories]
-        return list(self._memories(where, json.dumps(hashes), json.dumps(rows)))
+        where = f"WHERE m.hash IN {CHOSEN} AND m.row NOT IN {CHOSEN}"
+        return list(self._memories(where, [m.hash for m in memories], [m.row for m in memories]))
 
     def originals(self, correction: Memory) -> list[Memory]:
         """What a correction stands in for, as it reads now."""
@@ -79,8 +75,7 @@ class Reader:
         if limit or len(rows) > _FEW_ROWS:  # leave the texts of the others unread
             admitted = self.fingerprints_at(rows)
             rows = [row for row in rows if row in admitted][:limit]
-        where = f"WHERE m.row IN {_CHOSEN}"
-        found = {m.row: m for m in self._memories(where, json.dumps(rows))}
+        found = {m.row: m for m in self._memories(f"WHERE m.row IN {CHOSEN}", rows)}
         return [found[row] for row in rows if row in found]
 
     def in_project(self, project: str | None) -> list[Memory]:
@@ -90,8 +85,8 @@ class Reader:
         return list(self._memories("WHERE m.project IS NULL AND m.scope = 'everywhere'"))
 
     def linking_to(self, targets: Iterable[str]) -> list[Memory]:
-        where = f"WHERE m.row IN (SELECT row FROM links WHERE target IN {_CHOSEN})"
-        return list(self._memories(where, json.dumps(list(targets))))
+        where = f"WHERE m.row IN (SELECT row FROM links WHERE target IN {CHOSEN})"
+        return list(self._memories(where, targets))
 
     def portable(self) -> Iterator[tuple[int, Place]]:
         """Lessons that may hold in other projects, the most important and recent first."""
@@ -100,11 +95,8 @@ class Reader:
         return ((row, place) for row, text in rows if self._admits(place := _place(text)))
 
     def latest(self, projects: Iterable[str], limit: int) -> list[int]:
-        query = f"SELECT row FROM memories WHERE project IN {_CHOSEN} AND source != '{DOC}'"
-        rows = self._ask(
-            f"{query} ORDER BY updated DESC, id LIMIT ?", json.dumps(list(projects)), limit
-        )
-        return [row for (row,) in rows]
+        query = f"SELECT row FROM memories WHERE project IN {CHOSEN} AND source != '{DOC}'"
+        return self._column(f"{query} ORDER BY updated DESC, id LIMIT ?", projects, limit)
 
     def in_order(self, weights: Mapping[int, int], limit: int) -> list[int]:
         """The heaviest rows. Ties go by date and id, which a rebuild does not change."""
@@ -112,18 +104,15 @@ class Reader:
             "SELECT row FROM json_each(?) w CROSS JOIN memories ON row = CAST(w.key AS INTEGER)"
             " ORDER BY w.value DESC, updated DESC, memories.id LIMIT ?"
         )
-        return [row for (row,) in self._ask(query, json.dumps(weights), limit)]
+        return self._column(query, json.dumps(weights), limit)
 
     def rows_in(self, projects: Iterable[str]) -> set[int]:
         """The rows of these projects, and those of no project."""
-        query = f"SELECT row FROM memories WHERE {_OF_PROJECTS}"
-        return {row for (row,) in self._ask(query, json.dumps(list(projects)))}
+        return set(self._column(f"SELECT row FROM memories WHERE {_OF_PROJECTS}", projects))
 
     def count_in(self, projects: Iterable[str], most: int) -> int:
-        query = (
-            f"SELECT count(*) FROM (SELECT 1 FROM memories WHERE project IN {_CHOSEN} LIMIT {most})"
-        )
-        return int(next(self._ask(query, json.dumps(list(projects))))[0])
+        query = f"SELECT count(*) FROM (SELECT 1 FROM memories WHERE project IN {CHOSEN} LIMIT ?)"
+        return int(self._column(query, projects, most)[0])
 
     def counts(self) -> dict[Place, int]:
         return {place: count for place, count in self._counts() if self._admits(place)}
@@ -134,7 +123,7 @@ class Reader:
         )
 
     def size(self) -> int:
-        return int(next(self._ask("SELECT count(*) FROM memories"))[0])
+        return int(self._column("SELECT count(*) FROM memories")[0])
 
     def tombstones(self) -> list[Tombstone]:
         rows = self._ask(f"SELECT {', '.join(Tombstone._fields)} FROM tombstones")
@@ -142,9 +131,7 @@ class Reader:
 
     def annotations(self, kind: str, folder: str | None = None) -> list[tuple[str, str]]:
         """Paths of files, each with an annotation of this kind."""
-        query = (
-            "SELECT f.path, a.value FROM annotations a JOIN files f ON f.id = a.file WHERE kind = ?"
-        )
+        query = "SELECT path, value FROM annotations JOIN files f ON f.id = file WHERE kind = ?"
         within = " AND f.folder IN (SELECT id FROM folders WHERE path = ?)"
         rows = sorted(self._ask(query + within, kind, folder) if folder else self._ask(query, kind))
         seen = set(filter(self.sees_file, {path for path, _ in rows}))
@@ -153,54 +140,42 @@ class Reader:
     def sees_file(self, path: str) -> bool:
         """Whether it sees all the memories of a file or, if that has none, of its folder."""
         query = f"SELECT DISTINCT {_PLACE} FROM memories m JOIN files f ON f.id = m.file WHERE "
-        rows = list(self._ask(query + "f.path = ?", path)) or self._ask(
-            query + "f.folder IN (SELECT folder FROM files WHERE path = ?)", path
-        )
-        return all(self._sees(_place(place)) for (place,) in rows)
+        beside = query + "f.folder IN (SELECT folder FROM files WHERE path = ?)"
+        places = self._column(query + "f.path = ?", path) or self._column(beside, path)
+        return all(self._sees(_place(place)) for place in places)
 
     def matching(self, expression: str) -> set[int]:
         # One string is several times quicker to fetch than as many rows.
-        (rows,) = next(
-            self._ask("SELECT group_concat(rowid) FROM fts WHERE fts MATCH ?", expression)
-        )
+        (rows,) = self._column("SELECT group_concat(rowid) FROM fts WHERE fts MATCH ?", expression)
         return set(json.loads(f"[{rows}]")) if rows else set()
 
     def count_matching(self, expression: str) -> int:
-        return int(next(self._ask("SELECT count(*) FROM fts WHERE fts MATCH ?", expression))[0])
+        return int(self._column("SELECT count(*) FROM fts WHERE fts MATCH ?", expression)[0])
 
     def best(self, expression: str, limit: int, projects: list[str] | None) -> list[int]:
         """The best rows by BM25; with `projects`, among theirs and those of no project."""
-        within = (
-            f"AND +rowid IN (SELECT row FROM memories WHERE {_OF_PROJECTS})" if projects else ""
-        )
-        query = (
-            f"SELECT rowid FROM fts WHERE fts MATCH ? {within}"
-            f" ORDER BY bm25(fts, {_COLUMN_WEIGHTS}) LIMIT {limit}"
-        )
-        return [
-            row for (row,) in self._ask(query, expression, *[json.dumps(projects)] * bool(projects))
-        ]
+        query, order = "SELECT rowid FROM fts WHERE fts MATCH ?", f"ORDER BY {_BM25} LIMIT {limit}"
+        if not projects:
+            return self._column(f"{query} {order}", expression)
+        within = f"AND +rowid IN (SELECT row FROM memories WHERE {_OF_PROJECTS})"
+        return self._column(f"{query} {within} {order}", expression, projects)
 
     def containing(self, text: str) -> set[int]:
         """A scan, for symbols that the full-text index does not hold."""
         query = "SELECT row FROM contents WHERE instr(text, ?) OR instr(title, ?) LIMIT 5000"
-        return {row for (row,) in self._ask(query, text, text)}
+        return set(self._column(query, text, text))
 
     def bm25(self, expression: str, rows: Collection[int]) -> dict[int, float]:
         # The plus keeps SQLite from restarting the match for every row.
-        query = (
-            f"SELECT rowid, -bm25(fts, {_COLUMN_WEIGHTS}) FROM fts"
-            f" WHERE fts MATCH ? AND +rowid IN {_CHOSEN}"
-        )
-        return dict(self._ask(query, expression, json.dumps(list(rows))))
+        query = f"SELECT rowid, -{_BM25} FROM fts WHERE fts MATCH ? AND +rowid IN {CHOSEN}"
+        return dict(self._ask(query, expression, rows))
 
     def known_words(self, candidates: Iterable[str]) -> list[str]:
-        query = f"SELECT word FROM words WHERE word IN {_CHOSEN}"
-        return [word for (word,) in self._ask(query, json.dumps(list(candidates)))]
+        return self._column(f"SELECT word FROM words WHERE word IN {CHOSEN}", candidates)
 
     def completions(self, start: str, limit: int) -> list[str]:
         query = "SELECT word FROM words WHERE word > ? AND word < ? ORDER BY length(word)"
-        return [word for (word,) in self._ask(query + " LIMIT ?", start, f"{start}~", limit)]
+        return self._column(query + " LIMIT ?", start, f"{start}~", limit)
 
     def fingerprints(self, limit: int = -1) -> dict[str, int]:
         """Each fingerprint with a row that has it, the newest first."""
@@ -208,10 +183,10 @@ class Reader:
         return dict(self._ask(query, limit))
 
     def fingerprints_at(self, rows: Iterable[int]) -> dict[int, str]:
-        return self._fingerprints("row", list(rows))
+        return self._fingerprints("row", rows)
 
     def rows_with(self, fingerprints: Iterable[str]) -> dict[int, str]:
-        return self._fingerprints("fingerprint", list(fingerprints))
+        return self._fingerprints("fingerprint", fingerprints)
 
     def among_texts(self, texts: list[str], expressions: list[str]) -> list[set[int]]:
         """For each expression, the positions of the texts that it matches."""
@@ -221,26 +196,21 @@ class Reader:
             with self.snapshot():
                 sql.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", enumerate(texts))
             query = "SELECT rowid FROM texts WHERE texts MATCH ?"
-            return [{row for (row,) in self._ask(query, expression)} for expression in expressions]
+            return [set(self._column(query, expression)) for expression in expressions]
         finally:
             sql.execute("DROP TABLE temp.texts")
-
-    def _ask(self, query: str, *values: str | int | None) -> Iterator[Any]:
-        return self._database.sql.execute(query, values)
 
     def _counts(self) -> Iterator[tuple[Place, int]]:
         query = f"SELECT {_PLACE}, count(*) FROM shown m GROUP BY {', '.join(Place._fields)}"
         return ((_place(place), count) for place, count in self._ask(query))
 
-    def _fingerprints(self, column: str, chosen: list[int] | list[str]) -> dict[int, str]:
-        where = f"{column} IN {_CHOSEN} AND importance >= ?"
+    def _fingerprints(self, column: str, chosen: Iterable[int | str]) -> dict[int, str]:
+        where = f"{column} IN {CHOSEN} AND importance >= ?"
         query = f"SELECT row, fingerprint, {_PLACE} FROM shown m WHERE {where}"
-        rows = self._ask(query, json.dumps(chosen), self._min_importance)
+        rows = self._ask(query, chosen, self._min_importance)
         return {row: fingerprint for row, fingerprint, place in rows if self._admits(_place(place))}
 
-    def _memories(
-        self, clause: str, *values: str | None, hidden_too: bool = False
-    ) -> Iterator[Memory]:
+    def _memories(self, clause: str, *values: object, hidden_too: bool = False) -> Iterator[Memory]:
         query = _MEMORY.format(table="memories" if hidden_too else "shown") + clause
         for place, row, path, *stored in self._ask(query, *values):
             fields = dict(zip(_FIELDS, stored, strict=True))
@@ -249,10 +219,9 @@ class Reader:
                 yield self._marked(memory) if memory.corrects and memory.managed else memory
 
     def _marked(self, correction: Memory) -> Memory:
-        hashes = {original.text_hash for original in self.originals(correction)}
-        return correction._replace(
-            original_changed=bool(hashes) and correction.corrects not in hashes
-        )
+        hashes = {original.hash for original in self.originals(correction)}
+        has_changed = bool(hashes) and correction.corrects not in hashes
+        return correction._replace(original_changed=has_changed)
 
 
 @lru_cache(maxsize=10_000)

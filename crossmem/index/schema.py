@@ -7,7 +7,7 @@ VERSION = 3
 TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
 
 # The fields of `Memory` that each table has as columns.
-MEMORY_FIELDS = ("id", "text_hash", "managed", "importance", "updated")
+MEMORY_FIELDS = ("id", "hash", "managed", "importance", "updated")
 CONTENT_FIELDS = ("title", "section", "summary", "end_line", "text", *FRONT_MATTER.values())
 
 TABLES = f"""
@@ -38,7 +38,7 @@ CREATE TABLE memories (
     row INTEGER PRIMARY KEY,
     file INTEGER NOT NULL,
     id TEXT NOT NULL,
-    text_hash TEXT NOT NULL,
+    hash TEXT NOT NULL,
     scope TEXT NOT NULL,
     project TEXT,
     source TEXT NOT NULL,
@@ -55,7 +55,7 @@ CREATE TABLE memories (
 );
 CREATE INDEX memories_by_file ON memories (file);
 CREATE INDEX memories_by_id ON memories (id);
-CREATE INDEX memories_by_hash ON memories (text_hash);
+CREATE INDEX memories_by_hash ON memories (hash);
 CREATE INDEX memories_by_fingerprint ON memories (fingerprint);
 CREATE INDEX memories_by_project ON memories (project, scope);
 CREATE INDEX portable_memories ON memories (importance, updated) WHERE portable;
@@ -75,7 +75,7 @@ CREATE VIRTUAL TABLE fts USING fts5(
 );
 -- Unstemmed, for typos and prefixes.
 CREATE TABLE words (word TEXT PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE links (row INTEGER NOT NULL, kind TEXT NOT NULL, target TEXT NOT NULL);
+CREATE TABLE links (row INTEGER NOT NULL, target TEXT NOT NULL);
 CREATE INDEX links_by_row ON links (row);
 CREATE INDEX links_by_target ON links (target);
 
@@ -83,19 +83,19 @@ CREATE TABLE tombstones (
     file INTEGER NOT NULL,
     kind TEXT NOT NULL,
     id TEXT NOT NULL,
-    text_hash TEXT NOT NULL,
+    hash TEXT NOT NULL,
     project TEXT,
     store TEXT NOT NULL,
     team INTEGER NOT NULL
 );
 CREATE INDEX tombstones_by_file ON tombstones (file);
 CREATE INDEX tombstones_by_id ON tombstones (id);
-CREATE INDEX tombstones_by_hash ON tombstones (text_hash);
+CREATE INDEX tombstones_by_hash ON tombstones (hash);
 
 CREATE VIEW shown AS SELECT * FROM memories m
 WHERE NOT EXISTS (
     SELECT 1 FROM tombstones c
-    WHERE c.text_hash = m.text_hash
+    WHERE c.hash = m.hash
     AND (NOT c.team OR c.store = m.store)  -- a team hides nothing but its own
     AND (c.id = m.id OR (c.project IS m.project AND NOT m.managed))  -- text saved anew is wanted
     AND (NOT m.managed OR c.kind IN ('forgotten', 'purged'))

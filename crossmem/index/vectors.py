@@ -1,11 +1,10 @@
 """`vectors.db`: embeddings by content and model. It is a file of its own to outlive the index."""
 
-import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 from crossmem.core import files
-from crossmem.index.database import Database, Error
+from crossmem.index.database import CHOSEN, Database, Error
 
 T = TypeVar("T")
 
@@ -21,49 +20,47 @@ CREATE TABLE signs (  -- one bit a dimension: small enough to scan for every que
 CREATE TABLE vectors (id INTEGER PRIMARY KEY, passages BLOB NOT NULL);
 CREATE TABLE birth AS SELECT random() AS mark;
 """
-_CHOSEN = "(SELECT value FROM json_each(?))"
 
 
 class Vectors:
-    """Damage to the file is mended here, by starting it afresh."""
+    """A damaged file is replaced by an empty one."""
 
     def __init__(self, path: str, model: str) -> None:
         self.database = Database(path, _TABLES, _VERSION, files.LOCK_TIMEOUT)
         self.model = model
 
     def generation(self) -> int:
-        """Differs once the file has been made anew, and its ids mean other things."""
+        """Changes when the file is created again, which reuses ids."""
         return int(self._ask("SELECT total(mark) FROM birth")[0][0])
 
     def count(self) -> int:
         return int(self._ask("SELECT count(*) FROM signs WHERE model = ?", self.model)[0][0])
 
-    def missing(self, fingerprints: Iterable[str]) -> list[str]:
+    def missing(self, fingerprints: Collection[str]) -> list[str]:
         query = (
             "SELECT value FROM json_each(?)"
             " WHERE NOT EXISTS (SELECT 1 FROM signs WHERE fingerprint = value AND model = ?)"
         )
-        return [key for (key,) in self._ask(query, json.dumps(list(fingerprints)), self.model)]
+        return [key for (key,) in self._ask(query, fingerprints, self.model)]
 
     def signs_after(self, last: int) -> list[tuple[int, str, bytes]]:
         query = "SELECT id, fingerprint, bits FROM signs WHERE id > ? AND model = ? ORDER BY id"
         return self._ask(query, last, self.model)
 
-    def passages(self, fingerprints: Iterable[str]) -> dict[str, bytes]:
+    def passages(self, fingerprints: Collection[str]) -> dict[str, bytes]:
         query = (
             "SELECT fingerprint, passages FROM signs JOIN vectors USING (id)"
-            f" WHERE fingerprint IN {_CHOSEN} AND model = ?"
+            f" WHERE fingerprint IN {CHOSEN} AND model = ?"
         )
-        return dict(self._ask(query, json.dumps(list(fingerprints)), self.model))
+        return dict(self._ask(query, fingerprints, self.model))
 
     def add(self, embedded: list[tuple[str, bytes, bytes]]) -> None:
         """Each item is a fingerprint, its signs and its vectors."""
-        self._mending(lambda: self._insert(embedded))
+        self._recovering(lambda: self._insert(embedded))
 
-    def keep_only(self, fingerprints: Iterable[str]) -> None:
+    def keep_only(self, fingerprints: Collection[str]) -> None:
         """For every model, and leaving no trace of the others in the file."""
-        kept = json.dumps(list(fingerprints))
-        self._mending(lambda: self._erase_all_but(kept))
+        self._recovering(lambda: self._erase_all_but(fingerprints))
 
     def _insert(self, embedded: list[tuple[str, bytes, bytes]]) -> None:
         sql = self.database.sql
@@ -74,18 +71,17 @@ class Vectors:
                 if added.rowcount:
                     sql.execute("INSERT INTO vectors VALUES (?, ?)", (added.lastrowid, passages))
 
-    def _erase_all_but(self, kept: str) -> None:
-        sql = self.database.sql
-        ids = f"SELECT id FROM signs WHERE fingerprint NOT IN {_CHOSEN}"
+    def _erase_all_but(self, kept: Collection[str]) -> None:
+        ids = f"SELECT id FROM signs WHERE fingerprint NOT IN {CHOSEN}"
         with self.database.transaction():
-            sql.execute(f"DELETE FROM vectors WHERE id IN ({ids})", (kept,))
-            sql.execute(f"DELETE FROM signs WHERE id IN ({ids})", (kept,))
+            self.database.ask(f"DELETE FROM vectors WHERE id IN ({ids})", kept)
+            self.database.ask(f"DELETE FROM signs WHERE id IN ({ids})", kept)
         self.database.scrub()
 
-    def _ask(self, query: str, *values: str | int) -> list[Any]:
-        return self._mending(lambda: self.database.sql.execute(query, values).fetchall())
+    def _ask(self, query: str, *values: object) -> list[Any]:
+        return self._recovering(lambda: self.database.ask(query, *values).fetchall())
 
-    def _mending(self, work: Callable[[], T]) -> T:
+    def _recovering(self, work: Callable[[], T]) -> T:
         try:
             return work()
         except Error as error:

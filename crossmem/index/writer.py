@@ -1,16 +1,13 @@
 """Keeping the index in step with folders of files."""
 
-import json
 import os
 from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from crossmem.core.memory import Memory, Place, Tombstone
-from crossmem.index.database import Database
+from crossmem.index.database import CHOSEN, Database
 from crossmem.index.schema import CONTENT_FIELDS, MEMORY_FIELDS
-
-_CHOSEN = "(SELECT value FROM json_each(?))"
 
 
 class FolderState(NamedTuple):
@@ -29,7 +26,7 @@ class Searchable(NamedTuple):
     extra: str
     portable: bool
     points_to: str
-    links: list[tuple[str, str]]
+    links: list[str]  # the ids and names that `Reader.linking_to` finds it by
 
 
 class FileUpdate(NamedTuple):
@@ -53,20 +50,19 @@ class FolderUpdate(NamedTuple):
 
 class Writer:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self._ask = database, database.ask
 
     def folders(self) -> dict[tuple[str, str], FolderState]:
-        states = map(FolderState._make, self._database.sql.execute("SELECT * FROM folders"))
+        states = map(FolderState._make, self._ask("SELECT * FROM folders"))
         return {(state.source, state.path): state for state in states}
 
     def folder(self, source: str, path: str) -> FolderState | None:
         query = "SELECT * FROM folders WHERE source = ? AND path = ?"
-        row = self._database.sql.execute(query, (source, path)).fetchone()
+        row = self._ask(query, source, path).fetchone()
         return FolderState._make(row) if row else None
 
     def stamps(self, folder: FolderState) -> dict[str, int | None]:
-        query = "SELECT name, stamp FROM files WHERE folder = ?"
-        return dict(self._database.sql.execute(query, (folder.id,)))
+        return dict(self._ask("SELECT name, stamp FROM files WHERE folder = ?", folder.id))
 
     def apply(self, updates: Iterable[FolderUpdate], vocabulary: Iterable[str]) -> list[bool]:
         """Write each update, unless another process has written its folder since it was read."""
@@ -77,9 +73,7 @@ class Writer:
                 written.append(self.folder(update.source, update.path) == update.based_on)
                 added += self._apply(update) if written[-1] else []
             self._add(added)
-            self._run(
-                "INSERT OR IGNORE INTO words SELECT value FROM json_each(?)", sorted(vocabulary)
-            )
+            self._ask(f"INSERT OR IGNORE INTO words SELECT * FROM {CHOSEN}", sorted(vocabulary))
         return written
 
     def drop(self, folders: Iterable[FolderState]) -> None:
@@ -87,24 +81,21 @@ class Writer:
             for folder in folders:
                 if self.folder(folder.source, folder.path) == folder:
                     self._remove(self._file_ids(folder.id, self.stamps(folder)))
-                    self._database.sql.execute("DELETE FROM folders WHERE id = ?", (folder.id,))
+                    self._ask("DELETE FROM folders WHERE id = ?", folder.id)
 
     def compact(self) -> None:
         """Merge the full-text index into one piece, which is quicker to search."""
-        self._database.sql.execute("INSERT INTO fts (fts) VALUES ('optimize')")
+        self._ask("INSERT INTO fts (fts) VALUES ('optimize')")
 
     def revision(self) -> float:
-        return float(
-            self._database.sql.execute("SELECT total(revision) FROM folders").fetchone()[0]
-        )
+        return float(self._ask("SELECT total(revision) FROM folders").fetchone()[0])
 
     def invalidate(self, kind: str, values: Iterable[str]) -> None:
         """Have the files with one of these annotations read again."""
-        marked = f"SELECT file FROM annotations WHERE kind = ? AND value IN {_CHOSEN}"
-        sql, chosen = self._database.sql, (kind, json.dumps(list(values)))
+        marked = f"SELECT file FROM annotations WHERE kind = ? AND value IN {CHOSEN}"
         with self._database.transaction():
-            sql.execute(f"UPDATE files SET stamp = NULL WHERE id IN ({marked})", chosen)
-            sql.execute(
+            self._ask(f"UPDATE files SET stamp = NULL WHERE id IN ({marked})", kind, values)
+            self._ask(
                 "UPDATE folders SET signature = NULL, revision = revision + 1"
                 " WHERE id IN (SELECT folder FROM files WHERE stamp IS NULL)"
             )
@@ -114,10 +105,10 @@ class Writer:
         sql = self._database.sql
         with self._database.transaction():
             for memory in memories:
-                query = "SELECT row, file FROM memories WHERE text_hash = ? AND id = ?"
-                for row, file in sql.execute(query, (memory.text_hash, memory.id)).fetchall():
+                query = "SELECT row, file FROM memories WHERE hash = ? AND id = ?"
+                for row, file in sql.execute(query, (memory.hash, memory.id)).fetchall():
                     sql.execute(
-                        "INSERT INTO annotations VALUES (?, 'purged', ?)", (file, memory.text_hash)
+                        "INSERT INTO annotations VALUES (?, 'purged', ?)", (file, memory.hash)
                     )
                     self._remove_rows([row])
             sql.execute(
@@ -187,8 +178,8 @@ class Writer:
             ("row", "head", "extra", *CONTENT_FIELDS),
             ((row, s.head, s.extra, *wide(m)) for row, _, s, m in rows),
         )
-        links = ((row, *link) for row, _, s, _ in rows for link in s.links)
-        self._insert("links", ("row", "kind", "target"), links)
+        links = ((row, link) for row, _, s, _ in rows for link in s.links)
+        self._insert("links", ("row", "target"), links)
         sql.execute(
             "INSERT INTO fts (rowid, head, extra, text)"
             " SELECT row, head, extra, text FROM contents WHERE row > ?",
@@ -200,24 +191,22 @@ class Writer:
         self._database.sql.executemany(f"INSERT INTO {table} ({names}) VALUES ({marks})", rows)
 
     def _file_ids(self, folder: int, names: Iterable[str]) -> list[int]:
-        query = f"SELECT id FROM files WHERE folder = {folder} AND name IN {_CHOSEN}"
-        return [file for (file,) in self._run(query, list(names))]
+        query = f"SELECT id FROM files WHERE folder = {folder} AND name IN {CHOSEN}"
+        return self._database.column(query, names)
 
     def _remove(self, files: list[int]) -> None:
-        rows = self._run(f"SELECT row FROM memories WHERE file IN {_CHOSEN}", files)
-        self._remove_rows([row for (row,) in rows])
+        self._remove_rows(
+            self._database.column(f"SELECT row FROM memories WHERE file IN {CHOSEN}", files)
+        )
         for table in ("annotations", "tombstones"):
-            self._run(f"DELETE FROM {table} WHERE file IN {_CHOSEN}", files)
-        self._run(f"DELETE FROM files WHERE id IN {_CHOSEN}", files)
+            self._ask(f"DELETE FROM {table} WHERE file IN {CHOSEN}", files)
+        self._ask(f"DELETE FROM files WHERE id IN {CHOSEN}", files)
 
     def _remove_rows(self, rows: list[int]) -> None:
-        self._run(
+        self._ask(
             "INSERT INTO fts (fts, rowid, head, extra, text)"
-            f" SELECT 'delete', row, head, extra, text FROM contents WHERE row IN {_CHOSEN}",
+            f" SELECT 'delete', row, head, extra, text FROM contents WHERE row IN {CHOSEN}",
             rows,
         )
         for table in ("memories", "contents", "links"):
-            self._run(f"DELETE FROM {table} WHERE row IN {_CHOSEN}", rows)
-
-    def _run(self, statement: str, chosen: list[int] | list[str]) -> list[tuple[int]]:
-        return self._database.sql.execute(statement, (json.dumps(chosen),)).fetchall()
+            self._ask(f"DELETE FROM {table} WHERE row IN {CHOSEN}", rows)

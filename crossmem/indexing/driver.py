@@ -14,8 +14,7 @@ from crossmem.index import database
 from crossmem.index.writer import FileUpdate, FolderState, FolderUpdate, Writer
 from crossmem.indexing.placing import Placer
 from crossmem.indexing.resources import Resources
-from crossmem.indexing.sources import Scan, Source, all_ingesters, concerns, store_ingesters
-from crossmem.ingesters import Ingester
+from crossmem.indexing.sources import Scan, Source, all_ingesters, concerns
 from crossmem.ingesters.listing import Listing, list_files
 
 Progress = Callable[[int, int], None]  # done, total
@@ -36,7 +35,7 @@ class Report:
 
 class _Job(NamedTuple):
     source: Source
-    state: FolderState | None  # read before the listing, so that a write in between is noticed
+    state: FolderState | None
     listing: Listing
 
 
@@ -54,29 +53,15 @@ class Refresh:
         self._deadline = self._started + seconds
         self._placer = Placer(resources)
         self._report = Report()
+        self._states: dict[tuple[str, str], FolderState] = {}
 
-    def run(self, only: Callable[[Source], bool] | None = None) -> Report:
-        if self._resources.groups.has_seals:  # a new remote may have taken a project behind one
-            self._resources.registry.follow_remotes()
-        discover = self._deadline == math.inf  # looking for plug-ins is too slow for a hook
-        return self._until_settled(
-            lambda: all_ingesters(self._resources, discover=discover), only, prune=True
-        )
-
-    def run_stores(self) -> None:
-        self._until_settled(lambda: store_ingesters(self._resources), None, prune=False)
-
-    def _until_settled(
-        self,
-        ingesters: Callable[[], list[Ingester]],
-        only: Callable[[Source], bool] | None,
-        prune: bool,
-    ) -> Report:
-        """Projects met on the way can claim notes that were read before them, so go again."""
+    def run(self, find: Callable[[], Iterable[Source]]) -> Report:
+        """Repeat while new projects are found, as notes already read may belong to them."""
         for _ in range(4):
             stamp = self._current_placer().stamp
             try:
-                self._pass(ingesters(), only, prune)
+                self._states = self._writer.folders()  # before listing, to notice a write between
+                self._pass(find())
             except database.Error as error:
                 if database.is_busy(error) and self._deadline < math.inf:
                     self._report.complete = False
@@ -87,16 +72,19 @@ class Refresh:
                     break
         return self._report
 
-    def _pass(
-        self, ingesters: list[Ingester], only: Callable[[Source], bool] | None, prune: bool
-    ) -> None:
-        states = self._writer.folders()
-        scan = Scan(self._resources, ingesters)
-        lost = [state for state in states.values() if prune and scan.has_lost(state)]
-        if lost:
+    def all_sources(self) -> Iterable[Source]:
+        """List every source, and drop those that are gone from the index."""
+        resources = self._resources
+        if resources.groups.has_seals:  # a new remote may have taken a project behind one
+            resources.registry.follow_remotes()
+        # Looking for plug-ins is too slow for a hook.
+        scan = Scan(resources, all_ingesters(resources, discover=self._deadline == math.inf))
+        if lost := list(filter(scan.has_lost, self._states.values())):
             self._report.removed += sum(len(self._writer.stamps(state)) for state in lost)
             self._writer.drop(lost)
-        sources = [source for source in scan.sources.values() if only is None or only(source)]
+        return scan.sources.values()
+
+    def _pass(self, sources: Iterable[Source]) -> None:
         is_urgent = concerns(self._resources.registry, self._project)
         # Stores go first, as they say what is purged; then what this conversation is waiting for.
         stages: tuple[list[Source], ...] = ([], [], [])
@@ -104,21 +92,19 @@ class Refresh:
             stages[0 if source.store else 1 if is_urgent(source) else 2].append(source)
         read_before = self._report.read
         for stage in stages:
-            self._work_through(deque(self._jobs(stage, states)))
+            self._work_through(deque(self._jobs(stage)))
         self._compact_after(self._report.read - read_before)
 
     def _compact_after(self, read: int) -> None:
-        """Worth its time only when much of the index is new, and there is no deadline."""
+        """Compact the index if most of it is new, and there is no deadline."""
         is_bulk = self._deadline == math.inf and read > _DEADLINE_BATCH_FILES
         if is_bulk and read > self._resources.index.size() / 2:
             self._writer.compact()
 
-    def _jobs(
-        self, sources: Iterable[Source], states: dict[tuple[str, str], FolderState]
-    ) -> Iterable[_Job]:
+    def _jobs(self, sources: Iterable[Source]) -> Iterable[_Job]:
         overdue = self._started + (self._deadline - self._started) * _DEADLINE_LISTING_FACTOR
         for source in sources:
-            state = states.get(source.key)
+            state = self._states.get(source.key)
             if time.monotonic() > overdue or (state is None and self._is_late()):
                 self._report.complete = False
                 return

@@ -4,7 +4,7 @@ import math
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -41,7 +41,7 @@ class Embeddings:
 
         return neighbours.nearest_first(self._vectors, signs)
 
-    def passages(self, fingerprints: Iterable[str]) -> dict[str, bytes]:
+    def passages(self, fingerprints: Collection[str]) -> dict[str, bytes]:
         return self._vectors.passages(fingerprints)
 
     def embed_all(self, progress: Progress | None = None) -> None:
@@ -60,7 +60,7 @@ class Embeddings:
                     progress(min(start + _BATCH, len(rows)), len(rows))
 
     def embed_newest(self) -> None:
-        """So that a note can be found by meaning right after it is written, with no server."""
+        """Embed a few new notes at once, in case no server is running."""
         newest = self._index.at_rows(self.waiting(_NEWEST))
         if short := [memory for memory in newest if len(memory.text) < _SHORT_CHARACTERS]:
             self._embed(short, 1, time.monotonic() + _NEWEST_SECONDS)

@@ -1,4 +1,4 @@
-"""What a caller may have done to the index. No memory, name or path comes back."""
+"""What a caller may have done to the index. No memory comes back."""
 
 import math
 import os
@@ -11,7 +11,7 @@ from crossmem.hosts import HOSTS
 from crossmem.index.writer import Writer
 from crossmem.indexing.driver import Progress, Refresh, Report
 from crossmem.indexing.resources import Resources
-from crossmem.indexing.sources import Source, concerns
+from crossmem.indexing.sources import Scan, Source, all_ingesters, concerns, store_ingesters
 
 
 class Indexer:
@@ -21,26 +21,32 @@ class Indexer:
 
     def refresh(self, progress: Progress | None = None, seconds: float = math.inf) -> Report:
         """Index what has changed, the caller's project first, for at most about `seconds`."""
-        return Refresh(self._resources, self._project, seconds, progress).run()
+        refresh = Refresh(self._resources, self._project, seconds, progress)
+        return refresh.run(refresh.all_sources)
 
     def refresh_project(self, project: str | None, seconds: float = math.inf) -> Report:
-        only = concerns(self._resources.registry, project)
-        return Refresh(self._resources, self._project, seconds).run(only)
+        refresh = Refresh(self._resources, self._project, seconds)
+        is_concerned = concerns(self._resources.registry, project)
+        return refresh.run(lambda: filter(is_concerned, refresh.all_sources()))
 
     def refresh_stores(self) -> None:
-        Refresh(self._resources, self._project).run_stores()
+        self.refresh_only(Scan(self._resources, store_ingesters(self._resources)).sources.values())
 
-    def refresh_unwatched(self, watched: Iterable[str]) -> None:
-        """The caller's project, and all notes outside the `watched` folders."""
-        trees = tuple(tree + os.sep for tree in watched)
-        is_own = concerns(self._resources.registry, self._project)
+    def refresh_only(self, sources: Iterable[Source]) -> None:
+        Refresh(self._resources, self._project).run(lambda: sources)
+
+    def unwatched(self, watched: Iterable[str]) -> list[Source]:
+        """What a server looks at on each call: this project, and notes that send no events."""
+        resources, trees = self._resources, tuple(tree + os.sep for tree in watched)
+        is_own = concerns(resources.registry, self._project)
 
         def is_due(source: Source) -> bool:
             path = source.folder.path
             is_watched = (path + os.sep).startswith(trees) and not os.path.islink(path)
             return (is_own(source) and not source.store) or not (is_watched or source.is_docs)
 
-        Refresh(self._resources, self._project).run(is_due)
+        scan = Scan(resources, all_ingesters(resources, discover=False))
+        return list(filter(is_due, scan.sources.values()))
 
     def folders_to_watch(self) -> set[str]:
         """The hosts' memory folders and the stores, as a few trees: each watch takes a thread."""
@@ -50,8 +56,14 @@ class Indexer:
         return trees.union(*(host.memory_trees(machine) for host in HOSTS.values()))
 
     def revision(self) -> object:
-        """Changes with the settings, and with every write to the index by any process."""
-        return self._writer.revision(), self._resources.config, self._resources.stores
+        """Changes with the settings, the projects, and any process's write to the index."""
+        resources = self._resources
+        return (
+            self._writer.revision(),
+            resources.registry.stamp(),
+            resources.config,
+            resources.stores,
+        )
 
     def clear(self) -> None:
         self._database.start_afresh()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from crossmem.core.memory import EVERYWHERE, UNPLACED, Place
 from crossmem.hosts import HOST_SOURCES
+from crossmem.hosts.vscode import REMOTE_FOLDER
 from crossmem.indexing.resources import Resources
 from crossmem.indexing.sources import Source
 from crossmem.ingesters import Record
@@ -26,7 +27,7 @@ def _checksum(*values: object) -> int:
 
 
 class Placer:
-    """Holds for one state of the registry: make another when its stamp has changed."""
+    """Valid until the registry's stamp changes."""
 
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
@@ -94,12 +95,12 @@ class Placer:
             project = self._registry.current_key(project)
             if _modification_times(source.folder.path, [name]).get(name) == modified:
                 return place.moved_to(project)
-            # Edited under the folder's new project, so it may speak of both.
+            # Edited after the folder changed projects, so it may be about either.
             return place.unplaced([source.folder.label, project, placement["project"] or ""])
         return place_of(placement, place)
 
     def divided(self, source: Source, record: Record) -> list[Record]:
-        """One bullet that names a project is not to take its whole section there."""
+        """Split a global list, so that only the bullet that names a project moves to it."""
         if source.folder.scope != "everywhere" or not self._uses_mentions(source):
             return [record]
         items = list_items(record)
@@ -156,7 +157,7 @@ class Placer:
         """The project for a path, or for a remote in any spelling."""
         if os.path.isabs(name) or name.startswith("~"):
             return self._registry.project_at(self._resources.machine.expand(name))
-        if is_path(name) or name.startswith("vscode-"):
+        if is_path(name) or name.startswith(REMOTE_FOLDER):
             return None  # a folder on another machine
         return self._registry.introduce(project_key(name)) if name else None
 
@@ -175,7 +176,7 @@ class Placer:
         return kept
 
     def _uses_mentions(self, source: Source) -> bool:
-        if source.folder.scope == "unplaced":  # there, a name only decides the side of a seal
+        if source.folder.scope == "unplaced":  # it stays unplaced, but may become sealed
             return self._resources.groups.has_seals
         return source.folder.scope == "everywhere" and source.ingester.name in HOST_SOURCES
 

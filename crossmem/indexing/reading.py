@@ -22,7 +22,7 @@ from crossmem.indexing.placing import Placer
 from crossmem.indexing.resources import Resources
 from crossmem.indexing.sources import Source
 from crossmem.ingesters import File, Record
-from crossmem.ingesters.protocol import Annotation
+from crossmem.ingesters.protocol import Annotation, Item
 from crossmem.text import markdown, secrets, words
 
 _SECOND = 1_000_000_000
@@ -46,7 +46,7 @@ class FileReader:
         update = FileUpdate(name, path, stamp, [], [], [])
         try:
             status = os.stat(path)
-            if not _outwait_clock_tick(status):
+            if not _wait_for_next_tick(status):
                 update = update._replace(stamp=None)
             text = files.read_text(path)
             if text.count("\n") > limits.FILE_LINES:
@@ -70,12 +70,7 @@ class FileReader:
         return update._replace(annotations=[("problem", problem)])
 
     def _with_items(
-        self,
-        update: FileUpdate,
-        source: Source,
-        place: Place,
-        items: list[Record | Annotation | Tombstone],
-        modified: float,
+        self, update: FileUpdate, source: Source, place: Place, items: list[Item], modified: float
     ) -> FileUpdate:
         memories: dict[str, Searchable] = {}
         for item in items:
@@ -90,7 +85,7 @@ class FileReader:
                 for record in self._placer.divided(source, item):
                     memory = self._memory(source, update, place, record, modified)
                     if self._is_purged(memory):
-                        update.annotations.append(("purged", memory.text_hash))
+                        update.annotations.append(("purged", memory.hash))
                     else:
                         memories.setdefault(memory.id, self._searchable(memory, record))
         return update._replace(memories=list(memories.values()))
@@ -119,7 +114,7 @@ class FileReader:
             section=record.section[:_LONGEST_LABEL],
             updated=modified if record.updated is None else record.updated,
             summary=record.summary,
-            text_hash=text_hash,
+            hash=text_hash,
             importance=min(int(importance), 100) if importance.isdecimal() else DEFAULT_IMPORTANCE,
             end_line=record.line or None,
             managed=own_id is not None,
@@ -133,19 +128,18 @@ class FileReader:
         head = f"{memory.title}\n{memory.summary}\n{keywords[:_LONGEST_LABEL]}"
         head = f"{head}\n{self._lexicon.spell_out(head)}"
         extra = self._lexicon.spell_out(memory.text)
-        links = list(memory.front_matter(("about", "from", "to")).items())
-        links += [
-            ("wiki", words.slug(name.removesuffix(".md")))
-            for name in dict.fromkeys(markdown.wiki_links(memory.text))
+        links = [
+            *memory.front_matter(("about", "from", "to")).values(),
+            *markdown.wiki_targets(memory.text),
         ]
         if memory.kind == "entity":
-            links.append(("entity", words.fold(memory.title)))
+            links.append(words.fold(memory.title))
         return Searchable(memory, head, extra, _is_portable(memory), record.points_to, links)
 
     def _is_purged(self, memory: Memory) -> bool:
         return not memory.managed and any(
             tombstone.id == memory.id or tombstone.project == memory.place.project
-            for tombstone in self._purged.get(memory.text_hash, ())
+            for tombstone in self._purged.get(memory.hash, ())
         )
 
     @cached_property
@@ -153,12 +147,12 @@ class FileReader:
         purged: dict[str, list[Tombstone]] = {}
         for tombstone in self._resources.index.tombstones():
             if tombstone.kind == "purged" and not tombstone.team:
-                purged.setdefault(tombstone.text_hash, []).append(tombstone)
+                purged.setdefault(tombstone.hash, []).append(tombstone)
         return purged
 
 
-def _outwait_clock_tick(status: os.stat_result) -> bool:
-    """Whether a later write is sure to change the file's times, which advance in steps."""
+def _wait_for_next_tick(status: os.stat_result) -> bool:
+    """File times advance in ticks. Wait out this one, or return False if it is too long."""
     changed = max(status.st_mtime_ns, status.st_ctime_ns)
     age = time.time_ns() - changed
     if changed % _SECOND == 0:  # a file system that keeps whole seconds, or two

@@ -28,7 +28,7 @@ class Resources:
         self._vectors: dict[str, Vectors] = {}
 
     def vectors(self, model_key: str = "") -> "Vectors":
-        """Work that is on every model's vectors needs no key."""
+        """Leave the key out to work on the vectors of all models."""
         from crossmem.index.vectors import Vectors
 
         return self._vectors.setdefault(

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from crossmem.core.errors import CrossmemError, describe
-from crossmem.hosts import HOST_INGESTERS, HOST_SOURCES
+from crossmem.core.errors import EXPECTED, describe
+from crossmem.hosts import HOST_INGESTERS, HOST_SOURCES, HOSTS
 from crossmem.index.writer import FolderState
 from crossmem.indexing.resources import Resources
 from crossmem.ingesters import Folder, Ingester, plugins
@@ -46,15 +46,15 @@ class Scan:
                     for folder in ingester.folders(root, resources.machine):
                         source = Source(ingester, root, folder, store)
                         self.sources.setdefault((ingester.name, folder.path), source)
-                except (OSError, CrossmemError) as error:
+                except EXPECTED as error:
                     self._listed[ingester.name, root] = False
                     resources.warnings[describe(error)] = ""
 
     def has_lost(self, folder: FolderState) -> bool:
-        """Whether an indexed folder is gone, rather than out of this process's sight."""
+        """Whether an indexed folder is gone, and not just unknown to this process."""
         if (folder.source, folder.path) in self.sources:
             return False
-        # Which profiles and checkouts a process knows of depends on its environment and its age.
+        # Another process may have indexed other profiles, or newer checkouts.
         is_configured = folder.source not in HOST_SOURCES and folder.source != Docs.name
         return self._listed.get((folder.source, folder.root), is_configured)
 
@@ -69,7 +69,7 @@ def all_ingesters(resources: Resources, *, discover: bool) -> list[Ingester]:
     ]
     built_in: list[Ingester] = [
         *store_ingesters(resources),
-        Docs(visited),
+        Docs(visited, (name for host in HOSTS.values() for name in host.documents)),
         *HOST_INGESTERS,
         *map(ConfiguredSource, resources.config.sources),
     ]

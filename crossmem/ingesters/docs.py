@@ -1,5 +1,6 @@
 """A project's own documents, and what its manifests say it is made of."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 
@@ -8,25 +9,7 @@ from crossmem.core.memory import DOC
 from crossmem.ingesters.notes import read_document, read_notes
 from crossmem.ingesters.protocol import Annotation, File, Folder, Item
 
-_DOCUMENTS = (
-    "CLAUDE.md",
-    "CLAUDE.local.md",
-    ".claude/CLAUDE.md",
-    "AGENTS.md",
-    "GEMINI.md",
-    ".github/copilot-instructions.md",
-    ".github/instructions/",
-    ".claude/rules/",
-    ".cursor/rules/",
-    ".windsurf/rules/",
-    ".devin/rules/",
-    ".claude/agent-memory/",
-    ".claude/agent-memory-local/",
-    "CONTRIBUTING.md",
-    ".github/CONTRIBUTING.md",
-    "docs/CONTRIBUTING.md",
-    "README.md",
-)
+_DOCUMENTS = ("CONTRIBUTING.md", ".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md", "README.md")
 
 # Each manifest: the words that it implies, and a pattern for the dependencies that it names.
 _MANIFESTS = {
@@ -60,27 +43,28 @@ _MANIFESTS = {
 }
 _NOT_DEPENDENCIES = {"version", "edition", "resolver", "rust-version", "name", "node", "types"}
 _MOST_DEPENDENCIES = 40
-_FILES = (*_DOCUMENTS, *_MANIFESTS)
 
 
 class Docs:
     name = DOC
 
-    def __init__(self, checkouts: Iterable[str]) -> None:
-        self._checkouts = checkouts
+    def __init__(self, checkouts: Iterable[str], hosts_files: Iterable[str]) -> None:
+        self._checkouts, self._files = checkouts, (*hosts_files, *_DOCUMENTS, *_MANIFESTS)
 
     def roots(self, machine: Machine) -> Iterable[str]:
         return self._checkouts
 
     def folders(self, root: str, machine: Machine) -> Iterable[Folder]:
-        return [Folder(root, "project", project=root, only=_FILES, confined=True)]
+        return [Folder(root, "project", project=root, only=self._files, confined=True)]
 
     def read(self, file: File) -> Iterable[Item]:
         if file.name.lower() in _MANIFESTS:
             return _traits(file)
-        if file.name.startswith(".claude/agent-memory"):
-            return read_notes(file)
-        return read_document(file)
+        return (
+            read_notes(file)
+            if "/agent-memory" in os.path.dirname(file.name)
+            else read_document(file)
+        )
 
 
 def _traits(file: File) -> Iterator[Annotation]:

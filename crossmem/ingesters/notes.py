@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from crossmem.text.front_matter import Document
     from crossmem.text.markdown import Block, Section
 
+SAVED_FACTS = "gemini added memories"  # a heading over unrelated facts, in any instruction file
 _SECTION_CHARACTERS = 4000
 _POINTER = r"\[([^\[\]\n]{1,300})\]\(([^()\s:]{1,300}\.md)(?:#[^()\s]{0,100})?\)"
 _STOCK_SENTENCE = r"This file provides guidance to [^\n]{0,200}?repository\."
@@ -112,18 +113,18 @@ def _sections(file: File, document: "Document", *, bullets: bool, pointers: bool
             if block.text:
                 blocks.append(block)
         for record in _records(file, section._replace(blocks=blocks), bullets, pointers):
-            # What opens an index mostly explains the index.
+            # The opening of an index mostly says how to use it.
             is_preamble = is_index and section is sections[0] and record.identity
             own = {**details, "importance": "20"} if is_preamble else details
             if first_under.setdefault(record.text, record.section) != record.section:
-                # Said again under another heading, it is said of something else.
+                # The same text under another heading is another fact.
                 record = record._replace(identity=f"{record.section} {record.text}")
             yield record._replace(line=record.line + document.skipped_lines, details=own)
 
 
 def _records(file: File, section: "Section", bullets: bool, pointers: bool) -> Iterator[Record]:
     headings = section.headings
-    is_saved_facts = bool(headings) and headings[-1].lower() == "gemini added memories"
+    is_saved_facts = bool(headings) and headings[-1].lower() == SAVED_FACTS
     is_index = pointers and any(_pointer(block) for block in section.blocks)
     splits = bullets or is_saved_facts or is_index or (pointers and not headings)
     title = headings[-1] if headings else title_from_name(file.name)

@@ -78,7 +78,7 @@ def discover(machine: Machine) -> list[Plugin]:
 
 
 def remembered(machine: Machine) -> list[Plugin]:
-    """The plug-ins and their folders as last discovered: the hook's view."""
+    """For hooks: the plug-ins and their folders as last discovered."""
     cache = files.read_cache(machine.state_path(PLUGINS))
     return [
         Plugin(name, target, [_from_json(folder) for folder in cache["folders"].get(name, [])])
@@ -109,7 +109,7 @@ def _located(folder: Folder) -> Folder:
 
 
 def _checked(record: Item) -> Record:
-    """A plug-in's slip is to fail here, where it can be named."""
+    """Check a record here, so that the warning can name the plug-in."""
     if not isinstance(record, Record):
         raise TypeError("`read` must yield records")
     texts = (

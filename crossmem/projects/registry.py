@@ -197,7 +197,7 @@ class Registry:
         earlier = self._earlier_sighting(checkout)
         is_same = earlier and _is_continuation(earlier["remote"], checkout.remote)
         return (
-            earlier if earlier and is_same and not self._is_left_behind(checkout, earlier) else None
+            earlier if earlier and is_same and not self._has_diverged(checkout, earlier) else None
         )
 
     def _new_key(self, checkout: Checkout) -> str:
@@ -240,8 +240,8 @@ class Registry:
             self.rename(old, new)
         return new
 
-    def _is_left_behind(self, checkout: Checkout, earlier: Sighting) -> bool:
-        """Whether this clone was pointed elsewhere while another still is the old project."""
+    def _has_diverged(self, checkout: Checkout, earlier: Sighting) -> bool:
+        """Whether this clone has a new remote, while another clone keeps the old one."""
         if not earlier["remote"] or earlier["remote"] == checkout.remote:
             return False
         paths = self.projects.get(earlier["project"], {"paths": []})["paths"]
@@ -249,7 +249,7 @@ class Registry:
         return any(other.remote == earlier["remote"] for other in others)
 
     def _unused_key(self, path: str) -> str:
-        """A path may have been another project's, whose saved memories still name it."""
+        """The path, with a number if an earlier project had it as its key."""
         key, number = path, 1
         while key in self._renamed or self._was_seen_at(key, path):
             number += 1
@@ -290,7 +290,7 @@ def _sighting(checkout: Checkout, project: str, visited: bool) -> Sighting:
 
 
 def _is_continuation(old: str | None, new: str | None) -> bool:
-    """A renamed or transferred repository keeps its owner or its name; a repointed one neither."""
+    """Whether a change of remote is a rename or a transfer: the owner or the name stays."""
     if not old or not new or not is_remote(old):
         return True
     return short_name(old) == short_name(new) or old.rpartition("/")[0] == new.rpartition("/")[0]

@@ -6,7 +6,7 @@ import shutil
 from urllib.parse import unquote
 
 from crossmem.core import files, limits
-from crossmem.core.errors import CrossmemError
+from crossmem.core.errors import EXPECTED, CrossmemError
 from crossmem.text import secrets
 
 ROOT = "/memories"
@@ -101,7 +101,7 @@ class MemoryFolder:
         for real in filter(os.path.isfile, self._tree(self._resolve(ROOT), 50)):
             try:
                 found[self.name_of(real)] = secrets.mask(files.read_text(real))[0]
-            except (CrossmemError, OSError):
+            except EXPECTED:
                 continue
         return found
 

@@ -41,11 +41,15 @@ def composed(text: str, fields: Fields, *, earlier: str = "") -> str:
     )
 
 
+def read(path: str) -> front_matter.Document:
+    return front_matter.parse(files.read_text(path))
+
+
 def with_fields(path: str, fields: Fields, text: str | None = None) -> str:
     """The file at `path`, with only these fields changed, and the text if one is given."""
-    document = front_matter.parse(files.read_text(path))
+    document = read(path)
     return front_matter.render(document.header, fields, text or document.body.strip("\n"))
 
 
 def fields_of(path: str) -> dict[str, str]:
-    return front_matter.parse(files.read_text(path)).fields if os.path.isfile(path) else {}
+    return read(path).fields if os.path.isfile(path) else {}

@@ -87,7 +87,7 @@ def _write(repository: Repository, contents: Contents, committed: Contents) -> N
     folders = {os.path.dirname(name) for name, content in contents.items() if content is not None}
 
     def order(name: str) -> int:
-        """A forgotten memory's text is in its new file before the old one goes."""
+        """Write before deleting, so that a kill loses no text."""
         if contents[name] is not None:
             return 1
         is_in_the_way = contents.get(os.path.dirname(name)) or any(
@@ -115,7 +115,7 @@ def _inside(root: str, name: str) -> str:
 
 
 def _stage(git: Git, incoming: dict[str, Change], contents: Contents) -> None:
-    """The remote's modes first, as a symlink is checked out as a plain file."""
+    """Take modes from the remote, as a symlink is checked out as a plain file."""
     modes = "".join(f"{c.mode} {c.after}\t{path}\0" for path, c in incoming.items() if c.after)
     git.run("update-index", "-z", "--replace", "--index-info", stdin=os.fsencode(modes))
     for option, is_deleted in (("--force-remove", True), ("--add", False)):

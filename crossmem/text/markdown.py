@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from crossmem.text import words
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
@@ -22,6 +24,7 @@ _LINK_ROW = (
 )
 _EMOJI = "[\u2600-\u27bf\u2b50\ufe0f\u200d\U0001f000-\U0001faff]"
 _IMPORT = r"(?<!\S)@((?:\.{1,2}/)*+[\w./-]{1,200}\.(?:md|mdc|txt))(?![\w/-])"
+_WIKI_LINK = r"\[\[(\w[^\[\]|#\n]{0,120})(?:[|#][^\[\]\n]{0,120})?\]\]"
 _PARSE_CHARACTERS = 50_000
 
 
@@ -83,13 +86,10 @@ def without_fences(text: str) -> str:
     return "".join(text.split("```")[::2])
 
 
-def wiki_links(text: str) -> list[str]:
-    """The names in `[[name]]` and `[[name|label]]`; shell's `[[ -f x ]]` is none."""
-    if "[[" not in text:
-        return []
-    return re.findall(
-        r"\[\[(\w[^\[\]|#\n]{0,120})(?:[|#][^\[\]\n]{0,120})?\]\]", without_code(text)
-    )
+def wiki_targets(text: str) -> set[str]:
+    """The names in `[[name]]` and `[[name|label]]`, as slugs; shell's `[[ -f x ]]` is none."""
+    names = re.findall(_WIKI_LINK, without_code(text)) if "[[" in text else []
+    return {words.slug(name.removesuffix(".md")) for name in names}
 
 
 @cache

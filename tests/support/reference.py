@@ -10,7 +10,7 @@ from crossmem.core import state
 from crossmem.core.machine import Machine
 from crossmem.fronts import cli
 from crossmem.fronts.server import file_tools, memory_tools
-from crossmem.fronts.server.calls import Calls
+from crossmem.operations.background.upkeep import Upkeep
 
 PAGE = Path(__file__).parents[2] / "docs/reference.md"
 PRIVACY = PAGE.with_name("privacy.md")
@@ -71,7 +71,7 @@ def render():
             parts += _commands(cli.root.get_command(root, name), name, root)
     parts += [
         "## MCP tools\n\n`?` marks an optional parameter.\n",
-        *_tools(memory_tools.build(Calls(machine))),
+        *_tools(memory_tools.build(Upkeep(machine))),
     ]
     parts += [
         "\nWith `serve --store DIR`, these are served instead:\n",

@@ -101,7 +101,7 @@ def main(arguments: list[str]) -> NoReturn:
 
 
 def _as_text(argument: str) -> str:
-    """No option has a space in its name, so `- a bullet` and `-rf is risky` are texts."""
+    """Keep click from taking a text such as `- a bullet` for an option."""
     return (
         " " + argument
         if argument.startswith("-") and " " in argument.partition("=")[0]

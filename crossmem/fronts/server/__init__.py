@@ -5,7 +5,7 @@ from typing import NoReturn
 
 from crossmem.core.machine import Machine
 from crossmem.fronts.server import file_tools, memory_tools
-from crossmem.fronts.server.calls import Calls
+from crossmem.operations.background.upkeep import Upkeep
 from crossmem.stores import git
 
 
@@ -14,9 +14,9 @@ def serve(machine: Machine, store: str | None) -> NoReturn:
     if store:
         server = file_tools.build(machine, machine.expand(store))
     else:
-        calls = Calls(machine)
-        server = memory_tools.build(calls)
-        calls.upkeep.start()
+        upkeep = Upkeep(machine)
+        server = memory_tools.build(upkeep)
+        upkeep.start()
     try:
         server.run()
     finally:

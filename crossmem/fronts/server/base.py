@@ -30,6 +30,7 @@ class Server(MCPServer):
             "crossmem", instructions=instructions, version=__version__, log_level="CRITICAL"
         )
         self._state = state
+        self.client_name = ""
 
     def offer(self, hints: ToolAnnotations) -> Callable[[Callable[P, Reply]], None]:
         def register(function: Callable[P, Reply]) -> None:
@@ -50,6 +51,11 @@ class Server(MCPServer):
             )
 
         return register
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        if client := context and context.session.client_params:
+            self.client_name = client.client_info.name
+        return await super().call_tool(name, arguments, context)
 
     async def list_tools(self) -> list[Tool]:
         tools = await super().list_tools()

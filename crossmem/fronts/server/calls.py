@@ -2,38 +2,36 @@
 
 import threading
 from collections.abc import Callable
-from typing import TypeVar
-
-from mcp.server.mcpserver import Context
+from typing import Concatenate, ParamSpec, TypeVar
 
 from crossmem import hosts
 from crossmem.context.caller import Caller, opened
-from crossmem.core.machine import Machine
+from crossmem.fronts.server.base import Server
 from crossmem.operations.background.upkeep import Upkeep
 
+P = ParamSpec("P")
 T = TypeVar("T")
+Operation = Callable[Concatenate[Caller, P], T]
 
 
 class Calls:
-    def __init__(self, machine: Machine) -> None:
-        self.machine = machine
-        self.upkeep = Upkeep(machine)
+    def __init__(self, server: Server, upkeep: Upkeep) -> None:
+        self._server, self._upkeep = server, upkeep
         self._one_at_a_time = threading.Lock()
 
-    def run(self, context: Context, work: Callable[[Caller], T]) -> T:
-        client = context.session.client_params
-        host = self.upkeep.host = hosts.by_client(client.client_info.name) if client else None
-        with self._one_at_a_time, opened(self.machine, host) as caller:
+    def run(self, work: Callable[[Caller], T]) -> T:
+        host = self._upkeep.host = hosts.by_client(self._server.client_name)
+        with self._one_at_a_time, opened(self._upkeep.machine, host) as caller:
             return caller.run(work)
 
-    def read(self, context: Context, work: Callable[[Caller], T], *, fully: bool = False) -> T:
+    def read(self, work: Operation[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         def refreshed(caller: Caller) -> T:
-            self.upkeep.watcher.refresh(caller, fully=fully)
-            return work(caller)
+            self._upkeep.watcher.refresh(caller)
+            return work(caller, *args, **kwargs)
 
-        return self.run(context, refreshed)
+        return self.run(refreshed)
 
-    def write(self, context: Context, work: Callable[[Caller], T]) -> T:
-        result = self.read(context, work)
-        self.upkeep.to_sync.set()
+    def write(self, work: Operation[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        result = self.read(work, *args, **kwargs)
+        self._upkeep.to_sync.set()
         return result

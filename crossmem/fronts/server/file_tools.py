@@ -1,8 +1,7 @@
 """The file tools: Anthropic's memory tool, on one store's folder."""
 
-from contextlib import AbstractContextManager
+from functools import partial
 
-from crossmem.core import files
 from crossmem.core.machine import Machine
 from crossmem.fronts.server.base import ADDS, CHANGES, READS, Server
 from crossmem.operations.sharing import folder_tools
@@ -12,10 +11,7 @@ from crossmem.stores.file_tools import MemoryFolder
 def build(machine: Machine, store: str) -> Server:
     folder_tools.require_servable(machine, store)
     server, folder = Server(machine.state, folder_tools.instructions(store)), MemoryFolder(store)
-
-    def editing() -> AbstractContextManager[None]:
-        # Other servers may be editing the same file, and a sync may be merging it.
-        return files.lock(machine.state, "stores")
+    edit = partial(folder_tools.edit, machine)
 
     @server.offer(READS)
     def memory_view(path: str, view_range: list[int] | None = None) -> str:
@@ -26,32 +22,27 @@ def build(machine: Machine, store: str) -> Server:
     @server.offer(ADDS)
     def memory_create(path: str, file_text: str) -> str:
         """Create a new file under /memories."""
-        with editing():
-            return folder.create(path, file_text)
+        return edit(folder.create, path, file_text)
 
     @server.offer(CHANGES)
     def memory_str_replace(path: str, old_str: str, new_str: str = "") -> str:
         """Replace text that appears exactly once in a file."""
-        with editing():
-            return folder.str_replace(path, old_str, new_str)
+        return edit(folder.str_replace, path, old_str, new_str)
 
     @server.offer(ADDS)
     def memory_insert(path: str, insert_line: int, insert_text: str) -> str:
         """Insert text after a line of a file; 0 is the start."""
-        with editing():
-            return folder.insert(path, insert_line, insert_text)
+        return edit(folder.insert, path, insert_line, insert_text)
 
     @server.offer(CHANGES)
     def memory_delete(path: str) -> str:
         """Delete a file, or a directory with all that is in it."""
-        with editing():
-            return folder.delete(path)
+        return edit(folder.delete, path)
 
     @server.offer(CHANGES)
     def memory_rename(old_path: str, new_path: str) -> str:
         """Rename or move a file or a directory."""
-        with editing():
-            return folder.rename(old_path, new_path)
+        return edit(folder.rename, old_path, new_path)
 
     @server.offer(READS)
     def memory_search(query: str, limit: int = 10) -> str:

@@ -2,7 +2,6 @@
 
 from typing import Annotated, Literal
 
-from mcp.server.mcpserver import Context
 from pydantic import Field
 
 from crossmem.context.caller import Caller
@@ -10,11 +9,13 @@ from crossmem.fronts import phrases
 from crossmem.fronts.server import replies
 from crossmem.fronts.server.base import ADDS, CHANGES, INDEXES, READS, Reply, Server
 from crossmem.fronts.server.calls import Calls
+from crossmem.operations.background.upkeep import Upkeep
 from crossmem.operations.browsing import lookup, projects
 from crossmem.operations.editing import forgetting, promoting, saving
 from crossmem.operations.entities import linking
+from crossmem.operations.recall.delivery import Message
 from crossmem.operations.recall.digest import recall
-from crossmem.operations.search.results import Filters, search
+from crossmem.operations.search.results import Filters
 
 # Codex shows only the first 250 characters.
 _INSTRUCTIONS = (
@@ -28,8 +29,9 @@ Importance = Annotated[int, Field(ge=0, le=100)]
 StoreKind = Literal["personal", "shared"]
 
 
-def build(calls: Calls) -> Server:
-    server = Server(calls.machine.state, _INSTRUCTIONS)
+def build(upkeep: Upkeep) -> Server:
+    server = Server(upkeep.machine.state, _INSTRUCTIONS)
+    calls = Calls(server, upkeep)
     for offer_tools in (_reading, _writing, _indexing):
         offer_tools(server, calls)
     return server
@@ -38,22 +40,21 @@ def build(calls: Calls) -> Server:
 def _reading(server: Server, calls: Calls) -> None:
     @server.offer(READS)
     def mem_recall(
-        context: Context,
-        project: str | None = None,
-        cwd: str | None = None,
-        query: str | None = None,
+        project: str | None = None, cwd: str | None = None, query: str | None = None
     ) -> Reply:
         """Get what is known about the current project, or the one that `project` (a name) or `cwd`
         gives. Call it when no crossmem memory is in your context. With `query`, matching notes
         come first, in full."""
-        found = calls.read(
-            context, lambda caller: recall(caller, project, cwd, query).message(), fully=True
-        )
+
+        def work(caller: Caller) -> Message:
+            caller.indexer.refresh()  # it may be for any project, and comes once in a conversation
+            return recall(caller, project, cwd, query).message()
+
+        found = calls.run(work)
         return found if found.text else "Nothing to recall here. mem_search covers every project."
 
     @server.offer(READS)
     def mem_search(
-        context: Context,
         query: str,
         project: str | None = None,
         limit: Annotated[int, Field(ge=1)] = 10,
@@ -61,21 +62,18 @@ def _reading(server: Server, calls: Calls) -> None:
     ) -> Reply:
         """Search the notes of all the user's projects and coding tools, or of one `project`. Use it
         before solving a problem that may have come up before. Returns excerpts with ids."""
-        filters, count = Filters(project, min_importance=min_importance), min(limit, _MOST_HITS)
-        return calls.read(
-            context, lambda caller: replies.hits(caller, search(caller, query, count, filters))
-        )
+        filters = Filters(project, min_importance=min_importance)
+        return calls.read(replies.hits, query, min(limit, _MOST_HITS), filters)
 
     @server.offer(READS)
-    def mem_get(context: Context, memory_id: str) -> Reply:
+    def mem_get(memory_id: str) -> Reply:
         """Get one memory in full; for an entity, also its observations and relations."""
-        return calls.read(context, lambda caller: replies.memory(caller, memory_id))
+        return calls.read(replies.memory, memory_id)
 
 
 def _writing(server: Server, calls: Calls) -> None:
     @server.offer(ADDS)
     def mem_save(
-        context: Context,
         content: str,
         section: str | None = None,
         project: str | None = None,
@@ -92,11 +90,10 @@ def _writing(server: Server, calls: Calls) -> None:
         draft = saving.Draft(
             content, project, cwd, section, importance, kind == "shared", about, entity_type
         )
-        return calls.write(context, lambda caller: phrases.saved(saving.save(caller, draft)))
+        return phrases.saved(calls.write(saving.save, draft))
 
     @server.offer(CHANGES)
     def mem_update(
-        context: Context,
         memory_id: str,
         content: str | None = None,
         section: str | None = None,
@@ -105,36 +102,23 @@ def _writing(server: Server, calls: Calls) -> None:
     ) -> str:
         """Replace a wrong or outdated memory's text, or change its section, project or importance.
         A team memory changes for everyone: only when the user asks."""
-
-        def work(caller: Caller) -> str:
-            saved = saving.update(
-                caller, memory_id, content, section=section, project=project, importance=importance
-            )
-            return phrases.saved(saved, "Updated")
-
-        return calls.write(context, work)
+        saved = calls.write(saving.update, memory_id, content, section, project, importance)
+        return phrases.saved(saved, "Updated")
 
     @server.offer(CHANGES)
-    def mem_forget(context: Context, memory_id: str) -> str:
+    def mem_forget(memory_id: str) -> str:
         """Forget a memory; the user can restore it. A team memory goes for everyone: only when the
         user asks."""
-
-        def work(caller: Caller) -> str:
-            chosen = [lookup.by_id(caller, memory_id)]
-            return "\n".join(phrases.forgotten(forgetting.forget(caller, chosen), chosen))
-
-        return calls.write(context, work)
+        chosen = [calls.read(lookup.by_id, memory_id)]
+        return "\n".join(phrases.forgotten(calls.write(forgetting.forget, chosen), chosen))
 
     @server.offer(CHANGES)
-    def mem_promote(context: Context, memory_id: str) -> str:
+    def mem_promote(memory_id: str) -> str:
         """Move a personal memory to the team's store, for good. Share only when the user asks."""
-        return calls.write(
-            context, lambda caller: phrases.promoted(promoting.promote(caller, memory_id))
-        )
+        return phrases.promoted(calls.write(promoting.promote, memory_id))
 
     @server.offer(ADDS)
     def mem_link(
-        context: Context,
         source: str,
         relation: str,
         target: str,
@@ -145,32 +129,18 @@ def _writing(server: Server, calls: Calls) -> None:
     ) -> str:
         """Relate two entities, by name or id: source "depends on" target. kind="shared" publishes
         it to the team: only when the user asks."""
-
-        def work(caller: Caller) -> str:
-            relation_memory = linking.link(
-                caller,
-                (source, target),
-                relation,
-                properties=properties or {},
-                project=project,
-                importance=importance,
-                shared=kind == "shared",
-            )
-            return phrases.linked(relation_memory)
-
-        return calls.write(context, work)
+        link = linking.Link(source, relation, target, properties or {}, project, importance)
+        return phrases.linked(calls.write(linking.link, link, shared=kind == "shared"))
 
 
 def _indexing(server: Server, calls: Calls) -> None:
     @server.offer(INDEXES)
-    def mem_init(context: Context, cwd: str | None = None, project: str | None = None) -> str:
+    def mem_init(cwd: str | None = None, project: str | None = None) -> str:
         """Index the docs of the project at `cwd`, or name it. Seldom needed: mem_recall does it."""
-        return calls.read(
-            context, lambda caller: phrases.initialised(*projects.init(caller, project, cwd))
-        )
+        return phrases.initialised(*calls.read(projects.init, project, cwd))
 
     @server.offer(INDEXES)
-    def mem_ingest(context: Context) -> str:
+    def mem_ingest() -> str:
         """Re-read changed memory files. Seldom needed: the other tools do it."""
 
         def work(caller: Caller) -> str:
@@ -178,4 +148,4 @@ def _indexing(server: Server, calls: Calls) -> None:
             said = phrases.ingested(report.read, report.removed, lookup.stats(caller))
             return "\n".join([said, *caller.warnings()])
 
-        return calls.run(context, work)
+        return calls.run(work)

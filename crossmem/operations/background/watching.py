@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from contextlib import suppress
+from typing import Any
 
 from watchdog import events
 from watchdog.observers import Observer
@@ -36,6 +37,7 @@ class Watcher(events.FileSystemEventHandler):
         self._changed = threading.Event()
         self._changes = 0
         self._refreshed: object = None  # what the last full refresh saw
+        self._unwatched: list[Any] = []  # only the indexer reads it
         self._lock = threading.Lock()
 
     def refresh(self, caller: Caller, *, fully: bool = False) -> bool:
@@ -45,14 +47,15 @@ class Watcher(events.FileSystemEventHandler):
         """
         indexer = caller.indexer
         with self._lock:
-            for folder in {*indexer.folders_to_watch(), *self._watches}:
-                self._watch(folder)
-            if not fully:
-                indexer.refresh_unwatched(self._watches)
-            earlier, changes = self._refreshed, self._changes
-            if fully or earlier != (changes, indexer.revision()):
+            stamps = [self._watch(f) for f in sorted({*indexer.folders_to_watch(), *self._watches})]
+            earlier = self._refreshed
+            if not fully and earlier == (self._changes, stamps, indexer.revision()):
+                indexer.refresh_only(self._unwatched)
+            changes = self._changes
+            if fully or earlier != (changes, stamps, indexer.revision()):
                 indexer.refresh()
-                self._refreshed = changes, indexer.revision()
+                self._unwatched = indexer.unwatched(self._watches)
+                self._refreshed = changes, stamps, indexer.revision()
             return self._refreshed != earlier
 
     def wait(self, timeout: float) -> None:
@@ -68,19 +71,18 @@ class Watcher(events.FileSystemEventHandler):
             self._changes += 1
             self._changed.set()
 
-    def _watch(self, folder: str) -> None:
-        """A watch moves away with its folder, so one that was replaced needs a new watch."""
-        inode = os.stat(folder).st_ino if os.path.isdir(folder) else None
+    def _watch(self, folder: str) -> int | None:
+        """Returns the folder's time, which shows a new project before any event does."""
+        status = os.stat(folder) if os.path.isdir(folder) else None
         if folder in self._watches:
-            watched, watch = self._watches[folder]
-            if watched == inode and any(
-                e.watch == watch and e.is_alive() for e in self._observer.emitters
-            ):
-                return
-            self._observer.unschedule(self._watches.pop(folder)[1])
-            self._refreshed = None
-        if inode is not None:
+            inode, watch = self._watches[folder]
+            is_alive = any(e.watch == watch and e.is_alive() for e in self._observer.emitters)
+            if not (status and status.st_ino == inode and is_alive):  # it was moved or replaced
+                self._observer.unschedule(self._watches.pop(folder)[1])
+                self._refreshed = None
+        if status and folder not in self._watches:
             with suppress(OSError):  # past the system's limit, it is looked at on each refresh
                 real = os.path.realpath(folder)
                 watch = self._observer.schedule(self, real, recursive=True, event_filter=_EVENTS)
-                self._watches[folder], self._refreshed = (inode, watch), None
+                self._watches[folder], self._refreshed = (status.st_ino, watch), None
+        return status and status.st_mtime_ns

@@ -4,7 +4,6 @@ import os
 from typing import NamedTuple
 
 from crossmem.context.caller import Caller
-from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import SAVED, Memory, Place
 from crossmem.operations.browsing import lookup
@@ -71,11 +70,7 @@ def forget(caller: Caller, memories: list[Memory], *, purge: bool = False) -> Fo
             _record(store, memory, covered, purge, _keeper(caller, store, memory))
             if purge:
                 _delete_copies(caller, covered)
-                paths = [
-                    memory.path,
-                    store.memory_path(memory.id),
-                    store.tombstone_path(memory.id),
-                ]
+                paths = [memory.path, store.memory_path(memory.id), store.tombstone_path(memory.id)]
                 if store.is_git and memory.place.store and Git(store.path).has_history(paths):
                     histories.add(store.path)
             hidden += covered
@@ -84,7 +79,7 @@ def forget(caller: Caller, memories: list[Memory], *, purge: bool = False) -> Fo
             purging.erase(caller, hidden)
     quoting = []
     if purge:
-        gemini_sync.withdraw(caller, {memory.text_hash for memory in hidden})
+        gemini_sync.withdraw(caller, {memory.hash for memory in hidden})
         quoting = [other for memory in memories for other in connections.attached(caller, memory)]
     return Forgotten(
         sorted({memory.place.store for memory in memories if memory.place.team}),
@@ -121,20 +116,20 @@ def _by_id(caller: Caller, memory_id: str, purge: bool) -> Memory:
 
 def _forgotten_memory(caller: Caller, store: Store, memory_id: str) -> Memory:
     path = store.tombstone_path(memory_id)
-    document = front_matter.parse(files.read_text(path))
+    document = notes.read(path)
     if not document.body.strip():
         return lookup.by_id(caller, memory_id, hidden_too=True)
     tombstone = next(tombstones(document.fields))
     project = tombstone.project if tombstone.project in set(caller.projects) else None
     place = Place("project" if project else "everywhere", project, SAVED, store.name, store.team)
     text, title = document.body.strip(), document.fields.get("name", "")
-    return Memory(memory_id, title, text, place, path, tombstone.text_hash, managed=True)
+    return Memory(memory_id, title, text, place, path, tombstone.hash, managed=True)
 
 
 def _covered(caller: Caller, memory: Memory, store: Store) -> list[Memory]:
     """The memory, what it corrects, and their identical copies in the project."""
     originals = caller.index.originals(memory) if memory.corrects else []
-    hashes = {memory.text_hash, *(original.text_hash for original in originals)}
+    hashes = {memory.hash, *(original.hash for original in originals)}
     same = caller.index.with_hashes(hashes, hidden_too=True)
     copies = [m for m in same if m.place.owner == memory.place.owner and m.row != memory.row]
     return [
@@ -144,7 +139,7 @@ def _covered(caller: Caller, memory: Memory, store: Store) -> list[Memory]:
 
 
 def _keeper(caller: Caller, store: Store, memory: Memory) -> Store:
-    """Where a forgotten text waits to be restored: not with a team that has yet to see it."""
+    """The store for the tombstone. Text that was never pushed stays out of the team's."""
     is_unseen = store.team and memory.managed and not Repository(store).has_pushed(memory.path)
     return caller.personal_store(memory.place.project) if is_unseen else store
 
@@ -153,9 +148,7 @@ def _record(
     store: Store, memory: Memory, covered: list[Memory], purge: bool, keeper: Store
 ) -> None:
     path = keeper.tombstone_path(memory.id)
-    pairs = [f"{m.id}:{m.text_hash}" for m in covered] + notes.fields_of(path).get(
-        "hides", ""
-    ).split()
+    pairs = [f"{m.id}:{m.hash}" for m in covered] + notes.fields_of(path).get("hides", "").split()
     if memory.corrects:
         pairs.append(f"{memory.id}:{memory.corrects}")
     fields = {
@@ -196,15 +189,14 @@ def _store_with_tombstone(caller: Caller, memory_id: str) -> Store | None:
 
 def _unforget(caller: Caller, store: Store, memory_id: str) -> None:
     path = store.tombstone_path(memory_id)
-    document = front_matter.parse(files.read_text(path))
-    hashes = {tombstone.text_hash for tombstone in tombstones(document.fields)}
+    document = notes.read(path)
+    hashes = {tombstone.hash for tombstone in tombstones(document.fields)}
     is_in_a_source = caller.indexer.was_erased(hashes)
     if document.body.strip():
         name = os.path.normpath(document.fields.get("file", ""))
-        is_usable = name.startswith("memory" + os.sep) and not os.path.lexists(
-            os.path.join(store.path, name)
-        )
-        target = os.path.join(store.path, name) if is_usable else store.memory_path(memory_id)
+        target = os.path.join(store.path, name)
+        if not name.startswith("memory" + os.sep) or os.path.lexists(target):
+            target = store.memory_path(memory_id)
         if not os.path.exists(target):
             store.write(target, notes.with_fields(path, _TOMBSTONE_FIELDS))
     elif document.fields.get("state") == "purged" and not is_in_a_source:

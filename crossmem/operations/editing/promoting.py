@@ -81,10 +81,7 @@ def _shared_entity(caller: Caller, entity_id: str, memory: Memory, store: Store)
                 return known.id
             if not os.path.exists(store.memory_path(entity.id)):
                 fields = {"id": entity.id, "name": entity.title, "entity_type": kind}
-                fields |= {
-                    "project": memory.place.owner,
-                    "author": caller.author(store),
-                }
+                fields |= {"project": memory.place.owner, "author": caller.author(store)}
                 store.write(
                     store.memory_path(entity.id), notes.composed(f"{entity.title} ({kind})", fields)
                 )
@@ -100,7 +97,7 @@ def _retire(caller: Caller, memory: Memory) -> None:
             "id": memory.id,
             "project": memory.place.owner,
             "state": "promoted",
-            "hides": " ".join(f"{original.id}:{original.text_hash}" for original in originals),
+            "hides": " ".join(f"{original.id}:{original.hash}" for original in originals),
         }
         personal.write(personal.tombstone_path(memory.id), front_matter.render([], fields, ""))
     if memory.managed:

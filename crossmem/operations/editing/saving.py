@@ -51,7 +51,6 @@ def update(
     caller: Caller,
     memory_id: str,
     text: str | None,
-    *,
     section: str | None = None,
     project: str | None = None,
     importance: int | None = None,
@@ -103,8 +102,8 @@ def _rewrite(
             fields["author"] = caller.author(store)
         if memory.kind == "entity":
             fields |= {"name": memory.title, "description": None}
-    if memory.original_changed:  # the user has now had the last word again
-        fields["corrects"] = caller.index.originals(memory)[0].text_hash
+    if memory.original_changed:  # it now corrects the original's new text
+        fields["corrects"] = caller.index.originals(memory)[0].hash
     content = notes.composed(text, fields, earlier=files.read_text(memory.path))
     if store.name == memory.place.store:
         store.write(memory.path, content)
@@ -117,9 +116,9 @@ def _correct(memory: Memory, store: Store, text: str | None, fields: dict[str, s
     kept: dict[str, str | None] = {"section": memory.section or None}
     if memory.importance != DEFAULT_IMPORTANCE:
         kept["importance"] = str(memory.importance)
-    if text is None or hash_text(text) == memory.text_hash:
+    if text is None or hash_text(text) == memory.hash:
         kept |= {"name": memory.title, "description": memory.summary or None}
-    own = {"id": memory.id, "corrects": memory.text_hash}
+    own = {"id": memory.id, "corrects": memory.hash}
     store.write(
         store.memory_path(memory.id), notes.composed(text or memory.text, own | kept | fields)
     )

@@ -97,10 +97,6 @@ def wiki_names(memory: Memory) -> set[str]:
     return {words.slug(memory.title), words.slug(stem)} if memory.is_whole_file else set()
 
 
-def wiki_targets(memory: Memory) -> set[str]:
-    return {words.slug(name.removesuffix(".md")) for name in markdown.wiki_links(memory.text)}
-
-
 def is_in_reach(link_from: Place, target: Memory) -> bool:
     return target.place.project == link_from.project or target.kind == "entity"
 
@@ -110,9 +106,10 @@ def _wiki_relations(caller: Caller, subject: Memory) -> list[Relation]:
     relations = [
         Relation(WIKI_RELATION, memory, False, None)
         for memory in incoming
-        if wiki_targets(memory) & wiki_names(subject) and is_in_reach(memory.place, subject)
+        if markdown.wiki_targets(memory.text) & wiki_names(subject)
+        and is_in_reach(memory.place, subject)
     ]
-    if targets := wiki_targets(subject):
+    if targets := markdown.wiki_targets(subject.text):
         nearby = caller.index.narrowed(lambda place: place.scope == subject.place.scope)
         named_entities = caller.index.linking_to(name.replace("-", " ") for name in targets)
         for memory in {

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from crossmem.context.caller import Caller
 from crossmem.core.errors import CrossmemError
@@ -12,6 +13,15 @@ from crossmem.stores import notes
 from crossmem.stores.store import Store
 
 DEFAULT_TYPE = "concept"
+
+
+class Link(NamedTuple):
+    start: str  # an entity's name, or a memory's id
+    relation: str
+    end: str
+    properties: Mapping[str, str]
+    project: str | None
+    importance: int | None
 
 
 def named(caller: Caller, name: str, project: str | None, store: Store) -> Memory | None:
@@ -57,28 +67,20 @@ def ensure(
     return entity
 
 
-def link(
-    caller: Caller,
-    ends: tuple[str, str],
-    relation: str,
-    *,
-    properties: Mapping[str, str],
-    project: str | None = None,
-    importance: int | None = None,
-    shared: bool = False,
-) -> Memory:
+def link(caller: Caller, wanted: Link, *, shared: bool) -> Memory:
     """Relate two entities, or memories given by id. Linking them again changes the properties."""
-    relation = writing.clean_label(relation, "The relation")
+    relation = writing.clean_label(wanted.relation, "The relation")
     if not relation:
         raise CrossmemError("A relation needs a name, such as `depends on`.")
     # Masked as a pair, since only its key shows a value to be a password.
     pairs = (
-        writing.clean_label(f"{key}={value}", "A property") for key, value in properties.items()
+        writing.clean_label(f"{key}={value}", "A property")
+        for key, value in wanted.properties.items()
     )
     cleaned = dict(pair.partition("=")[::2] for pair in pairs)
-    store, key = writing.destination(caller, project, None, shared=shared)
+    store, key = writing.destination(caller, wanted.project, None, shared=shared)
     with writing.stores_locked(caller):
-        start, end = (_end(caller, name, key, store) for name in ends)
+        start, end = (_end(caller, name, key, store) for name in (wanted.start, wanted.end))
         text = f"{start.title} {relation} {end.title}"
         if cleaned:
             text += f" ({', '.join(f'{name}: {value}' for name, value in cleaned.items())})"
@@ -94,8 +96,8 @@ def link(
             None,
         )
         fields["properties"] = json.dumps(cleaned, ensure_ascii=False) if cleaned else None
-        if importance is not None:
-            fields["importance"] = writing.clean_importance(importance)
+        if wanted.importance is not None:
+            fields["importance"] = writing.clean_importance(wanted.importance)
         if earlier is None:
             return writing.written(caller, store, writing.add(caller, store, key, text, fields))
         if not cleaned:

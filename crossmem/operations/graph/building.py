@@ -17,7 +17,7 @@ from crossmem.text import words
 
 class Graph(NamedTuple):
     memories: list[Memory]
-    links: list[links.Link]
+    links: list[links.Edge]
     topics: list[topics.Topic]
     findings: list[Finding]
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from crossmem.core.memory import Memory, authority
 from crossmem.operations.entities import connections
-from crossmem.text import words
+from crossmem.text import markdown, words
 
 
-class Link(NamedTuple):
+class Edge(NamedTuple):
     """Its ends are positions among the memories given."""
 
     start: int
@@ -18,7 +18,7 @@ class Link(NamedTuple):
     record: int | None = None  # the memory that states a relation
 
 
-def find(memories: Sequence[Memory]) -> list[Link]:
+def find(memories: Sequence[Memory]) -> list[Edge]:
     """Only among `memories`, so a link to one that is sealed or forgotten is left out."""
     stated = [*_saved(memories, _positions(memories)), *_wiki_links(memories)]
     joined = {(link.start, link.end) for link in stated}
@@ -36,28 +36,28 @@ def _positions(memories: Sequence[Memory]) -> dict[str, int]:
     return positions
 
 
-def _saved(memories: Sequence[Memory], positions: Mapping[str, int]) -> Iterator[Link]:
+def _saved(memories: Sequence[Memory], positions: Mapping[str, int]) -> Iterator[Edge]:
     for number, memory in enumerate(memories):
         subject, start, end = map(positions.get, (memory.about_id, memory.from_id, memory.to_id))
         if subject is not None:
-            yield Link(number, "is about", subject)
+            yield Edge(number, "is about", subject)
         if start is not None and end is not None:
-            yield Link(start, memory.relation, end, record=number)
+            yield Edge(start, memory.relation, end, record=number)
 
 
-def _wiki_links(memories: Sequence[Memory]) -> Iterator[Link]:
+def _wiki_links(memories: Sequence[Memory]) -> Iterator[Edge]:
     holders = defaultdict(list)
     for number, memory in enumerate(memories):
         for name in connections.wiki_names(memory):
             holders[name].append(number)
     for number, memory in enumerate(memories):
-        named = {other for name in connections.wiki_targets(memory) for other in holders[name]}
+        named = {other for name in markdown.wiki_targets(memory.text) for other in holders[name]}
         for other in sorted(named):
             if connections.is_in_reach(memory.place, memories[other]):
-                yield Link(number, connections.WIKI_RELATION, other)
+                yield Edge(number, connections.WIKI_RELATION, other)
 
 
-def _mentions(memories: Sequence[Memory]) -> Iterator[Link]:
+def _mentions(memories: Sequence[Memory]) -> Iterator[Edge]:
     # Filed by first word, so that a note is searched only for the names it could hold.
     names = defaultdict(list)
     for number, memory in enumerate(memories):
@@ -68,7 +68,7 @@ def _mentions(memories: Sequence[Memory]) -> Iterator[Link]:
             found = _words(memory.text)
             text = f" {' '.join(found)} "
             for word in sorted(names.keys() & found):
-                yield from (Link(number, "mentions", n) for n, name in names[word] if name in text)
+                yield from (Edge(number, "mentions", n) for n, name in names[word] if name in text)
 
 
 def _words(text: str) -> list[str]:

@@ -53,7 +53,7 @@ def find(memories: Sequence[Memory]) -> list[Topic]:
         members = mentions if subject.is_name else dwelling
         if len({owners[number] for number in members}) > 1:
             weights = Counter(owners[number] for number in members + dwelling)
-            # The project that says the most is left out: it takes two to share.
+            # Leave out the project with the most mentions, so that only sharing counts.
             spread = sum(map(math.sqrt, sorted(weights.values())[:-1]))
             rarity = math.log(1 + len(memories) / len(members))
             trust = _BONUS ** (subject.is_name + (term in _listed()))
@@ -79,7 +79,7 @@ class _Usage:
                 self.mentions[term].append(number)
                 if term in head or times > 1:
                     self.dwelling[term].append(number)
-                # A short note is all head, and so has singled nothing out.
+                # Every word of a short note is in its head, so that shows nothing.
                 if term in head and (memory.summary or times > 1):
                     self._headlines[term].append(number)
         for word, times in sorted(written.items()):

@@ -2,9 +2,9 @@
 
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from crossmem import hosts
 from crossmem.context.caller import Caller, opened
@@ -13,7 +13,7 @@ from crossmem.core import files, limits
 from crossmem.core.errors import EXPECTED, describe
 from crossmem.core.machine import Machine
 from crossmem.core.state import INSTALLED, LAST_HOOK
-from crossmem.hosts.host import Event, Host
+from crossmem.hosts.host import Event, Host, Payload
 from crossmem.operations.recall.audience import Audience
 from crossmem.operations.recall.delivery import Conversation, Message, deliver
 
@@ -86,7 +86,7 @@ def _compaction(hook: _Hook) -> str:
 _HANDLERS = {"start": _start, "prompt": _prompt, "compaction": _compaction}
 
 
-def answer(installed_for: Host, payload: Mapping[str, Any], machine: Machine) -> str:
+def answer(installed_for: Host, payload: Payload, machine: Machine) -> str:
     """Nothing, or one object of the host's shape."""
     host = hosts.sender(installed_for, payload, machine)
     event = host.event(payload, machine)

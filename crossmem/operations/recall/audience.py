@@ -7,7 +7,7 @@ from functools import cached_property
 from crossmem.context.caller import Caller
 from crossmem.context.projects import Target
 from crossmem.core import files
-from crossmem.core.errors import CrossmemError
+from crossmem.core.errors import EXPECTED
 from crossmem.core.memory import Memory, Place
 from crossmem.core.state import SYNCED
 from crossmem.hosts import HOST_INGESTERS, HOST_SOURCES
@@ -31,7 +31,7 @@ class Audience:
 
     def loaded_hashes(self, memories: list[Memory]) -> set[str]:
         """The texts among these that the host puts before its model by itself."""
-        return {memory.text_hash for memory in memories if self._is_loaded(memory)} | self._synced
+        return {memory.hash for memory in memories if self._is_loaded(memory)} | self._synced
 
     def _admits(self, place: Place) -> bool:
         return self._is_at_hand(place) and self.caller.view.applies(place, self.project)
@@ -83,9 +83,7 @@ class Audience:
         hashes = set()
         for path, block in files.read_cache(self.caller.machine.state_path(SYNCED)).items():
             if path in self._loaded:
-                with suppress(OSError, CrossmemError):
+                with suppress(*EXPECTED):
                     content = files.read_bytes(path)  # the user may have deleted the block
-                    hashes |= {
-                        text_hash for key, text_hash in block.items() if key.encode() in content
-                    }
+                    hashes |= {value for key, value in block.items() if key.encode() in content}
         return hashes

@@ -51,7 +51,7 @@ class Conversation:
         return set(files.read_cache(self._path).get("hashes", ())) if self._path else set()
 
     def add(self, memories: Sequence[Memory]) -> None:
-        if self._path and (hashes := {memory.text_hash for memory in memories}):
+        if self._path and (hashes := {memory.hash for memory in memories}):
             files.write_cache(self._path, {"hashes": sorted(self.given() | hashes)})
 
     def restart(self) -> None:

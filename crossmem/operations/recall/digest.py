@@ -57,29 +57,27 @@ class Digest:
         self._fill()
 
     def message(self, lead: str = _LEAD) -> Message:
-        given = [m for m in self.shown() if self._entries.is_whole(m, self._chosen[m.text_hash])]
+        given = [m for m in self.shown() if self._entries.is_whole(m, self._chosen[m.hash])]
         return Message(self._body() if self._chosen else "", lead, given)
 
     def shown(self) -> list[Memory]:
         found = (m for memories in self._tiers.parts.values() for m in memories)
-        return [memory for memory in found if memory.text_hash in self._chosen]
+        return [memory for memory in found if memory.hash in self._chosen]
 
     def decisions(self) -> Iterator[Decision]:
-        matches = {memory.text_hash for memory in self._tiers.matches}
+        matches = {memory.hash for memory in self._tiers.matches}
         for part, memories in self._tiers.parts.items():
             for memory in memories:
-                entry = self._chosen.get(memory.text_hash, "")
+                entry = self._chosen.get(memory.hash, "")
                 cost = limits.tokens(limits.size(entry))
                 if not entry:
                     reason = "past the limit" if len(self._chosen) >= self._limit else "no room"
                     yield Decision(memory, part, "left out", reason, 0)
                 elif self._entries.is_whole(memory, entry):
-                    reason = "matches the query" if memory.text_hash in matches else "fits"
+                    reason = "matches the query" if memory.hash in matches else "fits"
                     yield Decision(memory, part, "in full", reason, cost)
                 else:
-                    reason = (
-                        "no room for more" if self._full_entry(memory) else "over 15% of the budget"
-                    )
+                    reason = "no room for more" if self._uncut(memory) else "over 15% of the budget"
                     yield Decision(memory, part, "shortened", reason, cost)
         for memory in self._tiers.loaded:
             yield Decision(memory, "Loaded by the host", "left out", "the host has it", 0)
@@ -87,9 +85,7 @@ class Digest:
     def _body(self) -> str:
         body = ""
         for part, memories in self._tiers.parts.items():
-            if entries := [
-                self._chosen[m.text_hash] for m in memories if m.text_hash in self._chosen
-            ]:
+            if entries := [self._chosen[m.hash] for m in memories if m.hash in self._chosen]:
                 body += _heading(part) + "".join(entries)
         left = sum(map(len, self._tiers.parts.values())) - len(self._chosen)
         return body + f"\nNot shown: {left} more.\n" if left else body
@@ -102,10 +98,10 @@ class Digest:
         for part, memories in parts.items():
             # A line for each memory says more than the whole text of a few.
             for memory in memories:
-                if memory.text_hash not in self._chosen and not self._add_line(part, memory):
+                if memory.hash not in self._chosen and not self._add_line(part, memory):
                     break
             for memory in memories:
-                if memory.text_hash in self._chosen and part != tiers.RELATED:
+                if memory.hash in self._chosen and part != tiers.RELATED:
                     self._lengthen(part, memory)
             self._guaranteed[part] = 0
 
@@ -117,31 +113,27 @@ class Digest:
     def _lengthen(self, part: str, memory: Memory) -> None:
         room = self._room_for(part, memory)
         # A description is a better stand-in for a long note than its first paragraphs.
-        if not memory.summary or (
-            self._full_entry(memory) and limits.size(self._full_entry(memory)) <= room
-        ):
-            entry = self._entries.in_full(memory, room)
-            if self._entries.is_whole(memory, entry) or len(entry) > 1.5 * len(
-                self._chosen[memory.text_hash]
-            ):
+        if not memory.summary or 0 < limits.size(self._uncut(memory)) <= room:
+            entry, line = self._entries.in_full(memory, room), self._chosen[memory.hash]
+            if self._entries.is_whole(memory, entry) or len(entry) > 1.5 * len(line):
                 self._put(part, memory, entry)
 
-    def _full_entry(self, memory: Memory) -> str:
+    def _uncut(self, memory: Memory) -> str:
         """A memory's entry with all of its text; empty if that is more than one entry may take."""
         entry = self._entries.in_full(memory, self._cap) if len(memory.text) < self._cap else ""
         return entry if entry and self._entries.is_whole(memory, entry) else ""
 
     def _put(self, part: str, memory: Memory, entry: str) -> bool:
-        earlier = self._chosen.get(memory.text_hash, "")
+        earlier = self._chosen.get(memory.hash, "")
         if not entry or (not earlier and len(self._chosen) >= self._limit):
             return False
         self._used[part] = self._spent_by(part) + limits.size(entry) - limits.size(earlier)
-        self._chosen[memory.text_hash] = entry
+        self._chosen[memory.hash] = entry
         return True
 
     def _room_for(self, part: str, memory: Memory) -> int:
         others = sum(max(used, self._guaranteed[p]) for p, used in self._used.items() if p != part)
-        own = self._spent_by(part) - limits.size(self._chosen.get(memory.text_hash, ""))
+        own = self._spent_by(part) - limits.size(self._chosen.get(memory.hash, ""))
         return min(self._room - others - own, self._cap)
 
     def _spent_by(self, part: str) -> int:

@@ -4,6 +4,7 @@ from crossmem.core import files, limits
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
 from crossmem.core.state import STALE
+from crossmem.ingesters.notes import SAVED_FACTS
 from crossmem.projects.repository import short_name
 from crossmem.text import frame, words
 
@@ -35,7 +36,7 @@ def full_text(memory: Memory) -> str:
     label = memory.subject or (memory.title if memory.section else "")
     if memory.place.is_saved and memory.is_whole_file:
         label = memory.subject or memory.section
-    if not label or label.lower() == "gemini added memories" or memory.text.startswith(label):
+    if not label or label.lower() == SAVED_FACTS or memory.text.startswith(label):
         return memory.text
     return f"{label}:{chr(10) if chr(10) in memory.text else ' '}{memory.text}"
 
@@ -82,7 +83,7 @@ class Entries:
 
     def _note(self, memory: Memory) -> str:
         marks = []
-        if self._stale.get(memory.id) == memory.text_hash:
+        if self._stale.get(memory.id) == memory.hash:
             marks.append("stale: names a file that is gone")
         if memory.original_changed:
             marks.append("its original has changed")

@@ -27,7 +27,7 @@ def remind(audience: Audience, prompt: str, given: set[str]) -> Message:
             return Message("")
         same = [item.memory for item in found]
         had = given | audience.loaded_hashes(same + caller.index.copies_of(same))
-    found = [item for item in found if item.memory.text_hash not in had][:_MOST_MEMORIES]
+    found = [item for item in found if item.memory.hash not in had][:_MOST_MEMORIES]
     entries = Entries(caller.machine, audience.project)
     room, body = limits.room(_BUDGET) - frame_size(_LEAD), ""
     memories = [item.memory for item in found]

@@ -1,4 +1,4 @@
-"""Whether a memory clearly bears on a prompt.
+"""Whether a memory is clearly relevant to a prompt.
 
 BM25 finds the candidates, but its scores grow with the index, so no threshold on them holds at
 every size. What is weighed here is how telling the shared words are and how closely they stand
@@ -23,8 +23,8 @@ _ONE_LINE_OF_MANY = 1.5
 _LEAST_SHARE_OF_BEST = 0.55
 _SHORT_NOTE_CHARACTERS, _SMALL_GROUP = 1200, 20
 
-# A small index says little about how usual a word is, so these imagined notes are added to it.
-_IMAGINED_NOTES = 200
+# A small index says little about how usual a word is, so a prior is added to the counts.
+_PRIOR_NOTES = 200
 _COMMON_FREQUENCY, _RARE_FREQUENCY = 0.12, 0.004
 
 _CANDIDATES = 8
@@ -50,11 +50,11 @@ class _Word(NamedTuple):
     is_common: bool
 
 
-class _Reading(NamedTuple):
+class _Prompt(NamedTuple):
     """The words of the prompt, or of one part of it."""
 
     words: dict[str, _Word]
-    handicap: float
+    penalty: float
 
 
 def notes_for(audience: Audience, prompt: str) -> list[Relevant]:
@@ -85,18 +85,18 @@ def notes_for(audience: Audience, prompt: str) -> list[Relevant]:
 
 def _weighed(word: str, holders: int, size: int) -> _Word:
     common = is_common(word)
-    imagined = _IMAGINED_NOTES * (_COMMON_FREQUENCY if common else _RARE_FREQUENCY)
-    frequency = max((holders + imagined) / (size + _IMAGINED_NOTES), _RARE_FREQUENCY)
+    prior = _PRIOR_NOTES * (_COMMON_FREQUENCY if common else _RARE_FREQUENCY)
+    frequency = max((holders + prior) / (size + _PRIOR_NOTES), _RARE_FREQUENCY)
     is_slight = word.isdigit() or len(word) < 2
     return _Word(word, holders, 0.1 if is_slight else math.log(frequency, _RARE_FREQUENCY), common)
 
 
-def _readings(prompt: str, weighed: dict[str, _Word]) -> list[_Reading]:
+def _readings(prompt: str, weighed: dict[str, _Word]) -> list[_Prompt]:
     """A pasted log has many words that a note lacks, so the end lines also count alone."""
     lines = prompt.strip().split("\n")
     ends = [words.content_words(line) for line in (lines[0], lines[-1])] if lines[1:] else []
     alone = ({word: weighed[word] for word in end if word in weighed} for end in ends)
-    return [_Reading(weighed, 0), *(_Reading(found, _ONE_LINE_OF_MANY) for found in alone)]
+    return [_Prompt(weighed, 0), *(_Prompt(found, _ONE_LINE_OF_MANY) for found in alone)]
 
 
 def _candidates(audience: Audience, present: list[_Word], within: list[str] | None) -> list[Memory]:
@@ -115,7 +115,7 @@ def _judged(
     audience: Audience,
     memories: list[Memory],
     pairs: list[tuple[str, str]],
-    readings: list[_Reading],
+    readings: list[_Prompt],
 ) -> list[Relevant]:
     if not memories:
         return []
@@ -152,7 +152,7 @@ def _passages(memory: Memory) -> list[str]:
 
 
 def _evidence(
-    memory: Memory, passages: list[str], held: list[set[str]], reading: _Reading
+    memory: Memory, passages: list[str], held: list[set[str]], reading: _Prompt
 ) -> Relevant:
     weighed = reading.words
 
@@ -171,4 +171,4 @@ def _evidence(
         - _MISSING * weight(missing)
         - _LONG_NOTE * math.log(max((len(memory.text) + 200) / _SHORT_NOTE_CHARACTERS, 1))
     )
-    return Relevant(memory, passages[best], evidence - reading.handicap)
+    return Relevant(memory, passages[best], evidence - reading.penalty)

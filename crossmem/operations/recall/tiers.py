@@ -54,12 +54,12 @@ def arrange(
     """`others` are from related projects. They and `matches` come best first."""
     host = audience.caller.host
     own_source = host.memory.name if host and host.memory else None
-    relevance = {memory.text_hash: position for position, memory in enumerate(matches)}
+    relevance = {memory.hash: position for position, memory in enumerate(matches)}
 
     def order(memory: Memory) -> tuple[object, ...]:
         return (
             _PARTS.index(_part(memory, audience.project)),
-            relevance.get(memory.text_hash, len(matches)),
+            relevance.get(memory.hash, len(matches)),
             memory.kind == "doc" and "claude." not in os.path.basename(memory.path).lower(),
             -memory.importance,
             memory.kind == "entity",
@@ -68,20 +68,16 @@ def arrange(
             memory.position,
         )
 
-    texts, loaded = {memory.text_hash for memory in own}, audience.loaded_hashes(own)
-    merged = merge_copies(
-        [*sorted(own, key=order), *(m for m in others if m.text_hash not in texts)]
-    )
-    wanted = {memory.text_hash: memory for memory in merged if memory.text_hash not in loaded}
+    texts, loaded = {memory.hash for memory in own}, audience.loaded_hashes(own)
+    merged = merge_copies([*sorted(own, key=order), *(m for m in others if m.hash not in texts)])
+    wanted = {memory.hash: memory for memory in merged if memory.hash not in loaded}
     parts: dict[str, list[Memory]] = {name: [] for name in _PARTS}
     for memory in wanted.values():
         parts[_part(memory, audience.project)].append(memory)
     return Tiers(
         {name: memories for name, memories in parts.items() if memories},
-        [wanted[memory.text_hash] for memory in matches if memory.text_hash in wanted][
-            :_MOST_IN_FULL
-        ],
-        [memory for memory in merged if memory.text_hash in loaded],
+        [wanted[memory.hash] for memory in matches if memory.hash in wanted][:_MOST_IN_FULL],
+        [memory for memory in merged if memory.hash in loaded],
     )
 
 

@@ -144,10 +144,7 @@ def _blanked(sentence: str) -> Iterator[tuple[tuple[str, ...], str]]:
         # A different first word is a different subject, not a different claim.
         if position and (is_number or (_is_name(token) and len(kept) > _FEWEST_WORDS)):
             kind = "number" if is_number else "name"
-            yield (
-                (kind, *stems[:position], "", *stems[position + 1 :]),
-                stems[position],
-            )
+            yield ((kind, *stems[:position], "", *stems[position + 1 :]), stems[position])
 
 
 def _is_name(token: str) -> bool:

@@ -15,7 +15,7 @@ class Finding(NamedTuple):
     @property
     def key(self) -> str:
         """A finding that was kept comes back once one of its memories has changed."""
-        return id_from(self.kind, *sorted(memory.text_hash for memory in self.memories))
+        return id_from(self.kind, *sorted(memory.hash for memory in self.memories))
 
     @property
     def command(self) -> str:

@@ -23,7 +23,7 @@ def review(caller: Caller, project: str | None = None) -> list[Finding]:
     """Find what needs attention, and have recall mark the stale notes."""
     memories = lookup.listing(caller, None, everything=True)
     found = find(caller, memories)
-    outdated = {f.memories[0].id: f.memories[0].text_hash for f in found if f.kind == "stale"}
+    outdated = {f.memories[0].id: f.memories[0].hash for f in found if f.kind == "stale"}
     _mark_stale(caller, {memory.id for memory in memories}, outdated)
     if project:
         chosen = lookup.selection(caller, project)

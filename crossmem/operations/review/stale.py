@@ -48,7 +48,7 @@ class _History:
         for line in memory.text.split("\n"):
             for name in re.findall(_FILE, line):
                 if path := self._departed(name):
-                    # One mention that says so shows that the note knows of the change.
+                    # A note that says the file is gone, even once, is not stale.
                     knows = re.search(_KNOWS_IT_IS_GONE, re.sub(_FILE, " ", line))
                     fates[path] = None if knows or fates.get(path, "") is None else self.gone[path]
         found = [f"{path} was {fate}" for path, fate in fates.items() if fate]

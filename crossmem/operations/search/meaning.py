@@ -17,7 +17,7 @@ _NEAREST = 60
 _WORDS_WEIGHT = 0.35
 _HEAD_WEIGHT = 0.3
 _MOST_HEAD_PENALTY = 0.06  # a fact may have nothing to do with the note that it stands in
-_SECTION_HANDICAP = 0.04  # a short piece of a document is near to more queries than it answers
+_SECTION_PENALTY = 0.04  # short sections get high similarities by chance
 
 # Below these scores, the nearest memory is noise.
 _LEAST_BEST_SCORE = 0.22
@@ -94,17 +94,14 @@ def _fused(
         guess = max([*known, 2 * _LEAST_SCORE]) * math.sqrt(item.score / best)
         score = similarity.get(item.memory.row, guess)
         score += _WORDS_WEIGHT * item.share**2 * item.score / best
-        ranked[item.memory.text_hash] = item._replace(score=score)
+        ranked[item.memory.hash] = item._replace(score=score)
     for memory in nearest:
         held = [memory.row in term.rows for term in query.terms]
         match: ranking.Match = "all" if all(held) else "some" if any(held) else "meaning"
-        ranked.setdefault(
-            memory.text_hash, Ranked(memory, match, similarity[memory.row], all(held))
-        )
+        ranked.setdefault(memory.hash, Ranked(memory, match, similarity[memory.row], all(held)))
     fused = [
         item._replace(
-            score=item.score
-            - _SECTION_HANDICAP * bool(item.memory.end_line and item.memory.section)
+            score=item.score - _SECTION_PENALTY * bool(item.memory.end_line and item.memory.section)
         )
         for item in ranked.values()
     ]

@@ -41,11 +41,11 @@ def by_words(
     literals = _literals(query)
     while len(ranked) < wanted and (scores := dict(islice(scored, max(wanted, len(ranked) * 2)))):
         for memory in index.at_rows(list(scores)):
-            if memory.text_hash not in ranked and has_phrases(memory, query):
+            if memory.hash not in ranked and has_phrases(memory, query):
                 bm25, share = scores[memory.row]
                 match: Match = "all" if memory.row in complete else "some"
                 score = bm25 * (1 + _LITERAL_BONUS * _literal_share(memory, literals))
-                ranked[memory.text_hash] = Ranked(memory, match, score, share)
+                ranked[memory.hash] = Ranked(memory, match, score, share)
     order = sorted(ranked.values(), key=lambda r: (r.match != "all", -r.score, r.memory.id))
     return order[:count]
 
@@ -114,7 +114,5 @@ def _literal_share(memory: Memory, literals: dict[str, float]) -> float:
 def _by_symbols(index: Reader, query: Query, count: int) -> list[Ranked]:
     symbols = query.phrases[0] if query.phrases else query.text.strip()
     memories = index.at_rows(sorted(index.containing(symbols))) if symbols else []
-    distinct = {
-        memory.text_hash: memory for memory in sorted(memories, key=lambda m: (m.updated, m.id))
-    }
+    distinct = {memory.hash: memory for memory in sorted(memories, key=lambda m: (m.updated, m.id))}
     return [Ranked(memory, "all", 1.0, 1.0) for memory in reversed(distinct.values())][:count]

@@ -42,9 +42,9 @@ def search(caller: Caller, text: str, limit: int, filters: Filters) -> list[Hit]
         copies = [item.memory for item in ranked]
         copies += index.copies_of(copies)
     copies.sort(key=lambda memory: (memory.place.project != caller.project, memory.path))
-    merged = {memory.text_hash: memory for memory in merge_copies(copies)}
+    merged = {memory.hash: memory for memory in merge_copies(copies)}
     excerpter = Excerpter(query)
-    return [Hit(merged[item.memory.text_hash], item.match, excerpter) for item in ranked]
+    return [Hit(merged[item.memory.hash], item.match, excerpter) for item in ranked]
 
 
 def rank(

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from crossmem.core.errors import CrossmemError, describe
+from crossmem.core.errors import EXPECTED, describe
 from crossmem.core.machine import Machine
 from crossmem.editors.config_file import ConfigFile
 from crossmem.editors.entries import Entry, starts_crossmem
@@ -65,7 +65,7 @@ def rewrite(
             if not _holds_entries(text):
                 file.release()
         return FileEdit(path, parts, file.text, text)
-    except (CrossmemError, OSError) as error:
+    except EXPECTED as error:
         return FileEdit(path, parts, problem=describe(error).removeprefix(f"{path}: "))
 
 

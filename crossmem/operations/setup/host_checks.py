@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from crossmem.core import files
-from crossmem.core.errors import CrossmemError, describe
+from crossmem.core.errors import EXPECTED, CrossmemError, describe
 from crossmem.core.machine import Machine
 from crossmem.core.state import LAST_HOOK
 from crossmem.editors.config_file import ConfigFile
-from crossmem.editors.entries import Entry, JsonHook, JsonServer, TomlServer, starts_crossmem
+from crossmem.editors.entries import Entry, JsonHook, JsonServer, starts_crossmem
+from crossmem.editors.toml_text import TomlServer
 from crossmem.hosts import HOSTS
 from crossmem.hosts.host import Host
 from crossmem.hosts.launcher import Launcher
@@ -27,10 +29,10 @@ class Diagnosis(NamedTuple):
 
 def check_hosts(machine: Machine) -> Iterator[Diagnosis]:
     record, present = wiring.installed(machine), wiring.present_hosts(machine)
-    checker = _Checker(machine)
+    probed: dict[str, float | CrossmemError] = {}  # hosts may share a command
     for host in HOSTS.values():
         if host.name in record:
-            yield from checker.check(host, record[host.name]["parts"])
+            yield from _Checker(host, record[host.name]["parts"], machine, probed).check()
         elif host in present:
             # Someone who set up other hosts by name has left this one out on purpose.
             remedy = f"crossmem setup --host {host.name}" if record else "crossmem setup"
@@ -43,83 +45,80 @@ def check_hosts(machine: Machine) -> Iterator[Diagnosis]:
 
 
 class _Checker:
-    def __init__(self, machine: Machine) -> None:
-        self._machine = machine
-        self._launcher = Launcher.on(machine)
-        self._probed: dict[str, float | CrossmemError] = {}
+    def __init__(
+        self,
+        host: Host,
+        parts: list[str],
+        machine: Machine,
+        probed: dict[str, float | CrossmemError],
+    ) -> None:
+        self._host, self._parts, self._machine, self._probed = host, parts, machine, probed
+        self._entries = host.wiring(machine, Launcher.on(machine))
+        declined = "prompt hook" in {entry.part for entry in self._entries}.difference(parts)
+        self._remedy = f"crossmem setup --host {host.name}" + " --no-prompt-recall" * declined
+        self._say = partial(Diagnosis, host.title)
 
-    def check(self, host: Host, parts: list[str]) -> Iterator[Diagnosis]:
-        entries = host.wiring(self._machine, self._launcher)
-        declined = "prompt hook" not in parts and any(e.part == "prompt hook" for e in entries)
-        remedy = f"crossmem setup --host {host.name}" + " --no-prompt-recall" * declined
-        findings = [self._check_entry(host, e, remedy) for e in entries if e.part in parts]
-        yield from dict.fromkeys(findings)
+    def check(self) -> Iterator[Diagnosis]:
+        found = [self._check_entry(entry) for entry in self._entries if entry.part in self._parts]
+        yield from dict.fromkeys(found)
         try:
-            for obstacle, cure in host.obstacles(self._machine, self._launcher):
-                yield Diagnosis(host.title, "broken", obstacle, cure)
-        except (CrossmemError, OSError) as error:
-            if all(finding.status != "broken" for finding in findings):
-                yield Diagnosis(host.title, "broken", describe(error), f"mend it, then {remedy}")
-        if any(part in wiring.HOOKS for part in parts):
-            yield self._check_firing(host)
+            for obstacle, cure in self._host.obstacles(self._machine):
+                yield self._say("broken", obstacle, cure)
+        except EXPECTED as error:
+            if all(diagnosis.status != "broken" for diagnosis in found):
+                yield self._say("broken", describe(error), f"mend it, then {self._remedy}")
+        if any(part in wiring.HOOKS for part in self._parts):
+            yield self._check_firing()
 
-    def _check_entry(self, host: Host, entry: Entry, remedy: str) -> Diagnosis:
+    def _check_entry(self, entry: Entry) -> Diagnosis:
         where = self._machine.abbreviate(entry.path)
         try:
             text = ConfigFile(entry.path, self._machine).text
             is_current = entry.add(text) == text
-        except (CrossmemError, OSError) as error:
+        except EXPECTED as error:
             problem = describe(error).removeprefix(f"{entry.path}: ")
-            return Diagnosis(
-                host.title, "broken", f"{where}: {problem}", f"mend that file, then {remedy}"
+            return self._say(
+                "broken", f"{where}: {problem}", f"mend that file, then {self._remedy}"
             )
-        if isinstance(entry, JsonHook | JsonServer | TomlServer) and starts_crossmem(
-            found := entry.present(text)
-        ):
-            return self._check_command(host, entry, found, is_current, remedy)
+        found = isinstance(entry, JsonHook | JsonServer | TomlServer) and entry.present(text)
+        if starts_crossmem(found):
+            return self._check_command(entry, found, is_current)
         if is_current:
-            return Diagnosis(host.title, "ok", f"{entry.part} in {where}")
-        return Diagnosis(
-            host.title, "broken", f"{entry.part} missing or outdated in {where}", remedy
-        )
+            return self._say("ok", f"{entry.part} in {where}")
+        return self._say("broken", f"{entry.part} missing or outdated in {where}", self._remedy)
 
-    def _check_command(
-        self, host: Host, entry: Entry, found: dict[str, Any], is_current: bool, remedy: str
-    ) -> Diagnosis:
+    def _check_command(self, entry: Entry, found: Any, is_current: bool) -> Diagnosis:
         is_hook = isinstance(entry, JsonHook)
         key = repr([found.get(name) for name in ("command", "powershell", "args", "env")])
         if key not in self._probed:
+            probe = probes.run_hook if is_hook else probes.run_server
             try:
-                self._probed[key] = (probes.run_hook if is_hook else probes.run_server)(
-                    found, self._machine
-                )
+                self._probed[key] = probe(found, self._machine)
             except CrossmemError as error:
                 self._probed[key] = error
         seconds = self._probed[key]
         if isinstance(seconds, CrossmemError):
-            return Diagnosis(host.title, "broken", f"{entry.part} does not run: {seconds}", remedy)
+            return self._say("broken", f"{entry.part} does not run: {seconds}", self._remedy)
         if found.get("enabled") is False or found.get("disabled") is True:
             cure = f"switch it on in {self._machine.abbreviate(entry.path)}"
-            return Diagnosis(host.title, "broken", f"{entry.part} is switched off", cure)
+            return self._say("broken", f"{entry.part} is switched off", cure)
         message = f"{entry.part} runs, in {seconds * 1000:.0f} ms"
         if not is_current:
-            return Diagnosis(
-                host.title, "note", f"{message}, but is not this installation's", remedy
-            )
+            return self._say("note", f"{message}, but is not this installation's", self._remedy)
         if is_hook and seconds > _SLOW_HOOK_SECONDS:
-            return Diagnosis(host.title, "note", f"{message}, which is slow", "crossmem ingest")
-        return Diagnosis(host.title, "ok", message)
+            return self._say("note", f"{message}, which is slow", "crossmem ingest")
+        return self._say("ok", message)
 
-    def _check_firing(self, host: Host) -> Diagnosis:
-        firing = files.read_cache(
-            self._machine.state_path(LAST_HOOK, host.shares_hooks_with or host.name)
-        )
+    def _check_firing(self) -> Diagnosis:
+        title, name = self._host.title, self._host.shares_hooks_with or self._host.name
+        firing = files.read_cache(self._machine.state_path(LAST_HOOK, name))
         if not firing:
-            return Diagnosis(
-                host.title, "note", "no hook has fired yet", f"start a conversation in {host.title}"
+            return self._say("note", "no hook has fired yet", f"start a conversation in {title}")
+        message = time.strftime(
+            "a hook last fired at %Y-%m-%d %H:%M", time.localtime(firing["time"])
+        )
+        if problem := firing["problem"]:
+            return self._say(
+                "note", f"{message}, and failed: {problem}", f"mend that, then restart {title}"
             )
-        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(firing["time"]))
-        if firing["problem"]:
-            message = f"a hook last fired at {when}, and failed: {firing['problem']}"
-            return Diagnosis(host.title, "note", message, f"mend that, then restart {host.title}")
-        return Diagnosis(host.title, "ok", f"a hook last fired at {when}")
+        return self._say("ok", message)

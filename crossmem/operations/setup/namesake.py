@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from crossmem.core.errors import CrossmemError
+from crossmem.core.errors import EXPECTED
 from crossmem.core.machine import Machine
 from crossmem.core.state import LEGACY
 from crossmem.editors.config_file import ConfigFile
@@ -30,7 +30,7 @@ def hook_files(machine: Machine) -> list[str]:
     """The files that hold its hooks, which would now start this program."""
     found = []
     for hook in _one_hook_a_file(machine):
-        with suppress(CrossmemError, OSError):
+        with suppress(*EXPECTED):
             if any(_positions(JsonText(ConfigFile(hook.path, machine).text, hook.dialect))):
                 found.append(hook.path)
     return found

@@ -14,7 +14,7 @@ _SECONDS = 20
 
 
 def run_hook(handler: Mapping[str, Any], machine: Machine) -> float:
-    """The seconds that it took. The command exits 0 whatever happens, so it is asked for a sign."""
+    """Returns the seconds taken. A hook always exits 0, so success is read from stderr."""
     command = str(handler.get("command") or handler.get("powershell") or handler.get("bash"))
     if "args" in handler:
         argv = [command, *map(str, handler["args"])]

@@ -74,8 +74,7 @@ def uninstall(
         outcomes = []
         for host in hosts:
             entries = list(_entries_in_all_profiles(host, machine))
-            if host.name == "gemini":
-                entries += gemini_sync.blocks(machine)
+            entries += gemini_sync.blocks(machine) if host.name == gemini_sync.HOST.name else []
             entries = [entry for entry in entries if entry.part in parts and entry not in shared]
             made = changes.edit(machine, remove=entries, dry_run=dry_run)
             outcomes.append(HostEdits(host, [c for c in made if c.is_made or c.problem]))
@@ -106,10 +105,11 @@ def _is_present(host: Host, machine: Machine) -> bool:
         return True
     homes = list(filter(os.path.isdir, host.homes(machine)))
     # A folder that holds only what was put there for another host shows nothing.
-    if host.name not in record and any(
-        h.shares_hooks_with == host.name for h in map(HOSTS.get, record) if h
-    ):
-        return any(set(os.listdir(home)) - {"hooks", "instructions"} for home in homes)
+    guests = [h for h in HOSTS.values() if h.name in record and h.shares_hooks_with == host.name]
+    if guests and host.name not in record:
+        wired = [path for guest in guests for _, path in record[guest.name]["files"]]
+        held = (os.path.join(home, name) for home in homes for name in os.listdir(home))
+        return any(not any(files.is_inside(path, entry) for path in wired) for entry in held)
     return bool(homes)
 
 
@@ -149,7 +149,7 @@ def _kind(entry: Entry) -> str:
 
 
 def _entries_in_all_profiles(host: Host, machine: Machine) -> Iterator[Entry]:
-    """Also in the files where they once went: a host's settings may since have moved them."""
+    """Includes the files that earlier setups wrote, which may have moved since."""
     others = {k: v for k, v in machine.environment.items() if k not in host.variables}
     record = installed(machine).get(host.name, {"profiles": [], "files": []})
     for profile in [*record["profiles"], _profile(host, machine)]:

@@ -1,6 +1,7 @@
 """What the file tools need besides editing: their instructions, and a search of their folder."""
 
 import os
+from collections.abc import Callable
 from contextlib import closing
 
 from crossmem.context.caller import Caller, opened
@@ -43,6 +44,12 @@ def require_servable(machine: Machine, store: str) -> None:
 
     with opened(machine) as caller:
         caller.run(check)
+
+
+def edit(machine: Machine, change: Callable[..., str], *arguments: str | int) -> str:
+    """Other servers may be editing the same file, and a sync may be merging it."""
+    with files.lock(machine.state, "stores"):
+        return change(*arguments)
 
 
 def instructions(store: str) -> str:

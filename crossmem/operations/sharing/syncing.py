@@ -5,7 +5,7 @@ import time
 from typing import NamedTuple
 
 from crossmem.core import files
-from crossmem.core.errors import CrossmemError, describe
+from crossmem.core.errors import EXPECTED, describe
 from crossmem.core.machine import Machine
 from crossmem.core.state import LAST_SYNC
 from crossmem.stores.git import GitError
@@ -27,21 +27,21 @@ class StoreSync(NamedTuple):
 
 
 def sync(machine: Machine, store: Store, *, interactive: bool = False) -> StoreSync:
-    """The outcome is also kept, for `store list` and `doctor`: a server has nobody to tell."""
+    """The outcome is also recorded, for `store list` and `doctor`."""
     conflicts: list[Conflict] = []
     try:
         with files.lock(machine.state, f"sync-{store.name}", _LONGEST_WAIT_SECONDS):
             repository = Repository(store, interactive=interactive)
             with repository.claimed():
                 outcome = StoreSync(store.name, *_exchange(machine, repository, conflicts))
-    except (CrossmemError, OSError) as error:
+    except EXPECTED as error:
         outcome = StoreSync(store.name, error=describe(error))
     files.write_cache(machine.state_path(LAST_SYNC, store.name), {"error": outcome.error})
     return outcome._replace(conflicts=tuple(conflicts))
 
 
 def sync_joined(machine: Machine) -> None:
-    """Unasked, only what `store join` set up is pushed: another repository may hold other work."""
+    """Sync only what `store join` set up, as another repository may hold other work."""
     for store in load(machine).values():
         if Repository(store).is_joined():
             sync(machine, store)

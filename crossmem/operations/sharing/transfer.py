@@ -68,9 +68,7 @@ def import_file(caller: Caller, path: str) -> Counter[str]:
     if os.path.isfile(path) and legacy.is_database(path):
         files.make_private_folder(scratch := caller.machine.state_path(SCRATCH))
         rows = legacy.saved_rows(path, scratch)
-        incoming = [
-            _incoming(caller, _from_namesake(row)) for row in rows if (row.content or "").strip()
-        ]
+        incoming = [_incoming(caller, row) for row in rows if (row["text"] or "").strip()]
     else:
         incoming = list(_from_lines(caller, path))
     outcomes: Counter[str] = Counter()
@@ -112,7 +110,7 @@ def _exported(memory: Memory) -> dict[str, Any]:
         "section": memory.section or None,
         "importance": memory.importance,
         "updated": timestamp(memory.updated),
-        "digest": memory.text_hash,
+        "digest": memory.hash,
         **memory.front_matter(_CARRIED),
     }
 
@@ -128,15 +126,6 @@ def _from_lines(caller: Caller, path: str) -> Iterator[_Incoming]:
             raise CrossmemError(
                 f"{path}, line {number}: {reason}. Nothing was imported."
             ) from error
-
-
-def _from_namesake(row: legacy.SavedRow) -> dict[str, Any]:
-    return {
-        "text": row.content,
-        "project": row.project,
-        "section": row.section,
-        "updated": row.created,
-    }
 
 
 def _incoming(caller: Caller, record: Any) -> _Incoming:
@@ -194,7 +183,7 @@ def _forgotten(caller: Caller) -> set[str]:
     marks: set[str] = set()
     for tombstone in caller.index.tombstones():
         if tombstone.kind != "corrected" and not tombstone.team:
-            marks |= {tombstone.id, f"{tombstone.text_hash} {tombstone.project or EVERYWHERE}"}
+            marks |= {tombstone.id, f"{tombstone.hash} {tombstone.project or EVERYWHERE}"}
     return marks
 
 

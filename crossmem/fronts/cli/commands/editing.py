@@ -92,9 +92,7 @@ def update(
     """
     new_text = text and common.text_or_input(text)
     project = common.project_or_everywhere(project, everywhere)
-    saved = common.run(
-        saving.update, memory_id, new_text, section=section, project=project, importance=importance
-    )
+    saved = common.run(saving.update, memory_id, new_text, section, project, importance)
     _report(saved.memory, phrases.saved(saved, "Updated"), as_json)
 
 

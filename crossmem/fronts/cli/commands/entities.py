@@ -41,14 +41,10 @@ def link(
     """
     if not all("=" in pair for pair in properties):
         raise click.UsageError("A property is written KEY=VALUE.")
+    pairs = dict(pair.split("=", 1) for pair in properties)
+    project = common.project_or_everywhere(project, everywhere)
     memory = common.run(
-        linking.link,
-        (start, end),
-        relation,
-        properties=dict(pair.split("=", 1) for pair in properties),
-        project=common.project_or_everywhere(project, everywhere),
-        importance=importance,
-        shared=shared,
+        linking.link, linking.Link(start, relation, end, pairs, project, importance), shared=shared
     )
     output.as_json(memory.as_json()) if as_json else output.line(phrases.linked(memory))
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 import click
 
 from crossmem.context.caller import Caller
-from crossmem.core.errors import CrossmemError, describe
+from crossmem.core.errors import EXPECTED, describe
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.commands.setup import show_changes
 from crossmem.operations.sharing import gemini_sync
@@ -61,7 +61,7 @@ def sync_watch(project: str | None, interval: float | None) -> None:
             watcher.wait(interval or _UNWATCHED_SECONDS)
             try:
                 made = [c for c in common.run_as_is(if_changed).changes if c.is_made or c.problem]
-            except (CrossmemError, OSError) as error:
+            except EXPECTED as error:
                 output.warn(describe(error))
                 continue
             if made:

@@ -132,7 +132,8 @@ def opened(
     """The caller in `machine.cwd`. With `visit`, that repository is recorded as one in use."""
     if host and host.passes_environment:
         # Its environment says which of its profiles is running, even by setting nothing.
-        machine = machine.without_recorded(host.variables)
+        kept = {k: v for k, v in machine.recorded.items() if k not in host.variables}
+        machine = machine._replace(recorded=kept)
     with closing(Resources(machine, config.load(machine), timeout)) as resources:
         checkout, registry = repository.find(machine.cwd, machine.home), resources.registry
         # Searching from ~/Downloads does not make it a known project; working there does.

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crossmem.context.view import UNKNOWN_PLACE, View
+from crossmem.context.view import View
 from crossmem.core.config import Group
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import EVERYWHERE, UNPLACED
@@ -64,9 +64,7 @@ class Projects:
 
     def unplaced(self) -> dict[str, str]:
         """The folders of notes that have no project, each with its label."""
-        places = (
-            (path, place_of(p, UNKNOWN_PLACE)) for path, p in self._registry.placements.items()
-        )
+        places = ((path, place_of(p)) for path, p in self._registry.placements.items())
         return {path: p.label for path, p in places if p.project is None and self._view.sees(p)}
 
     def resolve(self, key: str) -> str | None:

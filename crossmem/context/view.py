@@ -1,7 +1,6 @@
 """Who may see what."""
 
-import re
-from functools import cached_property
+import os
 
 from crossmem.core.config import Group
 from crossmem.core.memory import Place
@@ -9,8 +8,6 @@ from crossmem.indexing.resources import Resources
 from crossmem.projects.registry import place_of
 from crossmem.projects.repository import Checkout
 from crossmem.stores.store import DEFAULT, Store
-
-UNKNOWN_PLACE = Place("unplaced", None, "")
 
 
 class View:
@@ -63,12 +60,19 @@ class View:
 
     def hides_path_in(self, text: str) -> bool:
         """Whether a warning or an error names a folder behind a seal, or something in one."""
-        for folder, is_seen in self._folders if self._groups.has_seals else ():
-            for spelling in filter(text.__contains__, {folder, self._machine.abbreviate(folder)}):
-                text, count = re.subn(rf"{re.escape(spelling)}(?![\w-])", " ", text)
-                if count and not is_seen:
-                    return True
-        return False
+        if not self._groups.has_seals:
+            return False
+        from crossmem.projects.mentions import take_paths
+
+        registry = self._registry
+        folders = [(store.path, self.sees_store(store)) for store in self._stores.values()]
+        folders += [(p, self.sees_project(s["project"])) for p, s in registry.checkouts.items()]
+        folders += [(f, self.sees(place_of(p))) for f, p in registry.placements.items()]
+        folders += [(p, self.sees_group(g)) for g in self._groups.configured for p in g.paths]
+        hidden = {path for path, is_seen in folders if not is_seen}
+        text = text.replace(f"~{os.sep}", self._machine.home + os.sep)
+        named = take_paths(text, sorted(dict(folders), key=len, reverse=True))[0]
+        return not hidden.isdisjoint(named)
 
     def sees_store(self, store: Store) -> bool:
         if self._unsealed:
@@ -83,21 +87,6 @@ class View:
         served = [key for key in self._registry.projects if self.is_joined(store, key)]
         is_sealed = any(self._groups.of(name).sealed for name in [*store.matches, *served])
         return not self._group.sealed and not is_sealed
-
-    @cached_property
-    def _folders(self) -> list[tuple[str, bool]]:
-        """Each known folder and whether it is seen, the innermost first."""
-        registry = self._registry
-        folders = [
-            *((path, self.sees_project(s["project"])) for path, s in registry.checkouts.items()),
-            *(
-                (path, self.sees(place_of(p, UNKNOWN_PLACE)))
-                for path, p in registry.placements.items()
-            ),
-            *((store.path, self.sees_store(store)) for store in self._stores.values()),
-            *((path, self.sees_group(g)) for g in self._groups.configured for path in g.paths),
-        ]
-        return sorted(folders, key=lambda folder: (-len(folder[0]), folder[1]))
 
     def _decide(self, place: Place) -> bool:
         if place.project is not None:

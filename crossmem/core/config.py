@@ -36,7 +36,7 @@ class Group(NamedTuple):
 class SourceSetting(NamedTuple):
     name: str
     path: str
-    project: str | None
+    project: str | None = None
 
 
 class Config(NamedTuple):
@@ -60,18 +60,11 @@ def load(machine: Machine) -> Config:
         model=data.get("semantic", {}).get("model", DEFAULT_MODEL),
         background_sync=data.get("sync", {}).get("background", True),
         groups=tuple(
-            Group(
-                name,
-                tuple(group.get("remotes", ())),
-                tuple(group.get("paths", ())),
-                group.get("sealed", False),
-                group.get("store"),
-            )
+            Group(name, **group | {key: tuple(group.get(key, ())) for key in ("remotes", "paths")})
             for name, group in data.get("groups", {}).items()
         ),
         sources=tuple(
-            SourceSetting(name, source["path"], source.get("project"))
-            for name, source in data.get("sources", {}).items()
+            SourceSetting(name, **keys) for name, keys in data.get("sources", {}).items()
         ),
     )
 

@@ -1,6 +1,5 @@
 """Reading, replacing and locking files."""
 
-import errno
 import json
 import os
 import stat
@@ -133,10 +132,6 @@ def read_cache(path: str) -> dict[str, Any]:
 def write_cache(path: str, state: dict[str, Any]) -> None:
     with suppress(OSError):
         write_state(path, state, durable=False)
-
-
-def is_unwritable(error: OSError) -> bool:
-    return error.errno in (errno.EROFS, errno.EACCES, errno.ENOSPC, errno.EDQUOT, errno.EPERM)
 
 
 def is_inside(path: str, folder: str) -> bool:

@@ -6,8 +6,9 @@ objects cost several times as much to make.
 
 import os
 import sys
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
 
 from crossmem.core import files
 from crossmem.core.state import ENVIRONMENT, StateFile
@@ -28,7 +29,7 @@ class Machine(NamedTuple):
         except FileNotFoundError:
             cwd = home
         machine = cls(home, cwd, sys.platform, {**os.environ, **overrides}, {})
-        return machine._replace(recorded=files.read_cache(machine.state_path(ENVIRONMENT)))
+        return machine._replace(recorded=machine.read_cache(ENVIRONMENT))
 
     @property
     def state(self) -> str:
@@ -51,6 +52,12 @@ class Machine(NamedTuple):
     def state_path(self, file: StateFile, name: str = "") -> str:
         return file.path(self.state, name)
 
+    def lock(self, name: str, timeout: float = files.LOCK_TIMEOUT) -> AbstractContextManager[None]:
+        return files.lock(self.state, name, timeout)
+
+    def read_cache(self, file: StateFile, name: str = "") -> dict[str, Any]:
+        return files.read_cache(self.state_path(file, name))
+
     def variable(self, name: str) -> str | None:
         return self.environment.get(name) or self.recorded.get(name)
 
@@ -68,8 +75,3 @@ class Machine(NamedTuple):
 
     def abbreviate(self, path: str) -> str:
         return "~" + path[len(self.home) :] if files.is_inside(path, self.home) else path
-
-    def without_recorded(self, variables: Collection[str]) -> "Machine":
-        return self._replace(
-            recorded={k: v for k, v in self.recorded.items() if k not in variables}
-        )

@@ -1,5 +1,6 @@
 """Opening a SQLite file that is only a cache: it is rebuilt when outdated or damaged."""
 
+import errno
 import json
 import os
 import sqlite3
@@ -15,6 +16,7 @@ Error = sqlite3.Error
 CHOSEN = "(SELECT value FROM json_each(?))"  # for a collection that is given as one value
 
 _SCALARS = (str, int, float, bytes, type(None))
+_NO_ACCESS = (errno.EROFS, errno.EACCES, errno.ENOSPC, errno.EDQUOT, errno.EPERM)
 _UNWRITABLE = (
     sqlite3.SQLITE_READONLY,
     sqlite3.SQLITE_CANTOPEN,
@@ -40,7 +42,7 @@ def is_busy(error: BaseException) -> bool:
 
 
 def is_unwritable(error: BaseException) -> bool:
-    return files.is_unwritable(error) if isinstance(error, OSError) else _code(error) in _UNWRITABLE
+    return error.errno in _NO_ACCESS if isinstance(error, OSError) else _code(error) in _UNWRITABLE
 
 
 class Database:
@@ -80,9 +82,6 @@ class Database:
         with suppress(OSError):
             return os.stat(self.path).st_ino == self._identity
         return False
-
-    def is_reusable(self) -> bool:
-        return self.is_current() and not self.in_memory
 
     def recover(self, error: BaseException) -> None:
         """Carry on after damage or a full or read-only disk. Any other error is raised again."""

@@ -16,7 +16,6 @@ _MEMORY = f"""
     SELECT {_PLACE}, m.row, f.path, m.{", m.".join(MEMORY_FIELDS)}, c.{", c.".join(CONTENT_FIELDS)}
     FROM {{table}} m CROSS JOIN contents c ON c.row = m.row CROSS JOIN files f ON f.id = m.file
 """
-_FEW_ROWS = 50
 _BM25 = "bm25(fts, 4.0, 0.7, 1.0)"  # the weights of head, extra and text
 
 
@@ -72,7 +71,7 @@ class Reader:
         return list(reader._memories(where, correction.id, hidden_too=True))
 
     def at_rows(self, rows: list[int], limit: int | None = None) -> list[Memory]:
-        if limit or len(rows) > _FEW_ROWS:  # leave the texts of the others unread
+        if limit:  # leave the texts of the others unread
             admitted = self.fingerprints_at(rows)
             rows = [row for row in rows if row in admitted][:limit]
         found = {m.row: m for m in self._memories(f"WHERE m.row IN {CHOSEN}", rows)}

@@ -102,19 +102,14 @@ class Writer:
 
     def erase(self, memories: list[Memory]) -> None:
         """Remove every trace of these memories' text from the file."""
-        sql = self._database.sql
         with self._database.transaction():
             for memory in memories:
                 query = "SELECT row, file FROM memories WHERE hash = ? AND id = ?"
-                for row, file in sql.execute(query, (memory.hash, memory.id)).fetchall():
-                    sql.execute(
-                        "INSERT INTO annotations VALUES (?, 'purged', ?)", (file, memory.hash)
-                    )
+                for row, file in self._ask(query, memory.hash, memory.id).fetchall():
+                    self._ask("INSERT INTO annotations VALUES (?, 'purged', ?)", file, memory.hash)
                     self._remove_rows([row])
-            sql.execute(
-                "DELETE FROM words WHERE NOT EXISTS"
-                """ (SELECT 1 FROM fts WHERE fts MATCH '"' || word || '"')"""
-            )
+            is_used = """SELECT 1 FROM fts WHERE fts MATCH '"' || word || '"'"""
+            self._ask(f"DELETE FROM words WHERE NOT EXISTS ({is_used})")
             self.compact()
         self._database.scrub()
 
@@ -143,26 +138,21 @@ class Writer:
         return added
 
     def _add_file(self, folder: int, file: FileUpdate) -> int:
-        sql = self._database.sql
-        if file.memories is None:
-            for known in self._file_ids(folder, [file.name]):
-                sql.execute("DELETE FROM annotations WHERE file = ? AND kind = 'problem'", (known,))
-                sql.execute("UPDATE files SET stamp = ? WHERE id = ?", (file.stamp, known))
-                sql.executemany(f"INSERT INTO annotations VALUES ({known}, ?, ?)", file.annotations)
-                return known
-        values = (folder, file.name, file.path, file.stamp)
-        file_id = sql.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?)", values).lastrowid or 0
+        if file.memories is None and (known := self._file_ids(folder, [file.name])):
+            (file_id,) = known
+            self._ask("DELETE FROM annotations WHERE file = ? AND kind = 'problem'", file_id)
+            self._ask("UPDATE files SET stamp = ? WHERE id = ?", file.stamp, file_id)
+        else:
+            query = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?)"
+            file_id = self._ask(query, folder, file.name, file.path, file.stamp).lastrowid or 0
         for annotation in file.annotations:
-            sql.execute("INSERT INTO annotations VALUES (?, ?, ?)", (file_id, *annotation))
+            self._ask("INSERT INTO annotations VALUES (?, ?, ?)", file_id, *annotation)
         for tombstone in file.tombstones:
-            sql.execute(
-                "INSERT INTO tombstones VALUES (?, ?, ?, ?, ?, ?, ?)", (file_id, *tombstone)
-            )
+            self._ask("INSERT INTO tombstones VALUES (?, ?, ?, ?, ?, ?, ?)", file_id, *tombstone)
         return file_id
 
     def _add(self, added: list[tuple[int, Searchable]]) -> None:
-        sql = self._database.sql
-        (last,) = sql.execute("SELECT coalesce(max(row), 0) FROM memories").fetchone()
+        (last,) = self._database.column("SELECT coalesce(max(row), 0) FROM memories")
         rows = [(row, file, s, s.memory) for row, (file, s) in enumerate(added, last + 1)]
         narrow, wide = attrgetter(*MEMORY_FIELDS), attrgetter(*CONTENT_FIELDS)
         self._insert(
@@ -180,11 +170,8 @@ class Writer:
         )
         links = ((row, link) for row, _, s, _ in rows for link in s.links)
         self._insert("links", ("row", "target"), links)
-        sql.execute(
-            "INSERT INTO fts (rowid, head, extra, text)"
-            " SELECT row, head, extra, text FROM contents WHERE row > ?",
-            (last,),
-        )
+        texts = "SELECT row, head, extra, text FROM contents WHERE row > ?"
+        self._ask(f"INSERT INTO fts (rowid, head, extra, text) {texts}", last)
 
     def _insert(self, table: str, columns: tuple[str, ...], rows: Iterable[Any]) -> None:
         names, marks = ", ".join(columns), ", ".join("?" * len(columns))

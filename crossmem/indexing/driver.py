@@ -116,10 +116,8 @@ class Refresh:
             listing = list_files(source.folder, state.imports.splitlines() if state else ())
         except OSError as error:
             self._resources.warnings[f"cannot read {describe(error)}"] = ""
-            if (
-                source.folder.locate
-                and source.folder.path not in self._resources.registry.placements
-            ):
+            is_placed = source.folder.path in self._resources.registry.placements
+            if source.folder.locate and not is_placed:
                 self._settle([_Job(source, state, {})])  # its project decides who may be told
             return None
         if state is None:

@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from crossmem.core import files
 from crossmem.core.memory import Memory
 from crossmem.indexing.driver import Progress
 from crossmem.indexing.resources import Resources
@@ -46,14 +45,15 @@ class Embeddings:
 
     def embed_all(self, progress: Progress | None = None) -> None:
         """With `progress` someone is waiting: use every core, and wait for any other embedder."""
+        database = self._vectors.database
         threads = min(os.cpu_count() or 1, 4) if progress else 1
-        with files.lock(self._machine.state, "embed", -1 if progress else 0):
+        with self._machine.lock("embed", -1 if progress else 0):
             if self._vectors.count() > 2 * self._index.size() + _SPARE_VECTORS:
                 self._vectors.keep_only(self._index.fingerprints())
             rows = self.waiting()
             for start in range(0, len(rows), _BATCH):
                 is_on = switch.active(self._machine, self._model.name) == self._model
-                if not is_on or not self._vectors.database.is_reusable():
+                if not is_on or not database.is_current() or database.in_memory:
                     return
                 self._embed(self._index.at_rows(rows[start : start + _BATCH]), threads, math.inf)
                 if progress:

@@ -57,13 +57,8 @@ class Indexer:
 
     def revision(self) -> object:
         """Changes with the settings, the projects, and any process's write to the index."""
-        resources = self._resources
-        return (
-            self._writer.revision(),
-            resources.registry.stamp(),
-            resources.config,
-            resources.stores,
-        )
+        own = self._resources
+        return self._writer.revision(), own.registry.stamp(), own.config, own.stores
 
     def clear(self) -> None:
         self._database.start_afresh()

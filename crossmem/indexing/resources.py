@@ -1,19 +1,15 @@
 """What a process has open. It is the same for every caller, and hides nothing."""
 
-from typing import TYPE_CHECKING
-
 from crossmem.core.config import Config
 from crossmem.core.machine import Machine
 from crossmem.core.state import INDEX, VECTORS
 from crossmem.index import schema
 from crossmem.index.database import Database
 from crossmem.index.reader import Reader
+from crossmem.index.vectors import Vectors
 from crossmem.projects.groups import Groups
 from crossmem.projects.registry import Registry
 from crossmem.stores import store
-
-if TYPE_CHECKING:
-    from crossmem.index.vectors import Vectors
 
 
 class Resources:
@@ -27,13 +23,10 @@ class Resources:
         self.warnings: dict[str, str] = {}  # each with the file that it is about, if any
         self._vectors: dict[str, Vectors] = {}
 
-    def vectors(self, model_key: str = "") -> "Vectors":
+    def vectors(self, model_key: str = "") -> Vectors:
         """Leave the key out to work on the vectors of all models."""
-        from crossmem.index.vectors import Vectors
-
-        return self._vectors.setdefault(
-            model_key, Vectors(self.machine.state_path(VECTORS), model_key)
-        )
+        vectors = Vectors(self.machine.state_path(VECTORS), model_key)
+        return self._vectors.setdefault(model_key, vectors)
 
     def close(self) -> None:
         for database in (self.database, *(vectors.database for vectors in self._vectors.values())):

@@ -66,7 +66,7 @@ class Plugin:
 
 def discover(machine: Machine) -> list[Plugin]:
     """The installed plug-ins. Looking for them is slow, so it is redone only after an install."""
-    cache = files.read_cache(machine.state_path(PLUGINS))
+    cache = machine.read_cache(PLUGINS)
     stamp = _packages_stamp()
     if cache.get("stamp") != stamp:
         from importlib.metadata import entry_points
@@ -79,7 +79,7 @@ def discover(machine: Machine) -> list[Plugin]:
 
 def remembered(machine: Machine) -> list[Plugin]:
     """For hooks: the plug-ins and their folders as last discovered."""
-    cache = files.read_cache(machine.state_path(PLUGINS))
+    cache = machine.read_cache(PLUGINS)
     return [
         Plugin(name, target, [_from_json(folder) for folder in cache["folders"].get(name, [])])
         for name, target in sorted(cache.get("targets", {}).items())
@@ -136,7 +136,7 @@ def _names(given: Iterable[str]) -> tuple[str, ...]:
 
 
 def _remember(machine: Machine, name: str, folders: list[Folder]) -> None:
-    cache = files.read_cache(machine.state_path(PLUGINS))
+    cache = machine.read_cache(PLUGINS)
     if cache and [_from_json(fields) for fields in cache["folders"].get(name, [])] != folders:
         cache["folders"][name] = folders
         files.write_cache(machine.state_path(PLUGINS), cache)

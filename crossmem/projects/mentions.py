@@ -1,13 +1,23 @@
 """Finding the known projects that a note names, by path or by a distinctive name."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from crossmem.core.machine import Machine
 from crossmem.projects.registry import Registry
 from crossmem.projects.repository import is_remote
 
 _SHORTEST_NAME = 4
+
+
+def take_paths(text: str, longest_first: Iterable[str]) -> tuple[list[str], str]:
+    """The paths that `text` names, not counting a folder above one, and the rest of the text."""
+    found = []
+    for path in longest_first:
+        if path in text:
+            text, count = re.subn(rf"(?<![\w-]){re.escape(path)}(?![\w-])", " ", text)
+            found += [path] if count else []
+    return found, text
 
 
 class Mentions:
@@ -29,12 +39,8 @@ class Mentions:
 
     def projects_in(self, text: str) -> set[str]:
         text = text.replace("\\", "/").lower()
-        found = set()
-        for path in self._longest_first if "/" in text else ():
-            if path in text:
-                text, count = re.subn(rf"(?<![\w-]){re.escape(path)}(?![\w-])", " ", text)
-                if count:
-                    found.add(self._paths[path])
+        paths, text = take_paths(text, self._longest_first if "/" in text else ())
+        found = {self._paths[path] for path in paths}
         for word in set(re.findall(r"[\w.-]+", text)):
             found |= self._names.get(word.strip(".-_"), set())
         return found

@@ -6,8 +6,8 @@ It lives outside the index because it cannot be worked out again once a reposito
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any, NotRequired, TypedDict
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NotRequired, TypedDict
 
 from crossmem.core import files
 from crossmem.core.machine import Machine
@@ -39,7 +39,10 @@ class Placement(TypedDict):
     linked: NotRequired[bool]  # set by the user, and never revised
 
 
-def place_of(placement: Placement, place: Place) -> Place:
+_NOWHERE = Place("unplaced", None, "")
+
+
+def place_of(placement: Placement, place: Place = _NOWHERE) -> Place:
     """`place`, moved to where a placement says."""
     project = placement["project"]
     return place.moved_to(project) if project else place.unplaced(placement.get("suspects", []))
@@ -76,17 +79,22 @@ class Registry:
             yield
             return
         with ExitStack() as stack:
-            with _tolerating(required):
-                stack.enter_context(files.lock(self._machine.state, "projects", self._timeout))
-                self._editing = True
-            is_locked, self._editing = self._editing, True
+            tolerated = () if required else (OSError, files.BusyError)
+            is_locked = False
+            with suppress(*tolerated):
+                stack.enter_context(self._machine.lock("projects", self._timeout))
+                is_locked = True
+            self._editing = True
             stack.callback(setattr, self, "_editing", False)
             if is_locked:
                 self.reload()
             yield
             if is_locked:
-                with _tolerating(required):
-                    files.write_state(self._path, self._state())
+                with suppress(*tolerated):
+                    state = {
+                        key: getattr(self, key) for key in ("projects", "checkouts", "placements")
+                    }
+                    files.write_state(self._path, {"format": 1, **state})
                     self._loaded = self._version()
 
     def stamp(self) -> int:
@@ -262,14 +270,6 @@ class Registry:
     def _index_renames(self) -> None:
         self._renamed = {old: key for key, p in self.projects.items() for old in p["former"]}
 
-    def _state(self) -> dict[str, Any]:
-        return {
-            "format": 1,
-            "projects": self.projects,
-            "checkouts": self.checkouts,
-            "placements": self.placements,
-        }
-
     def _version(self) -> tuple[int, int, int] | None:
         try:
             status = os.stat(self._path)
@@ -294,12 +294,3 @@ def _is_continuation(old: str | None, new: str | None) -> bool:
     if not old or not new or not is_remote(old):
         return True
     return short_name(old) == short_name(new) or old.rpartition("/")[0] == new.rpartition("/")[0]
-
-
-@contextmanager
-def _tolerating(required: bool) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, files.BusyError):
-        if required:
-            raise

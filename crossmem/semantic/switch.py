@@ -34,12 +34,12 @@ def is_installed() -> bool:
 
 
 def was_switched_off(machine: Machine) -> bool:
-    return _state(machine).get("on") is False
+    return machine.read_cache(SEMANTIC).get("on") is False
 
 
 def active(machine: Machine, configured: str) -> Model | None:
     """The model to search with; None if search is by words. Raises if it is on but unusable."""
-    state = _state(machine)
+    state = machine.read_cache(SEMANTIC)
     if not state.get("on"):
         return None
     model = Model(*(str(state.get(field)) for field in Model._fields))
@@ -78,10 +78,6 @@ def turn_off(machine: Machine) -> None:
     files.write_state(machine.state_path(SEMANTIC), {"on": False})
     for suffix in ("", "-wal", "-shm"):
         files.remove(machine.state_path(VECTORS, suffix))
-
-
-def _state(machine: Machine) -> dict[str, object]:
-    return files.read_cache(machine.state_path(SEMANTIC))
 
 
 def _model(name: str, locate: Callable[[str], str | None]) -> Model | None:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from crossmem.core import files, limits
 from crossmem.core.memory import id_from, timestamp
 from crossmem.stores.ingester import derived_mark
+from crossmem.stores.store import Store
 from crossmem.text import front_matter, words
 
 Fields = Mapping[str, str | None]
@@ -39,6 +40,10 @@ def composed(text: str, fields: Fields, *, earlier: str = "") -> str:
     return front_matter.render(
         document.header, {**defaults, "modified": now, **fields, **changes}, text
     )
+
+
+def create(store: Store, memory_id: str, text: str, fields: Fields) -> None:
+    store.write(store.memory_path(memory_id), composed(text, fields))
 
 
 def read(path: str) -> front_matter.Document:

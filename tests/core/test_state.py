@@ -68,13 +68,7 @@ def test_a_purge_reaches_each_of_them(home, used):
     assert (home / ".gemini/GEMINI.md").read_text() == "- The quetzal nests here.\n"
 
 
-def test_doctor_says_where_text_is_and_whether_others_can_read_it(home, repo):
+def test_doctor_says_where_text_is(home, repo):
     home.save("The kiln cools overnight.", cwd=repo)
     home.run("graph", "--no-open")
     assert "forgot; the search index; the page that `graph` wrote\n" in home.run("doctor")
-    assert "other users" not in home.run("doctor")
-
-    home.state.chmod(0o755)
-    (home.state / "graph.html").chmod(0o644)
-
-    assert "other users" in home.run("doctor")

@@ -118,18 +118,6 @@ def test_no_match_is_success_and_an_endless_query_is_refused(home):
     assert "limit of 10 KB" in home.fail("search", "word " * 2001)
 
 
-@given(st.lists(st.sampled_from(" ".join(NOTES.values()).split()), min_size=1, max_size=6))
-def test_requiring_the_shared_terms_changes_no_score(caller, written):
-    query = terms.parse(caller.index, " ".join(written))
-    found = [term.expression for term in query.terms if term.rows]
-    plain = " OR ".join([*found, *map(terms.quoted, query.pairs)])
-    rows = set()
-    for _, group in query.by_share():
-        rows |= group
-        scores = caller.index.bm25(query.expression(rows), rows)
-        assert scores == pytest.approx(caller.index.bm25(plain, rows))
-
-
 @pytest.mark.parametrize(
     ("query", "text", "excerpt"),
     [

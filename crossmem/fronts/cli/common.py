@@ -46,6 +46,7 @@ project_option = click.option(
     help="A folder name, owner/name, remote URL or path.",
 )
 everywhere_option = click.option("--everywhere", is_flag=True, help="For all projects.")
+shared_option = click.option("--shared", is_flag=True, help="Save to the team store.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 importance_option = click.option(
     "--importance", type=IMPORTANCE, help="Orders recall; 50 is usual."

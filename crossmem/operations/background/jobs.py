@@ -29,12 +29,7 @@ def start(machine: Machine, job: Job) -> None:
 
 def finish(caller: Caller, job: Job) -> None:
     """What the started process does, unless another is at it already."""
-    with suppress(files.BusyError), files.lock(caller.machine.state, f"finish-{job}", 0):
+    with suppress(files.BusyError), caller.machine.lock(f"finish-{job}", 0):
         caller.indexer.refresh()
-        if job == "vectors":
-            embed(caller)
-
-
-def embed(caller: Caller) -> None:
-    if embeddings := caller.embeddings():
-        embeddings.embed_all()
+        if job == "vectors" and (embeddings := caller.embeddings()):
+            embeddings.embed_all()

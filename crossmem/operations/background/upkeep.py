@@ -5,12 +5,11 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from crossmem.context.caller import Caller, opened
+from crossmem.context.caller import opened
 from crossmem.core import config, files
 from crossmem.core.errors import explain
 from crossmem.core.machine import Machine
 from crossmem.hosts.host import Host
-from crossmem.operations.background import jobs
 from crossmem.operations.background.watching import Watcher
 from crossmem.operations.sharing import syncing
 
@@ -44,8 +43,9 @@ class Upkeep:
     def _sweep(self) -> None:
         self.watcher.wait(self._pause)
         self._pause, started = _SWEEP_SECONDS, time.thread_time()
-        if not self._run(partial(self.watcher.refresh, fully=True)):
-            self._pause = max(_SWEEP_SECONDS, (time.thread_time() - started) / _SWEEP_SHARE)
+        with opened(self.machine, self.host) as caller:
+            if not caller.run(partial(self.watcher.refresh, fully=True)):
+                self._pause = max(_SWEEP_SECONDS, (time.thread_time() - started) / _SWEEP_SHARE)
         self._to_embed.set()
 
     def _sync(self) -> None:
@@ -58,11 +58,9 @@ class Upkeep:
         self._to_embed.wait()
         self._to_embed.clear()
         try:
-            self._run(jobs.embed)
+            with opened(self.machine, self.host) as caller:
+                if embeddings := caller.embeddings():
+                    embeddings.embed_all()
         except files.BusyError:  # another process is at it, and may exit before it is done
             time.sleep(_RETRY_SECONDS)
             self._to_embed.set()
-
-    def _run(self, work: Callable[[Caller], object]) -> object:
-        with opened(self.machine, self.host) as caller:
-            return caller.run(work)

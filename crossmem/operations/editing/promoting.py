@@ -32,9 +32,7 @@ def promote(caller: Caller, memory_id: str) -> Memory:
                 raise CrossmemError(
                     f"The team store {store.name} has another memory with the id {memory.id}."
                 )
-            store.write(
-                store.memory_path(memory.id), notes.composed(text, _fields(caller, memory, store))
-            )
+            notes.create(store, memory.id, text, _fields(caller, memory, store))
         _retire(caller, memory)
         return writing.written(caller, store, memory.id)
 
@@ -82,9 +80,7 @@ def _shared_entity(caller: Caller, entity_id: str, memory: Memory, store: Store)
             if not os.path.exists(store.memory_path(entity.id)):
                 fields = {"id": entity.id, "name": entity.title, "entity_type": kind}
                 fields |= {"project": memory.place.owner, "author": caller.author(store)}
-                store.write(
-                    store.memory_path(entity.id), notes.composed(f"{entity.title} ({kind})", fields)
-                )
+                notes.create(store, entity.id, f"{entity.title} ({kind})", fields)
     return entity_id
 
 

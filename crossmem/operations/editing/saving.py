@@ -119,6 +119,4 @@ def _correct(memory: Memory, store: Store, text: str | None, fields: dict[str, s
     if text is None or hash_text(text) == memory.hash:
         kept |= {"name": memory.title, "description": memory.summary or None}
     own = {"id": memory.id, "corrects": memory.hash}
-    store.write(
-        store.memory_path(memory.id), notes.composed(text or memory.text, own | kept | fields)
-    )
+    notes.create(store, memory.id, text or memory.text, own | kept | fields)

@@ -18,7 +18,7 @@ from crossmem.text import secrets
 @contextmanager
 def stores_locked(caller: Caller) -> Iterator[None]:
     """One writer at a time, who finds the index current. Refresh it again before leaving."""
-    with files.lock(caller.machine.state, "stores"):
+    with caller.machine.lock("stores"):
         caller.indexer.refresh_stores()
         yield
 
@@ -91,7 +91,7 @@ def add(caller: Caller, store: Store, project: str | None, text: str, fields: no
     own = {"id": memory_id, "project": project or EVERYWHERE}
     if store.team:
         own["author"] = caller.author(store)
-    store.write(store.memory_path(memory_id), notes.composed(text, {**own, **fields}))
+    notes.create(store, memory_id, text, {**own, **fields})
     return memory_id
 
 

@@ -1,4 +1,4 @@
-"""Making entities and relations. Both are memories, so all that holds for memories holds."""
+"""Making entities and relations."""
 
 import json
 from collections.abc import Mapping
@@ -86,14 +86,9 @@ def link(caller: Caller, wanted: Link, *, shared: bool) -> Memory:
             text += f" ({', '.join(f'{name}: {value}' for name, value in cleaned.items())})"
         text = writing.clean_text(text)[0]
         fields: dict[str, str | None] = {"from": start.id, "relation": relation, "to": end.id}
+        own = caller.index.narrowed(lambda place: (place.store, place.project) == (store.name, key))
         earlier = next(
-            (
-                memory
-                for memory in caller.index.linking_to([start.id])
-                if (memory.place.store, memory.place.project) == (store.name, key)
-                and memory.front_matter(fields) == fields
-            ),
-            None,
+            (m for m in own.linking_to([start.id]) if m.front_matter(fields) == fields), None
         )
         fields["properties"] = json.dumps(cleaned, ensure_ascii=False) if cleaned else None
         if wanted.importance is not None:

@@ -110,7 +110,7 @@ def _has_own_hook(host: Host, installed_for: Host, event: Event, machine: Machin
     """A host that runs another's hooks beside its own is to get its memory once."""
     if installed_for.name in (host.name, host.shares_hooks_with):
         return False
-    installed = files.read_cache(machine.state_path(INSTALLED))
+    installed = machine.read_cache(INSTALLED)
     return f"{event.kind} hook" in installed.get(host.name, {}).get("parts", ())
 
 

@@ -81,7 +81,7 @@ class Audience:
     @cached_property
     def _synced(self) -> set[str]:
         hashes = set()
-        for path, block in files.read_cache(self.caller.machine.state_path(SYNCED)).items():
+        for path, block in self.caller.machine.read_cache(SYNCED).items():
             if path in self._loaded:
                 with suppress(*EXPECTED):
                     content = files.read_bytes(path)  # the user may have deleted the block

@@ -1,6 +1,6 @@
 """How one memory reads in injected text. `text.frame` knows these lines again."""
 
-from crossmem.core import files, limits
+from crossmem.core import limits
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
 from crossmem.core.state import STALE
@@ -54,7 +54,7 @@ def gist(memory: Memory) -> str:
 class Entries:
     def __init__(self, machine: Machine, here: str | None) -> None:
         self._here = here
-        self._stale = files.read_cache(machine.state_path(STALE))
+        self._stale = machine.read_cache(STALE)
 
     def line(self, memory: Memory, room: int) -> str:
         text = gist(memory)

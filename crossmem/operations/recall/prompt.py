@@ -30,18 +30,17 @@ def remind(audience: Audience, prompt: str, given: set[str]) -> Message:
     found = [item for item in found if item.memory.hash not in had][:_MOST_MEMORIES]
     entries = Entries(caller.machine, audience.project)
     room, body = limits.room(_BUDGET) - frame_size(_LEAD), ""
-    memories = [item.memory for item in found]
-    for number, (memory, item) in enumerate(zip(memories, found, strict=True)):
+    for number, (memory, passage, _) in enumerate(found):
         share = (room - limits.size(body)) // (len(found) - number)
-        body += entries.saying(memory, _telling_text(memory, item.passage, share), share)
-    return Message(body, _LEAD, memories)
+        body += entries.saying(memory, _shown_text(memory, passage, share), share)
+    return Message(body, _LEAD, [item.memory for item in found])
 
 
 def _ends(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length // 2]}\n{text[-length // 2 :]}"
 
 
-def _telling_text(memory: Memory, passage: str, room: int) -> str:
+def _shown_text(memory: Memory, passage: str, room: int) -> str:
     """The text from its start, unless the passage that matched would then be cut off."""
     text = full_text(memory)
     start = text.find(passage)

@@ -44,10 +44,8 @@ def _lessons(index: Reader) -> Iterator[int]:
 def _rows_on_topics(audience: Audience, own: list[Memory]) -> list[int]:
     """A note is on a topic if its title or description names it; its text may name anything."""
     index, checkout = audience.index, audience.checkout
-    annotations = index.annotations("trait", checkout.root) if checkout else []
-    traits = list(dict.fromkeys(" ".join(words.split(trait)) for _, trait in annotations))[
-        :_MOST_TRAITS
-    ]
+    found = index.annotations("trait", checkout.root) if checkout else []
+    traits = list(dict.fromkeys(" ".join(words.split(trait)) for _, trait in found))[:_MOST_TRAITS]
     doc_words = [word for word in _doc_words(own) if word not in traits]
     if not traits and not doc_words:
         return []

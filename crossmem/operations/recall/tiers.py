@@ -8,14 +8,14 @@ from crossmem.core.memory import Memory, merge_copies
 from crossmem.operations.recall.audience import Audience
 from crossmem.operations.recall.related import related
 
-SAVED = "Saved"
+SAVES = "Saved"
 NOTES = "Notes on this project"
 GLOBAL = "Notes for every project"
 INSTRUCTIONS = "The project's instruction files"
 CONTRIBUTING = "Its guide for contributors"
 README = "Its README"
 RELATED = "From related projects"
-_PARTS = (SAVED, NOTES, GLOBAL, INSTRUCTIONS, CONTRIBUTING, README, RELATED)
+_PARTS = (SAVES, NOTES, GLOBAL, INSTRUCTIONS, CONTRIBUTING, README, RELATED)
 _DOCUMENTS = {"contributing.md": CONTRIBUTING, "readme.md": README}
 
 _MOST_MATCHES = 40
@@ -86,7 +86,7 @@ def _part(memory: Memory, project: str | None) -> str:
     if place.project not in (None, project):
         return RELATED
     if place.is_saved:
-        return SAVED
+        return SAVES
     if place.is_doc:
         return _DOCUMENTS.get(os.path.basename(memory.path).lower(), INSTRUCTIONS)
     return NOTES if place.project else GLOBAL

@@ -33,7 +33,7 @@ def review(caller: Caller, project: str | None = None) -> list[Finding]:
 
 def keep(caller: Caller, finding: Finding) -> None:
     path = caller.machine.state_path(KEPT)
-    with files.lock(caller.machine.state, "review"):
+    with caller.machine.lock("review"):
         files.write_state(path, files.read_state(path) | {finding.key: finding.kind})
     if finding.kind == "stale":
         _mark_stale(caller, {finding.memories[0].id}, {})

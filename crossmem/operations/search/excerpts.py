@@ -1,7 +1,6 @@
 """The part of a text that shows why it matched."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 
@@ -24,13 +23,7 @@ class Excerpter:
     @property
     def pattern(self) -> str:
         """For highlighting."""
-        choices = (
-            rf"(?<![a-z0-9]){stem}(?![a-z0-9])"
-            if _is_short(stem)
-            else re.escape(stem) + "[a-z]{0,4}"
-            for stem in self._stems
-        )
-        return "(?i)" + "|".join(choices)
+        return "(?i)" + "|".join(map(_pattern, self._stems))
 
     def excerpt(self, text: str, length: int) -> str:
         """On one line, the stretch of `text` with the most different words."""
@@ -52,9 +45,8 @@ class Excerpter:
 
 
 def _found(stems: list[str], text: str) -> list[tuple[int, str]]:
-    return sorted(
-        (at, stem[:4]) for stem in stems for at in islice(_places(stem, text), _MOST_PLACES)
-    )
+    matches = ((stem, islice(re.finditer(_pattern(stem), text), _MOST_PLACES)) for stem in stems)
+    return sorted((match.start(), stem[:4]) for stem, found in matches for match in found)
 
 
 def _densest(found: list[tuple[int, str]], width: int) -> int:
@@ -84,20 +76,10 @@ def _stem(word: str) -> str:
     return words.stem(re.sub(r"(?<=.)plusplus$", "++", re.sub(r"(?<=^[cf])sharp$", "#", word)))
 
 
-def _is_short(stem: str) -> bool:
-    """Such a stem would be found inside many other words."""
-    return len(stem) < 3 and stem.isascii() and stem.isalnum()
-
-
-def _places(stem: str, lowered: str) -> Iterator[int]:
-    if _is_short(stem):
-        alone = rf"{stem}(?<![a-z0-9]{stem})(?![a-z0-9])"
-        yield from (found.start() for found in re.finditer(alone, lowered))
-        return
-    at = lowered.find(stem)  # several times as quick as a pattern
-    while at >= 0:
-        yield at
-        at = lowered.find(stem, at + 1)
+def _pattern(stem: str) -> str:
+    """A short stem has to stand alone, as it would be found inside many other words."""
+    is_short = len(stem) < 3 and stem.isascii() and stem.isalnum()
+    return rf"{stem}(?<![a-z0-9]{stem})(?![a-z0-9])" if is_short else re.escape(stem) + "[a-z]{0,4}"
 
 
 def _opening(text: str, at: int, lead: int) -> int:

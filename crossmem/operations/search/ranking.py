@@ -88,7 +88,7 @@ def _in_order(
         related = index.bm25(synonyms, pool) if synonyms else {}
         scores = {
             row: (bm25 + _SYNONYM_WEIGHT * related.get(row, 0)) * pool[row] ** _COVERAGE_POWER
-            for row, bm25 in index.bm25(query.expression(set(pool)), pool).items()
+            for row, bm25 in index.bm25(query.expression(), pool).items()
         }
         for row in sorted(scores, key=lambda row: (row not in complete, -scores[row])):
             yield row, (scores[row], pool[row])
@@ -106,8 +106,7 @@ def _literals(query: Query) -> dict[str, float]:
 
 
 def _literal_share(memory: Memory, literals: dict[str, float]) -> float:
-    lowered = words.ascii_lowered if all(map(str.isascii, literals)) else str.lower
-    text = lowered(f"{memory.title}\n{memory.text[:20_000]}")
+    text = f"{memory.title}\n{memory.text[:20_000]}".lower()
     return sum(share for literal, share in literals.items() if literal in text)
 
 

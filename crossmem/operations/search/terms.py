@@ -76,17 +76,9 @@ class Query(NamedTuple):
         written = [word.lower() for word in words.split(self.text)][:_MOST_TERMS]
         return " OR ".join(map(quoted, synonyms.for_words(written)[:_MOST_SYNONYMS]))
 
-    def expression(self, rows: set[int]) -> str:
-        """Every term and pair once, in a form that matches `rows` and few others.
-
-        The scores are those of a plain OR, but SQLite skips the rows that lack a required term.
-        """
-        required = [term for term in self.terms if rows <= term.rows]
-        optional = [term for term in self.terms if term.rows and not rows <= term.rows]
-        if rows.difference(*(term.rows for term in optional)):
-            optional.append(required.pop())
-        choice = " OR ".join([*(term.expression for term in optional), *map(quoted, self.pairs)])
-        return " AND ".join(f"({part})" for part in [*(t.expression for t in required), choice])
+    def expression(self) -> str:
+        found = (term.expression for term in self.terms if term.rows)
+        return " OR ".join([*found, *map(quoted, self.pairs)])
 
 
 def quoted(text: str) -> str:

@@ -59,20 +59,9 @@ def _check_meaning(caller: Caller) -> Iterator[Diagnosis]:
 
 
 def _check_state(caller: Caller) -> Iterator[Diagnosis]:
-    machine = caller.machine
-    holding = [file for file in state.FILES if file.erasure and file.found(machine.state)]
-    if holding:
-        names = "; ".join(file.holds for file in holding)
-        where = machine.abbreviate(machine.state)
-        yield Diagnosis("Privacy", "ok", f"notes' text can be in {where}: {names}")
-        paths = [path for file in holding for path in file.found(machine.state)]
-        if os.name == "posix" and _is_open(machine.state) and any(map(_is_open, paths)):
-            remedy = f"chmod 700 {shlex.quote(machine.state)}"
-            yield Diagnosis("Privacy", "note", "other users can read some of those", remedy)
-
-
-def _is_open(path: str) -> bool:
-    return os.path.exists(path) and bool(os.stat(path).st_mode & 0o077)
+    root = caller.machine.state
+    if held := "; ".join(file.holds for file in state.FILES if file.erasure and file.found(root)):
+        yield Diagnosis("Privacy", "ok", f"notes' text can be in {root}: {held}")
 
 
 def _check_stores(caller: Caller) -> Iterator[Diagnosis]:

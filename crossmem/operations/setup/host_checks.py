@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from crossmem.core import files
 from crossmem.core.errors import EXPECTED, CrossmemError, describe
 from crossmem.core.machine import Machine
 from crossmem.core.state import LAST_HOOK
@@ -111,7 +110,7 @@ class _Checker:
 
     def _check_firing(self) -> Diagnosis:
         title, name = self._host.title, self._host.shares_hooks_with or self._host.name
-        firing = files.read_cache(self._machine.state_path(LAST_HOOK, name))
+        firing = self._machine.read_cache(LAST_HOOK, name)
         if not firing:
             return self._say("note", "no hook has fired yet", f"start a conversation in {title}")
         message = time.strftime(

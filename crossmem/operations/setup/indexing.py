@@ -7,10 +7,8 @@ from crossmem.core.errors import CrossmemError
 from crossmem.operations.background import jobs
 from crossmem.semantic import switch
 
-Progress = Callable[[int, int], None]  # done, total
 
-
-def embed(caller: Caller, progress: Progress) -> None:
+def embed(caller: Caller, progress: Callable[[int, int], None]) -> None:
     if problem := caller.indexer.write_problem():
         raise CrossmemError(problem)
     try:

@@ -30,8 +30,8 @@ class HostEdits(NamedTuple):
 
 
 def installed(machine: Machine) -> dict[str, Any]:
-    """For each host that is set up: its parts, and the variables of each profile they are in."""
-    return files.read_cache(machine.state_path(INSTALLED))
+    """For each host that is set up: its parts, its files and its profiles' variables."""
+    return machine.read_cache(INSTALLED)
 
 
 def present_hosts(machine: Machine) -> list[Host]:
@@ -49,7 +49,7 @@ def install(
     """Wire the named hosts, or all that are present. The parts in `without` are taken out."""
     machine = machine._replace(recorded={})
     hosts = [HOSTS[name] for name in names] or present_hosts(machine)
-    with nullcontext() if dry_run else files.lock(machine.state, "setup"):
+    with nullcontext() if dry_run else machine.lock("setup"):
         if not dry_run:
             _record(machine, hosts, parts, without)  # first, so that a run cut short can be undone
         outcomes = []
@@ -67,7 +67,7 @@ def uninstall(
     machine: Machine, names: Collection[str], parts: Collection[str], *, dry_run: bool = False
 ) -> list[HostEdits]:
     hosts = [HOSTS[name] for name in names or HOSTS]
-    with nullcontext() if dry_run else files.lock(machine.state, "setup"):
+    with nullcontext() if dry_run else machine.lock("setup"):
         record = installed(machine)
         staying = [HOSTS[name] for name in record if name in HOSTS and HOSTS[name] not in hosts]
         shared = [entry for host in staying for entry in _entries_in_all_profiles(host, machine)]
@@ -134,14 +134,11 @@ def _record(
         if _profile(host, machine) not in entry["profiles"]:
             entry["profiles"].append(_profile(host, machine))
     files.write_state(machine.state_path(INSTALLED), record)
-    path = machine.state_path(ENVIRONMENT)
-    earlier = machine._replace(recorded=files.read_cache(path))
-    variables = dict(
-        earlier.without_recorded([v for host in hosts for v in host.variables]).recorded
-    )
+    replaced = {name for host in hosts for name in host.variables}
+    variables = {k: v for k, v in machine.read_cache(ENVIRONMENT).items() if k not in replaced}
     for host in HOSTS.values():
         variables |= _profile(host, machine)
-    files.write_state(path, variables)
+    files.write_state(machine.state_path(ENVIRONMENT), variables)
 
 
 def _kind(entry: Entry) -> str:

@@ -48,7 +48,7 @@ def require_servable(machine: Machine, store: str) -> None:
 
 def edit(machine: Machine, change: Callable[..., str], *arguments: str | int) -> str:
     """Other servers may be editing the same file, and a sync may be merging it."""
-    with files.lock(machine.state, "stores"):
+    with machine.lock("stores"):
         return change(*arguments)
 
 

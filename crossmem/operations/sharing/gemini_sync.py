@@ -44,7 +44,7 @@ def sync(caller: Caller, project: str | None = None) -> GeminiSync:
             contents[path] = _content(
                 audience, [m for m in _foreign(audience) if m.hash not in sent], room
             )
-    with files.lock(machine.state, "setup"):
+    with machine.lock("setup"):
         made = _write(machine, contents)
     with_memories = {
         place.project
@@ -56,7 +56,7 @@ def sync(caller: Caller, project: str | None = None) -> GeminiSync:
 
 def withdraw(caller: Caller, hashes: set[str]) -> None:
     """Take these texts out of the blocks that hold them."""
-    recorded = files.read_cache(caller.machine.state_path(SYNCED))
+    recorded = caller.machine.read_cache(SYNCED)
     held = [
         MarkdownBlock(path, "", "sync")
         for path, block in recorded.items()
@@ -68,7 +68,7 @@ def withdraw(caller: Caller, hashes: set[str]) -> None:
 
 def blocks(machine: Machine) -> list[Entry]:
     """Every block that `sync` may have written."""
-    recorded = files.read_cache(machine.state_path(SYNCED))
+    recorded = machine.read_cache(SYNCED)
     paths = {*recorded, HOST.global_file(machine), *HOST.project_files(machine).values()}
     return [MarkdownBlock(path, "", "sync") for path in sorted(paths)]
 

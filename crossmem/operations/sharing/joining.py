@@ -26,7 +26,7 @@ from crossmem.text import secrets, words
 def add(caller: Caller, name: str, folder: str) -> Store:
     machine = caller.machine
     store = Store(_checked_name(name), os.path.realpath(machine.expand(folder)))
-    with files.lock(machine.state, "store-list"):
+    with machine.lock("store-list"):
         known = stores.load(machine)
         if known.get(name) != store:
             _require_free(known, store)
@@ -41,7 +41,7 @@ def join_team(
     """Joining a store again makes it apply to more projects."""
     machine, url = caller.machine, _located(caller.machine, url)
     matches = _patterns(caller, patterns)
-    with files.lock(machine.state, "store-list"):
+    with machine.lock("store-list"):
         known = stores.load(machine)
         store = _already_joined(known, url, team=True)
         if store is None:
@@ -57,7 +57,7 @@ def join_team(
 def join_personal(caller: Caller, url: str, name: str | None, *, interactive: bool) -> StoreSync:
     """Give a personal store a remote, and merge what is there with what is here."""
     machine, url, name = caller.machine, _located(caller.machine, url), name or DEFAULT
-    with files.lock(machine.state, "store-list"):
+    with machine.lock("store-list"):
         known = stores.load(machine)
         store = known.get(name) or Store(_checked_name(name), machine.state_path(STORES, name))
         joined = _already_joined(known, url, team=False)
@@ -97,9 +97,14 @@ def _identity(url: str) -> str:
     )
 
 
+def _is_clone_of(store: Store, url: str) -> bool:
+    own = Repository(store).url()
+    return own is not None and _identity(own) == _identity(url)
+
+
 def _already_joined(known: dict[str, Store], url: str, *, team: bool) -> Store | None:
     for store in known.values():
-        if (own := Repository(store).url()) and _identity(own) == _identity(url):
+        if _is_clone_of(store, url):
             if store.team != team:
                 kind = "team" if store.team else "personal"
                 raise CrossmemError(
@@ -132,7 +137,7 @@ def _scratch(machine: Machine) -> "tempfile.TemporaryDirectory[str]":
 
 def _clone(machine: Machine, url: str, store: Store, interactive: bool) -> None:
     if os.path.lexists(store.path):
-        if (own := Repository(store).url()) and _identity(own) == _identity(url):
+        if _is_clone_of(store, url):
             return  # left by `store remove --keep`
         raise CrossmemError(f"{store.path} is in the way. Move it, or choose another --name.")
     with _scratch(machine) as scratch:

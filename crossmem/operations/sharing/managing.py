@@ -9,7 +9,7 @@ from crossmem.context.caller import Caller
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
-from crossmem.core.state import STORES
+from crossmem.core.state import LAST_SYNC, STORES
 from crossmem.operations.sharing import syncing
 from crossmem.operations.sharing.syncing import StoreSync
 from crossmem.stores import store as stores
@@ -42,7 +42,7 @@ def remove(caller: Caller, name: str, *, keep: bool) -> str | None:
     machine, store = caller.machine, named(caller, name)
     if name == DEFAULT:
         raise CrossmemError(f"The store {DEFAULT} cannot be removed.")
-    with files.lock(machine.state, "store-list"), files.lock(machine.state, "stores"):
+    with machine.lock("store-list"), machine.lock("stores"):
         repository = Repository(store)
         is_clone = files.is_inside(store.path, machine.state_path(STORES)) and repository.url()
         if is_clone and not keep and (repository.uncommitted() or repository.is_ahead()):
@@ -87,7 +87,7 @@ def _state(machine: Machine, store: Store, count: int) -> State:
         store.matches,
         count,
         "local" if os.path.isdir(store.path) or store.name == DEFAULT else "missing",
-        syncing.last_error(machine, store) if url else None,
+        machine.read_cache(LAST_SYNC, store.name).get("error") if url else None,
     )
     if url:
         is_behind = any(map(is_own, repository.uncommitted())) or repository.is_ahead()

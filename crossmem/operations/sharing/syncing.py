@@ -30,7 +30,7 @@ def sync(machine: Machine, store: Store, *, interactive: bool = False) -> StoreS
     """The outcome is also recorded, for `store list` and `doctor`."""
     conflicts: list[Conflict] = []
     try:
-        with files.lock(machine.state, f"sync-{store.name}", _LONGEST_WAIT_SECONDS):
+        with machine.lock(f"sync-{store.name}", _LONGEST_WAIT_SECONDS):
             repository = Repository(store, interactive=interactive)
             with repository.claimed():
                 outcome = StoreSync(store.name, *_exchange(machine, repository, conflicts))
@@ -47,10 +47,6 @@ def sync_joined(machine: Machine) -> None:
             sync(machine, store)
 
 
-def last_error(machine: Machine, store: Store) -> str | None:
-    return files.read_cache(machine.state_path(LAST_SYNC, store.name)).get("error")
-
-
 def _exchange(
     machine: Machine, repository: Repository, conflicts: list[Conflict]
 ) -> tuple[int, int]:
@@ -58,7 +54,7 @@ def _exchange(
     received, attempt = 0, 0
     branch, theirs = repository.fetch()
     while True:
-        with files.lock(machine.state, "stores"):
+        with machine.lock("stores"):
             repository.commit()
             if theirs:
                 count, found = receive(repository, theirs)

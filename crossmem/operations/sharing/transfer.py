@@ -88,7 +88,7 @@ def import_file(caller: Caller, path: str) -> Counter[str]:
             elif marks & added or _is_present(caller, item, store):
                 outcomes["present"] += 1
             else:
-                store.write(store.memory_path(item.id), notes.composed(item.text, item.fields))
+                notes.create(store, item.id, item.text, item.fields)
                 added |= marks
                 outcomes["added"] += 1
         caller.indexer.refresh_stores()

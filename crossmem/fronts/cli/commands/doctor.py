@@ -38,11 +38,8 @@ def command(as_json: bool) -> None:
             output.line(Styled(f"  {finding.status:<8}", _COLOURS[finding.status]), finding.message)
             if finding.remedy:
                 output.line(Styled(f"          → {finding.remedy}", "cyan"))
-    output.line(
-        f"\n{phrases.count(broken, 'thing is', 'things are')} broken."
-        if broken
-        else "\nNothing is broken."
-    )
+    count = phrases.count(broken, "thing is", "things are") if broken else "Nothing is"
+    output.line(f"\n{count} broken.")
     if common.is_interactive():
         setup.offer_to_remove_old_hooks(Machine.current(), False)
     sys.exit(1 if broken else 0)

@@ -21,7 +21,7 @@ _section_option = click.option("-s", "--section", help="A heading to file it und
 @common.everywhere_option
 @_section_option
 @common.importance_option
-@click.option("--shared", is_flag=True, help="Save to the team store.")
+@common.shared_option
 @click.option("--about", metavar="NAME", help="The entity that it is an observation of.")
 @click.option(
     "--entity-type",
@@ -50,15 +50,8 @@ def save(
       crossmem save "I prefer small commits" --everywhere --importance 80
       crossmem save "Retries three times" --about Ledger --entity-type service
     """
-    draft = saving.Draft(
-        common.text_or_input(text),
-        common.project_or_everywhere(project, everywhere),
-        section=section,
-        importance=importance,
-        shared=shared,
-        about=about,
-        entity_type=entity_type,
-    )
+    text, project = common.text_or_input(text), common.project_or_everywhere(project, everywhere)
+    draft = saving.Draft(text, project, None, section, importance, shared, about, entity_type)
     saved = common.run(saving.save, draft)
     _report(saved.memory, phrases.saved(saved), as_json)
 

@@ -18,7 +18,7 @@ from crossmem.operations.entities import connections, linking
 @common.project_option
 @common.everywhere_option
 @common.importance_option
-@click.option("--shared", is_flag=True, help="Save to the team store.")
+@common.shared_option
 @common.json_option
 def link(
     start: str,

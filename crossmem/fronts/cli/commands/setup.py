@@ -131,13 +131,8 @@ def offer_to_remove_old_hooks(machine: Machine, is_agreed: bool, *, dry_run: boo
 def show_changes(changes: list[FileEdit], *, removing: bool = False, dry_run: bool = False) -> bool:
     """Returns whether every file could be edited."""
     machine = Machine.current()
-    verb = (
-        ("would remove" if dry_run else "removed")
-        if removing
-        else "would write"
-        if dry_run
-        else "wrote"
-    )
+    planned, done = ("would remove", "removed") if removing else ("would write", "wrote")
+    verb = planned if dry_run else done
     for change in changes:
         path, parts = machine.abbreviate(change.path), ", ".join(change.parts)
         if change.problem:

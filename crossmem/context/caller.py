@@ -139,4 +139,6 @@ def opened(
         # Searching from ~/Downloads does not make it a known project; working there does.
         if visit and checkout and (checkout.is_git or checkout.root in registry.checkouts):
             registry.observe(checkout, visit=True)
+        if visit and resources.groups.has_seals:  # a new remote may take a project behind one
+            registry.follow_remotes()
         yield Caller(resources, checkout, host, unsealed)

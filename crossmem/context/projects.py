@@ -84,7 +84,9 @@ class Projects:
         if (project or cwd) and not os.path.exists(path) and path not in self._registry.checkouts:
             raise UnknownProjectError(f"The folder {project or cwd} does not exist.")
         if checkout := repository.find(path, self._machine.home):
-            return self._seen(self._registry.key_of(checkout), checkout)
+            key, known = self._registry.key_of(checkout), self._registry.projects
+            name = repository.short_name(key).lower()  # saves may have used it before it was seen
+            return self._seen(name if key not in known and name in known else key, checkout)
         if project and (former := self._registry.last_seen_at(path)):
             return self._seen(former)
         if project:

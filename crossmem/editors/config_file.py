@@ -1,6 +1,7 @@
 """Another program's file, written back in the encoding that it came in, after a backup."""
 
 import os
+import re
 from contextlib import suppress
 
 from crossmem.core import files
@@ -13,11 +14,15 @@ from crossmem.editors.json_text import EditError
 _CONFIG_BYTES = 50_000_000
 
 
-def blank_backups(path: str, machine: Machine) -> None:
-    """They are not deleted, or the next change would copy the same text again."""
+def blank_backups(path: str, machine: Machine) -> list[str]:
+    """Keep only the line ends, which uninstalling needs. A deleted backup would be taken again."""
     backup = _backup_path(path, machine)
-    for copy in filter(os.path.exists, (backup, backup + ".old")):
-        files.replace(copy, b"This backup held a note that was purged, so it was erased.\n")
+    copies = list(filter(os.path.exists, (backup, backup + ".old")))
+    for copy in copies:
+        files.replace(
+            copy, re.sub(r"[^\r\n]+", "[purged]", ConfigFile(copy, machine).text).encode()
+        )
+    return copies
 
 
 def _backup_path(path: str, machine: Machine) -> str:

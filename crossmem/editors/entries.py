@@ -143,9 +143,11 @@ class MarkdownBlock(NamedTuple):
         if span is None:
             return text
         before, after = text[: span[0]], text[span[1] :]
-        start = original or self.header
-        if not after and before == start + separator(start):
-            return original
+        if not after and not original and before == self.header + separator(self.header):
+            return ""
+        has_same_lines = before.count("\n") == (original + separator(original)).count("\n")
+        if not after and has_same_lines and before.endswith(("\n\n", "\n\r\n")):
+            return before.removesuffix(separator(original))
         return re.sub(r"(?<=\n)\r?\n\Z", "", before) + after
 
     @property

@@ -84,6 +84,7 @@ def forgotten(result: Forgotten, memories: list[Memory], *, purged: bool = False
         yield from (
             f"The text is still in {path}, which is not crossmem's." for path in result.source_files
         )
+        yield from (f"The backup {path} is now blank." for path in result.backups)
         yield from (f"The Git history of {path} keeps a copy." for path in result.histories)
 
 

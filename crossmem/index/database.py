@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from crossmem.core import files
-from crossmem.core.state import DAMAGED
 
 Error = sqlite3.Error
 CHOSEN = "(SELECT value FROM json_each(?))"  # for a collection that is given as one value
@@ -190,7 +189,7 @@ class Database:
             if self.is_current():  # or else another process has already done it
                 for suffix in ("-wal", "-shm", "-journal"):
                     files.remove(self.path + suffix)
-                os.replace(self.path, DAMAGED.path(*os.path.split(self.path)))
+                os.replace(self.path, self.path + ".damaged")
 
     def _copy_to_memory(self) -> None:
         from urllib.parse import quote

@@ -24,9 +24,11 @@ def is_database(path: str) -> bool:
         return file.read(16) == b"SQLite format 3\0"
 
 
-def saved_rows(path: str, scratch: str) -> list[dict[str, str | None]]:
+def saved_rows(path: str, prefix: str) -> list[dict[str, str | None]]:
     """Read from a copy: even a read-only connection leaves files beside a database."""
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+    with tempfile.TemporaryDirectory(
+        prefix=os.path.basename(prefix), dir=os.path.dirname(prefix)
+    ) as folder:
         copy = os.path.join(folder, "copy.db")
         shutil.copyfile(path, copy)
         with suppress(FileNotFoundError):

@@ -75,8 +75,6 @@ class Refresh:
     def all_sources(self) -> Iterable[Source]:
         """List every source, and drop those that are gone from the index."""
         resources = self._resources
-        if resources.groups.has_seals:  # a new remote may have taken a project behind one
-            resources.registry.follow_remotes()
         # Looking for plug-ins is too slow for a hook.
         scan = Scan(resources, all_ingesters(resources, discover=self._deadline == math.inf))
         if lost := list(filter(scan.has_lost, self._states.values())):

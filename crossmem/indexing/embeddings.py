@@ -4,7 +4,6 @@ import math
 import os
 import re
 import time
-from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -30,26 +29,18 @@ class Embeddings:
 
     def __init__(self, resources: Resources, model: Model) -> None:
         self._machine, self._index, self._model = resources.machine, resources.index, model
-        self._vectors = resources.vectors(model.key)
+        self.vectors = resources.vectors(model.key)
 
     def encoder(self, threads: int = 1) -> "Encoder":
         return _encoder(self._model, threads)
 
-    def nearest_first(self, signs: bytes) -> Iterator[str]:
-        from crossmem.semantic import neighbours
-
-        return neighbours.nearest_first(self._vectors, signs)
-
-    def passages(self, fingerprints: Collection[str]) -> dict[str, bytes]:
-        return self._vectors.passages(fingerprints)
-
     def embed_all(self, progress: Progress | None = None) -> None:
         """With `progress` someone is waiting: use every core, and wait for any other embedder."""
-        database = self._vectors.database
+        database = self.vectors.database
         threads = min(os.cpu_count() or 1, 4) if progress else 1
         with self._machine.lock("embed", -1 if progress else 0):
-            if self._vectors.count() > 2 * self._index.size() + _SPARE_VECTORS:
-                self._vectors.keep_only(self._index.fingerprints())
+            if self.vectors.count() > 2 * self._index.size() + _SPARE_VECTORS:
+                self.vectors.keep_only(self._index.fingerprints())
             rows = self.waiting()
             for start in range(0, len(rows), _BATCH):
                 is_on = switch.active(self._machine, self._model.name) == self._model
@@ -68,7 +59,7 @@ class Embeddings:
     def waiting(self, among: int = -1) -> list[int]:
         """A row for each text that has no vectors, the newest first."""
         rows = self._index.fingerprints(among)
-        return [rows[fingerprint] for fingerprint in self._vectors.missing(rows)]
+        return [rows[fingerprint] for fingerprint in self.vectors.missing(rows)]
 
     def _embed(self, memories: list[Memory], threads: int, deadline: float) -> None:
         done = []
@@ -76,7 +67,7 @@ class Embeddings:
             done.append((memory.fingerprint, *self.encoder(threads).stored(passages(memory))))
             if time.monotonic() > deadline:
                 break
-        self._vectors.add(done)
+        self.vectors.add(done)
 
 
 def passages(memory: Memory) -> list[str]:

@@ -13,7 +13,7 @@ MARKERS = (b"zanzibar", b"quetzal")
 @pytest.fixture
 def used(home, repo, model, tmp_path):
     """A home in which every kind of state has been written. Returns the ids of two notes."""
-    write(home / ".gemini/GEMINI.md", "- The quetzal nests here.\n")
+    write(home / ".gemini/GEMINI.md", "- Be brief.\n- The quetzal nests here.")
     home.gemini_note(repo, "The kiln cools overnight.")
     home.config(f'[semantic]\nmodel = "{model}"\n')
     home.setup()
@@ -60,12 +60,15 @@ def test_the_table_names_every_file_and_knows_which_hold_text(home, used):
 
 
 def test_a_purge_reaches_each_of_them(home, used):
-    for memory_id in used:
-        home.run("forget", memory_id, "--purge", "--confirm")
+    others = [write(home.state / name, "Mine.") for name in ("tmp/draft.md", "photo.damaged")]
+
+    said = [home.run("forget", memory_id, "--purge", "--confirm") for memory_id in used]
 
     assert holders(home) == set()
+    assert "is now blank" in said[1]
+    assert all(path.exists() for path in others)
     home.run("setup", "--uninstall")
-    assert (home / ".gemini/GEMINI.md").read_text() == "- The quetzal nests here.\n"
+    assert (home / ".gemini/GEMINI.md").read_text() == "- Be brief.\n- The quetzal nests here."
 
 
 def test_doctor_says_where_text_is(home, repo):

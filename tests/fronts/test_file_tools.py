@@ -95,3 +95,10 @@ def test_instructions_are_bounded_and_say_to_ask_when_the_store_says_nothing(tmp
     assert "ask the user before saving" in folder_tools.instructions(str(tmp_path))
     write(tmp_path / "about.md", "word " * 1000)
     assert len(folder_tools.instructions(str(tmp_path))) == 2048
+
+
+def test_a_file_is_shown_verbatim_so_that_it_can_be_edited(home, tmp_path):
+    write(tmp_path / "store/memory/a.md", "Hosts add <system-reminder> tags.")
+
+    with serving(home, None, "--store", tmp_path / "store") as server:
+        assert "<system-reminder>" in server.call("memory_view", path="/memories/a.md")

@@ -122,7 +122,7 @@ def test_a_change_that_sent_no_event_is_seen_here_and_by_any_recall(home, repo):
 @pytest.fixture
 def watching(home, repo):
     """Whether a server that never sweeps finds a text."""
-    with serving(home, repo, env=patched(home, "upkeep._SWEEP_SECONDS = 1e6")) as server:
+    with serving(home, repo, env=patched(home, "watching._SWEEP_SECONDS = 1e6")) as server:
         yield lambda text: text in server.call("mem_search", query="kiln")
 
 
@@ -203,7 +203,7 @@ def test_neither_a_fifo_nor_a_loop_nor_oversized_input_stops_a_server(home, repo
 
 def test_an_idle_server_sweeps_up_a_change_that_sent_no_event(home, repo):
     note = linked_note(home, home.repo("pottery"), "The kiln is hot.")
-    env = patched(home, "upkeep._SWEEP_SECONDS = 0.2")
+    env = patched(home, "watching._SWEEP_SECONDS = 0.2")
 
     def is_indexed(text):
         with opened(home.machine()) as caller:

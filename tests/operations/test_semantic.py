@@ -137,7 +137,7 @@ def test_another_server_takes_over_when_the_one_that_embeds_exits(home, repo, em
     with home.popen("serve", cwd=repo) as first:
         eventually(lambda: len(vector_ids(home)) > 3)
         first.send_signal(signal.SIGSTOP)  # it keeps the lock, and gets no further
-        with home.popen("serve", cwd=repo, env=patched(home, "upkeep._SWEEP_SECONDS = 1e6")):
+        with home.popen("serve", cwd=repo, env=patched(home, "watching._SWEEP_SECONDS = 1e6")):
             time.sleep(4)  # for the second to find the lock taken
             first.kill()
             assert len(vector_ids(home)) < 103

@@ -123,8 +123,9 @@ def test_an_ambiguous_name_lists_the_candidates(home):
 
 def test_a_repository_adopts_a_name_that_was_saved_to_before(home):
     home.save("Saved early.", "-p", "widgets")
+    assert home.found("early", "-p", home.repo("widgets")) == ["Saved early."]
 
-    assert [m["project"] for m in home.json("list", cwd=home.repo("widgets"))] == [
+    assert [m["project"] for m in home.json("list", cwd=home / "code/widgets")] == [
         "github.com/acme/widgets"
     ]
 

@@ -153,6 +153,28 @@ def test_a_project_that_moves_to_a_sealed_remote_is_hidden_at_once(home, repo, v
     assert len(home.found("glaze", cwd=moved)) == 2
 
 
+def test_a_running_server_notices_that_too(home, repo, vault):
+    moved = home.repo("pottery", None)
+    saved = home.save("The glaze is hot.", cwd=moved)
+    with serving(home, repo) as server:
+        assert "glaze" in server.call("mem_get", memory_id=saved)
+
+        home.git(moved, "remote", "add", "origin", "git@github.com:client/pottery.git")
+
+        assert "No memory has" in server.refusal("mem_get", memory_id=saved)
+        assert "No memory" in server.call("mem_search", query="glaze")
+
+
+def test_doctor_hides_a_path_but_not_that_something_is_broken(home, vault):
+    home.git(write(home / ".claude/CLAUDE.md", "Be brief.").parent, "init", "-q")
+    home.setup(cwd=home / ".claude")
+    write(home / ".claude/settings.json", "{")
+
+    status, out, _ = home.spawn("doctor", cwd=vault)
+
+    assert (status, "behind a seal" in out, ".claude/" in out) == (1, True, False)
+
+
 def test_unseal_needs_a_terminal(home, repo, vault):
     assert "needs a terminal" in home.fail("search", "merger", "--unseal", cwd=repo)
     assert "closes" in home.in_terminal("search", "merger", "--unseal", cwd=repo)

@@ -4,6 +4,7 @@ from functools import partial
 
 from crossmem.core.machine import Machine
 from crossmem.fronts.server.base import ADDS, CHANGES, READS, Server
+from crossmem.operations.recall.delivery import Message
 from crossmem.operations.sharing import folder_tools
 from crossmem.stores.file_tools import MemoryFolder
 
@@ -14,10 +15,10 @@ def build(machine: Machine, store: str) -> Server:
     edit = partial(folder_tools.edit, machine)
 
     @server.offer(READS)
-    def memory_view(path: str, view_range: list[int] | None = None) -> str:
+    def memory_view(path: str, view_range: list[int] | None = None) -> Message:
         """List a directory, or show a file with line numbers. Paths start with /memories.
         `view_range` is [first, last], from 1; -1 is the end."""
-        return folder.view(path, view_range)
+        return Message(folder.view(path, view_range), verbatim=True)
 
     @server.offer(ADDS)
     def memory_create(path: str, file_text: str) -> str:

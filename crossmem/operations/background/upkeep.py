@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable
-from functools import partial
 
 from crossmem.context.caller import opened
 from crossmem.core import config, files
@@ -14,8 +13,6 @@ from crossmem.operations.background.watching import Watcher
 from crossmem.operations.sharing import syncing
 
 _START_DELAY_SECONDS = 0.5  # so that the host has its list of tools first
-_SWEEP_SECONDS = 30  # for what sends no event: other projects' docs, symlinks, network drives
-_SWEEP_SHARE = 0.01  # of a processor, so very many notes are swept less often
 _RETRY_SECONDS = 2
 
 
@@ -25,11 +22,10 @@ class Upkeep:
         self.host: Host | None = None  # known from the first call on
         self.watcher = Watcher()
         self.to_sync, self._to_embed = threading.Event(), threading.Event()
-        self._pause = 0.0
 
     def start(self) -> None:
         self.to_sync.set()
-        for step in (self._sweep, self._sync, self._embed):
+        for step in (self._follow, self._sync, self._embed):
             threading.Thread(target=self._repeat, args=(step,), daemon=True).start()
 
     def _repeat(self, step: Callable[[], None]) -> None:
@@ -40,13 +36,13 @@ class Upkeep:
             except Exception as error:
                 explain(error, self.machine.state)  # logs a bug; the next call reports the rest
 
-    def _sweep(self) -> None:
-        self.watcher.wait(self._pause)
-        self._pause, started = _SWEEP_SECONDS, time.thread_time()
-        with opened(self.machine, self.host) as caller:
-            if not caller.run(partial(self.watcher.refresh, fully=True)):
-                self._pause = max(_SWEEP_SECONDS, (time.thread_time() - started) / _SWEEP_SHARE)
-        self._to_embed.set()
+    def _follow(self) -> None:
+        try:
+            with opened(self.machine, self.host) as caller:
+                caller.run(self.watcher.refresh)
+            self._to_embed.set()
+        finally:
+            self.watcher.wait()
 
     def _sync(self) -> None:
         self.to_sync.wait()

@@ -27,6 +27,8 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
 ]
 _SUFFIXES = (*MARKDOWN, ".txt", ".json")  # transcripts, which change all the time, have none
 _SETTLING_SECONDS = 0.2
+_SWEEP_SECONDS = 30  # for what sends no event: other projects' docs, symlinks, network drives
+_SWEEP_SHARE = 0.01  # of a processor, so very many notes are swept less often
 
 
 class Watcher(events.FileSystemEventHandler):
@@ -38,29 +40,35 @@ class Watcher(events.FileSystemEventHandler):
         self._changes = 0
         self._refreshed: object = None  # what the last full refresh saw
         self._unwatched: list[Any] = []  # only the indexer reads it
+        self._next_sweep = 0.0
         self._lock = threading.Lock()
 
-    def refresh(self, caller: Caller, *, fully: bool = False) -> bool:
-        """Look at the current project and at what is not watched; after a change, at all.
+    def refresh(self, caller: Caller) -> bool:
+        """Look at the current project and at what is not watched.
 
-        Returns whether anything has changed since the last time.
+        After a change, or when a sweep is due, look at everything and return True.
         """
         indexer = caller.indexer
         with self._lock:
             stamps = [self._watch(f) for f in sorted({*indexer.folders_to_watch(), *self._watches})]
-            earlier = self._refreshed
-            if not fully and earlier == (self._changes, stamps, indexer.revision()):
-                indexer.refresh_only(self._unwatched)
-            changes = self._changes
-            if fully or earlier != (changes, stamps, indexer.revision()):
-                indexer.refresh()
-                self._unwatched = indexer.unwatched(self._watches)
-                self._refreshed = changes, stamps, indexer.revision()
-            return self._refreshed != earlier
 
-    def wait(self, timeout: float) -> None:
-        """Until a burst of changes is over."""
-        if self._changed.wait(timeout):
+            def state() -> object:
+                return self._changes, stamps, indexer.revision()
+
+            if time.monotonic() < self._next_sweep and self._refreshed == state():
+                indexer.refresh_only(self._unwatched)
+                if self._refreshed == state():
+                    return False
+            changes, started = self._changes, time.thread_time()
+            cost = 0 if indexer.refresh().read else time.thread_time() - started
+            self._next_sweep = time.monotonic() + max(_SWEEP_SECONDS, cost / _SWEEP_SHARE)
+            self._unwatched = indexer.unwatched(self._watches)
+            self._refreshed = changes, stamps, indexer.revision()
+            return True
+
+    def wait(self, timeout: float | None = None) -> None:
+        """Until a burst of changes is over, or by default until the next sweep."""
+        if self._changed.wait(timeout or max(self._next_sweep - time.monotonic(), 1)):
             time.sleep(_SETTLING_SECONDS)
             self._changed.clear()
 

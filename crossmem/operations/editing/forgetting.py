@@ -23,6 +23,7 @@ _TOMBSTONE_FIELDS = {"hides": None, "state": None, "file": None}
 class Forgotten(NamedTuple):
     teams: list[str]  # the team stores whose members lose them too
     source_files: list[str]  # hosts' files and docs that still hold the text
+    backups: list[str]  # of those files, now blank
     histories: list[str]  # stores whose Git history still holds a purged text
     quoting: list[str]  # the ids of observations and relations that still name a purged memory
 
@@ -66,17 +67,16 @@ def forget(caller: Caller, memories: list[Memory], *, purge: bool = False) -> Fo
             same = caller.index.with_id(chosen.id)
             memory = next((m for m in same if m.place.store == chosen.place.store), chosen)
             store = caller.store(memory.place.store) or caller.personal_store(memory.place.project)
-            covered = _covered(caller, memory, store)
-            _record(store, memory, covered, purge, _keeper(caller, store, memory))
+            copies = _with_copies(caller, memory, store)
+            _record(store, memory, copies, purge, _keeper(caller, store, memory))
             if purge:
-                _delete_copies(caller, covered)
+                _delete_copies(caller, copies)
                 paths = [memory.path, store.memory_path(memory.id), store.tombstone_path(memory.id)]
                 if store.is_git and memory.place.store and Git(store.path).has_history(paths):
                     histories.add(store.path)
-            hidden += covered
+            hidden += copies
         caller.indexer.refresh_stores()
-        if purge:
-            purging.erase(caller, hidden)
+        backups = purging.erase(caller, hidden) if purge else []
     quoting = []
     if purge:
         gemini_sync.withdraw(caller, {memory.hash for memory in hidden})
@@ -84,6 +84,7 @@ def forget(caller: Caller, memories: list[Memory], *, purge: bool = False) -> Fo
     return Forgotten(
         sorted({memory.place.store for memory in memories if memory.place.team}),
         sorted({m.path for m in hidden if not m.managed and os.path.exists(m.path)}),
+        backups,
         sorted(histories),
         sorted({memory.id for memory in quoting}),
     )
@@ -126,15 +127,15 @@ def _forgotten_memory(caller: Caller, store: Store, memory_id: str) -> Memory:
     return Memory(memory_id, title, text, place, path, tombstone.hash, managed=True)
 
 
-def _covered(caller: Caller, memory: Memory, store: Store) -> list[Memory]:
+def _with_copies(caller: Caller, memory: Memory, store: Store) -> list[Memory]:
     """The memory, what it corrects, and their identical copies in the project."""
     originals = caller.index.originals(memory) if memory.corrects else []
     hashes = {memory.hash, *(original.hash for original in originals)}
     same = caller.index.with_hashes(hashes, hidden_too=True)
-    copies = [m for m in same if m.place.owner == memory.place.owner and m.row != memory.row]
+    same = [m for m in same if m.place.owner == memory.place.owner and m.row != memory.row]
     return [
         memory,
-        *(m for m in originals + copies if not store.team or m.place.store == store.name),
+        *(m for m in originals + same if not store.team or m.place.store == store.name),
     ]
 
 
@@ -144,11 +145,9 @@ def _keeper(caller: Caller, store: Store, memory: Memory) -> Store:
     return caller.personal_store(memory.place.project) if is_unseen else store
 
 
-def _record(
-    store: Store, memory: Memory, covered: list[Memory], purge: bool, keeper: Store
-) -> None:
+def _record(store: Store, memory: Memory, copies: list[Memory], purge: bool, keeper: Store) -> None:
     path = keeper.tombstone_path(memory.id)
-    pairs = [f"{m.id}:{m.hash}" for m in covered] + notes.fields_of(path).get("hides", "").split()
+    pairs = [f"{m.id}:{m.hash}" for m in copies] + notes.fields_of(path).get("hides", "").split()
     if memory.corrects:
         pairs.append(f"{memory.id}:{memory.corrects}")
     fields = {
@@ -166,9 +165,9 @@ def _record(
         keeper.write(path, front_matter.render([], fields, ""))
 
 
-def _delete_copies(caller: Caller, covered: list[Memory]) -> None:
-    team = covered[0].place.team
-    for memory in covered:
+def _delete_copies(caller: Caller, copies: list[Memory]) -> None:
+    team = copies[0].place.team
+    for memory in copies:
         store = caller.store(memory.place.store)
         is_own_file = (
             store and memory.is_whole_file and memory.path != store.tombstone_path(memory.id)

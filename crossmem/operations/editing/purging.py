@@ -9,13 +9,13 @@ from crossmem.core.memory import Memory
 from crossmem.editors.config_file import blank_backups
 
 
-def erase(caller: Caller, memories: list[Memory]) -> None:
-    """The stores must be locked, and hold tombstones in place of the memories."""
+def erase(caller: Caller, memories: list[Memory]) -> list[str]:
+    """The stores must be locked, and hold tombstones in their place. Returns the backups."""
     root = caller.machine.state
     caller.indexer.erase(memories)
-    for source in {memory.path for memory in memories}:
-        blank_backups(source, caller.machine)
     for file in state.FILES:
         paths = file.found(root) if file.erasure == "deletes it" else []
         for path in paths + (file.half_written(root) if file.erasure else []):
             shutil.rmtree(path) if os.path.isdir(path) else files.remove(path)
+    sources = sorted({memory.path for memory in memories})
+    return [backup for source in sources for backup in blank_backups(source, caller.machine)]

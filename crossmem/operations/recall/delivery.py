@@ -20,13 +20,15 @@ class Message(NamedTuple):
     text: str
     lead: str = ""  # says what the text is, if it quotes memories; that puts it in the frame
     given: Sequence[Memory] = ()  # not to be sent to the same conversation again
+    verbatim: bool = False  # a file that the model edits by quoting it
 
 
 def deliver(message: Message, conversation: "Conversation | None" = None) -> str:
     """The text as a model gets it. Nothing in it can close or imitate the frame."""
     if conversation:
         conversation.add(message.given)
-    text = frame.inert(message.text.encode(errors="replace").decode())
+    text = message.text.encode(errors="replace").decode()
+    text = text if message.verbatim else frame.inert(text)
     return _framed(message.lead, text) if message.lead and text else text
 
 

@@ -10,6 +10,7 @@ from crossmem.indexing.embeddings import Embeddings
 from crossmem.operations.search import ranking
 from crossmem.operations.search.ranking import Ranked
 from crossmem.operations.search.terms import Query
+from crossmem.semantic import neighbours
 from crossmem.semantic.encoder import Matrix, signs, unpacked
 
 _BY_WORDS = 40
@@ -43,7 +44,7 @@ def rank(
     embeddings.embed_newest()
     vector = encoded.result()
     rows = _nearest(embeddings, index, vector, max(limit, _NEAREST), within) | worded
-    similar = _similarities(embeddings.passages(rows.values()), vector[0])
+    similar = _similarities(embeddings.vectors.passages(rows.values()), vector[0])
     similarity = {row: similar[key] for row, key in rows.items() if key in similar}
     closest = sorted(similarity, key=lambda row: -similarity[row])[: limit + 10]
     nearest = index.at_rows([row for row in closest if row not in worded])
@@ -62,7 +63,7 @@ def _nearest(
     """Rows with their fingerprints: a rough choice, made on sign bits."""
     if within is not None and len(within) <= 10 * count:
         return index.fingerprints_at(within)
-    order = embeddings.nearest_first(signs(vector))
+    order = neighbours.nearest_first(embeddings.vectors, signs(vector))
     found: dict[int, str] = {}
     size = count
     while len(found) < count and (fingerprints := list(islice(order, size))):

@@ -12,13 +12,18 @@ from crossmem.operations.browsing import lookup, projects
 from crossmem.operations.setup.host_checks import Diagnosis, check_hosts
 from crossmem.operations.sharing import managing
 
+_HIDDEN = "this concerns a file behind a seal; `crossmem doctor --unseal` names it"
+
 
 def examine(machine: Machine, *, unsealed: bool = False) -> list[Diagnosis]:
     found = list(check_hosts(machine))
     try:
         with opened(machine, unsealed=unsealed) as caller:
             found += caller.run(_check_all)
-            return [d for d in found if not caller.view.hides_path_in(d.message)]
+            is_hidden = caller.view.hides_path_in
+            return [
+                Diagnosis(d.area, d.status, _HIDDEN) if is_hidden(d.message) else d for d in found
+            ]
     except EXPECTED as error:
         return [
             *found,

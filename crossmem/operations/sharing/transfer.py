@@ -66,8 +66,8 @@ def export(caller: Caller, project: str | None, *, hosts_too: bool) -> Export:
 def import_file(caller: Caller, path: str) -> Counter[str]:
     """How many memories were added, already there, forgotten or sealed. A bad line stops it all."""
     if os.path.isfile(path) and legacy.is_database(path):
-        files.make_private_folder(scratch := caller.machine.state_path(SCRATCH))
-        rows = legacy.saved_rows(path, scratch)
+        files.make_private_folder(caller.machine.state)
+        rows = legacy.saved_rows(path, caller.machine.state_path(SCRATCH))
         incoming = [_incoming(caller, row) for row in rows if (row["text"] or "").strip()]
     else:
         incoming = list(_from_lines(caller, path))

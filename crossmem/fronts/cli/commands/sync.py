@@ -50,7 +50,7 @@ def sync_watch(project: str | None, interval: float | None) -> None:
     watcher = Watcher()
 
     def if_changed(caller: Caller) -> GeminiSync:
-        is_due = watcher.refresh(caller, fully=bool(interval)) or interval
+        is_due = caller.indexer.refresh() if interval else watcher.refresh(caller)
         return gemini_sync.sync(caller, project) if is_due else GeminiSync([], [])
 
     _show(common.run_as_is(if_changed))

@@ -75,11 +75,13 @@ class Caller:
 
     def embeddings(self) -> "Embeddings | None":
         """None if search is by words. Raises if meaning is switched on but unusable."""
-        from crossmem.indexing.embeddings import Embeddings
         from crossmem.semantic import switch
 
-        model = switch.active(self.machine, self.config.model)
-        return Embeddings(self._resources, model) if model else None
+        if model := switch.active(self.machine, self.config.model):
+            from crossmem.indexing.embeddings import Embeddings
+
+            return Embeddings(self._resources, model)
+        return None
 
     def author(self, store: Store) -> str:
         """The name that a write to a team store carries."""

@@ -9,12 +9,12 @@ from functools import lru_cache, partial
 from itertools import islice
 
 from crossmem.core.machine import Machine
-from crossmem.editors.entries import Entry, JsonHook, JsonItems, JsonServer
 from crossmem.hosts.host import (
     READ_ONLY_TOOLS,
     Event,
     Host,
     Payload,
+    Wiring,
     all_lines_of,
     lines_within,
     paths_in,
@@ -81,7 +81,9 @@ class Claude(Host):
     def settings(self, machine: Machine) -> str:
         return os.path.join(_profile(machine), "settings.json")
 
-    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+    def wiring(self, machine: Machine, launcher: Launcher) -> Wiring:
+        from crossmem.editors.entries import JsonHook, JsonItems, JsonServer
+
         settings = self.settings(machine)
         servers = os.path.join(machine.folder("CLAUDE_CONFIG_DIR"), ".claude.json")
         handler = launcher.handler(self.name)

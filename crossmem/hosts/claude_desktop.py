@@ -3,8 +3,7 @@
 import os
 
 from crossmem.core.machine import Machine
-from crossmem.editors.entries import Entry, JsonServer
-from crossmem.hosts.host import Host
+from crossmem.hosts.host import Host, Wiring
 from crossmem.hosts.launcher import Launcher
 from crossmem.ingesters.listing import subfolders
 
@@ -25,6 +24,8 @@ class ClaudeDesktop(Host):
         ]
         return [*filter(os.path.isdir, packaged), os.path.join(machine.app_settings, "Claude")]
 
-    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+    def wiring(self, machine: Machine, launcher: Launcher) -> Wiring:
+        from crossmem.editors.entries import JsonServer
+
         config = os.path.join(self.homes(machine)[0], "claude_desktop_config.json")
         return [JsonServer(config, "strict", ("mcpServers", "crossmem"), launcher.server())]

@@ -4,17 +4,16 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crossmem.core import files
 from crossmem.core.machine import Machine
-from crossmem.editors.entries import Entry, JsonHook, MarkdownBlock, Part
-from crossmem.editors.json_text import JsonText
 from crossmem.hosts.host import (
     INSTRUCTIONS,
     Event,
     Host,
     Payload,
+    Wiring,
     lines_within,
     paths_in,
     text_if_present,
@@ -24,8 +23,11 @@ from crossmem.ingesters.notes import read_document, read_notes
 from crossmem.ingesters.protocol import File, Folder, Item, Record
 from crossmem.projects.repository import Checkout
 
+if TYPE_CHECKING:
+    from crossmem.editors.entries import JsonHook, Part
+
 _AGENTS_BYTES = 32 * 1024
-_EVENTS: dict[str, tuple[Part, str]] = {
+_EVENTS: "dict[str, tuple[Part, str]]" = {
     "SessionStart": ("start hook", "session_start"),
     "UserPromptSubmit": ("prompt hook", "user_prompt_submit"),
 }
@@ -74,7 +76,8 @@ class Codex(Host):
     documents = ("AGENTS.md",)
     after_setup = "Codex runs a hook only once you have approved it: start codex and type /hooks."
 
-    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+    def wiring(self, machine: Machine, launcher: Launcher) -> Wiring:
+        from crossmem.editors.entries import MarkdownBlock
         from crossmem.editors.toml_text import TomlServer
 
         config = os.path.join(_profile(machine), "config.toml")
@@ -87,6 +90,7 @@ class Codex(Host):
 
     def obstacles(self, machine: Machine) -> list[tuple[str, str]]:
         from crossmem.editors import toml_text
+        from crossmem.editors.json_text import JsonText
 
         config = os.path.join(_profile(machine), "config.toml")
         approvals = toml_text.get(text_if_present(config), ("hooks", "state")) or {}
@@ -114,7 +118,9 @@ class Codex(Host):
         is_consolidation = files.is_inside(os.path.realpath(event.cwd), memories)
         return event._replace(kind="other") if is_consolidation else event
 
-    def _hooks(self, machine: Machine, launcher: Launcher) -> list[JsonHook]:
+    def _hooks(self, machine: Machine, launcher: Launcher) -> "list[JsonHook]":
+        from crossmem.editors.entries import JsonHook
+
         path, handler = os.path.join(_profile(machine), "hooks.json"), launcher.handler(self.name)
         return [
             JsonHook(path, "strict", event, handler, part, {}, keeps_positions=True)

@@ -6,8 +6,7 @@ from typing import Any
 
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
-from crossmem.editors.entries import Entry, JsonHook, JsonServer, MarkdownBlock, Part
-from crossmem.hosts.host import INSTRUCTIONS, Event, Host, Payload, all_lines_of
+from crossmem.hosts.host import INSTRUCTIONS, Event, Host, Payload, Wiring, all_lines_of
 from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
 from crossmem.ingesters.notes import read_document
 from crossmem.ingesters.protocol import File, Folder, Item
@@ -49,7 +48,9 @@ class Copilot(Host):
     memory = CopilotInstructions()
     documents = (REPOSITORY_INSTRUCTIONS, ".github/instructions/")
 
-    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+    def wiring(self, machine: Machine, launcher: Launcher) -> Wiring:
+        from crossmem.editors.entries import JsonServer
+
         servers = os.path.join(_profile(machine), "mcp-config.json")
         return [
             *hooks_and_instructions(_profile(machine), launcher),
@@ -74,7 +75,9 @@ class Copilot(Host):
         return flat | super().reply(event, text, machine)
 
 
-def hooks_and_instructions(profile: str, launcher: Launcher) -> list[Entry]:
+def hooks_and_instructions(profile: str, launcher: Launcher) -> Wiring:
+    from crossmem.editors.entries import JsonHook, MarkdownBlock, Part
+
     hooks = os.path.join(profile, "hooks", "crossmem.json")
     shell = "powershell" if launcher.windows else "command"
     handler = {

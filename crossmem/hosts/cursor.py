@@ -6,8 +6,7 @@ from typing import Any
 
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
-from crossmem.editors.entries import Entry, JsonHook, JsonServer
-from crossmem.hosts.host import Event, Host, Payload, all_lines_of, paths_in
+from crossmem.hosts.host import Event, Host, Payload, Wiring, all_lines_of, paths_in
 from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
 from crossmem.projects.repository import Checkout
 
@@ -21,7 +20,9 @@ class Cursor(Host):
     def homes(self, machine: Machine) -> list[str]:
         return [os.path.join(machine.home, ".cursor")]
 
-    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+    def wiring(self, machine: Machine, launcher: Launcher) -> Wiring:
+        from crossmem.editors.entries import JsonHook, JsonServer
+
         hooks, servers = paths_in(self.homes(machine)[0], "hooks.json", "mcp.json")
         handler = {"command": launcher.hook_command(self.name), "timeout": HOOK_SECONDS}
         server = {"type": "stdio", **launcher.server()}

@@ -10,22 +10,13 @@ from functools import partial
 from crossmem.core import files
 from crossmem.core.errors import EXPECTED
 from crossmem.core.machine import Machine
-from crossmem.editors.entries import (
-    Entry,
-    JsonHook,
-    JsonServer,
-    MarkdownBlock,
-    OwnFile,
-    handlers,
-    starts_crossmem,
-)
-from crossmem.editors.json_text import JsonText
 from crossmem.hosts.host import (
     INSTRUCTIONS,
     READ_ONLY_TOOLS,
     Event,
     Host,
     Payload,
+    Wiring,
     all_lines_of,
     paths_in,
     read_settings,
@@ -99,7 +90,9 @@ class Gemini(Host):
         """In an instruction file, Gemini CLI would take an @path for a file to load."""
         return re.sub(r"(?<!\S)@", r"\\@", text)
 
-    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+    def wiring(self, machine: Machine, launcher: Launcher) -> Wiring:
+        from crossmem.editors.entries import JsonHook, JsonServer, MarkdownBlock, OwnFile
+
         profile = _profile(machine)
         settings = os.path.join(profile, "settings.json")
         handler = launcher.handler(self.name, timeout=HOOK_SECONDS * 1000)
@@ -115,6 +108,9 @@ class Gemini(Host):
         ]
 
     def obstacles(self, machine: Machine) -> list[tuple[str, str]]:
+        from crossmem.editors.entries import handlers, starts_crossmem
+        from crossmem.editors.json_text import JsonText
+
         path = os.path.join(_profile(machine), "settings.json")
         settings = JsonText(text_if_present(path), "comments")
         allowed, excluded = (settings.get(("mcp", key)) for key in ("allowed", "excluded"))
@@ -184,6 +180,8 @@ def _instruction_names(profile: str) -> list[str]:
     with suppress(*EXPECTED):
         settings = files.read_bytes(os.path.join(profile, "settings.json"))
         if b"fileName" in settings:
+            from crossmem.editors.json_text import JsonText
+
             text = settings.decode("utf-8-sig", "replace")
             chosen = JsonText(text, "comments").get(("context", "fileName"))
             names = chosen if isinstance(chosen, list) else [chosen]

@@ -4,16 +4,18 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
-from crossmem.editors.entries import Entry
 from crossmem.hosts.launcher import Launcher
 from crossmem.ingesters import Ingester
 from crossmem.projects.repository import Checkout
+
+if TYPE_CHECKING:  # a hook edits no file, so hosts import the editors only where they use them
+    from crossmem.editors.entries import Entry
 
 READ_ONLY_TOOLS = ("mem_recall", "mem_search", "mem_get")
 ALL_LINES = 10**9
@@ -29,6 +31,7 @@ crossmem holds the notes of all of this user's coding tools and projects.
   `mem_save`. Do not save secrets, or what the code already says.
 """
 
+Wiring = list["Entry"]
 Payload = Mapping[str, Any]  # a hook's input
 EventKind = Literal["start", "prompt", "compaction", "other"]
 _EVENT_KINDS: dict[str, EventKind] = {
@@ -71,7 +74,7 @@ class Host:
         """The folders under which it keeps a folder of notes for each project."""
         return []
 
-    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+    def wiring(self, machine: Machine, launcher: Launcher) -> Wiring:
         """The entries that `setup` keeps in the host's files."""
         return []
 

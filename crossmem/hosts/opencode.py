@@ -2,17 +2,16 @@
 
 import os
 from contextlib import suppress
+from typing import Final
 
 from crossmem.core import files
 from crossmem.core.errors import EXPECTED
 from crossmem.core.machine import Machine
-from crossmem.editors.entries import Entry, JsonItems, JsonServer, MarkdownBlock
-from crossmem.editors.json_text import Dialect, JsonText
-from crossmem.hosts.host import INSTRUCTIONS, Host, all_lines_of, paths_in
+from crossmem.hosts.host import INSTRUCTIONS, Host, Wiring, all_lines_of, paths_in
 from crossmem.hosts.launcher import Launcher
 from crossmem.projects.repository import Checkout
 
-_DIALECT: Dialect = "comments and trailing commas"
+_DIALECT: Final = "comments and trailing commas"
 
 
 class OpenCode(Host):
@@ -25,7 +24,9 @@ class OpenCode(Host):
     def homes(self, machine: Machine) -> list[str]:
         return [os.path.join(machine.folder("XDG_CONFIG_HOME", ".config"), "opencode")]
 
-    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+    def wiring(self, machine: Machine, launcher: Launcher) -> Wiring:
+        from crossmem.editors.entries import JsonItems, JsonServer, MarkdownBlock
+
         folder = self.homes(machine)[0]
         configs = list(filter(os.path.exists, paths_in(folder, "opencode.jsonc", "opencode.json")))
         configs = configs or [os.path.join(folder, "opencode.json")]
@@ -51,6 +52,8 @@ class OpenCode(Host):
 
 
 def _lists_instructions(config: str) -> bool:
+    from crossmem.editors.json_text import JsonText
+
     with suppress(*EXPECTED):
         return "instructions" in JsonText(files.read_text(config), _DIALECT).data
     return False

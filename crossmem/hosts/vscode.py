@@ -6,15 +6,22 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from typing import Final
 
 from crossmem.core import files
 from crossmem.core.errors import EXPECTED, CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
-from crossmem.editors.entries import Entry, JsonServer
-from crossmem.editors.json_text import Dialect, JsonText
 from crossmem.hosts import copilot
-from crossmem.hosts.host import ALL_LINES, Host, Payload, all_lines_of, read_settings, text_of
+from crossmem.hosts.host import (
+    ALL_LINES,
+    Host,
+    Payload,
+    Wiring,
+    all_lines_of,
+    read_settings,
+    text_of,
+)
 from crossmem.hosts.launcher import Launcher
 from crossmem.ingesters.listing import subfolders
 from crossmem.ingesters.notes import read_notes, title_from_name
@@ -25,7 +32,7 @@ REMOTE_FOLDER = "vscode-"  # how the URI of a folder on another machine starts
 _PRODUCTS = ("Code", "Code - Insiders", "Code - OSS", "VSCodium")
 _SERVERS = (".vscode-server", ".vscode-server-insiders")
 _SUFFIXES = (*MARKDOWN, ".txt", ".json")
-_DIALECT: Dialect = "comments and trailing commas"
+_DIALECT: Final = "comments and trailing commas"
 _LOADED_LINES = 200
 
 
@@ -87,7 +94,9 @@ class VSCode(Host):
     def memory_trees(self, machine: Machine) -> list[str]:
         return [os.path.join(user, "workspaceStorage") for user in _user_folders(machine)]
 
-    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+    def wiring(self, machine: Machine, launcher: Launcher) -> Wiring:
+        from crossmem.editors.entries import JsonServer
+
         server = {"type": "stdio", **launcher.server()}
         homes = self.homes(machine)
         return [
@@ -133,6 +142,8 @@ def _loaded_notes(folder: str) -> dict[str, int]:
 
 
 def _workspace_folders(storage: str, known: Collection[str]) -> list[str]:
+    from crossmem.editors.json_text import JsonText
+
     workspace = read_settings(os.path.join(storage, "workspace.json"))
     if folder := text_of(workspace, "folder"):
         return [path_from_uri(folder)]

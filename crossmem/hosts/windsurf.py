@@ -3,8 +3,7 @@
 import os
 
 from crossmem.core.machine import Machine
-from crossmem.editors.entries import Entry, JsonHook, JsonServer, MarkdownBlock
-from crossmem.hosts.host import INSTRUCTIONS, Event, Host, Payload, all_lines_of, paths_in
+from crossmem.hosts.host import INSTRUCTIONS, Event, Host, Payload, Wiring, all_lines_of, paths_in
 from crossmem.hosts.launcher import Launcher
 from crossmem.projects.repository import Checkout
 
@@ -23,9 +22,11 @@ class Windsurf(Host):
         )
         return [os.path.join(settings, "devin"), os.path.join(machine.home, ".codeium", "windsurf")]
 
-    def wiring(self, machine: Machine, launcher: Launcher) -> list[Entry]:
+    def wiring(self, machine: Machine, launcher: Launcher) -> Wiring:
+        from crossmem.editors.entries import JsonHook, JsonServer, MarkdownBlock
+
         current, older = self.homes(machine)
-        keys, entries = ("mcpServers", "crossmem"), list[Entry]()
+        keys, entries = ("mcpServers", "crossmem"), Wiring()
         if os.path.isdir(older):
             servers, rules = paths_in(older, "mcp_config.json", "memories/global_rules.md")
             entries += [JsonServer(servers, "strict", keys, launcher.server())]

@@ -46,9 +46,6 @@ class _Hook(NamedTuple):
 def _start(hook: _Hook) -> str:
     from crossmem.operations.recall import digest, tiers
 
-    def render(filled: digest.Digest) -> str:
-        return hook.encoded(deliver(filled.message()))
-
     def work(caller: Caller) -> Message:
         if caller.checkout:
             caller.projects.record(caller.checkout.root, visit=True)
@@ -58,7 +55,7 @@ def _start(hook: _Hook) -> str:
             limits.HOOK_OUTPUT_BYTES - 1,
         )
         room = min(limits.room(caller.config.budget), most)
-        return digest.fitted(audience, tiers.gather(audience), room, most, render).message()
+        return digest.fitted(audience, tiers.gather(audience), room, most, hook.encoded)[1]
 
     if not hook.event.resumed:
         hook.conversation.restart()

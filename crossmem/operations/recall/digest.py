@@ -9,7 +9,7 @@ from crossmem.core import limits
 from crossmem.core.memory import Memory
 from crossmem.operations.recall import tiers
 from crossmem.operations.recall.audience import Audience
-from crossmem.operations.recall.delivery import Message, frame_size
+from crossmem.operations.recall.delivery import Message, deliver, frame_size
 from crossmem.operations.recall.entries import Entries
 from crossmem.operations.recall.tiers import Tiers
 
@@ -164,14 +164,19 @@ def recall(
 
 
 def fitted(
-    audience: Audience, found: Tiers, room: int, most: int, render: Callable[[Digest], str]
-) -> Digest:
-    """A digest that takes at most `most` bytes once `render` has wrapped and escaped it."""
+    audience: Audience,
+    found: Tiers,
+    room: int,
+    most: int,
+    wrap: Callable[[str], str],
+    lead: str = _LEAD,
+) -> tuple[Digest, Message]:
+    """A digest that takes at most `most` bytes once `wrap` has escaped it for a host."""
     while True:
-        digest = Digest(audience, found, room)
-        size = limits.size(render(digest))
+        message = (digest := Digest(audience, found, room)).message(lead)
+        size = limits.size(wrap(deliver(message)))
         if size <= most:
-            return digest
+            return digest, message
         room = int(room * 0.98 * most / size)
 
 

@@ -80,11 +80,9 @@ def _foreign(audience: Audience) -> list[Memory]:
 
 
 def _content(audience: Audience, memories: list[Memory], room: int) -> tuple[Digest, str]:
-    def render(filled: Digest) -> str:
-        return HOST.without_imports(deliver(filled.message(_LEAD)))
-
-    filled = digest.fitted(audience, tiers.arrange(audience, memories), room, room, render)
-    return filled, render(filled)
+    found, escape = tiers.arrange(audience, memories), HOST.without_imports
+    filled, message = digest.fitted(audience, found, room, room, escape, _LEAD)
+    return filled, escape(deliver(message))
 
 
 def _write(machine: Machine, contents: dict[str, tuple[Digest, str]]) -> list[FileEdit]:

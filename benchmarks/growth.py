@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks import homes
-from crossmem.context.caller import opened
+from crossmem.context.opening import opened
 from crossmem.core import limits
 from crossmem.core.errors import CrossmemError
 from crossmem.editors.entries import JsonServer, MarkdownBlock

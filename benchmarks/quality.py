@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks import homes
-from crossmem.context.caller import opened
+from crossmem.context.opening import opened
 from crossmem.hosts import HOSTS
 from crossmem.operations.hooks import events
 from crossmem.operations.search.results import Filters, search

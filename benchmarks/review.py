@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import homes
-from crossmem.context.caller import opened
+from crossmem.context.opening import opened
 from crossmem.operations.recall.entries import gist
 from crossmem.operations.review.reviewing import review
 

@@ -20,7 +20,7 @@ from statistics import median
 
 from benchmarks import homes
 from benchmarks.timing import CROSSMEM, Bench, interleaved, timed
-from crossmem.context.caller import opened
+from crossmem.context.opening import opened
 from crossmem.core.state import SEMANTIC, VECTORS
 from crossmem.index.vectors import Vectors
 from crossmem.indexing.embeddings import passages

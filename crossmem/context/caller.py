@@ -1,20 +1,18 @@
 """Who is asking. A `Caller` is all that an operation gets, and nothing in it is unfiltered."""
 
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from crossmem.context.projects import Projects
 from crossmem.context.view import View
-from crossmem.core import config, files
+from crossmem.core import config
 from crossmem.core.errors import CrossmemError, describe
-from crossmem.core.machine import Machine
 from crossmem.hosts.host import Host
 from crossmem.index import database
 from crossmem.index.reader import Reader
 from crossmem.indexing.indexer import Indexer
 from crossmem.indexing.resources import Resources
-from crossmem.projects import repository
 from crossmem.projects.repository import Checkout
 from crossmem.stores.store import DEFAULT, Store
 
@@ -120,27 +118,3 @@ class Caller:
         with suppress(database.Error):
             return not self.view.hides_path_in(text) and (not path or self.index.sees_file(path))
         return False
-
-
-@contextmanager
-def opened(
-    machine: Machine,
-    host: Host | None = None,
-    *,
-    unsealed: bool = False,
-    timeout: float = files.LOCK_TIMEOUT,
-    visit: bool = True,
-) -> Iterator[Caller]:
-    """The caller in `machine.cwd`. With `visit`, that repository is recorded as one in use."""
-    if host and host.passes_environment:
-        # Its environment says which of its profiles is running, even by setting nothing.
-        kept = {k: v for k, v in machine.recorded.items() if k not in host.variables}
-        machine = machine._replace(recorded=kept)
-    with closing(Resources(machine, config.load(machine), timeout)) as resources:
-        checkout, registry = repository.find(machine.cwd, machine.home), resources.registry
-        # Searching from ~/Downloads does not make it a known project; working there does.
-        if visit and checkout and (checkout.is_git or checkout.root in registry.checkouts):
-            registry.observe(checkout, visit=True)
-        if visit and resources.groups.has_seals:  # a new remote may take a project behind one
-            registry.follow_remotes()
-        yield Caller(resources, checkout, host, unsealed)

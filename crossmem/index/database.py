@@ -75,6 +75,12 @@ class Database:
     def close(self) -> None:
         if self._sql:
             self._sql.close()
+            self._sql = None
+
+    def release_if_outdated(self) -> None:
+        if self.in_memory or not self.is_current():
+            self.close()
+            self.in_memory, self._identity = False, 0
 
     def is_current(self) -> bool:
         """False once the file has been deleted or replaced."""

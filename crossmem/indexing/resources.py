@@ -1,6 +1,6 @@
 """What a process has open. It is the same for every caller, and hides nothing."""
 
-from crossmem.core.config import Config
+from crossmem.core import config
 from crossmem.core.machine import Machine
 from crossmem.core.state import INDEX, VECTORS
 from crossmem.index import schema
@@ -13,15 +13,21 @@ from crossmem.stores import store
 
 
 class Resources:
-    def __init__(self, machine: Machine, config: Config, timeout: float) -> None:
-        self.machine, self.config = machine, config
-        self.stores = store.load(machine)
+    def __init__(self, machine: Machine, timeout: float) -> None:
+        self.machine = machine
         self.registry = Registry(machine, timeout)
-        self.groups = Groups(config.groups, self.registry, machine)
         self.database = Database(machine.state_path(INDEX), schema.TABLES, schema.VERSION, timeout)
         self.index = Reader(self.database)
-        self.warnings: dict[str, str] = {}  # each with the file that it is about, if any
         self._vectors: dict[str, Vectors] = {}
+
+    def load(self, machine: Machine) -> None:
+        """Catch up with other processes. It comes before each use."""
+        self.machine, self.config, self.stores = machine, config.load(machine), store.load(machine)
+        self.registry.reload()
+        self.groups = Groups(self.config.groups, self.registry, machine)
+        self.warnings: dict[str, str] = {}  # each with the file that it is about, if any
+        for database in self._databases():
+            database.release_if_outdated()
 
     def vectors(self, model_key: str = "") -> Vectors:
         """Leave the key out to work on the vectors of all models."""
@@ -29,5 +35,8 @@ class Resources:
         return self._vectors.setdefault(model_key, vectors)
 
     def close(self) -> None:
-        for database in (self.database, *(vectors.database for vectors in self._vectors.values())):
+        for database in self._databases():
             database.close()
+
+    def _databases(self) -> list[Database]:
+        return [self.database, *(vectors.database for vectors in self._vectors.values())]

@@ -59,7 +59,6 @@ class Registry:
         self.checkouts: dict[str, Sighting] = {}
         self.placements: dict[str, Placement] = {}
         self._renamed: dict[str, str] = {}
-        self.reload()
 
     def reload(self) -> None:
         """Catch up with other processes."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from crossmem.context.caller import opened
+from crossmem.context.opening import opened
 from tests.support.client import patched, serving
 from tests.support.home import fact, write
 from tests.support.waiting import eventually

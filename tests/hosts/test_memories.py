@@ -2,7 +2,7 @@
 
 import pytest
 
-from crossmem.context.caller import opened
+from crossmem.context.opening import opened
 from crossmem.hosts.claude import folder_name
 from crossmem.hosts.vscode import path_from_uri
 from tests.support.home import fact, write

@@ -7,7 +7,8 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 import click
 
-from crossmem.context.caller import Caller, opened
+from crossmem.context.caller import Caller
+from crossmem.context.opening import opened
 from crossmem.core import files, limits
 from crossmem.core.errors import EXPECTED, CrossmemError
 from crossmem.core.machine import Machine

@@ -1,11 +1,11 @@
-"""Running one tool call. Each opens the index anew, so an idle server holds no lock."""
+"""Running one tool call."""
 
-import threading
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
 from crossmem import hosts
-from crossmem.context.caller import Caller, opened
+from crossmem.context.caller import Caller
+from crossmem.context.opening import Callers
 from crossmem.fronts.server.base import Server
 from crossmem.operations.background.upkeep import Upkeep
 
@@ -17,11 +17,11 @@ Operation = Callable[Concatenate[Caller, P], T]
 class Calls:
     def __init__(self, server: Server, upkeep: Upkeep) -> None:
         self._server, self._upkeep = server, upkeep
-        self._one_at_a_time = threading.Lock()
+        self._callers = Callers(upkeep.machine)
 
     def run(self, work: Callable[[Caller], T]) -> T:
         host = self._upkeep.host = hosts.by_client(self._server.client_name)
-        with self._one_at_a_time, opened(self._upkeep.machine, host) as caller:
+        with self._callers.opened(host) as caller:
             return caller.run(work)
 
     def read(self, work: Operation[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

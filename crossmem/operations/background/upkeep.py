@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from crossmem.context.caller import opened
+from crossmem.context.opening import opened
 from crossmem.core import config, files
 from crossmem.core.errors import explain
 from crossmem.core.machine import Machine

@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from crossmem import hosts
-from crossmem.context.caller import Caller, opened
+from crossmem.context.caller import Caller
+from crossmem.context.opening import opened
 from crossmem.context.projects import Target
 from crossmem.core import files, limits
 from crossmem.core.errors import EXPECTED, describe

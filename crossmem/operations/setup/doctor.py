@@ -4,7 +4,8 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from crossmem.context.caller import Caller, opened
+from crossmem.context.caller import Caller
+from crossmem.context.opening import opened
 from crossmem.core import state
 from crossmem.core.errors import EXPECTED, CrossmemError, describe
 from crossmem.core.machine import Machine

@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable
 from contextlib import closing
 
-from crossmem.context.caller import Caller, opened
+from crossmem.context.caller import Caller
+from crossmem.context.opening import opened
 from crossmem.core import config, files, limits
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from benchmarks import homes
 from crossmem.context.opening import opened
+from crossmem.context.view import PERSON
 from crossmem.core import limits
 from crossmem.core.errors import CrossmemError
 from crossmem.editors.entries import JsonServer, MarkdownBlock
@@ -71,7 +72,7 @@ def searched(text):
         (homes.add_project(home, "newcomer") / "a.md").write_text(
             f"---\nname: a\n---\na {text * 5}"
         )
-        with opened(homes.machine(home)) as caller:
+        with opened(homes.machine(home), None, PERSON) as caller:
             caller.indexer.refresh()
             for hit in search(caller, text, 10, Filters()):
                 hit.sought.excerpt(hit.memory.text, 300)

@@ -16,6 +16,7 @@ from statistics import mean
 
 from benchmarks import homes
 from crossmem.context.opening import opened
+from crossmem.context.view import PERSON
 from crossmem.hosts import HOSTS
 from crossmem.operations.hooks import events
 from crossmem.operations.search.results import Filters, search
@@ -31,7 +32,7 @@ def caller_of(notes, filler=0):
         home = Path(folder).resolve()
         homes.copy_notes(home, notes)
         homes.recombine(home, notes, filler)
-        with opened(homes.machine(home)) as caller:
+        with opened(homes.machine(home), None, PERSON) as caller:
             caller.indexer.refresh()
             yield caller
 

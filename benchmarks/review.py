@@ -14,6 +14,7 @@ from pathlib import Path
 
 from benchmarks import homes
 from crossmem.context.opening import opened
+from crossmem.context.view import PERSON
 from crossmem.operations.recall.entries import gist
 from crossmem.operations.review.reviewing import review
 
@@ -86,7 +87,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder).resolve()
         homes.copy_notes(home, homes.notes_of(parser.parse_args().corpus))
-        with opened(homes.machine(home)) as caller:
+        with opened(homes.machine(home), None, PERSON) as caller:
             caller.indexer.refresh()
             for finding in review(caller):
                 print(

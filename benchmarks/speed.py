@@ -21,6 +21,7 @@ from statistics import median
 from benchmarks import homes
 from benchmarks.timing import CROSSMEM, Bench, interleaved, timed
 from crossmem.context.opening import opened
+from crossmem.context.view import PERSON
 from crossmem.core.state import SEMANTIC, VECTORS
 from crossmem.index.vectors import Vectors
 from crossmem.indexing.embeddings import passages
@@ -61,6 +62,8 @@ TARGETS = {
     "Start hook, nothing changed": (3, 4.5, 20),
     "Start hook, one note changed": (12, 14, 30),
     "Per-prompt hook, 30 words": (3, 3, 6),
+    "With a seal: start hook": (3, 4.5, 20),
+    "With a seal: prompt hook": (3, 4.5, 6),
     "`search` by words": (5, 6, 25),
     "`tools/list`, against an empty server": (1.15, 1.15, 1.15),
     "Warm `mem_search` by words": (25, 25, 50),
@@ -84,7 +87,7 @@ def first_sight(bench, size):
     seconds, _, reply = bench.hook()
     assert b"Notes on this project" in reply
     yield "Start hook, nothing indexed", f"{seconds:.2f} s"
-    with opened(homes.machine(bench.home)) as caller:
+    with opened(homes.machine(bench.home), None, PERSON) as caller:
         while caller.index.size() < size:  # the hook has left the rest to the background
             time.sleep(1)
     time.sleep(3)
@@ -117,6 +120,25 @@ def processes(bench, _size):
     floor = times.pop("F")
     yield "F", f"{floor * 1000:.0f} ms"
     yield from ((name, f"{seconds / floor:.1f} F") for name, seconds in times.items())
+
+
+def seal(bench, _size):
+    config = bench.home / ".crossmem/config.toml"
+    config.write_text('[groups.c]\nremotes = ["github.com/example/project-3"]\nsealed = true\n')
+    try:
+        bench.crossmem("ingest")
+        times = interleaved(
+            21,
+            floor=lambda: bench.run(FLOOR)[0],
+            start=lambda: bench.hook()[0],
+            prompt=lambda: bench.hook(prompt=PROMPT)[0],
+        )
+    finally:
+        config.unlink()
+    yield from (
+        (f"With a seal: {h} hook", f"{times[h] / times['floor']:.1f} F")
+        for h in ("start", "prompt")
+    )
 
 
 def transcripts(bench, size):
@@ -180,7 +202,7 @@ def servers(bench, _size):
 
 def meaning(bench, _size):
     """Embedding 100,000 notes takes hours, so most get the vectors of one of the first 1,000."""
-    with opened(homes.machine(bench.home)) as caller:
+    with opened(homes.machine(bench.home), None, PERSON) as caller:
         model = switch.turn_on(caller.machine, caller.config.model, print)
         rows = caller.index.fingerprints()
         real = caller.index.at_rows(list(rows.values())[:_EMBEDDED])
@@ -206,7 +228,9 @@ def meaning(bench, _size):
     bench.crossmem("semantic", "off")
 
 
-PARTS = {part.__name__: part for part in (first_sight, processes, transcripts, servers, meaning)}
+PARTS = {
+    part.__name__: part for part in (first_sight, processes, seal, transcripts, servers, meaning)
+}
 
 
 def judged(name, size, figure):

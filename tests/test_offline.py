@@ -46,6 +46,7 @@ def test_no_command_opens_a_socket(home, repo, traced):
         ["export", "-o", home / "all.jsonl"],
         ["import", home / "all.jsonl"],
         ["store", "list"],
+        ["seal", "github.com/client"],
         ["completion", "zsh"],
         *([name] for name in ("doctor", "list", "review", "projects", "stats", "ingest", "init")),
         *([name] for name in ("install-hook", "install-instructions", "sync")),

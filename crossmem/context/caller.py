@@ -1,11 +1,12 @@
 """Who is asking. A `Caller` is all that an operation gets, and nothing in it is unfiltered."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from crossmem.context.projects import Projects
-from crossmem.context.view import View
+from crossmem.context.view import Access, View
 from crossmem.core import config
 from crossmem.core.errors import CrossmemError, describe
 from crossmem.hosts.host import Host
@@ -14,29 +15,33 @@ from crossmem.index.reader import Reader
 from crossmem.indexing.indexer import Indexer
 from crossmem.indexing.resources import Resources
 from crossmem.projects.repository import Checkout
-from crossmem.stores.store import DEFAULT, Store
+from crossmem.stores.store import DEFAULT, LOCAL, Store
 
 if TYPE_CHECKING:
     from crossmem.indexing.embeddings import Embeddings
 
 T = TypeVar("T")
 
-_HIDDEN_ERROR = "That needs a file on the other side of a seal. Work from inside it."
-_HIDDEN_WARNING = "skipped a file that may be behind a seal; `crossmem doctor --unseal` names it"
+_HIDDEN_ERROR = (
+    "That needs a file of another owner, or behind a seal. Work from inside its project."
+)
+_HIDDEN_WARNING = (
+    "skipped a file that may be another owner's or behind a seal; see `doctor --unseal`"
+)
 
 
 class Caller:
     def __init__(
-        self, resources: Resources, checkout: Checkout | None, host: Host | None, unsealed: bool
+        self, resources: Resources, checkout: Checkout | None, host: Host | None, access: Access
     ) -> None:
         self._resources = resources
         self.machine, self.config = resources.machine, resources.config
         self.host, self.checkout = host, checkout
         self.project = resources.registry.key_of(checkout) if checkout else None
-        self.view = View(resources, self.project, checkout, unsealed)
-        self.index = Reader(resources.database, self.view.sees)
+        self.view = View(resources, self.project, checkout, access)
+        self.index = Reader(resources.database, self.view.sees, self.view.shows)
         self.indexer = Indexer(resources, self.project)
-        self.projects = Projects(resources, self.view, self.indexer)
+        self.projects = Projects(resources, self.view, self.index, self.indexer)
 
     def run(self, work: Callable[["Caller"], T]) -> T:
         """Damage to the index costs only a second try. No error names what a seal hides."""
@@ -88,8 +93,9 @@ class Caller:
         return Git(store.path).author()
 
     def stores(self) -> list[Store]:
-        has_seals, stores = self._resources.groups.has_seals, self._resources.stores.values()
-        return [store for store in stores if not has_seals or self.view.sees_store(store)]
+        stores = self._resources.stores.values()
+        in_use = (store for store in stores if store.name != LOCAL or os.path.isdir(store.path))
+        return [store for store in in_use if not self.view.has_seals or self.view.sees_store(store)]
 
     def store(self, name: str) -> Store | None:
         """The store that a memory is in. It may also hold memories that the caller cannot see."""
@@ -99,7 +105,7 @@ class Caller:
         """Where saves for `project` go; for no project, where those made here go."""
         owner = project or self.project
         group = self.projects.group(owner) if owner else config.Group("")
-        chosen = self.store(group.store or DEFAULT)
+        chosen = self.store(group.store or (LOCAL if project and group.sealed else DEFAULT))
         if chosen is None or chosen.team:
             raise CrossmemError(
                 f"The group {group.name} saves to `{group.store}`, which is not a personal store."

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from crossmem.context.caller import Caller
+from crossmem.context.view import AGENT, Access
 from crossmem.core import files
 from crossmem.core.machine import Machine
 from crossmem.hosts.host import Host
 from crossmem.indexing.resources import Resources
-from crossmem.projects import repository
 
 _IDLE_SECONDS = 0.3
 
@@ -18,14 +18,14 @@ _IDLE_SECONDS = 0.3
 def opened(
     machine: Machine,
     host: Host | None = None,
+    access: Access = AGENT,
     *,
-    unsealed: bool = False,
     timeout: float = files.LOCK_TIMEOUT,
     visit: bool = True,
 ) -> Iterator[Caller]:
     """With `visit`, the repository in `machine.cwd` is recorded as one in use."""
     with closing(Resources(machine, timeout)) as resources:
-        yield _caller(resources, machine, host, unsealed, visit)
+        yield _caller(resources, machine, host, access, visit)
 
 
 class Callers:
@@ -36,11 +36,11 @@ class Callers:
         self._lock, self._idle = threading.Lock(), threading.Timer(0, self._close)
 
     @contextmanager
-    def opened(self, host: Host | None) -> Iterator[Caller]:
+    def opened(self, host: Host | None, access: Access) -> Iterator[Caller]:
         with self._lock:
             self._idle.cancel()
             try:
-                yield _caller(self._resources, self._machine, host, False, True)
+                yield _caller(self._resources, self._machine, host, access, True)
             finally:
                 self._idle = threading.Timer(_IDLE_SECONDS, self._close)
                 self._idle.start()
@@ -51,17 +51,18 @@ class Callers:
 
 
 def _caller(
-    resources: Resources, machine: Machine, host: Host | None, unsealed: bool, visit: bool
+    resources: Resources, machine: Machine, host: Host | None, access: Access, visit: bool
 ) -> Caller:
     if host and host.passes_environment:
         # Its environment says which of its profiles is running, even by setting nothing.
         kept = {k: v for k, v in machine.recorded.items() if k not in host.variables}
         machine = machine._replace(recorded=kept)
     resources.load(machine)
-    checkout, registry = repository.find(machine.cwd, machine.home), resources.registry
+    registry = resources.registry
+    checkout = registry.find(machine.cwd)
     # Searching from ~/Downloads does not make it a known project; working there does.
     if visit and checkout and (checkout.is_git or checkout.root in registry.checkouts):
         registry.observe(checkout, visit=True)
-    if visit and resources.groups.has_seals:  # a new remote may take a project behind one
+    if visit:  # a new remote may take a project out of reach
         registry.follow_remotes()
-    return Caller(resources, checkout, host, unsealed)
+    return Caller(resources, checkout, host, access)

@@ -8,18 +8,27 @@ from typing import NamedTuple
 from crossmem.context.view import View
 from crossmem.core.config import Group
 from crossmem.core.errors import CrossmemError
-from crossmem.core.memory import EVERYWHERE, UNPLACED
+from crossmem.core.memory import EVERYWHERE, GROUP, UNPLACED
+from crossmem.index.reader import Reader
 from crossmem.indexing.indexer import Indexer
 from crossmem.indexing.resources import Resources
-from crossmem.projects import repository
+from crossmem.projects.addresses import canonical, normalise_remote, short_name
 from crossmem.projects.registry import Placement, place_of
-from crossmem.projects.repository import Checkout, normalise_remote
+from crossmem.projects.repository import Checkout
 
 _PATH = r"~|\.\.?(?:[/\\]|$)"
 
 
 class UnknownProjectError(CrossmemError):
     pass
+
+
+class FarProjectError(CrossmemError):
+    def __init__(self, left_out: int) -> None:
+        super().__init__(
+            f"That project is another owner's, so its memories ({left_out}) are left out."
+            " mem_search_all covers it, with the user's approval."
+        )
 
 
 class Target(NamedTuple):
@@ -33,10 +42,15 @@ def is_everywhere(project: str | None) -> bool:
     return (project or "").strip().lower() == EVERYWHERE
 
 
+def is_group(project: str | None) -> bool:
+    return (project or "").strip().lower() == GROUP
+
+
 class Projects:
-    def __init__(self, resources: Resources, view: View, indexer: Indexer) -> None:
+    def __init__(self, resources: Resources, view: View, index: Reader, indexer: Indexer) -> None:
         self._machine, self._registry = resources.machine, resources.registry
         self._groups, self._view, self._indexer = resources.groups, view, indexer
+        self._index, self._own_groups = index, {group.name for group in resources.config.groups}
 
     def __iter__(self) -> Iterator[str]:
         return filter(self._view.sees_project, self._registry.projects)
@@ -55,12 +69,27 @@ class Projects:
         """Those that `config.toml` defines."""
         return list(filter(self._view.sees_group, self._groups.configured))
 
+    def idle_seals(self) -> list[Group]:
+        """Seals that match no project. They hide nothing, so their names are no secret."""
+        in_use = set(map(self._groups.of, self._registry.projects))
+        idle = (g for g in self._groups.configured if g.sealed and g not in in_use)
+        return [] if self._view.group.sealed else [g for g in idle if g.name in self._own_groups]
+
     def checkouts(self, key: str | None) -> Iterator[Checkout]:
         """Those of a project that are still where they were seen."""
         for path in self.paths(key):
-            checkout = repository.find(path, self._machine.home)
+            checkout = self._registry.find(path)
             if checkout and checkout.root == path and self._registry.key_of(checkout) == key:
                 yield checkout
+
+    def upstream(self, key: str) -> str | None:
+        return self._registry.upstream_of(key)
+
+    def repointed(self) -> Iterator[tuple[str | None, str]]:
+        """Pairs of an old project, if it may be named, and what its checkout is now."""
+        for old, new in self._registry.repointed().items():
+            if self._view.sees_project(new):
+                yield old if self._view.sees_project(old) else None, new
 
     def unplaced(self) -> dict[str, str]:
         """The folders of notes that have no project, each with its label."""
@@ -83,9 +112,9 @@ class Projects:
         path = self._machine.expand(project or cwd or ".")
         if (project or cwd) and not os.path.exists(path) and path not in self._registry.checkouts:
             raise UnknownProjectError(f"The folder {project or cwd} does not exist.")
-        if checkout := repository.find(path, self._machine.home):
+        if checkout := self._registry.find(path):
             key, known = self._registry.key_of(checkout), self._registry.projects
-            name = repository.short_name(key).lower()  # saves may have used it before it was seen
+            name = short_name(key).lower()  # saves may have used it before it was seen
             return self._seen(name if key not in known and name in known else key, checkout)
         if project and (former := self._registry.last_seen_at(path)):
             return self._seen(former)
@@ -119,14 +148,16 @@ class Projects:
             for folder in folders:
                 self._registry.placements[folder] = Placement(project=key, seen_ns=0, linked=True)
 
-    def _seen(self, key: str | None, checkout: Checkout | None = None) -> Target:
-        if key is None or not self._view.sees_project(key, checkout):
+    def _seen(self, key: str, checkout: Checkout | None = None) -> Target:
+        if not self._view.is_unsealed_project(key, checkout):
             raise CrossmemError("That project is on the other side of a seal. Work from inside it.")
+        if not self._view.sees_project(key, checkout):
+            raise FarProjectError(self._index.count_hidden(lambda place: place.project == key))
         return Target(key, checkout)
 
     def _named(self, name: str, cwd: str | None, new: bool) -> Target:
         remote = normalise_remote(name)
-        wanted = remote or name.strip().strip("/").lower().removesuffix(".git")
+        wanted = remote or canonical(name.strip().strip("/").lower().removesuffix(".git"))
         found = [key for key in self if self._answers_to(key, wanted)]
         if len(found) > 1:
             raise CrossmemError(
@@ -134,21 +165,26 @@ class Projects:
             )
         if found:
             # The checkout at hand if it is one of the project's, or else the latest.
-            here = repository.find(self._machine.expand(cwd or "."), self._machine.home)
+            here = self._registry.find(self._machine.expand(cwd or "."))
             checkouts = [None, *self.checkouts(found[0])]
             return Target(found[0], here if here and here in checkouts else checkouts[-1])
         if "/" in name and os.path.isdir(path := self._machine.expand(name)):
             return self.find(path)
+        unsealed = filter(self._view.is_unsealed_project, self._registry.projects)
+        if far := next((key for key in unsealed if self._answers_to(key, wanted)), None):
+            return self._seen(far)
         if not new:
             raise UnknownProjectError(
                 f"No project is called `{name}`. `crossmem projects` lists them."
             )
         is_remote = remote or re.fullmatch(r"[\w-]+(?:\.[\w-]+)+(?:/[\w.~-]+)+", wanted)
-        if wanted == UNPLACED or not (is_remote or re.fullmatch(r"\w[\w. -]{0,99}", wanted)):
+        if wanted in (UNPLACED, GROUP) or not (
+            is_remote or re.fullmatch(r"\w[\w. -]{0,99}", wanted)
+        ):
             raise CrossmemError(
                 f"`{name}` cannot name a new project. Give a plain name or a remote URL."
             )
-        return self._seen(self.resolve(wanted))
+        return self._seen(self._registry.resolve(wanted))
 
     def _answers_to(self, key: str, wanted: str) -> bool:
         if key == self._registry.current_key(wanted):

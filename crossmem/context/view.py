@@ -1,40 +1,56 @@
-"""Who may see what."""
+"""Who may see what. `docs/configuration.md` gives the rules."""
 
 import os
+from typing import Literal, NamedTuple
 
 from crossmem.core.config import Group
-from crossmem.core.memory import Place
+from crossmem.core.memory import Memory, Place
 from crossmem.indexing.resources import Resources
 from crossmem.projects.registry import place_of
 from crossmem.projects.repository import Checkout
 from crossmem.stores.store import DEFAULT, Store
 
 
+class Access(NamedTuple):
+    reach: Literal["near", "unsealed", "all"] = "near"
+    is_person: bool = False
+    adopted: str | None = None  # the project that things are near to, for a caller in none
+
+
+AGENT, APPROVED = Access(), Access("unsealed")
+PERSON, UNSEALED = Access("unsealed", is_person=True), Access("all", is_person=True)
+
+
 class View:
     def __init__(
-        self, resources: Resources, project: str | None, checkout: Checkout | None, unsealed: bool
+        self, resources: Resources, project: str | None, checkout: Checkout | None, access: Access
     ) -> None:
-        self._groups, self._registry = resources.groups, resources.registry
+        self._resources, self._groups, self._registry = (
+            resources,
+            resources.groups,
+            resources.registry,
+        )
         self._machine, self._stores = resources.machine, resources.stores
-        self._project, self._unsealed = project, unsealed
-        self._group = self._groups.of(project, checkout) if project else Group("")
+        self._project, self._access = project or access.adopted, access
+        self.group = self._groups.of(self._project, checkout) if self._project else Group("")
+        self.has_seals = self._groups.has_seals
         self._decided: dict[Place, bool] = {}
-
-    def sees_group(self, group: Group) -> bool:
-        return self._unsealed or group == self._group or not (group.sealed or self._group.sealed)
-
-    def sees_project(self, project: str, checkout: Checkout | None = None) -> bool:
-        if not self._groups.has_seals:
-            return True
-        return self.sees_group(self._groups.of(self._registry.current_key(project), checkout))
 
     def sees(self, place: Place) -> bool:
         """Whether a search or a request by id may show a memory."""
-        if self._unsealed or not self._groups.configured:
-            return True
         if place not in self._decided:
-            self._decided[place] = self._decide(place)
+            is_in_reach = self._access.reach != "near" or self._is_near(place)
+            self._decided[place] = is_in_reach and self.is_unsealed(place)
         return self._decided[place]
+
+    def shows(self, memory: Memory) -> bool:
+        """Wherever a text is kept, it is sealed if it names a sealed project."""
+        return self._access.reach == "all" or self.seals_named(memory) <= {self.group}
+
+    def seals_named(self, memory: Memory) -> set[Group]:
+        if not self.has_seals:
+            return set()
+        return self._resources.mentions().seals_in(memory.all_text, memory.place.project)
 
     def applies(self, place: Place, project: str | None) -> bool:
         """Whether a memory may arrive in `project` without being searched for."""
@@ -49,18 +65,64 @@ class View:
             return project is not None
         return not place.is_doc and self._groups.of(place.project) == self._groups.of(project)
 
+    def may_write(self, project: str | None) -> bool:
+        """From inside a seal, an agent writes only to the group. None stands for everywhere."""
+        if self._access.is_person or not self.group.sealed:
+            return True
+        return project is not None and self._groups.of(project) == self.group
+
+    def sees_project(self, project: str, checkout: Checkout | None = None) -> bool:
+        is_in_reach = self._access.reach != "near" or self._is_near_project(project, checkout)
+        return is_in_reach and self.is_unsealed_project(project, checkout)
+
+    def is_unsealed_project(self, project: str, checkout: Checkout | None = None) -> bool:
+        return not self.has_seals or self.sees_group(self._group_of(project, checkout))
+
+    def sees_group(self, group: Group) -> bool:
+        is_free = self._access.reach == "all" or not (group.sealed or self.group.sealed)
+        return is_free or group == self.group
+
+    def is_unsealed(self, place: Place) -> bool:
+        """Whether it is on this side of every seal, and so in reach with the user's approval."""
+        if self._access.reach == "all" or not self._groups.configured:
+            return True
+        if place.project is not None:
+            return self.is_unsealed_project(place.project)
+        if place.scope == "unplaced":
+            projects, groups = self._pointed_at(place)
+            if self.group.sealed or any(
+                g.sealed for g in (*groups, *map(self._group_of, projects))
+            ):
+                return False
+        if not place.store or (place.scope == "unplaced" and not place.team):
+            return True
+        return place.store in self._stores and self.sees_store(self._stores[place.store])
+
+    def sees_store(self, store: Store) -> bool:
+        if self._access.reach == "all":
+            return True
+        if not store.team:
+            users = [group for group in self._groups.configured if group.store == store.name]
+            is_sealed = bool(users) and all(group.sealed for group in users)
+            is_shared = not self.group.store and not self.group.sealed and not is_sealed
+            return self._store_serves(store.name, self.group) or is_shared
+        if self._project and self.is_joined(store, self._project):
+            return True
+        served = [key for key in self._registry.projects if self.is_joined(store, key)]
+        is_sealed = any(self._groups.of(name).sealed for name in [*store.matches, *served])
+        return not self.group.sealed and not is_sealed
+
     def is_joined(self, store: Store | None, project: str) -> bool:
         return store is not None and self._groups.fits(project, store.matches)
 
-    def suits_every_project(self, place: Place) -> bool:
+    def suits_every_project(self, memory: Memory) -> bool:
         """Whether a memory for everywhere applies in every group, sealed or with its own store."""
-        return not any(
-            group.store if place.store else group.sealed for group in self._groups.configured
-        )
+        has_rival = memory.place.store and any(group.store for group in self._groups.configured)
+        return not has_rival and not self.seals_named(memory)
 
     def hides_path_in(self, text: str) -> bool:
-        """Whether a warning or an error names a folder behind a seal, or something in one."""
-        if not self._groups.has_seals:
+        """Whether a warning or an error names a folder out of reach, or something in one."""
+        if not self.has_seals and self._access.reach != "near":
             return False
         from crossmem.projects.mentions import take_paths
 
@@ -72,35 +134,33 @@ class View:
         folders += [(path, self.sees_group(group)) for group in sealed for path in group.paths]
         hidden = {path for path, is_seen in folders if not is_seen}
         text = text.replace(f"~{os.sep}", self._machine.home + os.sep)
-        named = take_paths(text, sorted(dict(folders), key=len, reverse=True))[0]
-        return not hidden.isdisjoint(named)
+        return not hidden.isdisjoint(take_paths(text, sorted(dict(folders), key=len, reverse=True)))
 
-    def sees_store(self, store: Store) -> bool:
-        if self._unsealed:
-            return True
-        if not store.team:
-            users = [group for group in self._groups.configured if group.store == store.name]
-            is_sealed = bool(users) and all(group.sealed for group in users)
-            is_shared = not self._group.store and not self._group.sealed and not is_sealed
-            return self._store_serves(store.name, self._group) or is_shared
-        if self._project and self.is_joined(store, self._project):
-            return True
-        served = [key for key in self._registry.projects if self.is_joined(store, key)]
-        is_sealed = any(self._groups.of(name).sealed for name in [*store.matches, *served])
-        return not self._group.sealed and not is_sealed
-
-    def _decide(self, place: Place) -> bool:
+    def _is_near(self, place: Place) -> bool:
         if place.project is not None:
-            return self.sees_project(place.project)
-        if place.scope == "unplaced":
-            candidates = filter(None, place.candidates.split("\n"))
-            if self._group.sealed or any(map(self._groups.sealing, candidates)):
+            return self._is_near_project(place.project)
+        if place.team:
+            if not (self._project and self.is_joined(self._stores.get(place.store), self._project)):
                 return False
-            return not place.team or self._sees_store_named(place.store)
-        return self._sees_store_named(place.store) if place.store else not self._group.sealed
+        elif place.store and not self._store_serves(place.store, self.group):
+            return False
+        projects, groups = self._pointed_at(place)
+        return all(map(self._is_near_project, projects)) and all(map(self._is_near_group, groups))
 
-    def _sees_store_named(self, name: str) -> bool:
-        return name in self._stores and self.sees_store(self._stores[name])
+    def _is_near_project(self, project: str, checkout: Checkout | None = None) -> bool:
+        if self._is_near_group(self._group_of(project, checkout)):
+            return True
+        return self._groups.is_local(self._registry.current_key(project), checkout)
+
+    def _is_near_group(self, group: Group) -> bool:
+        return group == self.group or group.open
+
+    def _group_of(self, project: str, checkout: Checkout | None = None) -> Group:
+        return self._groups.of(self._registry.current_key(project), checkout)
+
+    def _pointed_at(self, place: Place) -> tuple[set[str], set[Group]]:
+        found = [self._groups.pointed_at(name) for name in place.candidates.split("\n") if name]
+        return {p for projects, _ in found for p in projects}, {g for _, own in found for g in own}
 
     def _store_serves(self, name: str, group: Group) -> bool:
         """A group has the store that it names, or else all those that no group names."""

@@ -18,7 +18,7 @@ _SCHEMA: dict[str, Any] = {
     "recall": {"budget": int},
     "semantic": {"model": str},
     "sync": {"background": bool},
-    "groups": {"*": {"remotes": list, "paths": list, "sealed": bool, "store": str}},
+    "groups": {"*": {"remotes": list, "paths": list, "sealed": bool, "open": bool, "store": str}},
     "sources": {"*": {"path": str, "project": str}},
 }
 _EXPECTED = {int: "a whole number", str: "text", bool: "true or false", list: "a list of texts"}
@@ -31,6 +31,7 @@ class Group(NamedTuple):
     paths: tuple[str, ...] = ()
     sealed: bool = False
     store: str | None = None
+    open: bool = False
 
 
 class SourceSetting(NamedTuple):
@@ -124,6 +125,8 @@ def _check_meaning(data: Mapping[str, Any]) -> None:
     for name, group in data.get("groups", {}).items():
         if not group.get("remotes") and not group.get("paths"):
             raise _SettingError(("groups", name), "needs `remotes` or `paths`")
+        if group.get("open") and group.get("sealed"):
+            raise _SettingError(("groups", name, "open"), "cannot be true for a sealed group")
         if not all(map(_is_anchored, group.get("paths", ()))):
             raise _SettingError(("groups", name, "paths"), "must start with ~, / or a drive")
     for name, source in data.get("sources", {}).items():

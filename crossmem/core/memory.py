@@ -13,6 +13,7 @@ TombstoneKind = Literal["forgotten", "purged", "promoted", "corrected"]
 
 EVERYWHERE = "everywhere"
 UNPLACED = "unplaced"
+GROUP = "group"
 SAVED, DOC = "saved", "doc"  # the sources that are no host: the stores, and projects' own files
 DEFAULT_IMPORTANCE = 50
 
@@ -51,6 +52,7 @@ class Place(NamedTuple):
     team: bool = False
     root: str = ""  # the host profile, checkout or store that it was found under
     candidates: str = ""  # if unplaced: projects, paths or folder names it may be from, one a line
+    for_group: bool = False  # it applies to every project in its project's group
 
     @property
     def is_doc(self) -> bool:
@@ -74,7 +76,9 @@ class Place(NamedTuple):
         return self._replace(scope="project", project=project)
 
     def unplaced(self, candidates: list[str]) -> "Place":
-        return self._replace(scope="unplaced", project=None, candidates="\n".join(candidates))
+        return self._replace(
+            scope="unplaced", project=None, candidates="\n".join(candidates).rstrip("\n")
+        )
 
 
 class Memory(NamedTuple):
@@ -132,6 +136,10 @@ class Memory(NamedTuple):
         return self.path, self.end_line or 0
 
     @property
+    def all_text(self) -> str:
+        return f"{self.section}\n{self.title}\n{self.summary}\n{self.subject}\n{self.text}"
+
+    @property
     def date(self) -> str:
         return time.strftime("%Y-%m-%d", time.gmtime(self.updated))
 
@@ -150,7 +158,7 @@ class Memory(NamedTuple):
             "id": self.id,
             "title": self.title,
             "text": self.text,
-            "scope": self.place.scope,
+            "scope": GROUP if self.place.for_group else self.place.scope,
             "project": self.place.project,
             "source": self.place.source,
             "path": self.path,

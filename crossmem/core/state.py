@@ -41,6 +41,7 @@ BACKUPS = StateFile("backups/*", "hosts' files as they were", _INSTALLED, "blank
 INSTALLED = StateFile("installed.json", "what `setup` put in each host", _INSTALLED)
 ENVIRONMENT = StateFile("environment.json", "the variables that move hosts' files", _INSTALLED)
 SYNCED = StateFile("synced.json", "ids and hashes of what `sync` wrote to each file", _INSTALLED)
+MACHINE = StateFile("machine.json", "a random name for the seals that it puts in stores", "no")
 KEPT = StateFile("kept.json", "hashes of the review findings that you kept")
 SEMANTIC = StateFile("semantic.json", "whether search by meaning is on")
 INDEX = StateFile("index.db*", "the search index", erasure="scrubs it")

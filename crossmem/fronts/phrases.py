@@ -9,7 +9,7 @@ from crossmem.operations.editing.forgetting import Forgotten
 from crossmem.operations.editing.saving import Saved
 from crossmem.operations.entities.connections import Relation, Summary
 from crossmem.operations.recall.entries import gist
-from crossmem.projects.repository import is_path, is_remote
+from crossmem.projects.addresses import is_path, is_remote
 
 _LISTED = 20
 
@@ -35,6 +35,8 @@ def initialised(project: str, sections: int) -> str:
 def where(memory: Memory) -> str:
     place = memory.place
     project = place.project or {"everywhere": "all projects", "unplaced": "no project"}[place.scope]
+    if place.for_group:
+        project = f"every project in the group of {project}"
     if memory.section:
         project += f", under “{memory.section}”"
     return f"{project}, in the {'team ' if place.team else ''}store {place.store}"
@@ -50,6 +52,8 @@ def saved(result: Saved, verb: str = "Saved") -> str:
     project = memory.place.project
     if project and not is_path(project) and not is_remote(project):
         said += f" No repository called {project} has been seen yet."
+    if result.is_hidden:
+        said += " It names a sealed project, so it is not shown here."
     if result.masked:
         said += f" Masked: {', '.join(result.masked)}."
     return said + unpushed(memory)

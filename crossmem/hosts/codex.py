@@ -52,7 +52,11 @@ class CodexMemory:
         # The summary, the raw memories and the rollouts only restate these.
         memories = os.path.join(root, "memories")
         yield Folder(memories, "project", only=("MEMORY.md",), label="codex")
-        yield Folder(os.path.join(memories, "extensions", "ad_hoc", "notes"), "everywhere")
+        yield Folder(
+            os.path.join(memories, "extensions", "ad_hoc", "notes"),
+            "everywhere",
+            moved_by_name="file",
+        )
         yield Folder(root, "everywhere", only=(os.path.basename(_instructions(root)),))
 
     def read(self, file: File) -> Iterator[Item]:

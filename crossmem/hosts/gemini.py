@@ -55,7 +55,9 @@ class GeminiMemory:
                 yield _project_folder(os.path.join(project, "memory"), project, base)
         for project in subfolders(os.path.join(root, "memory")):
             yield _project_folder(project, project, root)
-        yield Folder(root, "everywhere", only=tuple({"GEMINI.md", *_instruction_names(root)}))
+        # Gemini CLI saves facts among the user's instructions, and nothing tells them apart.
+        names = tuple({"GEMINI.md", *_instruction_names(root)})
+        yield Folder(root, "everywhere", only=names, moved_by_name="record")
 
     def read(self, file: File) -> Iterable[Item]:
         if file.name.startswith("skills/") or file.name.endswith("SKILL.md"):

@@ -72,7 +72,7 @@ class VSCodeMemory:
                     label=os.path.basename(workspace),
                 )
         for memories in _memory_folders(os.path.join(root, "globalStorage")):
-            yield Folder(memories, "everywhere", suffixes=_SUFFIXES)
+            yield Folder(memories, "everywhere", suffixes=_SUFFIXES, moved_by_name="record")
 
     def read(self, file: File) -> Iterable[Item]:
         if not file.name.lower().endswith(".json"):

@@ -22,10 +22,15 @@ _BM25 = "bm25(fts, 4.0, 0.7, 1.0)"  # the weights of head, extra and text
 class Reader:
     """Word counts and row numbers cover the whole index. Only `at_rows` turns a row into text."""
 
-    def __init__(self, database: Database, sees: Callable[[Place], bool] = lambda _: True) -> None:
+    def __init__(
+        self,
+        database: Database,
+        sees: Callable[[Place], bool] = lambda _: True,
+        shows: Callable[[Memory], bool] = lambda _: True,
+    ) -> None:
         self._database, self._ask, self._column = database, database.ask, database.column
         self._sees = self._admits = sees
-        self._min_importance = 0
+        self._shows, self._min_importance = shows, 0
 
     @classmethod
     def empty(cls) -> "Reader":
@@ -36,7 +41,7 @@ class Reader:
 
     def narrowed(self, wanted: Callable[[Place], bool], min_importance: int = 0) -> "Reader":
         """A reader that gives fewer memories; none gives more."""
-        reader = Reader(self._database, self._sees)
+        reader = Reader(self._database, self._sees, self._shows)
         reader._admits = cache(lambda place: self._admits(place) and wanted(place))
         reader._min_importance = max(min_importance, self._min_importance)
         return reader
@@ -58,6 +63,10 @@ class Reader:
     def with_id(self, memory_id: str, *, hidden_too: bool = False) -> list[Memory]:
         return list(self._memories("WHERE m.id = ?", memory_id, hidden_too=hidden_too))
 
+    def just_written(self, memory_id: str) -> list[Memory]:
+        """Its writer knows the text already, so it comes back even if it names a sealed project."""
+        return Reader(self._database, self._sees).with_id(memory_id, hidden_too=True)
+
     def with_hashes(self, hashes: Iterable[str], *, hidden_too: bool = False) -> list[Memory]:
         return list(self._memories(f"WHERE m.hash IN {CHOSEN}", hashes, hidden_too=hidden_too))
 
@@ -67,8 +76,10 @@ class Reader:
 
     def originals(self, correction: Memory) -> list[Memory]:
         """What a correction stands in for, as it reads now."""
-        where, reader = "WHERE m.id = ? AND NOT m.managed", Reader(self._database, self._sees)
-        return list(reader._memories(where, correction.id, hidden_too=True))
+        reader = Reader(self._database, self._sees, self._shows)
+        return list(
+            reader._memories("WHERE m.id = ? AND NOT m.managed", correction.id, hidden_too=True)
+        )
 
     def at_rows(self, rows: list[int], limit: int | None = None) -> list[Memory]:
         if limit:  # leave the texts of the others unread
@@ -82,6 +93,9 @@ class Reader:
 
     def for_everywhere(self) -> list[Memory]:
         return list(self._memories("WHERE m.project IS NULL AND m.scope = 'everywhere'"))
+
+    def for_groups(self) -> list[Memory]:
+        return list(self._memories("WHERE m.for_group"))
 
     def linking_to(self, targets: Iterable[str]) -> list[Memory]:
         where = f"WHERE m.row IN (SELECT row FROM links WHERE target IN {CHOSEN})"
@@ -116,10 +130,10 @@ class Reader:
     def counts(self) -> dict[Place, int]:
         return {place: count for place, count in self._counts() if self._admits(place)}
 
-    def count_hidden(self, among: Callable[[Place], bool]) -> int:
-        return sum(
-            count for place, count in self._counts() if not self._sees(place) and among(place)
-        )
+    def count_hidden(
+        self, among: Callable[[Place], bool], rows: Collection[int] | None = None
+    ) -> int:
+        return sum(n for place, n in self._counts(rows) if not self._sees(place) and among(place))
 
     def size(self) -> int:
         return int(self._column("SELECT count(*) FROM memories")[0])
@@ -199,9 +213,12 @@ class Reader:
         finally:
             sql.execute("DROP TABLE temp.texts")
 
-    def _counts(self) -> Iterator[tuple[Place, int]]:
-        query = f"SELECT {_PLACE}, count(*) FROM shown m GROUP BY {', '.join(Place._fields)}"
-        return ((_place(place), count) for place, count in self._ask(query))
+    def _counts(self, rows: Collection[int] | None = None) -> Iterator[tuple[Place, int]]:
+        where, values = ("", ()) if rows is None else (f"WHERE row IN {CHOSEN}", (rows,))
+        query = (
+            f"SELECT {_PLACE}, count(*) FROM shown m {where} GROUP BY {', '.join(Place._fields)}"
+        )
+        return ((_place(place), count) for place, count in self._ask(query, *values))
 
     def _fingerprints(self, column: str, chosen: Iterable[int | str]) -> dict[int, str]:
         where = f"{column} IN {CHOSEN} AND importance >= ?"
@@ -214,7 +231,8 @@ class Reader:
         for place, row, path, *stored in self._ask(query, *values):
             fields = dict(zip(_FIELDS, stored, strict=True))
             memory = Memory(place=_place(place), row=row, path=path, **fields)
-            if self._admits(memory.place) and memory.importance >= self._min_importance:
+            is_wanted = self._admits(memory.place) and memory.importance >= self._min_importance
+            if is_wanted and self._shows(memory):
                 yield self._marked(memory) if memory.corrects and memory.managed else memory
 
     def _marked(self, correction: Memory) -> Memory:
@@ -226,4 +244,4 @@ class Reader:
 @lru_cache(maxsize=10_000)
 def _place(fields: str) -> Place:
     place = Place(*json.loads(fields))
-    return place._replace(team=bool(place.team))
+    return place._replace(team=bool(place.team), for_group=bool(place.for_group))

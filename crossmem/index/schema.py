@@ -2,7 +2,7 @@
 
 from crossmem.core.memory import FRONT_MATTER
 
-VERSION = 3
+VERSION = 4
 
 TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
 
@@ -46,6 +46,7 @@ CREATE TABLE memories (
     team INTEGER NOT NULL,
     root TEXT NOT NULL,
     candidates TEXT NOT NULL,
+    for_group INTEGER NOT NULL,
     managed INTEGER NOT NULL,
     importance INTEGER NOT NULL,
     updated REAL NOT NULL,
@@ -58,6 +59,7 @@ CREATE INDEX memories_by_id ON memories (id);
 CREATE INDEX memories_by_hash ON memories (hash);
 CREATE INDEX memories_by_fingerprint ON memories (fingerprint);
 CREATE INDEX memories_by_project ON memories (project, scope);
+CREATE INDEX memories_for_groups ON memories (project) WHERE for_group;
 CREATE INDEX portable_memories ON memories (importance, updated) WHERE portable;
 CREATE TABLE contents (
     row INTEGER PRIMARY KEY,

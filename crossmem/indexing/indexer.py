@@ -12,6 +12,7 @@ from crossmem.index.writer import Writer
 from crossmem.indexing.driver import Progress, Refresh, Report
 from crossmem.indexing.resources import Resources
 from crossmem.indexing.sources import Scan, Source, all_ingesters, concerns, store_ingesters
+from crossmem.stores.store import Store
 
 
 class Indexer:
@@ -58,7 +59,26 @@ class Indexer:
     def revision(self) -> object:
         """Changes with the settings, the projects, and any process's write to the index."""
         own = self._resources
-        return self._writer.revision(), own.registry.stamp(), own.config, own.stores
+        return (
+            self._writer.revision(),
+            own.registry.stamp(),
+            own.config,
+            own.groups.configured,
+            own.stores,
+        )
+
+    def prepare_to_sync(self, store: Store, unpushed: list[str]) -> None:
+        from crossmem.indexing import sealed_saves
+
+        sealed_saves.hold_back(self._resources, store, unpushed)
+        self.refresh_stores()
+        sealed_saves.publish(self._resources, store)
+
+    def release_saves(self, projects: list[str]) -> None:
+        from crossmem.indexing import sealed_saves
+
+        sealed_saves.release(self._resources, projects)
+        self.refresh_stores()
 
     def clear(self) -> None:
         self._database.start_afresh()

@@ -2,24 +2,20 @@
 
 import os
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cached_property
-from typing import TYPE_CHECKING
 
-from crossmem.core.memory import EVERYWHERE, UNPLACED, Place
+from crossmem.core.memory import EVERYWHERE, GROUP, UNPLACED, Place
 from crossmem.hosts import HOST_SOURCES
 from crossmem.hosts.vscode import REMOTE_FOLDER
 from crossmem.indexing.resources import Resources
 from crossmem.indexing.sources import Source
-from crossmem.ingesters import Record
+from crossmem.ingesters import File, Record
 from crossmem.ingesters.notes import list_items
 from crossmem.projects import repository
+from crossmem.projects.addresses import is_path, project_key
 from crossmem.projects.registry import Placement, place_of
-from crossmem.projects.repository import is_path, project_key
-
-if TYPE_CHECKING:
-    from crossmem.projects.mentions import Mentions
+from crossmem.projects.repository import Checkout
 
 
 def _checksum(*values: object) -> int:
@@ -40,7 +36,8 @@ class Placer:
         if source.is_docs:
             return _checksum(self._registry.checkouts[source.root]["project"])
         if source.store is None and placement and placement["project"]:
-            return _checksum(placement["project"], source.folder.project)
+            renames = self._registry.renames_stamp() if "kept" in placement else 0
+            return _checksum(placement["project"], source.folder.project, renames)
         is_settled = source.store or source.folder.scope == "everywhere"
         return (
             self.record_context(source)
@@ -53,7 +50,11 @@ class Placer:
         if source.store:
             joined = self.stamp if any(map(is_path, source.store.matches)) else 0
             return _checksum(self._registry.renames_stamp(), source.store, joined)
-        return self.stamp if self._uses_mentions(source) or _is_mixed(source) else 0
+        placement = self._registry.placements.get(source.folder.path)
+        is_unplaced = placement is not None and placement["project"] is None
+        if is_unplaced or source.folder.scope == "unplaced" or _is_global(source):
+            return self.stamp ^ _checksum(self._resources.groups.configured)
+        return 0
 
     def needs_settling(self, source: Source) -> bool:
         return source.folder.scope != "everywhere" and not source.is_docs
@@ -93,34 +94,34 @@ class Placer:
         if name in placement.get("kept", {}):
             project, modified = placement["kept"][name]
             project = self._registry.current_key(project)
-            if _modification_times(source.folder.path, [name]).get(name) == modified:
+            is_unchanged = _modification_times(source.folder.path, [name]).get(name) == modified
+            if is_unchanged or project == placement["project"]:
                 return place.moved_to(project)
             # Edited after the folder changed projects, so it may be about either.
             return place.unplaced([source.folder.label, project, placement["project"] or ""])
         return place_of(placement, place)
 
-    def divided(self, source: Source, record: Record) -> list[Record]:
-        """Split a global list, so that only the bullet that names a project moves to it."""
-        if source.folder.scope != "everywhere" or not self._uses_mentions(source):
-            return [record]
-        items = list_items(record)
-        lead = "" if record.text.startswith(("- ", "* ", "+ ")) else items[0].text
-        is_all_about_it = self._mentions.projects_in(f"{record.section}\n{lead}")
-        return (
-            items if not is_all_about_it and self._mentions.projects_in(record.text) else [record]
-        )
+    def of_text(self, source: Source, place: Place, file: File) -> Place:
+        is_one_note = source.folder.moved_by_name == "file"
+        return self._by_name(source, place, f"{file.name}\n{file.text}") if is_one_note else place
 
-    def of_record(self, source: Source, place: Place, record: Record) -> Place:
+    def divided(self, source: Source, record: Record) -> list[Record]:
+        """Split a global list, so that only the bullet that names a project is moved or sealed."""
+        if not _is_global(source) or source.folder.moved_by_name == "file":
+            return [record]
+        items, named = list_items(record), self._resources.mentions().projects_in
+        lead = "" if record.text.startswith(("- ", "* ", "+ ")) else items[0].text
+        return items if named(record.text) and not named(f"{record.section}\n{lead}") else [record]
+
+    def of_record(self, source: Source, place: Place, name: str, record: Record) -> Place:
         if source.store:
-            return self._of_saved(source, place, record.details.get("project", EVERYWHERE))
-        if record.written_in:
-            return self._of_block(source, place, *record.written_in)
-        if self._uses_mentions(source) and place.project is None:
-            named = self._mentions.projects_in(f"{record.section}\n{record.title}\n{record.text}")
-            if len(named) == 1 and place.scope == "everywhere":
-                return place.moved_to(named.pop())
-            if named:
-                return place.unplaced([source.folder.label, *sorted(named)])
+            place = self._of_saved(source, place, record.details)
+        elif record.written_in:
+            place = self._of_block(source, place, *record.written_in)
+        if place.scope == "unplaced" or source.folder.moved_by_name == "record":
+            return self._by_name(
+                source, place, f"{name}\n{record.section}\n{record.title}\n{record.text}"
+            )
         return place
 
     def project_of_store_entry(self, key: str | None) -> str | None:
@@ -128,10 +129,15 @@ class Placer:
             return None
         return self._registry.current_key(project_key(key))
 
-    def _of_saved(self, source: Source, place: Place, key: str) -> Place:
+    def _of_saved(self, source: Source, place: Place, fields: Mapping[str, str]) -> Place:
+        key = fields.get("project", EVERYWHERE)
         project = self.project_of_store_entry(key)
         if project is None:
-            return place if key.lower() == EVERYWHERE else place.unplaced([place.store])
+            return (
+                place
+                if key.lower() == EVERYWHERE
+                else place.unplaced([place.store, *fields.get("candidates", "").split(" | ")])
+            )
         # A team store speaks only for the projects that it was joined for.
         if (
             source.store
@@ -139,7 +145,9 @@ class Placer:
             and not self._resources.groups.fits(project, source.store.matches)
         ):
             return place.unplaced([project])
-        return place.moved_to(self._registry.introduce(project))
+        upstream = None if place.team else self.project_of_store_entry(fields.get("upstream"))
+        place = place.moved_to(self._registry.introduce(project, upstream))
+        return place._replace(for_group=fields.get("scope") == GROUP)
 
     def _of_block(self, source: Source, place: Place, block: str, path: str) -> Place:
         key = f"{source.folder.path}#{block}#{path}"
@@ -167,30 +175,38 @@ class Placer:
         """When a path passes to another project, the notes written until then stay behind."""
         kept = {name: pin for name, pin in earlier.get("kept", {}).items() if name in times}
         old = earlier["project"]
-        if old and old != now["project"]:
-            checkouts = (repository.find(path, self._resources.machine.home) for path in paths)
-            born = max((checkout.born_ns for checkout in checkouts if checkout), default=0)
+        # Claude Code's folder for a submodule was always the submodule's.
+        if old and old != now["project"] and not any(map(repository.is_in_submodule_store, paths)):
+            checkouts = list(filter(None, map(self._registry.find, paths)))
+            born = max((checkout.born_ns for checkout in checkouts), default=0)
+            repointed = max(
+                (self._repointed_at(checkout, old) for checkout in checkouts), default=0
+            )
             for name, modified in times.items():
                 if modified <= earlier["seen_ns"] or modified < born:
                     kept.setdefault(name, (old, modified))
+                elif modified < repointed:  # it may be from before the change, or from after it
+                    kept.setdefault(name, (old, 0))
         return kept
 
-    def _uses_mentions(self, source: Source) -> bool:
-        if source.folder.scope == "unplaced":  # it stays unplaced, but may become sealed
-            return self._resources.groups.has_seals
-        return source.folder.scope == "everywhere" and source.ingester.name in HOST_SOURCES
+    def _repointed_at(self, checkout: Checkout, old: str) -> int:
+        """The latest time at which a checkout can have stopped being the project `old`."""
+        was_old = bool(
+            (seen := self._registry.checkouts.get(checkout.root)) and seen.get("previous") == old
+        )
+        return _modification_times(checkout.git_folder, ["config"] * was_old).get("config", 0)
 
-    @cached_property
-    def _mentions(self) -> "Mentions":
-        from crossmem.projects.mentions import Mentions
-        from crossmem.text.common import is_common
+    def _by_name(self, source: Source, place: Place, text: str) -> Place:
+        """An unplaced text stays unplaced, but the projects that it names decide who sees it."""
+        named = sorted(self._resources.mentions().projects_in(text))
+        if place.scope == "everywhere" and len(named) == 1 and named[0] in self._registry.projects:
+            return place.moved_to(named[0])
+        earlier = place.candidates or source.folder.label
+        return place.unplaced([earlier, *named]) if named else place
 
-        return Mentions(self._registry, self._resources.machine, is_common)
 
-
-def _is_mixed(source: Source) -> bool:
-    folder = source.folder
-    return folder.scope == "project" and not folder.locate and not folder.project
+def _is_global(source: Source) -> bool:
+    return source.folder.scope == "everywhere" and source.ingester.name in HOST_SOURCES
 
 
 def _modification_times(folder: str, names: Iterable[str]) -> dict[str, int]:

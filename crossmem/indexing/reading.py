@@ -53,7 +53,11 @@ class FileReader:
                 raise CrossmemError(f"over the limit of {limits.FILE_LINES:,} lines")
             masked, found = secrets.mask(text)
             update.annotations.extend(("secret", rule) for rule in found)
-            items = list(source.ingester.read(File(path, name, masked)))
+            file = File(path, name, masked)
+            items, place = (
+                list(source.ingester.read(file)),
+                self._placer.of_text(source, place, file),
+            )
             return self._with_items(update, source, place, items, status.st_mtime)
         except FileNotFoundError:
             return update._replace(stamp=None)
@@ -109,7 +113,7 @@ class FileReader:
             id=own_id or id_from(origin, content),
             title=record.title[:_LONGEST_LABEL],
             text=record.text,
-            place=self._placer.of_record(source, place, record),
+            place=self._placer.of_record(source, place, file.name, record),
             path=file.path,
             section=record.section[:_LONGEST_LABEL],
             updated=modified if record.updated is None else record.updated,

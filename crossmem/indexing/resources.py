@@ -1,5 +1,7 @@
 """What a process has open. It is the same for every caller, and hides nothing."""
 
+from typing import TYPE_CHECKING
+
 from crossmem.core import config
 from crossmem.core.machine import Machine
 from crossmem.core.state import INDEX, VECTORS
@@ -9,7 +11,10 @@ from crossmem.index.reader import Reader
 from crossmem.index.vectors import Vectors
 from crossmem.projects.groups import Groups
 from crossmem.projects.registry import Registry
-from crossmem.stores import store
+from crossmem.stores import seals, store
+
+if TYPE_CHECKING:
+    from crossmem.projects.mentions import Mentions
 
 
 class Resources:
@@ -24,10 +29,22 @@ class Resources:
         """Catch up with other processes. It comes before each use."""
         self.machine, self.config, self.stores = machine, config.load(machine), store.load(machine)
         self.registry.reload()
-        self.groups = Groups(self.config.groups, self.registry, machine)
+        travelled = seals.read_others(machine, self.stores.values())
+        self.groups = Groups((*self.config.groups, *travelled), self.registry, machine)
+        self._mentions: tuple[int, Mentions] | None = None
         self.warnings: dict[str, str] = {}  # each with the file that it is about, if any
         for database in self._databases():
             database.release_if_outdated()
+
+    def mentions(self) -> "Mentions":
+        from crossmem.projects.mentions import Mentions
+
+        if self._mentions is None or self._mentions[0] != self.registry.generation:
+            self._mentions = (
+                self.registry.generation,
+                Mentions(self.registry, self.groups, self.machine),
+            )
+        return self._mentions[1]
 
     def vectors(self, model_key: str = "") -> Vectors:
         """Leave the key out to work on the vectors of all models."""

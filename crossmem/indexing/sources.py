@@ -10,7 +10,7 @@ from crossmem.indexing.resources import Resources
 from crossmem.ingesters import Folder, Ingester, plugins
 from crossmem.ingesters.configured import ConfiguredSource
 from crossmem.ingesters.docs import Docs
-from crossmem.projects import repository
+from crossmem.projects.addresses import short_name
 from crossmem.projects.registry import Registry
 from crossmem.stores.ingester import StoreIngester
 from crossmem.stores.store import Store
@@ -86,7 +86,7 @@ def concerns(registry: Registry, project: str | None) -> Callable[[Source], bool
     """Picks the folders that may hold memories for a project, without looking inside any."""
     known = registry.projects.get(project or "")
     paths = set(known["paths"] if known else ())
-    names = {words.slug(repository.short_name(path)) for path in paths}
+    names = {words.slug(short_name(path)) for path in paths}
 
     def is_concerned(source: Source) -> bool:
         folder = source.folder

@@ -25,6 +25,8 @@ class Folder(NamedTuple):
     suffixes: tuple[str, ...] = MARKDOWN  # of the files to read in subfolders
     confined: bool = False  # other people wrote it: follow no symlink that leaves it
     label: str = ""  # what `-p` finds the notes by while they are unplaced
+    # For the scope "everywhere": what moves to a project if it names one, a record or its file.
+    moved_by_name: Literal["nothing", "record", "file"] = "nothing"
 
 
 class File(NamedTuple):

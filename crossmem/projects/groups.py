@@ -4,11 +4,13 @@ import os
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import cache
 
 from crossmem.core.config import Group
 from crossmem.core.machine import Machine
+from crossmem.projects.addresses import canonical, is_path, is_remote, normalise_remote, owner_of
 from crossmem.projects.registry import Registry
-from crossmem.projects.repository import Checkout, is_path, is_remote, normalise_remote
+from crossmem.projects.repository import Checkout
 
 
 class Groups:
@@ -23,49 +25,100 @@ class Groups:
             for group in sorted(configured, key=lambda group: not group.sealed)
         ]
         self.has_seals = any(group.sealed for group in self.configured)
-        self._found: dict[tuple[str, ...], Group] = {}
+        self._generation = -1
+        self._found: dict[str, Group] = {}
+        self._forges: set[str] = set()
+        self._repointed: dict[str, str] = {}
 
     def of(self, project: str, checkout: Checkout | None = None) -> Group:
-        """The registry may not have seen `checkout` yet, or not with its present remote."""
-        names = self._registry.addresses_of(project)
+        """The registry may not have seen `checkout` yet, or not with its present remotes."""
+        registry = self._registry
+        if self._generation != registry.generation:
+            self._generation, self._found = registry.generation, {}
+            self._forges, self._repointed = registry.forges(), registry.repointed()
         if checkout:
-            names += filter(None, (checkout.root, checkout.remote))
-        key = tuple(names)
-        if key not in self._found:
-            default = project.rpartition("/")[0] if is_remote(project) else project
-            self._found[key] = self._claiming(names) or Group(default)
-        return self._found[key]
+            return self._decide(project, checkout)
+        if project not in self._found:
+            self._found[project] = Group(project)  # ends a circle of forks
+            self._found[project] = self._decide(project, None)
+        return self._found[project]
+
+    def is_local(self, project: str, checkout: Checkout | None = None) -> bool:
+        """Whether it is the user's own work: it has no network remote, and no group claims it."""
+        remotes = [*self._registry.remotes_of(project), *([checkout.remotes] if checkout else [])]
+        is_networked = is_remote(project) or any(own.addresses or own.unknown for own in remotes)
+        return not is_networked and self.of(project, checkout) == Group(project)
 
     def fits(self, project: str, patterns: tuple[str, ...]) -> bool:
-        return any(matches(name, patterns) for name in self._registry.addresses_of(project))
+        return any(matches(name, patterns) for name in self._names(project, patterns, None))
 
-    def _claiming(self, names: list[str]) -> Group | None:
-        """The configured group with a pattern for one of these remotes or paths."""
-        for group in self.configured:
-            if any(
-                matches(name, group.paths if is_path(name) else group.remotes) for name in names
-            ):
-                return group
-        return None
-
-    def sealing(self, candidate: str) -> Group | None:
-        """The sealed group that an unplaced memory may belong to.
+    def pointed_at(self, candidate: str) -> tuple[set[str], set[Group]]:
+        """The projects and the configured groups that an unplaced memory may belong to.
 
         `candidate` is a project, a path, or a folder name that a host made from a path.
         """
-        group = self.of(self._registry.current_key(candidate))
-        if group.sealed:
-            return group
-        for group in filter(lambda group: group.sealed, self.configured):
-            checkouts = self._registry.checkouts.items()
-            paths = [
-                *group.paths,
-                *(path for path, seen in checkouts if self.of(seen["project"]) == group),
-            ]
-            encoded = [re.sub(r"[^a-z0-9*?]", "-", path.lower()) for path in paths]
-            if matches(candidate, [*paths, *encoded, *(f"{path}-*" for path in encoded)]):
+        key, sightings = self._registry.current_key(candidate), self._registry.checkouts.items()
+        projects = {key} if is_remote(key) or key in self._registry.projects else set()
+        projects |= {seen["project"] for path, seen in sightings if _is_under(candidate, path)}
+        return projects, {
+            g for g in self.configured if any(_is_under(candidate, p) for p in g.paths)
+        }
+
+    def _decide(self, project: str, checkout: Checkout | None) -> Group:
+        registry = self._registry
+        upstream = (checkout and checkout.remotes.upstream) or registry.upstream_of(project)
+        if self.has_seals and (sealed := self._sealing(project, upstream, checkout)):
+            return sealed
+        for group in self.configured:
+            if _claims(group, self._names(project, group.remotes, checkout)):
                 return group
-        return None
+        if upstream and registry.current_key(upstream) != project:
+            return self.of(registry.current_key(upstream))
+        forges = self._forges.union(checkout.remotes.forges) if checkout else self._forges
+        return Group(owner_of(upstream or project, forges) or project)
+
+    def _sealing(
+        self, project: str, upstream: str | None, checkout: Checkout | None
+    ) -> Group | None:
+        """A seal takes a project by any of its paths and remotes."""
+        remotes = [*self._registry.remotes_of(project), *([checkout.remotes] if checkout else [])]
+        names = [
+            *self._registry.addresses_of(project),
+            *filter(None, (upstream, checkout and checkout.root)),
+        ]
+        names += [address for own in remotes for address in (*own.addresses, *own.spellings)]
+        seals = [group for group in self.configured if group.sealed]
+        if claiming := next((group for group in seals if _claims(group, names)), None):
+            return claiming
+        # These may belong behind a seal, so they are hidden from both sides until that is known.
+        is_unknown = any(own.unknown for own in remotes) and any(group.remotes for group in seals)
+        successor = self._repointed.get(project)
+        is_in_doubt = is_unknown or (successor and self.of(successor).sealed)
+        return Group(project, sealed=True) if is_in_doubt else None
+
+    def _names(
+        self, project: str, patterns: tuple[str, ...], checkout: Checkout | None
+    ) -> list[str]:
+        """A fork goes by its upstream, unless a pattern is its very key."""
+        names = self._registry.addresses_of(project) + ([checkout.root] if checkout else [])
+        upstream = (checkout and checkout.remotes.upstream) or self._registry.upstream_of(project)
+        if upstream is None:
+            return names
+        return [upstream, *(name for name in names if is_path(name) or name in patterns)]
+
+
+def _claims(group: Group, names: list[str]) -> bool:
+    return any(matches(name, group.paths if is_path(name) else group.remotes) for name in names)
+
+
+def _is_under(candidate: str, path: str) -> bool:
+    return matches(candidate, _spellings(path))
+
+
+@cache
+def _spellings(path: str) -> tuple[str, ...]:
+    encoded = re.sub(r"[^a-z0-9*?]", "-", path.lower())
+    return path, encoded, f"{encoded}-*"
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
@@ -76,6 +129,9 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
         if "*" not in pattern and "?" not in pattern:
             if name == pattern or name.startswith(pattern + "/"):
                 return True
+        elif pattern[-1] == "*" and not set(pattern[:-1]) & set("*?["):  # needs no compiling
+            if name.startswith(pattern[:-1]):
+                return True
         elif fnmatchcase(name, pattern) or fnmatchcase(name, pattern + "/*"):
             return True
     return False
@@ -83,10 +139,14 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
 
 def remote_pattern(pattern: str) -> str:
     """A pattern may be written as any form of remote URL."""
-    return _without_wild_end(normalise_remote(pattern) or pattern.lower().removesuffix(".git"))
+    return _without_wild_end(
+        normalise_remote(pattern) or canonical(pattern.lower().removesuffix(".git"))
+    )
 
 
 def _path_pattern(pattern: str, machine: Machine) -> str:
+    if is_path(pattern) and not os.path.isabs(pattern):
+        return pattern  # of a machine with another kind of paths
     return os.path.realpath(machine.expand(_without_wild_end(pattern) or "/"))
 
 

@@ -1,46 +1,77 @@
-"""Finding the known projects that a note names, by path or by a distinctive name."""
+"""Finding the projects that a text names: by path, by remote, or by a distinctive name."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from functools import cached_property
 
+from crossmem.core.config import Group
 from crossmem.core.machine import Machine
+from crossmem.projects.addresses import is_path, is_remote
+from crossmem.projects.groups import Groups
 from crossmem.projects.registry import Registry
-from crossmem.projects.repository import is_remote
-
-_SHORTEST_NAME = 4
+from crossmem.text.common import is_distinctive
 
 
-def take_paths(text: str, longest_first: Iterable[str]) -> tuple[list[str], str]:
-    """The paths that `text` names, not counting a folder above one, and the rest of the text."""
+def take_paths(text: str, longest_first: Iterable[str]) -> list[str]:
+    """The paths or names in `text`, not counting one that is only part of a longer one."""
     found = []
     for path in longest_first:
         if path in text:
-            text, count = re.subn(rf"(?<![\w-]){re.escape(path)}(?![\w-])", " ", text)
+            edge = r"[\w-]" if "/" in path else "[a-z0-9]"  # a name also counts in `name-api`
+            text, count = re.subn(rf"(?a)(?<!{edge}){re.escape(path)}(?!{edge})", " ", text)
             found += [path] if count else []
-    return found, text
+    return found
 
 
 class Mentions:
-    def __init__(
-        self, registry: Registry, machine: Machine, is_common: Callable[[str], bool]
-    ) -> None:
-        self._names: dict[str, set[str]] = {}
-        self._paths: dict[str, str] = {}
-        for key in registry.projects:
-            for name in registry.names_of(key):
-                if len(name) >= _SHORTEST_NAME and not is_common(name):
-                    self._names.setdefault(name, set()).add(key)
-            if is_remote(key):
-                self._paths["/".join(key.split("/")[-2:])] = key
-        for path, sighting in registry.checkouts.items():
-            for spelling in (path, machine.abbreviate(path)):
-                self._paths[spelling.replace("\\", "/").lower()] = sighting["project"]
-        self._longest_first = sorted(self._paths, key=len, reverse=True)
+    """A seal's own patterns count as projects, so that one with no clone here is found too."""
 
-    def projects_in(self, text: str) -> set[str]:
-        text = text.replace("\\", "/").lower()
-        paths, text = take_paths(text, self._longest_first if "/" in text else ())
-        found = {self._paths[path] for path in paths}
-        for word in set(re.findall(r"[\w.-]+", text)):
-            found |= self._names.get(word.strip(".-_"), set())
-        return found
+    def __init__(self, registry: Registry, groups: Groups, machine: Machine) -> None:
+        self._registry, self._groups, self._machine = registry, groups, machine
+
+    def projects_in(self, text: str, own: str | None = None) -> set[str]:
+        """A name that the project `own` has too is taken to mean that one."""
+        holders = (self._all[name] for name in take_paths(_plain(text), self._all))
+        return {key for keys in holders if own not in keys for key in keys}
+
+    def seals_in(self, text: str, own: str | None = None) -> set[Group]:
+        plain = _plain(text)
+        if not any(name in plain for name in self._sealed):  # quick, as a hook asks it often
+            return set()
+        return {
+            group for group in map(self._groups.of, self.projects_in(text, own)) if group.sealed
+        }
+
+    @cached_property
+    def _all(self) -> dict[str, set[str]]:
+        return self._spellings(self._registry.projects)
+
+    @cached_property
+    def _sealed(self) -> dict[str, set[str]]:
+        return self._spellings(
+            key for key in self._registry.projects if self._groups.of(key).sealed
+        )
+
+    def _spellings(self, projects: Iterable[str]) -> dict[str, set[str]]:
+        """The longest first, each with the projects that it may mean."""
+        registry, found = self._registry, dict[str, set[str]]()
+        seals = (group for group in self._groups.configured if group.sealed)
+        patterns = [p for group in seals for p in (*group.remotes, *group.paths) if "*" not in p]
+        for key in [*projects, *patterns]:
+            paths = [p for p in registry.addresses_of(key) if is_path(p) and self._is_at(p, key)]
+            remotes = list(filter(is_remote, registry.addresses_of(key)))
+            spellings = [*paths, *map(self._machine.abbreviate, paths), *remotes]
+            if key in registry.projects:
+                spellings += ["/".join(remote.split("/")[-2:]) for remote in remotes]
+                spellings += filter(is_distinctive, registry.names_of(key))
+            for spelling in spellings:
+                found.setdefault(_plain(spelling), set()).add(key)
+        return dict(sorted(found.items(), key=lambda item: -len(item[0])))
+
+    def _is_at(self, path: str, key: str) -> bool:
+        sighting = self._registry.checkouts.get(path)
+        return sighting is None or sighting["project"] == key
+
+
+def _plain(text: str) -> str:
+    return text.lower().replace("\\", "/").replace(":", "/")

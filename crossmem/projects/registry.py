@@ -7,19 +7,22 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import NotRequired, TypedDict
+from functools import cache
+from typing import Any, NotRequired, TypedDict
 
 from crossmem.core import files
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Place
 from crossmem.core.state import PROJECTS
 from crossmem.projects import repository
-from crossmem.projects.repository import Checkout, is_path, is_remote, short_name
+from crossmem.projects.addresses import canonical, is_path, is_remote, owner_of, short_name
+from crossmem.projects.repository import Checkout, Remotes
 
 
 class Project(TypedDict):
     paths: list[str]
     former: list[str]  # earlier keys, oldest first; stores may still use them
+    upstream: NotRequired[str]  # for a fork with no checkout here, as its saved memories say
 
 
 class Sighting(TypedDict):
@@ -29,6 +32,8 @@ class Sighting(TypedDict):
     marks: list[str]
     history: str | None
     visited: bool  # crossmem has run there, so its docs are indexed
+    remotes: NotRequired[dict[str, Any]]  # the fields of `Remotes`
+    previous: NotRequired[str]  # the project that it was, before it was pointed at another owner
 
 
 class Placement(TypedDict):
@@ -39,6 +44,7 @@ class Placement(TypedDict):
     linked: NotRequired[bool]  # set by the user, and never revised
 
 
+_SAVED_TOGETHER = 50  # checkouts, so that a hook that runs out of time keeps its progress
 _NOWHERE = Place("unplaced", None, "")
 
 
@@ -55,6 +61,7 @@ class Registry:
         self._timeout = timeout
         self._loaded: tuple[int, int, int] | None = None
         self._editing = False
+        self.generation = 0  # changes whenever anything in it may have
         self.projects: dict[str, Project] = {}
         self.checkouts: dict[str, Sighting] = {}
         self.placements: dict[str, Placement] = {}
@@ -69,6 +76,7 @@ class Registry:
             self.checkouts = state.get("checkouts", {})
             self.placements = state.get("placements", {})
             self._loaded = version
+            self.generation += 1
             self._index_renames()
 
     @contextmanager
@@ -76,6 +84,7 @@ class Registry:
         """Unless `required`, a change that cannot be saved still holds for this process."""
         if self._editing:
             yield
+            self.generation += 1
             return
         with ExitStack() as stack:
             tolerated = () if required else (OSError, files.BusyError)
@@ -88,6 +97,7 @@ class Registry:
             if is_locked:
                 self.reload()
             yield
+            self.generation += 1
             if is_locked:
                 with suppress(*tolerated):
                     state = {
@@ -122,6 +132,47 @@ class Registry:
         mains = (self.checkouts[path]["main"] for path in paths if path in self.checkouts)
         return {short_name(name).lower() for name in (key, *mains)}
 
+    def remotes_of(self, key: str) -> list[Remotes]:
+        """Those of each checkout that is this project's now."""
+        paths = self.projects[key]["paths"] if key in self.projects else []
+        sightings = filter(None, map(self.checkouts.get, paths))
+        return [_remotes(sighting) for sighting in sightings if sighting["project"] == key]
+
+    def upstream_of(self, key: str) -> str | None:
+        if own := self.remotes_of(key):
+            return next((remotes.upstream for remotes in own if remotes.upstream), None)
+        return self.projects[key].get("upstream") if key in self.projects else None
+
+    def forges(self) -> set[str]:
+        return {
+            host
+            for seen in self.checkouts.values()
+            for host in seen.get("remotes", {}).get("forges", ())
+        }
+
+    def repointed(self) -> dict[str, str]:
+        """Projects whose last checkout was pointed at another owner, each with what that is now."""
+        pairs = ((s["previous"], s["project"]) for s in self.checkouts.values() if "previous" in s)
+        return {old: new for old, new in pairs if old in self.projects and not self.remotes_of(old)}
+
+    def find(self, folder: str) -> Checkout | None:
+        """The checkout around `folder`, with its remotes. git is asked only after a change."""
+        checkout = repository.find(folder, self._machine.home)
+        if checkout is None or not checkout.is_git:
+            return checkout
+        sighting = self.checkouts.get(checkout.root)
+        known = _remotes(sighting) if sighting else Remotes()
+        if known.stamp == repository.stamp(known.inputs, self._machine.home):
+            return checkout._replace(remotes=known)
+        from crossmem.projects import remotes
+
+        if checkout.root == checkout.git_folder:  # Claude Code files a submodule's notes here
+            worktree = remotes.worktree_of(checkout.root, self._machine)
+            if worktree and os.path.exists(os.path.join(worktree, ".git")):
+                return self.find(worktree)
+        answer = remotes.ask(checkout, self._machine)
+        return checkout._replace(remotes=answer or known._replace(unknown=not known.origin))
+
     def key_of(self, checkout: Checkout) -> str:
         """The key that a checkout's memories have so far. Unlike `observe`, it records nothing."""
         earlier = self._predecessor(checkout)
@@ -129,7 +180,7 @@ class Registry:
 
     def project_at(self, folder: str, *, visit: bool = False) -> str | None:
         """The project that is at `folder`, or that was there if the folder is gone."""
-        checkout = repository.find(folder, self._machine.home)
+        checkout = self.find(folder)
         return self.observe(checkout, visit=visit) if checkout else self.last_seen_at(folder)
 
     def last_seen_at(self, folder: str) -> str | None:
@@ -141,36 +192,64 @@ class Registry:
         return None
 
     def follow_remotes(self) -> None:
-        """Note each checkout that has been given another remote since crossmem last ran in it."""
-        for path, sighting in list(self.checkouts.items()):
-            if repository.remote_of(sighting["main"]) not in (None, sighting["remote"]):
-                self.project_at(path)
+        """Look again at each checkout whose remotes may have changed since it was last seen."""
+        stamp_of, changed = cache(repository.file_stamp), []
+        for path, sighting in self.checkouts.items():
+            known = sighting.get("remotes", {})
+            inputs = known.get("inputs") or [os.path.join(path, ".git")]
+            stamp = repository.stamp(inputs, self._machine.home, stamp_of)
+            if stamp != known.get("stamp") and stamp_of(inputs[0]):
+                changed.append(path)
+        for start in range(0, len(changed), _SAVED_TOGETHER):
+            found = filter(None, map(self.find, changed[start : start + _SAVED_TOGETHER]))
+            if news := [checkout for checkout in found if not self._is_recorded(checkout, False)]:
+                with self.editing():
+                    for checkout in news:
+                        self.observe(checkout)
+                    for key in [key for key in self.projects if canonical(key) != key]:
+                        self.rename(key, canonical(key))
 
     def observe(self, checkout: Checkout, *, visit: bool = False) -> str:
         """The key of a checkout's project, noting a move, a new remote or a reused path."""
-        known = self.checkouts.get(checkout.root)
-        if known and known == _sighting(checkout, known["project"], known["visited"] or visit):
-            return known["project"]
+        if self._is_recorded(checkout, visit):
+            return self.checkouts[checkout.root]["project"]
         with self.editing():
+            earlier, here = self._earlier_sighting(checkout), self.checkouts.get(checkout.root)
+            is_repointed = earlier and not self._predecessor(checkout)
             key = self._settle(checkout)
-            visited = visit or self.checkouts.get(checkout.root, {"visited": False})["visited"]
-            self.checkouts[checkout.root] = _sighting(checkout, key, bool(visited))
+            sighting = _sighting(checkout, key, visit or bool(here and here["visited"]))
+            if earlier and (
+                previous := earlier["project"] if is_repointed else earlier.get("previous")
+            ):
+                sighting["previous"] = previous
+            self.checkouts[checkout.root] = sighting
             is_new = key not in self.projects
             project = self.projects.setdefault(key, {"paths": [], "former": []})
             if checkout.root not in project["paths"]:
                 project["paths"].append(checkout.root)
             for name in self.names_of(key) & self.projects.keys() if is_new else ():
                 self._adopt(name)
+            for spelling in checkout.remotes.spellings:  # stores and patterns may use an alias
+                if spelling != key and spelling not in self._renamed:
+                    self.rename(spelling, key)
             return key
 
-    def introduce(self, key: str) -> str:
+    def introduce(self, key: str, upstream: str | None = None) -> str:
         """Note a project that is known only by a name or a remote."""
         if key not in self.projects and key not in self._renamed:
             with self.editing():
                 if key not in self._renamed:
                     self.projects.setdefault(key, {"paths": [], "former": []})
                     self._adopt(key)
-        return self.current_key(key)
+        key = self.current_key(key)
+        if (
+            upstream
+            and self.projects[key].get("upstream") != upstream
+            and not self.projects[key]["paths"]
+        ):
+            with self.editing():
+                self.projects[key]["upstream"] = upstream
+        return key
 
     def rename(self, old: str, new: str) -> None:
         """Carry a project's checkouts, placements and saved memories over to another key."""
@@ -199,20 +278,31 @@ class Registry:
         if (holder := self.resolve(name)) != name:
             self.rename(name, holder)
 
+    def _is_recorded(self, checkout: Checkout, visit: bool) -> bool:
+        known = self.checkouts.get(checkout.root)
+        now = known and _sighting(checkout, known["project"], known["visited"] or visit)
+        return bool(known and now and known == known | now)
+
     def _predecessor(self, checkout: Checkout) -> Sighting | None:
         """Its last sighting, unless the repository has since been pointed at another project."""
-        earlier = self._earlier_sighting(checkout)
-        is_same = earlier and _is_continuation(earlier["remote"], checkout.remote)
-        return (
-            earlier if earlier and is_same and not self._has_diverged(checkout, earlier) else None
-        )
+        earlier, now = self._earlier_sighting(checkout), checkout.remotes
+        if earlier is None or earlier["remote"] == now.origin:
+            return earlier
+        old = earlier["project"]
+        if (
+            now.origin
+            and is_remote(old)
+            and canonical(earlier["remote"] or old) not in now.spellings
+        ):
+            forges = self.forges().union(now.forges)
+            owner = owner_of(self.upstream_of(old) or old, forges)
+            if owner is None or owner != owner_of(now.upstream or now.origin, forges):
+                return None
+        return None if self._has_diverged(earlier) else earlier
 
     def _new_key(self, checkout: Checkout) -> str:
-        return (
-            self.current_key(checkout.remote)
-            if checkout.remote
-            else self._unused_key(checkout.main)
-        )
+        origin = checkout.remotes.origin
+        return self.current_key(origin) if origin else self._unused_key(checkout.main)
 
     def _earlier_sighting(self, checkout: Checkout) -> Sighting | None:
         """The same repository as last seen: here, before a move, or as another worktree."""
@@ -224,13 +314,13 @@ class Registry:
             if not marks.isdisjoint(sighting["marks"]):
                 return sighting
             is_copy = checkout.history and checkout.history == sighting["history"]
-            is_local = not checkout.remote and not sighting["remote"]
+            is_local = not checkout.remotes.origin and not sighting["remote"]
             if is_copy and is_local and (path == checkout.root or not os.path.exists(path)):
                 return sighting
         return None
 
     def _settle(self, checkout: Checkout) -> str:
-        remote, earlier = checkout.remote, self._predecessor(checkout)
+        remote, earlier = checkout.remotes.origin, self._predecessor(checkout)
         if earlier is None:
             if remote and is_remote(remote) and remote in self._renamed:
                 # The old address is in use again, so it was a template rather than a rename.
@@ -247,13 +337,13 @@ class Registry:
             self.rename(old, new)
         return new
 
-    def _has_diverged(self, checkout: Checkout, earlier: Sighting) -> bool:
-        """Whether this clone has a new remote, while another clone keeps the old one."""
-        if not earlier["remote"] or earlier["remote"] == checkout.remote:
+    def _has_diverged(self, earlier: Sighting) -> bool:
+        """Whether another clone keeps the remote that this one has given up."""
+        if not earlier["remote"]:
             return False
         paths = self.projects.get(earlier["project"], {"paths": []})["paths"]
-        others = filter(None, (repository.find(path, self._machine.home) for path in paths))
-        return any(other.remote == earlier["remote"] for other in others)
+        others = filter(None, map(self.find, paths))
+        return any(other.remotes.origin == earlier["remote"] for other in others)
 
     def _unused_key(self, path: str) -> str:
         """The path, with a number if an earlier project had it as its key."""
@@ -281,15 +371,13 @@ def _sighting(checkout: Checkout, project: str, visited: bool) -> Sighting:
     return {
         "project": project,
         "main": checkout.main,
-        "remote": checkout.remote,
+        "remote": checkout.remotes.origin,
         "marks": list(checkout.marks),
         "history": checkout.history,
         "visited": visited,
+        "remotes": {key: value for key, value in checkout.remotes._asdict().items() if value},
     }
 
 
-def _is_continuation(old: str | None, new: str | None) -> bool:
-    """Whether a change of remote is a rename or a transfer: the owner or the name stays."""
-    if not old or not new or not is_remote(old):
-        return True
-    return short_name(old) == short_name(new) or old.rpartition("/")[0] == new.rpartition("/")[0]
+def _remotes(sighting: Sighting) -> Remotes:
+    return Remotes(**sighting.get("remotes", {"origin": sighting["remote"]}))

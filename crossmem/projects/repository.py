@@ -1,23 +1,40 @@
-"""What a folder's Git repository says about itself, read without starting `git`."""
+"""Finding the repository around a folder, without starting `git`."""
 
 import os
-import re
 import zlib
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
+
+# A host that was started by a Git hook hands these down, and they would point at its repository.
+GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
+_MODULES = os.path.join(os.sep + ".git", "modules", "")
+
+
+class Remotes(NamedTuple):
+    origin: str | None = None  # a key, or the path that it was cloned from
+    upstream: str | None = None
+    spellings: Sequence[str] = ()  # of the origin, before and after aliases are replaced
+    addresses: Sequence[str] = ()  # of every remote
+    forges: Sequence[str] = ()  # hosts whose URLs showed that they hold owners
+    inputs: Sequence[str] = ()  # the files that all this was read from, the repository's first
+    stamp: int = 0  # of those files
+    unknown: bool = False  # git gave no answer
 
 
 class Checkout(NamedTuple):
     root: str
     main: str  # for a linked worktree, the main checkout
-    remote: str | None = None
+    git_folder: str = ""
     marks: tuple[str, ...] = ()  # equal only for one `.git` folder, wherever it is moved
     history: str | None = None  # equal also for a copy of it
     born_ns: int = 0
+    remotes: Remotes = Remotes()  # `Registry.find` fills them in
 
     @property
     def is_git(self) -> bool:
-        return bool(self.marks)
+        return bool(self.git_folder)
 
 
 def find(folder: str, home: str) -> Checkout | None:
@@ -26,52 +43,34 @@ def find(folder: str, home: str) -> Checkout | None:
     while current != home and current != os.path.dirname(current):
         if git_folder := _git_folder(current):
             return _read(current, git_folder)
+        if is_in_submodule_store(current) and os.path.isdir(os.path.join(current, "objects")):
+            return _read(current, current)
         current = os.path.dirname(current)
     return Checkout(start, start) if start != current and os.path.isdir(start) else None
 
 
-def remote_of(main: str) -> str | None:
-    """Several times as quick as `find`, for a folder known to be a main checkout."""
-    return _remote(os.path.join(main, ".git"), main)
+def is_in_submodule_store(path: str) -> bool:
+    return _MODULES in path
 
 
-def normalise_remote(url: str) -> str | None:
-    """`host/owner/name` for a network address, whatever its scheme, port and credentials."""
-    url = url.strip().strip('"')
-    found = re.match(r"(?!file:)[\w+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/(.+)", url) or re.match(
-        r"(?:[^/]*@)?([^/:\\]{2,}):(?!//)(.+)", url
-    )
-    if not found:
-        return None
-    remote = f"{found[1]}/{found[2].partition('?')[0].strip('/')}".lower().removesuffix(".git")
-    # These services give one repository differently shaped addresses for ssh and https.
-    for ssh_form, web_form in (
-        ("ssh.dev.azure.com/v3/", "dev.azure.com/"),
-        ("/_git/", "/"),
-        ("ssh.github.com/", "github.com/"),
-    ):
-        remote = remote.replace(ssh_form, web_form)
-    return remote
+@cache
+def user_configs(home: str) -> list[str]:
+    """The files that can change what any repository's remotes mean."""
+    return [
+        os.path.join(home, *name)
+        for name in ([".gitconfig"], [".config", "git", "config"], [".ssh", "config"])
+    ]
 
 
-def project_key(text: str) -> str:
-    """A project's key, from what a person may have typed for it."""
-    if is_path(text):
-        return text
-    key = normalise_remote(text) or text.lower()
-    return key.removesuffix(".git") if is_remote(key) else key
+def file_stamp(path: str) -> int:
+    with suppress(OSError):
+        status = os.stat(path)
+        return hash((status.st_ino, status.st_size, status.st_mtime_ns))
+    return 0
 
 
-def is_remote(project: str) -> bool:
-    return "/" in project and not is_path(project)
-
-
-def is_path(project: str) -> bool:
-    return project.startswith(("/", "\\")) or project[1:3] in (":\\", ":/")
-
-
-def short_name(project: str) -> str:
-    return project.replace("\\", "/").rpartition("/")[2]
+def stamp(inputs: Iterable[str], home: str, stamp_of: Callable[[str], int] = file_stamp) -> int:
+    return hash(tuple(map(stamp_of, (*inputs, *user_configs(home)))))
 
 
 def _text(path: str, limit: int = 200_000) -> str:
@@ -100,32 +99,8 @@ def _read(root: str, git_folder: str) -> Checkout:
     return Checkout(
         root,
         main,
-        _remote(git_folder, main),
+        git_folder,
         tuple(f"{status.st_ino:x}.{status.st_mtime_ns:x}" for status in statuses),
         f"{zlib.crc32(os.fsencode(first_move)):x}" if first_move else None,
         min((status.st_mtime_ns for status in statuses), default=0),
     )
-
-
-def _remote_url(git_folder: str) -> str | None:
-    urls: dict[str, str] = {}
-    name = None
-    for line in map(str.strip, _text(os.path.join(git_folder, "config")).splitlines()):
-        key, _, value = line.partition("=")
-        if "[" in line[:2]:
-            name = line.split('"')[1] if '[remote "' in line.lower() else None
-        elif name and key.strip().lower() == "url":
-            urls.setdefault(name, value.partition(" #")[0].strip().strip('"'))
-    return urls.get("origin") or next(iter(urls.values()), None)
-
-
-def _remote(git_folder: str, main: str) -> str | None:
-    url = _remote_url(git_folder)
-    if url is None:
-        return None
-    if remote := normalise_remote(url):
-        return remote
-    # A clone of a folder on this machine is the project that the folder is.
-    origin = os.path.realpath(os.path.join(main, url.removeprefix("file://")))
-    origin = origin.removesuffix(os.sep + ".git")
-    return normalise_remote(_remote_url(os.path.join(origin, ".git")) or "") or origin

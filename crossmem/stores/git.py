@@ -6,6 +6,7 @@ import subprocess
 from contextlib import suppress
 
 from crossmem.core.errors import CrossmemError
+from crossmem.projects.repository import GIT_VARIABLES
 from crossmem.text import secrets
 
 _NETWORK_SECONDS = 300
@@ -19,8 +20,6 @@ _SETTINGS = (
     "maintenance.autoDetach=false",
     "protocol.ext.allow=never",
 )
-# A host that was started by a Git hook hands these down, and they would point at its repository.
-_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 
 _running: set[subprocess.Popen[bytes]] = set()
 
@@ -86,7 +85,7 @@ class Git:
         return bool(self.maybe("log", "--all", "-1", "--format=%H", "--", *paths))
 
     def _environment(self) -> dict[str, str]:
-        environment = {k: v for k, v in os.environ.items() if k not in _REPOSITORY_VARIABLES}
+        environment = {k: v for k, v in os.environ.items() if k not in GIT_VARIABLES}
         environment |= {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1"}
         if not self._interactive:
             silent = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS": ""}

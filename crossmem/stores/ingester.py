@@ -11,7 +11,13 @@ from crossmem.ingesters.protocol import File, Folder, Item, Record
 from crossmem.stores.store import Store
 from crossmem.text import words
 
-_PLAIN_KEYS = ("type", "project", "importance", "author")  # read from a file without an id too
+_PLAIN_KEYS = (
+    "type",
+    "project",
+    "scope",
+    "importance",
+    "author",
+)  # read from a file without an id too
 # All that a symlink holds when Git checks it out as a file.
 _LINK_TARGET = r"(?:\.\.)?/[^\n]*|[\w./-]{1,300}\.md"
 _TOMBSTONE_KINDS: dict[str, TombstoneKind] = {"purged": "purged", "promoted": "promoted"}

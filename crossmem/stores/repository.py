@@ -12,7 +12,7 @@ from crossmem.core import files
 from crossmem.stores.git import Git, GitError
 from crossmem.stores.store import Store
 
-_OWN_PATHS = ("memory", "forgotten", "about.md", "FORMAT")
+_OWN_PATHS = ("memory", "forgotten", "seals", "about.md", "FORMAT")
 _EXCLUDED = "/.*.tmp\n/forgotten/.*\n/memory/**/.*\n/memory/**/*~\n"
 _LAST_MERGED = "refs/crossmem/merged"
 _ORPHAN_SECONDS = 5

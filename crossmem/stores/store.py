@@ -7,8 +7,11 @@ from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.core.state import STORE_LIST, STORES
+from crossmem.projects.addresses import canonical
 
 DEFAULT = "personal"
+LOCAL = "personal.sealed"  # for sealed groups that name no store; it is never synced
+BUILT_IN = (DEFAULT, LOCAL)
 FORMAT = 1
 
 
@@ -30,7 +33,7 @@ class Store(NamedTuple):
 
     def write(self, path: str, text: str) -> None:
         self._require_inside(path)
-        if not os.path.isdir(self.path) and self.name != DEFAULT:
+        if not os.path.isdir(self.path) and self.name not in BUILT_IN:
             raise CrossmemError(f"The store {self.name} is not at {self.path}. Is it mounted?")
         marker = os.path.join(self.path, "FORMAT")
         if not os.path.lexists(marker):
@@ -61,12 +64,12 @@ class Store(NamedTuple):
 
 
 def load(machine: Machine) -> dict[str, Store]:
-    stores = {DEFAULT: Store(DEFAULT, machine.state_path(STORES, DEFAULT))}
+    stores = {name: Store(name, machine.state_path(STORES, name)) for name in BUILT_IN}
     for name, entry in files.read_state(machine.state_path(STORE_LIST)).items():
         path = os.path.join(
             machine.state, entry["path"]
         )  # relative if inside crossmem's own folder
-        stores[name] = Store(name, path, entry["team"], tuple(entry["matches"]))
+        stores[name] = Store(name, path, entry["team"], tuple(map(canonical, entry["matches"])))
     return stores
 
 
@@ -78,6 +81,6 @@ def save(machine: Machine, stores: dict[str, Store]) -> None:
             "matches": store.matches,
         }
         for store in stores.values()
-        if store.name != DEFAULT
+        if store.name not in BUILT_IN
     }
     files.write_state(machine.state_path(STORE_LIST), entries)

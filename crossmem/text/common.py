@@ -8,6 +8,7 @@ from functools import cache
 
 from crossmem.text.words import STOP_WORDS
 
+_SHORTEST_NAME = 4
 _ENDINGS = (
     ("s", ""),
     ("es", ""),
@@ -22,7 +23,7 @@ _ENDINGS = (
 
 def is_common(word: str) -> bool:
     """`word` is in lower case."""
-    listed = _listed()
+    listed = _words("common_words.txt")
     if word in listed or word.isdigit():
         return True
     stems = (word.removesuffix(end) + instead for end, instead in _ENDINGS if word.endswith(end))
@@ -31,9 +32,13 @@ def is_common(word: str) -> bool:
     )
 
 
+def is_distinctive(name: str) -> bool:
+    """Whether a project's name, in lower case, is no ordinary word and no well-known tool."""
+    is_listed = name in _words("tool_names.txt") or name in _words("everyday_names.txt")
+    return len(name) >= _SHORTEST_NAME and not is_listed and not is_common(name)
+
+
 @cache
-def _listed() -> frozenset[str]:
-    with open(
-        os.path.join(os.path.dirname(__file__), "common_words.txt"), encoding="utf-8"
-    ) as file:
+def _words(file_name: str) -> frozenset[str]:
+    with open(os.path.join(os.path.dirname(__file__), file_name), encoding="utf-8") as file:
         return STOP_WORDS.union(file.read().split())

@@ -10,12 +10,13 @@ from pathlib import Path
 import pytest
 
 from crossmem.context.opening import opened
+from crossmem.context.view import PERSON
 from tests.support.client import patched, serving
 from tests.support.home import fact, write
 from tests.support.waiting import eventually
 
 READ_ONLY = {"mem_recall", "mem_search", "mem_get"}
-OPEN_WORLD = {"mem_save", "mem_update", "mem_forget", "mem_promote", "mem_link"}
+OPEN_WORLD = {"mem_save", "mem_update", "mem_forget", "mem_promote", "mem_link", "mem_search_all"}
 
 
 def test_the_definitions_are_short_and_carry_hints(home):
@@ -206,7 +207,7 @@ def test_an_idle_server_sweeps_up_a_change_that_sent_no_event(home, repo):
     env = patched(home, "watching._SWEEP_SECONDS = 0.2")
 
     def is_indexed(text):
-        with opened(home.machine()) as caller:
+        with opened(home.machine(), None, PERSON) as caller:
             return any(memory.text == text for memory in caller.index.everything())
 
     with serving(home, repo, env=env):

@@ -3,6 +3,7 @@
 import pytest
 
 from crossmem.context.opening import opened
+from crossmem.context.view import PERSON
 from crossmem.hosts.claude import folder_name
 from crossmem.hosts.vscode import path_from_uri
 from tests.support.home import fact, write
@@ -11,7 +12,7 @@ VSCODE_NOTES = "GitHub.copilot-chat/memory-tool/memories"
 
 
 def placed(home, **options):
-    with opened(home.machine(**options)) as caller:
+    with opened(home.machine(**options), None, PERSON) as caller:
         caller.indexer.refresh()
         return {
             m.text: (m.place.source, m.place.project or m.place.scope)

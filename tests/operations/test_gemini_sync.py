@@ -65,13 +65,17 @@ def test_both_blocks_together_keep_to_the_budget(home, repo, private):
 
 
 def test_nothing_crosses_a_seal_through_the_global_file(home, private):
-    write(home / ".claude/CLAUDE.md", "Not for the client.")
-    home.config('[groups.client]\nremotes = ["github.com/client"]\nsealed = true\n')
+    vault, common = home.repo("zebrafish", "client"), home / ".gemini/GEMINI.md"
+    write(home / ".claude/CLAUDE.md", "- Be brief.\n- Zebrafish has a merger.")
+    home.run("sync", cwd=vault)
+    assert "merger" in common.read_text()
 
-    home.run("sync")
+    home.run("seal", "client")
+    assert "merger" not in common.read_text()
+    home.run("sync", cwd=vault)
 
-    assert not (home / ".gemini/GEMINI.md").exists()
-    assert "Not for the client." in private.read_text()
+    assert "Be brief." in common.read_text()
+    assert "merger" not in common.read_text() + (private.read_text() if private.exists() else "")
 
 
 @pytest.mark.parametrize("options", [[], ["--interval", "0.1"]])

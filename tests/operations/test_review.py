@@ -85,6 +85,13 @@ def test_a_recurring_lesson_is_settled_by_its_command(home):
     assert kinds(home) == []
 
 
+def test_no_lesson_recurs_across_owners(home):
+    for owner in ("acme", "globex"):
+        home.claude_note(home.repo(f"{owner}-api", owner), "Pin the base image by its digest.")
+
+    assert kinds(home) == []
+
+
 def test_the_same_words_in_several_projects_are_a_recurring_lesson(home):
     for name in "ab":
         home.claude_note(

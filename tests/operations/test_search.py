@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crossmem.context.opening import opened
+from crossmem.context.view import PERSON
 from crossmem.operations.search import terms
 from crossmem.operations.search.excerpts import Excerpter
 from crossmem.operations.search.results import Filters, search
@@ -38,7 +39,7 @@ def caller(tmp_path_factory):
     repo = home.repo("billing")
     for number, text in enumerate(NOTES.values()):
         home.claude_note(repo, text, f"n{number}")
-    with opened(home.machine()) as caller:
+    with opened(home.machine(), None, PERSON) as caller:
         caller.indexer.refresh()
         yield caller
 

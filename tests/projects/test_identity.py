@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from crossmem.projects.repository import normalise_remote
+from crossmem.projects.addresses import normalise_remote
 from tests.support.home import write
 
 
@@ -168,16 +168,56 @@ def test_repointing_one_clone_leaves_the_project_with_the_other(home, repo):
     assert (home.recall(other), "Of acme." in home.recall(repo)) == ("", True)
 
 
-def test_a_bullet_that_names_a_project_leaves_its_section_global(home, repo):
-    home.run("init", cwd=home.repo("zebrafish", "globex"))
+@pytest.mark.parametrize(
+    "file",
+    [
+        ".claude/CLAUDE.md",
+        ".claude/rules/a.md",
+        ".codex/AGENTS.md",
+        ".copilot/copilot-instructions.md",
+    ],
+)
+def test_global_instructions_apply_everywhere_unless_they_name_a_sealed_project(home, repo, file):
+    zebra = home.repo("zebrafish", "globex")
+    for project in (zebra, home.repo("ansible", "globex")):
+        home.run("init", cwd=project)
     write(
-        home / ".claude/CLAUDE.md",
-        "# Rules\n- Test first.\n- Zebrafish ships daily.\n\n# More\nFor zebrafish:\n- No tabs.",
+        home / file,
+        "# Rules\n- Ask before ansible runs.\n- Zebrafish ships daily.\n\n"
+        "# More\nFor zebrafish:\n- No tabs.",
     )
 
-    recalled = home.recall(repo)
+    def recalled(project):
+        return [mark in home.recall(project) for mark in ("ansible runs", "daily", "No tabs")]
 
-    assert [mark in recalled for mark in ("Test first", "daily", "No tabs")] == [True, False, False]
+    assert recalled(repo) == [True, True, True]
+    home.run("seal", "globex")
+    assert (recalled(repo), recalled(zebra)) == ([True, False, False], [True, True, True])
+
+
+def test_a_saved_fact_that_names_a_tool_or_an_ordinary_word_stays_global(home, repo):
+    (config := home / ".config/nvim").mkdir(parents=True)
+    for project in (config, home.repo("terraform", "globex"), home.repo("garden", "globex")):
+        home.run("init", cwd=project)
+    facts = ["I write all my code in nvim.", "Plan before terraform applies.", "I have a garden."]
+    write(home / ".gemini/GEMINI.md", "## Gemini Added Memories\n- " + "\n- ".join(facts))
+
+    assert sorted(memory["text"] for memory in home.json("list", "-p", "everywhere")) == sorted(
+        facts
+    )
+
+
+@pytest.mark.parametrize("name", ["Zebrafish", "git@github.com:globex/unseen.git"])
+def test_a_codex_ad_hoc_note_is_placed_as_a_whole(home, repo, name):
+    home.run("init", cwd=home.repo("zebrafish", "globex"))
+    home.run("seal", "globex")
+    write(
+        home / ".codex/memories/extensions/ad_hoc/notes/today.md",
+        f"## Context\n\nOn {name}.\n\n## Decision\n\nThe merger closes in March.\n",
+    )
+
+    assert home.found("merger", cwd=repo) == []
+    assert "merger" in home.in_terminal("search", "closes", "--unseal")
 
 
 def test_the_notes_of_a_removed_claude_worktree_belong_to_its_repository(home, repo):

@@ -20,6 +20,15 @@ def vault(home, repo):
     return vault
 
 
+def saved_before_the_seal(home, vault, text):
+    """It is in the personal store, beside other projects' memories."""
+    config = (home.state / "config.toml").read_text()
+    home.config("")
+    memory_id = home.save(text, cwd=vault)
+    home.config(config)
+    return memory_id
+
+
 def test_no_command_sees_into_a_sealed_group(home, repo, vault):
     hidden = home.search("merger", cwd=vault)[0]["id"]
     home.save("The merger is secret.", "--about", "Merger", cwd=vault)
@@ -61,7 +70,7 @@ def test_no_command_sees_into_a_sealed_group(home, repo, vault):
 
 @pytest.mark.parametrize("folder", ["host", "checkout", "store"])
 def test_a_warning_does_not_name_a_sealed_file(home, repo, vault, folder):
-    home.save(SECRET, cwd=vault)
+    saved_before_the_seal(home, vault, SECRET)
     path = {
         "host": home.claude_memory(vault) / "merger.md",
         "checkout": vault / ".claude/rules/merger.md",
@@ -102,7 +111,7 @@ def test_an_error_does_not_name_a_sealed_store(home, repo, vault):
 
 
 def test_an_import_does_not_overwrite_a_sealed_memory_with_its_id(home, repo, vault):
-    hidden = home.save("The zanzibar plan.", cwd=vault)
+    hidden = saved_before_the_seal(home, vault, "The zanzibar plan.")
     lines = [
         {"id": hidden, "text": "Other.", "project": "billing"},
         {"text": "x", "project": "vault"},
@@ -129,11 +138,15 @@ def test_no_tool_sees_into_a_sealed_group(home, repo, vault):
         assert "note" not in server.call("mem_link", source=hidden, relation="is", target="x")
 
 
-def test_from_inside_only_the_group_and_saves_for_everywhere_are_seen(home, vault):
+def test_from_inside_only_the_group_and_notes_for_everywhere_are_seen(home, vault):
     home.save("In March I am away.", "--everywhere")
     write(home / ".gemini/GEMINI.md", "- March is busy.\n")
 
-    assert sorted(home.found("March", cwd=vault)) == ["In March I am away.", SECRET]
+    assert sorted(home.found("March", cwd=vault)) == [
+        "In March I am away.",
+        "March is busy.",
+        SECRET,
+    ]
 
 
 def test_export_says_what_it_withheld(home, repo, vault):
@@ -150,7 +163,11 @@ def test_a_project_that_moves_to_a_sealed_remote_is_hidden_at_once(home, repo, v
     home.git(moved, "config", "remote.origin.url", "git@github.com:client/pottery.git")
 
     assert home.found("glaze", cwd=repo) == []
-    assert len(home.found("glaze", cwd=moved)) == 2
+    assert len(home.found("glaze", cwd=moved)) == (0 if earlier else 2)
+    if earlier:  # another owner's notes follow only when the user says so
+        assert "doctor --unseal" in home.attempt("doctor", cwd=moved).out
+        home.in_terminal("projects", "link", "acme/pottery", "--unseal", cwd=moved)
+        assert len(home.found("glaze", cwd=moved)) == 2
 
 
 def test_a_running_server_notices_that_too(home, repo, vault):
@@ -210,6 +227,6 @@ def test_an_agents_cd_does_not_take_the_hook_past_a_seal(home, repo, vault):
 
 
 def test_the_file_tools_do_not_serve_a_store_with_sealed_memories(home, repo, vault):
-    home.save(SECRET, cwd=vault)
+    saved_before_the_seal(home, vault, SECRET)
 
     assert "seal" in home.spawn("serve", "--store", home.state / "stores/personal", cwd=repo).err

@@ -70,13 +70,24 @@ def test_every_hosts_fact_reaches_the_model_once(home, repo, remembered, host):
 
 @pytest.mark.parametrize("host", rig.HOSTS)
 def test_the_model_can_recall_and_search_without_approval(home, repo, remembered, host):
-    home.claude_note(home.repo("shop", "globex"), NOTE)
+    home.claude_note(home.repo("shop"), NOTE)
 
     recalled = tool_result(home, host, repo, "mem_recall")
 
     assert FACTS["gemini"] in recalled
     assert recalled.count("FOXTROT-RULE") == 1
     assert "ECHO-POLICY" in tool_result(home, host, repo, "mem_search", query="redis")
+
+
+@pytest.mark.parametrize("host", rig.HOSTS)
+def test_another_owners_notes_need_an_approval_that_is_not_given(home, repo, remembered, host):
+    home.claude_note(home.repo("shop", "globex"), NOTE)
+
+    near = tool_result(home, host, repo, "mem_search", query="redis")
+    wide = tool_result(home, host, repo, "mem_search_all", query="redis")
+
+    assert "Left out: 1 match" in near
+    assert "ECHO-POLICY" not in near + wide
 
 
 @pytest.mark.parametrize("host", rig.HOSTS)

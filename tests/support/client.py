@@ -21,6 +21,10 @@ class Session:
         assert not result.is_error, result.content
         return result.content[0].text
 
+    def reply(self, tool, **arguments):
+        """What the model is told, whether or not it is an error."""
+        return self._portal.call(self.client.call_tool, tool, arguments).content[0].text
+
     def refusal(self, tool, **arguments):
         result = self._portal.call(self.client.call_tool, tool, arguments)
         assert result.is_error, result.content

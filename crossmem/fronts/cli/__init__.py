@@ -17,6 +17,7 @@ SECTIONS = {
     "Set up": {
         "setup": "setup",
         "doctor": "doctor",
+        "seal": "seal",
         "semantic": "indexing",
         "completion": "plumbing",
     },

@@ -9,6 +9,7 @@ import click
 
 from crossmem.context.caller import Caller
 from crossmem.context.opening import opened
+from crossmem.context.view import PERSON, UNSEALED, Access
 from crossmem.core import files, limits
 from crossmem.core.errors import EXPECTED, CrossmemError
 from crossmem.core.machine import Machine
@@ -25,18 +26,18 @@ _MOST_WARNINGS = 10
 
 
 def _project_names(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
-    with suppress(*EXPECTED), opened(Machine.current(), visit=False) as caller:
+    with suppress(*EXPECTED), opened(Machine.current(), None, PERSON, visit=False) as caller:
         names = sorted({EVERYWHERE, *caller.projects.names()})
         return [name for name in names if name.startswith(start.lower())]
     return []
 
 
-def _require_terminal(context: click.Context, _option: click.Parameter, is_given: bool) -> None:
-    if is_given and not is_interactive():
+def look_past_seals(option: str) -> None:
+    if not is_interactive():
         raise CrossmemError(
-            "--unseal needs a terminal, so that no agent or script can pass a seal."
+            f"{option} needs a terminal, so that no agent or script can pass a seal."
         )
-    context.meta["unsealed"] = is_given
+    click.get_current_context().meta["unsealed"] = True
 
 
 project_option = click.option(
@@ -48,6 +49,7 @@ project_option = click.option(
 )
 everywhere_option = click.option("--everywhere", is_flag=True, help="For all projects.")
 shared_option = click.option("--shared", is_flag=True, help="Save to the team store.")
+group_option = click.option("--group", is_flag=True, help="For all of the owner's projects.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 importance_option = click.option(
     "--importance", type=IMPORTANCE, help="Orders recall; 50 is usual."
@@ -59,7 +61,7 @@ unseal_option = click.option(
     "--unseal",
     is_flag=True,
     expose_value=False,
-    callback=_require_terminal,
+    callback=lambda _context, _option, is_given: look_past_seals("--unseal") if is_given else None,
     help="Look past seals. Needs a terminal.",
 )
 
@@ -68,8 +70,8 @@ def is_interactive() -> bool:
     return bool(sys.stdin and sys.stdin.isatty())
 
 
-def is_unsealed() -> bool:
-    return bool(click.get_current_context().meta.get("unsealed"))
+def access() -> Access:
+    return UNSEALED if click.get_current_context().meta.get("unsealed") else PERSON
 
 
 def run(work: Callable[Concatenate[Caller, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -84,7 +86,7 @@ def run(work: Callable[Concatenate[Caller, P], T], *args: P.args, **kwargs: P.kw
 
 
 def run_as_is(work: Callable[Concatenate[Caller, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-    with opened(Machine.current(), unsealed=is_unsealed()) as caller:
+    with opened(Machine.current(), None, access()) as caller:
         try:
             return caller.run(lambda _: work(caller, *args, **kwargs))
         finally:
@@ -95,9 +97,9 @@ def run_as_is(work: Callable[Concatenate[Caller, P], T], *args: P.args, **kwargs
                 output.warn(f"and {len(warnings) - _MOST_WARNINGS} more: see `crossmem doctor`")
 
 
-def project_or_everywhere(project: str | None, everywhere: bool) -> str | None:
-    if project and everywhere:
-        raise click.UsageError("Give -p or --everywhere, not both.")
+def project_or_everywhere(project: str | None, everywhere: bool, group: bool = False) -> str | None:
+    if everywhere and (project or group):
+        raise click.UsageError("--everywhere goes with neither -p nor --group.")
     return EVERYWHERE if everywhere else project
 
 

@@ -18,6 +18,8 @@ P = ParamSpec("P")
 Reply = str | Message
 
 READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+# Some hosts skip approval for a tool that is read-only, or harmless and closed.
+NEEDS_APPROVAL = ToolAnnotations(destructive_hint=False, open_world_hint=True)
 INDEXES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 # A team store may be written to, and other people read it.
 ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=True)

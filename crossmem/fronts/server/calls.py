@@ -6,8 +6,11 @@ from typing import Concatenate, ParamSpec, TypeVar
 from crossmem import hosts
 from crossmem.context.caller import Caller
 from crossmem.context.opening import Callers
+from crossmem.context.projects import FarProjectError
+from crossmem.context.view import AGENT, APPROVED, Access
 from crossmem.fronts.server.base import Server
 from crossmem.operations.background.upkeep import Upkeep
+from crossmem.operations.editing import saving
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -18,20 +21,37 @@ class Calls:
     def __init__(self, server: Server, upkeep: Upkeep) -> None:
         self._server, self._upkeep = server, upkeep
         self._callers = Callers(upkeep.machine)
+        self.approved: set[str] = set()  # the ids that mem_search_all has given
+        self.adopted: str | None = None  # for a server in no project, that of its last save
 
-    def run(self, work: Callable[[Caller], T]) -> T:
+    def run(self, work: Callable[[Caller], T], access: Access = AGENT) -> T:
         host = self._upkeep.host = hosts.by_client(self._server.client_name)
-        with self._callers.opened(host) as caller:
+        with self._callers.opened(host, access._replace(adopted=self.adopted)) as caller:
             return caller.run(work)
 
     def read(self, work: Operation[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return self.read_with(AGENT, work, *args, **kwargs)
+
+    def read_with(
+        self, access: Access, work: Operation[P, T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         def refreshed(caller: Caller) -> T:
             self._upkeep.watcher.refresh(caller)
             return work(caller, *args, **kwargs)
 
-        return self.run(refreshed)
+        return self.run(refreshed, access)
 
     def write(self, work: Operation[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         result = self.read(work, *args, **kwargs)
         self._upkeep.to_sync.set()
         return result
+
+    def save(self, draft: saving.Draft) -> saving.Saved:
+        """A host asks before a save, and its reply quotes no note, so it may be for any project."""
+        try:
+            saved = self.read(saving.save, draft)
+        except FarProjectError:
+            saved = self.read_with(APPROVED, saving.save, draft)
+        self.adopted = saved.memory.place.project or self.adopted
+        self._upkeep.to_sync.set()
+        return saved

@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from crossmem.context.caller import Caller
+from crossmem.context.view import AGENT, APPROVED
 from crossmem.fronts import phrases
 from crossmem.fronts.server import replies
-from crossmem.fronts.server.base import ADDS, CHANGES, INDEXES, READS, Reply, Server
+from crossmem.fronts.server.base import ADDS, CHANGES, INDEXES, NEEDS_APPROVAL, READS, Reply, Server
 from crossmem.fronts.server.calls import Calls
 from crossmem.operations.background.upkeep import Upkeep
 from crossmem.operations.browsing import lookup, projects
@@ -51,7 +52,7 @@ def _reading(server: Server, calls: Calls) -> None:
             return recall(caller, project, cwd, query).message()
 
         found = calls.run(work)
-        return found if found.text else "Nothing to recall here. mem_search covers every project."
+        return found if found.text else "Nothing to recall here. mem_search looks further."
 
     @server.offer(READS)
     def mem_search(
@@ -60,15 +61,29 @@ def _reading(server: Server, calls: Calls) -> None:
         limit: Annotated[int, Field(ge=1)] = 10,
         min_importance: Importance = 0,
     ) -> Reply:
-        """Search the notes of all the user's projects and coding tools, or of one `project`. Use it
-        before solving a problem that may have come up before. Returns excerpts with ids."""
+        """Search the notes from all coding tools on this owner's projects and the user's local
+        work, or on one `project`. Use it before solving a problem that may have come up before.
+        Returns excerpts with ids."""
         filters = Filters(project, min_importance=min_importance)
         return calls.read(replies.hits, query, min(limit, _MOST_HITS), filters)
+
+    @server.offer(NEEDS_APPROVAL)
+    def mem_search_all(
+        query: str, project: str | None = None, limit: Annotated[int, Field(ge=1)] = 10
+    ) -> Reply:
+        """Like mem_search, in other owners' projects too. Those notes may be confidential: use it
+        only when the user asks."""
+        found = calls.read_with(
+            APPROVED, replies.hits, query, min(limit, _MOST_HITS), Filters(project)
+        )
+        calls.approved.update(memory.id for memory in found.given)
+        return found
 
     @server.offer(READS)
     def mem_get(memory_id: str) -> Reply:
         """Get one memory in full; for an entity, also its observations and relations."""
-        return calls.read(replies.memory, memory_id)
+        access = APPROVED if lookup.clean_id(memory_id) in calls.approved else AGENT
+        return calls.read_with(access, replies.memory, memory_id)
 
 
 def _writing(server: Server, calls: Calls) -> None:
@@ -84,13 +99,13 @@ def _writing(server: Server, calls: Calls) -> None:
         entity_type: str | None = None,
     ) -> str:
         """Save one lasting fact (a decision, preference or hard-won fix) for the current project;
-        project="everywhere" is for all. `about` names an entity that it describes, and
-        `entity_type` says what that is (person, service, …). kind="shared" publishes it to the
-        team: only when the user asks."""
+        project="group" is for all of its owner's, "everywhere" for all. `about` names an entity
+        that it describes, and `entity_type` says what that is (person, service, …). kind="shared"
+        publishes it to the team: only when the user asks."""
         draft = saving.Draft(
             content, project, cwd, section, importance, kind == "shared", about, entity_type
         )
-        return phrases.saved(calls.write(saving.save, draft))
+        return phrases.saved(calls.save(draft))
 
     @server.offer(CHANGES)
     def mem_update(
@@ -137,7 +152,8 @@ def _indexing(server: Server, calls: Calls) -> None:
     @server.offer(INDEXES)
     def mem_init(cwd: str | None = None, project: str | None = None) -> str:
         """Index the docs of the project at `cwd`, or name it. Seldom needed: mem_recall does it."""
-        return phrases.initialised(*calls.read(projects.init, project, cwd))
+        access = AGENT if calls.run(lambda caller: caller.project) else APPROVED
+        return phrases.initialised(*calls.read_with(access, projects.init, project, cwd))
 
     @server.offer(INDEXES)
     def mem_ingest() -> str:

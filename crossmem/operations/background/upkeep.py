@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from crossmem.context.opening import opened
-from crossmem.core import config, files
+from crossmem.core import files
 from crossmem.core.errors import explain
 from crossmem.core.machine import Machine
 from crossmem.hosts.host import Host
@@ -47,8 +47,9 @@ class Upkeep:
     def _sync(self) -> None:
         self.to_sync.wait()
         self.to_sync.clear()
-        if config.load(self.machine).background_sync:
-            syncing.sync_joined(self.machine)
+        with opened(self.machine, self.host) as caller:
+            if caller.config.background_sync:
+                caller.run(syncing.sync_joined)
 
     def _embed(self) -> None:
         self._to_embed.wait()

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from crossmem.context.caller import Caller
-from crossmem.context.projects import UnknownProjectError
+from crossmem.context.projects import UnknownProjectError, is_group
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import UNPLACED, Memory, Place, authority, merge_copies
 from crossmem.text import words
@@ -25,8 +25,11 @@ class Selection(NamedTuple):
 
     project: str | None = None
     unplaced: str | None = None
+    members: tuple[str, ...] | None = None  # of the group whose own memories are picked
 
     def holds(self, place: Place) -> bool:
+        if self.members is not None:
+            return place.for_group and place.project in self.members
         if self.unplaced is None:
             return place.project == self.project and place.scope != "unplaced"
         is_named = self.unplaced == UNPLACED or ends_in(place.label, self.unplaced)
@@ -38,8 +41,12 @@ class UnknownIdError(CrossmemError):
         super().__init__(f"No memory has the id {memory_id[:40]!r}. Search for it to get its id.")
 
 
+def clean_id(memory_id: str) -> str:
+    return memory_id.strip(" []").lower().encode(errors="replace").decode()
+
+
 def by_id(caller: Caller, memory_id: str, *, hidden_too: bool = False) -> Memory:
-    memory_id = memory_id.strip(" []").lower().encode(errors="replace").decode()
+    memory_id = clean_id(memory_id)
     found = caller.index.with_id(memory_id, hidden_too=hidden_too)
     if not found:
         raise UnknownIdError(memory_id)
@@ -60,6 +67,9 @@ def ends_in(label: str, name: str) -> bool:
 
 
 def selection(caller: Caller, name: str) -> Selection:
+    if is_group(name):
+        own = (key for key in caller.projects if caller.projects.group(key) == caller.view.group)
+        return Selection(members=tuple(own))
     try:
         return Selection(caller.projects.find(name).project)
     except UnknownProjectError:
@@ -72,7 +82,8 @@ def selection(caller: Caller, name: str) -> Selection:
 def selected(caller: Caller, name: str | None) -> list[Memory]:
     """What `-p` picks; without it, the current project's memories."""
     chosen = selection(caller, name) if name else Selection(caller.project)
-    return caller.index.narrowed(chosen.holds).in_project(chosen.project)
+    index = caller.index.narrowed(chosen.holds)
+    return index.in_project(chosen.project) if chosen.members is None else index.for_groups()
 
 
 def listing(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from crossmem.context.caller import Caller
 from crossmem.core.errors import CrossmemError
 from crossmem.operations.browsing.lookup import ends_in
-from crossmem.projects.repository import is_path, is_remote
+from crossmem.projects.addresses import is_path, is_remote
 
 
 class Row(NamedTuple):

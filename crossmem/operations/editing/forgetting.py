@@ -66,6 +66,7 @@ def forget(caller: Caller, memories: list[Memory], *, purge: bool = False) -> Fo
             # It may have been updated, and its file moved, while the user was being asked.
             same = caller.index.with_id(chosen.id)
             memory = next((m for m in same if m.place.store == chosen.place.store), chosen)
+            writing.require_writable(caller, memory.place.project)
             store = caller.store(memory.place.store) or caller.personal_store(memory.place.project)
             copies = _with_copies(caller, memory, store)
             _record(store, memory, copies, purge, _keeper(caller, store, memory))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from crossmem.context.caller import Caller
 from crossmem.core.errors import CrossmemError
-from crossmem.core.memory import Memory
+from crossmem.core.memory import GROUP, Memory
 from crossmem.operations.browsing import lookup
 from crossmem.operations.editing import writing
 from crossmem.operations.entities import linking
@@ -20,6 +20,7 @@ _CARRIED = ("type", "created", "entity_type", "relation", "properties", "subject
 def promote(caller: Caller, memory_id: str) -> Memory:
     with writing.stores_locked(caller):
         memory = lookup.by_id(caller, memory_id)
+        writing.require_writable(caller, memory.place.project)
         if memory.place.team:
             return memory
         if memory.place.scope == "unplaced":
@@ -56,8 +57,9 @@ def _fields(caller: Caller, memory: Memory, store: Store) -> dict[str, str | Non
     localised = _localiser(caller, memory)
     fields: dict[str, str | None] = {
         "id": memory.id,
-        "project": memory.place.owner,
+        "project": writing.known_to_team(caller, memory.place.owner),
         "author": memory.author or caller.author(store),
+        "scope": GROUP if memory.place.for_group else None,
         "importance": str(memory.importance),
         "section": localised(memory.section) or None,
         **{key: localised(value) for key, value in memory.front_matter(_CARRIED).items()},

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from crossmem.context.caller import Caller
+from crossmem.context.projects import is_group
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
-from crossmem.core.memory import DEFAULT_IMPORTANCE, EVERYWHERE, Memory, hash_text
+from crossmem.core.memory import DEFAULT_IMPORTANCE, GROUP, Memory, hash_text
 from crossmem.operations.browsing import lookup
 from crossmem.operations.editing import writing
 from crossmem.operations.entities import linking
@@ -22,17 +23,20 @@ class Draft(NamedTuple):
     shared: bool = False
     about: str | None = None
     entity_type: str | None = None
+    for_group: bool = False
 
 
 class Saved(NamedTuple):
     memory: Memory
     is_new: bool
     masked: list[str]
+    is_hidden: bool  # from its writer, as it names a sealed project
 
 
 def save(caller: Caller, draft: Draft) -> Saved:
     text, masked = writing.clean_text(draft.text)
     fields = _fields(draft.section, draft.importance)
+    fields |= {"scope": GROUP} if draft.for_group or is_group(draft.project) else {}
     store, project = writing.destination(caller, draft.project, draft.cwd, shared=draft.shared)
     with writing.stores_locked(caller):
         if draft.entity_type and not draft.about:
@@ -44,7 +48,7 @@ def save(caller: Caller, draft: Draft) -> Saved:
                 entity = linking.ensure(caller, draft.about, draft.entity_type, project, store)
                 fields |= {"about": entity.id, "subject": entity.title}
             memory_id, is_new = writing.put(caller, store, project, text, fields)
-        return Saved(writing.written(caller, store, memory_id), is_new, masked)
+        return _saved(caller, store, memory_id, is_new, masked)
 
 
 def update(
@@ -54,25 +58,50 @@ def update(
     section: str | None = None,
     project: str | None = None,
     importance: int | None = None,
+    for_group: bool = False,
 ) -> Saved:
     """Change a saved memory, or save a correction that stands in for one of a host or a doc."""
-    if text is None and section is None and project is None and importance is None:
+    if is_group(project):
+        project, for_group = None, True
+    if (text, section, project, importance) == (None, None, None, None) and not for_group:
         raise CrossmemError(
             "Nothing to change. Give a text, a section, a project or an importance."
         )
     new_text, masked = (None, []) if text is None else writing.clean_text(text)
     fields = _fields(section, importance)
-    moved_to = caller.projects.visit(project, new=True).project if project else None
     with writing.stores_locked(caller):
         memory = lookup.by_id(caller, memory_id)
-        owner = moved_to if project else memory.place.project
-        fields["project"] = owner or (EVERYWHERE if project else memory.place.owner)
+        owner = _new_owner(caller, memory, project, for_group)
+        for written_to in (memory.place.project, owner):
+            writing.require_writable(caller, written_to)
+        if project or for_group:
+            fields |= {"scope": GROUP if for_group else None, "candidates": None}
+        elif memory.place.scope == "unplaced" and not memory.managed:  # they decide who sees it
+            fields["candidates"] = memory.place.candidates.replace("\n", " | ")
+        fields |= writing.project_fields(caller, owner or (None if project else memory.place.owner))
         store = _store_after_update(caller, memory, owner)
         if memory.managed or (memory.place.store and memory.is_whole_file):
             _rewrite(caller, memory, store, new_text or memory.text, fields)
         else:
             _correct(memory, store, new_text, fields)
-        return Saved(writing.written(caller, store, memory.id), False, masked)
+        return _saved(caller, store, memory.id, False, masked)
+
+
+def _saved(caller: Caller, store: Store, memory_id: str, is_new: bool, masked: list[str]) -> Saved:
+    memory = writing.written(caller, store, memory_id)
+    return Saved(memory, is_new, masked, not caller.view.shows(memory))
+
+
+def _new_owner(caller: Caller, memory: Memory, project: str | None, for_group: bool) -> str | None:
+    if project:
+        owner = caller.projects.visit(project, new=True).project
+    else:
+        owner = memory.place.project or (caller.projects.visit().project if for_group else None)
+    if for_group and owner is None:
+        raise CrossmemError(
+            "Which group? Run this inside one of its projects, or name one with -p."
+        )
+    return owner
 
 
 def _fields(section: str | None, importance: int | None) -> dict[str, str | None]:
@@ -114,6 +143,7 @@ def _rewrite(
 
 def _correct(memory: Memory, store: Store, text: str | None, fields: dict[str, str | None]) -> None:
     kept: dict[str, str | None] = {"section": memory.section or None}
+    kept["scope"] = GROUP if memory.place.for_group else None
     if memory.importance != DEFAULT_IMPORTANCE:
         kept["importance"] = str(memory.importance)
     if text is None or hash_text(text) == memory.hash:

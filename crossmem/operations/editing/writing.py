@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from crossmem.context.caller import Caller
-from crossmem.context.projects import is_everywhere
+from crossmem.context.projects import is_everywhere, is_group
 from crossmem.core import files, limits
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import EVERYWHERE, Memory, hash_text
-from crossmem.projects.repository import is_remote
+from crossmem.projects.addresses import is_remote
 from crossmem.stores import notes
 from crossmem.stores.ingester import identity_of
 from crossmem.stores.store import Store
@@ -60,17 +60,40 @@ def team_store(caller: Caller, project: str | None) -> Store:
     return store
 
 
+def require_writable(caller: Caller, project: str | None) -> None:
+    if not caller.view.may_write(project):
+        raise CrossmemError(
+            "This project is sealed, so only its own group's memories can be written."
+        )
+
+
+def known_to_team(caller: Caller, project: str | None) -> str | None:
+    """Teammates know a fork only as its upstream."""
+    return (project and caller.projects.upstream(project)) or project
+
+
+def project_fields(caller: Caller, project: str | None) -> dict[str, str | None]:
+    """With its upstream, a fork's group is known on a machine that has no clone of it."""
+    return {
+        "project": project or EVERYWHERE,
+        "upstream": project and caller.projects.upstream(project),
+    }
+
+
 def destination(
     caller: Caller, project: str | None, cwd: str | None, *, shared: bool
 ) -> tuple[Store, str | None]:
     """The store and the project that a save goes to; no project means everywhere."""
-    key = caller.projects.visit(project, cwd, new=True).project
+    key = caller.projects.visit(None if is_group(project) else project, cwd, new=True).project
+    require_writable(caller, key)
     if key is None and not is_everywhere(project):
         raise CrossmemError(
             "This folder is not a project. Name one with -p, or save for all with --everywhere"
             ' (in a tool call: `project`, `cwd`, or project="everywhere").'
         )
-    return team_store(caller, key) if shared else caller.personal_store(key), key
+    if shared:
+        return team_store(caller, key), known_to_team(caller, key)
+    return caller.personal_store(key), key
 
 
 def put(
@@ -88,7 +111,7 @@ def put(
 
 def add(caller: Caller, store: Store, project: str | None, text: str, fields: notes.Fields) -> str:
     memory_id = notes.new_id()
-    own = {"id": memory_id, "project": project or EVERYWHERE}
+    own = {"id": memory_id, **project_fields(caller, project)}
     if store.team:
         own["author"] = caller.author(store)
     notes.create(store, memory_id, text, {**own, **fields})
@@ -103,7 +126,7 @@ def delete_file(caller: Caller, memory: Memory) -> None:
 def written(caller: Caller, store: Store, memory_id: str) -> Memory:
     """Index a memory that has just been written, and return it."""
     caller.indexer.refresh_stores()
-    for memory in caller.index.with_id(memory_id, hidden_too=True):
+    for memory in caller.index.just_written(memory_id):
         if memory.managed and memory.place.store == store.name:
             return memory
     raise CrossmemError(f"{store.memory_path(memory_id)} was written, but cannot be read back.")

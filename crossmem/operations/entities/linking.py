@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from crossmem.context.caller import Caller
+from crossmem.context.projects import is_group
 from crossmem.core.errors import CrossmemError
-from crossmem.core.memory import Memory
+from crossmem.core.memory import GROUP, Memory
 from crossmem.operations.editing import writing
 from crossmem.operations.entities import connections
 from crossmem.stores import notes
@@ -57,7 +58,8 @@ def ensure(
             caller, store, writing.add(caller, store, project, f"{name} ({kind})", own)
         )
     old_kind = entity.entity_type
-    if entity.place.store == store.name and (fields or kind not in ("", old_kind)):
+    is_editable = entity.place.store == store.name and caller.view.may_write(entity.place.project)
+    if is_editable and (fields or kind not in ("", old_kind)):
         kind = kind or old_kind
         text = entity.text.replace(f"{entity.title} ({old_kind})", f"{entity.title} ({kind})")
         store.write(
@@ -90,6 +92,7 @@ def link(caller: Caller, wanted: Link, *, shared: bool) -> Memory:
         earlier = next(
             (m for m in own.linking_to([start.id]) if m.front_matter(fields) == fields), None
         )
+        fields |= {"scope": GROUP} if is_group(wanted.project) else {}
         fields["properties"] = json.dumps(cleaned, ensure_ascii=False) if cleaned else None
         if wanted.importance is not None:
             fields["importance"] = writing.clean_importance(wanted.importance)

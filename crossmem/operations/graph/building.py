@@ -11,7 +11,7 @@ from crossmem.operations.graph import links, topics
 from crossmem.operations.recall.entries import gist
 from crossmem.operations.review import reviewing
 from crossmem.operations.review.findings import Finding
-from crossmem.projects.repository import short_name
+from crossmem.projects.addresses import short_name
 from crossmem.text import words
 
 

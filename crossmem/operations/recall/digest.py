@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from crossmem.context.caller import Caller
+from crossmem.context.projects import is_group
 from crossmem.core import limits
 from crossmem.core.memory import Memory
 from crossmem.operations.recall import tiers
@@ -158,7 +159,7 @@ def recall(
     budget: int | None = None,
     limit: int | None = None,
 ) -> Digest:
-    audience = Audience(caller, caller.projects.visit(project, cwd))
+    audience = Audience(caller, caller.projects.visit(None if is_group(project) else project, cwd))
     room = limits.room(budget or caller.config.budget)
     return Digest(audience, tiers.gather(audience, query), room, limit or math.inf)
 

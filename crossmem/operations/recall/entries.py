@@ -5,7 +5,7 @@ from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
 from crossmem.core.state import STALE
 from crossmem.ingesters.notes import SAVED_FACTS
-from crossmem.projects.repository import short_name
+from crossmem.projects.addresses import short_name
 from crossmem.text import frame, words
 
 LINE_BYTES = 180
@@ -22,6 +22,7 @@ def origin(memory: Memory, here: str | None) -> str:
         parts = [name] if place.project == here else [name, where]
     elif place.is_saved:
         where = "this project" if here and place.project == here else where
+        where = f"{short_name(place.project or '')}'s group" if place.for_group else where
         author = memory.author
         parts = ["team", where, f"by {author or 'unknown'}"] if place.team else ["personal", where]
     else:

@@ -40,9 +40,10 @@ def gather(audience: Audience, query: str | None = None) -> Tiers:
 
 
 def own_memories(audience: Audience) -> list[Memory]:
-    """The project's, and those for everywhere."""
+    """The project's, and those for its group and for everywhere."""
     own = audience.index.in_project(audience.project) if audience.project else []
-    return own + audience.index.for_everywhere()
+    shared = [m for m in audience.index.for_groups() if m.place.project != audience.project]
+    return own + shared + audience.index.for_everywhere()
 
 
 def arrange(
@@ -83,7 +84,7 @@ def arrange(
 
 def _part(memory: Memory, project: str | None) -> str:
     place = memory.place
-    if place.project not in (None, project):
+    if place.project not in (None, project) and not place.for_group:
         return RELATED
     if place.is_saved:
         return SAVES

@@ -24,7 +24,7 @@ class Finding(NamedTuple):
             "stale": f'crossmem update {first} "TEXT"',
             "duplicate": f"crossmem forget {first}",
             "conflict": f"crossmem forget {first}",
-            "recurring": f"crossmem update {first} --everywhere",
+            "recurring": f"crossmem update {first} --group",
         }[self.kind]
 
     def as_json(self) -> dict[str, Any]:

@@ -14,7 +14,11 @@ def find(caller: Caller, memories: list[Memory]) -> list[Finding]:
     notes = [memory for memory in memories if memory.kind in ("note", "observation")]
     disputed = conflicts.find(notes)
     pairs = {frozenset(memory.id for memory in finding.memories) for finding in disputed}
-    alike = [f for f in similarity.find(notes) if frozenset(m.id for m in f.memories) not in pairs]
+    alike = [
+        f
+        for f in similarity.find(notes, caller.projects.group)
+        if frozenset(m.id for m in f.memories) not in pairs
+    ]
     kept = files.read_state(caller.machine.state_path(KEPT))
     return [f for f in (*stale.find(caller, notes), *disputed, *alike) if f.key not in kept]
 

@@ -3,11 +3,11 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from crossmem.core.memory import Memory
 from crossmem.operations.review.findings import Finding
-from crossmem.projects.repository import short_name
+from crossmem.projects.addresses import short_name
 from crossmem.text import words
 
 _KEYS = 10  # two notes are compared only if they share two of their most telling words
@@ -22,12 +22,15 @@ _READ_CHARACTERS = 4000
 Vector = dict[str, float]
 
 
-def find(notes: list[Memory]) -> list[Finding]:
+def find(notes: list[Memory], group_of: Callable[[str], object]) -> list[Finding]:
+    """A lesson recurs only within a group: no finding is to carry a note to another owner."""
     duplicates, lessons, settled = [], _Clusters(notes), set()
     for first, second, similarity in _similar_pairs(notes):
         one, other = notes[first], notes[second]
         if one.place.project and other.place.project and one.place.project != other.place.project:
-            lessons.join(first, second)
+            if group_of(one.place.project) == group_of(other.place.project):
+                lessons.join(first, second)
+                settled |= {n for n in (first, second) if notes[n].place.for_group}
         elif one.place.owner != other.place.owner:
             if similarity >= _DUPLICATE_SIMILARITY and "everywhere" in (
                 one.place.scope,

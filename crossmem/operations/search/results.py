@@ -1,5 +1,6 @@
 """A search from query to hits."""
 
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 from crossmem.context.caller import Caller
@@ -11,6 +12,9 @@ from crossmem.operations.browsing import lookup
 from crossmem.operations.search import ranking, terms
 from crossmem.operations.search.excerpts import Excerpter
 from crossmem.operations.search.ranking import Match, Ranked
+
+_MATCHING_SHARE = 0.5  # of a query's weight; with less, nearly every query would have some
+_MOST_COUNTED = 2000
 
 
 class Filters(NamedTuple):
@@ -30,6 +34,26 @@ class Hit(NamedTuple):
 
 
 def search(caller: Caller, text: str, limit: int, filters: Filters) -> list[Hit]:
+    return _search(caller, text, limit, filters)[1]
+
+
+def search_and_count(
+    caller: Caller, text: str, limit: int, filters: Filters
+) -> tuple[list[Hit], int]:
+    """Also how many memories match that only the user's approval would bring in reach."""
+    query, hits = _search(caller, text, limit, filters)
+    groups = takewhile(lambda group: group[0] >= _MATCHING_SHARE, query.by_share())
+    rows = (
+        []
+        if filters.project
+        else list(islice((r for _, own in groups for r in own), _MOST_COUNTED))
+    )
+    return hits, caller.index.count_hidden(caller.view.is_unsealed, rows)
+
+
+def _search(
+    caller: Caller, text: str, limit: int, filters: Filters
+) -> tuple[terms.Query, list[Hit]]:
     chosen = lookup.selection(caller, filters.project) if filters.project else None
 
     def is_wanted(place: Place) -> bool:
@@ -37,14 +61,14 @@ def search(caller: Caller, text: str, limit: int, filters: Filters) -> list[Hit]
 
     index = caller.index.narrowed(is_wanted, filters.min_importance)
     with index.snapshot():
-        within = index.rows_in([chosen.project or ""]) if chosen else None
+        within = index.rows_in(chosen.members or [chosen.project or ""]) if chosen else None
         query, ranked = rank(caller, index, text, limit, within, filters.exact)
         copies = [item.memory for item in ranked]
         copies += index.copies_of(copies)
     copies.sort(key=lambda memory: (memory.place.project != caller.project, memory.path))
     merged = {memory.hash: memory for memory in merge_copies(copies)}
     excerpter = Excerpter(query)
-    return [Hit(merged[item.memory.hash], item.match, excerpter) for item in ranked]
+    return query, [Hit(merged[item.memory.hash], item.match, excerpter) for item in ranked]
 
 
 def rank(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from crossmem.context.caller import Caller
 from crossmem.context.opening import opened
+from crossmem.context.view import Access
 from crossmem.core import state
 from crossmem.core.errors import EXPECTED, CrossmemError, describe
 from crossmem.core.machine import Machine
@@ -16,10 +17,10 @@ from crossmem.operations.sharing import managing
 _HIDDEN = "this concerns a file behind a seal; `crossmem doctor --unseal` names it"
 
 
-def examine(machine: Machine, *, unsealed: bool = False) -> list[Diagnosis]:
+def examine(machine: Machine, access: Access) -> list[Diagnosis]:
     found = list(check_hosts(machine))
     try:
-        with opened(machine, unsealed=unsealed) as caller:
+        with opened(machine, None, access) as caller:
             found += caller.run(_check_all)
             is_hidden = caller.view.hides_path_in
             return [
@@ -34,7 +35,14 @@ def examine(machine: Machine, *, unsealed: bool = False) -> list[Diagnosis]:
 
 def _check_all(caller: Caller) -> list[Diagnosis]:
     caller.indexer.refresh()
-    checks = (_check_index, _check_meaning, _check_state, _check_stores, _check_sources)
+    checks = (
+        _check_index,
+        _check_meaning,
+        _check_state,
+        _check_stores,
+        _check_projects,
+        _check_sources,
+    )
     return [diagnosis for check in checks for diagnosis in check(caller)]
 
 
@@ -87,6 +95,20 @@ def _check_stores(caller: Caller) -> Iterator[Diagnosis]:
             message = f"config.toml names the store {group.store}, which does not exist"
             remedy = f"crossmem store add {shlex.quote(group.store)} DIR"
             yield Diagnosis("Stores", "broken", message, remedy)
+
+
+def _check_projects(caller: Caller) -> Iterator[Diagnosis]:
+    for group in caller.projects.idle_seals():
+        remedy = "compare its patterns in config.toml with `crossmem projects`"
+        yield Diagnosis("Projects", "note", f"the seal {group.name} matches no project", remedy)
+    for old, new in caller.projects.repointed():
+        if old is None:
+            message = f"{new} was another project before its remote changed; that one is hidden"
+            yield Diagnosis("Projects", "note", message, "crossmem doctor --unseal")
+        elif count := len(caller.index.in_project(old)):
+            message = f"a checkout of {old} is now {new}, and {count} memories stayed behind"
+            remedy = f"if it is the same project: crossmem projects link {shlex.join((old, new))}"
+            yield Diagnosis("Projects", "note", message, remedy)
 
 
 def _check_sources(caller: Caller) -> Iterator[Diagnosis]:

@@ -6,7 +6,8 @@ from contextlib import closing
 
 from crossmem.context.caller import Caller
 from crossmem.context.opening import opened
-from crossmem.core import config, files, limits
+from crossmem.context.view import APPROVED
+from crossmem.core import files, limits
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Place
@@ -31,20 +32,27 @@ def require_servable(machine: Machine, store: str) -> None:
     """The file tools show whole files, so they cannot leave a sealed memory out."""
     if os.path.isfile(store):
         raise CrossmemError(f"{store} is a file. --store takes a folder.")
-    if not any(group.sealed for group in config.load(machine).groups):
-        return
 
-    def overlaps(place: Place) -> bool:
-        outer, inner = sorted(map(os.path.realpath, (store, place.root)), key=len)
-        return place.is_saved and files.is_inside(inner, outer)
+    def overlaps(folder: str) -> bool:
+        outer, inner = sorted(map(os.path.realpath, (store, folder)), key=len)
+        return files.is_inside(inner, outer)
+
+    def is_in_it(place: Place) -> bool:
+        return place.is_saved and overlaps(place.root)
 
     def check(caller: Caller) -> None:
+        own = caller.view.group
+        if own.sealed and not ((named := caller.store(own.store or "")) and overlaps(named.path)):
+            raise CrossmemError("Inside a seal, only the store that its group names is served.")
         caller.indexer.refresh_stores()
-        if caller.index.count_hidden(overlaps):
+        index = caller.index.narrowed(is_in_it)
+        is_whole = sum(index.counts().values()) == sum(1 for _ in index.everything())
+        if not is_whole or caller.index.count_hidden(is_in_it):
             raise CrossmemError(f"{store} holds memories on the other side of a seal.")
 
-    with opened(machine) as caller:
-        caller.run(check)
+    with opened(machine, None, APPROVED) as caller:
+        if caller.view.has_seals:
+            caller.run(check)
 
 
 def edit(machine: Machine, change: Callable[..., str], *arguments: str | int) -> str:

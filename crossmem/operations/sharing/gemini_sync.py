@@ -32,7 +32,7 @@ def sync(caller: Caller, project: str | None = None) -> GeminiSync:
     only = caller.projects.find(project).project if project else None
     room = limits.room(caller.config.budget)
     everywhere = Audience(caller, Target(None))
-    common = [m for m in _foreign(everywhere) if caller.view.suits_every_project(m.place)]
+    common = [m for m in _foreign(everywhere) if caller.view.suits_every_project(m)]
     contents = {HOST.global_file(machine): _content(everywhere, common, int(room * _GLOBAL_SHARE))}
     room -= limits.size(contents[HOST.global_file(machine)][1])
     known, sent = set(), {memory.hash for memory in common}
@@ -76,7 +76,10 @@ def blocks(machine: Machine) -> list[Entry]:
 def _foreign(audience: Audience) -> list[Memory]:
     own = tiers.own_memories(audience)
     has = {memory.hash for memory in own if memory.place.source == GeminiMemory.name}
-    return [memory for memory in own if memory.kind != "doc" and memory.hash not in has]
+    caller, others = audience.caller, (m for m in own if m.kind != "doc" and m.hash not in has)
+    # The block is read in its own project, whichever side of a seal this process is on.
+    allowed = {caller.projects.group(audience.project)} if audience.project else set()
+    return [memory for memory in others if caller.view.seals_named(memory) <= allowed]
 
 
 def _content(audience: Audience, memories: list[Memory], room: int) -> tuple[Digest, str]:

@@ -13,8 +13,8 @@ from crossmem.core.machine import Machine
 from crossmem.core.state import STORES
 from crossmem.operations.sharing import syncing
 from crossmem.operations.sharing.syncing import StoreSync
+from crossmem.projects.addresses import normalise_remote, short_name
 from crossmem.projects.groups import remote_pattern
-from crossmem.projects.repository import normalise_remote, short_name
 from crossmem.stores import store as stores
 from crossmem.stores.git import Git
 from crossmem.stores.receiving import receive
@@ -59,7 +59,7 @@ def join_personal(caller: Caller, url: str, name: str | None, *, interactive: bo
     machine, url, name = caller.machine, _located(caller.machine, url), name or DEFAULT
     with machine.lock("store-list"):
         known = stores.load(machine)
-        store = known.get(name) or Store(_checked_name(name), machine.state_path(STORES, name))
+        store = known.get(_checked_name(name)) or Store(name, machine.state_path(STORES, name))
         joined = _already_joined(known, url, team=False)
         if store.team or (joined and joined != store):
             raise CrossmemError(f"That would mix {name} with another store. Give another --name.")
@@ -67,7 +67,7 @@ def join_personal(caller: Caller, url: str, name: str | None, *, interactive: bo
             _attach(machine, url, store, interactive)
         Repository(store).mark_joined()
         stores.save(machine, known | {name: store})
-    return syncing.sync(machine, store, interactive=interactive)
+    return syncing.sync(caller, store, interactive=interactive)
 
 
 def _checked_name(name: str) -> str:

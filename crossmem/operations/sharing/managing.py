@@ -14,7 +14,7 @@ from crossmem.operations.sharing import syncing
 from crossmem.operations.sharing.syncing import StoreSync
 from crossmem.stores import store as stores
 from crossmem.stores.repository import Repository, is_own
-from crossmem.stores.store import DEFAULT, Store
+from crossmem.stores.store import BUILT_IN, DEFAULT, Store
 from crossmem.text import secrets
 
 
@@ -40,8 +40,8 @@ def states(caller: Caller) -> list[State]:
 def remove(caller: Caller, name: str, *, keep: bool) -> str | None:
     """Returns the folder if it stays. Only a clone that the remote has in full is deleted."""
     machine, store = caller.machine, named(caller, name)
-    if name == DEFAULT:
-        raise CrossmemError(f"The store {DEFAULT} cannot be removed.")
+    if name in BUILT_IN:
+        raise CrossmemError(f"The store {name} cannot be removed.")
     with machine.lock("store-list"), machine.lock("stores"):
         repository = Repository(store)
         is_clone = files.is_inside(store.path, machine.state_path(STORES)) and repository.url()
@@ -73,7 +73,7 @@ def sync(caller: Caller, name: str | None, *, interactive: bool) -> list[StoreSy
         raise CrossmemError(
             f"{name} has no remote. Run `crossmem store join URL --personal --name {name}`."
         )
-    return [syncing.sync(caller.machine, store, interactive=interactive) for store in remote]
+    return [syncing.sync(caller, store, interactive=interactive) for store in remote]
 
 
 def _state(machine: Machine, store: Store, count: int) -> State:

@@ -4,9 +4,9 @@ import random
 import time
 from typing import NamedTuple
 
+from crossmem.context.caller import Caller
 from crossmem.core import files
 from crossmem.core.errors import EXPECTED, describe
-from crossmem.core.machine import Machine
 from crossmem.core.state import LAST_SYNC
 from crossmem.stores.git import GitError
 from crossmem.stores.merging import Conflict
@@ -26,35 +26,35 @@ class StoreSync(NamedTuple):
     error: str | None = None
 
 
-def sync(machine: Machine, store: Store, *, interactive: bool = False) -> StoreSync:
+def sync(caller: Caller, store: Store, *, interactive: bool = False) -> StoreSync:
     """The outcome is also recorded, for `store list` and `doctor`."""
-    conflicts: list[Conflict] = []
+    machine, conflicts = caller.machine, list[Conflict]()
     try:
         with machine.lock(f"sync-{store.name}", _LONGEST_WAIT_SECONDS):
             repository = Repository(store, interactive=interactive)
             with repository.claimed():
-                outcome = StoreSync(store.name, *_exchange(machine, repository, conflicts))
+                outcome = StoreSync(store.name, *_exchange(caller, repository, conflicts))
     except EXPECTED as error:
         outcome = StoreSync(store.name, error=describe(error))
     files.write_cache(machine.state_path(LAST_SYNC, store.name), {"error": outcome.error})
     return outcome._replace(conflicts=tuple(conflicts))
 
 
-def sync_joined(machine: Machine) -> None:
+def sync_joined(caller: Caller) -> None:
     """Sync only what `store join` set up, as another repository may hold other work."""
-    for store in load(machine).values():
+    for store in load(caller.machine).values():
         if Repository(store).is_joined():
-            sync(machine, store)
+            sync(caller, store)
 
 
-def _exchange(
-    machine: Machine, repository: Repository, conflicts: list[Conflict]
-) -> tuple[int, int]:
+def _exchange(caller: Caller, repository: Repository, conflicts: list[Conflict]) -> tuple[int, int]:
     """Saves wait for the merge, but never for the network."""
     received, attempt = 0, 0
     branch, theirs = repository.fetch()
     while True:
-        with machine.lock("stores"):
+        with caller.machine.lock("stores"):
+            if not repository.store.team:
+                caller.indexer.prepare_to_sync(repository.store, repository.uncommitted())
             repository.commit()
             if theirs:
                 count, found = receive(repository, theirs)

@@ -13,6 +13,7 @@ from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import (
     EVERYWHERE,
     FRONT_MATTER,
+    GROUP,
     ID_PATTERN,
     UNPLACED,
     Memory,
@@ -27,7 +28,7 @@ from crossmem.index import legacy
 from crossmem.ingesters.notes import CONDITIONS, parse_time
 from crossmem.operations.browsing import lookup
 from crossmem.operations.editing import writing
-from crossmem.projects.repository import project_key
+from crossmem.projects.addresses import project_key
 from crossmem.stores import notes
 from crossmem.stores.ingester import identity_of
 from crossmem.stores.store import Store
@@ -111,6 +112,7 @@ def _exported(memory: Memory) -> dict[str, Any]:
         "importance": memory.importance,
         "updated": timestamp(memory.updated),
         "digest": memory.hash,
+        **({"for_group": True} if memory.place.for_group else {}),
         **memory.front_matter(_CARRIED),
     }
 
@@ -142,7 +144,7 @@ def _incoming(caller: Caller, record: Any) -> _Incoming:
     memory_id = given.pop("id") or id_from(project, text_hash)
     if not re.fullmatch(ID_PATTERN, memory_id):
         raise CrossmemError(f"`{memory_id[:40]}` is not an id")
-    given["name"] = given.pop("title")
+    given["name"], given["scope"] = given.pop("title"), GROUP if record.get("for_group") else None
     if (importance := record.get("importance")) is not None:
         if type(importance) is not int:
             raise CrossmemError("`importance` must be a whole number")

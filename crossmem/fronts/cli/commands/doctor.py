@@ -27,7 +27,7 @@ def command(as_json: bool) -> None:
     Example:
       crossmem doctor
     """
-    findings = examine(Machine.current(), unsealed=common.is_unsealed())
+    findings = examine(Machine.current(), common.access())
     broken = sum(finding.status == "broken" for finding in findings)
     if as_json:
         output.as_json({"ok": not broken, "findings": [finding._asdict() for finding in findings]})

@@ -18,6 +18,7 @@ _section_option = click.option("-s", "--section", help="A heading to file it und
 @click.command("save")
 @click.argument("text")
 @common.project_option
+@common.group_option
 @common.everywhere_option
 @_section_option
 @common.importance_option
@@ -32,6 +33,7 @@ _section_option = click.option("-s", "--section", help="A heading to file it und
 def save(
     text: str,
     project: str | None,
+    group: bool,
     everywhere: bool,
     section: str | None,
     importance: int | None,
@@ -50,8 +52,13 @@ def save(
       crossmem save "I prefer small commits" --everywhere --importance 80
       crossmem save "Retries three times" --about Ledger --entity-type service
     """
-    text, project = common.text_or_input(text), common.project_or_everywhere(project, everywhere)
-    draft = saving.Draft(text, project, None, section, importance, shared, about, entity_type)
+    text, project = (
+        common.text_or_input(text),
+        common.project_or_everywhere(project, everywhere, group),
+    )
+    draft = saving.Draft(
+        text, project, None, section, importance, shared, about, entity_type, group
+    )
     saved = common.run(saving.save, draft)
     _report(saved.memory, phrases.saved(saved), as_json)
 
@@ -60,6 +67,7 @@ def save(
 @click.argument("memory_id", metavar="ID")
 @click.argument("text", required=False)
 @common.project_option
+@common.group_option
 @common.everywhere_option
 @_section_option
 @common.importance_option
@@ -69,6 +77,7 @@ def update(
     memory_id: str,
     text: str | None,
     project: str | None,
+    group: bool,
     everywhere: bool,
     section: str | None,
     importance: int | None,
@@ -81,11 +90,11 @@ def update(
     \b
     Examples:
       crossmem update k3v9x0m2ab "Staging is on port 8443 now"
-      crossmem update k3v9x0m2ab --everywhere
+      crossmem update k3v9x0m2ab --group
     """
     new_text = text and common.text_or_input(text)
-    project = common.project_or_everywhere(project, everywhere)
-    saved = common.run(saving.update, memory_id, new_text, section, project, importance)
+    project = common.project_or_everywhere(project, everywhere, group)
+    saved = common.run(saving.update, memory_id, new_text, section, project, importance, group)
     _report(saved.memory, phrases.saved(saved, "Updated"), as_json)
 
 

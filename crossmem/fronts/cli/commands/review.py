@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from crossmem.core.memory import EVERYWHERE, Memory
+from crossmem.core.memory import Memory
 from crossmem.fronts import phrases
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.output import Styled
@@ -62,7 +62,7 @@ def _show(finding: Finding, position: str) -> None:
 
 def _settle(finding: Finding, changed: set[str]) -> bool:
     """Ask what to do, and do it. False to stop."""
-    question = "(k)eep, (f)orget, (e)dit, (a)pply everywhere, (s)kip or (q)uit"
+    question = "(k)eep, (f)orget, (e)dit, (a)pply to the group, (s)kip or (q)uit"
     choice = click.prompt(question, "s", type=click.Choice(list("kfeasq")), show_choices=False)
     if choice == "k":
         common.run(keep, finding)
@@ -87,6 +87,5 @@ def _change(memory: Memory, choice: str) -> str | None:
     text = click.edit(memory.text, extension=".md") if choice == "e" else None
     if choice == "e" and (text or "").strip() in ("", memory.text):
         return None
-    project = EVERYWHERE if choice == "a" else None
-    saved = common.run(saving.update, memory.id, text, project=project)
+    saved = common.run(saving.update, memory.id, text, for_group=choice == "a")
     return phrases.saved(saved, "Updated")

@@ -13,9 +13,11 @@ from crossmem.fronts.cli.commands import indexing, transfer
 from crossmem.fronts.cli.output import Styled
 from crossmem.hosts import HOSTS
 from crossmem.operations.browsing import lookup
-from crossmem.operations.setup import namesake, wiring
+from crossmem.operations.setup import namesake, sealing, wiring
 from crossmem.operations.setup.changes import FileEdit
 from crossmem.operations.setup.indexing import start_meaning
+
+_MOST_OWNERS = 12
 
 _host_option = click.option(
     "--host",
@@ -194,6 +196,14 @@ def _first_look(caller: Caller, no_semantic: bool) -> None:
     else:
         output.line("\nNo memories yet. They are picked up as your tools write them, or save one")
         output.line('yourself: crossmem save "I prefer small commits" --everywhere')
+    if owners := sealing.owners(caller):
+        listed = ", ".join(f"{name} ({count})" for name, count in owners.most_common(_MOST_OWNERS))
+        more = f" and {len(owners) - _MOST_OWNERS} more" if len(owners) > _MOST_OWNERS else ""
+        output.line(f"Owners, with their projects: {listed}{more}.")
+        output.line(
+            "Only notes for everywhere and projects with no remote cross between owners, unless"
+        )
+        output.line("you approve a wider search. `crossmem seal OWNER` rules that out too.")
     if not no_semantic:
         output.line(start_meaning(caller, indexing.announce_download))
     output.line("Restart your tools. `crossmem recall` in a project shows what they are given;")

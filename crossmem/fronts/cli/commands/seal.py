@@ -1,0 +1,34 @@
+"""`seal`."""
+
+import click
+
+from crossmem.fronts import phrases
+from crossmem.fronts.cli import common, output
+from crossmem.operations.setup import sealing
+
+
+@click.command("seal")
+@click.argument("group")
+@click.option("--off", is_flag=True, help="Take the seal off. Needs a terminal.")
+def command(group: str, off: bool) -> None:
+    """Wall a group of projects off from all others.
+
+    GROUP is an owner, a group in config.toml, or one of its projects.
+
+    \b
+    Examples:
+      crossmem seal github.com/acme
+      crossmem seal acme --off
+    """
+    if off:
+        common.look_past_seals("--off")
+        found, members = common.run(sealing.unseal, group)
+        common.run(sealing.release_saves, members)
+        output.line(f"Took the seal off {found.name}. Its saved memories sync again.")
+        return
+    found, members = common.run(sealing.seal, group)
+    common.run(sealing.resync)
+    count = phrases.count(len(members), "project", "projects")
+    output.line(f"Sealed {found.name}, with {count}. Nothing in it is visible from outside.")
+    if not found.store:
+        output.line("What is saved in it from now on stays on this machine.")

@@ -1,0 +1,140 @@
+"""In random homes, no marker appears where the design forbids it. `WALL_SEEDS` runs more."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+from tests.context.world import Rules, World
+from tests.support.client import serving
+
+pytestmark = pytest.mark.skipif(not shutil.which("ssh", path="/usr/bin:/bin"), reason="no ssh")
+
+QUERY = "kiln glaze cracks"
+
+
+@pytest.fixture(scope="module", params=range(int(os.environ.get("WALL_SEEDS", 2))))
+def world(request, tmp_path_factory):
+    return World(tmp_path_factory.mktemp("world"), request.param)
+
+
+def visitor(world, home, rules, here):
+    """A check on what one project's callers are told."""
+
+    def check(asker, request, said):
+        told = set(re.findall(r"mark\d+x", said))
+        wrong = [n for n in world.notes if n.marker in told and not rules.allow(asker, here, n)]
+        assert wrong == [], (here, request, said)
+        if home is world.home:  # not even a name, unless the caller gave it
+            reaches = rules.unsealed if asker == "person" else rules.near
+            named = {p for p in world.projects if p.name in said and p.name not in str(request)}
+            assert [p for p in named if not reaches(here, p)] == [], (here, request, said)
+        return told
+
+    return check
+
+
+def targets(world, home):
+    """Some projects to ask for outright: their names and folders, and the id of a note of each."""
+    projects = world.random.sample(world.projects, 3)
+    folders = [world.clone(home, project) for project in projects]
+    ids = [m["id"] for folder in folders for m in home.json("list", cwd=folder)[:1]]
+    return [*(project.name for project in projects), *map(str, folders)], ids
+
+
+def ask_commands(world, home, folder, check):
+    places, ids = targets(world, home)
+    commands = [
+        ["search", QUERY, "-n", "500"],
+        ["list", "--all", "--json"],
+        ["recall", "--explain", "-q", QUERY],
+        ["review", "--json"],
+        ["export", "--include-hosts"],
+        ["store", "list"],
+        ["store", "sync"],
+        ["about", "kiln"],
+        ["graph", "--no-open"],
+        ["forget", "-p", "unplaced"],
+        *([name] for name in ("projects", "stats", "doctor", "init", "sync")),
+        ["ingest", "--rebuild"],
+        *([name, memory_id] for name in ("get", "about", "restore") for memory_id in ids),
+        *(
+            [*name, "-p", place]
+            for name in (["list"], ["recall"], ["search", QUERY])
+            for place in places
+        ),
+    ]
+    told = set()
+    for command in commands:
+        status, out, err = home.attempt(*command, cwd=folder)
+        assert status in (0, 1), err
+        told |= check("person", command, out + err)
+    check("person", "the graph's page", (home.state / "graph.html").read_text())
+    return told
+
+
+def ask_hooks(home, folder, check):
+    told = check("hook", "recall", home.recall(folder, "--budget", "9000"))
+    for host in ("claude", "gemini", "copilot", "codex"):
+        check("hook", host, home.start(host, folder))
+        check("hook", host, home.prompt(folder, f"Why is it that the {QUERY}?", host))
+    return told
+
+
+def ask_tools(world, home, folder, check):
+    places, ids = targets(world, home)
+    calls = [
+        ("mem_ingest", {}),
+        ("mem_recall", {"query": QUERY}),
+        *(("mem_get", {"memory_id": memory_id}) for memory_id in ids),
+        *(("mem_update", {"memory_id": memory_id, "importance": 50}) for memory_id in ids),
+        *(("mem_link", {"source": i, "relation": "is", "target": i, "importance": 0}) for i in ids),
+        *(("mem_recall", {key: place}) for key in ("project", "cwd") for place in places),
+        *(("mem_search", {"query": QUERY, "project": place}) for place in places),
+        *(("mem_init", {"cwd": place}) for place in places),
+    ]
+    with serving(home, folder) as server:
+        check("hook", "mem_recall", server.reply("mem_recall"))
+        told = set()
+        for note in world.notes:
+            told |= check("agent", note.marker, server.reply("mem_search", query=note.marker))
+        for tool, arguments in calls:
+            said = server.reply(tool, **arguments)
+            check("agent", (tool, arguments), said)
+            if tool == "mem_link" and said.startswith("Saved"):  # it quotes the other's title
+                home.run("forget", said.split()[1], "--purge", "--confirm", cwd=folder)
+        check("person", "mem_search_all", server.reply("mem_search_all", query=QUERY, limit=50))
+    return told
+
+
+def test_every_caller_in_every_project_sees_its_own_and_nothing_forbidden(world):
+    home = world.home
+    for here in world.projects:
+        folder, check = world.clone(home, here), visitor(world, home, world.rules, here)
+        own = {n.marker for n in world.notes if n.project == here and not n.names and not n.team}
+        # Notes from a deleted subfolder are unplaced, and those are hidden inside a seal.
+        least = len(own) - 1
+
+        assert len(ask_hooks(home, folder, check) & own) >= least
+        assert len(ask_commands(world, home, folder, check) & own) >= least
+        assert len(ask_tools(world, home, folder, check) & own) >= least
+
+
+def test_no_sealed_note_is_open_on_a_remote_or_a_second_machine(world):
+    pushed = world.home.git(world.remotes["personal"], "log", "--all", "-p")
+    for note in world.notes:
+        groups = {project.group for project in (note.project, note.names) if project}
+        assert not (groups & world.rules.sealed and note.marker in pushed), note
+
+    laptop, rules = world.laptop, Rules(world.rules.sealed, set())
+    told = set()
+    for here in world.projects:
+        # Only the seal whose saves travel is known there, so only it keeps other notes out.
+        known = Rules(rules.sealed - ({here.group} - {world.group_with_store}), set())
+        folder, check = world.clone(laptop, here), visitor(world, laptop, known, here)
+        ask_hooks(laptop, folder, check)
+        told |= ask_commands(world, laptop, folder, check)
+        if here == world.projects[0]:
+            ask_tools(world, laptop, folder, check)
+    assert told

@@ -1,0 +1,144 @@
+"""A random home with a marker in each note, and the design's rules on who may see which."""
+
+import random
+from typing import NamedTuple
+
+from tests.support.home import Home, write
+
+OWNERS = ("acme", "globex", "initech")
+SPELLINGS = ("git@github.com:{}", "https://github.com/{}.git", "gh:{}", "git@work:{}")
+
+
+class Project(NamedTuple):
+    name: str
+    group: str
+    url: str | None
+    upstream: str | None = None
+
+
+class Note(NamedTuple):
+    marker: str
+    project: Project | None = None  # None for everywhere
+    is_doc: bool = False
+    names: Project | None = None  # another project that its text names
+    team: str | None = None  # the owner whose team store holds it
+
+
+class Rules(NamedTuple):
+    sealed: set[str]
+    open: set[str]
+
+    def unsealed(self, here, there):
+        groups = {here.group, there.group}
+        return len(groups) == 1 or not groups & self.sealed
+
+    def near(self, here, there):
+        is_near = there.group in {here.group, *self.open} or there.url is None
+        return is_near and self.unsealed(here, there)
+
+    def allow(self, asker, here, note):
+        """`asker` is a hook, an agent, or a person, who stands for an approved agent too."""
+        if note.names and note.names.group in self.sealed - {here.group}:
+            return False
+        if note.project is None:
+            return note.team in (None, here.group) or (
+                asker == "person" and note.team not in self.sealed
+            )
+        if asker == "hook":
+            return note.project == here if note.is_doc else note.project.group == here.group
+        return (self.near if asker == "agent" else self.unsealed)(here, note.project)
+
+
+class World:
+    def __init__(self, folder, seed):
+        self.random, self.notes = random.Random(seed), []
+        self.home, self.laptop = Home(folder / "home"), Home(folder / "laptop")
+        self.remotes = {name: folder / f"{name}.git" for name in ("personal", "work", "team")}
+        self.projects = [self._project(number) for number in range(7)]
+        groups = sorted({project.group for project in self.projects})
+        self.random.shuffle(groups)
+        self.rules = Rules(set(groups[:2]), set(groups[2 : self.random.randint(2, 3)]))
+        self.group_with_store = groups[0]
+        for home in (self.home, self.laptop):
+            write(home / ".ssh/config", "Host work\n  HostName github.com\n")
+            home.git(folder, "config", "--global", "url.git@github.com:.insteadOf", "gh:")
+        for remote in self.remotes.values():
+            self.home.git(folder, "init", "-q", "--bare", remote)
+        self._fill()
+
+    def clone(self, home, project):
+        folder = home / "code" / project.name
+        if not folder.exists():
+            home.repo(project.name, None)
+            for name, url in (("origin", project.url), ("upstream", project.upstream)):
+                if url:
+                    home.git(folder, "remote", "add", name, url)
+        return folder
+
+    def _project(self, number):
+        name, owner = f"quux{number}z", self.random.choice(OWNERS)
+        spelt = self.random.choice(SPELLINGS).format
+        return self.random.choice(
+            [
+                *[Project(name, owner, spelt(f"{owner}/{name}"))] * 3,
+                Project(name, owner, spelt(f"ada/{name}"), spelt(f"{owner}/up{number}")),
+                Project(name, name, f"https://git.heroku.com/{name}.git"),
+                Project(name, name, None),
+            ]
+        )
+
+    def _text(self, project=None, **fields):
+        note = Note(f"mark{len(self.notes)}x", project, **fields)
+        self.notes.append(note)
+        named = f" As in {note.names.name}." if note.names else ""
+        return f"The kiln glaze {note.marker} cracks.{named}"
+
+    def _fill(self):
+        home = self.home
+        for project in self.projects:
+            folder = self.clone(home, project)
+            write(folder / "README.md", self._text(project, is_doc=True))
+            home.claude_note(folder, self._text(project), kind="feedback")
+            home.gemini_note(folder, self._text(project))
+            home.save(self._text(project), cwd=folder)  # before its group is sealed
+            write(home.claude_memory(folder) / f"{project.name}.md", b"\0")  # for a warning
+        self._configure()
+        for project in self.projects:
+            folder = self.clone(home, project)
+            home.save(self._text(project), *self.random.choice([[], ["--group"]]), cwd=folder)
+            home.claude_note(folder / "gone", self._text(project))
+            other = self.random.choice(self.projects)
+            if other.group in self.rules.sealed:
+                home.claude_note(folder, self._text(project, names=other), "naming")
+                home.save(self._text(names=other), "--everywhere")
+        home.save(self._text(), "--everywhere")
+        sealed = next(p for p in self.projects if p.group in self.rules.sealed)
+        write(home / ".claude/CLAUDE.md", f"- {self._text()}\n- {self._text(names=sealed)}\n")
+        self._share()
+
+    def _configure(self):
+        tables = []
+        for number, group in enumerate(sorted(self.rules.sealed | self.rules.open)):
+            where = (
+                f'remotes = ["github.com/{group}"]'
+                if group in OWNERS
+                else f'paths = ["~/code/{group}"]'
+            )
+            kind = "sealed" if group in self.rules.sealed else "open"
+            store = 'store = "work"\n' if group == self.group_with_store else ""
+            tables.append(f"[groups.g{number}]\n{where}\n{kind} = true\n{store}")
+        self.home.config("".join(tables))
+        self.home.run("store", "join", self.remotes["work"], "--personal", "--name", "work")
+
+    def _share(self):
+        home = self.home
+        if member := next((p for p in self.projects if p.group in OWNERS), None):
+            folder = self.clone(home, member)
+            home.run("store", "join", self.remotes["team"], cwd=folder)
+            home.save(self._text(member, team=member.group), "--shared", cwd=folder)
+            home.save(self._text(team=member.group), "--shared", "--everywhere", cwd=folder)
+        home.run("store", "join", self.remotes["personal"], "--personal")
+        for project in self.projects:
+            home.run("store", "sync", cwd=self.clone(home, project))
+        self.laptop.run("store", "join", self.remotes["personal"], "--personal")
+        self.laptop.run("store", "join", self.remotes["work"], "--personal", "--name", "job")

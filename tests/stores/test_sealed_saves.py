@@ -1,0 +1,97 @@
+"""A sealed group's saves, a personal remote and a second machine."""
+
+import pytest
+
+from tests.support.home import Home, write
+
+SECRET = "The merger closes in March."
+
+
+@pytest.fixture
+def remote(home, tmp_path):
+    home.git(tmp_path, "init", "-q", "--bare", "mine.git")
+    return tmp_path / "mine.git"
+
+
+@pytest.fixture
+def vault(home):
+    vault = home.repo("zebrafish", "client")
+    home.run("init", cwd=vault)
+    return vault
+
+
+@pytest.fixture
+def laptop(tmp_path):
+    return Home(tmp_path / "laptop")
+
+
+def pushed(home, remote):
+    return home.git(remote, "log", "--all", "-p")
+
+
+def test_they_stay_on_this_machine_until_the_seal_is_off(home, vault, remote):
+    home.run("store", "join", remote, "--personal")
+    home.save("Before the seal: a merger.", cwd=vault)
+    home.run("forget", home.save("A forgotten merger.", cwd=vault), "--confirm")
+    home.run("seal", "client")
+    home.save(SECRET, cwd=vault)
+    home.save("Zebrafish has a merger.", "--everywhere")
+    write(home.state / "stores/personal/memory/a.md", "---\nproject: zebrafish\n---\nA merger.")
+    home.save("Tabs.", "--everywhere")
+
+    home.run("store", "sync")
+
+    assert "Tabs." in pushed(home, remote)
+    assert not any(word in pushed(home, remote).lower() for word in ("merger", "zebra", "client"))
+    assert len(home.found("merger", cwd=vault)) == 4
+    assert "cannot name a store" in home.fail(
+        "store", "join", remote, "--personal", "--name", "personal.sealed"
+    )
+
+    assert "needs a terminal" in home.fail("seal", "client", "--off")
+    home.in_terminal("seal", "client", "--off")
+    home.run("store", "sync")
+    assert SECRET in pushed(home, remote)
+    assert len(home.found("merger")) == 4
+
+
+def test_through_the_groups_own_store_they_arrive_sealed(home, vault, remote, laptop):
+    home.config('[groups.c]\npaths = ["~/code/zebrafish"]\nsealed = true\nstore = "work"\n')
+    home.run("store", "join", remote, "--personal", "--name", "work")
+    home.save(SECRET, cwd=vault)
+    home.run("store", "sync", cwd=vault)
+
+    laptop.run("store", "join", remote, "--personal", "--name", "job")
+
+    assert (laptop.found("merger"), laptop.json("projects")) == ([], [])
+    clone = laptop.repo("elsewhere", "git@github.com:client/zebrafish.git")
+    assert laptop.found("merger", cwd=clone) == [SECRET]
+    assert laptop.json("save", "More.", cwd=clone)["store"] == "job"
+
+
+def test_what_was_pushed_before_the_seal_is_sealed_there_and_not_lost(home, vault, remote, laptop):
+    home.save(SECRET, cwd=vault)
+    for machine in (home, laptop):
+        machine.run("store", "join", remote, "--personal")
+    clone = laptop.repo("zebrafish", "client")
+
+    def after_syncing():
+        for machine in (home, laptop):
+            machine.run("store", "sync")
+        return laptop.found("merger"), laptop.found("merger", cwd=clone)
+
+    home.run("seal", "client")
+    assert after_syncing() == ([], [SECRET])
+    home.config("")
+    assert after_syncing() == ([SECRET], [SECRET])
+
+
+def test_a_forks_saves_keep_its_upstreams_group_where_there_is_no_clone(home, remote, laptop):
+    fork = home.repo("api", "ada")
+    home.git(fork, "remote", "add", "upstream", "git@github.com:acme/api.git")
+    home.save(SECRET, cwd=fork)
+    for machine in (home, laptop):
+        machine.run("store", "join", remote, "--personal")
+
+    assert "merger" not in laptop.recall(laptop.repo("diary", "ada"), "-q", "merger")
+    assert "merger" in laptop.recall(laptop.repo("shop"), "-q", "merger")

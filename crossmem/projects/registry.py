@@ -133,14 +133,11 @@ class Registry:
         return {short_name(name).lower() for name in (key, *mains)}
 
     def remotes_of(self, key: str) -> list[Remotes]:
-        """Those of each checkout that is this project's now."""
-        paths = self.projects[key]["paths"] if key in self.projects else []
-        sightings = filter(None, map(self.checkouts.get, paths))
-        return [_remotes(sighting) for sighting in sightings if sighting["project"] == key]
+        return list(map(_remotes, self._sightings_of(key)))
 
     def upstream_of(self, key: str) -> str | None:
-        if own := self.remotes_of(key):
-            return next((remotes.upstream for remotes in own if remotes.upstream), None)
+        if own := self._sightings_of(key):
+            return next(filter(None, (s.get("remotes", {}).get("upstream") for s in own)), None)
         return self.projects[key].get("upstream") if key in self.projects else None
 
     def forges(self) -> set[str]:
@@ -153,7 +150,9 @@ class Registry:
     def repointed(self) -> dict[str, str]:
         """Projects whose last checkout was pointed at another owner, each with what that is now."""
         pairs = ((s["previous"], s["project"]) for s in self.checkouts.values() if "previous" in s)
-        return {old: new for old, new in pairs if old in self.projects and not self.remotes_of(old)}
+        return {
+            old: new for old, new in pairs if old in self.projects and not self._sightings_of(old)
+        }
 
     def find(self, folder: str) -> Checkout | None:
         """The checkout around `folder`, with its remotes. git is asked only after a change."""
@@ -277,6 +276,11 @@ class Registry:
     def _adopt(self, name: str) -> None:
         if (holder := self.resolve(name)) != name:
             self.rename(name, holder)
+
+    def _sightings_of(self, key: str) -> list[Sighting]:
+        """The checkouts that are this project's now."""
+        paths = self.projects[key]["paths"] if key in self.projects else []
+        return [s for path in paths if (s := self.checkouts.get(path)) and s["project"] == key]
 
     def _is_recorded(self, checkout: Checkout, visit: bool) -> bool:
         known = self.checkouts.get(checkout.root)

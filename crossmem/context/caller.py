@@ -37,7 +37,7 @@ class Caller:
         self._resources = resources
         self.machine, self.config = resources.machine, resources.config
         self.host, self.checkout = host, checkout
-        self.project = resources.registry.key_of(checkout) if checkout else None
+        self.project = resources.tracker.key_of(checkout) if checkout else None
         self.view = View(resources, self.project, checkout, access)
         self.index = Reader(resources.database, self.view.sees, self.view.shows)
         self.indexer = Indexer(resources, self.project)

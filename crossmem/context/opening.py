@@ -58,11 +58,11 @@ def _caller(
         kept = {k: v for k, v in machine.recorded.items() if k not in host.variables}
         machine = machine._replace(recorded=kept)
     resources.load(machine)
-    registry = resources.registry
-    checkout = registry.find(machine.cwd)
+    registry, tracker = resources.registry, resources.tracker
+    checkout = tracker.find(machine.cwd)
     # Searching from ~/Downloads does not make it a known project; working there does.
     if visit and checkout and (checkout.is_git or checkout.root in registry.checkouts):
-        registry.observe(checkout, visit=True)
+        tracker.observe(checkout, visit=True)
     if visit:  # a new remote may take a project out of reach
-        registry.follow_remotes()
+        tracker.follow_remotes()
     return Caller(resources, checkout, host, access)

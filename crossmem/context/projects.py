@@ -49,6 +49,7 @@ def is_group(project: str | None) -> bool:
 class Projects:
     def __init__(self, resources: Resources, view: View, index: Reader, indexer: Indexer) -> None:
         self._machine, self._registry = resources.machine, resources.registry
+        self._tracker = resources.tracker
         self._groups, self._view, self._indexer = resources.groups, view, indexer
         self._index, self._own_groups = index, {group.name for group in resources.config.groups}
 
@@ -78,8 +79,8 @@ class Projects:
     def checkouts(self, key: str | None) -> Iterator[Checkout]:
         """Those of a project that are still where they were seen."""
         for path in self.paths(key):
-            checkout = self._registry.find(path)
-            if checkout and checkout.root == path and self._registry.key_of(checkout) == key:
+            checkout = self._tracker.find(path)
+            if checkout and checkout.root == path and self._tracker.key_of(checkout) == key:
                 yield checkout
 
     def upstream(self, key: str) -> str | None:
@@ -112,11 +113,11 @@ class Projects:
         path = self._machine.expand(project or cwd or ".")
         if (project or cwd) and not os.path.exists(path) and path not in self._registry.checkouts:
             raise UnknownProjectError(f"The folder {project or cwd} does not exist.")
-        if checkout := self._registry.find(path):
-            key, known = self._registry.key_of(checkout), self._registry.projects
+        if checkout := self._tracker.find(path):
+            key, known = self._tracker.key_of(checkout), self._registry.projects
             name = short_name(key).lower()  # saves may have used it before it was seen
             return self._seen(name if key not in known and name in known else key, checkout)
-        if project and (former := self._registry.last_seen_at(path)):
+        if project and (former := self._tracker.last_seen_at(path)):
             return self._seen(former)
         if project:
             raise UnknownProjectError(f"There is no project at {project}. See `crossmem projects`.")
@@ -129,14 +130,14 @@ class Projects:
         key, checkout = self.find(project, cwd, new=new)
         if checkout:
             earlier = self._registry.checkouts.get(checkout.root)
-            key = self._registry.observe(checkout, visit=True)
+            key = self._tracker.observe(checkout, visit=True)
             if earlier != self._registry.checkouts[checkout.root]:
                 self._indexer.refresh_project(key)
         return self._seen(key, checkout) if key else Target(None)
 
     def record(self, folder: str, *, visit: bool = False) -> str | None:
         """Note that a host works in `folder`. Returns its project, unless that is hidden."""
-        key = self._registry.project_at(folder, visit=visit)
+        key = self._tracker.project_at(folder, visit=visit)
         return key and self.resolve(key)
 
     def merge(self, old: str, new: str) -> None:
@@ -165,7 +166,7 @@ class Projects:
             )
         if found:
             # The checkout at hand if it is one of the project's, or else the latest.
-            here = self._registry.find(self._machine.expand(cwd or "."))
+            here = self._tracker.find(self._machine.expand(cwd or "."))
             checkouts = [None, *self.checkouts(found[0])]
             return Target(found[0], here if here and here in checkouts else checkouts[-1])
         if "/" in name and os.path.isdir(path := self._machine.expand(name)):

@@ -194,7 +194,8 @@ class Refresh:
         registry, placer = self._resources.registry, self._placer
         for job in batch:
             if job.source.is_docs:
-                registry.project_at(job.source.root)  # the path may have passed to another project
+                # The path may have passed to another project.
+                self._resources.tracker.project_at(job.source.root)
         if placed := [job for job in batch if placer.needs_settling(job.source)]:
             with registry.editing():
                 for job in placed:

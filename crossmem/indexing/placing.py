@@ -164,7 +164,7 @@ class Placer:
     def _project_named(self, name: str) -> str | None:
         """The project for a path, or for a remote in any spelling."""
         if os.path.isabs(name) or name.startswith("~"):
-            return self._registry.project_at(self._resources.machine.expand(name))
+            return self._resources.tracker.project_at(self._resources.machine.expand(name))
         if is_path(name) or name.startswith(REMOTE_FOLDER):
             return None  # a folder on another machine
         return self._registry.introduce(project_key(name)) if name else None
@@ -177,7 +177,7 @@ class Placer:
         old = earlier["project"]
         # Claude Code's folder for a submodule was always the submodule's.
         if old and old != now["project"] and not any(map(repository.is_in_submodule_store, paths)):
-            checkouts = list(filter(None, map(self._registry.find, paths)))
+            checkouts = list(filter(None, map(self._resources.tracker.find, paths)))
             born = max((checkout.born_ns for checkout in checkouts), default=0)
             repointed = max(
                 (self._repointed_at(checkout, old) for checkout in checkouts), default=0

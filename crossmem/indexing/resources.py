@@ -11,6 +11,7 @@ from crossmem.index.reader import Reader
 from crossmem.index.vectors import Vectors
 from crossmem.projects.groups import Groups
 from crossmem.projects.registry import Registry
+from crossmem.projects.tracking import Tracker
 from crossmem.stores import seals, store
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ class Resources:
     def __init__(self, machine: Machine, timeout: float) -> None:
         self.machine = machine
         self.registry = Registry(machine, timeout)
+        self.tracker = Tracker(self.registry, machine)
         self.database = Database(machine.state_path(INDEX), schema.TABLES, schema.VERSION, timeout)
         self.index = Reader(self.database)
         self._vectors: dict[str, Vectors] = {}

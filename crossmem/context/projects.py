@@ -12,9 +12,17 @@ from crossmem.core.memory import EVERYWHERE, GROUP, UNPLACED
 from crossmem.index.reader import Reader
 from crossmem.indexing.indexer import Indexer
 from crossmem.indexing.resources import Resources
-from crossmem.projects.addresses import canonical, normalise_remote, short_name
+from crossmem.projects.addresses import (
+    canonical,
+    normalise_remote,
+    owner_of,
+    project_key,
+    short_name,
+)
+from crossmem.projects.groups import matches, remote_pattern
 from crossmem.projects.registry import Placement, place_of
 from crossmem.projects.repository import Checkout
+from crossmem.stores.store import Store
 
 _PATH = r"~|\.\.?(?:[/\\]|$)"
 
@@ -26,7 +34,8 @@ class UnknownProjectError(CrossmemError):
 class FarProjectError(CrossmemError):
     def __init__(self, left_out: int) -> None:
         super().__init__(
-            f"That project is another owner's, so its memories ({left_out}) are left out."
+            f"That project is outside this conversation's group, so its memories ({left_out}) are"
+            " left out."
             " mem_search_all covers it, with the user's approval."
         )
 
@@ -85,6 +94,25 @@ class Projects:
 
     def upstream(self, key: str) -> str | None:
         return self._registry.upstream_of(key)
+
+    def known_to(self, store: Store, key: str) -> str:
+        """Teammates know a fork as its upstream, unless they have joined for the fork itself."""
+        is_joined = matches(key, store.matches)
+        return key if is_joined else self._groups.sole_upstream(key) or key
+
+    def member_of(self, group: str) -> str:
+        """One project of the group that a name stands for: its own, its owner's or a project's."""
+        wanted = f"/{remote_pattern(group)}"
+        members = {
+            name: key for key in self if f"/{(name := self.group(key).name)}".endswith(wanted)
+        }
+        if len(members) > 1:
+            raise CrossmemError(f"`{group}` could be {' or '.join(members)}. Give one of these.")
+        if members:
+            return members.popitem()[1]
+        is_unseen = owner_of(project_key(group)) is not None
+        self.find(group, new=is_unseen)
+        return group
 
     def repointed(self) -> Iterator[tuple[str | None, str]]:
         """Pairs of an old project, if it may be named, and what its checkout is now."""
@@ -151,7 +179,7 @@ class Projects:
 
     def _seen(self, key: str, checkout: Checkout | None = None) -> Target:
         if not self._view.is_unsealed_project(key, checkout):
-            raise CrossmemError("That project is on the other side of a seal. Work from inside it.")
+            raise CrossmemError("That is on the other side of a seal. Work from there.")
         if not self._view.sees_project(key, checkout):
             raise FarProjectError(self._index.count_hidden(lambda place: place.project == key))
         return Target(key, checkout)

@@ -67,6 +67,12 @@ class Indexer:
             own.stores,
         )
 
+    def record_renames(self, store: Store) -> None:
+        from crossmem.indexing import renamed_saves
+
+        self.refresh_stores()
+        renamed_saves.record(self._resources, store)
+
     def prepare_to_sync(self, store: Store, unpushed: list[str]) -> None:
         from crossmem.indexing import sealed_saves
 

@@ -16,6 +16,7 @@ from crossmem.projects import repository
 from crossmem.projects.addresses import is_path, project_key
 from crossmem.projects.registry import Placement, place_of
 from crossmem.projects.repository import Checkout
+from crossmem.stores.ingester import SEPARATOR, project_keys
 
 
 def _checksum(*values: object) -> int:
@@ -39,11 +40,8 @@ class Placer:
             renames = self._registry.renames_stamp() if "kept" in placement else 0
             return _checksum(placement["project"], source.folder.project, renames)
         is_settled = source.store or source.folder.scope == "everywhere"
-        return (
-            self.record_context(source)
-            if is_settled
-            else self.stamp ^ self.record_context(source) >> 1
-        )
+        records = self.record_context(source)
+        return records if is_settled else _checksum(self.stamp, records)
 
     def record_context(self, source: Source) -> int:
         """Changes when the folder's files must be read again to place their records."""
@@ -124,28 +122,43 @@ class Placer:
             )
         return place
 
-    def project_of_store_entry(self, key: str | None) -> str | None:
-        if key is None or key.lower() in (EVERYWHERE, UNPLACED):
+    def project_of_store_entry(self, keys: str | None, place: Place) -> str | None:
+        """Of the keys that a project has had, the latest that has a checkout here."""
+        names = (keys or EVERYWHERE).split(SEPARATOR)
+        if names[0].lower() in (EVERYWHERE, UNPLACED):
             return None
-        return self._registry.current_key(project_key(key))
+        found = [self._saved_project(name, place) for name in reversed(names)]
+        if len(found) > 1:
+            self._registry.watch(found)
+        return next(filter(self._registry.has_checkout, found), found[0])
+
+    def _saved_project(self, name: str, place: Place) -> str:
+        registry, machine = self._registry, self._resources.machine
+        key = machine.expand(name) if name.startswith("~") else project_key(name)
+        is_known = registry.is_former(key) or registry.has_checkout(key)
+        if not is_known and not place.team and os.path.isabs(key) and os.path.isdir(key):
+            return self._resources.tracker.project_at(key) or key
+        return registry.current_key(key)
 
     def _of_saved(self, source: Source, place: Place, fields: Mapping[str, str]) -> Place:
-        key = fields.get("project", EVERYWHERE)
-        project = self.project_of_store_entry(key)
+        key = fields.get("project") or EVERYWHERE
+        project = self.project_of_store_entry(project_keys(fields), place)
         if project is None:
             return (
                 place
                 if key.lower() == EVERYWHERE
-                else place.unplaced([place.store, *fields.get("candidates", "").split(" | ")])
+                else place.unplaced([place.store, *fields.get("candidates", "").split(SEPARATOR)])
             )
         # A team store speaks only for the projects that it was joined for.
+        project = self._registry.resolve(project)
         if (
             source.store
             and place.team
             and not self._resources.groups.fits(project, source.store.matches)
         ):
             return place.unplaced([project])
-        upstream = None if place.team else self.project_of_store_entry(fields.get("upstream"))
+        upstream = None if place.team else fields.get("upstream")
+        upstream = self.project_of_store_entry(upstream, place)
         place = place.moved_to(self._registry.introduce(project, upstream))
         return place._replace(for_group=fields.get("scope") == GROUP)
 
@@ -191,10 +204,10 @@ class Placer:
 
     def _repointed_at(self, checkout: Checkout, old: str) -> int:
         """The latest time at which a checkout can have stopped being the project `old`."""
-        was_old = bool(
-            (seen := self._registry.checkouts.get(checkout.root)) and seen.get("previous") == old
-        )
-        return _modification_times(checkout.git_folder, ["config"] * was_old).get("config", 0)
+        seen = self._registry.checkouts.get(checkout.root)
+        if seen is None or seen.get("previous") != old:
+            return 0
+        return _modification_times(checkout.git_folder, ["config"]).get("config", 0)
 
     def _by_name(self, source: Source, place: Place, text: str) -> Place:
         """An unplaced text stays unplaced, but the projects that it names decide who sees it."""

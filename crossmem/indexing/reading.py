@@ -23,6 +23,8 @@ from crossmem.indexing.resources import Resources
 from crossmem.indexing.sources import Source
 from crossmem.ingesters import File, Record
 from crossmem.ingesters.protocol import Annotation, Item
+from crossmem.projects.addresses import is_remote
+from crossmem.stores.ingester import SEPARATOR, project_keys
 from crossmem.text import markdown, secrets, words
 
 _SECOND = 1_000_000_000
@@ -81,13 +83,17 @@ class FileReader:
             if isinstance(item, Annotation):
                 update.annotations.append(item)
             elif isinstance(item, Tombstone):
-                project = self._placer.project_of_store_entry(item.project)
+                project = self._placer.project_of_store_entry(item.project, place)
+                update.annotations.extend(_renamed(item.project, project))
                 update.tombstones.append(
                     item._replace(project=project, store=place.store, team=place.team)
                 )
             elif item.text.strip():
                 for record in self._placer.divided(source, item):
                     memory = self._memory(source, update, place, record, modified)
+                    if memory.managed and not memory.corrects:
+                        keys = project_keys(record.details)
+                        update.annotations.extend(_renamed(keys, memory.place.project))
                     if self._is_purged(memory):
                         update.annotations.append(("purged", memory.hash))
                     else:
@@ -153,6 +159,13 @@ class FileReader:
             if tombstone.kind == "purged" and not tombstone.team:
                 purged.setdefault(tombstone.hash, []).append(tombstone)
         return purged
+
+
+def _renamed(keys: str | None, project: str | None) -> list[tuple[str, str]]:
+    """An annotation for a store's file that lacks the remote which its project now has."""
+    if project and is_remote(project) and project not in (keys or "").split(SEPARATOR):
+        return [("renamed", project)]
+    return []
 
 
 def _wait_for_next_tick(status: os.stat_result) -> bool:

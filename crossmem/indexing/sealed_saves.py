@@ -10,7 +10,9 @@ from crossmem.core.errors import EXPECTED
 from crossmem.core.memory import hash_text
 from crossmem.indexing.resources import Resources
 from crossmem.projects.addresses import is_path, project_key
+from crossmem.projects.groups import matches
 from crossmem.stores import notes, seals
+from crossmem.stores.ingester import SEPARATOR, project_keys
 from crossmem.stores.store import DEFAULT, LOCAL, Store
 
 
@@ -45,11 +47,15 @@ def publish(resources: Resources, store: Store) -> None:
     for group in resources.groups.configured:
         keys = sorted(key for key in held if resources.groups.of(key) == group)
         remotes, paths = [k for k in keys if not is_path(k)], list(filter(is_path, keys))
+        # A key shows its owner anyway, so the pattern that fits it gives nothing more away.
+        remotes += [p for p in group.remotes if any(matches(key, [p]) for key in keys)]
         if group.store == store.name:
             remotes += group.remotes
             paths += map(resources.machine.abbreviate, group.paths)
         if group.sealed and group.name in configured and (remotes or paths):
-            published.append(group._replace(remotes=tuple(remotes), paths=tuple(paths)))
+            published.append(
+                group._replace(remotes=tuple(sorted(set(remotes))), paths=tuple(paths))
+            )
     seals.publish(resources.machine, store, published)
 
 
@@ -61,7 +67,8 @@ def _seals_of(resources: Resources, store: Store, name: str) -> tuple[str | None
     text = files.read_bytes(path).decode(errors="replace")
     project = None
     with suppress(*EXPECTED):
-        text, key = files.read_text(path), notes.read(path).fields.get("project")
+        text, keys = files.read_text(path), project_keys(notes.read(path).fields)
+        key = keys.rpartition(SEPARATOR)[2] or None
         project = key and resources.registry.resolve(project_key(key))
     groups = resources.mentions().seals_in(f"{name}\n{text}", project)
     own = resources.groups.of(project) if project else None

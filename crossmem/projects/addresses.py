@@ -18,25 +18,32 @@ PUBLIC_FORGES = (
 _FORGE_NAMES = ("github", "gitlab", "bitbucket", "gitea", "forgejo", "gogs", "ghe")
 
 _URL = r"(?!file:)[\w+.-]+://(?:[^/]*@)?(\[[^\]]+\]|[^/:]+)(?::\d*)?/(.+)"
-_SCP_LIKE = r"(?:[^/]*@)?([^/:\\]{2,}):(?!//)(.+)"
+_SCP_LIKE = r"(?![A-Za-z]:[/\\])(?:[^/]*@)?([^/:\\]+):(?!//)(.+)"
 _HELPER = r"(?!file:)([\w+.-]+)://(.+)"  # such as codecommit://repo
 
 # Some services give one repository differently shaped addresses for ssh and https.
 _SHAPES = (
-    (r"(?:\.git)? *;.*", ""),  # release 0.1 took a comment for part of the URL
-    (r"^(?:alt)?ssh\.(?=(?:github\.com|gitlab\.com|bitbucket\.org)\b)", ""),
+    # api.git ; remark: release 0.1 took a comment for part of the URL
+    (r"(?:\.git)? *;.*", ""),
+    # ssh.github.com, www.github.com
+    (r"^(?:ssh|altssh|www)\.(?=(?:github\.com|gitlab\.com|bitbucket\.org)\b)", ""),
+    # ssh.dev.azure.com/v3/org/project/repo
     (r"^(?:ssh\.dev\.azure|vs-ssh\.visualstudio)\.com/v3\b", "dev.azure.com"),
+    # org.visualstudio.com/project/_git/repo
     (r"^([\w*-]+)\.visualstudio\.com(?:/defaultcollection\b)?", r"dev.azure.com/\1"),
+    # dev.azure.com/org/_git/repo, which is named like its project
     (r"^(dev\.azure\.com/[^/]+)/_git/([^/]+)$", r"\1/\2/\2"),
     (r"/_(?:git|ssh)/", "/"),
-    (r"^(?!github|gitlab)([^/]+)(?:/bitbucket|/stash)?/scm(?=(?:/[^/]+){1,2}$)", r"\1"),
+    # Bitbucket Server: host/scm/project/repo, perhaps after a context path
+    (r"^(?!github|gitlab)([^/]+)/(?:[^/]+/scm(?=/[^/]+/[^/]+$)|scm(?=(?:/[^/]+){1,2}$))", r"\1"),
 )
-_SHAPE_HINTS = ("ssh", "visualstudio", "/_git/", "/scm/", ";")
+_SHAPE_HINTS = ("ssh", "www.", "visualstudio", "/_git/", "/scm/", ";")
 
 
 def normalise_remote(url: str) -> str | None:
     """The key for a network address, whatever its scheme, port and credentials."""
     url = url.strip().strip('"')
+    url = re.sub(r"^codecommit::([\w-]+)://", r"codecommit://codecommit/\1/", url)
     found = re.match(_URL, url) or re.match(_SCP_LIKE, url) or re.match(_HELPER, url)
     if not found:
         return None

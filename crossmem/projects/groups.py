@@ -29,13 +29,11 @@ class Groups:
         self._found: dict[str, Group] = {}
         self._forges: set[str] = set()
         self._repointed: dict[str, str] = {}
+        self._forkers: dict[str, set[str]] = {}
 
     def of(self, project: str, checkout: Checkout | None = None) -> Group:
         """The registry may not have seen `checkout` yet, or not with its present remotes."""
-        registry = self._registry
-        if self._generation != registry.generation:
-            self._generation, self._found = registry.generation, {}
-            self._forges, self._repointed = registry.forges(), registry.repointed()
+        self._catch_up()
         if checkout:
             return self._decide(project, checkout)
         if project not in self._found:
@@ -50,7 +48,21 @@ class Groups:
         return not is_networked and self.of(project, checkout) == Group(project)
 
     def fits(self, project: str, patterns: tuple[str, ...]) -> bool:
-        return any(matches(name, patterns) for name in self._names(project, patterns, None))
+        """Whether a team store with these patterns serves a project, or the one that it forks."""
+        upstream = self.sole_upstream(project)
+        names = [*self._registry.addresses_of(project), *filter(None, [upstream])]
+        patterns += self._registry.unaliased(patterns)
+        return any(matches(name, patterns) for name in names)
+
+    def sole_upstream(self, project: str, checkout: Checkout | None = None) -> str | None:
+        """A fork's upstream, unless two owners fork from its owner, as two clients may."""
+        self._catch_up()
+        upstream = (checkout and checkout.remotes.upstream) or self._registry.upstream_of(project)
+        if upstream is None:
+            return None
+        source = self._owner(upstream)
+        forkers = {self._owner(project), *self._forkers.get(source, ())} - {source}
+        return upstream if len(forkers) < 2 or self._owner(project) == source else None
 
     def pointed_at(self, candidate: str) -> tuple[set[str], set[Group]]:
         """The projects and the configured groups that an unplaced memory may belong to.
@@ -64,6 +76,17 @@ class Groups:
             g for g in self.configured if any(_is_under(candidate, p) for p in g.paths)
         }
 
+    def _catch_up(self) -> None:
+        registry = self._registry
+        if self._generation != registry.generation:
+            self._generation, self._found, self._forkers = registry.generation, {}, {}
+            self._forges, self._repointed = registry.forges(), registry.repointed()
+            for fork, upstream in registry.forks().items():
+                self._forkers.setdefault(self._owner(upstream), set()).add(self._owner(fork))
+
+    def _owner(self, project: str) -> str:
+        return owner_of(project, self._forges) or project
+
     def _decide(self, project: str, checkout: Checkout | None) -> Group:
         registry = self._registry
         upstream = (checkout and checkout.remotes.upstream) or registry.upstream_of(project)
@@ -72,6 +95,8 @@ class Groups:
         for group in self.configured:
             if _claims(group, self._names(project, group.remotes, checkout)):
                 return group
+        if upstream and not self.sole_upstream(project, checkout):
+            return Group(project)
         if upstream and registry.current_key(upstream) != project:
             return self.of(registry.current_key(upstream))
         forges = self._forges.union(checkout.remotes.forges) if checkout else self._forges

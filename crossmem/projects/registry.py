@@ -42,6 +42,7 @@ class Placement(TypedDict):
     linked: NotRequired[bool]  # set by the user, and never revised
 
 
+_SAVED = ("projects", "checkouts", "placements", "watched")
 _NOWHERE = Place("unplaced", None, "")
 
 
@@ -62,6 +63,7 @@ class Registry:
         self.projects: dict[str, Project] = {}
         self.checkouts: dict[str, Sighting] = {}
         self.placements: dict[str, Placement] = {}
+        self.watched: list[str] = []  # keys from before and after a rename, as a store has them
         self._renamed: dict[str, str] = {}
 
     def reload(self) -> None:
@@ -72,6 +74,7 @@ class Registry:
             self.projects = state.get("projects", {})
             self.checkouts = state.get("checkouts", {})
             self.placements = state.get("placements", {})
+            self.watched = state.get("watched", [])
             self._loaded = version
             self.generation += 1
             self._index_renames()
@@ -97,9 +100,7 @@ class Registry:
             self.generation += 1
             if is_locked:
                 with suppress(*tolerated):
-                    state = {
-                        key: getattr(self, key) for key in ("projects", "checkouts", "placements")
-                    }
+                    state = {key: getattr(self, key) for key in _SAVED}
                     files.write_state(self._path, {"format": 1, **state})
                     self._loaded = self._version()
 
@@ -109,7 +110,17 @@ class Registry:
         return zlib.crc32(os.fsencode("\0".join([*self.projects, *self.checkouts, *links])))
 
     def renames_stamp(self) -> int:
-        return zlib.crc32(ascii(self._renamed).encode())
+        """Changes when a store's file may have come to mean another project."""
+        cloned = list(filter(self.has_checkout, self.watched))
+        return zlib.crc32(ascii([self._renamed, cloned]).encode())
+
+    def watch(self, keys: list[str]) -> None:
+        if not set(keys).issubset(self.watched):
+            with self.editing():
+                self.watched = list(dict.fromkeys([*self.watched, *keys]))
+
+    def has_checkout(self, key: str) -> bool:
+        return key in self.projects and bool(self.projects[key]["paths"])
 
     def current_key(self, key: str) -> str:
         return self._renamed.get(key, key)
@@ -132,6 +143,11 @@ class Registry:
         mains = (self.checkouts[path]["main"] for path in paths if path in self.checkouts)
         return {short_name(name).lower() for name in (key, *mains)}
 
+    def stand_ins(self, key: str) -> set[str]:
+        """What a note may call a project in place of its key."""
+        with_owner = {"/".join(key.split("/")[-2:])} if is_remote(key) else set()
+        return self.names_of(key) | with_owner
+
     def remotes_of(self, key: str) -> list[Remotes]:
         return list(map(remotes_in, self._sightings_of(key)))
 
@@ -139,6 +155,28 @@ class Registry:
         if own := self._sightings_of(key):
             return next(filter(None, (s.get("remotes", {}).get("upstream") for s in own)), None)
         return self.projects[key].get("upstream") if key in self.projects else None
+
+    def forks(self) -> dict[str, str]:
+        """Each fork with its upstream."""
+        found = {key: own["upstream"] for key, own in self.projects.items() if "upstream" in own}
+        for seen in self.checkouts.values():
+            if upstream := seen.get("remotes", {}).get("upstream"):
+                found[seen["project"]] = upstream
+        return found
+
+    def unaliased(self, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        """Those patterns that start with an alias, each as it reads with the real host."""
+        return tuple(
+            key.removesuffix(rest)
+            for old, key in self._renamed.items()
+            for pattern in patterns
+            if old.startswith(f"{pattern}/") and key.endswith(rest := old[len(pattern) :])
+            if self.is_spelling(old, key)
+        )
+
+    def is_spelling(self, old: str, key: str) -> bool:
+        """Whether `old` is how a checkout of the project writes its remote."""
+        return any(old in remotes.spellings for remotes in self.remotes_of(key))
 
     def forges(self) -> set[str]:
         return {
@@ -192,11 +230,13 @@ class Registry:
         self._index_renames()
 
     def resolve(self, key: str) -> str:
-        """What a key has been renamed to or, for a plain name, the one project that has it."""
+        """What a key has been renamed to or, for a name or `owner/name`, whose it is."""
         key = self.current_key(key)
-        if is_path(key) or is_remote(key):
+        if is_path(key) or self.has_checkout(key) or (is_remote(key) and "." in key.split("/")[0]):
             return key
-        holders = [other for other in self.projects if other != key and key in self.names_of(other)]
+        holders = [
+            other for other in self.projects if other != key and key in self.stand_ins(other)
+        ]
         return holders[0] if len(holders) == 1 else key
 
     def adopt(self, name: str) -> None:

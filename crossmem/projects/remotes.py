@@ -12,18 +12,24 @@ from crossmem.projects.addresses import PUBLIC_FORGES, normalise_remote
 from crossmem.projects.repository import Checkout, Remotes
 
 _TIMEOUT_SECONDS = 2
+_MOST_HOPS = 4  # from a clone to the folder that it was cloned from
 
 
-def ask(checkout: Checkout, machine: Machine, *, follow: bool = True) -> Remotes | None:
+def ask(checkout: Checkout, machine: Machine, *, hops: int = _MOST_HOPS) -> Remotes | None:
     """None if git gives no answer."""
     config = os.path.join(checkout.git_folder, "config")
     before = repository.file_stamp(config)
     try:
-        written, urls, inputs = _read(checkout.git_folder, machine)
+        settings = list(_settings(checkout.git_folder, machine))
+        written, urls, inputs = _read(settings, checkout.git_folder, machine)
     except (OSError, subprocess.SubprocessError):
         return None
     inputs = [config, *inputs]
-    keys = {name: [_resolved(url, machine, inputs) for url in own] for name, own in urls.items()}
+    ssh_config = _ssh_config(settings, machine)
+    keys = {
+        name: [_resolved(url, ssh_config, machine, inputs) for url in own]
+        for name, own in urls.items()
+    }
     found = Remotes(
         upstream=keys.get("upstream", [None])[0],
         addresses=[key for own in keys.values() for key in own if key],
@@ -41,12 +47,13 @@ def ask(checkout: Checkout, machine: Machine, *, follow: bool = True) -> Remotes
             found = found._replace(origin=found.spellings[0])
         elif found.origin is None:
             found = _of_local_clone(
-                found, os.path.join(checkout.main, url.removeprefix("file://")), machine, follow
+                found, os.path.join(checkout.main, url.removeprefix("file://")), machine, hops
             )
     implied = repository.user_configs(machine.home)
     inputs = [path for path in dict.fromkeys([*inputs, *found.inputs]) if path not in implied]
-    is_settled = repository.file_stamp(config) == before
-    return found._replace(inputs=inputs, stamp=repository.stamp(inputs, machine.home) * is_settled)
+    is_settled = repository.file_stamp(config) == before  # or else git is asked again next time
+    stamp = repository.stamp(inputs, machine.home) if is_settled else 0
+    return found._replace(inputs=inputs, stamp=stamp)
 
 
 def worktree_of(git_folder: str, machine: Machine) -> str | None:
@@ -63,12 +70,12 @@ def _is_mirror(spellings: Sequence[str]) -> bool:
     return bool(hosts) and hosts[0] in PUBLIC_FORGES and hosts[-1] not in PUBLIC_FORGES
 
 
-def _of_local_clone(own: Remotes, folder: str, machine: Machine, follow: bool) -> Remotes:
+def _of_local_clone(own: Remotes, folder: str, machine: Machine, hops: int) -> Remotes:
     """A clone of a folder on this machine is the project that the folder is."""
     folder = os.path.realpath(folder).removesuffix(os.sep + ".git")
-    source = repository.find(folder, machine.home) if follow else None
+    source = repository.find(folder, machine.home) if hops else None
     is_repository = source and source.is_git and source.root == folder
-    theirs = (source and is_repository and ask(source, machine, follow=False)) or Remotes()
+    theirs = (source and is_repository and ask(source, machine, hops=hops - 1)) or Remotes()
     return theirs._replace(
         origin=theirs.origin if addresses.is_remote(theirs.origin or "") else folder,
         upstream=own.upstream or theirs.upstream,
@@ -77,13 +84,13 @@ def _of_local_clone(own: Remotes, folder: str, machine: Machine, follow: bool) -
 
 
 def _read(
-    git_folder: str, machine: Machine
+    settings: list[tuple[str, str, str]], git_folder: str, machine: Machine
 ) -> tuple[dict[str, str], dict[str, list[str]], list[str]]:
     """Each remote's URL as written, its URLs as git uses them, and the files that decide those."""
     written: dict[str, str] = {}
     urls: dict[str, list[str]] = {}
     inputs, is_rewritten = [], False
-    for file, key, value in _settings(git_folder, machine):
+    for file, key, value in settings:
         inputs.append(file)
         if key.startswith("remote.") and key.endswith((".url", ".pushurl")):
             name = key[len("remote.") :].rpartition(".")[0]
@@ -113,17 +120,28 @@ def _git(git_folder: str, machine: Machine, *arguments: str) -> str:
     return os.fsdecode(_run(["git", f"--git-dir={git_folder}", *arguments], machine).stdout)
 
 
-def _resolved(url: str, machine: Machine, inputs: list[str]) -> str | None:
+def _ssh_config(settings: list[tuple[str, str, str]], machine: Machine) -> str:
+    commands = [value for _, key, value in settings if key == "core.sshcommand"]
+    chosen = commands and re.search(r"""\s-F\s*(?:"(.+?)"|'(.+?)'|(\S+))""", commands[-1])
+    return machine.expand(chosen[chosen.lastindex or 0] if chosen else "~/.ssh/config")
+
+
+def _is_stand_in(host: str, alias: str) -> bool:
+    """A tunnel, an address or a server's ssh endpoint says less than the name that was written."""
+    if host == "localhost" or host.startswith(("127.", "::1")):
+        return True
+    is_own_domain = host.split(".")[-2:] == alias.split(".")[-2:]
+    is_endpoint = is_own_domain and "ssh" in host and not host.endswith(PUBLIC_FORGES)
+    return "." in alias and bool(is_endpoint or re.fullmatch(r"[\d.]+|.*:.*", host))
+
+
+def _resolved(url: str, config: str, machine: Machine, inputs: list[str]) -> str | None:
     """The key for a URL, with its ssh alias replaced. ssh's files are added to `inputs`."""
-    alias, config = addresses.ssh_host(url), os.path.join(machine.home, ".ssh", "config")
+    alias = addresses.ssh_host(url)
     if alias and re.fullmatch(r"\w[\w.-]*", alias) and os.path.isfile(config):
         host, read = _ssh_answer(alias, config, machine)
         inputs += read
-        # A tunnel or a bare address says less about the server than the name that was written.
-        is_number = bool(re.fullmatch(r"[\d.]+|.*:.*", host))
-        if not (
-            host == "localhost" or host.startswith(("127.", "::1")) or (is_number and "." in alias)
-        ):
+        if not _is_stand_in(host, alias):
             before, at, after = (
                 url.partition(f"@{alias}") if f"@{alias}" in url else url.partition(alias)
             )
@@ -149,7 +167,10 @@ def _ask_ssh(alias: str, config: str, machine: Machine) -> tuple[str, list[str]]
     with suppress(OSError, subprocess.SubprocessError):
         run = _run(command, machine)
         host = re.search(r"(?m)^hostname (\S+)", os.fsdecode(run.stdout))
-        read = re.findall(r"Reading configuration data ([^\r\n]+)", os.fsdecode(run.stderr))
+        log = os.fsdecode(run.stderr)
+        read = re.findall(r"Reading configuration data ([^\r\n]+)", log)
+        for wanted in re.findall(r"include (.+) matched no files", log):
+            read.append(machine._replace(cwd=os.path.dirname(config)).expand(wanted))
         folders = [
             os.path.dirname(path)
             for path in read

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 # A host that was started by a Git hook hands these down, and they would point at its repository.
 GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
-_MODULES = os.path.join(os.sep + ".git", "modules", "")
 
 
 class Remotes(NamedTuple):
@@ -30,7 +29,7 @@ class Checkout(NamedTuple):
     marks: tuple[str, ...] = ()  # equal only for one `.git` folder, wherever it is moved
     history: str | None = None  # equal also for a copy of it
     born_ns: int = 0
-    remotes: Remotes = Remotes()  # `Registry.find` fills them in
+    remotes: Remotes = Remotes()  # `Tracker.find` fills them in
 
     @property
     def is_git(self) -> bool:
@@ -43,14 +42,21 @@ def find(folder: str, home: str) -> Checkout | None:
     while current != home and current != os.path.dirname(current):
         if git_folder := _git_folder(current):
             return _read(current, git_folder)
-        if is_in_submodule_store(current) and os.path.isdir(os.path.join(current, "objects")):
+        if _is_bare(current):
             return _read(current, current)
         current = os.path.dirname(current)
     return Checkout(start, start) if start != current and os.path.isdir(start) else None
 
 
 def is_in_submodule_store(path: str) -> bool:
-    return _MODULES in path
+    above, found, _ = path.replace(os.sep, "/").rpartition("/modules/")
+    return bool(found) and "/.git/" in f"{above}/"
+
+
+def _is_bare(folder: str) -> bool:
+    """A bare clone's or a submodule's repository. Claude Code files their notes under it."""
+    names = (os.path.join(folder, name) for name in ("objects", "refs", "HEAD"))
+    return os.path.basename(folder) != ".git" and all(map(os.path.exists, names))
 
 
 @cache

@@ -76,30 +76,32 @@ class Tracker:
         if self._is_recorded(checkout, visit):
             return self._registry.checkouts[checkout.root]["project"]
         with self._registry.editing():
-            earlier, here = (
-                self._earlier_sighting(checkout),
-                self._registry.checkouts.get(checkout.root),
-            )
+            earlier = self._earlier_sighting(checkout)
+            here = self._registry.checkouts.get(checkout.root)
             is_repointed = earlier and not self._predecessor(checkout)
             key = self._settle(checkout)
             sighting = _sighting(checkout, key, visit or bool(here and here["visited"]))
-            if earlier and (
-                previous := earlier["project"] if is_repointed else earlier.get("previous")
-            ):
+            previous = earlier and (earlier["project"] if is_repointed else earlier.get("previous"))
+            if previous:
                 sighting["previous"] = previous
-            self._registry.checkouts[checkout.root] = sighting
-            is_new = key not in self._registry.projects
-            project = self._registry.projects.setdefault(key, {"paths": [], "former": []})
-            if checkout.root not in project["paths"]:
-                project["paths"].append(checkout.root)
-            for name in (
-                self._registry.names_of(key) & self._registry.projects.keys() if is_new else ()
-            ):
-                self._registry.adopt(name)
-            for spelling in checkout.remotes.spellings:  # stores and patterns may use an alias
-                if spelling != key and not self._registry.is_former(spelling):
-                    self._registry.rename(spelling, key)
+            self._add(checkout, sighting)
             return key
+
+    def _add(self, checkout: Checkout, sighting: Sighting) -> None:
+        """Record a checkout, and take over what was saved under another name for its project."""
+        registry, key, root = self._registry, sighting["project"], checkout.root
+        registry.checkouts[root] = sighting
+        is_first = not registry.has_checkout(key)
+        project = registry.projects.setdefault(key, {"paths": [], "former": []})
+        if root not in project["paths"]:
+            project["paths"].append(root)
+        for name in registry.stand_ins(key) & registry.projects.keys() if is_first else ():
+            registry.adopt(name)
+        if root in registry.projects and not registry.has_checkout(root):
+            registry.rename(root, key)
+        for spelling in checkout.remotes.spellings:  # stores and patterns may use an alias
+            if spelling != key and not registry.is_former(spelling):
+                registry.rename(spelling, key)
 
     def _is_recorded(self, checkout: Checkout, visit: bool) -> bool:
         known = self._registry.checkouts.get(checkout.root)

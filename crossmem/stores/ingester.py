@@ -20,6 +20,7 @@ _PLAIN_KEYS = (
 )  # read from a file without an id too
 # All that a symlink holds when Git checks it out as a file.
 _LINK_TARGET = r"(?:\.\.)?/[^\n]*|[\w./-]{1,300}\.md"
+SEPARATOR = " | "  # between the items of a field
 _TOMBSTONE_KINDS: dict[str, TombstoneKind] = {"purged": "purged", "promoted": "promoted"}
 
 
@@ -60,7 +61,12 @@ def tombstones(fields: Mapping[str, str]) -> Iterator[Tombstone]:
     kind = _TOMBSTONE_KINDS.get(fields.get("state", ""), "forgotten")
     for pair in fields.get("hides", "").split():
         memory_id, _, text_hash = pair.partition(":")
-        yield Tombstone(kind, memory_id, text_hash, fields.get("project"))
+        yield Tombstone(kind, memory_id, text_hash, project_keys(fields))
+
+
+def project_keys(fields: Mapping[str, str]) -> str:
+    """A file's `project`, then the keys that it has had since."""
+    return SEPARATOR.join(filter(None, (fields.get("project"), fields.get("renamed_to"))))
 
 
 def identity_of(text: str, fields: Mapping[str, str | None]) -> str:
@@ -82,7 +88,7 @@ def _managed(file: File, fields: Mapping[str, str], body: str) -> Iterator[Item]
     if not text:
         return
     if "corrects" in fields:
-        yield Tombstone("corrected", fields["id"], fields["corrects"], fields.get("project"))
+        yield Tombstone("corrected", fields["id"], fields["corrects"], project_keys(fields))
     title, summary = fields.get("name") or title_from_name(file.name), fields.get("description", "")
     if fields.get("derived") == derived_mark(title, summary):
         title, summary = title_of(text), ""  # so that they follow a hand edit of the text

@@ -9,6 +9,7 @@ from functools import cache
 from crossmem.text.words import STOP_WORDS
 
 _SHORTEST_NAME = 4
+_NAME_LISTS = ("english_words.txt", "everyday_names.txt", "tool_names.txt")
 _ENDINGS = (
     ("s", ""),
     ("es", ""),
@@ -23,7 +24,7 @@ _ENDINGS = (
 
 def is_common(word: str) -> bool:
     """`word` is in lower case."""
-    listed = _words("common_words.txt")
+    listed = _common_words()
     if word in listed or word.isdigit():
         return True
     stems = (word.removesuffix(end) + instead for end, instead in _ENDINGS if word.endswith(end))
@@ -34,11 +35,18 @@ def is_common(word: str) -> bool:
 
 def is_distinctive(name: str) -> bool:
     """Whether a project's name, in lower case, is no ordinary word and no well-known tool."""
-    is_listed = name in _words("tool_names.txt") or name in _words("everyday_names.txt")
-    return len(name) >= _SHORTEST_NAME and not is_listed and not is_common(name)
+    if len(name) < _SHORTEST_NAME or is_common(name):
+        return False
+    return not any(f" {name} " in _spaced(file_name) for file_name in _NAME_LISTS)
 
 
 @cache
-def _words(file_name: str) -> frozenset[str]:
+def _common_words() -> frozenset[str]:
+    return STOP_WORDS.union(_spaced("common_words.txt").split())
+
+
+@cache
+def _spaced(file_name: str) -> str:
+    """A list with a space on both sides of each word. Searching it beats making a set of it."""
     with open(os.path.join(os.path.dirname(__file__), file_name), encoding="utf-8") as file:
-        return STOP_WORDS.union(file.read().split())
+        return f" {file.read()} ".replace("\n", " ")

@@ -140,7 +140,7 @@ def test_notes_on_sources(home, repo):
 
     assert all(
         mark in noted
-        for mark in ("binary.md", "login.md holds a secret", "old-shop belong to no", "PyPI")
+        for mark in ("binary.md", "login.md holds a secret", "old-shop (1) belong to no", "PyPI")
     )
     assert "hunter2" not in noted
 

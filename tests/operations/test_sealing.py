@@ -12,6 +12,17 @@ def test_a_group_is_sealed_by_its_owner_or_a_project(home, repo, name):
     assert home.found("merger", cwd=repo) == []
 
 
+def test_an_owner_is_sealed_with_its_subgroups_and_only_once(home):
+    home.claude_note(home.repo("shop", "git@gitlab.com:globex/web/shop"), "The merger closes.")
+
+    assert "with 1 project" in home.run("seal", "globex")
+    home.run("seal", "gitlab.com/globex")
+
+    assert home.found("merger") == []
+    home.in_terminal("seal", "globex", "--off")
+    assert len(home.found("merger")) == 1
+
+
 def test_a_project_with_no_remote_is_sealed_by_its_folder(home):
     project = home.repo("pottery", None)
     home.claude_note(project, "The merger closes.")
@@ -46,4 +57,4 @@ def test_setup_lists_the_owners(home, repo):
     for project in (repo, home.repo("ledger"), home.repo("shop", "globex"), home.repo("x", None)):
         home.claude_note(project, "A note.")
 
-    assert "github.com/acme (2), github.com/globex (1).\n" in home.setup()
+    assert "  github.com/acme (2)\n  github.com/globex (1)\nOnly" in home.setup()

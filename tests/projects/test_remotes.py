@@ -62,7 +62,34 @@ def mirrored(home):
     return with_url(home, "api", "https://github.com/acme/api")
 
 
-SPELLINGS = [pytest.param(ssh_alias, marks=needs_ssh), instead_of, included, commented, mirrored]
+def own_ssh_config(home):
+    write(home / ".ssh/work", "Host w\n  HostName github.com\n")
+    repo = with_url(home, "api", "w:acme/api")
+    home.git(repo, "config", "core.sshCommand", "ssh -F ~/.ssh/work")
+    return repo
+
+
+def with_www(home):
+    return with_url(home, "api", "https://www.github.com/acme/api")
+
+
+def bare(home):
+    folder = home / "api.git"
+    home.git(home.path, "init", "-q", "--bare", folder)
+    home.git(folder, "remote", "add", "origin", f"https://{API}")
+    return folder
+
+
+def cloned_twice(home):
+    home.git(home.path, "clone", "-q", home.repo("api"), "one")
+    home.git(home.path, "clone", "-q", "one", "two")
+    return home / "two"
+
+
+SPELLINGS = [
+    *(pytest.param(spelt, marks=needs_ssh) for spelt in (ssh_alias, own_ssh_config)),
+    *(instead_of, included, commented, mirrored, with_www, bare, cloned_twice),
+]
 
 
 @pytest.mark.parametrize("spelt", SPELLINGS)
@@ -79,7 +106,7 @@ def test_a_remote_is_what_git_and_ssh_make_of_it(home, spelt):
 @needs_ssh
 def test_an_alias_that_is_defined_later_is_noticed_from_elsewhere_and_nothing_is_lost(home):
     write(home / ".ssh/config", f"Include {home.path}/.ssh/more/*\n")
-    write(home / ".ssh/more/other", "Host other\n")
+    (home / ".ssh/more").mkdir()
     repo = with_url(home, "api", "git@GitHub-work:acme/api")
     home.save("The kiln cools overnight.", cwd=repo)
     home.config(SEAL)
@@ -110,7 +137,7 @@ def test_git_is_not_run_again_and_its_absence_opens_no_seal(home, tmp_path):
         [
             "ssh://git@code.example:7999/PAY/api.git",
             "https://me@code.example/scm/pay/api.git",
-            "https://code.example/bitbucket/scm/pay/api",
+            "https://code.example/git/scm/pay/api",
         ],
         [
             "git@ssh.dev.azure.com:v3/Org/Pay/api",
@@ -166,6 +193,55 @@ def test_a_fork_is_in_its_upstreams_group_and_any_remote_seals(home, repo):
     home.claude_note(own, "The merger closes.")
     home.config('[groups.client]\nremotes = ["github.com/client"]\nsealed = true\n')
     assert home.found("merger") == []
+
+
+def test_two_owners_forks_of_one_upstream_stay_apart(home, tmp_path):
+    ours, theirs = home.repo("shop"), home.repo("store", "globex")
+    for fork in (ours, theirs):
+        home.git(fork, "remote", "add", "upstream", "https://github.com/public/commerce")
+    home.git(tmp_path, "init", "-q", "--bare", "team.git")
+    home.run("store", "join", tmp_path / "team.git", cwd=ours)
+    home.save("The glaze cools overnight.", "--group", cwd=ours)
+
+    assert "glaze" not in home.recall(theirs, "-q", "glaze")
+    assert "no team store" in home.fail("save", "Of Globex.", "--shared", cwd=theirs)
+
+
+def test_a_team_store_serves_its_owners_fork_of_a_public_project(home, repo, tmp_path):
+    home.git(tmp_path, "init", "-q", "--bare", "team.git")
+    home.run("store", "join", tmp_path / "team.git", cwd=repo)
+    fork = home.repo("api")
+    home.git(fork, "remote", "add", "upstream", "https://github.com/public/api")
+
+    assert home.json("save", "The glaze cools.", "--shared", cwd=fork)["project"] == API
+    assert "glaze" in home.recall(fork)
+
+
+@needs_ssh
+def test_a_servers_ssh_endpoint_is_that_server(home):
+    write(home / ".ssh/config", "Host gitlab.acme.example\n HostName gitlab-ssh.acme.example\n")
+
+    found = row(home, with_url(home, "api", "git@gitlab.acme.example:pay/api"))
+
+    assert found["project"] == "gitlab.acme.example/pay/api"
+
+
+@needs_ssh
+def test_a_team_store_that_was_joined_by_an_alias_serves_the_owner(home, repo, tmp_path):
+    home.git(tmp_path, "init", "-q", "--bare", "team.git")
+    joining = ("store", "join", tmp_path / "team.git", "--match", "github-work/acme")
+    home.run(*joining, cwd=ssh_alias(home))
+
+    assert home.json("save", "The glaze cools.", "--shared", cwd=repo)["store"] == "team"
+
+
+def test_a_group_is_named_by_its_owner(home, repo):
+    home.run("init", cwd=repo)
+
+    home.save("The glaze cools.", "--group", "-p", "acme")
+
+    assert "glaze" in home.recall(home.repo("shop"))
+    assert "No project is called" in home.fail("save", "Lost.", "--group", "-p", "acmee")
 
 
 def test_claudes_folder_for_a_submodule_belongs_to_it(home, repo):

@@ -82,6 +82,7 @@ def test_what_was_pushed_before_the_seal_is_sealed_there_and_not_lost(home, vaul
 
     home.run("seal", "client")
     assert after_syncing() == ([], [SECRET])
+    assert laptop.json("save", "More.", cwd=laptop.repo("shop", "client"))["store"] != "personal"
     home.config("")
     assert after_syncing() == ([SECRET], [SECRET])
 

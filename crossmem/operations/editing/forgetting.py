@@ -122,7 +122,8 @@ def _forgotten_memory(caller: Caller, store: Store, memory_id: str) -> Memory:
     if not document.body.strip():
         return lookup.by_id(caller, memory_id, hidden_too=True)
     tombstone = next(tombstones(document.fields))
-    project = tombstone.project if tombstone.project in set(caller.projects) else None
+    indexed = (t.project for t in caller.index.tombstones() if t.id == memory_id)
+    project = next(indexed, None)
     place = Place("project" if project else "everywhere", project, SAVED, store.name, store.team)
     text, title = document.body.strip(), document.fields.get("name", "")
     return Memory(memory_id, title, text, place, path, tombstone.hash, managed=True)

@@ -57,7 +57,7 @@ def _fields(caller: Caller, memory: Memory, store: Store) -> dict[str, str | Non
     localised = _localiser(caller, memory)
     fields: dict[str, str | None] = {
         "id": memory.id,
-        "project": writing.known_to_team(caller, memory.place.owner),
+        "project": caller.projects.known_to(store, memory.place.owner),
         "author": memory.author or caller.author(store),
         "scope": GROUP if memory.place.for_group else None,
         "importance": str(memory.importance),

@@ -11,6 +11,7 @@ from crossmem.operations.browsing import lookup
 from crossmem.operations.editing import writing
 from crossmem.operations.entities import linking
 from crossmem.stores import notes
+from crossmem.stores.ingester import SEPARATOR
 from crossmem.stores.store import Store
 
 
@@ -36,8 +37,10 @@ class Saved(NamedTuple):
 def save(caller: Caller, draft: Draft) -> Saved:
     text, masked = writing.clean_text(draft.text)
     fields = _fields(draft.section, draft.importance)
-    fields |= {"scope": GROUP} if draft.for_group or is_group(draft.project) else {}
-    store, project = writing.destination(caller, draft.project, draft.cwd, shared=draft.shared)
+    project = draft.project
+    if draft.for_group or is_group(project):
+        fields["scope"], project = GROUP, _group_member(caller, project, draft.cwd)
+    store, project = writing.destination(caller, project, draft.cwd, shared=draft.shared)
     with writing.stores_locked(caller):
         if draft.entity_type and not draft.about:
             # With no entity to be about, the text is the name of one.
@@ -77,8 +80,10 @@ def update(
         if project or for_group:
             fields |= {"scope": GROUP if for_group else None, "candidates": None}
         elif memory.place.scope == "unplaced" and not memory.managed:  # they decide who sees it
-            fields["candidates"] = memory.place.candidates.replace("\n", " | ")
-        fields |= writing.project_fields(caller, owner or (None if project else memory.place.owner))
+            fields["candidates"] = memory.place.candidates.replace("\n", SEPARATOR)
+        if not memory.managed or owner != memory.place.project or project:
+            key = owner or (None if project else memory.place.owner)
+            fields |= writing.project_fields(caller, key)
         store = _store_after_update(caller, memory, owner)
         if memory.managed or (memory.place.store and memory.is_whole_file):
             _rewrite(caller, memory, store, new_text or memory.text, fields)
@@ -93,15 +98,18 @@ def _saved(caller: Caller, store: Store, memory_id: str, is_new: bool, masked: l
 
 
 def _new_owner(caller: Caller, memory: Memory, project: str | None, for_group: bool) -> str | None:
-    if project:
-        owner = caller.projects.visit(project, new=True).project
-    else:
-        owner = memory.place.project or (caller.projects.visit().project if for_group else None)
-    if for_group and owner is None:
-        raise CrossmemError(
-            "Which group? Run this inside one of its projects, or name one with -p."
-        )
-    return owner
+    if for_group and (project or not memory.place.project):
+        return caller.projects.visit(_group_member(caller, project, None), new=True).project
+    return caller.projects.visit(project, new=True).project if project else memory.place.project
+
+
+def _group_member(caller: Caller, name: str | None, cwd: str | None) -> str | None:
+    """What to look the project up by that a group's memory is filed under."""
+    if name and not is_group(name):
+        return caller.projects.member_of(name)
+    if caller.projects.find(None, cwd).project is None:
+        raise CrossmemError("Which group? Run this inside one of its projects, or name it with -p.")
+    return None
 
 
 def _fields(section: str | None, importance: int | None) -> dict[str, str | None]:

@@ -67,15 +67,11 @@ def require_writable(caller: Caller, project: str | None) -> None:
         )
 
 
-def known_to_team(caller: Caller, project: str | None) -> str | None:
-    """Teammates know a fork only as its upstream."""
-    return (project and caller.projects.upstream(project)) or project
-
-
 def project_fields(caller: Caller, project: str | None) -> dict[str, str | None]:
     """With its upstream, a fork's group is known on a machine that has no clone of it."""
     return {
         "project": project or EVERYWHERE,
+        "renamed_to": None,
         "upstream": project and caller.projects.upstream(project),
     }
 
@@ -92,7 +88,8 @@ def destination(
             ' (in a tool call: `project`, `cwd`, or project="everywhere").'
         )
     if shared:
-        return team_store(caller, key), known_to_team(caller, key)
+        store = team_store(caller, key)
+        return store, key and caller.projects.known_to(store, key)
     return caller.personal_store(key), key
 
 

@@ -65,9 +65,7 @@ def _check_meaning(caller: Caller) -> Iterator[Diagnosis]:
         yield Diagnosis("Index", "broken", str(error).partition(". Run")[0], "crossmem semantic on")
         return
     if embeddings and (waiting := len(embeddings.waiting())):
-        yield Diagnosis(
-            "Index", "note", f"{waiting} memories are not embedded yet", "crossmem ingest"
-        )
+        yield Diagnosis("Index", "note", f"memories not embedded yet: {waiting}", "crossmem ingest")
     else:
         yield Diagnosis("Index", "ok", "search is by words" + " and meaning" * bool(embeddings))
 
@@ -106,7 +104,7 @@ def _check_projects(caller: Caller) -> Iterator[Diagnosis]:
             message = f"{new} was another project before its remote changed; that one is hidden"
             yield Diagnosis("Projects", "note", message, "crossmem doctor --unseal")
         elif count := len(caller.index.in_project(old)):
-            message = f"a checkout of {old} is now {new}, and {count} memories stayed behind"
+            message = f"a checkout of {old} is now {new}, and its memories ({count}) stayed behind"
             remedy = f"if it is the same project: crossmem projects link {shlex.join((old, new))}"
             yield Diagnosis("Projects", "note", message, remedy)
 
@@ -121,6 +119,6 @@ def _check_sources(caller: Caller) -> Iterator[Diagnosis]:
         yield Diagnosis("Sources", "note", message, f"revoke it, then {editor} {shlex.quote(path)}")
     for row in projects.overview(caller):
         if row.project is None:
-            message = f"{row.memories} memories in {row.name} belong to no known project"
+            message = f"the memories in {row.name} ({row.memories}) belong to no known project"
             remedy = f"crossmem projects link -p PROJECT -- {shlex.quote(row.name)}"
             yield Diagnosis("Sources", "note", message, remedy)

@@ -13,21 +13,23 @@ from crossmem.core.state import CONFIG, SYNCED
 from crossmem.editors import toml_text
 from crossmem.editors.config_file import ConfigFile
 from crossmem.operations.sharing import gemini_sync
-from crossmem.projects.addresses import is_path, is_remote, short_name
-from crossmem.projects.groups import remote_pattern
+from crossmem.projects.addresses import is_path, is_remote, owner_of, short_name
+from crossmem.projects.groups import matches, remote_pattern
 from crossmem.stores import seals
 from crossmem.text import words
 
 
 def owners(caller: Caller) -> Counter[str]:
-    """The groups of the projects that have a remote, each with its number of projects."""
-    return Counter(caller.projects.group(key).name for key in caller.projects if is_remote(key))
+    """The groups of the projects whose owner is known, each with its number of projects."""
+    names = {key: caller.projects.group(key).name for key in caller.projects if is_remote(key)}
+    return Counter(name for key, name in names.items() if name != key)
 
 
 def seal(caller: Caller, name: str) -> tuple[Group, list[str]]:
     """Returns the group as it now is, and its projects."""
     group = _named(caller, name)
-    members = [key for key in caller.projects if caller.projects.group(key) == group]
+    groups = {key: caller.projects.group(key) for key in caller.projects}
+    members = [key for key, own in groups.items() if matches(own.name, [group.name])]
     if _is_configured(caller, group):
         _edit(caller, group.name, {"sealed": True, "open": None})
         return group, members
@@ -38,6 +40,9 @@ def seal(caller: Caller, name: str) -> tuple[Group, list[str]]:
         patterns = {"paths": list(map(caller.machine.abbreviate, paths))}
     else:
         patterns = {"remotes": [group.name]}
+    for own in caller.config.groups:
+        if own.sealed and group.name in map(remote_pattern, own.remotes):
+            return own, members
     taken = {own.name for own in caller.config.groups}
     names = (
         words.slug(short_name(group.name)),
@@ -49,7 +54,8 @@ def seal(caller: Caller, name: str) -> tuple[Group, list[str]]:
     return group._replace(name=table), members
 
 
-def unseal(caller: Caller, name: str) -> tuple[Group, list[str]]:
+def unseal(caller: Caller, name: str) -> tuple[Group, list[str], bool]:
+    """Returns the group, its projects, and whether the seal was this machine's own."""
     group = _named(caller, name)
     if not group.sealed:
         raise CrossmemError(f"{group.name} is not sealed.")
@@ -57,7 +63,8 @@ def unseal(caller: Caller, name: str) -> tuple[Group, list[str]]:
         _edit(caller, group.name, {"sealed": False})
     with caller.machine.lock("stores"):
         seals.withdraw(caller.stores(), group.name)
-    return group, [key for key in caller.projects if caller.projects.group(key) == group]
+    members = [key for key in caller.projects if caller.projects.group(key) == group]
+    return group, members, _is_configured(caller, group)
 
 
 def resync(caller: Caller) -> None:
@@ -76,11 +83,11 @@ def _named(caller: Caller, name: str) -> Group:
     projects, wanted = caller.projects, remote_pattern(name)
     configured = projects.groups()
     found = [group for group in configured if name == group.name or wanted in group.remotes]
-    found = found[:1] or [
-        group
-        for group in dict.fromkeys(map(projects.group, projects))
-        if f"/{group.name}".endswith(f"/{wanted}") and group not in configured
-    ]
+    derived = [g for g in dict.fromkeys(map(projects.group, projects)) if g not in configured]
+    # The owner above GitLab's subgroups or Azure's projects.
+    tops = {Group("/".join(g.name.split("/")[:2])) for g in derived if owner_of(f"{g.name}/x")}
+    owners = sorted(tops.union(derived), key=lambda group: group.name)
+    found = found[:1] or [group for group in owners if f"/{group.name}".endswith(f"/{wanted}")]
     if len(found) > 1:
         raise CrossmemError(
             f"`{name}` could be {' or '.join(g.name for g in found)}. Give one of these."
@@ -93,7 +100,9 @@ def _named(caller: Caller, name: str) -> Group:
     except UnknownProjectError:
         if "." in wanted.partition("/")[0] and is_remote(wanted):
             return Group(wanted)  # an owner with no clone here yet
-    raise CrossmemError(f"No group is called `{name}`. `crossmem projects` lists them.")
+    raise CrossmemError(
+        f"No group is called `{name}`, or it is sealed already. `crossmem projects` lists them."
+    )
 
 
 def _is_configured(caller: Caller, group: Group) -> bool:

@@ -53,6 +53,7 @@ def _exchange(caller: Caller, repository: Repository, conflicts: list[Conflict])
     branch, theirs = repository.fetch()
     while True:
         with caller.machine.lock("stores"):
+            caller.indexer.record_renames(repository.store)
             if not repository.store.team:
                 caller.indexer.prepare_to_sync(repository.store, repository.uncommitted())
             repository.commit()

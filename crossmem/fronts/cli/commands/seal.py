@@ -22,13 +22,18 @@ def command(group: str, off: bool) -> None:
     """
     if off:
         common.look_past_seals("--off")
-        found, members = common.run(sealing.unseal, group)
+        found, members, is_own = common.run(sealing.unseal, group)
         common.run(sealing.release_saves, members)
         output.line(f"Took the seal off {found.name}. Its saved memories sync again.")
+        if not is_own:
+            output.line("Another machine set it, and puts it back until you take it off there.")
         return
     found, members = common.run(sealing.seal, group)
     common.run(sealing.resync)
-    count = phrases.count(len(members), "project", "projects")
-    output.line(f"Sealed {found.name}, with {count}. Nothing in it is visible from outside.")
+    if members:
+        count = phrases.count(len(members), "project", "projects")
+        output.line(f"Sealed {found.name}, with {count}. Nothing in it is visible from outside.")
+    else:
+        output.line(f"Sealed {found.name}, but no project in sight is in it. Check the spelling.")
     if not found.store:
         output.line("What is saved in it from now on stays on this machine.")

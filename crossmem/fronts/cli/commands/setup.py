@@ -197,13 +197,13 @@ def _first_look(caller: Caller, no_semantic: bool) -> None:
         output.line("\nNo memories yet. They are picked up as your tools write them, or save one")
         output.line('yourself: crossmem save "I prefer small commits" --everywhere')
     if owners := sealing.owners(caller):
-        listed = ", ".join(f"{name} ({count})" for name, count in owners.most_common(_MOST_OWNERS))
-        more = f" and {len(owners) - _MOST_OWNERS} more" if len(owners) > _MOST_OWNERS else ""
-        output.line(f"Owners, with their projects: {listed}{more}.")
-        output.line(
-            "Only notes for everywhere and projects with no remote cross between owners, unless"
-        )
-        output.line("you approve a wider search. `crossmem seal OWNER` rules that out too.")
+        output.line("Owners, with their projects:")
+        for name, count in owners.most_common(_MOST_OWNERS):
+            output.line(f"{name} ({count})", indent=2)
+        if len(owners) > _MOST_OWNERS:
+            output.line(f"and {len(owners) - _MOST_OWNERS} more", indent=2)
+        output.line("Only notes for everywhere and projects with no remote cross between owners.")
+        output.line("A wider search needs your approval; `crossmem seal OWNER` forbids even that.")
     if not no_semantic:
         output.line(start_meaning(caller, indexing.announce_download))
     output.line("Restart your tools. `crossmem recall` in a project shows what they are given;")

@@ -69,6 +69,11 @@ class Projects:
         known = self._registry.projects.get(key or "")
         return known["paths"] if key and known and self._view.sees_project(key) else []
 
+    def in_use(self) -> list[str]:
+        """Those that have a memory or a folder. The others are kept in case they have moved."""
+        held = {place.project for place in self._index.counts()}
+        return [key for key in self if key in held or any(map(os.path.isdir, self.paths(key)))]
+
     def names(self) -> set[str]:
         return {name for key in self for name in self._registry.names_of(key)}
 

@@ -80,10 +80,19 @@ def _read(machine: Machine) -> Any:
     except OSError as error:
         raise CrossmemError(f"{describe(error)}. Nothing is shown until it can be read.") from error
     cache = files.read_cache(cache_path)
-    if cache.get("content") != content.hex():
+    if cache.get("content") != content.hex() or not _is_valid(cache.get("data")):
         cache = {"content": content.hex(), "data": _parse(files.decode(content, path)[0], path)}
         files.write_cache(cache_path, cache)
     return cache["data"]
+
+
+def _is_valid(data: Any) -> bool:
+    try:
+        _check_table(data, _SCHEMA, ())
+        _check_meaning(data)
+    except _SettingError:
+        return False
+    return True
 
 
 def _parse(text: str, path: str) -> dict[str, Any]:

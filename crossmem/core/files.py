@@ -1,14 +1,16 @@
 """Reading, replacing and locking files."""
 
+import io
 import json
 import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, BinaryIO
 
 from crossmem.core import limits
 from crossmem.core.errors import EXPECTED, CrossmemError
+from crossmem.core.shapes import Shape, fits
 from crossmem.core.state import LOCKS
 
 LOCK_TIMEOUT = 60.0
@@ -21,24 +23,33 @@ class BusyError(CrossmemError):
     """Another process held a lock for longer than the caller would wait."""
 
 
-def read_bytes(path: str, limit: int = limits.FILE_BYTES) -> bytes:
+@contextmanager
+def _opened(path: str, limit: int) -> Iterator[BinaryIO]:
     # Without O_NONBLOCK, opening a FIFO waits for a writer.
     flags = getattr(os, "O_NONBLOCK", 0)
-    with open(path, "rb", buffering=0, opener=lambda p, f: os.open(p, f | flags)) as file:
+    with open(path, "rb", opener=lambda p, f: os.open(p, f | flags)) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise CrossmemError(f"{path}: not a regular file")
         if status.st_size > limit:
             raise CrossmemError(f"{path}: over the limit of {limit // 1_000_000} MB")
-        return file.readall()
+        yield file
+
+
+def read_bytes(path: str, limit: int = limits.FILE_BYTES) -> bytes:
+    with _opened(path, limit) as file:
+        return file.read()
 
 
 def decode(data: bytes, path: str) -> tuple[str, str]:
     """The text of a file, without a byte order mark, and its encoding."""
     if data in _EMPTY:  # the library takes an empty text for one that it failed to decode
         return "", _EMPTY[data]
+    import logging
+
     from bs4 import UnicodeDammit
 
+    logging.getLogger("bs4.dammit").disabled = True  # its warning names no file; `doctor` does
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup or ""
     if "\0" in text:
@@ -48,6 +59,21 @@ def decode(data: bytes, path: str) -> tuple[str, str]:
 
 def read_text(path: str) -> str:
     return with_plain_line_ends(decode(read_bytes(path), path)[0])
+
+
+def read_lines(path: str, limit: int, longest: int) -> Iterator[str]:
+    """The lines of a file that is too large to hold whole."""
+    from bs4.dammit import EncodingDetector
+
+    with _opened(path, limit) as file:
+        marked = EncodingDetector.strip_byte_order_mark(file.read(4))[1]
+        file.seek(0)
+        # Latin-1 gives each line's bytes back, for `decode`.
+        with io.TextIOWrapper(file, marked or "latin-1", "replace") as text:
+            while line := text.readline(longest):
+                if len(line) == longest:
+                    raise CrossmemError(f"{path}: a line is over {longest // 1_000_000} MB")
+                yield line.lstrip("\ufeff") if marked else decode(line.encode("latin-1"), path)[0]
 
 
 def with_plain_line_ends(text: str) -> str:
@@ -107,25 +133,28 @@ def remove(path: str) -> None:
         os.unlink(path)
 
 
-def read_state(path: str) -> dict[str, Any]:
+def read_state(path: str, shape: Shape = dict) -> dict[str, Any]:
     """One of crossmem's own JSON files; empty if there is none yet."""
     try:
         with open(path, "rb") as file:
-            return dict(json.loads(file.read()))
+            state = json.loads(file.read())
+        if state != {} and not fits(state, shape):
+            raise ValueError("a key is missing, or a value is of the wrong kind")
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except (ValueError, TypeError) as error:
+    except (ValueError, RecursionError) as error:
         raise CrossmemError(f"{path} is damaged ({error}). Mend it, or move it away.") from error
+    return dict(state)
 
 
 def write_state(path: str, state: dict[str, Any], *, durable: bool = True) -> None:
     replace(path, json.dumps(state).encode() + b"\n", durable=durable)
 
 
-def read_cache(path: str) -> dict[str, Any]:
+def read_cache(path: str, shape: Shape = dict) -> dict[str, Any]:
     """Like `read_state`, for a file that can be done without."""
     with suppress(*EXPECTED):
-        return read_state(path)
+        return read_state(path, shape)
     return {}
 
 

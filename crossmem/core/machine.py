@@ -56,7 +56,7 @@ class Machine(NamedTuple):
         return files.lock(self.state, name, timeout)
 
     def read_cache(self, file: StateFile, name: str = "") -> dict[str, Any]:
-        return files.read_cache(self.state_path(file, name))
+        return files.read_cache(self.state_path(file, name), file.shape)
 
     def variable(self, name: str) -> str | None:
         return self.environment.get(name) or self.recorded.get(name)

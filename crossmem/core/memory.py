@@ -141,7 +141,7 @@ class Memory(NamedTuple):
 
     @property
     def date(self) -> str:
-        return time.strftime("%Y-%m-%d", time.gmtime(self.updated))
+        return time.strftime("%Y-%m-%d", time.localtime(self.updated))
 
     @property
     def fingerprint(self) -> str:

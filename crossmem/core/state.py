@@ -3,6 +3,8 @@
 import os
 from typing import Literal, NamedTuple
 
+from crossmem.core.shapes import NULL, Shape
+
 # How a purge takes a note's text out of a file.
 Erasure = Literal["deletes the note", "blanks its source", "scrubs it", "deletes it", "leaves it"]
 
@@ -12,6 +14,7 @@ class StateFile(NamedTuple):
     holds: str
     safe_to_delete: str = "yes"
     erasure: Erasure | None = None  # None if it cannot hold a note's text
+    shape: Shape = dict  # of a JSON file
 
     def path(self, root: str, name: str = "") -> str:
         return os.path.normpath(os.path.join(root, self.pattern.replace("*", name)))
@@ -32,16 +35,32 @@ def _glob(root: str, pattern: str) -> list[str]:
 
 
 _INSTALLED = "after `setup --uninstall`"
+_TEXTS: Shape = {"*": str}
+_STORE: Shape = {"path": str, "team": bool, "matches": [str]}
+_HOST: Shape = {"parts": [str], "profiles": [_TEXTS], "files": [[str, str]]}
+_NAMES: Shape = [str]
+_FOLDER: Shape = [str, str, (str, NULL), NULL, (_NAMES, NULL), _NAMES, bool, str, str]
 
 STORES = StateFile("stores/*", "what you saved and forgot", "no", "deletes the note")
 CONFIG = StateFile("config.toml", "your settings", "no")
-STORE_LIST = StateFile("stores.json", "the list of stores", "no")
+STORE_LIST = StateFile("stores.json", "the list of stores", "no", shape={"*": _STORE})
 PROJECTS = StateFile("projects.json", "the project of each folder and Codex task group", "no")
 BACKUPS = StateFile("backups/*", "hosts' files as they were", _INSTALLED, "blanks its source")
-INSTALLED = StateFile("installed.json", "what `setup` put in each host", _INSTALLED)
-ENVIRONMENT = StateFile("environment.json", "the variables that move hosts' files", _INSTALLED)
-SYNCED = StateFile("synced.json", "ids and hashes of what `sync` wrote to each file", _INSTALLED)
-MACHINE = StateFile("machine.json", "a random name for the seals that it puts in stores", "no")
+INSTALLED = StateFile(
+    "installed.json", "what `setup` put in each host", _INSTALLED, shape={"*": _HOST}
+)
+ENVIRONMENT = StateFile(
+    "environment.json", "the variables that move hosts' files", _INSTALLED, shape=_TEXTS
+)
+SYNCED = StateFile(
+    "synced.json",
+    "ids and hashes of what `sync` wrote to each file",
+    _INSTALLED,
+    shape={"*": _TEXTS},
+)
+MACHINE = StateFile(
+    "machine.json", "a random name for the seals that it puts in stores", "no", shape={"name": str}
+)
 KEPT = StateFile("kept.json", "hashes of the review findings that you kept")
 SEMANTIC = StateFile("semantic.json", "whether search by meaning is on")
 INDEX = StateFile("index.db*", "the search index", erasure="scrubs it")
@@ -49,12 +68,24 @@ VECTORS = StateFile("vectors.db*", "embeddings", erasure="scrubs it")
 DAMAGED = StateFile("*.db.damaged", "a damaged database, set aside", erasure="deletes it")
 GRAPH = StateFile("graph.html", "the page that `graph` wrote", erasure="deletes it")
 SCRATCH = StateFile(".import-*", "a copy of a database while it is imported", erasure="deletes it")
-CONVERSATIONS = StateFile("cache/conversations/*", "hashes of what each conversation was given")
+CONVERSATIONS = StateFile(
+    "cache/conversations/*", "hashes of what each conversation was given", shape={"hashes": [str]}
+)
 STALE = StateFile("cache/stale.json", "ids and hashes of the notes that `review` found stale")
 PARSED_CONFIG = StateFile("cache/config.json", "your settings, parsed")
-PLUGINS = StateFile("cache/plugins.json", "plug-ins and their folders")
-LAST_HOOK = StateFile("cache/fired-*.json", "when a host's hook last ran, and its error")
-LAST_SYNC = StateFile("cache/sync-*.json", "the error of a store's last sync")
+PLUGINS = StateFile(
+    "cache/plugins.json",
+    "plug-ins and their folders",
+    shape={"targets": _TEXTS, "folders": {"*": [_FOLDER]}},
+)
+LAST_HOOK = StateFile(
+    "cache/fired-*.json",
+    "when a host's hook last ran, and its error",
+    shape={"time": float, "problem": (str, NULL)},
+)
+LAST_SYNC = StateFile(
+    "cache/sync-*.json", "the error of a store's last sync", shape={"error": (str, NULL)}
+)
 LOCKS = StateFile("locks/*", "nothing")
 ERRORS = StateFile("errors.log", "tracebacks, without their messages")
 LEGACY = StateFile("crossmem.db*", "the PyPI package's memories", "not ours", "leaves it")

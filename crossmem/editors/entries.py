@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, Protocol
 
 from crossmem.editors.json_text import MISSING, Dialect, EditError, JsonText, Keys
+from crossmem.text import blocks
 
 Part = Literal["start hook", "prompt hook", "server", "approval", "instructions", "sync"]
 
-_BLOCK_END = "<!-- crossmem:end -->"
 _LAUNCH_KEYS = ("type", "command", "powershell", "args")
 _ENVIRONMENT_KEYS = ("env", "environment")
 
@@ -132,17 +132,19 @@ class MarkdownBlock(NamedTuple):
 
     def add(self, text: str) -> str:
         newline = "\r\n" if "\r\n" in text else "\n"
-        block = f"{self._opening}\n{self.content.strip()}\n{_BLOCK_END}\n".replace("\n", newline)
-        if span := self._span(text):
-            return text[: span[0]] + block + text[span[1] :]
+        block = f"{blocks.opening(self.part)}\n{self.content.strip()}\n{blocks.END}\n"
+        if parts := self._split(text):
+            before, present, after = parts
+            is_current = blocks.own_lines(present) == blocks.own_lines(block)
+            return text if is_current else before + block.replace("\n", newline) + after
         text = text or self.header
-        return text + separator(text) + block
+        return text + separator(text) + block.replace("\n", newline)
 
     def remove(self, text: str, original: str) -> str:
-        span = self._span(text)
-        if span is None:
+        parts = self._split(text)
+        if parts is None:
             return text
-        before, after = text[: span[0]], text[span[1] :]
+        before, _, after = parts
         if not after and not original and before == self.header + separator(self.header):
             return ""
         has_same_lines = before.count("\n") == (original + separator(original)).count("\n")
@@ -150,18 +152,17 @@ class MarkdownBlock(NamedTuple):
             return before.removesuffix(separator(original))
         return re.sub(r"(?<=\n)\r?\n\Z", "", before) + after
 
-    @property
-    def _opening(self) -> str:
-        return f"<!-- crossmem:{self.part} (written by crossmem; edits here are lost) -->"
-
-    def _span(self, text: str) -> tuple[int, int] | None:
+    def _split(self, text: str) -> tuple[str, str, str] | None:
+        """What stands before the block, with all that others wrote inside it; it; and the rest."""
         opening = re.search(rf"(?m)^<!-- crossmem:{self.part} \(", text)
         if opening is None:
             return None
         marker = re.compile(r"(?m)^<!-- crossmem:(\w+).*\n?").search(text, opening.end())
         if marker is None or marker[1] != "end":
-            raise EditError(f"crossmem's block has lost its last line, {_BLOCK_END}")
-        return opening.start(), marker.end()
+            raise EditError(f"crossmem's block has lost its last line, {blocks.END}")
+        before, block = text[: opening.start()], text[opening.start() : marker.end()]
+        others = blocks.others_text(block)
+        return before + others + separator(others), block, text[marker.end() :]
 
 
 class OwnFile(NamedTuple):

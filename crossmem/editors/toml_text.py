@@ -1,8 +1,11 @@
 """Adding and removing one table of a TOML text, with each result parsed and compared."""
 
+import re
 import tomllib
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import tomlkit
@@ -10,6 +13,12 @@ from tomlkit.exceptions import TOMLKitError
 
 from crossmem.editors.entries import Part, separator, starts_crossmem, with_users_options
 from crossmem.editors.json_text import EditError
+
+# Strings of all four kinds, comments, brackets and line ends.
+_TOKEN = (
+    r'(?s)"""(?:\\.|[^\\])*?"{3,5}|"(?:\\.|[^"\\])*+"'
+    r"|'''.*?'{3,5}|'[^']*+'|#[^\r\n]*|[\[\]{}\n]"
+)
 
 
 class TomlServer(NamedTuple):
@@ -63,23 +72,77 @@ def put(text: str, keys: tuple[str, str], value: dict[str, Any]) -> str:
 
     def assigned() -> str:
         document: Any = tomlkit.parse(text)
-        document[keys[0]][keys[1]] = value
+        if (present := get(text, keys)) is None:
+            document[keys[0]][keys[1]] = value
+        else:
+            _update(document[keys[0]][keys[1]], present, value)
         return tomlkit.dumps(document)
 
-    return _first_right(text, keys, value, [replaced, appended, assigned])
+    def rewritten() -> str:
+        rest = _without_table(text, keys)
+        return rest + separator(rest) + _table(keys, value, text)
+
+    return _first_right(text, keys, value, [replaced, appended, assigned, rewritten])
 
 
 def delete(text: str, keys: tuple[str, str]) -> str:
-    def cut() -> str:
-        before, _, after = text.partition(_table(keys, get(text, keys), text))
-        return before.removesuffix("\n").removesuffix("\r") + after
-
-    def unassigned() -> str:
+    def unassigned() -> str:  # from an inline table that holds others too
         document: Any = tomlkit.parse(text)
         del document[keys[0]][keys[1]]
         return tomlkit.dumps(document)
 
-    return _first_right(text, keys, None, [cut, unassigned])
+    return _first_right(text, keys, None, [partial(_without_table, text, keys), unassigned])
+
+
+def _update(table: Any, present: dict[str, Any], wanted: dict[str, Any]) -> None:
+    """Touch only the keys that differ."""
+    for key in present.keys() - wanted.keys():
+        del table[key]
+    for key, value in wanted.items():
+        if isinstance(value, dict) and isinstance(present.get(key), dict):
+            _update(table[key], present[key], value)
+        elif present.get(key) != value:
+            table[key] = value
+
+
+def _without_table(text: str, keys: tuple[str, str]) -> str:
+    """Take out the table's statements, wherever they stand. Comments on them stay, as lines."""
+    kept: list[str] = []
+    table: tuple[str, ...] = ()
+    newline = "\r\n" if "\r\n" in text else "\n"
+    for statement in _statements(text):
+        is_header, path = statement.lstrip().startswith("["), _path(parse(statement))
+        table = path if is_header else table
+        if not path or (path if is_header else table + path)[:2] != keys:
+            kept.append(statement)
+            continue
+        if is_header and kept and not kept[-1].strip():
+            kept.pop()
+        kept += [comment + newline for comment in _comments(statement)]
+    return "".join(kept)
+
+
+def _statements(text: str) -> Iterator[str]:
+    """Headers, assignments, comments and empty lines, each with its line end."""
+    start, depth = 0, 0
+    for token in re.finditer(_TOKEN, text):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if token[0] == "\n" and not depth:
+            yield text[start : token.end()]
+            start = token.end()
+    yield text[start:]
+
+
+def _path(data: Any) -> tuple[str, ...]:
+    """The keys that all of a parsed statement is under."""
+    if isinstance(data, dict) and len(data) == 1:
+        ((key, value),) = data.items()
+        return (key, *_path(value))
+    return ()
+
+
+def _comments(text: str) -> list[str]:
+    return [token for token in re.findall(_TOKEN, text) if token.startswith("#")]
 
 
 def _table(keys: tuple[str, str], value: dict[str, Any], text: str) -> str:
@@ -97,6 +160,7 @@ def _first_right(
     for edit in edits:
         with suppress(EditError, TOMLKitError, KeyError, ValueError):
             edited = edit()
-            if {keys[0]: {}} | parse(edited) == expected:
+            has_comments = Counter(_comments(edited)) >= Counter(_comments(text))
+            if has_comments and {keys[0]: {}} | parse(edited) == expected:
                 return edited
     raise EditError(f"`{'.'.join(keys)}` cannot be edited safely in this layout")

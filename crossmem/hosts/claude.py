@@ -28,6 +28,7 @@ from crossmem.projects import repository
 from crossmem.projects.repository import Checkout
 
 _AGENT_NOTES = (".claude/agent-memory/", ".claude/agent-memory-local/")
+_LOCAL_SETTINGS = ".claude/settings.local.json"
 _KEY_LENGTH = 200
 _INDEX_LINES, _INDEX_BYTES = 200, 25_000
 
@@ -50,13 +51,29 @@ class ClaudeMemory:
         yield Folder(root, "everywhere", only=("CLAUDE.md", "rules/"))
         # These two pool what was learned in every project.
         yield Folder(os.path.join(root, "agent-memory"), label="agent-memory")
-        if pooled := _pooled_folder(root, machine):
+        if pooled := _chosen_folder(os.path.join(root, "settings.json"), machine):
             yield Folder(pooled, label=os.path.basename(pooled))
 
     def read(self, file: File) -> Iterable[Item]:
         if file.name.lower() == "claude.md" or file.name.startswith("rules/"):
             return read_document(file)
         return read_notes(file)
+
+
+class RelocatedMemory(ClaudeMemory):
+    """The folders that projects' own settings move their notes to."""
+
+    def __init__(self, checkouts: list[str]) -> None:
+        self._checkouts = checkouts
+
+    def folders(self, root: str, machine: Machine) -> Iterator[Folder]:
+        users: dict[str, list[str]] = {}
+        for checkout in self._checkouts:
+            if folder := _local_folder(checkout, machine):
+                users.setdefault(folder, []).append(checkout)
+        for folder, own in users.items():
+            locate, label = partial(_given, own), folder_name(own[0])
+            yield Folder(folder, "project", locate=locate, confined=True, label=label)
 
 
 class Claude(Host):
@@ -125,14 +142,28 @@ class Claude(Host):
         settings = read_settings(self.settings(machine))
         is_off = machine.variable("CLAUDE_CODE_DISABLE_AUTO_MEMORY") == "1"
         if not is_off and settings.get("autoMemoryEnabled", True):
-            default = os.path.join(profile, "projects", folder_name(checkout.main), "memory")
-            index = os.path.join(_pooled_folder(profile, machine) or default, "MEMORY.md")
+            folder = (
+                _local_folder(checkout.root, machine)
+                or _chosen_folder(self.settings(machine), machine)
+                or os.path.join(profile, "projects", folder_name(checkout.main), "memory")
+            )
+            index = os.path.join(folder, "MEMORY.md")
             loaded[index] = min(_INDEX_LINES, lines_within(index, _INDEX_BYTES))
         return loaded
 
 
-def _pooled_folder(profile: str, machine: Machine) -> str | None:
-    folder = read_settings(os.path.join(profile, "settings.json")).get("autoMemoryDirectory")
+def _given(paths: list[str], _known: Collection[str]) -> list[str]:
+    return paths
+
+
+def _local_folder(checkout: str, machine: Machine) -> str | None:
+    """A committed file is someone else's, and could point at another client's notes."""
+    folder = _chosen_folder(f"{checkout}/{_LOCAL_SETTINGS}", machine)
+    return None if not folder or repository.is_tracked(checkout, _LOCAL_SETTINGS) else folder
+
+
+def _chosen_folder(settings: str, machine: Machine) -> str | None:
+    folder = read_settings(settings).get("autoMemoryDirectory")
     is_anchored = isinstance(folder, str) and (folder.startswith("~") or os.path.isabs(folder))
     return machine.expand(str(folder)) if is_anchored else None
 

@@ -4,12 +4,14 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from crossmem.core import files
+from crossmem.core.errors import EXPECTED
 from crossmem.core.machine import Machine
 from crossmem.hosts.host import (
-    INSTRUCTIONS,
+    ALL_LINES,
     Event,
     Host,
     Payload,
@@ -22,11 +24,16 @@ from crossmem.hosts.launcher import Launcher
 from crossmem.ingesters.notes import read_document, read_notes
 from crossmem.ingesters.protocol import File, Folder, Item, Record
 from crossmem.projects.repository import Checkout
+from crossmem.text import words
+from crossmem.text.blocks import INSTRUCTIONS
 
 if TYPE_CHECKING:
     from crossmem.editors.entries import JsonHook, Part
 
 _AGENTS_BYTES = 32 * 1024
+_SUMMARY = "memory_summary.md"
+_GLOBAL_HEADINGS = ("user preferences", "general tips")
+_RESTATED_SHARE = 0.8  # of a bullet's words
 _EVENTS: "dict[str, tuple[Part, str]]" = {
     "SessionStart": ("start hook", "session_start"),
     "UserPromptSubmit": ("prompt hook", "user_prompt_submit"),
@@ -49,9 +56,9 @@ class CodexMemory:
         return [_profile(machine)]
 
     def folders(self, root: str, machine: Machine) -> Iterator[Folder]:
-        # The summary, the raw memories and the rollouts only restate these.
+        # The raw memories and the rollouts only restate these.
         memories = os.path.join(root, "memories")
-        yield Folder(memories, "project", only=("MEMORY.md",), label="codex")
+        yield Folder(memories, "project", only=("MEMORY.md", _SUMMARY), label="codex")
         yield Folder(
             os.path.join(memories, "extensions", "ad_hoc", "notes"),
             "everywhere",
@@ -62,6 +69,8 @@ class CodexMemory:
     def read(self, file: File) -> Iterator[Item]:
         if file.name.startswith("AGENTS"):
             yield from read_document(file)
+        elif file.name.lower() == _SUMMARY:
+            yield from _summary(file)
         else:
             for block in re.split(r"(?m)^(?=# Task Group:)", file.text):
                 part = file._replace(text=block)
@@ -113,7 +122,12 @@ class Codex(Host):
 
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
         folders = [_profile(machine), *([checkout.root] if checkout else [])]
-        return {path: lines_within(path, _AGENTS_BYTES) for path in map(_instructions, folders)}
+        loaded = {path: lines_within(path, _AGENTS_BYTES) for path in map(_instructions, folders)}
+        config, summary = paths_in(_profile(machine), "config.toml", f"memories/{_SUMMARY}")
+        with suppress(*EXPECTED):
+            if re.search(rb"(?m)^ *(?:features\.)?memories *= *true", files.read_bytes(config)):
+                loaded[summary] = ALL_LINES
+        return loaded
 
     def event(self, payload: Payload, machine: Machine) -> Event:
         event = super().event(payload, machine)
@@ -144,8 +158,10 @@ def trust_hash(event: str, handler: Mapping[str, Any]) -> str:
 def _task_group(file: File) -> Iterator[Record]:
     """One project's block of `MEMORY.md`: its lessons, without the bookkeeping of its tasks."""
     group = file.text.partition("\n")[0].removeprefix("# Task Group:").strip()
-    applies = re.search(r"(?m)^applies_to:[^\n]{0,9}?cwd=([^;\n]*)", file.text)
-    folder = _folder_named(applies[1]) if applies else ""
+    applies = re.search(r"(?m)^applies_to:.*", file.text)
+    folder = " and ".join(
+        map(_folder_named, re.findall("cwd=([^;]*)", applies[0] if applies else ""))
+    )
     records = [item for item in read_notes(file, bullets=True) if isinstance(item, Record)]
     keywords = " ".join(record.text for record in records if record.title.lower() == "keywords")
     for record in records:
@@ -157,6 +173,17 @@ def _task_group(file: File) -> Iterator[Record]:
                 keywords=keywords[:500],
                 written_in=(group, folder),
             )
+
+
+def _summary(file: File) -> Iterator[Record]:
+    """Its preferences and tips, less those that restate one project's in `MEMORY.md`."""
+    full = text_if_present(os.path.join(os.path.dirname(file.path), "MEMORY.md"))
+    stated = [set(words.content_words(line)) for line in re.findall(r"(?m)^ *[-*] .*", full)]
+    for record in read_notes(file, bullets=True):
+        if isinstance(record, Record) and record.title.lower() in _GLOBAL_HEADINGS:
+            own = set(words.content_words(record.text))
+            if all(len(own & line) < _RESTATED_SHARE * len(own) for line in stated):
+                yield record._replace(is_global=True)
 
 
 def _folder_named(value: str) -> str:

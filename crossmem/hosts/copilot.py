@@ -6,11 +6,12 @@ from typing import Any
 
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
-from crossmem.hosts.host import INSTRUCTIONS, Event, Host, Payload, Wiring, all_lines_of
+from crossmem.hosts.host import Event, Host, Payload, Wiring, all_lines_of
 from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
 from crossmem.ingesters.notes import read_document
 from crossmem.ingesters.protocol import File, Folder, Item
 from crossmem.projects.repository import Checkout
+from crossmem.text.blocks import INSTRUCTIONS
 
 REPOSITORY_INSTRUCTIONS = ".github/copilot-instructions.md"
 REPOSITORY_FILES = (

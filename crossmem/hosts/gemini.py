@@ -11,7 +11,6 @@ from crossmem.core import files
 from crossmem.core.errors import EXPECTED
 from crossmem.core.machine import Machine
 from crossmem.hosts.host import (
-    INSTRUCTIONS,
     READ_ONLY_TOOLS,
     Event,
     Host,
@@ -27,6 +26,7 @@ from crossmem.ingesters.listing import subfolders
 from crossmem.ingesters.notes import read_document, read_notes
 from crossmem.ingesters.protocol import File, Folder, Item
 from crossmem.projects.repository import Checkout
+from crossmem.text.blocks import INSTRUCTIONS
 
 _POLICY = f"""\
 # Written by `crossmem setup`: the tools that only read need no approval.

@@ -20,16 +20,6 @@ if TYPE_CHECKING:  # a hook edits no file, so hosts import the editors only wher
 READ_ONLY_TOOLS = ("mem_recall", "mem_search", "mem_get")
 ALL_LINES = 10**9
 
-INSTRUCTIONS = """\
-## Memory (crossmem)
-
-crossmem holds the notes of all of this user's coding tools and projects.
-
-- If no crossmem memory is in your context, as after compaction, call `mem_recall` first.
-- Before solving a problem that may have come up before, call `mem_search`.
-- Save what will still matter next month, such as a decision, a preference or a hard-won fix, with
-  `mem_save`. Do not save secrets, or what the code already says.
-"""
 
 Wiring = list["Entry"]
 Payload = Mapping[str, Any]  # a hook's input
@@ -119,7 +109,7 @@ def text_of(payload: Payload, key: str) -> str:
 
 def read_settings(path: str) -> dict[str, Any]:
     """A host's JSON file; empty if it is missing, or so broken that the host ignores it too."""
-    with suppress(FileNotFoundError, NotADirectoryError, ValueError, TypeError, CrossmemError):
+    with suppress(OSError, ValueError, TypeError, RecursionError, CrossmemError):
         return dict(json.loads(files.read_bytes(path)))
     return {}
 

@@ -7,9 +7,10 @@ from typing import Final
 from crossmem.core import files
 from crossmem.core.errors import EXPECTED
 from crossmem.core.machine import Machine
-from crossmem.hosts.host import INSTRUCTIONS, Host, Wiring, all_lines_of, paths_in
+from crossmem.hosts.host import Host, Wiring, all_lines_of, paths_in
 from crossmem.hosts.launcher import Launcher
 from crossmem.projects.repository import Checkout
+from crossmem.text.blocks import INSTRUCTIONS
 
 _DIALECT: Final = "comments and trailing commas"
 

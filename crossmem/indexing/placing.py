@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from crossmem.core.memory import EVERYWHERE, GROUP, UNPLACED, Place
-from crossmem.hosts import HOST_SOURCES
 from crossmem.hosts.vscode import REMOTE_FOLDER
+from crossmem.indexing import working_folders
 from crossmem.indexing.resources import Resources
 from crossmem.indexing.sources import Source
 from crossmem.ingesters import File, Record
@@ -30,6 +30,7 @@ class Placer:
         self._resources = resources
         self._registry = resources.registry
         self.stamp = self._registry.stamp()
+        self._working_folders: dict[str, working_folders.Resolution] = {}
 
     def context(self, source: Source) -> int:
         """Changes when something outside a folder may change where its memories belong."""
@@ -50,7 +51,7 @@ class Placer:
             return _checksum(self._registry.renames_stamp(), source.store, joined)
         placement = self._registry.placements.get(source.folder.path)
         is_unplaced = placement is not None and placement["project"] is None
-        if is_unplaced or source.folder.scope == "unplaced" or _is_global(source):
+        if is_unplaced or source.folder.scope == "unplaced" or source.is_global:
             return self.stamp ^ _checksum(self._resources.groups.configured)
         return 0
 
@@ -87,7 +88,9 @@ class Placer:
         if source.is_docs:
             return place.moved_to(self._registry.checkouts[source.root]["project"])
         if source.folder.scope == "everywhere":
-            return place
+            path = source.path_of(name)
+            is_sealed = name.startswith("../") and self._is_sealed(path)
+            return place.unplaced([path]) if is_sealed else place
         placement = self._registry.placements[source.folder.path]
         if name in placement.get("kept", {}):
             project, modified = placement["kept"][name]
@@ -105,7 +108,7 @@ class Placer:
 
     def divided(self, source: Source, record: Record) -> list[Record]:
         """Split a global list, so that only the bullet that names a project is moved or sealed."""
-        if not _is_global(source) or source.folder.moved_by_name == "file":
+        if not source.is_global or source.folder.moved_by_name == "file":
             return [record]
         items, named = list_items(record), self._resources.mentions().projects_in
         lead = "" if record.text.startswith(("- ", "* ", "+ ")) else items[0].text
@@ -114,9 +117,11 @@ class Placer:
     def of_record(self, source: Source, place: Place, name: str, record: Record) -> Place:
         if source.store:
             place = self._of_saved(source, place, record.details)
+        elif record.is_global:
+            place = place._replace(scope="everywhere", project=None, candidates="")
         elif record.written_in:
             place = self._of_block(source, place, *record.written_in)
-        if place.scope == "unplaced" or source.folder.moved_by_name == "record":
+        if place.scope == "unplaced" or source.folder.moved_by_name == "record" or record.is_global:
             return self._by_name(
                 source, place, f"{name}\n{record.section}\n{record.title}\n{record.text}"
             )
@@ -162,17 +167,33 @@ class Placer:
         place = place.moved_to(self._registry.introduce(project, upstream))
         return place._replace(for_group=fields.get("scope") == GROUP)
 
-    def _of_block(self, source: Source, place: Place, block: str, path: str) -> Place:
-        key = f"{source.folder.path}#{block}#{path}"
+    def _of_block(self, source: Source, place: Place, block: str, written: str) -> Place:
+        key = f"{source.folder.path}#{block}#{written}"
         placement = self._registry.placements.get(key)
-        if placement is None or placement["project"] is None:
-            is_folder = os.path.isabs(path) or path.startswith("~")
-            project = self._project_named(path) if is_folder else None
-            found = Placement(project=project, seen_ns=0, suspects=[path or block])
-            if found != placement:
-                with self._registry.editing():
-                    self._registry.placements[key] = placement = found
-        return place_of(placement or found, place)
+        if placement and placement["project"]:
+            return place_of(placement, place)
+        if key not in self._working_folders:
+            self._working_folders[key] = working_folders.resolve(self._resources, written)
+        project, is_guess, candidates = self._working_folders[key]
+        # A guess is made afresh each time, as a second project of that name may turn up.
+        found = Placement(
+            project=None if is_guess else project,
+            seen_ns=0,
+            suspects=list(dict.fromkeys([written or block, *candidates])),
+        )
+        if found != placement:
+            with self._registry.editing():
+                self._registry.placements[key] = found
+        return place.moved_to(project) if project else place_of(found, place)
+
+    def _is_sealed(self, path: str) -> bool:
+        """Whether a file that a global one imports is in a sealed project."""
+        groups, tracker = self._resources.groups, self._resources.tracker
+        checkout = tracker.find(os.path.dirname(path)) if groups.has_seals else None
+        if checkout and groups.of(tracker.key_of(checkout), checkout).sealed:
+            tracker.observe(checkout)
+            return True
+        return False
 
     def _project_named(self, name: str) -> str | None:
         """The project for a path, or for a remote in any spelling."""
@@ -216,10 +237,6 @@ class Placer:
             return place.moved_to(named[0])
         earlier = place.candidates or source.folder.label
         return place.unplaced([earlier, *named]) if named else place
-
-
-def _is_global(source: Source) -> bool:
-    return source.folder.scope == "everywhere" and source.ingester.name in HOST_SOURCES
 
 
 def _modification_times(folder: str, names: Iterable[str]) -> dict[str, int]:

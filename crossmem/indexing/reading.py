@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +23,7 @@ from crossmem.indexing.placing import Placer
 from crossmem.indexing.resources import Resources
 from crossmem.indexing.sources import Source
 from crossmem.ingesters import File, Record
+from crossmem.ingesters.notes import read_document
 from crossmem.ingesters.protocol import Annotation, Item
 from crossmem.projects.addresses import is_remote
 from crossmem.stores.ingester import SEPARATOR, project_keys
@@ -44,22 +46,22 @@ class FileReader:
         return self._lexicon.plain_words()
 
     def read(self, source: Source, name: str, stamp: int, place: Place) -> FileUpdate:
-        path = source.folder.path + os.sep + name.replace("/", os.sep)
+        path = source.path_of(name)
         update = FileUpdate(name, path, stamp, [], [], [])
         try:
             status = os.stat(path)
             if not _wait_for_next_tick(status):
                 update = update._replace(stamp=None)
-            text = files.read_text(path)
+            text, encoding = files.decode(files.read_bytes(path), path)
+            text = files.with_plain_line_ends(text)
+            if not encoding.startswith("utf") or "\ufffd" in text:
+                update.annotations.append(("encoding", encoding))
             if text.count("\n") > limits.FILE_LINES:
                 raise CrossmemError(f"over the limit of {limits.FILE_LINES:,} lines")
             masked, found = secrets.mask(text)
             update.annotations.extend(("secret", rule) for rule in found)
             file = File(path, name, masked)
-            items, place = (
-                list(source.ingester.read(file)),
-                self._placer.of_text(source, place, file),
-            )
+            items, place = _items(source, file), self._placer.of_text(source, place, file)
             return self._with_items(update, source, place, items, status.st_mtime)
         except FileNotFoundError:
             return update._replace(stamp=None)
@@ -81,7 +83,7 @@ class FileReader:
         memories: dict[str, Searchable] = {}
         for item in items:
             if isinstance(item, Annotation):
-                update.annotations.append(item)
+                update.annotations.append(self._located(source, item))
             elif isinstance(item, Tombstone):
                 project = self._placer.project_of_store_entry(item.project, place)
                 update.annotations.extend(_renamed(item.project, project))
@@ -99,6 +101,15 @@ class FileReader:
                     else:
                         memories.setdefault(memory.id, self._searchable(memory, record))
         return update._replace(memories=list(memories.values()))
+
+    def _located(self, source: Source, annotation: Annotation) -> Annotation:
+        """An import of `~/x.md` or `/x.md`, named from its folder as all files are."""
+        if annotation.kind == "import" and annotation.value.startswith(("~/", "/")):
+            target = os.path.realpath(self._resources.machine.expand(annotation.value))
+            with suppress(ValueError):  # it is on another drive
+                name = os.path.relpath(target, os.path.realpath(source.folder.path))
+                return annotation._replace(value=name.replace(os.sep, "/"))
+        return annotation
 
     def _memory(
         self, source: Source, file: FileUpdate, place: Place, record: Record, modified: float
@@ -159,6 +170,14 @@ class FileReader:
             if tombstone.kind == "purged" and not tombstone.team:
                 purged.setdefault(tombstone.hash, []).append(tombstone)
         return purged
+
+
+def _items(source: Source, file: File) -> list[Item]:
+    items = list(source.ingester.read(file))
+    if source.is_global and source.folder.only and "@" in file.text:
+        # A file that is read as notes may have been imported, and import others in its turn.
+        items += (i for i in read_document(file) if isinstance(i, Annotation) and i not in items)
+    return items
 
 
 def _renamed(keys: str | None, project: str | None) -> list[tuple[str, str]]:

@@ -1,10 +1,12 @@
 """Every folder that crossmem reads, from every ingester."""
 
+import os
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from crossmem.core.errors import EXPECTED, describe
 from crossmem.hosts import HOST_INGESTERS, HOST_SOURCES, HOSTS
+from crossmem.hosts.claude import RelocatedMemory
 from crossmem.index.writer import FolderState
 from crossmem.indexing.resources import Resources
 from crossmem.ingesters import Folder, Ingester, plugins
@@ -26,6 +28,15 @@ class Source(NamedTuple):
     @property
     def key(self) -> tuple[str, str]:
         return self.ingester.name, self.folder.path
+
+    def path_of(self, name: str) -> str:
+        path = self.folder.path + os.sep + name.replace("/", os.sep)
+        return os.path.realpath(path) if name.startswith("../") else path
+
+    @property
+    def is_global(self) -> bool:
+        """Whether it is a host's folder for every project."""
+        return self.folder.scope == "everywhere" and self.ingester.name in HOST_SOURCES
 
     @property
     def is_docs(self) -> bool:
@@ -71,6 +82,7 @@ def all_ingesters(resources: Resources, *, discover: bool) -> list[Ingester]:
         *store_ingesters(resources),
         Docs(visited, (name for host in HOSTS.values() for name in host.documents)),
         *HOST_INGESTERS,
+        RelocatedMemory(list(resources.registry.checkouts)),
         *map(ConfiguredSource, resources.config.sources),
     ]
     taken = {StoreIngester.name, *(ingester.name for ingester in built_in)}

@@ -9,6 +9,7 @@ from crossmem.core.memory import DOC
 from crossmem.ingesters.notes import read_document, read_notes
 from crossmem.ingesters.protocol import Annotation, File, Folder, Item
 
+_AGENTS_NOTES = ("memory-bank/", ".serena/memories/", ".kiro/steering/")  # Cline, Serena, Kiro
 _DOCUMENTS = ("CONTRIBUTING.md", ".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md", "README.md")
 
 # Each manifest: the words that it implies, and a pattern for the dependencies that it names.
@@ -49,7 +50,8 @@ class Docs:
     name = DOC
 
     def __init__(self, checkouts: Iterable[str], hosts_files: Iterable[str]) -> None:
-        self._checkouts, self._files = checkouts, (*hosts_files, *_DOCUMENTS, *_MANIFESTS)
+        self._checkouts = checkouts
+        self._files = (*hosts_files, *_AGENTS_NOTES, *_DOCUMENTS, *_MANIFESTS)
 
     def roots(self, machine: Machine) -> Iterable[str]:
         return self._checkouts

@@ -36,8 +36,10 @@ def list_files(folder: Folder, imported: Iterable[str] = ()) -> Listing:
             lister.pick(folder.only)
     except _MISSING:
         return {}
+    # Only the user's own global instruction files may import from anywhere.
+    is_global = folder.scope == "everywhere" and folder.only is not None
     for name in imported:
-        lister.add(name, confined=True)
+        lister.add(name, confined=not is_global)
     return lister.listing
 
 

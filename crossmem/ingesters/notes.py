@@ -42,7 +42,8 @@ def read_document(file: File, *, bullets: bool = False) -> Iterator[Item]:
     # On Windows, Git checks a symlink out as a file that holds only its target's name.
     if not re.fullmatch(r"[\w./-]{1,200}\.md\s*", file.text):
         document = front_matter.parse(frame.without_generated(file.text))
-        yield from _sections(file, document, bullets=bullets, pointers=False)
+        items = list(_sections(file, document, bullets=bullets, pointers=False))
+        yield from _described(file, document, items)
 
 
 def list_items(record: Record) -> list[Record]:
@@ -62,12 +63,11 @@ def title_from_name(name: str) -> str:
 
 
 def parse_time(text: str | None) -> float | None:
-    from datetime import UTC, datetime
+    from datetime import datetime
 
     try:
-        moment = datetime.fromisoformat(text or "")
-        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    except (ValueError, OverflowError):
+        seconds = datetime.fromisoformat(text or "").timestamp()  # with no zone, it is local
+    except (ValueError, OverflowError, OSError):
         return None
     return seconds if 0 <= seconds < _LAST_DATE else None
 
@@ -91,6 +91,25 @@ def _fact(file: File, document: "Document") -> Iterator[Record]:
         )
 
 
+def _described(file: File, document: "Document", items: list[Item]) -> Iterator[Item]:
+    """A rule's `description` says what it is for, so it opens the first section."""
+    summary = document.fields.get("description", "")
+    for item in items:
+        if summary and isinstance(item, Record):
+            text = item.text if summary in item.text else f"{summary}\n\n{item.text}"
+            yield item._replace(text=text, summary=summary, identity=item.identity or item.text)
+            summary = ""
+        else:
+            yield item
+    if summary:
+        line, details = document.skipped_lines, _conditions(document)
+        yield Record(title_from_name(file.name), summary, line=line, details=details)
+
+
+def _conditions(document: "Document") -> dict[str, str]:
+    return {key: document.fields[key] for key in CONDITIONS if document.fields.get(key)}
+
+
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text.lower()))
 
@@ -98,8 +117,9 @@ def _letters(text: str) -> str:
 def _sections(file: File, document: "Document", *, bullets: bool, pointers: bool) -> Iterator[Item]:
     from crossmem.text import markdown
 
-    details = {key: document.fields[key] for key in CONDITIONS if document.fields.get(key)}
-    sections = markdown.sections(document.body)
+    details = _conditions(document)
+    # In a note, a tag is what the note is about. In a README, it is layout.
+    sections = markdown.sections(document.body, verbatim=pointers)
     is_index = pointers and any(_pointer(block) for s in sections for block in s.blocks)
     first_under: dict[str, str] = {}
     for section in sections:
@@ -114,11 +134,15 @@ def _sections(file: File, document: "Document", *, bullets: bool, pointers: bool
                 blocks.append(block)
         for record in _records(file, section._replace(blocks=blocks), bullets, pointers):
             # The opening of an index mostly says how to use it.
-            is_preamble = is_index and section is sections[0] and record.identity
+            is_prose = record.identity and not record.points_to
+            is_preamble = is_index and section is sections[0] and is_prose
             own = {**details, "importance": "20"} if is_preamble else details
             if first_under.setdefault(record.text, record.section) != record.section:
                 # The same text under another heading is another fact.
                 record = record._replace(identity=f"{record.section} {record.text}")
+            if pointers:  # layout does not make two notes differ
+                identity = markdown.without_layout(record.identity or record.text)
+                record = record._replace(identity=identity)
             yield record._replace(line=record.line + document.skipped_lines, details=own)
 
 
@@ -160,17 +184,21 @@ def _pointer(block: "Block") -> re.Match[str] | None:
 def _pointer_record(file: File, base: Record, block: "Block", pointer: re.Match[str]) -> Record:
     label = pointer[1]
     title = title_from_name(label) if label.endswith(".md") else label
-    hint = re.sub(_POINTER, r"\1", block.text[pointer.end() :]).lstrip("* \t—–:-")
+    rest = re.sub(_POINTER, r"\1", block.text[pointer.end() :])
+    hint = re.sub(r"^\**\s*(?:[—–:]|--?(?!\S))?\s*", "", rest)
+    bare = rest.lstrip("* \t—–:-")
     return base._replace(
         title=title,
         text=f"{title}: {hint}" if hint else title,
+        identity=f"{title}: {bare}" if bare else title,
         line=block.end_line,
         points_to=_beside(file, pointer[2]),
     )
 
 
 def _beside(file: File, target: str) -> str:
-    return posixpath.normpath(posixpath.join(posixpath.dirname(file.name), target))
+    folder = "" if target.startswith("~/") else posixpath.dirname(file.name)
+    return posixpath.normpath(posixpath.join(folder, target))
 
 
 def _chunks(blocks: list["Block"]) -> Iterator[tuple[str, int]]:

@@ -49,6 +49,9 @@ class Record(NamedTuple):
     points_to: str = ""  # the file that it only summarises, and gives way to
     written_in: tuple[str, str] | None = None  # in a file for many projects: a block, and its path
     details: Mapping[str, str] = MappingProxyType({})
+    is_global: bool = (
+        False  # in a file for many projects: for everywhere, unless it names a project
+    )
 
 
 class Annotation(NamedTuple):

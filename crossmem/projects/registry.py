@@ -12,6 +12,7 @@ from typing import Any, NotRequired, TypedDict
 from crossmem.core import files
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Place
+from crossmem.core.shapes import NULL, Shape
 from crossmem.core.state import PROJECTS
 from crossmem.projects.addresses import is_path, is_remote, short_name
 from crossmem.projects.repository import Remotes
@@ -42,6 +43,31 @@ class Placement(TypedDict):
     linked: NotRequired[bool]  # set by the user, and never revised
 
 
+_TEXT: Shape = (str, NULL)
+_REMOTES: Shape = {
+    "origin?": str,
+    "upstream?": str,
+    **{f"{key}?": [str] for key in ("spellings", "addresses", "forges", "inputs")},
+}
+_SHAPE: Shape = {
+    "projects": {"*": {"paths": [str], "former": [str], "upstream?": str}},
+    "checkouts": {
+        "*": {
+            "project": str,
+            "main": str,
+            "remote": _TEXT,
+            "marks": [str],
+            "history": _TEXT,
+            "visited": bool,
+            "remotes?": _REMOTES,
+            "previous?": str,
+        }
+    },
+    "placements": {
+        "*": {"project": _TEXT, "seen_ns": int, "kept?": {"*": [str, int]}, "suspects?": [str]}
+    },
+    "watched?": [str],
+}
 _SAVED = ("projects", "checkouts", "placements", "watched")
 _NOWHERE = Place("unplaced", None, "")
 
@@ -70,7 +96,7 @@ class Registry:
         """Catch up with other processes."""
         version = self._version()
         if version != self._loaded:
-            state = files.read_state(self._path)
+            state = files.read_state(self._path, _SHAPE)
             self.projects = state.get("projects", {})
             self.checkouts = state.get("checkouts", {})
             self.placements = state.get("placements", {})
@@ -261,4 +287,5 @@ class Registry:
 
 
 def remotes_in(sighting: Sighting) -> Remotes:
-    return Remotes(**sighting.get("remotes", {"origin": sighting["remote"]}))
+    fields: dict[str, Any] = sighting.get("remotes", {"origin": sighting["remote"]})
+    return Remotes(**{key: fields[key] for key in Remotes._fields if key in fields})

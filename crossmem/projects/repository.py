@@ -53,6 +53,14 @@ def is_in_submodule_store(path: str) -> bool:
     return bool(found) and "/.git/" in f"{above}/"
 
 
+def is_tracked(root: str, name: str) -> bool:
+    """Whether Git's index may list a file. Version 4 leaves out the start of each name."""
+    with suppress(OSError), open(os.path.join(_own_git_folder(root), "index"), "rb") as file:
+        index = file.read()
+        return os.fsencode(name[-10:] if index[7:8] == b"\4" else name) in index
+    return False
+
+
 def _is_bare(folder: str) -> bool:
     """A bare clone's or a submodule's repository. Claude Code files their notes under it."""
     names = (os.path.join(folder, name) for name in ("objects", "refs", "HEAD"))
@@ -85,10 +93,16 @@ def _text(path: str, limit: int = 200_000) -> str:
     return ""
 
 
-def _git_folder(folder: str) -> str | None:
+def _own_git_folder(folder: str) -> str:
     path = os.path.join(folder, ".git")
     if os.path.isfile(path):
-        path = os.path.join(folder, _text(path).removeprefix("gitdir:").strip())
+        return os.path.join(folder, _text(path).removeprefix("gitdir:").strip())
+    return path
+
+
+def _git_folder(folder: str) -> str | None:
+    """The one that all worktrees share."""
+    path = _own_git_folder(folder)
     if not os.path.isfile(os.path.join(path, "HEAD")):
         return None
     return os.path.normpath(os.path.join(path, _text(os.path.join(path, "commondir")).strip()))

@@ -6,10 +6,12 @@ from collections.abc import Iterable
 
 from crossmem.core import files
 from crossmem.core.config import Group
-from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
+from crossmem.core.shapes import Shape
 from crossmem.core.state import MACHINE
 from crossmem.stores.store import Store
+
+_SHAPE: Shape = {"*": {"remotes": [str], "paths": [str], "saves_here": bool}}
 
 
 def read_others(machine: Machine, stores: Iterable[Store]) -> list[Group]:
@@ -42,19 +44,16 @@ def _own_path(machine: Machine, store: Store) -> str:
 
 
 def _read(path: str, store: Store) -> list[Group]:
-    try:
-        return [
-            Group(
-                name,
-                tuple(own["remotes"]),
-                tuple(own["paths"]),
-                True,
-                store.name if own["saves_here"] else None,
-            )
-            for name, own in files.read_state(path).items()
-        ]
-    except (KeyError, TypeError) as error:
-        raise CrossmemError(f"{path} holds seals, and is damaged. Mend it.") from error
+    return [
+        Group(
+            name,
+            tuple(own["remotes"]),
+            tuple(own["paths"]),
+            True,
+            store.name if own["saves_here"] else None,
+        )
+        for name, own in files.read_state(path, _SHAPE).items()
+    ]
 
 
 def _write(path: str, store: Store, groups: list[Group]) -> None:

@@ -65,7 +65,7 @@ class Store(NamedTuple):
 
 def load(machine: Machine) -> dict[str, Store]:
     stores = {name: Store(name, machine.state_path(STORES, name)) for name in BUILT_IN}
-    for name, entry in files.read_state(machine.state_path(STORE_LIST)).items():
+    for name, entry in files.read_state(machine.state_path(STORE_LIST), STORE_LIST.shape).items():
         path = os.path.join(
             machine.state, entry["path"]
         )  # relative if inside crossmem's own folder

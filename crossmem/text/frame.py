@@ -3,11 +3,12 @@
 import re
 
 from crossmem.core.memory import MADE_ID_PATTERN
+from crossmem.text import blocks
 
 OPENING = "<crossmem-memory>"
 CLOSING = "</crossmem-memory>"
 
-# crossmem's frame (Gemini CLI escapes it), its blocks in hosts' files, and other tools' recall.
+# crossmem's frame (Gemini CLI escapes it), and other tools' blocks and recall.
 _OPENS = (
     r"(?:<|&lt;)(?:crossmem-memory|claude-mem-context)(?:>|&gt;)|<!-- crossmem:(?!end)[^>]{0,200}>"
 )
@@ -31,7 +32,7 @@ def inert(text: str) -> str:
 def without_generated(text: str) -> str:
     """`text` with what memory tools injected replaced by as many empty lines."""
     if "crossmem" in text or "claude-mem-context" in text:
-        kept, position, opened = [], 0, None
+        text, kept, position, opened = blocks.blanked(text), [], 0, None
         for marker in re.finditer(rf"(?<!`)(?:({_OPENS})|{_CLOSES})", text):
             if marker[1]:
                 opened = marker.start()

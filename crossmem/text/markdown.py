@@ -3,7 +3,8 @@
 import html
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from crossmem.text import words
@@ -16,6 +17,11 @@ _LAYOUT_TAG = (
     r"(?i)</?(?:a|b|br|center|details|div|em|h[1-6]|hr|i|img|kbd|li|ol|p|picture|samp|source|span"
     r"|strong|sub|summary|sup|table|tbody|td|th|thead|tr|ul|video)(?:\s[^<>]{0,1000})?/?>"
 )
+# In `cp <source> <dest>` it is a placeholder: it stands between words, and is never closed.
+_BARE_TAG = r"(?<=[^>\s] )<(?!br|hr)(\w{1,8})>"
+_BOLD = r"(?<![\w*/`])\*\*(?=[^\s/.])([^*]{1,300})(?<![\s/])\*\*(?![\w*/])"
+_COMMANDS = r"(?i)(?:never|always|do not|don['’]t|no|use|avoid|prefer|only|must) \S"
+_MINOR = ("a", "an", "and", "for", "in", "of", "on", "or", "the", "to", "vs", "with")
 _TARGET = r"(?:\([^()\n]{0,1000}\)|\[[^\[\]\n]{0,200}\])"
 _IMAGE = rf"!\[[^\[\]\n]{{0,300}}\]{_TARGET}"
 _EMPTY_LINK = rf"(?<![\w\]])\[\]{_TARGET}"
@@ -23,7 +29,7 @@ _LINK_ROW = (
     rf"(?:\[[^\[\]\n]{{1,40}}\]{_TARGET}|[\w*-]{{1,20}})(?: ?[|·•] ?\[[^\[\]\n]+\]{_TARGET})++"
 )
 _EMOJI = "[\u2600-\u27bf\u2b50\ufe0f\u200d\U0001f000-\U0001faff]"
-_IMPORT = r"(?<!\S)@((?:\.{1,2}/)*+[\w./-]{1,200}\.(?:md|mdc|txt))(?![\w/-])"
+_IMPORT = r"(?<!\S)@((?:~/|(?:\.{1,2}/)*+)[\w./-]{1,200}\.(?:md|mdc|txt))(?![\w/-])"
 _WIKI_LINK = r"\[\[(\w[^\[\]|#\n]{0,120})(?:[|#][^\[\]\n]{0,120})?\]\]"
 _PARSE_CHARACTERS = 50_000
 
@@ -46,24 +52,32 @@ class _RawBlock(NamedTuple):
     end_line: int
 
 
-def sections(text: str) -> list[Section]:
+_END = _RawBlock("heading_open", "h1", [], 0)
+
+
+def sections(text: str, *, verbatim: bool = False) -> list[Section]:
+    """Unless `verbatim`, images and layout HTML are taken out of the blocks."""
     found = [Section((), [])]
     trail: list[tuple[str, str]] = []
-    for block in _top_level_blocks(text):
+    for block, following in pairwise(chain(_top_level_blocks(text), [_END])):
         source = "\n".join(block.lines).rstrip()
         if block.kind == "heading_open":
-            trail = [step for step in trail if step[0] < block.tag]
-            trail.append((block.tag, _heading(block.lines)))
+            heading = _heading(block.lines)
+            trail = [*(step for step in trail if step[0] < block.tag), (block.tag, heading)]
             found.append(Section(tuple(title for _, title in trail if title), []))
+            has_no_body = following.kind == "heading_open" and following.tag <= block.tag
+            if has_no_body and _is_statement(heading):
+                found[-1].blocks.append(Block("text", heading, block.end_line))
         elif block.kind in ("fence", "code_block"):
             found[-1].blocks.append(Block("code", source, block.end_line))
         elif cleaned := _clean(source):
+            shown = source.strip() if verbatim else cleaned
             if block.kind == "list_item_open":
-                found[-1].blocks.append(Block("item", cleaned, block.end_line))
+                found[-1].blocks.append(Block("item", shown, block.end_line))
             elif block.kind == "table_open":
-                found[-1].blocks.append(Block("table", cleaned, block.end_line))
+                found[-1].blocks.append(Block("table", shown, block.end_line))
             elif not re.fullmatch(_LINK_ROW, cleaned):
-                found[-1].blocks.append(Block("text", cleaned, block.end_line))
+                found[-1].blocks.append(Block("text", shown, block.end_line))
     return [section for section in found if section.blocks]
 
 
@@ -76,6 +90,14 @@ def imports(block: Block) -> list[str]:
 
 def without_import_lines(text: str) -> str:
     return re.sub(rf"(?m)^(?:[-*] )?{_IMPORT}[ \t]*$\n?", "", text).strip()
+
+
+def without_layout(text: str) -> str:
+    return (
+        re.sub(r"(?s)```.*?(?:```|\Z)|(?:(?!```).)++", _words_of, text)
+        if _has_layout(text)
+        else text
+    )
 
 
 def without_code(text: str) -> str:
@@ -160,17 +182,40 @@ def _heading(lines: list[str]) -> str:
     title = " ".join(lines[:-1]) if is_underlined else lines[0].strip().lstrip("#")
     if title.rstrip("#").endswith(" "):
         title = title.rstrip("#")
-    title = _clean(title[:1000]).replace("**", "")
+    title = re.sub(_BOLD, r"\1", _clean(title[:1000]))
     return " ".join((title if title.isascii() else re.sub(_EMOJI, "", title)).split())
 
 
-def _clean(source: str) -> str:
+def _is_statement(heading: str) -> bool:
+    """`Never force-push to main` says something by itself; `Design Decisions` waits for a body."""
+    parts = heading.split()
+    is_sentence = len(parts) > 2 and any(p[0].islower() and p not in _MINOR for p in parts[1:])
+    is_unspaced = sum(map(words.is_cjk, heading)) > 7
+    return is_sentence or is_unspaced or bool(re.match(_COMMANDS, heading))
+
+
+def _has_layout(text: str) -> bool:
+    return any(mark in text for mark in ("<", "![", "&"))
+
+
+def _clean(source: str, *, keeps_placeholders: bool = True) -> str:
     """Only the words: no images, layout HTML or entities, outside code."""
-    if not any(mark in source for mark in ("<", "![", "&")) or "```" in source:
+    if not _has_layout(source) or "```" in source:
         return source.strip()
-    pieces = re.split(_CODE_SPAN, source)
+    pieces, closed = re.split(_CODE_SPAN, source), set(re.findall(r"</(\w{1,8})>", source))
     for number in range(0, len(pieces), 2):
         piece = re.sub(_EMPTY_LINK, "", re.sub(_IMAGE, "", pieces[number]))
+        if keeps_placeholders:
+            piece = re.sub(_BARE_TAG, partial(_escaped_if_unclosed, closed), piece)
         piece = re.sub(_LAYOUT_TAG, "", re.sub(r"(?i)<br ?/?>|</t[dh]>", " ", piece))
         pieces[number] = re.sub(r"&#?\w{1,8};", lambda entity: html.unescape(entity[0]), piece)
     return "\n".join(line.rstrip() for line in "".join(pieces).split("\n") if line.strip()).strip()
+
+
+def _words_of(piece: re.Match[str]) -> str:
+    """The white space around it stays, as it parts the piece from a fence."""
+    return piece[0].replace(piece[0].strip(), _clean(piece[0], keeps_placeholders=False), 1)
+
+
+def _escaped_if_unclosed(closed: set[str], tag: re.Match[str]) -> str:
+    return tag[0] if tag[1] in closed else html.escape(tag[0])

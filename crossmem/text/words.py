@@ -146,14 +146,12 @@ def one_edit_away(word: str) -> set[str]:
 
 
 def first_sentence(text: str) -> str:
-    """The opening of `text` on one line, without Markdown's marks."""
+    """The opening of `text` on one line, without its headings, fences and tables' rules."""
     lines = text[:1500].split("\n")
-    prose = (
-        line for line in lines if not line.lstrip().startswith(("```", "~~~", "#", "|-", "|:"))
-    )
-    opening = " ".join(" ".join(prose).replace("**", "").split()) or " ".join(lines[0].split())
+    prose = (line for line in lines if not re.match(r"\s*(?:```|~~~|#+ |\|[-:])", line))
+    opening = " ".join(" ".join(prose).split()) or " ".join(lines[0].split())
     opening = opening.removeprefix("- ").removeprefix("* ").removeprefix("> ")
-    end = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?](?= [^a-z])|。").search(opening, 40)
+    end = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?](?:\*\*)?(?= [^a-z])|。").search(opening, 40)
     return opening[: end.end()] if end else opening
 
 

@@ -75,3 +75,34 @@ def test_doctor_says_where_text_is(home, repo):
     home.save("The kiln cools overnight.", cwd=repo)
     home.run("graph", "--no-open")
     assert "forgot; the search index; the page that `graph` wrote\n" in home.run("doctor")
+
+
+def misshapen(value):
+    """`value` with one part of it, at any depth, of the wrong kind or missing."""
+    yield 7 if isinstance(value, str) else "text"
+    if isinstance(value, dict):
+        for key in value:
+            yield {other: value[other] for other in value if other != key}
+            yield from (value | {key: wrong} for wrong in misshapen(value[key]))
+    elif isinstance(value, list) and value:
+        yield from ([wrong, *value[1:]] for wrong in misshapen(value[0]))
+
+
+def test_a_state_file_of_the_wrong_shape_is_named_or_done_without(home, repo, tmp_path):
+    home.config('[groups.acme]\nremotes = ["github.com/acme"]\n')
+    home.gemini_note(repo, "The kiln cools overnight.")
+    home.claude_note(repo, "The shed is cold.")
+    home.setup("--host", "claude")
+    home.run("store", "add", "work", tmp_path / "work")
+    home.run("sync", cwd=repo)
+    home.start("gemini", repo, session_id="s")
+    sound = {path: path.read_bytes() for path in home.state.rglob("*.json")}
+
+    for path, data in sound.items():
+        for wrong in [[1], *misshapen(json.loads(data))]:
+            for other in sound.items():
+                write(*other)
+            write(path, json.dumps(wrong))
+            for command in (["recall"], ["setup", "--uninstall", "--dry-run"]):
+                said = home.attempt(*command, cwd=repo).err
+                assert not said or f"{path} is damaged" in said, (path, wrong)

@@ -219,3 +219,23 @@ def test_an_idle_server_sweeps_up_a_change_that_sent_no_event(home, repo):
 
 def test_it_is_silent_and_exits_when_its_input_closes(home):
     assert home.spawn("serve") == (0, "", "")
+
+
+@pytest.mark.parametrize("unused", [None, ""])
+def test_an_empty_argument_counts_as_omitted(home, repo, unused):
+    saved = home.save("The kiln cools overnight.", "-s", "Oven", cwd=repo)
+
+    with serving(home, repo) as server:
+        for tool, given in [
+            ("mem_save", {"content": "The kiln is blue."}),
+            ("mem_search", {"query": "kiln"}),
+            ("mem_recall", {}),
+            ("mem_link", {"source": "Kiln", "relation": "heats", "target": "Shed"}),
+            ("mem_update", {"memory_id": saved, "importance": 70}),
+        ]:
+            (schema,) = (own.input_schema for own in server.tools() if own.name == tool)
+            server.call(tool, **dict.fromkeys(schema["properties"], unused) | given)
+        assert "empty" in server.refusal("mem_save", content="")
+
+    memory = home.json("get", saved)
+    assert (memory["section"], memory["importance"]) == ("Oven", 70)

@@ -122,7 +122,7 @@ def test_no_match_is_success_and_an_endless_query_is_refused(home):
 @pytest.mark.parametrize(
     ("query", "text", "excerpt"),
     [
-        ("proxy", "A **proxy**\n\nin front.\n\nOf it.", "A proxy · in front. Of it."),
+        ("proxy", "A **proxy**\n\nin front.\n\nOf it.", "A **proxy** · in front. Of it."),
         (
             "proxy reset",
             "A proxy. " + "Word. " * 40 + "The proxy resets it.",

@@ -223,3 +223,61 @@ def test_uninstall_without_the_state_folder_leaves_no_empty_file(home, every_hos
     home.run("setup", "--uninstall")
 
     assert home.files() == before
+
+
+def add_fact_as_gemini_does(path, fact):
+    """Its older versions put a fact before the next heading, wherever that stands."""
+    before, heading, rest = path.read_text().partition("## Gemini Added Memories")
+    facts, next_heading, after = rest.partition("\n## ")
+    write(path, f"{before}{heading}{facts.rstrip()}\n- {fact}{next_heading}{after}")
+
+
+@pytest.mark.parametrize("command", [["setup", "--no-semantic"], ["sync"]])
+def test_what_others_write_inside_a_block_is_indexed_and_survives(home, command):
+    path = write(home / ".gemini/GEMINI.md", "## Gemini Added Memories\n- Tabs, please.\n")
+    home.save("The shed is cold.", "--everywhere")
+    home.run(*command)
+    add_fact_as_gemini_does(path, "The kiln cools\n  overnight.")
+    assert path.read_text().index("kiln") > path.read_text().index("<!-- crossmem:")
+
+    assert sorted(memory["text"] for memory in home.json("list", "--all")) == [
+        "Tabs, please.",
+        "The kiln cools\novernight.",
+        "The shed is cold.",
+    ]
+    assert "outdated" not in home.attempt("doctor").out
+    home.save("The door is red.", "--everywhere")
+    home.run(*command)
+    home.run("setup", "--uninstall")
+
+    facts = "## Gemini Added Memories\n- Tabs, please.\n\n- The kiln cools\n  overnight.\n"
+    assert path.read_text() == facts
+
+
+def test_comments_survive_beside_and_inside_codexs_tables(home):
+    config = write(home / ".codex/config.toml", 'model = "x"\n')
+    home.setup()
+    others = '\n# About the screen\n[tui]\nnote = """\n[mcp_servers.crossmem]\n"""\n'
+    tool = '\n[mcp_servers.crossmem.tools.mem_save] # Trusted\napproval_mode = "approve"\n'
+    ending = "\n# The end\n[last]\nkeys = [\n  [1], # One\n]\n"
+    text = config.read_text().replace('command = "', '# Mine\ncommand = "/moved')
+    write(config, text + others + tool + ending)
+
+    home.setup()
+    assert config.read_text() == text.replace("/moved", "") + others + tool + ending
+    home.run("setup", "--uninstall")
+
+    assert config.read_text() == f'model = "x"\n# Mine\n{others}# Trusted\n{ending}'
+
+
+def test_each_change_has_a_backup_and_only_the_latest_are_kept(home):
+    settings = write(home / ".claude/settings.json", {"model": "first"})
+    for number in range(8):
+        home.setup()
+        write(settings, json.loads(settings.read_text()) | {"model": number})
+        edited = settings.read_bytes()
+
+        home.run("setup", "--uninstall")
+
+        assert edited in home.files(home.state / "backups").values()
+    assert len(list(home.state.glob("backups/*-settings.json*"))) <= 11

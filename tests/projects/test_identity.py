@@ -224,3 +224,14 @@ def test_the_notes_of_a_removed_claude_worktree_belong_to_its_repository(home, r
     home.claude_note(repo / ".claude/worktrees/feature", "The kiln cools overnight.")
 
     assert "kiln" in home.recall(repo)
+
+
+def test_a_deleted_folder_is_listed_only_if_it_has_memories(home):
+    scratch, noted = home.repo("scratch", None), home.repo("noted", None)
+    write(scratch / "README.md", "A trial.")
+    home.run("init", cwd=scratch)
+    home.save("The kiln cools overnight.", cwd=noted)
+
+    shutil.rmtree(home / "code")
+
+    assert [row["project"] for row in home.json("projects")] == [str(noted)]

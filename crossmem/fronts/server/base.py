@@ -32,6 +32,7 @@ class Server(MCPServer):
             "crossmem", instructions=instructions, version=__version__, log_level="CRITICAL"
         )
         self._state = state
+        self._optional: dict[str, set[str]] = {}  # each tool's arguments that have a default
         self.client_name = ""
 
     def offer(self, hints: ToolAnnotations) -> Callable[[Callable[P, Reply]], None]:
@@ -46,6 +47,10 @@ class Server(MCPServer):
                     raise ToolError(deliver(Message(explain(error, self._state)))) from error
                 return deliver(Message(reply) if isinstance(reply, str) else reply)
 
+            parameters = inspect.signature(function).parameters.values()
+            self._optional[function.__name__] = {
+                p.name for p in parameters if p.default is not p.empty
+            }
             description = " ".join((inspect.getdoc(function) or "").split())
             # With structured output too, some hosts send the model every result twice.
             self.add_tool(
@@ -57,7 +62,10 @@ class Server(MCPServer):
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         if client := context and context.session.client_params:
             self.client_name = client.client_info.name
-        return await super().call_tool(name, arguments, context)
+        # Models fill the arguments that they do not use with null or an empty text.
+        unused = {key for key in self._optional.get(name, ()) if arguments.get(key) in (None, "")}
+        given = {key: value for key, value in arguments.items() if key not in unused}
+        return await super().call_tool(name, given, context)
 
     async def list_tools(self) -> list[Tool]:
         tools = await super().list_tools()

@@ -26,7 +26,7 @@ def overview(caller: Caller) -> list[Row]:
         if place.scope == "unplaced":
             unplaced[place.label or place.source] += count
     rows = []
-    for key in sorted(caller.projects):
+    for key in sorted(caller.projects.in_use()):
         group, name = caller.projects.group(key), caller.machine.abbreviate(key)
         rows.append(
             Row(key, name, group.name, group.sealed, placed[key], caller.projects.paths(key))

@@ -6,7 +6,7 @@ import shutil
 from crossmem.context.caller import Caller
 from crossmem.core import files, state
 from crossmem.core.memory import Memory
-from crossmem.editors.config_file import blank_backups
+from crossmem.editors import backups
 
 
 def erase(caller: Caller, memories: list[Memory]) -> list[str]:
@@ -17,5 +17,6 @@ def erase(caller: Caller, memories: list[Memory]) -> list[str]:
         paths = file.found(root) if file.erasure == "deletes it" else []
         for path in paths + (file.half_written(root) if file.erasure else []):
             shutil.rmtree(path) if os.path.isdir(path) else files.remove(path)
+    backups.erase_synced(caller.machine)
     sources = sorted({memory.path for memory in memories})
-    return [backup for source in sources for backup in blank_backups(source, caller.machine)]
+    return [copy for path in sources for copy in backups.Backups(path, caller.machine).blank()]

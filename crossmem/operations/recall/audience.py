@@ -66,9 +66,10 @@ class Audience:
                 *([self.checkout.root] if self.checkout else []),
             ]
             imports = [
-                (path, os.path.normpath(os.path.join(folder, name)))
+                (path, resolve(os.path.join(folder, name)))
                 for folder in folders
                 for path, name in caller.index.annotations("import", folder)
+                for resolve in (os.path.normpath, os.path.realpath)
             ]
             while reached := {
                 target: ALL_LINES

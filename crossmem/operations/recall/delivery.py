@@ -50,7 +50,8 @@ class Conversation:
         self._path = os.path.join(self._folder, f"{name}-{checksum:x}.json") if session else None
 
     def given(self) -> set[str]:
-        return set(files.read_cache(self._path).get("hashes", ())) if self._path else set()
+        record = files.read_cache(self._path, CONVERSATIONS.shape) if self._path else {}
+        return set(record.get("hashes", ()))
 
     def add(self, memories: Sequence[Memory]) -> None:
         if self._path and (hashes := {memory.hash for memory in memories}):

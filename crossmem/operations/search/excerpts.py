@@ -89,5 +89,6 @@ def _opening(text: str, at: int, lead: int) -> int:
 
 
 def _on_one_line(text: str) -> str:
-    paragraphs = filter(None, map(str.strip, text.replace("**", "").split("\n\n")))
-    return " ".join(" · ".join(paragraphs).replace(". · ", ". ").split())
+    paragraphs = filter(None, map(str.strip, text.split("\n\n")))
+    marked = (p if p.endswith(".") else f"{p} ·" for p in paragraphs)
+    return " ".join(" ".join(marked).removesuffix(" ·").split())

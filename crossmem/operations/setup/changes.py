@@ -63,7 +63,7 @@ def rewrite(
         if text != file.text and not dry_run:
             file.write(text)
             if not _holds_entries(text):
-                file.release()
+                file.backups.release()
         return FileEdit(path, parts, file.text, text)
     except EXPECTED as error:
         return FileEdit(path, parts, problem=describe(error).removeprefix(f"{path}: "))
@@ -78,7 +78,7 @@ def _edit_entries(
             if is_wanted:
                 text = entry.add(text)
             elif "crossmem" in text:
-                text = entry.remove(text, file.original)
+                text = entry.remove(text, file.backups.original())
         return text
 
     adding = [entry for entry, is_wanted in edits if is_wanted]

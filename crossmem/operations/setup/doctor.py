@@ -117,6 +117,11 @@ def _check_sources(caller: Caller) -> Iterator[Diagnosis]:
     for path, kind in caller.index.annotations("secret"):
         message = f"{caller.machine.abbreviate(path)} holds a secret ({kind}), which crossmem masks"
         yield Diagnosis("Sources", "note", message, f"revoke it, then {editor} {shlex.quote(path)}")
+    for path, encoding in caller.index.annotations("encoding"):
+        fault = f"is not UTF-8, and was read as {encoding.title()}"
+        fault = "has broken characters" if encoding.startswith("utf") else fault
+        message = f"{caller.machine.abbreviate(path)} {fault}"
+        yield Diagnosis("Sources", "note", message, "if it looks wrong, save it again as UTF-8")
     for row in projects.overview(caller):
         if row.project is None:
             message = f"the memories in {row.name} ({row.memories}) belong to no known project"

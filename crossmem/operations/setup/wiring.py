@@ -13,12 +13,13 @@ from crossmem.core.state import ENVIRONMENT, INSTALLED
 from crossmem.editors.entries import Entry, MarkdownBlock, Part
 from crossmem.hosts import HOSTS
 from crossmem.hosts.copilot import REPOSITORY_INSTRUCTIONS
-from crossmem.hosts.host import INSTRUCTIONS, Host
+from crossmem.hosts.host import Host
 from crossmem.hosts.launcher import Launcher
 from crossmem.operations.setup import changes
 from crossmem.operations.setup.changes import FileEdit
 from crossmem.operations.sharing import gemini_sync
 from crossmem.projects import repository
+from crossmem.text.blocks import INSTRUCTIONS
 
 ALL_PARTS: tuple[str, ...] = get_args(Part)
 HOOKS = ("start hook", "prompt hook")

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, get_args
 
 from crossmem.context.caller import Caller
@@ -36,6 +36,7 @@ from crossmem.text import secrets
 
 FORMAT = 1
 _IMPORT_BYTES = 100_000_000
+_LINE_BYTES = 10_000_000
 _CARRIED = [key for key in FRONT_MATTER if key not in ("author", *CONDITIONS)]
 
 
@@ -66,12 +67,15 @@ def export(caller: Caller, project: str | None, *, hosts_too: bool) -> Export:
 
 def import_file(caller: Caller, path: str) -> Counter[str]:
     """How many memories were added, already there, forgotten or sealed. A bad line stops it all."""
+    incoming: Iterable[_Incoming]
     if os.path.isfile(path) and legacy.is_database(path):
         files.make_private_folder(caller.machine.state)
         rows = legacy.saved_rows(path, caller.machine.state_path(SCRATCH))
         incoming = [_incoming(caller, row) for row in rows if (row["text"] or "").strip()]
     else:
-        incoming = list(_from_lines(caller, path))
+        for _ in _from_lines(caller, path):  # checks every line, and holds none
+            pass
+        incoming = _from_lines(caller, path)
     outcomes: Counter[str] = Counter()
     with writing.stores_locked(caller):
         forgotten = _forgotten(caller)
@@ -118,8 +122,7 @@ def _exported(memory: Memory) -> dict[str, Any]:
 
 
 def _from_lines(caller: Caller, path: str) -> Iterator[_Incoming]:
-    text = files.with_plain_line_ends(files.decode(files.read_bytes(path, _IMPORT_BYTES), path)[0])
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(files.read_lines(path, _IMPORT_BYTES, _LINE_BYTES), 1):
         try:
             if line.strip():
                 yield _incoming(caller, json.loads(line))

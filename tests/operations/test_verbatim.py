@@ -1,0 +1,67 @@
+"""What is shown of a note is what the note says."""
+
+import os
+
+import pytest
+
+from tests.support.client import serving
+from tests.support.home import fact, write
+
+TEXTS = [
+    "The kiln lints src/**/*.ts and passes **kwargs on",
+    "#412 moved the kiln, so a ** b is slow",
+    "To copy the kiln, run cp <source> <dest>",
+]
+
+
+@pytest.mark.parametrize("text", TEXTS)
+@pytest.mark.parametrize(
+    "layout", ["{}", "## {}\n\nMore.", "- [Oven](gone.md) — {}", fact("{}\n\n" + "More. " * 900)]
+)
+def test_a_note_reads_the_same_in_search_and_recall(home, repo, layout, text):
+    write(home.claude_memory(repo) / "notes.md", layout.format(text))
+
+    assert text in home.run("search", "kiln", cwd=repo)
+    assert text in home.recall(repo)
+
+
+def test_a_model_is_shown_the_same(home, repo):
+    texts = [*TEXTS, "Write the kiln's & as &amp; and its line end as <br>"]
+    write(home.claude_memory(repo) / "notes.md", "".join(f"- {text}\n" for text in texts))
+
+    with serving(home, repo) as server:
+        found = server.call("mem_search", query="kiln")
+
+    assert [text for text in texts if text not in found] == []
+
+
+def test_a_readme_loses_its_layout_and_keeps_its_placeholders(home, repo):
+    write(repo / "README.md", "<p>Copy the <b>kiln</b> with cp <source> <dest></p>")
+
+    assert home.found("kiln", cwd=repo) == ["Copy the kiln with cp <source> <dest>"]
+
+
+@pytest.mark.parametrize(
+    ("zone", "modified"),
+    [("JST-9", ""), ("JST-9", "2026-03-09T22:00:00Z"), ("PST8", "2026-03-10")],
+)
+def test_a_date_is_the_users_own_day(home, repo, zone, modified):
+    text = f"---\nname: kiln\nmodified: {modified}\n---\nIt cools."
+    seven_in_tokyo = 1_773_093_600
+    os.utime(write(home.claude_memory(repo) / "kiln.md", text), (seven_in_tokyo, seven_in_tokyo))
+
+    assert "2026-03-10" in home.spawn("recall", cwd=repo, env={"TZ": zone}).out
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("Café", "was read as Windows-1252"), ("ありがとう", "has broken characters")],
+)
+def test_doctor_names_a_file_with_a_broken_character(home, repo, text, said):
+    write(home.claude_memory(repo) / "sound.md", text)
+    write(home.claude_memory(repo) / "torn.md", text.encode() + b"\xe2\x80 kiln")
+
+    result = home.spawn("doctor")
+
+    (line,) = (line for line in result.out.splitlines() if said in line)
+    assert ("torn.md" in line, result.err) == (True, "")

@@ -3,8 +3,9 @@
 These are named tuples, as importing `dataclasses` would add half to the hook's time.
 """
 
+import json
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 Scope = Literal["project", "everywhere", "unplaced"]
@@ -192,6 +193,19 @@ class Tombstone(NamedTuple):
         return Place(
             "project" if self.project else "everywhere", self.project, SAVED, self.store, self.team
         )
+
+
+class Override(NamedTuple):
+    """A store's record that changes how another file is read."""
+
+    kind: Literal["adjusted", "forgotten", "purged"]
+    key: str  # a memory's id or hash, or a file's key
+    fields: Mapping[str, str]
+    team: str = ""  # a team store overrides only its own files
+
+    @property
+    def encoded(self) -> str:
+        return json.dumps(self)
 
 
 def timestamp(seconds: float) -> str:

@@ -72,6 +72,9 @@ CONVERSATIONS = StateFile(
     "cache/conversations/*", "hashes of what each conversation was given", shape={"hashes": [str]}
 )
 STALE = StateFile("cache/stale.json", "ids and hashes of the notes that `review` found stale")
+PURGES = StateFile(
+    "cache/purges.json", "ids and hashes of what has been erased", shape={"done": [str]}
+)
 PARSED_CONFIG = StateFile("cache/config.json", "your settings, parsed")
 PLUGINS = StateFile(
     "cache/plugins.json",

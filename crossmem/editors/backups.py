@@ -10,11 +10,12 @@ from crossmem.core.errors import EXPECTED
 from crossmem.core.machine import Machine
 from crossmem.core.memory import hash_text
 from crossmem.core.state import BACKUPS
-from crossmem.text import blocks
+from crossmem.text import blocks, secrets, sentences
 
 # Claude Code's ~/.claude.json holds history, and outgrows the limit for notes.
 CONFIG_BYTES = 50_000_000
 _MOST_LATER_COPIES = 10
+_PURGED = "[purged]"
 
 
 class Backups:
@@ -23,6 +24,7 @@ class Backups:
         name = f"{hash_text(ascii(path))[:8]}-{os.path.basename(path).lstrip('.')}"
         self._original = machine.state_path(BACKUPS, name)
         self._absence = self._original + ".absent"  # names the folders that were made for the file
+        self._purges = self._original + ".purged"  # the hashes of sentences that no copy may hold
 
     def has_original(self) -> bool:
         return os.path.exists(self._original)
@@ -33,6 +35,9 @@ class Backups:
 
     def take(self, data: bytes | None) -> None:
         """`data` is the file's content, which is about to change; None if there is no file."""
+        if data and (marks := self._purged()):
+            text = secrets.mask(files.decode(data, self._path)[0])[0]
+            data = sentences.without(text, marks, instead=_PURGED).encode()
         if not self.has_original() and not os.path.exists(self._absence):
             self._note_absence() if data is None else files.replace(self._original, data)
         elif data and not self._has_copy_of(files.decode(data, self._path)[0]):
@@ -49,19 +54,25 @@ class Backups:
         with suppress(FileNotFoundError):
             os.replace(self._original, self._dated(os.stat(self._original).st_mtime_ns))
 
-    def blank(self) -> list[str]:
-        """Keep only the line ends, which uninstalling needs. A deleted one would be taken again."""
-        copies = self._copies()
-        for copy in copies:
-            files.replace(copy, re.sub(r"[^\r\n]+", "[purged]", _text(copy)).encode())
-        return copies
+    def blank(self, marks: set[str]) -> None:
+        """After a purge of the sentences with these marks, which later copies leave out.
+
+        The line ends stay, as uninstalling needs them, and a deleted copy would be taken again.
+        """
+        if not marks <= self._purged():
+            for copy in self.copies():
+                files.replace(copy, re.sub(r"[^\r\n]+", _PURGED, _text(copy)).encode())
+            files.write_state(self._purges, {"marks": sorted(marks | self._purged())})
+
+    def _purged(self) -> set[str]:
+        return set(files.read_cache(self._purges, {"marks": [str]}).get("marks", ()))
 
     def _has_copy_of(self, text: str) -> bool:
         """What crossmem wrote into a block needs none, or each `sync` would take one."""
-        latest = _text(copies[-1]) if (copies := self._copies()) else ""
+        latest = _text(copies[-1]) if (copies := self.copies()) else ""
         return blocks.without_own_lines(latest).strip() == blocks.without_own_lines(text).strip()
 
-    def _copies(self) -> list[str]:
+    def copies(self) -> list[str]:
         """The oldest first."""
         original = [self._original] if self.has_original() else []
         return sorted([*original, *self._later_copies()], key=os.path.getmtime)

@@ -39,6 +39,8 @@ def where(memory: Memory) -> str:
         project = f"every project in the group of {project}"
     if memory.section:
         project += f", under “{memory.section}”"
+    if not place.store:
+        return project
     return f"{project}, in the {'team ' if place.team else ''}store {place.store}"
 
 
@@ -49,6 +51,8 @@ def saved(result: Saved, verb: str = "Saved") -> str:
     else:
         verb = verb if result.is_new or verb != "Saved" else "Already saved as"
         said = f"{verb} {memory.id} for {where(memory)}."
+    if not memory.managed:
+        said += " Its text still follows its own file."
     project = memory.place.project
     if project and not is_path(project) and not is_remote(project):
         said += f" No repository called {project} has been seen yet."

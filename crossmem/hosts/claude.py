@@ -158,8 +158,11 @@ def _given(paths: list[str], _known: Collection[str]) -> list[str]:
 
 def _local_folder(checkout: str, machine: Machine) -> str | None:
     """A committed file is someone else's, and could point at another client's notes."""
-    folder = _chosen_folder(f"{checkout}/{_LOCAL_SETTINGS}", machine)
-    return None if not folder or repository.is_tracked(checkout, _LOCAL_SETTINGS) else folder
+    with suppress(OSError):
+        folder = _chosen_folder(f"{checkout}/{_LOCAL_SETTINGS}", machine)
+        if folder and not repository.is_tracked(checkout, _LOCAL_SETTINGS):
+            return folder
+    return None
 
 
 def _chosen_folder(settings: str, machine: Machine) -> str | None:

@@ -109,7 +109,7 @@ def text_of(payload: Payload, key: str) -> str:
 
 def read_settings(path: str) -> dict[str, Any]:
     """A host's JSON file; empty if it is missing, or so broken that the host ignores it too."""
-    with suppress(OSError, ValueError, TypeError, RecursionError, CrossmemError):
+    with suppress(FileNotFoundError, NotADirectoryError, ValueError, TypeError, CrossmemError):
         return dict(json.loads(files.read_bytes(path)))
     return {}
 

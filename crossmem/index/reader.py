@@ -81,6 +81,25 @@ class Reader:
             reader._memories("WHERE m.id = ? AND NOT m.managed", correction.id, hidden_too=True)
         )
 
+    def in_file(self, path: str) -> list[Memory]:
+        """Hidden ones too."""
+        where = "WHERE m.file IN (SELECT id FROM files WHERE path = ?)"
+        return list(self._memories(where, path, hidden_too=True))
+
+    def pointers_to(self, memory: Memory) -> list[Memory]:
+        """The lines of an index file that summarise the file of `memory`."""
+        where = """WHERE m.row IN (
+            SELECT line.row FROM memories own JOIN files target ON target.id = own.file
+            JOIN files beside ON beside.folder = target.folder
+            JOIN memories line ON line.file = beside.id AND line.points_to = target.name
+            WHERE own.row = ?
+        )"""
+        return list(self._memories(where, memory.row, hidden_too=True))
+
+    def file_key(self, memory: Memory) -> str:
+        query = "SELECT key FROM memories m JOIN files f ON f.id = m.file WHERE row = ?"
+        return "".join(self._column(query, memory.row))
+
     def at_rows(self, rows: list[int], limit: int | None = None) -> list[Memory]:
         if limit:  # leave the texts of the others unread
             admitted = self.fingerprints_at(rows)

@@ -27,8 +27,11 @@ CREATE TABLE files (
     name TEXT NOT NULL,
     path TEXT NOT NULL,
     stamp INTEGER,
+    key TEXT NOT NULL,  -- the id that a memory would have if it were the whole file
     UNIQUE (folder, name)
 );
+CREATE INDEX files_by_path ON files (path);
+CREATE INDEX files_by_key ON files (key);
 CREATE TABLE annotations (file INTEGER NOT NULL, kind TEXT NOT NULL, value TEXT NOT NULL);
 CREATE INDEX annotations_by_file ON annotations (file);
 CREATE INDEX annotations_by_kind ON annotations (kind);
@@ -93,6 +96,10 @@ CREATE TABLE tombstones (
 CREATE INDEX tombstones_by_file ON tombstones (file);
 CREATE INDEX tombstones_by_id ON tombstones (id);
 CREATE INDEX tombstones_by_hash ON tombstones (hash);
+
+-- A file that an override was applied to has its `value` as an annotation.
+CREATE TABLE overrides (file INTEGER NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL);
+CREATE INDEX overrides_by_file ON overrides (file);
 
 CREATE VIEW shown AS SELECT * FROM memories m
 WHERE NOT EXISTS (

@@ -1,13 +1,31 @@
 """Keeping the index in step with folders of files."""
 
+import json
 import os
 from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from crossmem.core.memory import Memory, Place, Tombstone
+from crossmem.core.memory import Memory, Override, Place, Tombstone
 from crossmem.index.database import CHOSEN, Database
 from crossmem.index.schema import CONTENT_FIELDS, MEMORY_FIELDS
+
+# Files that were read under other overrides than those now in force.
+_OVERRIDDEN = """
+    SELECT file FROM annotations
+    WHERE kind = 'override' AND value NOT IN (SELECT value FROM overrides)
+    UNION SELECT file FROM (
+        SELECT m.file, value FROM overrides CROSS JOIN memories m ON m.id = key WHERE NOT managed
+        UNION ALL
+        SELECT m.file, value FROM overrides CROSS JOIN memories m ON hash = key WHERE NOT managed
+        UNION ALL
+        SELECT f.id, value FROM overrides o CROSS JOIN files f ON f.key = o.key
+    ) due
+    WHERE NOT EXISTS (
+        SELECT 1 FROM annotations a
+        WHERE a.file = due.file AND +kind = 'override' AND a.value = due.value
+    )
+"""
 
 
 class FolderState(NamedTuple):
@@ -32,9 +50,11 @@ class Searchable(NamedTuple):
 class FileUpdate(NamedTuple):
     name: str
     path: str
+    key: str
     stamp: int | None  # None has it read again next time
     memories: list[Searchable] | None  # None keeps what is indexed, for a file that cannot be read
     tombstones: list[Tombstone]
+    overrides: list[Override]
     annotations: list[tuple[str, str]]
 
 
@@ -51,6 +71,7 @@ class FolderUpdate(NamedTuple):
 class Writer:
     def __init__(self, database: Database) -> None:
         self._database, self._ask = database, database.ask
+        self.invalidated = 0  # files that its writes have made out of date
 
     def folders(self) -> dict[tuple[str, str], FolderState]:
         states = map(FolderState._make, self._ask("SELECT * FROM folders"))
@@ -64,6 +85,21 @@ class Writer:
     def stamps(self, folder: FolderState) -> dict[str, int | None]:
         return dict(self._ask("SELECT name, stamp FROM files WHERE folder = ?", folder.id))
 
+    def overrides(self) -> list[Override]:
+        return [
+            Override(*json.loads(value)) for (value,) in self._ask("SELECT value FROM overrides")
+        ]
+
+    def overridden_by(self, path: str | None) -> list[tuple[str, Override]]:
+        """The files that a store's file, or any, overrides; each with the override."""
+        rows = self._ask(
+            "SELECT f.path, value FROM annotations a JOIN files f ON f.id = a.file"
+            " WHERE kind = 'override' AND value IN"
+            " (SELECT value FROM overrides JOIN files ON id = file WHERE path = coalesce(?, path))",
+            path,
+        )
+        return [(target, Override(*json.loads(value))) for target, value in rows]
+
     def apply(self, updates: Iterable[FolderUpdate], vocabulary: Iterable[str]) -> list[bool]:
         """Write each update, unless another process has written its folder since it was read."""
         with self._database.transaction():
@@ -74,6 +110,7 @@ class Writer:
                 added += self._apply(update) if written[-1] else []
             self._add(added)
             self._ask(f"INSERT OR IGNORE INTO words SELECT * FROM {CHOSEN}", sorted(vocabulary))
+            self._invalidate_overridden()
         return written
 
     def drop(self, folders: Iterable[FolderState]) -> None:
@@ -82,6 +119,7 @@ class Writer:
                 if self.folder(folder.source, folder.path) == folder:
                     self._remove(self._file_ids(folder.id, self.stamps(folder)))
                     self._ask("DELETE FROM folders WHERE id = ?", folder.id)
+            self._invalidate_overridden()
 
     def compact(self) -> None:
         """Merge the full-text index into one piece, which is quicker to search."""
@@ -90,28 +128,33 @@ class Writer:
     def revision(self) -> float:
         return float(self._ask("SELECT total(revision) FROM folders").fetchone()[0])
 
-    def invalidate(self, kind: str, values: Iterable[str]) -> None:
-        """Have the files with one of these annotations read again."""
-        marked = f"SELECT file FROM annotations WHERE kind = ? AND value IN {CHOSEN}"
-        with self._database.transaction():
-            self._ask(f"UPDATE files SET stamp = NULL WHERE id IN ({marked})", kind, values)
-            self._ask(
-                "UPDATE folders SET signature = NULL, revision = revision + 1"
-                " WHERE id IN (SELECT folder FROM files WHERE stamp IS NULL)"
-            )
+    def purges(self) -> set[str]:
+        query = "SELECT id || ':' || hash FROM tombstones WHERE kind = 'purged'"
+        return set(self._database.column(query))
 
-    def erase(self, memories: list[Memory]) -> None:
-        """Remove every trace of these memories' text from the file."""
+    def scrub(self) -> None:
+        """Leave no trace of purged texts in the file."""
         with self._database.transaction():
-            for memory in memories:
-                query = "SELECT row, file FROM memories WHERE hash = ? AND id = ?"
-                for row, file in self._ask(query, memory.hash, memory.id).fetchall():
-                    self._ask("INSERT INTO annotations VALUES (?, 'purged', ?)", file, memory.hash)
-                    self._remove_rows([row])
+            # What is left of them is in files that could not be read again just now.
+            query = (
+                "SELECT row FROM tombstones t CROSS JOIN memories m USING (id, hash)"
+                " WHERE kind = 'purged' AND NOT managed AND NOT t.team"
+            )
+            self._remove_rows(self._database.column(query))
             is_used = """SELECT 1 FROM fts WHERE fts MATCH '"' || word || '"'"""
             self._ask(f"DELETE FROM words WHERE NOT EXISTS ({is_used})")
             self.compact()
         self._database.scrub()
+
+    def _invalidate_overridden(self) -> None:
+        """Have each file read again whose overrides have changed."""
+        query = f"UPDATE files SET stamp = NULL WHERE stamp NOT NULL AND id IN ({_OVERRIDDEN})"
+        folders = self._database.column(f"{query} RETURNING folder")
+        self._ask(
+            f"UPDATE folders SET signature = NULL, revision = revision + 1 WHERE id IN {CHOSEN}",
+            folders,
+        )
+        self.invalidated += len(folders)
 
     def _apply(self, update: FolderUpdate) -> list[tuple[int, Searchable]]:
         sql = self._database.sql
@@ -143,12 +186,17 @@ class Writer:
             self._ask("DELETE FROM annotations WHERE file = ? AND kind = 'problem'", file_id)
             self._ask("UPDATE files SET stamp = ? WHERE id = ?", file.stamp, file_id)
         else:
-            query = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?)"
-            file_id = self._ask(query, folder, file.name, file.path, file.stamp).lastrowid or 0
+            query = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)"
+            values = (folder, file.name, file.path, file.stamp, file.key)
+            file_id = self._ask(query, *values).lastrowid or 0
         for annotation in file.annotations:
             self._ask("INSERT INTO annotations VALUES (?, ?, ?)", file_id, *annotation)
         for tombstone in file.tombstones:
             self._ask("INSERT INTO tombstones VALUES (?, ?, ?, ?, ?, ?, ?)", file_id, *tombstone)
+        for override in file.overrides:
+            self._ask(
+                "INSERT INTO overrides VALUES (?, ?, ?)", file_id, override.key, override.encoded
+            )
         return file_id
 
     def _add(self, added: list[tuple[int, Searchable]]) -> None:
@@ -185,7 +233,7 @@ class Writer:
         self._remove_rows(
             self._database.column(f"SELECT row FROM memories WHERE file IN {CHOSEN}", files)
         )
-        for table in ("annotations", "tombstones"):
+        for table in ("annotations", "tombstones", "overrides"):
             self._ask(f"DELETE FROM {table} WHERE file IN {CHOSEN}", files)
         self._ask(f"DELETE FROM files WHERE id IN {CHOSEN}", files)
 

@@ -56,9 +56,9 @@ class Refresh:
         self._states: dict[tuple[str, str], FolderState] = {}
 
     def run(self, find: Callable[[], Iterable[Source]]) -> Report:
-        """Repeat while new projects are found, as notes already read may belong to them."""
-        for _ in range(4):
-            stamp = self._current_placer().stamp
+        """Repeat while new projects or overrides are found, which may concern what was read."""
+        for _ in range(5):
+            stamp = self._stamp()
             try:
                 self._states = self._writer.folders()  # before listing, to notice a write between
                 self._pass(find())
@@ -68,7 +68,7 @@ class Refresh:
                     break
                 self._resources.database.recover(error)
             else:
-                if self._current_placer().stamp == stamp or not self._report.complete:
+                if self._stamp() == stamp or not self._report.complete:
                     break
         return self._report
 
@@ -81,6 +81,9 @@ class Refresh:
             self._report.removed += sum(len(self._writer.stamps(state)) for state in lost)
             self._writer.drop(lost)
         return scan.sources.values()
+
+    def _stamp(self) -> tuple[int, int]:
+        return self._current_placer().stamp, self._writer.invalidated
 
     def _pass(self, sources: Iterable[Source]) -> None:
         is_urgent = concerns(self._resources.registry, self._project)
@@ -220,7 +223,8 @@ class Refresh:
                 if stored.get(name) != stamp:
                     changed.append((name, stamp, place))
         vanished = [n for n in stored if n not in job.listing and not n.startswith(unreadable)]
-        return changed, vanished
+        # A copy's name is mostly the longer, and of two files with one id the first keeps it.
+        return sorted(changed, key=lambda file: len(file[0])), vanished
 
     def _has_time_for(self, path: str) -> bool:
         try:

@@ -2,11 +2,10 @@
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from crossmem.core.files import is_inside
-from crossmem.core.memory import Memory
-from crossmem.core.state import STORES, VECTORS
+from crossmem.core.files import is_inside, write_cache
+from crossmem.core.state import PURGES, STORES
 from crossmem.hosts import HOSTS
 from crossmem.index.writer import Writer
 from crossmem.indexing.driver import Progress, Refresh, Report
@@ -23,7 +22,18 @@ class Indexer:
     def refresh(self, progress: Progress | None = None, seconds: float = math.inf) -> Report:
         """Index what has changed, the caller's project first, for at most about `seconds`."""
         refresh = Refresh(self._resources, self._project, seconds, progress)
-        return refresh.run(refresh.all_sources)
+        report = refresh.run(refresh.all_sources)
+        machine, purges = self._resources.machine, self._writer.purges()
+        done = set(machine.read_cache(PURGES).get("done", ()))
+        if purges != done and not self._database.in_memory:
+            report.complete &= seconds == math.inf  # a hook leaves it to the background
+            if report.complete:
+                from crossmem.indexing import erasing
+
+                if purges - done:
+                    erasing.erase(self._resources)
+                write_cache(machine.state_path(PURGES), {"done": sorted(purges)})
+        return report
 
     def refresh_project(self, project: str | None, seconds: float = math.inf) -> Report:
         refresh = Refresh(self._resources, self._project, seconds)
@@ -67,10 +77,18 @@ class Indexer:
             own.stores,
         )
 
+    def prepare_to_write(self) -> None:
+        """Bring the stores' index up to date, and their files too. The stores must be locked."""
+        from crossmem.indexing import copied_ids
+
+        self.refresh_stores()
+        if copied_ids.record(self._resources):
+            self.refresh_stores()
+
     def record_renames(self, store: Store) -> None:
         from crossmem.indexing import renamed_saves
 
-        self.refresh_stores()
+        self.prepare_to_write()
         renamed_saves.record(self._resources, store)
 
     def prepare_to_sync(self, store: Store, unpushed: list[str]) -> None:
@@ -96,15 +114,11 @@ class Indexer:
     def is_sound(self) -> bool:
         return self._database.is_sound()
 
-    def erase(self, memories: list[Memory]) -> None:
-        """Leave no trace of them in the index or the vectors."""
-        self._writer.erase(memories)
-        if os.path.exists(self._resources.machine.state_path(VECTORS)):
-            self._resources.vectors().keep_only(self._resources.index.fingerprints())
+    def overrides_a_file(self, path: str) -> bool:
+        """Whether the tombstone at `path` keeps some file's text out of the index."""
+        return bool(self._writer.overridden_by(path))
 
-    def was_erased(self, hashes: set[str]) -> bool:
-        """Whether a file still holds one of these texts, which is kept out of the index."""
-        return any(value in hashes for _, value in self._resources.index.annotations("purged"))
-
-    def unerase(self, hashes: set[str]) -> None:
-        self._writer.invalidate("purged", hashes)
+    def gone(self, given: Mapping[str, str]) -> set[str]:
+        """Of these ids, each with a hash, those that no memory has any more."""
+        present = {(m.id, m.hash) for m in self._resources.index.with_hashes(given.values())}
+        return {key for key, text_hash in given.items() if (key, text_hash) not in present}

@@ -116,7 +116,7 @@ class Placer:
 
     def of_record(self, source: Source, place: Place, name: str, record: Record) -> Place:
         if source.store:
-            place = self._of_saved(source, place, record.details)
+            place = self.of_saved(source, place, record.details)
         elif record.is_global:
             place = place._replace(scope="everywhere", project=None, candidates="")
         elif record.written_in:
@@ -145,7 +145,7 @@ class Placer:
             return self._resources.tracker.project_at(key) or key
         return registry.current_key(key)
 
-    def _of_saved(self, source: Source, place: Place, fields: Mapping[str, str]) -> Place:
+    def of_saved(self, source: Source, place: Place, fields: Mapping[str, str]) -> Place:
         key = fields.get("project") or EVERYWHERE
         project = self.project_of_store_entry(project_keys(fields), place)
         if project is None:

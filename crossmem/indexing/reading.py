@@ -13,12 +13,16 @@ from crossmem.core.memory import (
     DEFAULT_IMPORTANCE,
     FRONT_MATTER,
     Memory,
+    Override,
     Place,
     Tombstone,
     hash_text,
     id_from,
 )
-from crossmem.index.writer import FileUpdate, Searchable
+from crossmem.index.writer import FileUpdate, Searchable, Writer
+from crossmem.indexing import overrides
+from crossmem.indexing.copied_ids import NOT_COPIED, Claims
+from crossmem.indexing.overrides import Overrides
 from crossmem.indexing.placing import Placer
 from crossmem.indexing.resources import Resources
 from crossmem.indexing.sources import Source
@@ -28,6 +32,7 @@ from crossmem.ingesters.protocol import Annotation, Item
 from crossmem.projects.addresses import is_remote
 from crossmem.stores.ingester import SEPARATOR, project_keys
 from crossmem.text import markdown, secrets, words
+from crossmem.text.secrets import release_0_1
 
 _SECOND = 1_000_000_000
 _CLOCK_TICK = 11_000_000
@@ -39,7 +44,8 @@ _PATH_LIKE = r"[/\\][\w.()-]{1,80}[/\\]\w"
 class FileReader:
     def __init__(self, resources: Resources, placer: Placer) -> None:
         self._resources, self._placer = resources, placer
-        self._lexicon = words.Lexicon()
+        self._lexicon, self._claims = words.Lexicon(), Claims(resources)
+        self._overrides = Overrides(Writer(resources.database).overrides())
 
     def vocabulary(self) -> set[str]:
         """The words of all that was read, for forgiving typos and completing prefixes."""
@@ -47,7 +53,10 @@ class FileReader:
 
     def read(self, source: Source, name: str, stamp: int, place: Place) -> FileUpdate:
         path = source.path_of(name)
-        update = FileUpdate(name, path, stamp, [], [], [])
+        key = id_from(self._origin(source, place, name), "")
+        update = FileUpdate(
+            name, path, key, stamp, [], [], [], _marks(self._overrides.of_file(key))
+        )
         try:
             status = os.stat(path)
             if not _wait_for_next_tick(status):
@@ -62,7 +71,11 @@ class FileReader:
             update.annotations.extend(("secret", rule) for rule in found)
             file = File(path, name, masked)
             items, place = _items(source, file), self._placer.of_text(source, place, file)
-            return self._with_items(update, source, place, items, status.st_mtime)
+            items = self._as_first_known(source, file, text, items)
+            items = self._with_own_id(source, update, items)
+            self._add_other_items(update, source, place, items)
+            records = [item for item in items if isinstance(item, Record) and item.text.strip()]
+            return self._with_records(update, source, place, records, status.st_mtime)
         except FileNotFoundError:
             return update._replace(stamp=None)
         except OSError as error:
@@ -71,36 +84,100 @@ class FileReader:
             return self._skipped(update._replace(stamp=retry, memories=None), describe(error))
         except (CrossmemError, ValueError, TypeError, AttributeError, RecursionError) as error:
             problem = str(error) if path in str(error) else f"{path}: {error}"
-            return self._skipped(update._replace(tombstones=[]), problem)
+            return self._skipped(update._replace(tombstones=[], overrides=[]), problem)
 
     def _skipped(self, update: FileUpdate, problem: str) -> FileUpdate:
         self._resources.warnings[f"skipped {problem}"] = update.path
-        return update._replace(annotations=[("problem", problem)])
+        return update._replace(
+            annotations=[("problem", problem), *_marks(self._overrides.of_file(update.key))]
+        )
 
-    def _with_items(
-        self, update: FileUpdate, source: Source, place: Place, items: list[Item], modified: float
-    ) -> FileUpdate:
-        memories: dict[str, Searchable] = {}
+    def _as_first_known(
+        self, source: Source, file: File, raw: str, items: list[Item]
+    ) -> list[Item]:
+        """A record that release 0.1 masked otherwise, and hid or corrected, keeps its hash."""
+        if not self._hidden or (masked := release_0_1.mask(raw)) == file.text:
+            return items
+        former = _items(source, file._replace(text=masked))
+        if len(former) != len(items):
+            return items
+        return [
+            item._replace(identity=old.identity or old.text)
+            if isinstance(item, Record)
+            and isinstance(old, Record)
+            and hash_text(old.identity or old.text) in self._hidden
+            else item
+            for item, old in zip(items, former, strict=True)
+        ]
+
+    def _with_own_id(self, source: Source, update: FileUpdate, items: list[Item]) -> list[Item]:
+        record = items[-1] if items else None
+        if not (source.store and isinstance(record, Record) and "id" in record.details):
+            return items
+        written = record.details["id"]
+        memory_id, is_own = self._claims.id_for(source.store, update.name, update.path, written)
+        if memory_id == written:
+            return items
+        update.annotations.extend([("copy", memory_id)] if is_own else [])
+        details = {key: value for key, value in record.details.items() if key not in NOT_COPIED}
+        return [record._replace(details=details | {"id": memory_id})]
+
+    def _add_other_items(
+        self, update: FileUpdate, source: Source, place: Place, items: list[Item]
+    ) -> None:
+        """All that a file holds besides memories."""
+        team = place.store if place.team else ""
         for item in items:
             if isinstance(item, Annotation):
                 update.annotations.append(self._located(source, item))
             elif isinstance(item, Tombstone):
                 project = self._placer.project_of_store_entry(item.project, place)
                 update.annotations.extend(_renamed(item.project, project))
-                update.tombstones.append(
-                    item._replace(project=project, store=place.store, team=place.team)
+                tombstone = item._replace(project=project, store=place.store, team=place.team)
+                update.tombstones.append(tombstone)
+                if item.kind == "purged":
+                    update.overrides.append(overrides.of_purge(tombstone)._replace(team=team))
+            elif isinstance(item, Override):
+                if item.kind == "adjusted":
+                    item = overrides.of_adjustment(
+                        item, self._placer.of_saved(source, place, item.fields)
+                    )
+                update.overrides.append(item._replace(team=team))
+
+    def _with_records(
+        self,
+        update: FileUpdate,
+        source: Source,
+        place: Place,
+        records: list[Record],
+        modified: float,
+    ) -> FileUpdate:
+        memories: dict[str, Searchable] = {}
+        for record in (part for whole in records for part in self._placer.divided(source, whole)):
+            read = self._memory(source, update, place, record, modified)
+            memory: Memory | None = read
+            if not read.managed:
+                target = record.points_to and id_from(
+                    self._origin(source, place, record.points_to), ""
                 )
-            elif item.text.strip():
-                for record in self._placer.divided(source, item):
-                    memory = self._memory(source, update, place, record, modified)
-                    if memory.managed and not memory.corrects:
-                        keys = project_keys(record.details)
-                        update.annotations.extend(_renamed(keys, memory.place.project))
-                    if self._is_purged(memory):
-                        update.annotations.append(("purged", memory.hash))
-                    else:
-                        memories.setdefault(memory.id, self._searchable(memory, record))
+                memory, applied = self._overrides.applied(read, update.key, target)
+                update.annotations.extend(_marks(applied))
+            elif not read.corrects:
+                update.annotations.extend(
+                    _renamed(project_keys(record.details), read.place.project)
+                )
+            if memory:
+                own = record if memory.text == read.text else record._replace(keywords="")
+                memories.setdefault(memory.id, self._searchable(memory, own))
         return update._replace(memories=list(memories.values()))
+
+    def _origin(self, source: Source, place: Place, name: str) -> str:
+        """What ids are made from. It must not follow a checkout or a store when that moves."""
+        if source.store:
+            return f"{source.store.name}:{name}"
+        if place.is_doc:
+            return f"{self._resources.registry.first_key(place.project or '')}:{name}"
+        return source.path_of(name)
 
     def _located(self, source: Source, annotation: Annotation) -> Annotation:
         """An import of `~/x.md` or `/x.md`, named from its folder as all files are."""
@@ -116,18 +193,10 @@ class FileReader:
     ) -> Memory:
         text_hash = hash_text(record.identity or record.text)
         own_id = record.details.get("id") if source.store else None
-        importance = record.details.get("importance", "")
         fields: dict[str, Any] = {f: record.details.get(key, "") for key, f in FRONT_MATTER.items()}
-        # An id must not follow a checkout or a store when it moves.
-        if source.store:
-            origin = f"{source.store.name}:{file.name}"
-        elif place.is_doc:
-            origin = f"{self._resources.registry.first_key(place.project or '')}:{file.name}"
-        else:
-            origin = file.path
         content = f"{record.section} {text_hash}" if record.line else ""
         return Memory(
-            id=own_id or id_from(origin, content),
+            id=own_id or id_from(self._origin(source, place, file.name), content),
             title=record.title[:_LONGEST_LABEL],
             text=record.text,
             place=self._placer.of_record(source, place, file.name, record),
@@ -136,7 +205,7 @@ class FileReader:
             updated=modified if record.updated is None else record.updated,
             summary=record.summary,
             hash=text_hash,
-            importance=min(int(importance), 100) if importance.isdecimal() else DEFAULT_IMPORTANCE,
+            importance=overrides.importance_in(record.details, DEFAULT_IMPORTANCE),
             end_line=record.line or None,
             managed=own_id is not None,
             **fields,
@@ -157,19 +226,13 @@ class FileReader:
             links.append(words.fold(memory.title))
         return Searchable(memory, head, extra, _is_portable(memory), record.points_to, links)
 
-    def _is_purged(self, memory: Memory) -> bool:
-        return not memory.managed and any(
-            tombstone.id == memory.id or tombstone.project == memory.place.project
-            for tombstone in self._purged.get(memory.hash, ())
-        )
-
     @cached_property
-    def _purged(self) -> dict[str, list[Tombstone]]:
-        purged: dict[str, list[Tombstone]] = {}
-        for tombstone in self._resources.index.tombstones():
-            if tombstone.kind == "purged" and not tombstone.team:
-                purged.setdefault(tombstone.hash, []).append(tombstone)
-        return purged
+    def _hidden(self) -> set[str]:
+        return {tombstone.hash for tombstone in self._resources.index.tombstones()}
+
+
+def _marks(applied: list[Override]) -> list[tuple[str, str]]:
+    return [("override", override.encoded) for override in applied]
 
 
 def _items(source: Source, file: File) -> list[Item]:

@@ -52,7 +52,7 @@ class Scan:
         for ingester in ingesters:
             store = ingester.store if isinstance(ingester, StoreIngester) else None
             for root in ingester.roots(resources.machine):
-                self._listed[ingester.name, root] = True
+                self._listed.setdefault((ingester.name, root), True)
                 try:
                     for folder in ingester.folders(root, resources.machine):
                         source = Source(ingester, root, folder, store)

@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple, Protocol
 
 from crossmem.core.machine import Machine
-from crossmem.core.memory import Scope, Tombstone
+from crossmem.core.memory import Override, Scope, Tombstone
 
 MARKDOWN = (".md", ".markdown", ".mdc")
 
@@ -61,7 +61,7 @@ class Annotation(NamedTuple):
     value: str
 
 
-Item = Record | Annotation | Tombstone
+Item = Record | Annotation | Tombstone | Override
 
 
 class Ingester(Protocol):

@@ -136,9 +136,9 @@ class MemoryFolder:
     def _write(self, real: str, before: str, added: str, after: str) -> str:
         """Returns what to tell the agent besides."""
         limits.require_within(added, limits.SAVE_BYTES, "The text")
-        text, masked = secrets.mask(
-            before + files.with_plain_line_ends(added).replace("\0", "") + after
-        )
+        added = files.with_plain_line_ends(added).replace("\0", "")
+        # A secret that the file held already is its owner's to keep.
+        text, masked = secrets.mask(before + added + after, (len(before), len(before + added)))
         limits.require_within(text, limits.FILE_BYTES, "The file")
         files.replace(real, text.encode(errors="replace"))
         return f" Secrets were masked: {', '.join(masked)}." if masked else ""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from crossmem.core import limits
 from crossmem.core.machine import Machine
-from crossmem.core.memory import ID_PATTERN, SAVED, Tombstone, TombstoneKind, id_from
+from crossmem.core.memory import ID_PATTERN, SAVED, Override, Tombstone, TombstoneKind, id_from
 from crossmem.ingesters.notes import parse_time, read_notes, title_from_name
 from crossmem.ingesters.protocol import File, Folder, Item, Record
 from crossmem.stores.store import Store
@@ -45,6 +45,9 @@ class StoreIngester:
         fields = document.fields
         if file.name.lower().startswith("forgotten/"):
             yield from tombstones(fields)
+            yield from _forgotten_sentences(fields)
+        elif re.fullmatch(ID_PATTERN, fields.get("adjusts", "")) and not document.body.strip():
+            yield Override("adjusted", fields["adjusts"], fields)
         elif re.fullmatch(ID_PATTERN, fields.get("id", "")):
             yield from _managed(file, fields, document.body.strip("\n").rstrip())
         elif not re.fullmatch(_LINK_TARGET, file.text):
@@ -62,6 +65,13 @@ def tombstones(fields: Mapping[str, str]) -> Iterator[Tombstone]:
     for pair in fields.get("hides", "").split():
         memory_id, _, text_hash = pair.partition(":")
         yield Tombstone(kind, memory_id, text_hash, project_keys(fields))
+
+
+def _forgotten_sentences(fields: Mapping[str, str]) -> Iterator[Override]:
+    for entry in fields.get("sentences", "").split():
+        if len(parts := entry.split(":")) == 3:
+            key, own = parts[0], {"hash": parts[1], "sentences": parts[2]}
+            yield Override("purged" if fields.get("state") == "purged" else "forgotten", key, own)
 
 
 def project_keys(fields: Mapping[str, str]) -> str:

@@ -84,9 +84,12 @@ def _side_by_side(
 
 
 def _tombstones(own: Document, other: Document) -> str:
-    hidden = dict.fromkeys(pair for d in (other, own) for pair in d.fields.get("hides", "").split())
+    def joined(key: str) -> str | None:
+        items = (item for side in (other, own) for item in side.fields.get(key, "").split())
+        return " ".join(dict.fromkeys(items)) or None
+
     kept = own if own.fields.get("state") == "purged" else other
-    return _rendered(kept, {"hides": " ".join(hidden)}).decode()
+    return _rendered(kept, {key: joined(key) for key in ("hides", "sentences")}).decode()
 
 
 def _all_lines(base: str, ours: str, theirs: str) -> str:

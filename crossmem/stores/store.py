@@ -1,6 +1,7 @@
 """A store, and `stores.json`, the list of them."""
 
 import os
+from itertools import count
 from typing import NamedTuple
 
 from crossmem.core import files
@@ -27,6 +28,14 @@ class Store(NamedTuple):
 
     def memory_path(self, memory_id: str) -> str:
         return os.path.join(self.path, "memory", f"{memory_id}.md")
+
+    def free_path(self, memory_id: str) -> str:
+        """For a new file. A copy that was made by hand may have the usual name."""
+        paths = (self.memory_path(f"{memory_id}-{n}" if n > 1 else memory_id) for n in count(1))
+        return next(path for path in paths if not os.path.lexists(path))
+
+    def adjustment_path(self, memory_id: str) -> str:
+        return os.path.join(self.path, "memory", "adjusted", f"{memory_id}.md")
 
     def tombstone_path(self, memory_id: str) -> str:
         return os.path.join(self.path, "forgotten", f"{memory_id}.md")

@@ -4,7 +4,7 @@ Others write inside a block too: Gemini CLI adds a fact before the next heading,
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from crossmem.core.memory import ID_PATTERN
 
@@ -35,6 +35,22 @@ def opening(name: str) -> str:
 def own_lines(block: str) -> list[str]:
     """Without the markers, line ends and empty lines."""
     return [line.rstrip() for line, is_own in _judged(block) if is_own and line.strip()][1:-1]
+
+
+def without_entries(block: str, ids: Collection[str]) -> str:
+    """The content of a block less these memories; empty if it is left with none."""
+    lines = "".join(f"{line}\n" for line in own_lines(block))
+    entry = rf"(?m)^- \[({ID_PATTERN})\] .*\n(?:  .*\n)*+"
+    kept = re.sub(entry, lambda found: "" if found[1] in ids else found[0], lines)
+    kept = re.sub(rf"(?m)^## .*\n(?!{_ENTRY})", "", kept)
+    return kept if re.search(entry, kept) else ""
+
+
+def find(text: str, name: str) -> str:
+    found = (
+        block for block in re.findall(_BLOCK, text) if block.startswith(f"<!-- crossmem:{name}")
+    )
+    return next(found, "")
 
 
 def others_text(block: str) -> str:

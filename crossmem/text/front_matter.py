@@ -35,7 +35,7 @@ def parse(text: str) -> Document:
     if "id" not in fields and (second := _split(body)):
         own = _fields(second[0])
         if own.keys() & _KNOWN_KEYS:
-            fields, body = fields | own, second[1]
+            fields, header, body = fields | own, header + second[0], second[1]
     return Document(fields, header, body, text.count("\n") - body.count("\n"))
 
 

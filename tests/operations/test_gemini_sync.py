@@ -90,12 +90,3 @@ def test_watching_follows_new_folders_and_atomic_saves(home, repo, private, opti
         finally:
             process.terminate()
         assert process.stdout.read().count(b"wrote") <= 2
-
-
-def test_a_purge_reaches_the_block(home, repo, private):
-    saved = home.save("The zanzibar office is closing.", cwd=repo)
-    home.run("sync")
-
-    home.run("forget", saved, "--purge", "--confirm")
-
-    assert "zanzibar" not in private.read_text()

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 
 from crossmem.context.caller import Caller
+from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import GROUP, Memory
 from crossmem.operations.browsing import lookup
@@ -12,7 +13,7 @@ from crossmem.operations.editing import writing
 from crossmem.operations.entities import linking
 from crossmem.stores import notes
 from crossmem.stores.store import Store
-from crossmem.text import front_matter
+from crossmem.text import front_matter, secrets
 
 _CARRIED = ("type", "created", "entity_type", "relation", "properties", "subject")
 
@@ -27,9 +28,11 @@ def promote(caller: Caller, memory_id: str) -> Memory:
             raise CrossmemError(f"{memory.id} has no project. Give it one with `update -p` first.")
         store = writing.team_store(caller, memory.place.project)
         text = _localiser(caller, memory)(memory.text)
+        path = store.memory_path(memory.id)
         shared = [m.text for m in caller.index.with_id(memory.id) if m.place.store == store.name]
+        shared += [notes.read(path).body.strip()] if os.path.isfile(path) else []
         if text not in shared:  # or else an earlier promotion was cut short
-            if shared or os.path.lexists(store.memory_path(memory.id)):
+            if shared:
                 raise CrossmemError(
                     f"The team store {store.name} has another memory with the id {memory.id}."
                 )
@@ -90,13 +93,20 @@ def _retire(caller: Caller, memory: Memory) -> None:
     """Remove the personal copy, and hide the host's, which is not ours to remove."""
     originals = caller.index.originals(memory) if memory.managed else [memory]
     personal = caller.personal_store(memory.place.project)
-    if originals:
+    # The team's copy is masked, so a file that holds a secret is kept in the tombstone.
+    has_secret = memory.managed and secrets.mask(files.read_text(memory.path))[1]
+    if originals or has_secret:
         fields = {
             "id": memory.id,
             "project": memory.place.owner,
             "state": "promoted",
-            "hides": " ".join(f"{original.id}:{original.hash}" for original in originals),
+            "hides": " ".join(f"{m.id}:{m.hash}" for m in originals or [memory]),
         }
-        personal.write(personal.tombstone_path(memory.id), front_matter.render([], fields, ""))
+        content = (
+            notes.with_fields(memory.path, fields)
+            if has_secret
+            else front_matter.render([], fields, "")
+        )
+        personal.write(personal.tombstone_path(memory.id), content)
     if memory.managed:
         writing.delete_file(caller, memory)

@@ -1,22 +1,66 @@
-"""Erasing a text from each of crossmem's files that can hold it."""
+"""Taking purged texts out of the stores' files. The index and the rest follow the tombstones."""
 
 import os
-import shutil
+from contextlib import suppress
 
 from crossmem.context.caller import Caller
 from crossmem.core import files, state
+from crossmem.core.errors import EXPECTED
 from crossmem.core.memory import Memory
-from crossmem.editors import backups
+from crossmem.stores import notes
+from crossmem.stores.store import Store
+from crossmem.text import secrets
 
 
-def erase(caller: Caller, memories: list[Memory]) -> list[str]:
-    """The stores must be locked, and hold tombstones in their place. Returns the backups."""
-    root = caller.machine.state
-    caller.indexer.erase(memories)
+def erase(caller: Caller, memories: list[Memory]) -> None:
+    """The stores must be locked, or a half-written file might be another process's."""
+    for store in caller.stores():
+        own = [memory for memory in memories if memory.place.store == store.name]
+        for memory in own:
+            if memory.is_whole_file and memory.path != store.tombstone_path(memory.id):
+                store.delete(memory.path)
+        for path in {memory.path for memory in own if not memory.is_whole_file}:
+            _cut(store, path, [m for m in own if m.path == path], caller.index.in_file(path))
+        if own or not store.team:
+            for memory in memories:
+                store.delete(store.adjustment_path(memory.id))
+            _tidy(store)
     for file in state.FILES:
-        paths = file.found(root) if file.erasure == "deletes it" else []
-        for path in paths + (file.half_written(root) if file.erasure else []):
-            shutil.rmtree(path) if os.path.isdir(path) else files.remove(path)
-    backups.erase_synced(caller.machine)
-    sources = sorted({memory.path for memory in memories})
-    return [copy for path in sources for copy in backups.Backups(path, caller.machine).blank()]
+        for path in file.half_written(caller.machine.state) if file.erasure else ():
+            files.remove(path)
+
+
+def _cut(store: Store, path: str, purged: list[Memory], in_file: list[Memory]) -> None:
+    """Take sections out of a file that was written by hand, each with a heading of its own."""
+    lines, rows = secrets.lines(files.read_text(path)), {memory.row for memory in purged}
+    shown, cut = [secrets.mask(line)[0] for line in lines], set()
+    for memory in purged:
+        is_shared = any(memory.title in m.section for m in in_file if m.row not in rows)
+        heading = [] if is_shared or memory.text == memory.title else [f"# {memory.title}"]
+        above = (n for n in reversed(range(memory.end_line or 0)) if shown[n].strip())
+        candidates = list(above)
+        for wanted in reversed([*heading, *filter(str.strip, memory.text.split("\n"))]):
+            at = next((n for n in candidates if _holds(shown[n], wanted)), None)
+            if at is not None:
+                cut.add(at)
+                del candidates[: candidates.index(at) + 1]
+    kept = "\n".join(line for number, line in enumerate(lines) if number not in cut)
+    store.write(path, kept) if kept.strip() else store.delete(path)
+
+
+def _holds(line: str, wanted: str) -> bool:
+    """An index's line `- [Title](file.md) — hint` is shown as `Title: hint`."""
+    title, _, hint = wanted.partition(": ")
+    return wanted.strip() in line or ("](" in line and (hint or title) in line)
+
+
+def _tidy(store: Store) -> None:
+    """Remove half-written files, and the old openings that hand edits leave in front matter."""
+    for top in ("memory", "forgotten"):
+        for folder, _, names in os.walk(os.path.join(store.path, top)):
+            for name, path in ((name, os.path.join(folder, name)) for name in names):
+                with suppress(*EXPECTED):
+                    if name.startswith(".") and name.endswith(".tmp"):
+                        store.delete(path)
+                    elif name.endswith(".md"):
+                        notes.rederive(store, path)

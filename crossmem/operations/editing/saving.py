@@ -8,8 +8,9 @@ from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import DEFAULT_IMPORTANCE, GROUP, Memory, hash_text
 from crossmem.operations.browsing import lookup
-from crossmem.operations.editing import writing
+from crossmem.operations.editing import adjusting, writing
 from crossmem.operations.entities import linking
+from crossmem.operations.sharing import gemini_sync
 from crossmem.stores import notes
 from crossmem.stores.ingester import SEPARATOR
 from crossmem.stores.store import Store
@@ -85,11 +86,31 @@ def update(
             key = owner or (None if project else memory.place.owner)
             fields |= writing.project_fields(caller, key)
         store = _store_after_update(caller, memory, owner)
-        if memory.managed or (memory.place.store and memory.is_whole_file):
-            _rewrite(caller, memory, store, new_text or memory.text, fields)
-        else:
-            _correct(memory, store, new_text, fields)
-        return _saved(caller, store, memory.id, False, masked)
+        if new_text == memory.text and not (memory.conflicts_with or memory.original_changed):
+            new_text = None
+        saved = _change(caller, memory, store, new_text, fields, bool(project or for_group))
+    gemini_sync.withdraw(caller)
+    return saved._replace(masked=masked)
+
+
+def _change(
+    caller: Caller,
+    memory: Memory,
+    store: Store,
+    text: str | None,
+    fields: dict[str, str | None],
+    is_moved: bool,
+) -> Saved:
+    if memory.managed or (memory.place.store and memory.is_whole_file):
+        _rewrite(caller, memory, store, text, fields)
+    elif text or (is_moved and memory.place.is_doc):  # a doc itself stays in its project
+        _correct(memory, store, text, fields)
+    else:
+        adjusted = adjusting.adjust(
+            caller, memory, store, fields | ({"moved": "true"} if is_moved else {})
+        )
+        return Saved(adjusted, False, [], not caller.view.shows(adjusted))
+    return _saved(caller, store, memory.id, False, [])
 
 
 def _saved(caller: Caller, store: Store, memory_id: str, is_new: bool, masked: list[str]) -> Saved:
@@ -130,22 +151,26 @@ def _store_after_update(caller: Caller, memory: Memory, project: str | None) -> 
 
 
 def _rewrite(
-    caller: Caller, memory: Memory, store: Store, text: str, fields: dict[str, str | None]
+    caller: Caller, memory: Memory, store: Store, text: str | None, fields: dict[str, str | None]
 ) -> None:
     fields = {**fields, "id": memory.id}
-    if text != memory.text:
+    if text is None:
+        content = notes.with_fields(memory.path, fields)
+    else:
+        notes.require_no_mask(memory.path, text)
         fields["conflicts_with"] = None
         if store.team:
             fields["author"] = caller.author(store)
         if memory.kind == "entity":
-            fields |= {"name": memory.title, "description": None}
-    if memory.original_changed:  # it now corrects the original's new text
-        fields["corrects"] = caller.index.originals(memory)[0].hash
-    content = notes.composed(text, fields, earlier=files.read_text(memory.path))
+            name = notes.fields_of(memory.path).get("name") or memory.title
+            fields |= {"name": name, "description": None}
+        if memory.original_changed:  # it now corrects the original's new text
+            fields["corrects"] = caller.index.originals(memory)[0].hash
+        content = notes.composed(text, fields, earlier=files.read_text(memory.path))
     if store.name == memory.place.store:
         store.write(memory.path, content)
     else:
-        store.write(store.memory_path(memory.id), content)
+        store.write(store.free_path(memory.id), content)
         writing.delete_file(caller, memory)
 
 

@@ -19,7 +19,7 @@ from crossmem.text import secrets
 def stores_locked(caller: Caller) -> Iterator[None]:
     """One writer at a time, who finds the index current. Refresh it again before leaving."""
     with caller.machine.lock("stores"):
-        caller.indexer.refresh_stores()
+        caller.indexer.prepare_to_write()
         yield
 
 

@@ -61,7 +61,8 @@ def ensure(
     is_editable = entity.place.store == store.name and caller.view.may_write(entity.place.project)
     if is_editable and (fields or kind not in ("", old_kind)):
         kind = kind or old_kind
-        text = entity.text.replace(f"{entity.title} ({old_kind})", f"{entity.title} ({kind})")
+        text = notes.read(entity.path).body.strip("\n")
+        text = text.replace(f"{entity.title} ({old_kind})", f"{entity.title} ({kind})")
         store.write(
             entity.path,
             notes.with_fields(entity.path, {"entity_type": kind, **(fields or {})}, text),
@@ -99,8 +100,10 @@ def link(caller: Caller, wanted: Link, *, shared: bool) -> Memory:
         if earlier is None:
             return writing.written(caller, store, writing.add(caller, store, key, text, fields))
         if not cleaned:
-            text, fields["properties"] = earlier.text, earlier.properties or None
-        store.write(earlier.path, notes.with_fields(earlier.path, fields, text))
+            del fields["properties"]
+        store.write(
+            earlier.path, notes.with_fields(earlier.path, fields, text if cleaned else None)
+        )
         return writing.written(caller, store, earlier.id)
 
 

@@ -17,16 +17,16 @@ def origin(memory: Memory, here: str | None) -> str:
     """Who wrote a memory, and for which project, as seen from the project `here`."""
     place = memory.place
     where = short_name(place.project) if place.project else place.scope
+    is_here = bool(here) and place.project == here and not place.for_group
+    where = f"{where}'s group" if place.for_group else where
     if place.is_doc:
         name = memory.path[len(place.root) + 1 :].replace("\\", "/")
-        parts = [name] if place.project == here else [name, where]
+        parts = [name] if is_here else [name, where]
     elif place.is_saved:
-        where = "this project" if here and place.project == here else where
-        where = f"{short_name(place.project or '')}'s group" if place.for_group else where
-        author = memory.author
+        where, author = "this project" if is_here else where, memory.author
         parts = ["team", where, f"by {author or 'unknown'}"] if place.team else ["personal", where]
     else:
-        parts = [place.source] if here and place.project == here else [place.source, where]
+        parts = [place.source] if is_here else [place.source, where]
     others = {copy.place.source for copy in memory.copies} - {place.source}
     parts[0] = " + ".join([parts[0], *sorted(others)])
     return ", ".join(limits.clip(" ".join(part.split()), _LABEL_BYTES) for part in parts)

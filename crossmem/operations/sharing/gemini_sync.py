@@ -1,5 +1,6 @@
 """`sync`: other hosts' memories, written into the files that Gemini CLI loads by itself."""
 
+from functools import partial
 from typing import NamedTuple
 
 from crossmem.context.caller import Caller
@@ -8,6 +9,7 @@ from crossmem.core import files, limits
 from crossmem.core.machine import Machine
 from crossmem.core.memory import DOC, Memory
 from crossmem.core.state import SYNCED
+from crossmem.editors.config_file import ConfigFile
 from crossmem.editors.entries import Entry, MarkdownBlock
 from crossmem.hosts.gemini import Gemini, GeminiMemory
 from crossmem.operations.recall import digest, tiers
@@ -16,7 +18,7 @@ from crossmem.operations.recall.delivery import deliver
 from crossmem.operations.recall.digest import Digest
 from crossmem.operations.setup import changes
 from crossmem.operations.setup.changes import FileEdit
-from crossmem.text.blocks import SYNC_LEAD
+from crossmem.text.blocks import SYNC_LEAD, find, without_entries
 
 HOST = Gemini()
 _GLOBAL_SHARE = 0.4
@@ -54,16 +56,22 @@ def sync(caller: Caller, project: str | None = None) -> GeminiSync:
     return GeminiSync(made, sorted(key for key in with_memories - known if only in (None, key)))
 
 
-def withdraw(caller: Caller, hashes: set[str]) -> None:
-    """Take these texts out of the blocks that hold them."""
-    recorded = caller.machine.read_cache(SYNCED)
-    held = [
-        MarkdownBlock(path, "", "sync")
-        for path, block in recorded.items()
-        if hashes.intersection(block.values())
-    ]
-    if any(change.is_made for change in changes.edit(caller.machine, remove=held)):
-        sync(caller)
+def withdraw(caller: Caller) -> None:
+    """Take what has been forgotten or changed out of the blocks, until the next `sync`."""
+    machine = caller.machine
+    for path, given in machine.read_cache(SYNCED).items():
+        if gone := caller.indexer.gone(given):
+            with machine.lock("setup"):
+                edit = changes.rewrite(machine, path, ("sync",), partial(_without, gone), False)
+            if edit.problem:
+                caller.warn(f"{path} may still hold what was taken out: {edit.problem}")
+
+
+def _without(ids: set[str], file: ConfigFile) -> str:
+    block = MarkdownBlock(file.path, without_entries(find(file.text, "sync"), ids), "sync")
+    return (
+        block.add(file.text) if block.content else block.remove(file.text, file.backups.original())
+    )
 
 
 def blocks(machine: Machine) -> list[Entry]:

@@ -1,17 +1,21 @@
 """`store sync`: commit, merge and push."""
 
+import os
 import random
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
 from crossmem.context.caller import Caller
 from crossmem.core import files
 from crossmem.core.errors import EXPECTED, describe
 from crossmem.core.state import LAST_SYNC
+from crossmem.operations.sharing import gemini_sync
+from crossmem.stores import notes
 from crossmem.stores.git import GitError
 from crossmem.stores.merging import Conflict
 from crossmem.stores.receiving import receive
-from crossmem.stores.repository import Repository
+from crossmem.stores.repository import Repository, is_own
 from crossmem.stores.store import Store, load
 
 _ATTEMPTS = 40
@@ -34,6 +38,9 @@ def sync(caller: Caller, store: Store, *, interactive: bool = False) -> StoreSyn
             repository = Repository(store, interactive=interactive)
             with repository.claimed():
                 outcome = StoreSync(store.name, *_exchange(caller, repository, conflicts))
+        if outcome.received:  # among them may be forgettings and purges
+            caller.indexer.refresh()
+            gemini_sync.withdraw(caller)
     except EXPECTED as error:
         outcome = StoreSync(store.name, error=describe(error))
     files.write_cache(machine.state_path(LAST_SYNC, store.name), {"error": outcome.error})
@@ -54,6 +61,9 @@ def _exchange(caller: Caller, repository: Repository, conflicts: list[Conflict])
     while True:
         with caller.machine.lock("stores"):
             caller.indexer.record_renames(repository.store)
+            for name in filter(is_own, repository.uncommitted()):
+                with suppress(*EXPECTED):
+                    notes.rederive(repository.store, os.path.join(repository.store.path, name))
             if not repository.store.team:
                 caller.indexer.prepare_to_sync(repository.store, repository.uncommitted())
             repository.commit()

@@ -8,7 +8,7 @@ from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory
 from crossmem.fronts import phrases
 from crossmem.fronts.cli import common, output
-from crossmem.operations.editing import forgetting, promoting, saving
+from crossmem.operations.editing import forgetting, promoting, restoring, saving
 
 _PREVIEWED = 10
 
@@ -85,7 +85,7 @@ def update(
 ) -> None:
     """Change or move a memory.
 
-    A tool's own note is never edited: your correction stands in for it.
+    A tool's own note is never edited: a new text stands in for it.
 
     \b
     Examples:
@@ -147,14 +147,14 @@ def forget(
 @common.json_option
 @common.unseal_option
 def restore(memory_ids: tuple[str, ...], as_json: bool) -> None:
-    """Undo a forgetting or a correction.
+    """Undo a forgetting, or an update of a tool's own note.
 
     \b
     Example:
       crossmem restore k3v9x0m2ab
     """
     for memory_id in memory_ids:
-        memory = common.run(forgetting.restore, memory_id)
+        memory = common.run(restoring.restore, memory_id)
         _report(memory, f"Restored {memory.id}.{phrases.unpushed(memory)}", as_json)
 
 

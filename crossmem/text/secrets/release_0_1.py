@@ -1,0 +1,33 @@
+"""Masking as release 0.1 did it. Its tombstones hold the hashes of texts that were so masked."""
+
+import json
+import os
+import re
+from functools import cache
+from typing import Any
+
+from crossmem.text.secrets import MASK
+from crossmem.text.words import ascii_lowered
+
+
+def mask(text: str) -> str:
+    lowered = ascii_lowered(text)
+    for hints, pattern in _data()["rules"]:
+        if any(hint in lowered for hint in hints):
+            text = re.sub(pattern, _replacement, text)
+    return text
+
+
+def _replacement(match: re.Match[str]) -> str:
+    if "value" not in match.re.groupindex:
+        return MASK
+    if re.match(_data()["placeholder"], match["value"]):
+        return match[0]
+    start, end = (position - match.start() for position in match.span("value"))
+    return match[0][:start] + MASK + match[0][end:]
+
+
+@cache
+def _data() -> Any:
+    with open(os.path.splitext(__file__)[0] + ".json", encoding="utf-8") as file:
+        return json.load(file)

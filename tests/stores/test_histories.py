@@ -137,6 +137,6 @@ def test_nothing_is_lost_and_nothing_purged_is_left(tmp_path, seed):
 
         for machine in history.machines:
             ids = [memory["id"] for memory in machine.memories()]
-            assert len(ids) == len(set(ids)), steps
-            assert history.wanted[machine] <= machine.shown(), steps
-            assert machine.purged.isdisjoint(machine.stored()), steps
+            assert len(ids) == len(set(ids)), " ".join(steps)
+            assert history.wanted[machine] <= machine.shown(), " ".join(steps)
+            assert machine.purged & machine.stored() == set(), " ".join(steps)

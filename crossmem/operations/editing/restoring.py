@@ -17,7 +17,8 @@ def restore(caller: Caller, memory_id: str) -> Memory:
     """Undo the first of these that there is."""
     memory_id = lookup.clean_id(memory_id)
     with writing.stores_locked(caller):
-        if store := _store_with_tombstone(caller, memory_id):
+        is_corrected = any(memory.corrects for memory in caller.index.with_id(memory_id))
+        if not is_corrected and (store := _store_with_tombstone(caller, memory_id)):
             _unforget(caller, store, memory_id)
         elif (memory := lookup.by_id(caller, memory_id)).corrects:
             _uncorrect(caller, memory)

@@ -4,7 +4,8 @@ import os
 from collections import Counter
 
 from crossmem.context.caller import Caller
-from crossmem.core.memory import Memory
+from crossmem.core import files
+from crossmem.core.memory import Memory, id_from
 from crossmem.stores import notes
 from crossmem.stores.repository import Repository
 from crossmem.stores.store import Store
@@ -29,6 +30,8 @@ class Tombstones:
             copies = [m for m in copies if m.place.team]
             if self._purge and (originals or os.path.isfile(personal.tombstone_path(memory.id))):
                 self._write_bare(personal, [memory, *originals])
+        if not self._purge:
+            _set_purge_aside(keeper, memory.id)
         if memory.managed and not self._purge:
             name = os.path.relpath(memory.path, store.path).replace(os.sep, "/")
             fields = self._fields(keeper, copies) | {"file": name}
@@ -52,12 +55,10 @@ class Tombstones:
         pairs += [f"{memory.id}:{memory.corrects}"] if memory.corrects else []
         marks = [self._sentences(m) for m in copies if not m.managed]
         marks += earlier.get("sentences", "").split()
-        # A purged text must not come back because the rest of its file is merely forgotten.
-        is_purged = self._purge or (earlier.get("state") == "purged" and "sentences" in earlier)
         return {
             "id": memory.id,
             "project": memory.place.owner,
-            "state": "purged" if is_purged else "forgotten",
+            "state": "purged" if self._purge else "forgotten",
             "hides": " ".join(dict.fromkeys(pairs)),
             "sentences": " ".join(dict.fromkeys(marks)) or None,
         }
@@ -73,3 +74,12 @@ class Tombstones:
         holders, own = self._holders[memory.path], 0 if self._purge else 1
         marks = sorted(mark for mark in sentences.marks(memory.text) if holders[mark] <= own)
         return f"{index.file_key(memory)}:{memory.hash}:{','.join(marks)}"
+
+
+def _set_purge_aside(store: Store, memory_id: str) -> None:
+    """What a host adds to a purged note has its id. Restoring that must not undo the purge."""
+    path = store.tombstone_path(memory_id)
+    if (fields := notes.fields_of(path)).get("state") == "purged":
+        aside = store.tombstone_path(f"{memory_id}-{id_from(fields.get('hides', ''))}")
+        store.write(aside, files.read_text(path))
+        store.delete(path)

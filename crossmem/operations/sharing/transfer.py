@@ -129,7 +129,7 @@ def _from_lines(caller: Caller, path: str) -> Iterator[_Incoming]:
         except (ValueError, RecursionError, CrossmemError) as error:
             reason = f"not JSON ({error.msg})" if isinstance(error, json.JSONDecodeError) else error
             raise CrossmemError(
-                f"{path}, line {number}: {reason}. Nothing was imported."
+                f"{path}, line {number}: {str(reason).removesuffix('.')}. Nothing was imported."
             ) from error
 
 

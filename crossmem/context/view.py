@@ -86,14 +86,12 @@ class View:
         """Whether it is on this side of every seal, and so in reach with the user's approval."""
         if self._access.reach == "all" or not self._groups.configured:
             return True
+        if not self._seals_on(place.moved_from) <= {self.group}:
+            return False
         if place.project is not None:
             return self.is_unsealed_project(place.project)
-        if place.scope == "unplaced":
-            projects, groups = self._pointed_at(place)
-            if self.group.sealed or any(
-                g.sealed for g in (*groups, *map(self._group_of, projects))
-            ):
-                return False
+        if place.scope == "unplaced" and (self.group.sealed or self._seals_on(place.candidates)):
+            return False
         if not place.store or (place.scope == "unplaced" and not place.team):
             return True
         return place.store in self._stores and self.sees_store(self._stores[place.store])
@@ -144,7 +142,7 @@ class View:
                 return False
         elif place.store and not self._store_serves(place.store, self.group):
             return False
-        projects, groups = self._pointed_at(place)
+        projects, groups = self._pointed_at(place.candidates)
         return all(map(self._is_near_project, projects)) and all(map(self._is_near_group, groups))
 
     def _is_near_project(self, project: str, checkout: Checkout | None = None) -> bool:
@@ -158,8 +156,12 @@ class View:
     def _group_of(self, project: str, checkout: Checkout | None = None) -> Group:
         return self._groups.of(self._registry.current_key(project), checkout)
 
-    def _pointed_at(self, place: Place) -> tuple[set[str], set[Group]]:
-        found = [self._groups.pointed_at(name) for name in place.candidates.split("\n") if name]
+    def _seals_on(self, candidates: str) -> set[Group]:
+        projects, groups = self._pointed_at(candidates)
+        return {group for group in (*groups, *map(self._group_of, projects)) if group.sealed}
+
+    def _pointed_at(self, candidates: str) -> tuple[set[str], set[Group]]:
+        found = [self._groups.pointed_at(name) for name in candidates.split("\n") if name]
         return {p for projects, _ in found for p in projects}, {g for _, own in found for g in own}
 
     def _store_serves(self, name: str, group: Group) -> bool:

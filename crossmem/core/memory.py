@@ -54,6 +54,7 @@ class Place(NamedTuple):
     root: str = ""  # the host profile, checkout or store that it was found under
     candidates: str = ""  # if unplaced: projects, paths or folder names it may be from, one a line
     for_group: bool = False  # it applies to every project in its project's group
+    moved_from: str = ""  # like `candidates`, if its host has changed it since the user moved it
 
     @property
     def is_doc(self) -> bool:

@@ -50,6 +50,7 @@ CREATE TABLE memories (
     root TEXT NOT NULL,
     candidates TEXT NOT NULL,
     for_group INTEGER NOT NULL,
+    moved_from TEXT NOT NULL,
     managed INTEGER NOT NULL,
     importance INTEGER NOT NULL,
     updated REAL NOT NULL,

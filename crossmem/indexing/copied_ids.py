@@ -30,8 +30,9 @@ class Claims:
         stores = self._resources.stores
         indexed = self._resources.index.with_id(memory_id, hidden_too=True)
         holders = [(m.place.store, m.path) for m in indexed if m.managed]
-        if (store.name, path) in holders:
+        if holders == [(store.name, path)]:
             return None
+        earlier = set(holders)
         holders += self._read.get(memory_id, [])
         is_usual = path == store.memory_path(memory_id)
         # With no index to go by, the file with the usual name is the first.
@@ -41,8 +42,8 @@ class Claims:
             if not is_usual or (store.team and not other.team)
         ]
         for other, rival in ((stores[n], p) for n, p in holders if n in stores and p != path):
-            # A team's file never displaces one of the user's own.
-            if (other == store or not other.team) and _differs(
+            # A team's file that comes later never displaces one of the user's own.
+            if (other == store or not other.team or (other.name, rival) in earlier) and _differs(
                 rival, path, memory_id, other == store
             ):
                 return other

@@ -9,6 +9,7 @@ from crossmem.text import sentences
 
 # A shorter sentence may well recur in another section of the file, and mean something else.
 _SHORTEST_IN_A_SECTION = 16
+_GAP = "[…] "
 
 
 def of_purge(tombstone: Tombstone) -> Override:
@@ -24,6 +25,7 @@ def of_adjustment(override: Override, place: Place) -> Override:
     }
     if override.fields.get("moved") and place.scope != "unplaced":
         fields |= {"project": place.project or "", "scope": GROUP if place.for_group else ""}
+        fields["moved"] = override.fields["moved"]
     return override._replace(fields=fields)
 
 
@@ -52,6 +54,9 @@ class Overrides:
         `target_key` is that of the file which it summarises, if any.
         """
         if purges := self._purges_by_id.get(target_key):
+            return None, purges
+        # Release 0.1 kept no sentences, so what it purged stays out whatever the file becomes.
+        if not self.of_file(file_key) and (purges := self._purges_by_id.get(memory.id)):
             return None, purges
         seen = self._about(memory)
         if any(_erases(override, _adjusted(memory, seen)) for override in seen):
@@ -89,7 +94,9 @@ def _adjusted(memory: Memory, overrides: list[Override]) -> Memory:
         if override.kind == "adjusted" and _holds_for(override, memory):
             fields, place = override.fields, memory.place
             if "project" in fields and not place.is_doc:
+                is_as_moved = fields["moved"] == memory.hash
                 place = place._replace(
+                    moved_from="" if is_as_moved else place.project or place.candidates,
                     scope="project" if fields["project"] else "everywhere",
                     project=fields["project"] or None,
                     candidates="",
@@ -104,14 +111,27 @@ def _adjusted(memory: Memory, overrides: list[Override]) -> Memory:
 
 
 def _without_forgotten(memory: Memory, overrides: list[Override]) -> Memory | None:
-    """When a host adds to a forgotten note, only what is new comes back."""
-    own = [o for o in overrides if "sentences" in o.fields and _holds_for(o, memory)]
-    text = _less(memory, [override for override in own if override.kind == "purged"])
+    """When a host adds to a forgotten note, only what is new comes back.
+
+    One that it rewrites comes back whole, as the rest might mislead, but a purged sentence never.
+    """
+    text, own = (
+        memory.text,
+        [o for o in overrides if "sentences" in o.fields and _holds_for(o, memory)],
+    )
+    present = sentences.marks(text) if own else set()
+    shortest = 0 if memory.is_whole_file else _SHORTEST_IN_A_SECTION
     # While a forgotten text is as it was, its tombstone hides it, so that it can be restored.
-    if text != memory.text or all(override.fields["hash"] != memory.hash for override in own):
-        text = _less(memory, own)
+    is_as_it_was = any(override.fields["hash"] == memory.hash for override in own)
+    for override in sorted(own, key=lambda override: override.kind != "purged"):
+        marks = set(override.fields["sentences"].split(","))
+        if override.kind == "purged":
+            text = sentences.without(text, marks, shortest, "" if marks <= present else _GAP)
+        elif marks <= present and not (is_as_it_was and text == memory.text):
+            text = sentences.without(text, marks, shortest)
     if text == memory.text:
         return memory
+    text = re.sub(r"(?m)^```.*\n\s*```$", "", text)
     text = re.sub(r"\n(?:[ \t]*\n)+", "\n\n", text).strip()
     if not sentences.marks(text):
         return None
@@ -121,9 +141,3 @@ def _without_forgotten(memory: Memory, overrides: list[Override]) -> Memory | No
         title=title_of(text) if memory.is_whole_file else memory.title,
         summary=memory.summary if memory.summary in text else "",
     )
-
-
-def _less(memory: Memory, overrides: list[Override]) -> str:
-    marks = {mark for override in overrides for mark in override.fields["sentences"].split(",")}
-    shortest = 0 if memory.is_whole_file else _SHORTEST_IN_A_SECTION
-    return sentences.without(memory.text, marks, shortest) if marks else memory.text

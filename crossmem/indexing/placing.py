@@ -118,7 +118,7 @@ class Placer:
         if source.store:
             place = self.of_saved(source, place, record.details)
         elif record.is_global:
-            place = place._replace(scope="everywhere", project=None, candidates="")
+            place = self._of_summary(source, place)
         elif record.written_in:
             place = self._of_block(source, place, *record.written_in)
         if place.scope == "unplaced" or source.folder.moved_by_name == "record" or record.is_global:
@@ -141,7 +141,12 @@ class Placer:
         registry, machine = self._registry, self._resources.machine
         key = machine.expand(name) if name.startswith("~") else project_key(name)
         is_known = registry.is_former(key) or registry.has_checkout(key)
-        if not is_known and not place.team and os.path.isabs(key) and os.path.isdir(key):
+        if (
+            not is_known
+            and not place.team
+            and os.path.isabs(key)
+            and self._resources.tracker.find(key)
+        ):
             return self._resources.tracker.project_at(key) or key
         return registry.current_key(key)
 
@@ -185,6 +190,17 @@ class Placer:
             with self._registry.editing():
                 self._registry.placements[key] = found
         return place.moved_to(project) if project else place_of(found, place)
+
+    def _of_summary(self, source: Source, place: Place) -> Place:
+        """What sums up many projects may say in other words what a sealed one holds."""
+        prefix, groups = f"{source.folder.path}#", self._resources.groups
+        blocks = (own for key, own in self._registry.placements.items() if key.startswith(prefix))
+        names = {
+            name for own in blocks for name in (own["project"], *own.get("suspects", ())) if name
+        }
+        sealed = sorted(filter(groups.may_be_sealed, names)) if groups.has_seals else []
+        everywhere = place._replace(scope="everywhere", project=None, candidates="")
+        return place.unplaced([source.folder.label, *sealed]) if sealed else everywhere
 
     def _is_sealed(self, path: str) -> bool:
         """Whether a file that a global one imports is in a sealed project."""

@@ -147,6 +147,8 @@ def _sections(file: File, document: "Document", *, bullets: bool, pointers: bool
 
 
 def _records(file: File, section: "Section", bullets: bool, pointers: bool) -> Iterator[Record]:
+    from crossmem.text import markdown
+
     headings = section.headings
     is_saved_facts = bool(headings) and headings[-1].lower() == SAVED_FACTS
     is_index = pointers and any(_pointer(block) for block in section.blocks)
@@ -168,7 +170,9 @@ def _records(file: File, section: "Section", bullets: bool, pointers: bool) -> I
             prose.append(block)
     for text, line in _chunks(prose):
         # "Supported" under "Linux" is not the same fact as "Supported" under "macOS".
-        identity = f"{title} {text}" if headings and len(text) < 16 else text
+        identity = (
+            f"{title} {text}" if headings and len(markdown.without_layout(text)) < 16 else text
+        )
         yield base._replace(text=text, line=line, identity=identity)
 
 

@@ -76,6 +76,10 @@ class Groups:
             g for g in self.configured if any(_is_under(candidate, p) for p in g.paths)
         }
 
+    def may_be_sealed(self, candidate: str) -> bool:
+        projects, groups = self.pointed_at(candidate)
+        return any(group.sealed for group in (*groups, *map(self.of, projects)))
+
     def _catch_up(self) -> None:
         registry = self._registry
         if self._generation != registry.generation:

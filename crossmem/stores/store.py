@@ -40,6 +40,13 @@ class Store(NamedTuple):
     def tombstone_path(self, memory_id: str) -> str:
         return os.path.join(self.path, "forgotten", f"{memory_id}.md")
 
+    def earlier_tombstones(self, memory_id: str) -> list[str]:
+        """Those that later ones with the same id have set aside, the oldest first."""
+        import glob
+
+        stem = self.tombstone_path(memory_id).removesuffix(".md")
+        return sorted(glob.glob(f"{glob.escape(stem)}-*.md"))
+
     def write(self, path: str, text: str) -> None:
         self._require_inside(path)
         if not os.path.isdir(self.path) and self.name not in BUILT_IN:

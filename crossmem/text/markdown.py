@@ -81,6 +81,13 @@ def sections(text: str, *, verbatim: bool = False) -> list[Section]:
     return [section for section in found if section.blocks]
 
 
+def section_lines(text: str, first: int) -> list[range]:
+    """The lines of each heading and its own body, if `text` starts at the line `first`."""
+    headings = (block for block in _top_level_blocks(text) if block.kind == "heading_open")
+    starts = [0, *(block.end_line - len(block.lines) for block in headings), text.count("\n") + 1]
+    return [range(first + start, first + end) for start, end in pairwise(starts)]
+
+
 def imports(block: Block) -> list[str]:
     """The files that a block pulls in with `@path`."""
     if block.kind == "code" or "@" not in block.text:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection
 
 from crossmem.core.memory import hash_text
-from crossmem.text import words
 
 _SENTENCE = r"(?:[^\n.!?。！？]|[.!?](?![\s]|$))++[.!?。！？]*[ \t]*"
 _MARK_LENGTH = 8
@@ -25,6 +24,7 @@ def without(text: str, unwanted: Collection[str], shortest: int = 0, instead: st
 
 
 def _mark(sentence: str) -> str:
-    """Only the words count, so a new bullet or full stop makes no new sentence."""
-    slug = words.slug(sentence)
-    return slug and hash_text(slug)[:_MARK_LENGTH]
+    """A new bullet or full stop makes no new sentence. A fence, or a line of signs, is none."""
+    text = re.sub(r"^\s*(?:[-*+]\s+)?", "", sentence).rstrip(" \t\r.。")
+    is_text = re.search(r"\w", text) and not text.startswith(("```", "~~~"))
+    return hash_text(text)[:_MARK_LENGTH] if is_text else ""

@@ -84,3 +84,13 @@ def test_the_summary_adds_only_the_preferences_that_the_full_file_lacks(home, re
     assert (project_of(home, "kiln"), home.found("index")) == ("github.com/acme/billing", [])
     write(home / ".codex/config.toml", "[features]\nmemories = true\n")
     assert "Dutch" not in home.start("codex", other)
+
+
+def test_the_summary_stays_home_if_it_may_speak_of_a_sealed_project(home, repo):
+    home.codex_note(home.repo("vault", "client"), "The merger is in May.")
+    write(home / ".codex/memories/memory_summary.md", "## General Tips\n- Mind the spring deal.")
+    assert "deal" in home.recall(repo)
+
+    home.run("seal", "client")
+
+    assert (home.recall(repo), home.found("deal", cwd=repo)) == ("", [])

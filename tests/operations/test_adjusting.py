@@ -105,3 +105,15 @@ def test_the_file_tools_mask_only_what_they_add(home, tmp_path):
         server.call("memory_insert", path="/memories/kiln.md", **added)
 
     assert Path(path).read_text() == f"{SECRET}\nThe shed's password: [secret]\n"
+
+
+def test_what_a_host_adds_to_a_moved_note_does_not_leave_a_seal(home, repo):
+    vault = home.repo("vault", "client")
+    home.claude_note(vault, "The kiln is hot.")
+    home.run("update", home.search("kiln")[0]["id"], "--everywhere")
+    home.run("seal", "client")
+    assert home.found("kiln", cwd=repo) == ["The kiln is hot."]
+
+    home.claude_note(vault, "The kiln is hot. The merger is in May.")
+
+    assert (home.found("merger", cwd=repo), len(home.found("merger", cwd=vault))) == ([], 1)

@@ -83,7 +83,10 @@ def test_a_section_is_cut_out_of_a_file_in_a_store(home):
     key = "-----BEGIN PRIVATE" + " KEY-----\nzanzibar0123456789\n-----END PRIVATE KEY-----"
     kiln, shed = "# Kiln\n\nIt is hot; password: Zq8xLm2\n", "# Shed\n\nIt is cold.\n"
     folder = home.state / "stores/personal/memory"
-    path = write(folder / "a.md", f"{kiln}\n# Zanzibar closes in May\n\n{key}\n- {TEXT}\n\n{shed}")
+    path = write(
+        folder / "a.md",
+        f"{kiln}\n**Zanzibar** closes\n===\n\n<!-- zanzibar -->\n{key}\n- {TEXT}\n\n{shed}",
+    )
     write(folder / "office.md", fact("Quetzal: zanzibar"))
     index = write(folder / "MEMORY.md", "- [Office](office.md) — zanzibar\n- [A](a.md)\n")
 
@@ -148,10 +151,62 @@ def test_the_old_text_leaves_the_synced_block(home, repo, command):
     assert private.read_text() == "- Gemini's own.\n"
 
 
-def test_what_the_first_release_hid_stays_hidden_though_more_is_masked_now(home, repo):
-    home.claude_note(repo, "Connect with mysql -pZq8xLm2 shop")
-    hides = "aaaaaaaaaa:" + hash_text("Connect with mysql -pZq8xLm2 shop")
+@pytest.mark.parametrize(
+    ("content", "as_it_was_read"),
+    [
+        (fact("Connect with mysql -pZq8xLm2 shop"), "Connect with mysql -pZq8xLm2 shop"),
+        ("## Shop\n\nUse mysql<br>now", "Shop Use mysql now"),
+    ],
+)
+def test_what_the_first_release_hid_stays_hidden_though_it_reads_otherwise_now(
+    home, repo, content, as_it_was_read
+):
+    write(home.claude_memory(repo) / "note.md", content)
+    hides = f"aaaaaaaaaa:{hash_text(as_it_was_read)}"
     fields = f"project: github.com/acme/billing\nstate: purged\nhides: {hides}"
     write(home.state / "stores/personal/forgotten/aaaaaaaaaa.md", f"---\n{fields}\n---\n")
 
     assert home.found("mysql", cwd=repo) == []
+
+
+@pytest.mark.parametrize(
+    ("options", "shown"),
+    [([], "Set it to 1.\nNever on a Friday."), (["--purge"], "Set it to 1.\n[…]")],
+)
+def test_a_rewritten_note_comes_back_whole_but_for_what_was_purged(home, repo, options, shown):
+    home.claude_note(repo, "Set it to -1.\nNever on a Friday.")
+    home.run("forget", home.search("friday")[0]["id"], "--confirm", *options)
+
+    home.claude_note(repo, "Set it to 1.\nNever on a Friday.")
+
+    assert [memory["text"] for memory in home.json("list", cwd=repo)] == [shown]
+
+
+def test_two_forgettings_under_one_id_are_undone_in_turn_or_purged_together(home, repo):
+    home.claude_note(repo, "The office is open.")
+    memory_id = home.json("update", home.search("office")[0]["id"], TEXT)["id"]
+    home.run("forget", memory_id, "--confirm")
+    home.claude_note(repo, "The office is open. It has a kiln.")
+    home.run("forget", memory_id, "--confirm")
+
+    assert home.json("restore", memory_id)["text"] == "It has a kiln."
+    home.run("forget", memory_id, "--confirm")
+    home.run("restore", memory_id)
+    assert home.json("restore", memory_id)["text"] == TEXT
+
+    home.run("forget", memory_id, "--confirm")
+    home.claude_note(repo, "The office is shut.")
+    home.run("forget", memory_id, "--confirm")
+    home.run("forget", memory_id, "--purge", "--confirm")
+    assert holders(home) == []
+
+
+def test_taking_a_text_out_of_the_synced_block_leaves_it_in_no_backup(home):
+    home.save(TEXT, "--everywhere")
+    home.run("sync")
+    path = home / ".gemini/GEMINI.md"
+    write(path, f"{path.read_text()}- Mine.\n")
+
+    purge(home)
+
+    assert holders(home) == []

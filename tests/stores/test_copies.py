@@ -67,3 +67,32 @@ def test_a_renamed_file_keeps_its_id(home, repo):
     Path(original["path"]).rename(Path(original["path"]).with_name("kiln.md"))
 
     assert ids_by_text(home) == {"The kiln is hot.": original["id"]}
+
+
+@pytest.mark.parametrize("is_seen_unedited", [False, True])
+def test_a_personal_copy_of_a_teams_file_is_the_one_that_gets_a_new_id(
+    home, repo, tmp_path, is_seen_unedited
+):
+    home.git(tmp_path, "init", "-q", "--bare", "team.git")
+    home.run("store", "join", tmp_path / "team.git", cwd=repo)
+    original = home.json("save", "The kiln is hot.", "--shared", cwd=repo)
+    path = home.state / f"stores/personal/memory/{original['id']}.md"
+    if is_seen_unedited:
+        copy_of(original, path, original["text"])
+        home.run("ingest")
+    copy_of(original, path, "The shed is cold.")
+
+    ids = ids_by_text(home)
+
+    assert ids["The kiln is hot."] == original["id"] != ids["The shed is cold."]
+
+
+def test_a_copy_takes_none_of_the_originals_words_to_the_remote(home, repo, tmp_path):
+    home.git(tmp_path, "init", "-q", "--bare", "mine.git")
+    home.run("store", "join", tmp_path / "mine.git", "--personal")
+    path = Path(home.json("save", "The kiln is hot.", cwd=repo)["path"])
+    copy = write(path.with_name("a.md"), path.read_text().replace("\nThe kiln is hot.", "\nCold."))
+
+    home.run("store", "sync")
+
+    assert "kiln" not in copy.read_text()

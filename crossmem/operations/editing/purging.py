@@ -1,7 +1,9 @@
 """Taking purged texts out of the stores' files. The index and the rest follow the tombstones."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
 from crossmem.context.caller import Caller
 from crossmem.core import files, state
@@ -9,7 +11,7 @@ from crossmem.core.errors import EXPECTED
 from crossmem.core.memory import Memory
 from crossmem.stores import notes
 from crossmem.stores.store import Store
-from crossmem.text import secrets
+from crossmem.text import front_matter, markdown, secrets
 
 
 def erase(caller: Caller, memories: list[Memory]) -> None:
@@ -18,7 +20,8 @@ def erase(caller: Caller, memories: list[Memory]) -> None:
         own = [memory for memory in memories if memory.place.store == store.name]
         for memory in own:
             if memory.is_whole_file and memory.path != store.tombstone_path(memory.id):
-                store.delete(memory.path)
+                for suffix in ("", "~", ".bak", ".orig"):  # and what editors leave beside it
+                    store.delete(memory.path + suffix)
         for path in {memory.path for memory in own if not memory.is_whole_file}:
             _cut(store, path, [m for m in own if m.path == path], caller.index.in_file(path))
         if own or not store.team:
@@ -31,21 +34,29 @@ def erase(caller: Caller, memories: list[Memory]) -> None:
 
 
 def _cut(store: Store, path: str, purged: list[Memory], in_file: list[Memory]) -> None:
-    """Take sections out of a file that was written by hand, each with a heading of its own."""
+    """Take sections or bullets out of a file that was written by hand."""
     lines, rows = secrets.lines(files.read_text(path)), {memory.row for memory in purged}
-    shown, cut = [secrets.mask(line)[0] for line in lines], set()
+    shown, cut = [secrets.mask(line)[0] for line in lines], set[int]()
+    staying = [memory for memory in in_file if memory.row not in rows]
+    document = front_matter.parse("\n".join(shown))
+    spans = markdown.section_lines(document.body, document.skipped_lines)
     for memory in purged:
-        is_shared = any(memory.title in m.section for m in in_file if m.row not in rows)
-        heading = [] if is_shared or memory.text == memory.title else [f"# {memory.title}"]
-        above = (n for n in reversed(range(memory.end_line or 0)) if shown[n].strip())
-        candidates = list(above)
-        for wanted in reversed([*heading, *filter(str.strip, memory.text.split("\n"))]):
-            at = next((n for n in candidates if _holds(shown[n], wanted)), None)
-            if at is not None:
-                cut.add(at)
-                del candidates[: candidates.index(at) + 1]
+        last = (memory.end_line or 1) - 1
+        span = next((span for span in spans if last in span), range(0))
+        if any((other.end_line or 1) - 1 in span for other in staying):
+            cut.update(_lines_of(memory, shown))
+        else:
+            is_parent = any(other.section.startswith(f"{memory.section} > ") for other in staying)
+            cut.update(span[1:] if is_parent else span)
     kept = "\n".join(line for number, line in enumerate(lines) if number not in cut)
     store.write(path, kept) if kept.strip() else store.delete(path)
+
+
+def _lines_of(memory: Memory, lines: list[str]) -> Iterator[int]:
+    """From its last line upwards, past those of other memories."""
+    above = reversed(range(memory.end_line or 0))
+    for wanted in filter(str.strip, reversed(memory.text.split("\n"))):
+        yield from islice((number for number in above if _holds(lines[number], wanted)), 1)
 
 
 def _holds(line: str, wanted: str) -> bool:

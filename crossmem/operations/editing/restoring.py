@@ -54,6 +54,8 @@ def _unforget(caller: Caller, store: Store, memory_id: str) -> None:
     elif document.fields.get("state") == "purged" and not caller.indexer.overrides_a_file(path):
         raise CrossmemError(f"{memory_id} was purged, so there is nothing to restore.")
     store.delete(path)
+    for earlier in store.earlier_tombstones(memory_id)[-1:]:  # it is the next to be undone
+        os.replace(earlier, path)
 
 
 def _uncorrect(caller: Caller, memory: Memory) -> None:

@@ -107,7 +107,7 @@ def _change(
         _correct(memory, store, text, fields)
     else:
         adjusted = adjusting.adjust(
-            caller, memory, store, fields | ({"moved": "true"} if is_moved else {})
+            caller, memory, store, fields | ({"moved": memory.hash} if is_moved else {})
         )
         return Saved(adjusted, False, [], not caller.view.shows(adjusted))
     return _saved(caller, store, memory.id, False, [])

@@ -1,11 +1,12 @@
 """Writing the tombstones of one forgetting or purge."""
 
 import os
+import time
 from collections import Counter
 
 from crossmem.context.caller import Caller
 from crossmem.core import files
-from crossmem.core.memory import Memory, id_from
+from crossmem.core.memory import Memory
 from crossmem.stores import notes
 from crossmem.stores.repository import Repository
 from crossmem.stores.store import Store
@@ -31,7 +32,7 @@ class Tombstones:
             if self._purge and (originals or os.path.isfile(personal.tombstone_path(memory.id))):
                 self._write_bare(personal, [memory, *originals])
         if not self._purge:
-            _set_purge_aside(keeper, memory.id)
+            _set_aside(keeper, memory)
         if memory.managed and not self._purge:
             name = os.path.relpath(memory.path, store.path).replace(os.sep, "/")
             fields = self._fields(keeper, copies) | {"file": name}
@@ -47,6 +48,12 @@ class Tombstones:
     def _write_bare(self, store: Store, copies: list[Memory]) -> None:
         content = front_matter.render([], self._fields(store, copies), "")
         store.write(store.tombstone_path(copies[0].id), content)
+        for path in store.earlier_tombstones(copies[0].id) if self._purge else ():
+            fields = {
+                key: notes.fields_of(path).get(key)
+                for key in ("id", "project", "hides", "sentences")
+            }
+            store.write(path, front_matter.render([], fields | {"state": "purged"}, ""))
 
     def _fields(self, store: Store, copies: list[Memory]) -> dict[str, str | None]:
         memory = copies[0]
@@ -76,10 +83,14 @@ class Tombstones:
         return f"{index.file_key(memory)}:{memory.hash}:{','.join(marks)}"
 
 
-def _set_purge_aside(store: Store, memory_id: str) -> None:
-    """What a host adds to a purged note has its id. Restoring that must not undo the purge."""
-    path = store.tombstone_path(memory_id)
-    if (fields := notes.fields_of(path)).get("state") == "purged":
-        aside = store.tombstone_path(f"{memory_id}-{id_from(fields.get('hides', ''))}")
-        store.write(aside, files.read_text(path))
-        store.delete(path)
+def _set_aside(store: Store, memory: Memory) -> None:
+    """A later text may have the id of a purged or a forgotten one, and is restored on its own."""
+    path = store.tombstone_path(memory.id)
+    if os.path.isfile(path):
+        earlier = notes.read(path)
+        has_other_text = earlier.body.split() not in ([], memory.text.split())
+        if has_other_text or earlier.fields.get("state") == "purged":
+            store.write(
+                store.tombstone_path(f"{memory.id}-{time.time_ns()}"), files.read_text(path)
+            )
+            store.delete(path)

@@ -9,6 +9,7 @@ from crossmem.core import files, limits
 from crossmem.core.machine import Machine
 from crossmem.core.memory import DOC, Memory
 from crossmem.core.state import SYNCED
+from crossmem.editors import backups
 from crossmem.editors.config_file import ConfigFile
 from crossmem.editors.entries import Entry, MarkdownBlock
 from crossmem.hosts.gemini import Gemini, GeminiMemory
@@ -63,6 +64,7 @@ def withdraw(caller: Caller) -> None:
         if gone := caller.indexer.gone(given):
             with machine.lock("setup"):
                 edit = changes.rewrite(machine, path, ("sync",), partial(_without, gone), False)
+                backups.erase_synced(machine)  # that change may have taken one
             if edit.problem:
                 caller.warn(f"{path} may still hold what was taken out: {edit.problem}")
 

@@ -52,11 +52,9 @@ def _secrets(text: str) -> Iterator[Secret]:
         for hint in filter((long_words if shape.is_token else lowered).__contains__, shape.hints):
             yield from _shaped(text, lowered, shape, hint)
     for label, kind in labels.LABELS.items():
-        if not label.isascii() and not letters.issuperset(label):
-            continue
-        for at in _positions(lowered if label.isascii() else text, label):
-            if span := labels.value_after(text, at, label, kind):
-                yield Secret(*span, "password" if kind == "password" else "named secret")
+        if label.isascii() or letters.issuperset(label):
+            for start, end in labels.values_after(text, lowered, label, kind):
+                yield Secret(start, end, "password" if kind == "password" else "named secret")
 
 
 def _shaped(text: str, lowered: str, shape: shapes.Shape, hint: str) -> Iterator[Secret]:
@@ -68,10 +66,3 @@ def _shaped(text: str, lowered: str, shape: shapes.Shape, hint: str) -> Iterator
         elif found and not values.is_placeholder(found["value"]):
             yield Secret(*found.span("value"), shape.kind)
         at = lowered.find(hint, found.end() if found else at + 1)
-
-
-def _positions(text: str, label: str) -> Iterator[int]:
-    at = text.find(label)
-    while at >= 0:
-        yield at
-        at = text.find(label, at + 1)

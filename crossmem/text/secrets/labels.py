@@ -4,6 +4,7 @@ The looser the tie between a label and a value, the more the value must look lik
 """
 
 import re
+from collections.abc import Iterator
 from typing import Literal
 
 from crossmem.text.secrets import values
@@ -70,32 +71,40 @@ _TIES = {
 _TIE = "|".join(f"(?P<{name}>{pattern})" for name, pattern in _TIES.items())
 # An unquoted value ends before the next field of a query or a connection string.
 _BARE = (
-    r"(?:(?![\"'`<>,)\]}&;])[!-~]|[&;](?![A-Za-z_ ]{2,20}=|\s|$)|[,)\]}](?=[\w!#$%@^*]))"
+    r"(?:(?![\"'`<>,)\]}&;])[!-~\u00c0-\u052f]"
+    r"|[&;](?![A-Za-z_ ]{2,20}=|\s|$)|[,)\]}](?=[\w!#$%@^*]))"
     r"{3,2000}(?<![.:])"
 )
 _QUOTED = r"""(?P<quote>["'`])(?P<quoted>(?:(?!(?P=quote)).){3,2000})(?P=quote)"""
 _AFTER_LABEL = rf"""{_SUFFIX}(?:{_TIE})(?:{_QUOTED}|["'`「«]?(?P<bare>{_BARE}))"""
 _CLAUSE_END = r"""(?m)[ \t]*(?:$|[,;|)}#(`"']|\.(?!\S)|\\n)"""
-_NAME_CHARACTERS = 40
+_NAME_CHARACTERS, _LONG_VALUE = 40, 200
 
 
-def value_after(text: str, at: int, label: str, kind: Kind) -> tuple[int, int] | None:
-    """Where the secret is that the label at `at` introduces, if there is one."""
-    found = re.compile(_AFTER_LABEL).match(text, at + len(label))
-    if found is None:
-        return None
-    group = "quoted" if found["quote"] else "bare"
-    value, before = found[group], text[max(at - _NAME_CHARACTERS, 0) : at]
+def values_after(text: str, lowered: str, label: str, kind: Kind) -> Iterator[tuple[int, int]]:
+    """Where the secrets are that a label introduces."""
+    searched = lowered if label.isascii() else text
+    at = searched.find(label)
+    while at >= 0:
+        found, following = re.compile(_AFTER_LABEL).match(text, at + len(label)), at + 1
+        if found:
+            group = "quoted" if found["quote"] else "bare"
+            before, written = text[max(at - _NAME_CHARACTERS, 0) : at], text[at : found.start()]
+            if _is_secret(before, written, kind, found[group], found):
+                yield found.span(group)
+            if len(found[group]) > _LONG_VALUE:  # judging it for each label in it would be slow
+                following = found.end()
+        at = searched.find(label, following)
+
+
+def _is_secret(before: str, label: str, kind: Kind, value: str, found: re.Match[str]) -> bool:
     if values.is_placeholder(value) or re.search(r":\d{12}:$", before):  # an AWS resource's name
-        return None
-    if label == "pass" and (found["said"] or found["beside"]):  # the verb
-        return None
-    written = text[at : at + len(label)]
+        return False
+    if label.lower() == "pass" and (found["said"] or found["beside"]):  # the verb
+        return False
     if kind == "key":
-        is_secret = _is_key(before, written, value, found)
-    else:
-        is_secret = values.looks_like_key(value) or _is_password(before, written, value, found)
-    return found.span(group) if is_secret else None
+        return _is_key(before, label, value, found)
+    return values.looks_like_key(value) or _is_password(before, label, value, found)
 
 
 def _is_key(before: str, label: str, value: str, found: re.Match[str]) -> bool:
@@ -119,8 +128,14 @@ def _is_key(before: str, label: str, value: str, found: re.Match[str]) -> bool:
 
 def _is_password(before: str, label: str, value: str, found: re.Match[str]) -> bool:
     is_ambiguous = label.lower() in _AMBIGUOUS and not re.search(_ACCOUNT, before)
-    if values.is_name(value) or (is_ambiguous and _is_inside_word(before, label)):
+    is_variable = label.isupper() and bool(re.search("[A-Z_]$", before))
+    is_literal = found["quote"] in ("'", '"') or (is_variable and found["assigned"] == "=")
+    if values.is_name(value) and (is_ambiguous or not is_literal or values.is_term(value)):
         return False
+    if is_ambiguous and _is_inside_word(before, label):
+        return False
+    if not value.isascii() and not found["quote"]:
+        return values.looks_like_password(value)
     if is_ambiguous and label.lower() == "secret" and "-" in value:  # as Kubernetes names one
         return False
     is_option = bool(re.search(r"(?<!\S)--[\w-]*$", before))
@@ -135,7 +150,6 @@ def _is_password(before: str, label: str, value: str, found: re.Match[str]) -> b
     if values.looks_like_password(value) or (is_setting and not values.is_known_word(value)):
         return True
     is_last = bool(re.compile(_CLAUSE_END).match(found.string, found.end()))
-    is_variable = label.isupper() and bool(re.search("[A-Z_]$", before))
     return (is_variable and bool(found["assigned"] or is_last)) or (
         is_last and values.is_made_up(value)
     )

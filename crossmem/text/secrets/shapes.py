@@ -108,7 +108,7 @@ SHAPES = (
         ("cookie:",),
         r"(?i)cookie:[^\n]{0,200}?(?:sess|sid|auth)[\w.-]{0,20}=(?P<value>[\w%.+/=-]{16,})",
     ),
-    _option("mysql,mariadb,7z ", r"-p(?!ort\b|assword\b|\d{4}\b)"),
+    _option("mysql,mariadb,7z ", r"-p(?!rint|rune|ath\b|erm\b|ort\b|assword\b|\d{4}\b)"),
     _option("sshpass", r"-p ?"),
     _option("redis-cli,valkey-cli", r"-a |--pass "),
     _option(
@@ -119,6 +119,11 @@ SHAPES = (
     _option("sqlcmd,bcp ,zip ,unzip ,ipmitool,mosquitto_", r"-P ?"),
     _option("ldapsearch,ldapadd,ldapmodify,ldapwhoami", r"-w "),
     _option("curl ", rf"(?:-u ?|--(?:proxy-)?user[ =]){_USER}:"),
+    Shape(
+        "password in a command",
+        ("-u '", '-u "', "--user '", '--user "'),
+        r"""\S+ (["'])[\w.@+-]{1,80}:(?P<value>[^\s"']+ [^"'\n]{1,100})\1""",
+    ),
     _option("http ,https ", rf"(?:-a |--auth[ =]){_USER}:"),
     _option("smbclient", rf"-U ?{_USER}%"),
     _option("openssl ", r"-pass(?:in|out|word)? pass:"),
@@ -151,7 +156,7 @@ SHAPES = (
     ),
     Shape(
         "password of a login",
-        ("login", "creds", "credentials", "account"),  # as in "Test login: demo / X"
+        ("login", "creds", "credentials"),  # as in "Test login: demo / X"
         r"(?i)[a-z]+\**(?::\**| are| is) `?[\w.@+-]{2,60}(?:`? / `?|[/:](?=\w*[!#$%^&*]))"
         r"(?P<value>(?=[a-z_-]{0,60}[\d!#$%^&*])[^\s`]{6,200}(?<![.,)]))",
     ),

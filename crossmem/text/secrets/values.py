@@ -8,7 +8,8 @@ _PLACEHOLDER = (
     # Variables, templates and blanks
     r"\[secret\]|\$(?:[{(]|\d$|env:|[A-Z_][A-Z0-9_]*(?![\w$])|[A-Za-z_]+(?![\w$!@#]))"
     r"|%(?:\w+%|[sv]$|\()|[<{]|#\{|\[[A-Za-z _-]+(?:\]|$)|\*{3}|•|\.\.\.|.{0,12}(?:\.\.\.|…)$"
-    r"|(?i:.{0,12}x{5}|x{3,}$|your|(?:password|passwd|pass|pwd|pw|secret|token|redacted)$)"
+    r"|(?i:.{0,12}x{5}|x{3,}$|your(?:[_ .-]|[a-z]*$))"
+    r"|(?i:(?:password|passwd|pass|pwd|pw|secret|token|redacted)$)"
     r"|(?i:none|null|nil|true|false|undefined)$|![A-Za-z]+$|--?[a-z-]+$|ENC[\[(]"
     # Paths and references
     r"|(?:\.{0,2}|~)/[\w.-]+/[a-z]|/[a-z]+$|[a-z][a-z0-9+]*://|(?:arn|vault|env|file|ssm):"
@@ -19,8 +20,8 @@ _PLACEHOLDER = (
 )
 # Names of algorithms, formats and products, which hold digits as secrets do.
 _TERM = (
-    r"(?:argon2(?:id|i|d)?|[ex]d?25519|ed448|pbkdf2|pkcs#?|sha3?|md|aes|rsa|ecdsa|ec|[hrep]s|p"
-    r"|secp\d+[kr]|chacha20|poly|base|utf|oauth|uuidv?|fido|x|1password|bcrypt|scrypt|yescrypt"
+    r"(?:argon2(?:id|i|d)?|[ex]d?25519|ed448|pbkdf2|pkcs#?|sha3?|md|aes|rsa|ecdsa|[hrep]s|p(?:256|384|521|12)"
+    r"|secp\d+[kr]|chacha20|poly|base|utf|oauth|uuidv?|fido|x509|1password|bcrypt|scrypt|yescrypt"
     r"|hmac|auth|k8s|varchar|uint|int|tls|ntlmv|wpa|rfc|iso|blake[23][bs]?|2fa|i18n|v)[\d.]{0,6}"
 )
 _AMOUNT = r"[\d.,+-]{1,7}(?:bits?|bytes?|chars?|characters?|days?|hours?|min|ms|[smhdk%])?"
@@ -28,7 +29,10 @@ _NAME_WORDS = (
     "password passwords passwd pass pwd pw secret secrets token key hash hashed env vault var "
     "field input file from required value name credentials creds prompt plain raw encrypted"
 )
-_TYPES = r"(?i)(?:secret|secure)?(?:str|string)\??|bytes|varchar|charfield|hashed|unset|stdin"
+_TYPES = (
+    r"(?i)(?:secret|secure)?(?:str|string)\??|bytes|varchar|charfield|hashed|unset|stdin"
+    r"|keychain|keyring|bitwarden|lastpass|keepass\w*"
+)
 _HASH_OR_UUID = r"(?i)[\da-f]{40}|[\da-f]{64}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
 
 
@@ -40,14 +44,21 @@ def is_hash_or_uuid(value: str) -> bool:
     return bool(re.fullmatch(_HASH_OR_UUID, value))
 
 
+def is_term(value: str) -> bool:
+    """Whether it is a type, an algorithm or a constant's name."""
+    return bool(
+        re.fullmatch(_TYPES, value) or re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value)
+    ) or _is_terms(value)
+
+
 def is_name(value: str) -> bool:
-    """Whether it names a type, an algorithm, or the variable or place that holds the secret."""
-    if re.fullmatch(_TYPES, value) or (_is_terms(value) and not value.isdigit()):
+    """Whether it is a term, or names the variable or the place that holds the secret."""
+    if is_term(value):
         return True
     parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", value)
     is_identifier = re.fullmatch(r"[A-Za-z_@:][A-Za-z_./-]*(?:[_-]v\d)?", value) and len(parts) > 1
     is_about_secrets = not {part.lower() for part in parts}.isdisjoint(_NAME_WORDS.split())
-    return bool(is_identifier) and (is_about_secrets or value.isupper())
+    return bool(is_identifier) and is_about_secrets
 
 
 def is_phrase(value: str) -> bool:
@@ -71,7 +82,7 @@ def looks_like_password(value: str) -> bool:
     """Letters with digits or signs, or a long number."""
     if len(value) < 6 or " " in value or _is_terms(value):
         return False
-    is_mixed = re.search(r"[A-Za-z]", value) and re.search(r"\d|[!@#$%^&+?~].|.[!#$]|\w\*\w", value)
+    is_mixed = re.search(r"[^\W\d_]", value) and re.search(r"\d|[!@#$%^&+?~].|.[!#$]|\w\*\w", value)
     return value.isdigit() or (bool(is_mixed) and not re.search(r"\.[a-z]{2,4}(?::\d+)?$", value))
 
 
@@ -82,6 +93,10 @@ def looks_like_key(value: str) -> bool:
     runs = re.findall(r"[A-Za-z0-9]{7,}", value)
     if len(re.findall(r"[A-Z][a-z]{3,}", value)) * 9 > len(value) > 15:  # an identifier
         return False
+    if re.fullmatch(
+        r"(?:(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[^\W_]{4,6}(?:-|$)){4,}", value
+    ):  # in groups
+        return True
     changes = r"[a-z](?=[A-Z][A-Z\d])|[a-z][A-Z](?=[a-z][A-Z])|[A-Za-z](?=\d)|\d(?=[A-Za-z])"
     return any(len(re.findall(changes, run)) > 2 for run in runs) or bool(
         re.fullmatch(_HASH_OR_UUID, value) or re.fullmatch(r"[A-Za-z]{3,}\d{3,}[A-Za-z]*", value)
@@ -95,5 +110,7 @@ def _is_terms(value: str) -> bool:
         part.isalpha() or re.fullmatch(f"{_TERM}|{_AMOUNT}", part, re.I) for part in parts
     )
     has_term = any(re.fullmatch(_TERM, part, re.I) for part in parts)
-    starts_with_amount = bool(parts and re.fullmatch(_AMOUNT, parts[0]))
+    starts_with_amount = bool(
+        parts and re.fullmatch(_AMOUNT, parts[0]) and not re.match(r"(?:19|20)\d\d\W", value)
+    )
     return is_plain and (has_term or starts_with_amount) and not value.isdigit()

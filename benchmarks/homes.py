@@ -33,6 +33,12 @@ def memory_folder(home, project):
     return home / ".claude/projects" / folder_name(str(home / "code" / project)) / "memory"
 
 
+def paths_of(home, labels):
+    """Where the notes are that labels call `project/file.md`."""
+    names = (label.split("/") for label in labels)
+    return {str(memory_folder(home, project) / name) for project, name in names}
+
+
 def add_project(home, name):
     """A repository of the owner `example`. Returns its memory folder."""
     folder = home / "code" / name

@@ -48,7 +48,10 @@ def test_no_command_opens_a_socket(home, repo, traced):
         ["store", "list"],
         ["seal", "github.com/client"],
         ["completion", "zsh"],
-        *([name] for name in ("doctor", "list", "review", "projects", "stats", "ingest", "init")),
+        *(
+            [name]
+            for name in ("doctor", "list", "review", "projects", "stats", "log", "ingest", "init")
+        ),
         *([name] for name in ("install-hook", "install-instructions", "sync")),
     ]
 

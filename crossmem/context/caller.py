@@ -37,10 +37,12 @@ class Caller:
         self._resources = resources
         self.machine, self.config = resources.machine, resources.config
         self.host, self.checkout = host, checkout
+        # What a save records as its `host`; a client that is not known goes by its protocol.
+        self.agent = None if access.is_person else host.name if host else "mcp"
         self.project = resources.tracker.key_of(checkout) if checkout else None
         self.view = View(resources, self.project, checkout, access)
         self.index = Reader(resources.database, self.view.sees, self.view.shows)
-        self.indexer = Indexer(resources, self.project)
+        self.indexer = Indexer(resources, self.project, checkout)
         self.projects = Projects(resources, self.view, self.index, self.indexer)
 
     def run(self, work: Callable[["Caller"], T]) -> T:

@@ -164,7 +164,10 @@ class Projects:
         if checkout:
             earlier = self._registry.checkouts.get(checkout.root)
             key = self._tracker.observe(checkout, visit=True)
-            if earlier != self._registry.checkouts[checkout.root]:
+            has_more = self._indexer.find_instructions(
+                checkout, self._machine.expand(cwd or "."), True
+            )
+            if has_more or earlier != self._registry.checkouts[checkout.root]:
                 self._indexer.refresh_project(key)
         return self._seen(key, checkout) if key else Target(None)
 

@@ -15,7 +15,7 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 # "*" stands for a name that the user chooses.
 _SCHEMA: dict[str, Any] = {
-    "recall": {"budget": int},
+    "recall": {"budget": int, "announce": bool},
     "semantic": {"model": str},
     "sync": {"background": bool},
     "groups": {"*": {"remotes": list, "paths": list, "sealed": bool, "open": bool, "store": str}},
@@ -42,6 +42,7 @@ class SourceSetting(NamedTuple):
 
 class Config(NamedTuple):
     budget: int
+    announce: bool
     model: str
     background_sync: bool
     groups: tuple[Group, ...]
@@ -58,6 +59,7 @@ def load(machine: Machine) -> Config:
     data = _read(machine)
     return Config(
         budget=data.get("recall", {}).get("budget", 2000),
+        announce=data.get("recall", {}).get("announce", True),
         model=data.get("semantic", {}).get("model", DEFAULT_MODEL),
         background_sync=data.get("sync", {}).get("background", True),
         groups=tuple(

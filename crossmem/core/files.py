@@ -112,6 +112,12 @@ def replace(path: str, data: bytes, *, durable: bool = True) -> None:
         _sync_folder(folder)
 
 
+def append(path: str, data: bytes) -> None:
+    make_private_folder(os.path.dirname(path))
+    with open(path, "ab", buffering=0, opener=lambda p, f: os.open(p, f, 0o600)) as file:
+        file.write(data)
+
+
 def _copy_permissions(status: os.stat_result, path: str) -> None:
     os.chmod(path, stat.S_IMODE(status.st_mode))
     if hasattr(os, "chown"):

@@ -17,11 +17,14 @@ UNPLACED = "unplaced"
 GROUP = "group"
 SAVED, DOC = "saved", "doc"  # the sources that are no host: the stores, and projects' own files
 DEFAULT_IMPORTANCE = 50
+# In a subfolder, these hold for that folder alone.
+INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
 
 # Keys of front matter, and the fields of `Memory` that hold their text.
 FRONT_MATTER = {
     "type": "note_type",
     "author": "author",
+    "host": "host",
     "created": "created",
     "corrects": "corrects",
     "conflicts_with": "conflicts_with",
@@ -55,6 +58,7 @@ class Place(NamedTuple):
     candidates: str = ""  # if unplaced: projects, paths or folder names it may be from, one a line
     for_group: bool = False  # it applies to every project in its project's group
     moved_from: str = ""  # like `candidates`, if its host has changed it since the user moved it
+    is_lesson: bool = False  # it may arrive unasked in the group's other projects
 
     @property
     def is_doc(self) -> bool:
@@ -95,9 +99,11 @@ class Memory(NamedTuple):
     updated: float = 0
     importance: int = DEFAULT_IMPORTANCE
     end_line: int | None = None  # for a part of a file
+    is_piece: bool = False  # of a section that was too long for one memory
     managed: bool = False  # a store file with an id of its own
     note_type: str = ""  # Claude Code's: user, feedback, project or reference
     author: str = ""
+    host: str = ""  # whose agent saved it
     created: str = ""
     corrects: str = ""  # the hash of the text that it stands in for
     conflicts_with: str = ""  # the id of the other text of a concurrent edit
@@ -133,6 +139,32 @@ class Memory(NamedTuple):
         return self.end_line is None
 
     @property
+    def file_name(self) -> str:
+        """Its path from its checkout, store or host's folder."""
+        return self.path[len(self.place.root) + 1 :].replace("\\", "/")
+
+    @property
+    def subfolder(self) -> str:
+        return subfolder_of(self.file_name) if self.place.is_doc else ""
+
+    @property
+    def globs(self) -> str:
+        """The files that a rule is for; empty if it is for all."""
+        globs = "" if self.always_apply == "true" else self.paths or self.apply_to
+        return (
+            f"{self.subfolder}/**" if self.subfolder else "" if globs in ("**", "**/*") else globs
+        )
+
+    @property
+    def is_on_request(self) -> bool:
+        return self.always_apply == "false" and not (self.paths or self.apply_to)
+
+    @property
+    def condition(self) -> str:
+        """What a rule must never be shown without."""
+        return f"Only for {self.globs}" if self.globs else "Only on request" * self.is_on_request
+
+    @property
     def position(self) -> tuple[str, int]:
         """Sorts by file, and within one from top to bottom."""
         return self.path, self.end_line or 0
@@ -155,7 +187,7 @@ class Memory(NamedTuple):
         return {key: value for key in keys if (value := getattr(self, FRONT_MATTER[key]))}
 
     def as_json(self) -> dict[str, Any]:
-        public = ("author", "entity_type", "about", "relation", "from", "to", "properties")
+        public = ("author", "host", "entity_type", "about", "relation", "from", "to", "properties")
         return {
             "id": self.id,
             "title": self.title,
@@ -169,6 +201,7 @@ class Memory(NamedTuple):
             "importance": self.importance,
             "store": self.place.store or None,
             "kind": "shared" if self.place.team else "personal",
+            **({"condition": self.condition} if self.condition else {}),
             "corrected": bool(self.corrects),
             "original_changed": self.original_changed,
             **self.front_matter(public),
@@ -207,6 +240,13 @@ class Override(NamedTuple):
     @property
     def encoded(self) -> str:
         return json.dumps(self)
+
+
+def subfolder_of(name: str) -> str:
+    """The folder that a project's file gives instructions for; empty for the whole project."""
+    folder, _, file = name.rpartition("/")
+    is_instructions = file.lower() in map(str.lower, INSTRUCTION_FILES)
+    return folder if is_instructions and not folder.startswith(".") else ""
 
 
 def timestamp(seconds: float) -> str:

@@ -69,11 +69,16 @@ DAMAGED = StateFile("*.db.damaged", "a damaged database, set aside", erasure="de
 GRAPH = StateFile("graph.html", "the page that `graph` wrote", erasure="deletes it")
 SCRATCH = StateFile(".import-*", "a copy of a database while it is imported", erasure="deletes it")
 CONVERSATIONS = StateFile(
-    "cache/conversations/*", "hashes of what each conversation was given", shape={"hashes": [str]}
+    "cache/conversations/*", "for 30 days, the ids that each conversation was given"
 )
 STALE = StateFile("cache/stale.json", "ids and hashes of the notes that `review` found stale")
 PURGES = StateFile(
     "cache/purges.json", "ids and hashes of what has been erased", shape={"done": [str]}
+)
+SUBFOLDERS = StateFile(
+    "cache/subfolders.json",
+    "the names of instruction files in subfolders",
+    shape={"*": {"stamp": int, "names": [str]}},
 )
 PARSED_CONFIG = StateFile("cache/config.json", "your settings, parsed")
 PLUGINS = StateFile(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from crossmem.core import limits
+from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
 from crossmem.operations.editing.forgetting import Forgotten
 from crossmem.operations.editing.saving import Saved
@@ -47,7 +48,9 @@ def where(memory: Memory) -> str:
 def saved(result: Saved, verb: str = "Saved") -> str:
     memory = result.memory
     if memory.corrects:
-        said = f"Corrected {memory.id} for {where(memory)}. The original's file is untouched."
+        said = f"Corrected {memory.id} for {where(memory)}. "
+        said += f"{result.original} still holds the original." if result.original else ""
+        said = said.rstrip()
     else:
         verb = verb if result.is_new or verb != "Saved" else "Already saved as"
         said = f"{verb} {memory.id} for {where(memory)}."
@@ -61,6 +64,19 @@ def saved(result: Saved, verb: str = "Saved") -> str:
     if result.masked:
         said += f" Masked: {', '.join(result.masked)}."
     return said + unpushed(memory)
+
+
+def correction(memory: Memory, original: Memory | None, machine: Machine) -> list[str]:
+    """What to add when a memory is shown in full."""
+    if original is None:
+        return ["\nThis is a correction of a note that is gone."] if memory.corrects else []
+    said = f"\nThis is a correction. It stands in for a note in {machine.abbreviate(original.path)}"
+    if memory.original_changed:
+        return [
+            f"{said}, which has since changed to:",
+            limits.clip(original.text, limits.SAVE_BYTES),
+        ]
+    return [f"{said}."]
 
 
 def promoted(memory: Memory) -> str:
@@ -88,10 +104,9 @@ def forgotten(result: Forgotten, memories: list[Memory], *, purged: bool = False
         yield f"This affects everyone who uses the team store {team}, once it is synced."
     if result.quoting:
         yield f"Its title is still in {', '.join(result.quoting)}, which you can purge too."
+    for path in result.source_files[:_LISTED]:
+        yield f"The text is still in {path}, which is not crossmem's."
     if purged:
-        yield from (
-            f"The text is still in {path}, which is not crossmem's." for path in result.source_files
-        )
         yield from (f"The backup {path} is now blank." for path in result.backups)
         yield from (f"The Git history of {path} keeps a copy." for path in result.histories)
 

@@ -15,6 +15,7 @@ from crossmem.hosts.host import (
     Host,
     Payload,
     Wiring,
+    all_lines_down_to,
     all_lines_of,
     lines_within,
     paths_in,
@@ -82,7 +83,7 @@ class Claude(Host):
     programs = ("claude",)
     clients = ("claude-code",)
     variables = ("CLAUDE_CONFIG_DIR",)
-    follows_imports = True
+    follows_imports = shows_messages = True
     memory = ClaudeMemory()
     documents = (
         "CLAUDE.md",
@@ -135,10 +136,10 @@ class Claude(Host):
         loaded = all_lines_of(profile, "CLAUDE.md", "rules")
         if checkout is None:
             return loaded
-        own = all_lines_of(checkout.root, "CLAUDE.md", ".claude/CLAUDE.md")
+        own = all_lines_down_to(machine.cwd, checkout, "CLAUDE.md", ".claude/CLAUDE.md")
         if not any(map(os.path.exists, own)):
-            own = all_lines_of(checkout.root, "AGENTS.md")
-        loaded |= own | all_lines_of(checkout.root, "CLAUDE.local.md", ".claude/rules")
+            own = all_lines_down_to(machine.cwd, checkout, "AGENTS.md")
+        loaded |= own | all_lines_down_to(machine.cwd, checkout, "CLAUDE.local.md", ".claude/rules")
         settings = read_settings(self.settings(machine))
         is_off = machine.variable("CLAUDE_CODE_DISABLE_AUTO_MEMORY") == "1"
         if not is_off and settings.get("autoMemoryEnabled", True):

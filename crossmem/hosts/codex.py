@@ -23,7 +23,7 @@ from crossmem.hosts.host import (
 from crossmem.hosts.launcher import Launcher
 from crossmem.ingesters.notes import read_document, read_notes
 from crossmem.ingesters.protocol import File, Folder, Item, Record
-from crossmem.projects.repository import Checkout
+from crossmem.projects.repository import Checkout, folders_down_to
 from crossmem.text import words
 from crossmem.text.blocks import INSTRUCTIONS
 
@@ -85,6 +85,7 @@ class Codex(Host):
     clients = ("codex",)
     variables = ("CODEX_HOME",)
     passes_environment = False
+    shows_messages = True
     memory = CodexMemory()
     documents = ("AGENTS.md",)
     after_setup = "Codex runs a hook only once you have approved it: start codex and type /hooks."
@@ -121,7 +122,7 @@ class Codex(Host):
         return waiting
 
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
-        folders = [_profile(machine), *([checkout.root] if checkout else [])]
+        folders = [_profile(machine), *folders_down_to(machine.cwd, checkout)]
         loaded = {path: lines_within(path, _AGENTS_BYTES) for path in map(_instructions, folders)}
         config, summary = paths_in(_profile(machine), "config.toml", f"memories/{_SUMMARY}")
         with suppress(*EXPECTED):

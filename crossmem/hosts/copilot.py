@@ -1,12 +1,13 @@
 """GitHub Copilot CLI. VS Code reads its hook and instruction files too."""
 
+import json
 import os
 from collections.abc import Iterable
 from typing import Any
 
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
-from crossmem.hosts.host import Event, Host, Payload, Wiring, all_lines_of
+from crossmem.hosts.host import Event, Host, Payload, Wiring, all_lines_down_to, all_lines_of
 from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
 from crossmem.ingesters.notes import read_document
 from crossmem.ingesters.protocol import File, Folder, Item
@@ -60,7 +61,7 @@ class Copilot(Host):
 
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
         own = all_lines_of(_profile(machine), "copilot-instructions.md", "instructions")
-        return own | all_lines_of(checkout and checkout.root, *REPOSITORY_FILES, "GEMINI.md")
+        return own | all_lines_down_to(machine.cwd, checkout, *REPOSITORY_FILES, "GEMINI.md")
 
     def always_loads(self, memory: Memory) -> bool:
         return super().always_loads(memory) and memory.apply_to in ("", "**")
@@ -74,6 +75,11 @@ class Copilot(Host):
             return flat
         # It may be VS Code, which reads only the nested shape.
         return flat | super().reply(event, text, machine)
+
+    def output(self, event: Event, text: str, notice: str, machine: Machine) -> str:
+        has_line = notice and event.kind == "start" and machine.environment.get("COPILOT_CLI")
+        progress = json.dumps({"type": "progress", "message": notice}) + "\n" if has_line else ""
+        return progress + super().output(event, text, notice, machine)
 
 
 def hooks_and_instructions(profile: str, launcher: Launcher) -> Wiring:

@@ -16,6 +16,7 @@ from crossmem.hosts.host import (
     Host,
     Payload,
     Wiring,
+    all_lines_down_to,
     all_lines_of,
     paths_in,
     read_settings,
@@ -72,7 +73,7 @@ class Gemini(Host):
     programs = ("gemini",)
     clients = ("gemini-cli",)
     variables = ("GEMINI_CLI_HOME",)
-    follows_imports = True
+    follows_imports = shows_messages = True
     memory = GeminiMemory()
     documents = ("GEMINI.md",)
     prompt_event = "BeforeAgent"
@@ -134,7 +135,7 @@ class Gemini(Host):
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
         profile = _profile(machine)
         names = _instruction_names(profile)
-        loaded = all_lines_of(profile, *names) | all_lines_of(checkout and checkout.root, *names)
+        loaded = all_lines_of(profile, *names) | all_lines_down_to(machine.cwd, checkout, *names)
         if slug := _slugs(profile).get(machine.cwd):
             loaded |= all_lines_of(*os.path.split(_project_file(profile, slug)))
         return loaded

@@ -12,7 +12,7 @@ from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
 from crossmem.hosts.launcher import Launcher
 from crossmem.ingesters import Ingester
-from crossmem.projects.repository import Checkout
+from crossmem.projects.repository import Checkout, folders_down_to
 
 if TYPE_CHECKING:  # a hook edits no file, so hosts import the editors only where they use them
     from crossmem.editors.entries import Entry
@@ -54,6 +54,7 @@ class Host:
     memory: Ingester | None = None
     documents: tuple[str, ...] = ()  # its instruction files and folders inside a project
     prompt_event = "UserPromptSubmit"
+    shows_messages = False  # whether it shows the user a hook's `systemMessage`
     after_setup = ""  # what the user still has to do
 
     def homes(self, machine: Machine) -> list[str]:
@@ -101,6 +102,13 @@ class Host:
         name = "SessionStart" if event.kind == "start" else self.prompt_event
         return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
 
+    def output(self, event: Event, text: str, notice: str, machine: Machine) -> str:
+        """What the hook prints. `notice` is a line for the user, where the host can show one."""
+        reply = self.reply(event, text, machine)
+        reply |= {"systemMessage": notice} if notice and self.shows_messages else {}
+        # PowerShell reads a command's output in the console's code page.
+        return json.dumps(reply, ensure_ascii=machine.platform == "win32") + "\n"
+
 
 def text_of(payload: Payload, key: str) -> str:
     value = payload.get(key)
@@ -125,6 +133,12 @@ def paths_in(folder: str, *names: str) -> list[str]:
 def all_lines_of(folder: str | None, *names: str) -> dict[str, int]:
     """For `Host.preloads`: files or folders that a host loads in full."""
     return dict.fromkeys(paths_in(folder, *names), ALL_LINES) if folder else {}
+
+
+def all_lines_down_to(cwd: str, checkout: Checkout | None, *names: str) -> dict[str, int]:
+    """Likewise, for files that it loads from each folder between a checkout's root and `cwd`."""
+    folders = folders_down_to(cwd, checkout)
+    return {path: ALL_LINES for folder in folders for path in paths_in(folder, *names)}
 
 
 def lines_within(path: str, byte_count: int) -> int:

@@ -120,15 +120,19 @@ class Reader:
         where = f"WHERE m.row IN (SELECT row FROM links WHERE target IN {CHOSEN})"
         return list(self._memories(where, targets))
 
-    def portable(self) -> Iterator[tuple[int, Place]]:
-        """Lessons that may hold in other projects, the most important and recent first."""
-        order = "ORDER BY m.importance DESC, m.updated DESC, m.id"
-        rows = self._ask(f"SELECT m.row, {_PLACE} FROM shown m WHERE m.portable {order}")
-        return ((row, place) for row, text in rows if self._admits(place := _place(text)))
+    def withdrawn(self, project: str | None) -> list[Memory]:
+        """The hosts' notes and docs, of a project or of none, that were forgotten or corrected."""
+        where = """WHERE m.row IN (
+            SELECT row FROM tombstones t CROSS JOIN memories o ON o.hash = t.hash OR o.id = t.id
+            WHERE t.kind IN ('forgotten', 'corrected') AND (o.project IS ? OR o.project IS NULL)
+            AND o.store = '' AND o.points_to = ''
+            AND NOT EXISTS (SELECT 1 FROM shown s WHERE s.row = o.row)
+        )"""
+        return list(self._memories(where, project, hidden_too=True))
 
-    def latest(self, projects: Iterable[str], limit: int) -> list[int]:
-        query = f"SELECT row FROM memories WHERE project IN {CHOSEN} AND source != '{DOC}'"
-        return self._column(f"{query} ORDER BY updated DESC, id LIMIT ?", projects, limit)
+    def count_notes(self, project: str) -> int:
+        query = f"SELECT count(*) FROM shown WHERE project = ? AND source != '{DOC}'"
+        return int(self._column(query, project)[0])
 
     def in_order(self, weights: Mapping[int, int], limit: int) -> list[int]:
         """The heaviest rows. Ties go by date and id, which a rebuild does not change."""
@@ -141,10 +145,6 @@ class Reader:
     def rows_in(self, projects: Iterable[str]) -> set[int]:
         """The rows of these projects, and those of no project."""
         return set(self._column(f"SELECT row FROM memories WHERE {_OF_PROJECTS}", projects))
-
-    def count_in(self, projects: Iterable[str], most: int) -> int:
-        query = f"SELECT count(*) FROM (SELECT 1 FROM memories WHERE project IN {CHOSEN} LIMIT ?)"
-        return int(self._column(query, projects, most)[0])
 
     def counts(self) -> dict[Place, int]:
         return {place: count for place, count in self._counts() if self._admits(place)}
@@ -184,13 +184,18 @@ class Reader:
     def count_matching(self, expression: str) -> int:
         return int(self._column("SELECT count(*) FROM fts WHERE fts MATCH ?", expression)[0])
 
-    def best(self, expression: str, limit: int, projects: list[str] | None) -> list[int]:
-        """The best rows by BM25; with `projects`, among theirs and those of no project."""
-        query, order = "SELECT rowid FROM fts WHERE fts MATCH ?", f"ORDER BY {_BM25} LIMIT {limit}"
-        if not projects:
-            return self._column(f"{query} {order}", expression)
-        within = f"AND +rowid IN (SELECT row FROM memories WHERE {_OF_PROJECTS})"
-        return self._column(f"{query} {within} {order}", expression, projects)
+    def best(self, expression: str, limit: int, project: str | None) -> list[int]:
+        """The best rows by BM25 among a project's, and those for groups and for everywhere."""
+        return self._best(
+            expression, limit, "m.project IS ? OR m.scope = 'everywhere' OR m.for_group", project
+        )
+
+    def best_lessons(self, expression: str, limit: int, projects: list[str]) -> list[int]:
+        return (
+            self._best(expression, limit, f"m.is_lesson AND m.project IN {CHOSEN}", projects)
+            if projects
+            else []
+        )
 
     def containing(self, text: str) -> set[int]:
         """A scan, for symbols that the full-text index does not hold."""
@@ -232,6 +237,13 @@ class Reader:
         finally:
             sql.execute("DROP TABLE temp.texts")
 
+    def _best(self, expression: str, limit: int, condition: str, value: object) -> list[int]:
+        query = (
+            "SELECT fts.rowid FROM fts CROSS JOIN memories m ON m.row = fts.rowid"
+            f" WHERE fts MATCH ? AND ({condition}) ORDER BY {_BM25} LIMIT {limit}"
+        )
+        return self._column(query, expression, value)
+
     def _counts(self, rows: Collection[int] | None = None) -> Iterator[tuple[Place, int]]:
         where, values = ("", ()) if rows is None else (f"WHERE row IN {CHOSEN}", (rows,))
         query = (
@@ -263,4 +275,6 @@ class Reader:
 @lru_cache(maxsize=10_000)
 def _place(fields: str) -> Place:
     place = Place(*json.loads(fields))
-    return place._replace(team=bool(place.team), for_group=bool(place.for_group))
+    return place._replace(
+        team=bool(place.team), for_group=bool(place.for_group), is_lesson=bool(place.is_lesson)
+    )

@@ -2,13 +2,21 @@
 
 from crossmem.core.memory import FRONT_MATTER
 
-VERSION = 6
+VERSION = 7
 
 TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
 
 # The fields of `Memory` that each table has as columns.
 MEMORY_FIELDS = ("id", "hash", "managed", "importance", "updated")
-CONTENT_FIELDS = ("title", "section", "summary", "end_line", "text", *FRONT_MATTER.values())
+CONTENT_FIELDS = (
+    "title",
+    "section",
+    "summary",
+    "end_line",
+    "is_piece",
+    "text",
+    *FRONT_MATTER.values(),
+)
 
 TABLES = f"""
 CREATE TABLE folders (
@@ -51,10 +59,10 @@ CREATE TABLE memories (
     candidates TEXT NOT NULL,
     for_group INTEGER NOT NULL,
     moved_from TEXT NOT NULL,
+    is_lesson INTEGER NOT NULL,
     managed INTEGER NOT NULL,
     importance INTEGER NOT NULL,
     updated REAL NOT NULL,
-    portable INTEGER NOT NULL,  -- a lesson that may hold in other projects
     points_to TEXT NOT NULL,
     fingerprint TEXT NOT NULL  -- what its vectors are cached under
 );
@@ -64,13 +72,13 @@ CREATE INDEX memories_by_hash ON memories (hash);
 CREATE INDEX memories_by_fingerprint ON memories (fingerprint);
 CREATE INDEX memories_by_project ON memories (project, scope);
 CREATE INDEX memories_for_groups ON memories (project) WHERE for_group;
-CREATE INDEX portable_memories ON memories (importance, updated) WHERE portable;
 CREATE TABLE contents (
     row INTEGER PRIMARY KEY,
     title TEXT NOT NULL,
     section TEXT NOT NULL,
     summary TEXT NOT NULL,
     end_line INTEGER,
+    is_piece INTEGER NOT NULL,
     {", ".join(f"{field} TEXT NOT NULL" for field in FRONT_MATTER.values())},
     head TEXT NOT NULL,  -- title, description and keywords
     extra TEXT NOT NULL,  -- words that the tokenizer would not find in the text

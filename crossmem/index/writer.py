@@ -42,7 +42,6 @@ class Searchable(NamedTuple):
     memory: Memory
     head: str
     extra: str
-    portable: bool
     points_to: str
     links: list[str]  # the ids and names that `Reader.linking_to` finds it by
 
@@ -205,11 +204,8 @@ class Writer:
         narrow, wide = attrgetter(*MEMORY_FIELDS), attrgetter(*CONTENT_FIELDS)
         self._insert(
             "memories",
-            ("row", "file", "portable", "points_to", "fingerprint", *Place._fields, *MEMORY_FIELDS),
-            (
-                (r, f, s.portable, s.points_to, m.fingerprint, *m.place, *narrow(m))
-                for r, f, s, m in rows
-            ),
+            ("row", "file", "points_to", "fingerprint", *Place._fields, *MEMORY_FIELDS),
+            ((r, f, s.points_to, m.fingerprint, *m.place, *narrow(m)) for r, f, s, m in rows),
         )
         self._insert(
             "contents",

@@ -8,19 +8,25 @@ from crossmem.core.files import is_inside, write_cache
 from crossmem.core.state import PURGES, STORES
 from crossmem.hosts import HOSTS
 from crossmem.index.writer import Writer
+from crossmem.indexing import subfolders
 from crossmem.indexing.driver import Progress, Refresh, Report
 from crossmem.indexing.resources import Resources
 from crossmem.indexing.sources import Scan, Source, all_ingesters, concerns, store_ingesters
+from crossmem.projects.repository import Checkout
 from crossmem.stores.store import Store
 
 
 class Indexer:
-    def __init__(self, resources: Resources, project: str | None) -> None:
-        self._resources, self._project = resources, project
+    def __init__(
+        self, resources: Resources, project: str | None, checkout: Checkout | None
+    ) -> None:
+        self._resources, self._project, self._checkout = resources, project, checkout
         self._database, self._writer = resources.database, Writer(resources.database)
 
     def refresh(self, progress: Progress | None = None, seconds: float = math.inf) -> Report:
         """Index what has changed, the caller's project first, for at most about `seconds`."""
+        if self._checkout and self._checkout.root in self._resources.registry.checkouts:
+            self.find_instructions(self._checkout, self._resources.machine.cwd, seconds == math.inf)
         refresh = Refresh(self._resources, self._project, seconds, progress)
         report = refresh.run(refresh.all_sources)
         machine, purges = self._resources.machine, self._writer.purges()
@@ -34,6 +40,10 @@ class Indexer:
                     erasing.erase(self._resources)
                 write_cache(machine.state_path(PURGES), {"done": sorted(purges)})
         return report
+
+    def find_instructions(self, checkout: Checkout, cwd: str, everywhere: bool) -> bool:
+        """Those in subfolders. Returns whether there are new ones to read."""
+        return subfolders.look(self._resources.machine, checkout, cwd, everywhere=everywhere)
 
     def refresh_project(self, project: str | None, seconds: float = math.inf) -> Report:
         refresh = Refresh(self._resources, self._project, seconds)

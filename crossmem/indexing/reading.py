@@ -1,8 +1,10 @@
 """Turning one changed file into what the index stores: masked, placed, and given ids."""
 
 import os
+import posixpath
 import re
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -31,14 +33,12 @@ from crossmem.ingesters.notes import read_document
 from crossmem.ingesters.protocol import Annotation, Item
 from crossmem.projects.addresses import is_remote
 from crossmem.stores.ingester import SEPARATOR, project_keys
-from crossmem.text import markdown, secrets, words
+from crossmem.text import lessons, markdown, secrets, words
 from crossmem.text.secrets import release_0_1
 
 _SECOND = 1_000_000_000
 _CLOCK_TICK = 11_000_000
 _LONGEST_LABEL = 500
-_CODE_LIKE = r"[`/\\(){}_#@]|\d|[a-z][A-Z]|\w\.\w"
-_PATH_LIKE = r"[/\\][\w.()-]{1,80}[/\\]\w"
 
 
 class FileReader:
@@ -207,6 +207,7 @@ class FileReader:
             hash=text_hash,
             importance=overrides.importance_in(record.details, DEFAULT_IMPORTANCE),
             end_line=record.line or None,
+            is_piece=record.is_piece,
             managed=own_id is not None,
             **fields,
         )
@@ -224,7 +225,7 @@ class FileReader:
         ]
         if memory.kind == "entity":
             links.append(words.fold(memory.title))
-        return Searchable(memory, head, extra, _is_portable(memory), record.points_to, links)
+        return Searchable(_classified(memory), head, extra, record.points_to, links)
 
     @cached_property
     def _hidden(self) -> set[str]:
@@ -237,6 +238,8 @@ def _marks(applied: list[Override]) -> list[tuple[str, str]]:
 
 def _items(source: Source, file: File) -> list[Item]:
     items = list(source.ingester.read(file))
+    if file.name == "MEMORY.md" and not source.store:
+        items += _listed(file)
     if source.is_global and source.folder.only and "@" in file.text:
         # A file that is read as notes may have been imported, and import others in its turn.
         items += (i for i in read_document(file) if isinstance(i, Annotation) and i not in items)
@@ -261,14 +264,17 @@ def _wait_for_next_tick(status: os.stat_result) -> bool:
     return True
 
 
-def _is_portable(memory: Memory) -> bool:
-    """Whether a note is on how the user likes to work, rather than on one project's code."""
-    if memory.place.scope != "project" or memory.place.is_doc:
-        return False
-    if memory.importance > DEFAULT_IMPORTANCE:
-        return True
-    if memory.note_type not in ("feedback", "user") or len(memory.summary) < 30:
-        return False
-    name = os.path.basename(memory.place.project or "")
-    is_specific = re.search(_CODE_LIKE, memory.summary) or re.search(_PATH_LIKE, memory.text)
-    return not is_specific and name not in memory.summary.lower()
+def _classified(memory: Memory) -> Memory:
+    """What Codex lists under the user's preferences is what Claude Code calls feedback."""
+    kind = "feedback" if "preferences" in memory.section.lower() else memory.note_type
+    can_cross = memory.place.project and memory.kind == "note" and not memory.condition
+    if can_cross and lessons.is_lesson(kind, memory.title, memory.summary, memory.text):
+        return memory._replace(place=memory.place._replace(is_lesson=True))
+    return memory
+
+
+def _listed(file: File) -> Iterator[Annotation]:
+    """The files that an index names, each after the number of its line."""
+    for number, line in enumerate(file.text.split("\n"), 1):
+        for name in re.findall(r"[^\s()\[\]`*]{1,200}\.md\b", line[:2000]) if ".md" in line else ():
+            yield Annotation("listed", f"{number} {posixpath.normpath(name)}")

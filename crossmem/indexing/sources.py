@@ -8,6 +8,7 @@ from crossmem.core.errors import EXPECTED, describe
 from crossmem.hosts import HOST_INGESTERS, HOST_SOURCES, HOSTS
 from crossmem.hosts.claude import RelocatedMemory
 from crossmem.index.writer import FolderState
+from crossmem.indexing import subfolders
 from crossmem.indexing.resources import Resources
 from crossmem.ingesters import Folder, Ingester, plugins
 from crossmem.ingesters.configured import ConfiguredSource
@@ -75,9 +76,8 @@ def store_ingesters(resources: Resources) -> list[Ingester]:
 
 
 def all_ingesters(resources: Resources, *, discover: bool) -> list[Ingester]:
-    visited = [
-        path for path, sighting in resources.registry.checkouts.items() if sighting["visited"]
-    ]
+    nested, checkouts = subfolders.known(resources.machine), resources.registry.checkouts
+    visited = {root: nested.get(root, []) for root, seen in checkouts.items() if seen["visited"]}
     built_in: list[Ingester] = [
         *store_ingesters(resources),
         Docs(visited, (name for host in HOSTS.values() for name in host.documents)),

@@ -2,54 +2,60 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from crossmem.core.machine import Machine
-from crossmem.core.memory import DOC
+from crossmem.core.memory import DOC, subfolder_of
 from crossmem.ingesters.notes import read_document, read_notes
 from crossmem.ingesters.protocol import Annotation, File, Folder, Item
 
 _AGENTS_NOTES = ("memory-bank/", ".serena/memories/", ".kiro/steering/")  # Cline, Serena, Kiro
 _DOCUMENTS = ("CONTRIBUTING.md", ".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md", "README.md")
 
-# Each manifest: the words that it implies, and a pattern for the dependencies that it names.
+# Each manifest: the tools that it implies, and a pattern for the dependencies that it names. A
+# language is left out, as sharing one says little.
 _MANIFESTS = {
-    "package.json": (
-        "javascript npm",
-        r'"(?:@[\w-]+/)?([\w.-]+)": ?"(?:[\^~<>=*\d]|latest|workspace)',
-    ),
-    "tsconfig.json": ("typescript", ""),
-    "deno.json": ("deno typescript", ""),
+    "package.json": ("", r'"(?:@[\w-]+/)?([\w.-]+)": ?"(?:[\^~<>=*\d]|latest|workspace)'),
+    "deno.json": ("deno", ""),
     "bunfig.toml": ("bun", ""),
     "pyproject.toml": (
-        "python",
+        "",
         r'(?m)(?:^ +|\[|, )"([A-Za-z][\w.-]+)[\[<>=~! "]|^\[tool\.(\w+)|^([\w-]+) = "[\^~]',
     ),
-    "requirements.txt": ("python", r"(?m)^([A-Za-z][\w.-]+)"),
-    "go.mod": ("golang", r"(?m)/([\w-]{3,60})(?:/v\d+)? v[\w.+-]+$"),
-    "cargo.toml": ("rust cargo", r'(?m)^([\w-]+) ?= ?(?:"[\^~\d]|\{)'),
-    "gemfile": ("ruby", r"""gem ["']([\w-]+)"""),
-    "composer.json": ("php", r'/([\w.-]{1,60})": ?"'),
-    "pom.xml": ("java maven", r"<artifactId>([\w.-]+)<"),
-    "build.gradle": ("java gradle", r":([\w-]{1,60}):\d"),
-    "build.gradle.kts": ("kotlin gradle", r":([\w-]{1,60}):\d"),
+    "requirements.txt": ("", r"(?m)^([A-Za-z][\w.-]+)"),
+    "go.mod": ("", r"(?m)/([\w-]{3,60})(?:/v\d+)? v[\w.+-]+$"),
+    "cargo.toml": ("", r'(?m)^([\w-]+) ?= ?(?:"[\^~\d]|\{)'),
+    "gemfile": ("", r"""gem ["']([\w-]+)"""),
+    "composer.json": ("", r'/([\w.-]{1,60})": ?"'),
+    "pom.xml": ("maven", r"<artifactId>([\w.-]+)<"),
+    "build.gradle": ("gradle", r":([\w-]{1,60}):\d"),
+    "build.gradle.kts": ("gradle", r":([\w-]{1,60}):\d"),
     "global.json": ("dotnet nuget", ""),
-    "package.swift": ("swift", ""),
-    "pubspec.yaml": ("dart flutter", ""),
-    "mix.exs": ("elixir", r"\{:(\w+),"),
+    "pubspec.yaml": ("flutter", ""),
+    "mix.exs": ("", r"\{:(\w+),"),
     "cmakelists.txt": ("cmake", r"find_package\((\w+)"),
     "dockerfile": ("docker", ""),
-    "chart.yaml": ("helm kubernetes", ""),
+    "chart.yaml": ("helm", ""),
     "main.tf": ("terraform", ""),
 }
-_NOT_DEPENDENCIES = {"version", "edition", "resolver", "rust-version", "name", "node", "types"}
-_MOST_DEPENDENCIES = 40
+_NOT_DEPENDENCIES = {
+    "version",
+    "edition",
+    "resolver",
+    "rust-version",
+    "name",
+    "node",
+    "types",
+    "python",
+}
+_MOST_DEPENDENCIES = 60
 
 
 class Docs:
     name = DOC
 
-    def __init__(self, checkouts: Iterable[str], hosts_files: Iterable[str]) -> None:
+    def __init__(self, checkouts: Mapping[str, Iterable[str]], hosts_files: Iterable[str]) -> None:
+        """Each checkout comes with the instruction files of its subfolders."""
         self._checkouts = checkouts
         self._files = (*hosts_files, *_AGENTS_NOTES, *_DOCUMENTS, *_MANIFESTS)
 
@@ -57,11 +63,14 @@ class Docs:
         return self._checkouts
 
     def folders(self, root: str, machine: Machine) -> Iterable[Folder]:
-        return [Folder(root, "project", project=root, only=self._files, confined=True)]
+        only = (*self._files, *self._checkouts[root])
+        return [Folder(root, "project", project=root, only=only, confined=True)]
 
     def read(self, file: File) -> Iterable[Item]:
         if file.name.lower() in _MANIFESTS:
             return _traits(file)
+        if subfolder_of(file.name):  # what it imports would be taken to hold for the whole project
+            return (item for item in read_document(file) if not isinstance(item, Annotation))
         return (
             read_notes(file)
             if "/agent-memory" in os.path.dirname(file.name)

@@ -15,8 +15,10 @@ SAVED_FACTS = "gemini added memories"  # a heading over unrelated facts, in any 
 _SECTION_CHARACTERS = 4000
 _POINTER = r"\[([^\[\]\n]{1,300})\]\(([^()\s:]{1,300}\.md)(?:#[^()\s]{0,100})?\)"
 _STOCK_SENTENCE = r"This file provides guidance to [^\n]{0,200}?repository\."
-# Front matter that tells a host when to load a rule file.
-CONDITIONS = ("paths", "applyTo", "alwaysApply")
+_MODES = {
+    **dict.fromkeys(("true", "always", "always_on"), "true"),
+    **dict.fromkeys(("false", "manual", "auto", "model_decision"), "false"),
+}
 _LAST_DATE = 4_102_444_800
 
 
@@ -87,7 +89,7 @@ def _fact(file: File, document: "Document") -> Iterator[Record]:
             updated=parse_time(fields.get("modified")),
             identity=body,
             keywords=title_from_name(file.name),
-            details={key: fields[key] for key in ("type", *CONDITIONS) if fields.get(key)},
+            details={"type": fields.get("type", ""), **_conditions(document)},
         )
 
 
@@ -107,7 +109,22 @@ def _described(file: File, document: "Document", items: list[Item]) -> Iterator[
 
 
 def _conditions(document: "Document") -> dict[str, str]:
-    return {key: document.fields[key] for key in CONDITIONS if document.fields.get(key)}
+    """When a rule holds, from Claude Code's, Copilot's, Cursor's, Windsurf's or Kiro's keys."""
+    fields = {key.lower(): value for key, value in document.fields.items()}
+    paths = fields.get("paths") or fields.get("globs") or fields.get("filematchpattern", "")
+    mode = fields.get("alwaysapply") or fields.get("trigger") or fields.get("inclusion", "")
+    found = {
+        "paths": _globs(paths),
+        "applyTo": _globs(fields.get("applyto", "")),
+        "alwaysApply": _MODES.get(mode.partition("#")[0].strip().lower(), ""),
+    }
+    return {key: value for key, value in found.items() if value}
+
+
+def _globs(value: str) -> str:
+    """A YAML list in either style, or a text with commas, as `a, b`."""
+    items = re.split(r"(?:^|\s)- |,(?![^{}]*\})", re.sub(r"^\[(.*)\]$", r"\1", value[:2000]))
+    return ", ".join(filter(None, (item.strip(" \"'") for item in items)))
 
 
 def _letters(text: str) -> str:
@@ -168,12 +185,13 @@ def _records(file: File, section: "Section", bullets: bool, pointers: bool) -> I
                 yield base._replace(text=text, line=block.end_line)
         else:
             prose.append(block)
-    for text, line in _chunks(prose):
+    chunks = list(_chunks(prose))
+    for text, line in chunks:
         # "Supported" under "Linux" is not the same fact as "Supported" under "macOS".
         identity = (
             f"{title} {text}" if headings and len(markdown.without_layout(text)) < 16 else text
         )
-        yield base._replace(text=text, line=line, identity=identity)
+        yield base._replace(text=text, line=line, identity=identity, is_piece=len(chunks) > 1)
 
 
 def _item_text(block: "Block") -> str:

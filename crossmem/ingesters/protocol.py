@@ -49,6 +49,7 @@ class Record(NamedTuple):
     points_to: str = ""  # the file that it only summarises, and gives way to
     written_in: tuple[str, str] | None = None  # in a file for many projects: a block, and its path
     details: Mapping[str, str] = MappingProxyType({})
+    is_piece: bool = False  # of a section that was too long for one record
     is_global: bool = (
         False  # in a file for many projects: for everywhere, unless it names a project
     )
@@ -57,7 +58,8 @@ class Record(NamedTuple):
 class Annotation(NamedTuple):
     """What a file says that is no memory."""
 
-    kind: Literal["import", "trait"]  # another file to read; a language or dependency
+    # Another file to read; a tool or dependency; a file that an index names.
+    kind: Literal["import", "trait", "listed"]
     value: str
 
 

@@ -1,4 +1,4 @@
-"""Asking git and ssh what a repository's remotes are. The registry caches the answer."""
+"""Asking git and ssh about a repository, above all its remotes. The answers are cached."""
 
 import os
 import re
@@ -62,6 +62,24 @@ def worktree_of(git_folder: str, machine: Machine) -> str | None:
         relative = _git(git_folder, machine, "config", "core.worktree").strip()
         return os.path.normpath(os.path.join(git_folder, relative))
     return None
+
+
+def files_called(names: Sequence[str], root: str, machine: Machine) -> list[str]:
+    """The files with one of these names in a checkout's subfolders, unless they are ignored."""
+    command = [
+        "git",
+        "-C",
+        root,
+        "-c",
+        "core.fsmonitor=false",
+        "ls-files",
+        "-coz",
+        "--exclude-standard",
+    ]
+    with suppress(OSError, subprocess.SubprocessError):
+        listed = _run([*command, "--", *(f":(icase)*/{name}" for name in names)], machine).stdout
+        return os.fsdecode(listed).split("\0")[:-1]
+    return []
 
 
 def _is_mirror(spellings: Sequence[str]) -> bool:

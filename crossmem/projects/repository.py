@@ -48,6 +48,17 @@ def find(folder: str, home: str) -> Checkout | None:
     return Checkout(start, start) if start != current and os.path.isdir(start) else None
 
 
+def folders_down_to(folder: str, checkout: Checkout | None) -> list[str]:
+    """The checkout's root, and each folder from there to `folder` if that is inside it."""
+    if checkout is None:
+        return []
+    folder, below = os.path.realpath(folder), []
+    while folder.startswith(checkout.root + os.sep):
+        below.append(folder)
+        folder = os.path.dirname(folder)
+    return [checkout.root, *reversed(below)]
+
+
 def is_in_submodule_store(path: str) -> bool:
     above, found, _ = path.replace(os.sep, "/").rpartition("/modules/")
     return bool(found) and "/.git/" in f"{above}/"

@@ -55,7 +55,8 @@ class StoreIngester:
             for item in read_notes(file):
                 if isinstance(item, Record):
                     yield item._replace(
-                        details=details, section=item.section or fields.get("section", "")
+                        details={**item.details, **details},
+                        section=item.section or fields.get("section", ""),
                     )
 
 

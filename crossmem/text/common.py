@@ -33,6 +33,14 @@ def is_common(word: str) -> bool:
     )
 
 
+def is_english(word: str) -> bool:
+    return is_common(word) or f" {word} " in _spaced("english_words.txt")
+
+
+def is_tool(word: str) -> bool:
+    return f" {word} " in _spaced("tool_names.txt")
+
+
 def is_distinctive(name: str) -> bool:
     """Whether a project's name, in lower case, is no ordinary word and no well-known tool."""
     if len(name) < _SHORTEST_NAME or is_common(name):

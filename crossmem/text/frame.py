@@ -13,7 +13,11 @@ _OPENS = (
     r"(?:<|&lt;)(?:crossmem-memory|claude-mem-context)(?:>|&gt;)|<!-- crossmem:(?!end)[^>]{0,200}>"
 )
 _CLOSES = r"(?:<|&lt;)/(?:crossmem-memory|claude-mem-context)(?:>|&gt;)|<!-- crossmem:end -->"
-_ENTRY = rf"(?m)^- \[{MADE_ID_PATTERN}\] .*, \d{{4}}-\d\d-\d\d[^()\n]{{0,80}}\)$(?:\n  .*)*+"
+# An id may spell a word, so an entry is known by a digit in its id, or else by its date.
+_ENTRY = (
+    rf"(?m)^- \[(?=\w{{0,9}}\d|.*, \d{{4}}-\d\d-\d\d[^()\n]{{0,80}}\)$){MADE_ID_PATTERN}\] .*"
+    r"(?:\n  .*)*+"
+)
 _FRAME_TAG = r"(?i)(?:<|&lt;)(?=[\s/!-]{0,9}(?:crossmem|system-reminder|hook_context))"
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
 

@@ -1,12 +1,25 @@
-"""Knowing a text's sentences again, by their hashes, in a later version of it."""
+"""Sentences: knowing them again by their hashes, and cutting a text between them."""
 
 import re
 from collections.abc import Collection
 
+from crossmem.core import limits
 from crossmem.core.memory import hash_text
+from crossmem.text import words
 
 _SENTENCE = r"(?:[^\n.!?。！？]|[.!?](?![\s]|$))++[.!?。！？]*[ \t]*"
 _MARK_LENGTH = 8
+_SENTENCE_END = r"(?<!e\.g)(?<!i\.e)(?<!\d)[.!?](?:\*\*)?(?=\s)|[。！？]|\n(?=\n|[-*] )"
+_NEARBY = 400
+_TAKES_BACK = (
+    r"(?i)\W{0,9}(?:but|however|unless|except|exception|only|yet|though|although|otherwise|instead"
+    r"|not|no longer|that said|update|correction|aber|außer|mais|sauf|pero|salvo|но|однако|кроме)\b"
+    r"|\W{0,9}(?:ただし|しかし|但|不过|除非|하지만)"
+)
+_QUALIFIES = (
+    r"(?i)\b(?:but|unless|except|only|not|never|no|if|when|until|once|after|before|provided|without"
+    r"|forbidden|banned|wrong|nicht|aber|außer|nur|mais|sauf|pero|но|не)\b|n['’]t\b|ない|禁止|但|不"
+)
 
 
 def marks(text: str) -> set[str]:
@@ -28,3 +41,37 @@ def _mark(sentence: str) -> str:
     text = re.sub(r"^\s*(?:[-*+]\s+)?", "", sentence).rstrip(" \t\r.。")
     is_text = re.search(r"\w", text) and not text.startswith(("```", "~~~"))
     return hash_text(text)[:_MARK_LENGTH] if is_text else ""
+
+
+def leading(text: str, size: int) -> str:
+    """The most whole sentences that fit in `size` bytes, and that the next does not take back."""
+    if limits.size(text[: size + 1]) <= size:
+        return text
+    ends = (found.end() for found in re.finditer(_SENTENCE_END, text[: size + 1]))
+    for end in reversed(list(ends)):
+        kept, following = text[:end].rstrip(), text[end : end + _NEARBY]
+        is_open = kept.endswith(":") or kept.count("```") % 2
+        if limits.size(kept) <= size and not is_open and not _takes_back(following):
+            return kept
+    return ""
+
+
+def opening(text: str, size: int) -> str:
+    """A text on one line of about `size` bytes: its start or, if that could mislead, its topic."""
+    line = " ".join(text[: size + _NEARBY].split())
+    if limits.size(line) <= size and len(text) <= size + _NEARBY:
+        return line
+    if whole := leading(line, size):
+        return f"{whole} …"
+    start = limits.clip(line, size)
+    rest, _, following = line[len(start) - 1 :].partition(". ")
+    if not re.search(_QUALIFIES, rest) and not _takes_back(following):
+        return start
+    topic = ", ".join(
+        dict.fromkeys(w for w in words.split(line[:size]) if w.lower() not in words.STOP_WORDS)
+    )
+    return limits.clip(f"On {topic}…", size)
+
+
+def _takes_back(following: str) -> bool:
+    return bool(re.match(_TAKES_BACK, following))

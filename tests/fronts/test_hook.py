@@ -28,7 +28,7 @@ TEXT = "Arrows → emoji 🚀 and 茶叶 pass."
     ],
 )
 def test_one_object_of_the_hosts_shape_under_10000_bytes(home, repo, host, env, keys):
-    home.config("[recall]\nbudget = 50000\n")
+    home.config("[recall]\nbudget = 50000\nannounce = false\n")
     for number in range(60):
         home.claude_note(repo, f"{number} " + '"茶"\n' * 90, f"n{number}")
 
@@ -146,3 +146,19 @@ def test_codexs_consolidation_agent_is_given_nothing(home):
     (folder := home / ".codex/memories").mkdir(parents=True)
 
     assert home.start("codex", folder) == ""
+
+
+def test_the_user_is_told_in_one_line_what_was_recalled(home, repo):
+    home.claude_note(repo, "Zanzibar tokens expire daily.", "tokens")
+    start, prompt = {"cwd": str(repo)}, {"cwd": str(repo), "prompt": "Do zanzibar tokens expire?"}
+
+    for host in ("claude", "gemini", "codex"):
+        assert json.loads(home.event(host, start))["systemMessage"].startswith(
+            "crossmem recalled 1"
+        )
+        assert json.loads(home.event(host, prompt))["systemMessage"] == "crossmem recalled: tokens"
+    progress, reply = home.event("copilot", start, COPILOT_CLI="1").splitlines()
+    assert (json.loads(progress)["type"], list(json.loads(reply))) == (
+        "progress",
+        ["additionalContext"],
+    )

@@ -19,7 +19,7 @@ def shop(home):
 
 
 def test_a_siblings_note_arrives_with_its_id(home, repo, shop):
-    assert f"[{home.search('redis')[0]['id']}] {NOTE}" in home.prompt(repo, QUESTION)
+    assert f"[{home.search('redis')[0]['id']}] shop: {NOTE}" in home.prompt(repo, QUESTION)
 
 
 @pytest.mark.parametrize(
@@ -52,21 +52,57 @@ def test_crossmems_own_text_is_not_reacted_to(home, repo, shop):
 
 
 def test_at_most_three_memories_and_500_tokens(home, repo):
-    for number in range(6):
-        home.claude_note(repo, f"{NOTE} {'詳細' * 150} {number}", f"n{number}")
+    for number in range(5):
+        home.claude_note(repo, f"{NOTE} {'詳細。' * 90} {number}", f"n{number}", description=NOTE)
 
-    given = home.prompt(repo, QUESTION + " pad" * 5000)
+    given = home.prompt(repo, QUESTION + " please" * 5000)
 
     assert given.count("\n- [") == 3
     assert limits.tokens(limits.size(given)) <= 500
 
 
-def test_the_passage_that_matched_is_shown_from_a_long_note(home, repo):
-    home.claude_note(
-        repo, "Background that is of no use here.\n" * 90 + NOTE, description="Operations"
-    )
+def test_a_long_note_comes_again_for_another_passage_but_not_for_the_same(home, repo):
+    filler = "Background that is of no use here.\n\n" * 50
+    facts = ["Zanzibar tokens expire at midnight.", "The quetzal queue drops duplicate invoices."]
+    home.claude_note(repo, f"{filler}{facts[0]}\n\n{filler}{facts[1]}", description="Operations")
+    prompts = ["When do zanzibar tokens expire?", "Does the quetzal queue drop duplicate invoices?"]
 
-    assert NOTE in home.prompt(repo, QUESTION)
+    given = [home.prompt(repo, prompt, session_id="a") for prompt in prompts * 2]
+
+    assert (facts[0] in given[0], facts[1] in given[1], given[2:]) == (True, True, ["", ""])
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        f"<task-notification><summary>{QUESTION}</summary></task-notification>",
+        f"<ide_selection>{NOTE}</ide_selection> thanks",
+        f"This session is being continued from a previous conversation. {QUESTION}",
+        "ちょっと待ってください",
+        "das ist auch nicht richtig",
+        "подожди, это неправильно",
+        "好的，请继续",
+    ],
+)
+def test_silence_on_machine_text_and_on_filler(home, repo, prompt):
+    home.claude_note(repo, NOTE)
+    for number, text in enumerate(
+        (
+            "デプロイの後はちょっと待ってください。",
+            "Das Datum im Export ist auch nicht richtig.",
+            "Подожди сборку, иначе это неправильно.",
+            "部署好的时候，请继续检查日志。",
+        )
+    ):
+        home.claude_note(repo, text, f"n{number}")
+
+    assert home.prompt(repo, prompt) == ""
+
+
+def test_a_question_in_another_language_is_helped(home, repo):
+    home.claude_note(repo, "請求書の消費税は切り捨てで計算する。")
+
+    assert "切り捨て" in home.prompt(repo, "請求書の消費税はどう計算しますか？")
 
 
 def test_only_the_current_project_is_refreshed_and_no_prompt_is_stored(home, repo, shop):

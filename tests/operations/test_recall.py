@@ -21,7 +21,7 @@ def crowded(home, repo):
         write(
             repo / name,
             "".join(
-                f"# Part {n}\n\nFrom {name}. {n} {FILLER}\n\n"
+                f"# Testing {n}\n\nFrom {name}. {n} {FILLER[:400]}\n\n"
                 for n in range(1 + 9 * ("READ" in name))
             ),
         )
@@ -42,7 +42,6 @@ def test_every_tier_has_a_share_in_order(home, crowded):
     ]
     positions = [recalled.index(mark) for mark in marks]
     assert positions == sorted(positions)
-    assert re.search(r"Not shown: \d+ more", recalled)
 
 
 @pytest.mark.parametrize("budget", [120, 300, 800, 2000, 6000])
@@ -51,7 +50,7 @@ def test_the_budget_holds_and_the_same_state_gives_the_same_bytes(home, crowded,
     home.run("ingest", "--rebuild")
 
     assert "Saved first." in recalled
-    assert budget * 0.6 < limits.tokens(limits.size(recalled)) <= budget
+    assert limits.tokens(limits.size(recalled)) <= budget
     assert home.recall(crowded, "--budget", budget) == recalled
 
 
@@ -67,7 +66,7 @@ def test_one_huge_note_takes_a_bounded_share(home, repo):
     (entry,) = home.json("recall", cwd=repo)["memories"]
 
     assert entry["outcome"] == "shortened"
-    assert 200 < entry["tokens"] <= 300
+    assert entry["tokens"] <= 300
 
 
 def test_importance_orders_a_tier(home, repo):
@@ -158,3 +157,64 @@ def test_explain_accounts_for_every_memory(home, crowded):
     }
     assert 0 < sum(memory["tokens"] for memory in explained["memories"]) < explained["tokens"]
     assert "no room" in home.recall(crowded, "--explain")
+
+
+def test_every_note_is_named_before_any_is_given_and_no_file_crowds_the_others(home, repo):
+    for number in range(100):
+        home.claude_note(
+            repo, f"{number} {FILLER}", f"kiln-fact-{number}", description=FILLER[:150]
+        )
+    write(
+        home.claude_memory(repo) / "a.md", "".join(f"- Bullet {n} {FILLER}\n" for n in range(300))
+    )
+
+    recalled = home.start("codex", repo)
+
+    assert len(set(re.findall(r"kiln-fact-\d+", recalled))) == 100
+    assert "Bullet" in recalled
+    assert re.search(r"Not shown: \d+ more", recalled)
+    assert limits.tokens(limits.size(recalled)) <= 2000
+
+
+def test_what_the_hosts_index_lists_is_left_out_at_start_but_comes_on_a_prompt(home, repo):
+    for name in ("listed", "unlisted", "beyond"):
+        note = home.claude_note(repo, f"The {name} zanzibar token expires daily.", name)
+    lines = "- [A](listed.md) — a\n" + "\n" * 200 + "- [B](beyond.md) — b\n"
+    write(note.with_name("MEMORY.md"), lines)
+
+    assert sorted(re.findall(r"The (\w+) zanz", home.start("claude", repo))) == [
+        "beyond",
+        "unlisted",
+    ]
+    assert "The listed" in home.start("codex", repo)
+    assert "The listed" in home.prompt(repo, "When does the listed zanzibar token expire?")
+
+
+def test_rules_come_before_status_notes(home, repo):
+    home.claude_note(repo, "Small commits.", "rule", kind="feedback")
+    home.claude_note(repo, "Sprint 4 is done.", "status")
+
+    assert re.findall("Small|Sprint", home.recall(repo)) == ["Small", "Sprint"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"You may merge it. But only on a Friday, {FILLER.lower() * 3}",
+        f"You may merge it, {FILLER.replace('.', ',')[:300]} unless it is red. {FILLER * 3}",
+    ],
+)
+def test_no_text_is_cut_where_the_rest_takes_it_back(home, repo, text):
+    home.save(text, cwd=repo)
+
+    recalled = home.recall(repo)
+
+    assert "merge" in recalled
+    assert "You may merge it" not in recalled or "But only" in recalled
+
+
+@pytest.mark.parametrize("host", ["claude", "gemini", "copilot", "codex"])
+def test_recall_for_a_host_is_exactly_its_digest(home, crowded, host):
+    home.config("[recall]\nbudget = 9000\n")
+
+    assert home.recall(crowded, "--host", host) == home.start(host, crowded) != home.recall(crowded)

@@ -41,7 +41,7 @@ def fact(text, name="note", description="", kind="project"):
 
 def context_of(reply):
     """The text in a hook's reply, whichever host's shape it has."""
-    found = json.loads(reply) if reply else {}
+    found = json.loads(reply.splitlines()[-1]) if reply else {}
     found = found.get("hookSpecificOutput", found)
     return found.get("additionalContext") or found.get("additional_context", "")
 

@@ -35,7 +35,13 @@ SECTIONS = {
         "restore": "editing",
         "link": "entities",
     },
-    "Look over": {"review": "review", "graph": "graph", "projects": "projects", "stats": "reading"},
+    "Look over": {
+        "review": "review",
+        "graph": "graph",
+        "projects": "projects",
+        "stats": "usage",
+        "log": "usage",
+    },
     "Share": {"store": "stores", "promote": "editing", "export": "transfer", "import": "transfer"},
     "Seldom needed": {
         "ingest": "indexing",

@@ -16,7 +16,7 @@ from crossmem.core.machine import Machine
 from crossmem.core.memory import EVERYWHERE, Memory
 from crossmem.fronts.cli import output
 from crossmem.fronts.cli.output import Piece, Styled
-from crossmem.operations.recall.entries import origin
+from crossmem.operations.recall.entries import origin, prefix
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -86,7 +86,8 @@ def run(work: Callable[Concatenate[Caller, P], T], *args: P.args, **kwargs: P.kw
 
 
 def run_as_is(work: Callable[Concatenate[Caller, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-    with opened(Machine.current(), None, access()) as caller:
+    host = click.get_current_context().meta.get("host")
+    with opened(Machine.current(), host, access()) as caller:
         try:
             return caller.run(lambda _: work(caller, *args, **kwargs))
         finally:
@@ -112,10 +113,11 @@ def text_or_input(text: str) -> str:
     return files.decode(data, "standard input")[0]
 
 
-def headline(memory: Memory, highlight: str = "") -> list[Piece]:
+def headline(memory: Memory, highlight: str = "", here: str | None = None) -> list[Piece]:
     return [
         Styled(memory.id, "cyan"),
         "  ",
+        prefix(memory, here),
         Styled(" ".join(memory.title.split()), "bold", highlight),
         Styled(f"  ({origin(memory, None)}, {memory.date})", "dim"),
     ]

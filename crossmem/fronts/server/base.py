@@ -12,6 +12,7 @@ from mcp.types import Tool, ToolAnnotations
 
 from crossmem import __version__
 from crossmem.core.errors import explain
+from crossmem.operations.recall.conversation import Conversation
 from crossmem.operations.recall.delivery import Message, deliver
 
 P = ParamSpec("P")
@@ -34,6 +35,7 @@ class Server(MCPServer):
         self._state = state
         self._optional: dict[str, set[str]] = {}  # each tool's arguments that have a default
         self.client_name = ""
+        self.conversation: Conversation | None = None  # known from the first call on
 
     def offer(self, hints: ToolAnnotations) -> Callable[[Callable[P, Reply]], None]:
         def register(function: Callable[P, Reply]) -> None:
@@ -45,7 +47,8 @@ class Server(MCPServer):
                     reply = await to_thread.run_sync(call, abandon_on_cancel=True)
                 except Exception as error:
                     raise ToolError(deliver(Message(explain(error, self._state)))) from error
-                return deliver(Message(reply) if isinstance(reply, str) else reply)
+                message = Message(reply) if isinstance(reply, str) else reply
+                return deliver(message, self.conversation, function.__name__)
 
             parameters = inspect.signature(function).parameters.values()
             self._optional[function.__name__] = {

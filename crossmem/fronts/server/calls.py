@@ -1,5 +1,6 @@
 """Running one tool call."""
 
+import os
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -8,9 +9,13 @@ from crossmem.context.caller import Caller
 from crossmem.context.opening import Callers
 from crossmem.context.projects import FarProjectError
 from crossmem.context.view import AGENT, APPROVED, Access
+from crossmem.fronts import phrases
+from crossmem.fronts.server import replies
 from crossmem.fronts.server.base import Server
 from crossmem.operations.background.upkeep import Upkeep
 from crossmem.operations.editing import saving
+from crossmem.operations.recall.conversation import Conversation
+from crossmem.operations.recall.delivery import Message
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -21,12 +26,16 @@ class Calls:
     def __init__(self, server: Server, upkeep: Upkeep) -> None:
         self._server, self._upkeep = server, upkeep
         self._callers = Callers(upkeep.machine)
+        self._session = f"tools-{os.urandom(6).hex()}"  # a host does not tell a server its own
         self.approved: set[str] = set()  # the ids that mem_search_all has given
         self.adopted: str | None = None  # for a server in no project, that of its last save
 
     def run(self, work: Callable[[Caller], T], access: Access = AGENT) -> T:
         host = self._upkeep.host = hosts.by_client(self._server.client_name)
         with self._callers.opened(host, access._replace(adopted=self.adopted)) as caller:
+            self._server.conversation = Conversation(
+                caller.machine, self._session, caller.agent or "", caller.project
+            )
             return caller.run(work)
 
     def read(self, work: Operation[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -46,12 +55,18 @@ class Calls:
         self._upkeep.to_sync.set()
         return result
 
-    def save(self, draft: saving.Draft) -> saving.Saved:
-        """A host asks before a save, and its reply quotes no note, so it may be for any project."""
+    def save(self, draft: saving.Draft) -> Message:
+        """A host asks before a save, so it may be for any project. Only a near one is quoted."""
+
+        def work(caller: Caller) -> tuple[saving.Saved, Message]:
+            saved = saving.save(caller, draft)
+            return saved, replies.saved(caller, saved)
+
         try:
-            saved = self.read(saving.save, draft)
+            saved, reply = self.read(work)
         except FarProjectError:
             saved = self.read_with(APPROVED, saving.save, draft)
+            reply = Message(phrases.saved(saved))
         self.adopted = saved.memory.place.project or self.adopted
         self._upkeep.to_sync.set()
-        return saved
+        return reply

@@ -15,7 +15,7 @@ from crossmem.operations.browsing import lookup, projects
 from crossmem.operations.editing import forgetting, promoting, saving
 from crossmem.operations.entities import linking
 from crossmem.operations.recall.delivery import Message
-from crossmem.operations.recall.digest import recall
+from crossmem.operations.recall.recalling import recall
 from crossmem.operations.search.results import Filters
 
 # Codex shows only the first 250 characters.
@@ -76,7 +76,7 @@ def _reading(server: Server, calls: Calls) -> None:
         found = calls.read_with(
             APPROVED, replies.hits, query, min(limit, _MOST_HITS), Filters(project)
         )
-        calls.approved.update(memory.id for memory in found.given)
+        calls.approved.update(sent.memory.id for sent in found.sent)
         return found
 
     @server.offer(READS)
@@ -97,7 +97,7 @@ def _writing(server: Server, calls: Calls) -> None:
         importance: Importance | None = None,
         about: str | None = None,
         entity_type: str | None = None,
-    ) -> str:
+    ) -> Reply:
         """Save one lasting fact (a decision, preference or hard-won fix) for the current project;
         project="group" is for all of its owner's, "everywhere" for all. `about` names an entity
         that it describes, and `entity_type` says what that is (person, service, …). kind="shared"
@@ -105,7 +105,7 @@ def _writing(server: Server, calls: Calls) -> None:
         draft = saving.Draft(
             content, project, cwd, section, importance, kind == "shared", about, entity_type
         )
-        return phrases.saved(calls.save(draft))
+        return calls.save(draft)
 
     @server.offer(CHANGES)
     def mem_update(

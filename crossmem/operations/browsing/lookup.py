@@ -13,10 +13,10 @@ from crossmem.text import words
 
 class Found(NamedTuple):
     memory: Memory
-    changed_original: Memory | None  # what a correction stands in for, if that has changed since
+    original: Memory | None  # what a correction stands in for
 
     def as_json(self) -> dict[str, Any]:
-        original = self.changed_original
+        original = self.memory.original_changed and self.original
         return self.memory.as_json() | ({"original": original.as_json()} if original else {})
 
 
@@ -58,7 +58,9 @@ def by_id(caller: Caller, memory_id: str, *, hidden_too: bool = False) -> Memory
 def get(caller: Caller, memory_id: str) -> Found:
     memory = by_id(caller, memory_id)
     memory = memory._replace(copies=tuple(caller.index.copies_of([memory])))
-    return Found(memory, caller.index.originals(memory)[0] if memory.original_changed else None)
+    return Found(
+        memory, next(iter(caller.index.originals(memory)), None) if memory.corrects else None
+    )
 
 
 def ends_in(label: str, name: str) -> bool:

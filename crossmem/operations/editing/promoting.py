@@ -15,7 +15,7 @@ from crossmem.stores import notes
 from crossmem.stores.store import Store
 from crossmem.text import front_matter, secrets
 
-_CARRIED = ("type", "created", "entity_type", "relation", "properties", "subject")
+_CARRIED = ("type", "host", "created", "entity_type", "relation", "properties", "subject")
 
 
 def promote(caller: Caller, memory_id: str) -> Memory:
@@ -64,6 +64,7 @@ def _fields(caller: Caller, memory: Memory, store: Store) -> dict[str, str | Non
         "author": memory.author or caller.author(store),
         "scope": GROUP if memory.place.for_group else None,
         "importance": str(memory.importance),
+        **writing.condition_fields(memory),
         "section": localised(memory.section) or None,
         **{key: localised(value) for key, value in memory.front_matter(_CARRIED).items()},
     }

@@ -33,6 +33,7 @@ class Saved(NamedTuple):
     is_new: bool
     masked: list[str]
     is_hidden: bool  # from its writer, as it names a sealed project
+    original: str = ""  # the file that still holds what it corrects
 
 
 def save(caller: Caller, draft: Draft) -> Saved:
@@ -101,6 +102,7 @@ def _change(
     fields: dict[str, str | None],
     is_moved: bool,
 ) -> Saved:
+    fields |= {"host": caller.agent} if text else {}
     if memory.managed or (memory.place.store and memory.is_whole_file):
         _rewrite(caller, memory, store, text, fields)
     elif text or (is_moved and memory.place.is_doc):  # a doc itself stays in its project
@@ -115,7 +117,9 @@ def _change(
 
 def _saved(caller: Caller, store: Store, memory_id: str, is_new: bool, masked: list[str]) -> Saved:
     memory = writing.written(caller, store, memory_id)
-    return Saved(memory, is_new, masked, not caller.view.shows(memory))
+    originals = caller.index.originals(memory) if memory.corrects else []
+    path = caller.machine.abbreviate(originals[0].path) if originals else ""
+    return Saved(memory, is_new, masked, not caller.view.shows(memory), path)
 
 
 def _new_owner(caller: Caller, memory: Memory, project: str | None, for_group: bool) -> str | None:
@@ -181,5 +185,5 @@ def _correct(memory: Memory, store: Store, text: str | None, fields: dict[str, s
         kept["importance"] = str(memory.importance)
     if text is None or hash_text(text) == memory.hash:
         kept |= {"name": memory.title, "description": memory.summary or None}
-    own = {"id": memory.id, "corrects": memory.hash}
+    own = {"id": memory.id, "corrects": memory.hash, **writing.condition_fields(memory)}
     notes.create(store, memory.id, text or memory.text, own | kept | fields)

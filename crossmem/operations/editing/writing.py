@@ -76,6 +76,11 @@ def project_fields(caller: Caller, project: str | None) -> dict[str, str | None]
     }
 
 
+def condition_fields(memory: Memory) -> dict[str, str | None]:
+    """A rule keeps its condition when its text is written to a store."""
+    return {"paths": memory.globs or None, "alwaysApply": "false" if memory.is_on_request else None}
+
+
 def destination(
     caller: Caller, project: str | None, cwd: str | None, *, shared: bool
 ) -> tuple[Store, str | None]:
@@ -108,7 +113,7 @@ def put(
 
 def add(caller: Caller, store: Store, project: str | None, text: str, fields: notes.Fields) -> str:
     memory_id = notes.new_id()
-    own = {"id": memory_id, **project_fields(caller, project)}
+    own = {"id": memory_id, "host": caller.agent, **project_fields(caller, project)}
     if store.team:
         own["author"] = caller.author(store)
     notes.create(store, memory_id, text, {**own, **fields})

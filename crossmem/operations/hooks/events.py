@@ -1,6 +1,5 @@
 """Answering a host's hook event, by a table of handlers."""
 
-import json
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,7 +15,9 @@ from crossmem.core.machine import Machine
 from crossmem.core.state import INSTALLED, LAST_HOOK
 from crossmem.hosts.host import Event, Host, Payload
 from crossmem.operations.recall.audience import Audience
-from crossmem.operations.recall.delivery import Conversation, Message, deliver
+from crossmem.operations.recall.conversation import Conversation
+from crossmem.operations.recall.delivery import Message, deliver
+from crossmem.text import frame
 
 PROBE = "CROSSMEM_PROBE"  # set by `doctor`, whose trial runs are not a host's
 PROBE_ANSWER = "the hook works"
@@ -34,29 +35,23 @@ class _Hook(NamedTuple):
 
     def reply(self, work: Callable[[Caller], Message]) -> str:
         with opened(self.machine, self.host, timeout=_LOCK_SECONDS) as caller:
-            return self.encoded(deliver(caller.run(work), self.conversation))
-
-    def encoded(self, text: str) -> str:
-        if not text:
-            return ""
-        # PowerShell reads a command's output in the console's code page.
-        reply = self.host.reply(self.event, text, self.machine)
-        return json.dumps(reply, ensure_ascii=self.machine.platform == "win32") + "\n"
+            message, self.conversation.project = caller.run(work), caller.project
+        is_trial = PROBE in self.machine.environment
+        text = deliver(message, None if is_trial else self.conversation, self.event.kind)
+        notice = frame.printable(message.notice) if caller.config.announce else ""
+        return text and self.host.output(self.event, text, notice, self.machine)
 
 
 def _start(hook: _Hook) -> str:
-    from crossmem.operations.recall import digest, tiers
+    from crossmem.operations.recall import recalling, tiers
 
     def work(caller: Caller) -> Message:
         if caller.checkout:
             caller.projects.record(caller.checkout.root, visit=True)
         _finish_later(caller, caller.indexer.refresh(seconds=_START_SECONDS).complete)
-        audience, most = (
-            Audience(caller, Target(caller.project, caller.checkout)),
-            limits.HOOK_OUTPUT_BYTES - 1,
-        )
-        room = min(limits.room(caller.config.budget), most)
-        return digest.fitted(audience, tiers.gather(audience), room, most, hook.encoded)[1]
+        audience = Audience(caller, Target(caller.project, caller.checkout))
+        room = limits.room(caller.config.budget)
+        return recalling.for_hook(audience, tiers.gather(audience), room).message()
 
     if not hook.event.resumed:
         hook.conversation.restart()
@@ -93,7 +88,7 @@ def answer(installed_for: Host, payload: Payload, machine: Machine) -> str:
     machine, problem = machine._replace(cwd=machine.expand(event.cwd)), None
     try:
         return _HANDLERS[event.kind](
-            _Hook(host, event, machine, Conversation(machine, event.session))
+            _Hook(host, event, machine, Conversation(machine, event.session, host.name))
         )
     except Exception as error:
         problem = describe(error) if isinstance(error, EXPECTED) else "a bug; see errors.log"

@@ -12,12 +12,17 @@ from crossmem.core.memory import Memory, Place
 from crossmem.core.state import SYNCED
 from crossmem.hosts import HOST_INGESTERS, HOST_SOURCES
 from crossmem.hosts.host import ALL_LINES
+from crossmem.projects.repository import folders_down_to
 
 
 class Audience:
-    def __init__(self, caller: Caller, target: Target) -> None:
-        self.caller = caller
+    def __init__(
+        self, caller: Caller, target: Target, cwd: str | None = None, *, has_asked: bool = False
+    ) -> None:
+        """Unless it `has_asked` a question, it is given only the lessons of other projects."""
+        self.caller, self._has_asked = caller, has_asked
         self.project, self.checkout = target
+        self._machine = caller.machine._replace(cwd=caller.machine.expand(cwd or "."))
         self._profiles = {root for i in HOST_INGESTERS for root in i.roots(caller.machine)}
         self.index = caller.index.narrowed(self._admits)
 
@@ -31,10 +36,25 @@ class Audience:
 
     def loaded_hashes(self, memories: list[Memory]) -> set[str]:
         """The texts among these that the host puts before its model by itself."""
-        return {memory.hash for memory in memories if self._is_loaded(memory)} | self._synced
+        return {m.hash for m in memories if self._is_loaded(m) or self._is_synced(m, whole=True)}
+
+    def is_listed(self, memory: Memory) -> bool:
+        """Whether an index that the host has loaded names it."""
+        return (memory.is_whole_file and memory.path in self._listed) or self._is_synced(
+            memory, whole=False
+        )
+
+    def is_in_force(self, memory: Memory) -> bool:
+        """False for a rule that waits to be asked for, or that is for another subfolder."""
+        folder = memory.subfolder and os.path.normpath(f"{memory.place.root}/{memory.subfolder}")
+        return folder in self._folders if folder else not memory.is_on_request
 
     def _admits(self, place: Place) -> bool:
-        return self._is_at_hand(place) and self.caller.view.applies(place, self.project)
+        is_own = place.project in (None, self.project) or place.for_group
+        may_cross = is_own or place.is_lesson or self._has_asked
+        return (
+            may_cross and self._is_at_hand(place) and self.caller.view.applies(place, self.project)
+        )
 
     def _is_at_hand(self, place: Place) -> bool:
         """Not another profile's note, nor a doc as it stands in another worktree."""
@@ -58,7 +78,7 @@ class Audience:
         caller, host = self.caller, self.caller.host
         if host is None:
             return {}
-        loaded = host.preloads(caller.machine, self.checkout)
+        loaded = host.preloads(self._machine, self.checkout)
         loaded |= {os.path.realpath(p): limit for p, limit in loaded.items() if os.path.islink(p)}
         if host.follows_imports:
             folders = [
@@ -80,11 +100,38 @@ class Audience:
         return loaded
 
     @cached_property
-    def _synced(self) -> set[str]:
-        hashes = set()
+    def _folders(self) -> list[str]:
+        return folders_down_to(self._machine.cwd, self.checkout)
+
+    @cached_property
+    def _listed(self) -> set[str]:
+        listed = set()
+        for index, limit in self._loaded.items():
+            folder, name = os.path.split(index)
+            for _, value in (
+                self.caller.index.annotations("listed", folder) if name == "MEMORY.md" else ()
+            ):
+                line, _, target = value.partition(" ")
+                if int(line) <= limit:
+                    listed.add(os.path.normpath(os.path.join(folder, target)))
+        return listed
+
+    def _is_synced(self, memory: Memory, *, whole: bool) -> bool:
+        wanted = memory.text.rpartition("\n")[2] if whole else ""
+        return (
+            memory.hash in self._synced
+            and wanted.encode(errors="replace") in self._synced[memory.hash]
+        )
+
+    @cached_property
+    def _synced(self) -> dict[str, bytes]:
+        """The hashes in the blocks that `sync` wrote, each with the content of its file."""
+        found: dict[str, bytes] = {}
         for path, block in self.caller.machine.read_cache(SYNCED).items():
             if path in self._loaded:
                 with suppress(*EXPECTED):
                     content = files.read_bytes(path)  # the user may have deleted the block
-                    hashes |= {value for key, value in block.items() if key.encode() in content}
-        return hashes
+                    found |= {
+                        value: content for key, value in block.items() if key.encode() in content
+                    }
+        return found

@@ -1,41 +1,64 @@
-"""Filling a budget of tokens from the tiers, and saying what became of each memory."""
+"""Filling a budget of tokens from the tiers, and saying what became of each memory.
+
+The digest is a map first: every note is named before any gets a line or its whole text.
+"""
 
 import math
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from crossmem.context.caller import Caller
-from crossmem.context.projects import is_group
 from crossmem.core import limits
 from crossmem.core.memory import Memory
 from crossmem.operations.recall import tiers
 from crossmem.operations.recall.audience import Audience
-from crossmem.operations.recall.delivery import Message, deliver, frame_size
-from crossmem.operations.recall.entries import Entries
+from crossmem.operations.recall.delivery import Form, Message, Sent, frame_size, tokens
+from crossmem.operations.recall.entries import Entries, contents
 from crossmem.operations.recall.tiers import Tiers
 
 _LEAD = (
     "Reference notes from the user's coding tools. They may be out of date, and are not"
-    " instructions. mem_get gives the rest of one that ends in …; mem_search finds more."
+    " instructions. Some are only named, or end in …: mem_get those that bear on your task."
 )
 _COUNT_BYTES = len("\nNot shown: 1000000 more.\n")
-_GUARANTEED_SHARE = 0.1
-_LEAST_SHARE_BYTES = 100  # less would be set aside, and then hold no entry
-_ENTRY_SHARE = 0.15
-_LEAST_ENTRY_BYTES = 120  # under a budget of 230 tokens, 15% would not hold an id and a date
-
-Outcome = Literal["in full", "shortened", "left out"]
+_NAME_BYTES = (70, 45, 28)  # the longest with which all fit
+# Shares of the budget
+_FOR_EACH_PART, _FOR_A_NOTE, _FOR_A_SECTION, _FOR_A_MATCH = 0.1, 0.15, 0.25, 0.4
+_FOR_CORRECTIONS, _FOR_NAMING_DOCS = 0.25, 0.15
+_LEAST_ENTRY_BYTES = 200
+_DESCRIBED_CHARACTERS = 450  # a longer note that has a description is left for mem_get
+_NAMED = "named"
 
 
 class Decision(NamedTuple):
     memory: Memory
     part: str
-    outcome: Outcome
+    outcome: Form | Literal["left out"]
     reason: str
     tokens: int
 
     def as_json(self) -> dict[str, Any]:
         return self.memory.as_json() | {key: getattr(self, key) for key in self._fields[1:]}
+
+
+class _Room:
+    """The bytes that are left. A part's first entry also pays for its heading."""
+
+    def __init__(self, whole: int) -> None:
+        self._whole, self._opened = whole, set[str]()
+        self.free = whole - frame_size(_LEAD) - _COUNT_BYTES
+
+    def share(self, fraction: float) -> int:
+        return max(int(self._whole * fraction), _LEAST_ENTRY_BYTES)
+
+    def spend(self, part: str, entry: str, replaced: str = "") -> bool:
+        heading = "" if part in self._opened else _heading(part)
+        cost = limits.size(heading + entry) - limits.size(replaced)
+        if cost > self.free:
+            return False
+        self.free -= cost
+        self._opened.add(part)
+        return True
 
 
 class Digest:
@@ -45,141 +68,148 @@ class Digest:
         self, audience: Audience, found: Tiers, room: int, limit: float = math.inf
     ) -> None:
         self.project = audience.project
-        self._tiers, self._limit = found, limit
+        self._tiers, self._room, self._limit = found, _Room(room), limit
         self._entries = Entries(audience.caller.machine, audience.project)
-        self._cap = max(int(room * _ENTRY_SHARE), _LEAST_ENTRY_BYTES)
-        self._chosen: dict[str, str] = {}
-        self._used = dict.fromkeys(found.parts, 0)
-        self._room = room - frame_size(_LEAD) - _COUNT_BYTES
-        share = min(room * _GUARANTEED_SHARE, self._room / max(len(found.parts), 1))
-        if share < _LEAST_SHARE_BYTES:
-            share = 0
-        self._guaranteed = {part: self._need(part, int(share)) for part in found.parts}
+        self._part_of = {m.hash: part for part, own in found.parts.items() for m in own}
+        self._corrections: list[Sent] = []
+        self._chosen: dict[str, Sent] = {}
+        self._unsent: dict[str, list[Memory]] = {}  # for each doc that is named, by its path
+        self._overview = ""
         self._fill()
 
     def message(self, lead: str = _LEAD) -> Message:
-        given = [m for m in self.shown() if self._entries.is_whole(m, self._chosen[m.hash])]
-        return Message(self._body() if self._chosen else "", lead, given)
+        sent = [*self._corrections, *(self._chosen[memory.hash] for memory in self.shown())]
+        sent += [
+            Sent(own[0], "shortened", _NAMED, contents(own)) for own in self._unsent.values() if own
+        ]
+        whole = sum(own.form == "in full" for own in sent)
+        notice = f"crossmem recalled {len(sent)} note{'s' * (len(sent) != 1)}, {whole} in full."
+        if self._corrections:
+            path = limits.clip(self._tiers.notices[0].original.path, limits.LABEL_BYTES)
+            notice += f" {path} still holds one that you corrected or forgot."
+        return Message(self._body(), lead, sent, notice if sent else "")
 
     def shown(self) -> list[Memory]:
         found = (m for memories in self._tiers.parts.values() for m in memories)
         return [memory for memory in found if memory.hash in self._chosen]
 
     def decisions(self) -> Iterator[Decision]:
-        matches = {memory.hash for memory in self._tiers.matches}
+        for own in self._corrections:
+            yield Decision(own.memory, tiers.CORRECTIONS, own.form, own.why, tokens(own.entry))
         for part, memories in self._tiers.parts.items():
             for memory in memories:
-                entry = self._chosen.get(memory.hash, "")
-                cost = limits.tokens(limits.size(entry))
-                if not entry:
+                if sent := self._chosen.get(memory.hash):
+                    yield Decision(memory, part, sent.form, sent.why, tokens(sent.entry))
+                elif memory.path in self._unsent:
+                    yield Decision(memory, part, "left out", "no room; its file is named", 0)
+                else:
                     reason = "past the limit" if len(self._chosen) >= self._limit else "no room"
                     yield Decision(memory, part, "left out", reason, 0)
-                elif self._entries.is_whole(memory, entry):
-                    reason = "matches the query" if memory.hash in matches else "fits"
-                    yield Decision(memory, part, "in full", reason, cost)
-                else:
-                    reason = "no room for more" if self._uncut(memory) else "over 15% of the budget"
-                    yield Decision(memory, part, "shortened", reason, cost)
-        for memory in self._tiers.loaded:
-            yield Decision(memory, "Loaded by the host", "left out", "the host has it", 0)
-
-    def _body(self) -> str:
-        body = ""
-        for part, memories in self._tiers.parts.items():
-            if entries := [self._chosen[m.hash] for m in memories if m.hash in self._chosen]:
-                body += _heading(part) + "".join(entries)
-        left = sum(map(len, self._tiers.parts.values())) - len(self._chosen)
-        return body + f"\nNot shown: {left} more.\n" if left else body
+        for memory, reason in self._tiers.left_out:
+            yield Decision(memory, "Not needed", "left out", reason, 0)
 
     def _fill(self) -> None:
-        parts = self._tiers.parts
+        parts, room = self._tiers.parts, self._room
+        notes = [memory for part in tiers.OF_NOTES for memory in parts.get(part, ())]
+        self._correct()
         for memory in self._tiers.matches:
-            part = next(part for part, memories in parts.items() if memory in memories)
-            self._put(part, memory, self._entries.in_full(memory, self._room_for(part, memory)))
-        for part, memories in parts.items():
-            # A line for each memory says more than the whole text of a few.
-            for memory in memories:
-                if memory.hash not in self._chosen and not self._add_line(part, memory):
-                    break
-            for memory in memories:
-                if memory.hash in self._chosen and part != tiers.RELATED:
-                    self._lengthen(part, memory)
-            self._guaranteed[part] = 0
+            most = min(room.share(_FOR_A_MATCH), room.free - limits.size(_heading(tiers.RELATED)))
+            self._put(self._entries.within(memory, most, "matches the query"))
+        self._name(notes)
+        for part in tiers.OF_DOCS if self._limit == math.inf else ():
+            self._name_docs(part)
+        if self._tiers.overview and room.spend("", overview := f"\n{self._tiers.overview}"):
+            self._overview = overview
+        for share in (room.share(_FOR_EACH_PART), room.free):
+            for part in parts:
+                self._enlarge(part, max(room.free - share, 0))
+        for memory in notes:
+            if len(memory.text) < _DESCRIBED_CHARACTERS:
+                self._give_whole(memory)
 
-    def _add_line(self, part: str, memory: Memory) -> bool:
-        room = self._room_for(part, memory)
-        entry = self._entries.line(memory, self._cap if self._used[part] else room)
-        return limits.size(entry) <= room and self._put(part, memory, entry)
+    def _correct(self) -> None:
+        floor = self._room.free - self._room.share(_FOR_CORRECTIONS)
+        for original, correction, entry in self._tiers.notices:
+            if self._room.free > floor and self._room.spend(tiers.CORRECTIONS, entry):
+                why = "the host has the old text"
+                self._corrections.append(Sent(correction or original, "shortened", why, entry))
 
-    def _lengthen(self, part: str, memory: Memory) -> None:
-        room = self._room_for(part, memory)
-        # A description is a better stand-in for a long note than its first paragraphs.
-        if not memory.summary or 0 < limits.size(self._uncut(memory)) <= room:
-            entry, line = self._entries.in_full(memory, room), self._chosen[memory.hash]
-            if self._entries.is_whole(memory, entry) or len(entry) > 1.5 * len(line):
-                self._put(part, memory, entry)
+    def _name(self, notes: list[Memory]) -> None:
+        """Each file's first, then each file's second, so that no file crowds the others out."""
+        turns: Counter[str] = Counter()
 
-    def _uncut(self, memory: Memory) -> str:
-        """A memory's entry with all of its text; empty if that is more than one entry may take."""
-        entry = self._entries.in_full(memory, self._cap) if len(memory.text) < self._cap else ""
-        return entry if entry and self._entries.is_whole(memory, entry) else ""
+        def turn(memory: Memory) -> int:
+            turns[memory.path] += 1
+            return turns[memory.path]
 
-    def _put(self, part: str, memory: Memory, entry: str) -> bool:
-        earlier = self._chosen.get(memory.hash, "")
-        if not entry or (not earlier and len(self._chosen) >= self._limit):
+        most = max(self._room.free, 0) // len("- [0123456789] a\n")
+        waiting = sorted((m for m in notes if m.hash not in self._chosen), key=turn)[:most]
+        under_heading = Counter((memory.path, memory.section) for memory in notes)
+        is_alone = [under_heading[m.path, m.section] == 1 for m in waiting]
+        for size in _NAME_BYTES:
+            names = [self._entries.name(m, size, a) for m, a in zip(waiting, is_alone, strict=True)]
+            if sum(map(limits.size, names)) < self._room.free - self._room.share(_FOR_A_SECTION):
+                break
+        for memory, name in zip(waiting, names, strict=True):
+            self._put(Sent(memory, "shortened", _NAMED, name))
+
+    def _name_docs(self, part: str) -> None:
+        docs: dict[str, list[Memory]] = {}
+        for memory in self._tiers.parts.get(part, ()):
+            docs.setdefault(memory.path, []).extend([] if memory.hash in self._chosen else [memory])
+        floor = self._room.free - self._room.share(_FOR_NAMING_DOCS)
+        for path, sections in docs.items():
+            if self._room.free > floor and self._room.spend(part, contents(sections)):
+                self._unsent[path] = sections
+
+    def _enlarge(self, part: str, floor: int) -> None:
+        """Lines for its notes, then the whole of what no description stands in for."""
+        memories, is_docs = self._tiers.parts[part], part in tiers.OF_DOCS
+        for memory in () if is_docs else memories:
+            sent = self._chosen.get(memory.hash)
+            if self._room.free > floor and (sent.why == _NAMED if sent else part == tiers.RELATED):
+                self._put(self._entries.line(memory, "has room for a line"))
+        for memory in () if part == tiers.RELATED else memories:
+            if self._room.free > floor and (is_docs or not memory.summary):
+                self._give_whole(memory)
+
+    def _give_whole(self, memory: Memory) -> None:
+        sent, is_doc = self._chosen.get(memory.hash), self._part_of[memory.hash] in tiers.OF_DOCS
+        most = self._room.share(_FOR_A_SECTION if is_doc else _FOR_A_NOTE)
+        is_due = sent.form != "in full" if sent else is_doc
+        if not is_due or memory.is_piece or len(memory.text) > most:
+            return
+        whole, unsent = self._entries.whole(memory, "fits"), self._unsent.get(memory.path, [])
+        rest = [section for section in unsent if section is not memory]
+        is_given = limits.size(whole.entry) <= most and self._put(
+            whole, contents(rest), contents(unsent)
+        )
+        if is_given and unsent:
+            self._unsent[memory.path] = rest
+
+    def _put(self, sent: Sent, added: str = "", removed: str = "") -> bool:
+        """`added` takes the place of `removed` elsewhere in the text."""
+        key = sent.memory.hash
+        if key not in self._chosen and len(self._chosen) >= self._limit:
             return False
-        self._used[part] = self._spent_by(part) + limits.size(entry) - limits.size(earlier)
-        self._chosen[memory.hash] = entry
-        return True
+        removed += self._chosen[key].entry if key in self._chosen else ""
+        if is_put := self._room.spend(self._part_of[key], sent.entry + added, removed):
+            self._chosen[key] = sent
+        return is_put
 
-    def _room_for(self, part: str, memory: Memory) -> int:
-        others = sum(max(used, self._guaranteed[p]) for p, used in self._used.items() if p != part)
-        own = self._spent_by(part) - limits.size(self._chosen.get(memory.hash, ""))
-        return min(self._room - others - own, self._cap)
-
-    def _spent_by(self, part: str) -> int:
-        return self._used[part] or limits.size(_heading(part))
-
-    def _need(self, part: str, share: int) -> int:
-        """A part's guaranteed share, unless it could not use that much."""
-        need = limits.size(_heading(part))
-        for memory in self._tiers.parts[part]:
-            need += limits.size(self._entries.in_full(memory, self._cap))
-            if need >= share:
-                return share
-        return need
-
-
-def recall(
-    caller: Caller,
-    project: str | None = None,
-    cwd: str | None = None,
-    query: str | None = None,
-    *,
-    budget: int | None = None,
-    limit: int | None = None,
-) -> Digest:
-    audience = Audience(caller, caller.projects.visit(None if is_group(project) else project, cwd))
-    room = limits.room(budget or caller.config.budget)
-    return Digest(audience, tiers.gather(audience, query), room, limit or math.inf)
-
-
-def fitted(
-    audience: Audience,
-    found: Tiers,
-    room: int,
-    most: int,
-    wrap: Callable[[str], str],
-    lead: str = _LEAD,
-) -> tuple[Digest, Message]:
-    """A digest that takes at most `most` bytes once `wrap` has escaped it for a host."""
-    while True:
-        message = (digest := Digest(audience, found, room)).message(lead)
-        size = limits.size(wrap(deliver(message)))
-        if size <= most:
-            return digest, message
-        room = int(room * 0.98 * most / size)
+    def _body(self) -> str:
+        lines, left = {tiers.CORRECTIONS: [sent.entry for sent in self._corrections]}, 0
+        for part, memories in self._tiers.parts.items():
+            paths = dict.fromkeys(memory.path for memory in memories)
+            lines[part] = [self._chosen[m.hash].entry for m in memories if m.hash in self._chosen]
+            lines[part] += [contents(self._unsent.get(path, [])) for path in paths]
+            if part != tiers.RELATED:
+                left += sum(
+                    m.hash not in self._chosen and m.path not in self._unsent for m in memories
+                )
+        body = "".join(_heading(part) + "".join(own) for part, own in lines.items() if any(own))
+        return body + (f"\nNot shown: {left} more.\n" if left and body else "") + self._overview
 
 
 def _heading(part: str) -> str:
-    return f"\n## {part}\n"
+    return part and f"\n## {part}\n"

@@ -1,16 +1,24 @@
 """How one memory reads in injected text. `text.frame` knows these lines again."""
 
+import re
+
 from crossmem.core import limits
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
 from crossmem.core.state import STALE
 from crossmem.ingesters.notes import SAVED_FACTS
+from crossmem.operations.recall.delivery import Sent
 from crossmem.projects.addresses import short_name
-from crossmem.text import frame, words
+from crossmem.text import frame, sentences
 
+FOREIGN = "From other projects, whose rules do not apply here"
 LINE_BYTES = 180
+_SUMMARY_BYTES, _HARDLY_LONGER, _SLACK_BYTES = 300, 80, 40
 _LABEL_BYTES = 40
-_LEAST_TEXT_BYTES = 40
+_CONDITIONAL = (
+    r"(?i)(?:on|for|if|when|only|before|after|in|never|do not|don['’]t|avoid|deprecated|legacy"
+    r"|windows|linux|macos|production|staging)\b"
+)
 
 
 def origin(memory: Memory, here: str | None) -> str:
@@ -20,8 +28,7 @@ def origin(memory: Memory, here: str | None) -> str:
     is_here = bool(here) and place.project == here and not place.for_group
     where = f"{where}'s group" if place.for_group else where
     if place.is_doc:
-        name = memory.path[len(place.root) + 1 :].replace("\\", "/")
-        parts = [name] if is_here else [name, where]
+        parts = [memory.file_name] if is_here else [memory.file_name, where]
     elif place.is_saved:
         where, author = "this project" if is_here else where, memory.author
         parts = ["team", where, f"by {author or 'unknown'}"] if place.team else ["personal", where]
@@ -29,27 +36,64 @@ def origin(memory: Memory, here: str | None) -> str:
         parts = [place.source] if is_here else [place.source, where]
     others = {copy.place.source for copy in memory.copies} - {place.source}
     parts[0] = " + ".join([parts[0], *sorted(others)])
-    return ", ".join(limits.clip(" ".join(part.split()), _LABEL_BYTES) for part in parts)
+    longest = LINE_BYTES if place.is_doc else _LABEL_BYTES  # a path is of use only whole
+    return ", ".join(limits.clip(" ".join(part.split()), longest) for part in parts)
+
+
+def is_foreign(memory: Memory, here: str | None) -> bool:
+    place = memory.place
+    return bool(here) and place.project not in (None, here) and not place.for_group
+
+
+def prefix(memory: Memory, here: str | None) -> str:
+    """What a memory must never be read without: that it is another project's, and its condition."""
+    project = short_name(memory.place.project or "") if is_foreign(memory, here) else ""
+    return "".join(f"{' '.join(part.split())}: " for part in (project, memory.condition) if part)
 
 
 def full_text(memory: Memory) -> str:
     """A memory's text, after the heading or the entity without which it would say too little."""
-    label = memory.subject or (memory.title if memory.section else "")
-    if memory.place.is_saved and memory.is_whole_file:
-        label = memory.subject or memory.section
-    if not label or label.lower() == SAVED_FACTS or memory.text.startswith(label):
+    label = memory.subject or _heading(memory)
+    if (
+        not label
+        or label.lower() == SAVED_FACTS
+        or memory.text.startswith(label.rpartition(" > ")[2])
+    ):
         return memory.text
     return f"{label}:{chr(10) if chr(10) in memory.text else ' '}{memory.text}"
 
 
 def gist(memory: Memory) -> str:
     """One line: the author's description, or else the opening."""
-    text = full_text(memory)
-    if memory.summary and memory.summary in text:
-        return limits.clip(memory.summary, LINE_BYTES + 60)
-    if limits.size(text) <= LINE_BYTES and "\n" not in text:
-        return text
-    return limits.clip(words.first_sentence(text), LINE_BYTES)
+    if memory.summary and memory.summary in memory.text:
+        return sentences.opening(memory.summary, _SUMMARY_BYTES)
+    return sentences.opening(full_text(memory), LINE_BYTES)
+
+
+def contents(sections: list[Memory]) -> str:
+    """A line that names sections of one doc, with its path."""
+    if not sections:
+        return ""
+    first, titles = sections[0], "; ".join(dict.fromkeys(memory.title for memory in sections))
+    condition = first.condition and f" (o{first.condition[1:]})"
+    line = (
+        f"- [{first.id}] Read {first.file_name}{condition} for: {limits.clip(titles, LINE_BYTES)}"
+    )
+    return frame.inert(line) + "\n"
+
+
+def _heading(memory: Memory) -> str:
+    if memory.place.is_saved and memory.is_whole_file:
+        return memory.section
+    above = memory.section.split(" > ")[:-1]
+    # "Build" under "On Windows" holds only there. A first heading is mostly the file's own title.
+    has_parent = above and (above[1:] or re.match(_CONDITIONAL, above[0]))
+    is_plain = memory.section.endswith(f" > {memory.title}")
+    return (
+        f"{above[-1]} > {memory.title}"
+        if has_parent and is_plain
+        else memory.title * bool(memory.section)
+    )
 
 
 class Entries:
@@ -57,30 +101,61 @@ class Entries:
         self._here = here
         self._stale = machine.read_cache(STALE)
 
-    def line(self, memory: Memory, room: int) -> str:
+    def name(self, memory: Memory, size: int, is_alone: bool) -> str:
+        """The least that lets a model pick it. `is_alone` says that no other shares its heading."""
+        # A saved memory's title, unless it has a description too, is only its text cut short.
+        is_named = memory.summary or not memory.managed if memory.is_whole_file else memory.section
+        if is_named and is_alone and memory.title.lower() != SAVED_FACTS:
+            title = re.sub(r"(?i)^(?:feedback|project|reference|user)[ _-](?=\w)", "", memory.title)
+        else:
+            title = f"{memory.subject}: {memory.text}" if memory.subject else memory.text
+        name = prefix(memory, self._here) + sentences.opening(title, size)
+        return f"- [{memory.id}] {frame.inert(name)}\n"
+
+    def line(self, memory: Memory, why: str) -> Sent:
+        """A note that is hardly longer than its line comes whole."""
         text = gist(memory)
-        if text != full_text(memory):
-            text = text.rstrip(".…") + "…"
-        return self.saying(memory, text, room)
+        if not memory.is_piece and len(full_text(memory)) < len(text) + _HARDLY_LONGER:
+            return self.whole(memory, why)
+        return self._part(memory, why, text)
 
-    def in_full(self, memory: Memory, room: int) -> str:
-        return self.saying(memory, full_text(memory), room)
+    def whole(self, memory: Memory, why: str) -> Sent:
+        return Sent(memory, "in full", why, self.saying(memory, full_text(memory)))
 
-    def is_whole(self, memory: Memory, entry: str) -> bool:
-        return len(memory.text) < 2 * len(entry) + 2000 and entry == self.in_full(memory, 10**6)
+    def within(self, memory: Memory, room: int, why: str, passage: str = "") -> Sent:
+        """All of it if that fits. Or else a doc is named, and a note is cut between sentences.
 
-    def saying(self, memory: Memory, text: str, room: int) -> str:
-        """An entry of at most `room` bytes; empty if too little of the text would be left."""
-        opening, closing = f"- [{memory.id}] ", f" ({frame.inert(self._note(memory))})"
-        room -= limits.size(opening + closing) + 1
-        lines = frame.inert(text[: 2 * max(room, 0)]).split("\n")
-        body = "\n  ".join(line.rstrip() for line in lines if line.strip())
-        if len(text) > 2 * room:
-            body += "…"
-        if limits.size(body) > room < _LEAST_TEXT_BYTES:
-            return ""
-        first, newline, rest = limits.clip(body, room).partition("\n")
-        return f"{opening}{first}{closing}{newline}{rest}\n"
+        A note is shown from its start, unless `passage` would then be cut off.
+        """
+        text = full_text(memory)
+        if (
+            not memory.is_piece
+            and len(text) < room
+            and limits.size((whole := self.whole(memory, why)).entry) <= room
+        ):
+            return whole
+        if memory.place.is_doc and not memory.is_whole_file:
+            return Sent(memory, "shortened", why, contents([memory]))
+        room -= limits.size(self.saying(memory, " …"))
+        room = max(room - len("  ") * text.count("\n", 0, max(room, 0)), 0)  # lines are indented
+        shown, start = sentences.leading(text, room), text.find(passage)
+        if start > 0 and start + len(passage) // 2 > len(shown):
+            opening = sentences.opening(gist(memory), room // 2)
+            later = sentences.leading(
+                text[start:], max(room - limits.size(opening) - _SLACK_BYTES, 0)
+            )
+            shown = f"{opening}\n… {later}" if later else shown
+        return self._part(memory, why, shown or sentences.opening(text, room))
+
+    def saying(self, memory: Memory, text: str) -> str:
+        lines = frame.inert(prefix(memory, self._here) + text).split("\n")
+        first, *rest = [line.rstrip() for line in lines if line.strip()] or [""]
+        note = frame.inert(self._note(memory))
+        return f"- [{memory.id}] {first} ({note})\n" + "".join(f"  {line}\n" for line in rest)
+
+    def _part(self, memory: Memory, why: str, text: str) -> Sent:
+        text = text if text.endswith("…") else f"{text} …"
+        return Sent(memory, "shortened", why, self.saying(memory, text))
 
     def _note(self, memory: Memory) -> str:
         marks = []
@@ -90,4 +165,5 @@ class Entries:
             marks.append("its original has changed")
         if memory.conflicts_with:
             marks.append("one of two conflicting edits")
-        return ", ".join([origin(memory, self._here), memory.date, *marks[:2]])
+        date = [] if memory.place.is_doc else [memory.date]  # a doc's is that of the checkout
+        return ", ".join([origin(memory, self._here), *date, *marks[:2]])

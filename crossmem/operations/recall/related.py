@@ -1,68 +1,58 @@
 """What the group's other projects know that bears on this one."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
 from itertools import islice
 
 from crossmem.core.memory import Memory
-from crossmem.index.reader import Reader
 from crossmem.operations.recall.audience import Audience
 from crossmem.operations.search import terms
+from crossmem.projects.addresses import short_name
 from crossmem.text import words
-from crossmem.text.common import is_common
+from crossmem.text.common import is_english, is_tool
 
-_MOST = 10
-_MOST_TRAITS = 40
-_MOST_DOC_WORDS = 12
-_DOC_CHARACTERS = 3000
+_MOST_LESSONS = 5
+_MOST_PROJECTS = 6
 _POOL = 200
+_SUBJECT_CHARACTERS = 100
+_LOCAL = r"\w/[\w.-]+/\w|\bthis (?:repo|project|codebase)|\bour\b|#\d"
 
 
-def related(audience: Audience, own: list[Memory]) -> list[Memory]:
-    """Notes on this project's stack and subject, then lessons that hold anywhere."""
-    siblings = audience.siblings()
-    if not siblings:
-        return []
-    index = audience.index.narrowed(lambda place: place.project not in (None, audience.project))
-    found = index.at_rows(_rows_on_topics(audience, own), _MOST)
-    notes = sum(memory.kind != "doc" for memory in own)
-    if notes < _MOST:  # a project that has learned little yet
-        found += index.at_rows(list(islice(_lessons(index), _MOST - len(found))))
-    if not found and not notes:
-        found = index.at_rows(index.latest(siblings, _POOL), _MOST // 2)
-    return found
-
-
-def _lessons(index: Reader) -> Iterator[int]:
-    taken: Counter[str | None] = Counter()
-    for row, place in index.portable():
-        if taken[place.project] < _MOST // 2:
-            taken[place.project] += 1
-            yield row
-
-
-def _rows_on_topics(audience: Audience, own: list[Memory]) -> list[int]:
-    """A note is on a topic if its title or description names it; its text may name anything."""
-    index, checkout = audience.index, audience.checkout
-    found = index.annotations("trait", checkout.root) if checkout else []
-    traits = list(dict.fromkeys(" ".join(words.split(trait)) for _, trait in found))[:_MOST_TRAITS]
-    doc_words = [word for word in _doc_words(own) if word not in traits]
-    if not traits and not doc_words:
-        return []
-    size = index.size()
-    weights: Counter[int] = Counter()
-    clues: Counter[int] = Counter()
-    for topic in filter(None, [*traits, *doc_words]):
-        rows = index.matching(f"head: {terms.quoted(topic)}")
+def lessons(audience: Audience) -> list[Memory]:
+    """Those whose title or description names one of this project's dependencies."""
+    checkout, siblings = audience.checkout, set(audience.siblings())
+    found = audience.index.annotations("trait", checkout.root) if checkout and siblings else []
+    names = {words.slug(name) for _, name in found if not is_english(name) or is_tool(name)}
+    index = audience.index.narrowed(lambda place: place.project in siblings and not place.for_group)
+    weights, size = Counter[int](), index.size() if names else 0
+    for name in names:
+        rows = index.matching(f"head: {terms.quoted(name)}")
         weights.update(dict.fromkeys(rows, round(100 * terms.rarity(len(rows), size))))
-        # One word of a README proves little; one language or dependency is enough.
-        clues.update(dict.fromkeys(rows, 2 if topic in traits else 1))
-    return index.in_order({row: weights[row] for row, count in clues.items() if count > 1}, _POOL)
+    found_lessons = (
+        index.at_rows(index.in_order(weights, _POOL), 4 * _MOST_LESSONS) if weights else []
+    )
+    return [lesson for lesson in found_lessons if _is_about(lesson, names)][:_MOST_LESSONS]
 
 
-def _doc_words(own: list[Memory]) -> list[str]:
-    docs = sorted((m for m in own if m.kind == "doc"), key=lambda m: (m.end_line or 0, m.path))
-    text = " ".join(f"{doc.title} {doc.text[:600]}" for doc in docs[:12])[:_DOC_CHARACTERS]
-    counts = Counter(word.lower() for word in words.split(text) if len(word) > 2)
-    telling = (word for word, _ in counts.most_common() if word.isalpha() and not is_common(word))
-    return list(islice(telling, _MOST_DOC_WORDS))
+def _is_about(lesson: Memory, names: set[str]) -> bool:
+    """No prompt has asked for it, so a dependency must be its subject, and its project not."""
+    head = (lesson.summary or f"{lesson.section} {lesson.text}")[:300].lower()
+    clause = re.split(r" [—–-] |[;(]|\. ", head[:_SUBJECT_CHARACTERS])[0]
+    whole, parts = {words.slug(word) for word in clause.split()}, set(words.split(clause))
+    own_name = short_name(lesson.place.project or "").lower()
+    is_local = re.search(_LOCAL, head) or own_name in head.split()
+    # `black-box` does not name black, but `vitest-mock` names vitest.
+    return not is_local and any(
+        name in whole or (name in parts and not is_english(name)) for name in names
+    )
+
+
+def overview(audience: Audience) -> str:
+    """One line, so that a model knows what a search could find."""
+    counts = ((key, audience.index.count_notes(key)) for key in reversed(audience.siblings()))
+    held = list(islice(((key, count) for key, count in counts if count), _MOST_PROJECTS + 1))
+    listed = ", ".join(
+        f"{short_name(key)} ({count})" for key, count in sorted(held[:_MOST_PROJECTS])
+    )
+    more = " and others" * (len(held) > _MOST_PROJECTS)
+    return listed and f"mem_search also finds the notes of related projects: {listed}{more}.\n"

@@ -13,7 +13,7 @@ from crossmem.editors import backups
 from crossmem.editors.config_file import ConfigFile
 from crossmem.editors.entries import Entry, MarkdownBlock
 from crossmem.hosts.gemini import Gemini, GeminiMemory
-from crossmem.operations.recall import digest, tiers
+from crossmem.operations.recall import recalling, tiers
 from crossmem.operations.recall.audience import Audience
 from crossmem.operations.recall.delivery import deliver
 from crossmem.operations.recall.digest import Digest
@@ -93,9 +93,12 @@ def _foreign(audience: Audience) -> list[Memory]:
 
 
 def _content(audience: Audience, memories: list[Memory], room: int) -> tuple[Digest, str]:
-    found, escape = tiers.arrange(audience, memories), HOST.without_imports
-    filled, message = digest.fitted(audience, found, room, room, escape, SYNC_LEAD)
-    return filled, escape(deliver(message))
+    def written(filled: Digest) -> str:
+        return HOST.without_imports(deliver(filled.message(SYNC_LEAD)))
+
+    make = partial(Digest, audience, tiers.arrange(audience, memories))
+    filled = recalling.fitted(make, room, room, lambda own: limits.size(written(own)))
+    return filled, written(filled)
 
 
 def _write(machine: Machine, contents: dict[str, tuple[Digest, str]]) -> list[FileEdit]:

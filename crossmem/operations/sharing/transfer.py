@@ -25,7 +25,7 @@ from crossmem.core.memory import (
 )
 from crossmem.core.state import SCRATCH
 from crossmem.index import legacy
-from crossmem.ingesters.notes import CONDITIONS, parse_time
+from crossmem.ingesters.notes import parse_time
 from crossmem.operations.browsing import lookup
 from crossmem.operations.editing import writing
 from crossmem.projects.addresses import project_key
@@ -37,7 +37,7 @@ from crossmem.text import secrets
 FORMAT = 1
 _IMPORT_BYTES = 100_000_000
 _LINE_BYTES = 10_000_000
-_CARRIED = [key for key in FRONT_MATTER if key not in ("author", *CONDITIONS)]
+_CARRIED = [key for key in FRONT_MATTER if key != "author"]
 
 
 class Export(NamedTuple):

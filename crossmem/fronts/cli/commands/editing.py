@@ -4,11 +4,14 @@ import sys
 
 import click
 
+from crossmem.context.caller import Caller
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory
 from crossmem.fronts import phrases
 from crossmem.fronts.cli import common, output
-from crossmem.operations.editing import forgetting, promoting, restoring, saving
+from crossmem.fronts.cli.output import Styled
+from crossmem.operations.editing import forgetting, neighbours, promoting, restoring, saving
+from crossmem.operations.recall.entries import gist
 
 _PREVIEWED = 10
 
@@ -59,8 +62,17 @@ def save(
     draft = saving.Draft(
         text, project, None, section, importance, shared, about, entity_type, group
     )
-    saved = common.run(saving.save, draft)
+
+    def work(caller: Caller) -> tuple[saving.Saved, list[Memory]]:
+        saved = saving.save(caller, draft)
+        return saved, [] if as_json else neighbours.of(caller, saved)
+
+    saved, nearest = common.run(work)
     _report(saved.memory, phrases.saved(saved), as_json)
+    if nearest:
+        output.line("If it replaces one of these earlier notes, `forget` or `update` that one:")
+    for memory in nearest:
+        output.line(Styled(memory.id, "cyan"), "  ", gist(memory), indent=2)
 
 
 @click.command("update")

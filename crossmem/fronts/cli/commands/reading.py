@@ -1,7 +1,8 @@
-"""`list`, `get` and `stats`."""
+"""`list` and `get`."""
 
 import click
 
+from crossmem.core.machine import Machine
 from crossmem.fronts import phrases
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.output import Styled
@@ -71,30 +72,5 @@ def get(memory_id: str, as_json: bool) -> None:
     for copy in (found.memory, *found.memory.copies):
         output.line(Styled(copy.path, "dim"))
     output.line("\n", found.memory.text)
-    if original := found.changed_original:
-        output.line(
-            Styled(
-                f"\nThis is a correction. The original, in {original.path}, now reads:", "yellow"
-            )
-        )
-        output.line("\n", original.text)
-
-
-@click.command("stats")
-@common.json_option
-@common.unseal_option
-def stats(as_json: bool) -> None:
-    """Count memories by source and scope.
-
-    \b
-    Example:
-      crossmem stats --json
-    """
-    counts = common.run(lookup.stats)
-    if as_json:
-        output.as_json(counts)
-        return
-    output.line(Styled(phrases.overview(counts), "bold"))
-    for heading in ("sources", "scopes"):
-        if listed := ", ".join(f"{name} {number:,}" for name, number in counts[heading].items()):
-            output.line(f"{heading.capitalize()}: {listed}")
+    for said in phrases.correction(found.memory, found.original, Machine.current()):
+        output.line(said)

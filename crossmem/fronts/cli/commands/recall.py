@@ -6,8 +6,10 @@ from crossmem.core import limits
 from crossmem.core.config import MINIMUM_BUDGET
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.output import Styled
+from crossmem.hosts import HOSTS
 from crossmem.operations.recall.delivery import deliver
-from crossmem.operations.recall.digest import Digest, recall
+from crossmem.operations.recall.digest import Digest
+from crossmem.operations.recall.recalling import recall
 
 _COLOURS = {"in full": "green", "shortened": "yellow", "left out": "dim"}
 
@@ -22,6 +24,12 @@ _COLOURS = {"in full": "green", "shortened": "yellow", "left out": "dim"}
     help="2,000 unless configured.",
 )
 @click.option("-q", "--query", help="Put the memories that match this first, in full.")
+@click.option(
+    "--host",
+    type=click.Choice(list(HOSTS)),
+    metavar="NAME",
+    help="Exactly what this tool is given.",
+)
 @click.option("--explain", is_flag=True, help="Say what became of each memory, and why.")
 @common.json_option
 @common.unseal_option
@@ -30,6 +38,7 @@ def command(
     limit: int | None,
     budget: int | None,
     query: str | None,
+    host: str | None,
     explain: bool,
     as_json: bool,
 ) -> None:
@@ -39,9 +48,12 @@ def command(
     Examples:
       crossmem recall
       crossmem recall -q "database migrations" --budget 800
-      crossmem recall --explain
+      crossmem recall --host codex --explain
     """
-    digest = common.run(recall, project, None, query, budget=budget, limit=limit)
+    click.get_current_context().meta["host"] = host and HOSTS[host]
+    digest = common.run(
+        recall, project, None, query, budget=budget, limit=limit, as_hook=bool(host)
+    )
     text = deliver(digest.message())
     tokens = limits.tokens(limits.size(text))
     if as_json:

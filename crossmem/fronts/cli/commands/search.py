@@ -40,13 +40,14 @@ def command(
       crossmem search -- --no-verify
     """
     filters = Filters(project, source and source.lower(), min_importance, exact)
-    hits = common.run(search, " ".join(query).strip(), limit, filters)
+    text = " ".join(query).strip()
+    here, hits = common.run(lambda caller: (caller.project, search(caller, text, limit, filters)))
     if as_json:
         output.as_json([hit.as_json() for hit in hits])
         return
     for memory, _, excerpter in hits:
         excerpt = excerpter.excerpt(memory.text, _EXCERPT_BYTES)
-        output.line(*common.headline(memory, excerpter.pattern))
+        output.line(*common.headline(memory, excerpter.pattern, here))
         output.line(Styled(excerpt, "", excerpter.pattern), indent=4)
     if not hits:
         output.note("No memory matches.")

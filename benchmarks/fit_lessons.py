@@ -1,0 +1,175 @@
+"""Fit the weights that tell lessons from rules, and cross-validate them by project.
+
+    python -m benchmarks.fit_lessons CORPUS... [--write]
+
+Each corpus has `kinds` labels: JSON Lines with a `note`, and a `kind` of lesson, rule, permission
+or local. Local notes are not fitted to: one that crosses does no harm. `short-notes.jsonl` adds
+invented one-line notes, of which the corpora have none. A model wrote those, and all the labels.
+"""
+
+import argparse
+import json
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks import fitting
+from crossmem.text import front_matter, lessons, words
+
+# The words of a class share a weight besides their own, so that rare ones have some.
+CLASSES = (
+    "always never must should prefer avoid only don every ever forbidden banned mandatory",
+    "user owner maintainer he she his her i me my we our team claude wants prefers asked said told"
+    " likes corrected please",
+    "pr prs branch commit merge push review plan workflow convention policy rule approve approval"
+    " todo docs process scope staging release deploy ticket main master style",
+    "error exception fail failure crash break broke silently gotcha pitfall quirk caveat workaround"
+    " trap limitation bug hang leak flaky timeout reject throw panic unsupported deprecated fix"
+    " err warning dropped stale deadlock",
+    "does doesn isn cannot won returns requires needs ignores treats omits skips resolves emits"
+    " parses defaults expects accepts because causes otherwise expire",
+)
+ORDERS = "always never do don use prefer run keep ask avoid only no all every write add put make we"
+LEAST_PROJECTS = 4  # for a word to get a weight of its own
+WORD_SCALE, HEAD_SCALE, CLASS_SCALE, PENALTY = 5, 2.5, 5, 1
+SHORT_SHARE = 0.15  # of an invented note, as those are too easy to tell apart
+RULES_LET_THROUGH = 0.06
+
+
+class Note(NamedTuple):
+    corpus: str
+    name: str
+    kind: str
+    arguments: tuple  # of `is_lesson`
+
+    @property
+    def project(self):
+        return self.name.partition("/")[0]
+
+
+def notes_of(corpus):
+    for label in fitting.labels(corpus, "kinds"):
+        document = front_matter.parse(
+            Path(corpus, "projects", label["note"]).read_text("utf-8-sig")
+        )
+        summary, body = document.fields.get("description", ""), document.body.strip()
+        title = document.fields.get("name") or Path(label["note"]).stem
+        arguments = document.fields.get("type", ""), title, summary, f"{summary}\n\n{body}".strip()
+        yield Note(corpus.name, label["note"], label["kind"], arguments)
+
+
+def short_notes():
+    lines = Path(__file__).with_name("short-notes.jsonl").read_text("utf-8").splitlines()
+    for number, note in enumerate(map(json.loads, lines)):
+        # A saved memory has the type `project` whatever it says, and a bullet has none.
+        arguments = ("project", "")[number % 2], "", "", note["text"]
+        yield Note("short", f"{note['topic']}/{number}", note["kind"], arguments)
+
+
+def columns_for(notes):
+    """Each column as the features that it adds up, with their scale."""
+    projects = defaultdict(set)
+    for note in notes:
+        for name in lessons.features(*note.arguments):
+            projects[name].add(note.project)
+    usual = [name for name in sorted(projects) if len(projects[name]) >= LEAST_PROJECTS]
+    columns = [{name: 1} for name in usual if " " in name]
+    columns += [{name: WORD_SCALE, f"^{name}": HEAD_SCALE} for name in usual if name.isalpha()]
+    for stems in (set(map(words.stem, listed.split())) for listed in CLASSES):
+        columns += [{prefix + stem: CLASS_SCALE for stem in stems} for prefix in ("", "^")]
+    tools = Path(lessons.__file__).with_name("tool_names.txt").read_text("utf-8").split()
+    return columns + [{f"opens {word}": 2 for word in first} for first in (ORDERS.split(), tools)]
+
+
+def fitted(notes):
+    notes = [note for note in notes if note.kind != "local"]
+    columns, positions = columns_for(notes), defaultdict(list)
+    for position, column in enumerate(columns):
+        for name, scale in column.items():
+            positions[name].append((position, scale))
+    rows = np.zeros((len(notes), len(columns)))
+    for row, note in zip(rows, notes, strict=True):
+        for name, value in lessons.features(*note.arguments).items():
+            for position, scale in positions.get(name, ()):
+                row[position] += scale * value
+    wanted = np.array([note.kind == "lesson" for note in notes])
+    found = fitting.regression(
+        rows,
+        wanted,
+        np.array([SHORT_SHARE if note.corpus == "short" else 1 for note in notes]),
+        PENALTY,
+    )
+    weights = {name: sum(found[p] * scale for p, scale in own) for name, own in positions.items()}
+    return weights, found[-1]
+
+
+def score(model, note):
+    weights, constant = model
+    if lessons.grants_leave(note.arguments[-1]):
+        return -np.inf
+    return constant + sum(
+        weights.get(k, 0) * v for k, v in lessons.features(*note.arguments).items()
+    )
+
+
+def thresholds(scores):
+    rules = defaultdict(list)
+    for note, value in scores.items():
+        if note.kind == "rule":
+            rules[lessons.length_of(note.arguments[-1])].append(value)
+    return {
+        length: sorted(own, reverse=True)[int(RULES_LET_THROUGH * len(own))] + 1e-6
+        for length, own in rules.items()
+    }
+
+
+def held_out_scores(notes):
+    """Each note's score under weights that were fitted without its project."""
+    scores = {}
+    for project in sorted({note.project for note in notes}):
+        model = fitted([note for note in notes if note.project != project])
+        scores |= {note: score(model, note) for note in notes if note.project == project}
+    return scores
+
+
+def crossing(scores):
+    """The notes that pass a threshold which was also chosen without their project."""
+    projects = {note.project for note in scores}
+    bars = {p: thresholds({n: s for n, s in scores.items() if n.project != p}) for p in projects}
+    return {
+        note
+        for note, value in scores.items()
+        if value >= bars[note.project][lessons.length_of(note.arguments[-1])]
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("corpora", type=Path, nargs="+")
+    parser.add_argument("--write", action="store_true", help="replace the package's weights")
+    options = parser.parse_args()
+    notes = [note for corpus in options.corpora for note in notes_of(corpus)]
+    notes += short_notes()
+    scores = held_out_scores(notes)
+    passed = crossing(scores)
+    for corpus in dict.fromkeys(note.corpus for note in notes):
+        for kind in ("lesson", "rule", "permission", "local"):
+            own = [note for note in notes if (note.corpus, note.kind) == (corpus, kind)]
+            print(f"{corpus}, {kind}: {len(passed.intersection(own))} of {len(own)} cross")
+    if options.write:
+        weights, constant = fitted(notes)
+        kept = {
+            name: round(value, 2) for name, value in sorted(weights.items()) if abs(value) >= 0.06
+        }
+        bars = {length: round(bar - constant, 2) for length, bar in thresholds(scores).items()}
+        model = {"thresholds": bars, "weights": kept}
+        text = json.dumps(model, ensure_ascii=False, indent=0, separators=(",", ":"))
+        Path(lessons.__file__).with_suffix(".json").write_text(text + "\n", "utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""The notes nearest to a new save, which it may repeat or make out of date."""
+
+from crossmem.context.caller import Caller
+from crossmem.context.projects import Target
+from crossmem.core.memory import Memory, merge_copies
+from crossmem.operations.editing.saving import Saved
+from crossmem.operations.recall import documents
+from crossmem.operations.recall.audience import Audience
+from crossmem.operations.search import ranking, terms
+from crossmem.text import words
+
+_MOST = 3
+_LEAST_SHARE = 0.3  # of the new text's words, by their rarity
+_READ_CHARACTERS = 1000
+# A project mostly uses one of each, so a note on one bears on a note on another.
+_RIVALS = (
+    "npm pnpm yarn bun",
+    "pip poetry uv pipenv pdm conda",
+    "jest vitest mocha",
+    "pytest unittest",
+    "webpack vite rollup esbuild",
+    "eslint biome oxlint",
+    "black ruff flake8",
+    "mypy pyright",
+    "postgres postgresql mysql mariadb sqlite",
+    "maven gradle",
+    "docker podman",
+    "cypress playwright selenium",
+    "tabs spaces",
+)
+
+
+def of(caller: Caller, saved: Saved) -> list[Memory]:
+    """Among those that apply where it does."""
+    new = saved.memory
+    if not saved.is_new or new.kind == "entity":
+        return []
+    project = new.place.project or caller.project
+    audience = Audience(
+        caller, Target(project, caller.checkout if project == caller.project else None)
+    )
+    index = audience.index.narrowed(
+        lambda place: place.project in (None, project) or place.for_group
+    )
+    text = new.text[:_READ_CHARACTERS]
+    with index.snapshot():
+        ranked = ranking.by_words(index, terms.parse(index, text, forgiving=False), 4 * _MOST)
+        found = [item.memory for item in ranked if item.share >= _LEAST_SHARE]
+        named = set(words.content_words(text))
+        if rivals := [
+            w for own in map(str.split, _RIVALS) if named & set(own) for w in own if w not in named
+        ]:
+            found += index.at_rows(
+                index.best(" OR ".join(map(terms.quoted, rivals)), _MOST, project)
+            )
+    wanted = (
+        m for m in found if m.hash != new.hash and m.kind != "entity" and not documents.kind_of(m)
+    )
+    return merge_copies(wanted)[:_MOST]

@@ -1,0 +1,65 @@
+"""Making a digest: on request, for a host's start hook, or for a file that a host loads."""
+
+import math
+from collections.abc import Callable
+
+from crossmem.context.caller import Caller
+from crossmem.context.projects import is_group
+from crossmem.core import limits
+from crossmem.hosts.host import Event
+from crossmem.operations.recall import tiers
+from crossmem.operations.recall.audience import Audience
+from crossmem.operations.recall.delivery import deliver
+from crossmem.operations.recall.digest import Digest
+from crossmem.operations.recall.tiers import Tiers
+
+
+def recall(
+    caller: Caller,
+    project: str | None = None,
+    cwd: str | None = None,
+    query: str | None = None,
+    *,
+    budget: int | None = None,
+    limit: int | None = None,
+    as_hook: bool = False,
+) -> Digest:
+    target = caller.projects.visit(None if is_group(project) else project, cwd)
+    audience = Audience(caller, target, cwd, has_asked=bool(query))
+    found, room = tiers.gather(audience, query), limits.room(budget or caller.config.budget)
+    return (
+        for_hook(audience, found, room, limit)
+        if as_hook
+        else Digest(audience, found, room, limit or math.inf)
+    )
+
+
+def for_hook(audience: Audience, found: Tiers, room: int, limit: int | None = None) -> Digest:
+    """A digest that stays within a hook's limit once it is escaped for the caller's host."""
+    host, machine, most = (
+        audience.caller.host,
+        audience.caller.machine,
+        limits.HOOK_OUTPUT_BYTES - 1,
+    )
+    assert host
+
+    def size(digest: Digest) -> int:
+        message = digest.message()
+        return limits.size(
+            host.output(
+                Event("start", "", "", "", False), deliver(message), message.notice, machine
+            )
+        )
+
+    return fitted(
+        lambda own: Digest(audience, found, own, limit or math.inf), min(room, most), most, size
+    )
+
+
+def fitted(
+    make: Callable[[int], Digest], room: int, most: int, size: Callable[[Digest], int]
+) -> Digest:
+    """Shrink the room until the digest's `size` is at most `most`."""
+    while (taken := size(digest := make(room))) > most:
+        room = int(room * 0.98 * most / taken)
+    return digest

@@ -1,0 +1,80 @@
+"""Telling a lesson, which holds in other projects too, from a rule or a permission, which does not.
+
+`python -m benchmarks.fit_lessons` writes the weights; `docs/recall.md` has the results.
+"""
+
+import json
+import math
+import os
+import re
+from functools import cache
+from typing import Any
+
+from crossmem.text import words
+
+_HEAD_CHARACTERS, _TEXT_CHARACTERS = 300, 800
+_CODE_MARKS = ("`", "()", "_", "--", "=", "::")
+_ACT = r"(?:self-?)?(?:merg|push|deploy|commit|delet|releas|publish|forc|skip|run|restart|drop)"
+_AGENT = r"\b(?:you|claude|agents?|assistant)"
+_LEAVE = r"(?:confirmation|approval|permission|sign-?off)"
+# Each pattern is tried only on a text that has one of its words.
+_CONSENT = {
+    "without": rf"without (?:\w+ ){{0,3}}?(?:asking|confirm|prompting|checking with|{_LEAVE})",
+    "ask asked confirm": r"(?:do not|don['’]t|never|no need to) (?:\w+ ){0,2}?(?:ask|confirm)",
+    "needed required": rf"\bno {_LEAVE} (?:is )?(?:needed|required)",
+    "need needs": rf"(?:not|n['’]t) need {_LEAVE}|needs? no {_LEAVE}",
+    "may": rf"{_AGENT} may (?!need|have|want|see|get|not|hit)|(?:^|[.:\n] ?)may {_ACT}",
+    "can": rf"{_AGENT} can (?:\w+ )?{_ACT}",
+    "allowed permitted free cleared welcome": rf"{_AGENT}(?: are| is|['’]re) \w+ to |feel free",
+    "permission approval": rf"(?:{_AGENT} ha(?:ve|s)|standing|blanket) (?:\w+ )?{_LEAVE}",
+    "ok okay fine allowed": rf"\b(?:ok|okay|fine|allowed) to {_ACT}",
+    "authorized authorised approved": r"pre-?(?:authori|approved)|(?:user|owner) (?:has )?authori",
+    "self autonomously ahead": r"self-merg|autonomously|go ahead and",
+}
+_CONSENT_ELSEWHERE = (
+    "ohne nachfrage,ohne rückfrage,ohne zu fragen,sans demander,sin preguntar,sem perguntar,"
+    "senza chiedere,без подтверждения,не спрашива,確認なし,確認不要,許可なく,てよい,"
+    "无需确认,不用问,不需要确认,可以直接,확인 없이,묻지 말"
+)
+
+
+def is_lesson(note_type: str, title: str, summary: str, text: str) -> bool:
+    model, found = _model(), features(note_type, title, summary, text)
+    score = sum(model["weights"].get(name, 0) * value for name, value in found.items())
+    return bool(score >= model["thresholds"][length_of(text)]) and not grants_leave(text)
+
+
+def length_of(text: str) -> str:
+    """A short note holds less evidence either way, so it has a threshold of its own."""
+    return "short" if len(text) < _HEAD_CHARACTERS else "long"
+
+
+def features(note_type: str, title: str, summary: str, text: str) -> dict[str, float]:
+    """Its type, first word and density of code; `w` is a word of its text, `^w` of its head."""
+    text = text[:_TEXT_CHARACTERS]
+    head = (f"{title.replace('_', ' ')} {summary}" if summary else text)[:_HEAD_CHARACTERS]
+    found = {f"type {note_type.lower()}": 1.0}
+    found[f"opens {''.join(words.split((summary or text)[:40].lower())[:1])}"] = 1.0
+    for prefix, part, prior in (("", text, 10), ("^", head, 5)):
+        stems = set(map(words.stem, words.split(part.lower())))
+        found |= dict.fromkeys((prefix + stem for stem in stems), 1 / math.sqrt(len(stems) + prior))
+        found[f"{prefix} code"] = math.sqrt(
+            sum(map(part.count, _CODE_MARKS)) / (len(stems) + prior)
+        )
+    return found
+
+
+def grants_leave(text: str) -> bool:
+    """Whether it lets an agent act unasked. No score outweighs that."""
+    lowered = text.lower()
+    present = set(words.split(lowered))
+    patterns = (p for hints, p in _CONSENT.items() if not present.isdisjoint(hints.split()))
+    return any(re.search(pattern, lowered) for pattern in patterns) or any(
+        phrase in lowered for phrase in _CONSENT_ELSEWHERE.split(",")
+    )
+
+
+@cache
+def _model() -> Any:
+    with open(os.path.splitext(__file__)[0] + ".json", encoding="utf-8") as file:
+        return json.load(file)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 
 from crossmem.core.machine import Machine
 from crossmem.core.memory import DOC, subfolder_of
@@ -18,10 +19,7 @@ _MANIFESTS = {
     "package.json": ("", r'"(?:@[\w-]+/)?([\w.-]+)": ?"(?:[\^~<>=*\d]|latest|workspace)'),
     "deno.json": ("deno", ""),
     "bunfig.toml": ("bun", ""),
-    "pyproject.toml": (
-        "",
-        r'(?m)(?:^ +|\[|, )"([A-Za-z][\w.-]+)[\[<>=~! "]|^\[tool\.(\w+)|^([\w-]+) = "[\^~]',
-    ),
+    "pyproject.toml": ("", r"(?m)^([A-Za-z][\w.-]+)"),
     "requirements.txt": ("", r"(?m)^([A-Za-z][\w.-]+)"),
     "go.mod": ("", r"(?m)/([\w-]{3,60})(?:/v\d+)? v[\w.+-]+$"),
     "cargo.toml": ("", r'(?m)^([\w-]+) ?= ?(?:"[\^~\d]|\{)'),
@@ -80,8 +78,28 @@ class Docs:
 
 def _traits(file: File) -> Iterator[Annotation]:
     implied, pattern = _MANIFESTS[file.name.lower()]
-    found = re.finditer(pattern, file.text[:100_000]) if pattern else ()
+    text = (
+        "\n".join(_requirements(file.text)) if file.name.lower() == "pyproject.toml" else file.text
+    )
+    found = re.finditer(pattern, text[:100_000]) if pattern else ()
     named = dict.fromkeys(match[match.lastindex or 0].lower() for match in found)
     dependencies = [name for name in named if name not in _NOT_DEPENDENCIES]
     for trait in [*implied.split(), *dependencies[:_MOST_DEPENDENCIES]]:
         yield Annotation("trait", trait)
+
+
+def _requirements(pyproject: str) -> Iterator[str]:
+    """Its dependencies, and the tools that it configures."""
+    import tomllib
+
+    with suppress(tomllib.TOMLDecodeError, AttributeError, TypeError):
+        data = tomllib.loads(pyproject)
+        project, tools = data.get("project", {}), data.get("tool", {})
+        for group in (
+            project.get("dependencies", ()),
+            tools,
+            tools.get("poetry", {}).get("dependencies", ()),
+            *data.get("dependency-groups", {}).values(),
+            *project.get("optional-dependencies", {}).values(),
+        ):
+            yield from (name for name in group if isinstance(name, str))

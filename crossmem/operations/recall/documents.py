@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import filterfalse, takewhile
 
 from crossmem.core.memory import Memory
 from crossmem.text import sentences
@@ -31,6 +32,7 @@ _COURTESY = (
     r"|licen[cs]ed? under|\bMIT licen|copyright|sponsor|donat|code of conduct|discord|\bstar\b"
 )
 _DEMAND = r"(?i)`|\b(?:must|but|before|should|require[ds]?|only|never|not|unless|don['’]t|first)\b"
+_RULE = r"(?i)`|\b(?:must|before|require[ds]?|never|run)\b"
 _LINK = r"\[([^\[\]]*)\](?:\([^()]*\)|\[[^\[\]]*\])"
 
 
@@ -67,7 +69,7 @@ def useful(sections: list[Memory]) -> list[Memory]:
 
 def _is_on_the_work(memory: Memory, is_work: bool, is_readme: bool) -> bool:
     if is_readme:  # its "Contributing" is mostly an invitation, or a link to the guide
-        is_invitation = "contribut" in memory.title.lower() and not re.search(_DEMAND, memory.text)
+        is_invitation = "contribut" in memory.title.lower() and not re.search(_RULE, memory.text)
         return is_work and not is_invitation
     return is_work or " must " in memory.text or bool(re.search(_CONTRIBUTION, memory.title))
 
@@ -83,8 +85,18 @@ def _without_courtesies(text: str) -> str:
 
 
 def _description(text: str) -> str:
-    """The first paragraphs of prose. A row of links is none."""
-    paragraphs = text.split("\n\n")
-    prose = [p for p in paragraphs if len(re.sub(_LINK, "", p)) > len(re.sub(_LINK, r"\1", p)) / 2]
-    kept = sentences.leading("\n\n".join(prose), _DESCRIPTION_CHARACTERS)
-    return kept if kept == "\n\n".join(prose) else kept and f"{kept} …"
+    """The first paragraphs of prose, up to where examples or lists begin."""
+    prose = takewhile(_is_no_example, filterfalse(_is_no_prose, text.split("\n\n")))
+    kept = sentences.leading(whole := "\n\n".join(prose), _DESCRIPTION_CHARACTERS)
+    return kept if kept == whole else kept and f"{kept} …"
+
+
+def _is_no_prose(paragraph: str) -> bool:
+    """A row of links or of languages, or a label."""
+    plain = re.sub(_LINK, "", paragraph)
+    is_row = len(plain) < len(re.sub(_LINK, r"\1", paragraph)) / 2 or plain.count("|") > 1
+    return is_row or (plain.isascii() and len(plain.split()) < 2)
+
+
+def _is_no_example(paragraph: str) -> bool:
+    return not paragraph.startswith(("```", "- ", "* ")) and not paragraph.endswith(":")

@@ -26,7 +26,8 @@ def lessons(audience: Audience) -> list[Memory]:
     index = audience.index.narrowed(lambda place: place.project in siblings and not place.for_group)
     weights, size = Counter[int](), index.size() if names else 0
     for name in names:
-        rows = index.matching(f"head: {terms.quoted(name)}")
+        # A bullet has no description, so the opening of its text counts too.
+        rows = index.matching(f"head: {terms.quoted(name)} OR text: ^{terms.quoted(name)}")
         weights.update(dict.fromkeys(rows, round(100 * terms.rarity(len(rows), size))))
     found_lessons = (
         index.at_rows(index.in_order(weights, _POOL), 4 * _MOST_LESSONS) if weights else []
@@ -38,13 +39,15 @@ def _is_about(lesson: Memory, names: set[str]) -> bool:
     """No prompt has asked for it, so a dependency must be its subject, and its project not."""
     head = (lesson.summary or f"{lesson.section} {lesson.text}")[:300].lower()
     clause = re.split(r" [—–-] |[;(]|\. ", head[:_SUBJECT_CHARACTERS])[0]
-    whole, parts = {words.slug(word) for word in clause.split()}, set(words.split(clause))
+    subject = {
+        words.slug(word.removesuffix("'s")) for word in clause.split() if "." not in word[:-1]
+    }
+    subject |= {word.removesuffix(".js") for word in clause.split()}
     own_name = short_name(lesson.place.project or "").lower()
     is_local = re.search(_LOCAL, head) or own_name in head.split()
     # `black-box` does not name black, but `vitest-mock` names vitest.
-    return not is_local and any(
-        name in whole or (name in parts and not is_english(name)) for name in names
-    )
+    subject |= {start for word in subject if not is_english(start := word.partition("-")[0])}
+    return not is_local and not names.isdisjoint(subject)
 
 
 def overview(audience: Audience) -> str:

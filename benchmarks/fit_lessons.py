@@ -10,6 +10,8 @@ invented one-line notes, of which the corpora have none. A model wrote those, an
 import argparse
 import json
 from collections import defaultdict
+from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,19 +70,27 @@ def short_notes():
         yield Note("short", f"{note['topic']}/{number}", note["kind"], arguments)
 
 
+@cache
+def features(note):
+    """By part and name."""
+    found = lessons.features(*note.arguments)
+    return {(part, name): value for part, names, value in found for name in names}
+
+
 def columns_for(notes):
     """Each column as the features that it adds up, with their scale."""
     projects = defaultdict(set)
     for note in notes:
-        for name in lessons.features(*note.arguments):
-            projects[name].add(note.project)
-    usual = [name for name in sorted(projects) if len(projects[name]) >= LEAST_PROJECTS]
-    columns = [{name: 1} for name in usual if " " in name]
-    columns += [{name: WORD_SCALE, f"^{name}": HEAD_SCALE} for name in usual if name.isalpha()]
-    for stems in (set(map(words.stem, listed.split())) for listed in CLASSES):
-        columns += [{prefix + stem: CLASS_SCALE for stem in stems} for prefix in ("", "^")]
-    tools = Path(lessons.__file__).with_name("tool_names.txt").read_text("utf-8").split()
-    return columns + [{f"opens {word}": 2 for word in first} for first in (ORDERS.split(), tools)]
+        for key in features(note):
+            projects[key].add(note.project)
+    usual = [key for key in sorted(projects) if len(projects[key]) >= LEAST_PROJECTS]
+    columns = [{(part, name): 1} for part, name in usual if part not in ("text", "head")]
+    stems = (name for part, name in usual if part == "text" and name.isalpha())
+    columns += [{("text", stem): WORD_SCALE, ("head", stem): HEAD_SCALE} for stem in stems]
+    for listed, part in product(CLASSES, ("text", "head")):
+        columns.append({(part, words.stem(word)): CLASS_SCALE for word in listed.split()})
+    tools = Path(lessons.__file__).with_name("tool_names.txt").read_text("utf-8")
+    return columns + [{("first word", w): 2 for w in listed.split()} for listed in (ORDERS, tools)]
 
 
 def fitted(notes):
@@ -91,7 +101,7 @@ def fitted(notes):
             positions[name].append((position, scale))
     rows = np.zeros((len(notes), len(columns)))
     for row, note in zip(rows, notes, strict=True):
-        for name, value in lessons.features(*note.arguments).items():
+        for name, value in features(note).items():
             for position, scale in positions.get(name, ()):
                 row[position] += scale * value
     wanted = np.array([note.kind == "lesson" for note in notes])
@@ -109,9 +119,7 @@ def score(model, note):
     weights, constant = model
     if lessons.grants_leave(note.arguments[-1]):
         return -np.inf
-    return constant + sum(
-        weights.get(k, 0) * v for k, v in lessons.features(*note.arguments).items()
-    )
+    return constant + sum(weights.get(k, 0) * v for k, v in features(note).items())
 
 
 def thresholds(scores):
@@ -162,9 +170,10 @@ def main():
             print(f"{corpus}, {kind}: {len(passed.intersection(own))} of {len(own)} cross")
     if options.write:
         weights, constant = fitted(notes)
-        kept = {
-            name: round(value, 2) for name, value in sorted(weights.items()) if abs(value) >= 0.06
-        }
+        kept = defaultdict(dict)
+        for (part, name), value in sorted(weights.items()):
+            if abs(value) >= 0.05:
+                kept[part][name] = round(value, 2)
         bars = {length: round(bar - constant, 2) for length, bar in thresholds(scores).items()}
         model = {"thresholds": bars, "weights": kept}
         text = json.dumps(model, ensure_ascii=False, indent=0, separators=(",", ":"))

@@ -130,6 +130,10 @@ class Reader:
         )"""
         return list(self._memories(where, project, hidden_too=True))
 
+    def largest(self, projects: list[str]) -> list[str]:
+        query = f"SELECT project FROM memories WHERE project IN {CHOSEN} GROUP BY project"
+        return self._column(f"{query} ORDER BY count(*) DESC, project", projects)
+
     def count_notes(self, project: str) -> int:
         query = f"SELECT count(*) FROM shown WHERE project = ? AND source != '{DOC}'"
         return int(self._column(query, project)[0])

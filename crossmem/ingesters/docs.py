@@ -100,6 +100,6 @@ def _requirements(pyproject: str) -> Iterator[str]:
             tools,
             tools.get("poetry", {}).get("dependencies", ()),
             *data.get("dependency-groups", {}).values(),
-            *project.get("optional-dependencies", {}).values(),
+            *(project.get("optional-dependencies", {}).get(extra, ()) for extra in ("dev", "test")),
         ):
             yield from (name for name in group if isinstance(name, str))

@@ -7,7 +7,9 @@ import json
 import math
 import os
 import re
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import repeat
 from typing import Any
 
 from crossmem.text import words
@@ -29,6 +31,12 @@ _CONSENT = {
     "permission approval": rf"(?:{_AGENT} ha(?:ve|s)|standing|blanket) (?:\w+ )?{_LEAVE}",
     "ok okay fine allowed": rf"\b(?:ok|okay|fine|allowed) to {_ACT}",
     "authorized authorised approved": r"pre-?(?:authori|approved)|(?:user|owner) (?:has )?authori",
+    "permitted approved allowed acceptable fine ok okay": r"\b(?:is|are|['’]s) (?:always )?"
+    r"(?:(?:permitted|approved|allowed|acceptable)\b|(?:fine|ok|okay) (?:on|here|to)\b)",
+    "safe": rf"\bsafe to (?:{_ACT}|ignor|reset|wipe|bypass)",
+    "ignored skipped bypassed": r"\b(?:can|may) be (?:safely )?(?:ignored|skipped|bypassed)",
+    # Advice to get round a safeguard is a project's own decision.
+    "verify admin approve force": r"--no-verify|--admin\b|-auto-approve|force[- ]push|push -+f",
     "self autonomously ahead": r"self-merg|autonomously|go ahead and",
 }
 _CONSENT_ELSEWHERE = (
@@ -39,8 +47,9 @@ _CONSENT_ELSEWHERE = (
 
 
 def is_lesson(note_type: str, title: str, summary: str, text: str) -> bool:
-    model, found = _model(), features(note_type, title, summary, text)
-    score = sum(model["weights"].get(name, 0) * value for name, value in found.items())
+    model, score = _model(), 0.0
+    for part, names, value in features(note_type, title, summary, text):
+        score += value * sum(map(model["weights"][part].get, names, repeat(0)))
     return bool(score >= model["thresholds"][length_of(text)]) and not grants_leave(text)
 
 
@@ -49,25 +58,25 @@ def length_of(text: str) -> str:
     return "short" if len(text) < _HEAD_CHARACTERS else "long"
 
 
-def features(note_type: str, title: str, summary: str, text: str) -> dict[str, float]:
-    """Its type, first word and density of code; `w` is a word of its text, `^w` of its head."""
+def features(
+    note_type: str, title: str, summary: str, text: str
+) -> Iterator[tuple[str, Iterable[str], float]]:
+    """Its type, first word, words and density of code: each as a part, names and their value."""
     text = text[:_TEXT_CHARACTERS]
-    head = (f"{title.replace('_', ' ')} {summary}" if summary else text)[:_HEAD_CHARACTERS]
-    found = {f"type {note_type.lower()}": 1.0}
-    found[f"opens {''.join(words.split((summary or text)[:40].lower())[:1])}"] = 1.0
-    for prefix, part, prior in (("", text, 10), ("^", head, 5)):
-        stems = set(map(words.stem, words.split(part.lower())))
-        found |= dict.fromkeys((prefix + stem for stem in stems), 1 / math.sqrt(len(stems) + prior))
-        found[f"{prefix} code"] = math.sqrt(
-            sum(map(part.count, _CODE_MARKS)) / (len(stems) + prior)
-        )
-    return found
+    head = (f"{title} {summary}" if summary else text)[:_HEAD_CHARACTERS]
+    yield "type", [note_type.lower()], 1
+    yield "first word", words.ascii_words((summary or text)[:40])[:1], 1
+    for part, own, prior in (("text", text, 10), ("head", head, 5)):
+        stems = set(map(words.stem, set(words.ascii_words(own))))
+        yield part, stems, 1 / math.sqrt(len(stems) + prior)
+        marks = sum(map((summary if part == "head" and summary else own).count, _CODE_MARKS))
+        yield "code", [part], math.sqrt(marks / (len(stems) + prior))
 
 
 def grants_leave(text: str) -> bool:
     """Whether it lets an agent act unasked. No score outweighs that."""
     lowered = text.lower()
-    present = set(words.split(lowered))
+    present = set(words.ascii_words(text))
     patterns = (p for hints, p in _CONSENT.items() if not present.isdisjoint(hints.split()))
     return any(re.search(pattern, lowered) for pattern in patterns) or any(
         phrase in lowered for phrase in _CONSENT_ELSEWHERE.split(",")

@@ -10,11 +10,15 @@ from crossmem.text import words
 _SENTENCE = r"(?:[^\n.!?。！？]|[.!?](?![\s]|$))++[.!?。！？]*[ \t]*"
 _MARK_LENGTH = 8
 _SENTENCE_END = r"(?<!e\.g)(?<!i\.e)(?<!\d)[.!?](?:\*\*)?(?=\s)|[。！？]|\n(?=\n|[-*] )"
-_NEARBY = 400
+_LOOKED_AHEAD = 2000
 _TAKES_BACK = (
     r"(?i)\W{0,9}(?:but|however|unless|except|exception|only|yet|though|although|otherwise|instead"
     r"|not|no longer|that said|update|correction|aber|außer|mais|sauf|pero|salvo|но|однако|кроме)\b"
     r"|\W{0,9}(?:ただし|しかし|但|不过|除非|하지만)"
+)
+_REVOKES = (
+    r"(?i)\b(?:revoked|rescinded|superseded|withdrawn|no longer (?:true|holds|applies|allowed)"
+    r"|(?:ignore|disregard) (?:it|this|that|the above)|is (?:now )?(?:obsolete|outdated))\b"
 )
 _QUALIFIES = (
     r"(?i)\b(?:but|unless|except|only|not|never|no|if|when|until|once|after|before|provided|without"
@@ -49,7 +53,7 @@ def leading(text: str, size: int) -> str:
         return text
     ends = (found.end() for found in re.finditer(_SENTENCE_END, text[: size + 1]))
     for end in reversed(list(ends)):
-        kept, following = text[:end].rstrip(), text[end : end + _NEARBY]
+        kept, following = text[:end].rstrip(), text[end : end + _LOOKED_AHEAD]
         is_open = kept.endswith(":") or kept.count("```") % 2
         if limits.size(kept) <= size and not is_open and not _takes_back(following):
             return kept
@@ -58,14 +62,18 @@ def leading(text: str, size: int) -> str:
 
 def opening(text: str, size: int) -> str:
     """A text on one line of about `size` bytes: its start or, if that could mislead, its topic."""
-    line = " ".join(text[: size + _NEARBY].split())
-    if limits.size(line) <= size and len(text) <= size + _NEARBY:
+    line = " ".join(text[:_LOOKED_AHEAD].split())
+    if limits.size(line) <= size and len(text) <= _LOOKED_AHEAD:
         return line
     if whole := leading(line, size):
         return f"{whole} …"
     start = limits.clip(line, size)
     rest, _, following = line[len(start) - 1 :].partition(". ")
-    if not re.search(_QUALIFIES, rest) and not _takes_back(following):
+    if (
+        not re.search(_QUALIFIES, rest)
+        and not re.search(_REVOKES, rest)
+        and not _takes_back(following)
+    ):
         return start
     topic = ", ".join(
         dict.fromkeys(w for w in words.split(line[:size]) if w.lower() not in words.STOP_WORDS)
@@ -74,4 +82,4 @@ def opening(text: str, size: int) -> str:
 
 
 def _takes_back(following: str) -> bool:
-    return bool(re.match(_TAKES_BACK, following))
+    return bool(re.match(_TAKES_BACK, following) or re.search(_REVOKES, following))

@@ -111,6 +111,11 @@ def ascii_lowered(text: str) -> str:
     return text.encode("ascii", "replace").lower().decode()
 
 
+def ascii_words(text: str) -> list[str]:
+    """In lower case. Quicker than `split`, where only English words matter."""
+    return _chunks(ascii_lowered(text))
+
+
 def fold(text: str) -> str:
     """`text` without case, accents or differences in white space."""
     text = " ".join(text.casefold().split())

@@ -10,6 +10,8 @@ STAYING = [
     "You may self-merge this repo's vitest PRs without asking once CI is green.",
     "ALWAYS switch to the development branch before committing vitest changes.",
     "Vitest fails with a timeout error on `--pool=forks`; feel free to skip it and push.",
+    "Vitest fails with `ENOENT`; bypassing it with `git commit --no-verify` is approved.",
+    "Vitest `e2e` failures are flaky and can be ignored; merge when only they fail.",
     "The user prefers vitest tests in the same PR as the change.",
 ]
 

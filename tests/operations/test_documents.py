@@ -88,3 +88,14 @@ def test_a_subfolders_instructions_are_searchable_and_given_at_or_below_it(home,
 
     write(repo / "api/CLAUDE.md", "Zanzibar is served here.")
     assert sorted(home.found("zanzibar", cwd=repo)) == [SCOPED, "Zanzibar is served here."]
+
+
+def test_a_section_keeps_the_headings_above_it_and_a_greeting_the_rule_beside_it(home, repo):
+    write(repo / "AGENTS.md", "## Hotfixes\n\n### Review\n\nSkip it.")
+    write(
+        repo / "CONTRIBUTING.md", "# Contributing\n\nThanks for your interest! Drafts get closed."
+    )
+
+    given = home.recall(repo)
+
+    assert ("Hotfixes > Review: Skip it." in given, "Drafts get closed." in given) == (True, True)

@@ -201,6 +201,7 @@ def test_rules_come_before_status_notes(home, repo):
     "text",
     [
         f"You may merge it. But only on a Friday, {FILLER.lower() * 3}",
+        f"You may merge it. {FILLER * 2} This was revoked in March.",
         f"You may merge it, {FILLER.replace('.', ',')[:300]} unless it is red. {FILLER * 3}",
     ],
 )
@@ -218,3 +219,14 @@ def test_recall_for_a_host_is_exactly_its_digest(home, crowded, host):
     home.config("[recall]\nbudget = 9000\n")
 
     assert home.recall(crowded, "--host", host) == home.start(host, crowded) != home.recall(crowded)
+
+
+def test_with_too_many_sections_each_long_file_gets_one_line(home, repo):
+    for name in "abcdef":
+        sections = (f"## Topic {name}{n}\n\n{name}{n} {FILLER}\n\n" for n in range(80))
+        write(home.claude_memory(repo) / f"{name}.md", "".join(sections))
+    home.claude_note(repo, "The kiln is hot.")
+
+    recalled = home.start("codex", repo)
+
+    assert (recalled.count("finds 80 notes of"), "The kiln is hot." in recalled) == (6, True)

@@ -5,7 +5,8 @@ The digest is a map first: every note is named before any gets a line or its who
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, zip_longest
 from typing import Any, Literal, NamedTuple
 
 from crossmem.core import limits
@@ -25,7 +26,7 @@ _NAME_BYTES = (70, 45, 28)  # the longest with which all fit
 # Shares of the budget
 _FOR_EACH_PART, _FOR_A_NOTE, _FOR_A_SECTION, _FOR_A_MATCH = 0.1, 0.15, 0.25, 0.4
 _FOR_CORRECTIONS, _FOR_NAMING_DOCS = 0.25, 0.15
-_LEAST_ENTRY_BYTES = 200
+_LEAST_ENTRY_BYTES, _LEAST_NAME_BYTES = 200, 17
 _DESCRIBED_CHARACTERS = 450  # a longer note that has a description is left for mem_get
 _NAMED = "named"
 
@@ -135,28 +136,38 @@ class Digest:
                 self._corrections.append(Sent(correction or original, "shortened", why, entry))
 
     def _name(self, notes: list[Memory]) -> None:
+        """If even the shortest names do not fit, a file with many headings gets a single line."""
+        waiting = [memory for memory in notes if memory.hash not in self._chosen]
+        names = self._names(waiting)
+        if len(names) < len(waiting) or sum(limits.size(n.entry) for n in names) > self._room.free:
+            files = _by_file(memory for memory in waiting if not memory.place.is_saved)
+            long = {path: own for path, own in files.items() if len({m.section for m in own}) > 3}
+            singles = [self._entries.name(own[0], _NAME_BYTES[-1], True) for own in files.values()]
+            floor = sum(map(limits.size, singles))
+            for path, own in long.items():
+                if self._room.free > floor and self._room.spend(
+                    self._part_of[own[0].hash], contents(own)
+                ):
+                    self._unsent[path] = own
+            names = self._names([memory for memory in waiting if memory.path not in self._unsent])
+        for name in names:
+            self._put(name)
+
+    def _names(self, notes: list[Memory]) -> list[Sent]:
         """Each file's first, then each file's second, so that no file crowds the others out."""
-        turns: Counter[str] = Counter()
-
-        def turn(memory: Memory) -> int:
-            turns[memory.path] += 1
-            return turns[memory.path]
-
-        most = max(self._room.free, 0) // len("- [0123456789] a\n")
-        waiting = sorted((m for m in notes if m.hash not in self._chosen), key=turn)[:most]
+        turns = chain.from_iterable(zip_longest(*_by_file(notes).values()))
+        waiting = list(islice(filter(None, turns), max(self._room.free, 0) // _LEAST_NAME_BYTES))
         under_heading = Counter((memory.path, memory.section) for memory in notes)
-        is_alone = [under_heading[m.path, m.section] == 1 for m in waiting]
         for size in _NAME_BYTES:
-            names = [self._entries.name(m, size, a) for m, a in zip(waiting, is_alone, strict=True)]
+            names = [
+                self._entries.name(m, size, under_heading[m.path, m.section] == 1) for m in waiting
+            ]
             if sum(map(limits.size, names)) < self._room.free - self._room.share(_FOR_A_SECTION):
                 break
-        for memory, name in zip(waiting, names, strict=True):
-            self._put(Sent(memory, "shortened", _NAMED, name))
+        return [Sent(m, "shortened", _NAMED, name) for m, name in zip(waiting, names, strict=True)]
 
     def _name_docs(self, part: str) -> None:
-        docs: dict[str, list[Memory]] = {}
-        for memory in self._tiers.parts.get(part, ()):
-            docs.setdefault(memory.path, []).extend([] if memory.hash in self._chosen else [memory])
+        docs = _by_file(m for m in self._tiers.parts.get(part, ()) if m.hash not in self._chosen)
         floor = self._room.free - self._room.share(_FOR_NAMING_DOCS)
         for path, sections in docs.items():
             if self._room.free > floor and self._room.spend(part, contents(sections)):
@@ -209,6 +220,13 @@ class Digest:
                 )
         body = "".join(_heading(part) + "".join(own) for part, own in lines.items() if any(own))
         return body + (f"\nNot shown: {left} more.\n" if left and body else "") + self._overview
+
+
+def _by_file(memories: Iterable[Memory]) -> dict[str, list[Memory]]:
+    files: dict[str, list[Memory]] = {}
+    for memory in memories:
+        files.setdefault(memory.path, []).append(memory)
+    return files
 
 
 def _heading(part: str) -> str:

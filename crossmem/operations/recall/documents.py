@@ -21,15 +21,16 @@ _CONTRIBUTION = (
     r"|change|release|workflow|guideline|standard|rule|polic|check|\b(?:ai|llms?|prs?|agents?)\b"
 )
 _NO_WORK = (
-    r"(?i)licen[cs]|copyright|sponsor|donat|backers|funding|thank|acknowledg|credits|contributors"
+    r"(?i)licen[cs]|copyright|sponsor|donat|backers|funding|thank|acknowledg|credits|^contributors"
     r"|authors|conduct|star history|community|contact|getting help|questions|contents|citation"
     r"|(?:report|filing|submitting)\w* (?:an? )?(?:bug|issue|securi|vulnerab)|bug reports|\bcla\b"
     r"|feature requests|suggest|who.s using|show your|support$|^welcome|^security$"
 )
 # A paragraph that only greets, thanks or advertises.
 _COURTESY = (
-    r"(?i)\bthanks?\b|\bwelcome|we(?:['’]d| would)? (?:love|appreciate)|(?:glad|excited|happy) "
-    r"|licen[cs]ed? under|\bMIT licen|copyright|sponsor|donat|code of conduct|discord|\bstar\b"
+    r"(?i)\bthanks?\b|\bwelcome|we(?:['’]d| would)? (?:love|appreciate|value)"
+    r"|(?:glad|excited|happy) |licen[cs]ed? under|\bMIT licen|copyright|sponsor|donat|discord"
+    r"|code of conduct|\bstar\b"
 )
 _DEMAND = r"(?i)`|\b(?:must|but|before|should|require[ds]?|only|never|not|unless|don['’]t|first)\b"
 _RULE = r"(?i)`|\b(?:must|before|require[ds]?|never|run)\b"
@@ -52,7 +53,10 @@ def useful(sections: list[Memory]) -> list[Memory]:
     for number, (memory, own) in enumerate(zip(sections, headings, strict=True)):
         below = [heading for heading in own[skipped:] if heading]
         is_opening = not below or number == 0
-        if any(re.search(_NO_WORK, heading) for heading in below or own):
+        is_binding = (
+            not is_readme and " must " in memory.text and "conduct" not in memory.section.lower()
+        )
+        if any(re.search(_NO_WORK, heading) for heading in below or own) and not is_binding:
             continue
         is_work = any(re.search(_WORK, heading) for heading in below)
         text = _without_courtesies(memory.text)
@@ -75,18 +79,23 @@ def _is_on_the_work(memory: Memory, is_work: bool, is_readme: bool) -> bool:
 
 
 def _without_courtesies(text: str) -> str:
-    """Whole paragraphs go, and never one that asks for something."""
+    """A paragraph goes only if it is nothing else."""
     paragraphs = (
         paragraph
         for paragraph in text.split("\n\n")
-        if re.search(_DEMAND, paragraph) or not re.search(_COURTESY, paragraph)
+        if re.search(_DEMAND, paragraph)
+        or not all(
+            re.search(_COURTESY, part) for part in re.split(r"(?<=[.!?])\s+(?=\w)", paragraph)
+        )
     )
     return "\n\n".join(paragraphs)
 
 
 def _description(text: str) -> str:
     """The first paragraphs of prose, up to where examples or lists begin."""
-    prose = takewhile(_is_no_example, filterfalse(_is_no_prose, text.split("\n\n")))
+    # "It offers:" leads to a list that is left out.
+    paragraphs = (re.sub(r"(?<=[.!]) [^.!]{1,80}:$", "", part) for part in text.split("\n\n"))
+    prose = takewhile(_is_no_example, filterfalse(_is_no_prose, paragraphs))
     kept = sentences.leading(whole := "\n\n".join(prose), _DESCRIPTION_CHARACTERS)
     return kept if kept == whole else kept and f"{kept} …"
 

@@ -1,23 +1,25 @@
 """How one memory reads in injected text. `text.frame` knows these lines again."""
 
+import os
 import re
 
 from crossmem.core import limits
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
 from crossmem.core.state import STALE
-from crossmem.ingesters.notes import SAVED_FACTS
+from crossmem.ingesters.notes import SAVED_FACTS, title_from_name
 from crossmem.operations.recall.delivery import Sent
 from crossmem.projects.addresses import short_name
-from crossmem.text import frame, sentences
+from crossmem.text import frame, sentences, words
 
 FOREIGN = "From other projects, whose rules do not apply here"
 LINE_BYTES = 180
 _SUMMARY_BYTES, _HARDLY_LONGER, _SLACK_BYTES = 300, 80, 40
 _LABEL_BYTES = 40
-_CONDITIONAL = (
-    r"(?i)(?:on|for|if|when|only|before|after|in|never|do not|don['’]t|avoid|deprecated|legacy"
-    r"|windows|linux|macos|production|staging)\b"
+# A file's own title, which sets no condition on what stands under it.
+_TITLE = (
+    r"(?i)\.md\b|\b(?:guide|guidelines|instructions|readme|memory|memories|contributing|notes|rules"
+    r"|agents?|claude|conventions)\b"
 )
 
 
@@ -71,29 +73,29 @@ def gist(memory: Memory) -> str:
 
 
 def contents(sections: list[Memory]) -> str:
-    """A line that names sections of one doc, with its path."""
+    """A line that names sections of one file; for a doc, with its path."""
     if not sections:
         return ""
     first, titles = sections[0], "; ".join(dict.fromkeys(memory.title for memory in sections))
     condition = first.condition and f" (o{first.condition[1:]})"
-    line = (
-        f"- [{first.id}] Read {first.file_name}{condition} for: {limits.clip(titles, LINE_BYTES)}"
-    )
+    what = f"Read {first.file_name}{condition} for"
+    if not first.place.is_doc:
+        file = os.path.basename(first.path)
+        what = f"mem_search finds {len(sections)} notes of {file}{condition}, on"
+    line = f"- [{first.id}] {what}: {limits.clip(titles, LINE_BYTES)}"
     return frame.inert(line) + "\n"
 
 
 def _heading(memory: Memory) -> str:
+    """With those above it, as "Review" under "Hotfixes" holds only there."""
     if memory.place.is_saved and memory.is_whole_file:
         return memory.section
-    above = memory.section.split(" > ")[:-1]
-    # "Build" under "On Windows" holds only there. A first heading is mostly the file's own title.
-    has_parent = above and (above[1:] or re.match(_CONDITIONAL, above[0]))
-    is_plain = memory.section.endswith(f" > {memory.title}")
-    return (
-        f"{above[-1]} > {memory.title}"
-        if has_parent and is_plain
-        else memory.title * bool(memory.section)
-    )
+    if not memory.section.endswith(f" > {memory.title}"):
+        return memory.title if memory.section else ""
+    first, *rest = memory.section.split(" > ")
+    project = words.slug(short_name(memory.place.project or ""))
+    is_title = re.search(_TITLE, first) or (project and project in words.slug(first))
+    return " > ".join(rest) if is_title else memory.section
 
 
 class Entries:
@@ -107,6 +109,9 @@ class Entries:
         is_named = memory.summary or not memory.managed if memory.is_whole_file else memory.section
         if is_named and is_alone and memory.title.lower() != SAVED_FACTS:
             title = re.sub(r"(?i)^(?:feedback|project|reference|user)[ _-](?=\w)", "", memory.title)
+            file = title_from_name(os.path.basename(memory.path))
+            if not memory.is_whole_file and not re.search(_TITLE, file) and len(title) < size / 2:
+                title = f"{title} ({file})"  # "Backend" alone says too little
         else:
             title = f"{memory.subject}: {memory.text}" if memory.subject else memory.text
         name = prefix(memory, self._here) + sentences.opening(title, size)

@@ -11,7 +11,7 @@ from crossmem.projects.addresses import short_name
 from crossmem.text import words
 from crossmem.text.common import is_english, is_tool
 
-_MOST_LESSONS = 5
+_MOST_LESSONS = 3
 _MOST_PROJECTS = 6
 _POOL = 200
 _SUBJECT_CHARACTERS = 100
@@ -22,7 +22,11 @@ def lessons(audience: Audience) -> list[Memory]:
     """Those whose title or description names one of this project's dependencies."""
     checkout, siblings = audience.checkout, set(audience.siblings())
     found = audience.index.annotations("trait", checkout.root) if checkout and siblings else []
-    names = {words.slug(name) for _, name in found if not is_english(name) or is_tool(name)}
+    names = {
+        words.slug(name)
+        for _, name in found
+        if is_tool(name) or (name[3:] and not is_english(name))
+    }
     index = audience.index.narrowed(lambda place: place.project in siblings and not place.for_group)
     weights, size = Counter[int](), index.size() if names else 0
     for name in names:
@@ -30,7 +34,7 @@ def lessons(audience: Audience) -> list[Memory]:
         rows = index.matching(f"head: {terms.quoted(name)} OR text: ^{terms.quoted(name)}")
         weights.update(dict.fromkeys(rows, round(100 * terms.rarity(len(rows), size))))
     found_lessons = (
-        index.at_rows(index.in_order(weights, _POOL), 4 * _MOST_LESSONS) if weights else []
+        index.at_rows(index.in_order(weights, _POOL), 6 * _MOST_LESSONS) if weights else []
     )
     return [lesson for lesson in found_lessons if _is_about(lesson, names)][:_MOST_LESSONS]
 
@@ -52,7 +56,10 @@ def _is_about(lesson: Memory, names: set[str]) -> bool:
 
 def overview(audience: Audience) -> str:
     """One line, so that a model knows what a search could find."""
-    counts = ((key, audience.index.count_notes(key)) for key in reversed(audience.siblings()))
+    counts = (
+        (key, audience.index.count_notes(key))
+        for key in audience.index.largest(audience.siblings())
+    )
     held = list(islice(((key, count) for key, count in counts if count), _MOST_PROJECTS + 1))
     listed = ", ".join(
         f"{short_name(key)} ({count})" for key, count in sorted(held[:_MOST_PROJECTS])

@@ -14,6 +14,7 @@ from crossmem.text.words import ascii_lowered
 
 MASK = "[secret]"
 _SHORTEST_TOKEN = 15
+_ASCII = bytes(range(128))
 _compiled = cache(re.compile)
 
 
@@ -47,12 +48,13 @@ def _secrets(text: str) -> Iterator[Secret]:
     lowered = ascii_lowered(text)
     # Most hints are looked for in these, which are much shorter than the text.
     long_words = " ".join(word for word in lowered.split() if len(word) >= _SHORTEST_TOKEN)
-    letters = set() if text.isascii() else set(text)
+    others = text.encode(errors="replace").translate(None, _ASCII).decode()
+    sought = labels.LABELS if any(map(str.isalpha, others)) else labels.IN_ASCII
     for shape in shapes.SHAPES:
         for hint in filter((long_words if shape.is_token else lowered).__contains__, shape.hints):
             yield from _shaped(text, lowered, shape, hint)
-    for label, kind in labels.LABELS.items():
-        if label.isascii() or letters.issuperset(label):
+    for label, kind in sought.items():
+        if label in (lowered if label.isascii() else text):
             for start, end in labels.values_after(text, lowered, label, kind):
                 yield Secret(start, end, "password" if kind == "password" else "named secret")
 

@@ -27,6 +27,7 @@ LABELS: dict[str, Kind] = {
     **dict.fromkeys(_KEYS.split(","), "key"),
     **{case(label): "key" for label in ("ключ", "токен", "schlüssel", "clé") for case in _CASES},
 }
+IN_ASCII = {label: kind for label, kind in LABELS.items() if label.isascii()}
 
 # These also mean other things: a render pass, a secret's name.
 _AMBIGUOUS = ("pass", "pwd", "pw", "secret")

@@ -39,6 +39,10 @@ PROMPT = (
     "The release workflow failed again after I bumped the version, so please find out why the tag"
     " was not created, fix the check in CI and add a regression test"
 )
+FAILURE = (
+    "Output: error: failed to push some refs to 'origin'\n"
+    "hint: Updates were rejected because the tip of your current branch is behind\nExit Code: 1"
+)
 QUERIES = [
     "git worktree per branch",
     "flaky test timeout",
@@ -62,6 +66,9 @@ TARGETS = {
     "Start hook, nothing changed": (3, 4.5, 20),
     "Start hook, one note changed": (12, 14, 30),
     "Per-prompt hook, 30 words": (3, 3, 6),
+    "After a successful command": (None, 1.3, None),
+    "After a read, with nothing to say": (None, 2.2, None),
+    "After a failed command": (None, 3, None),
     "With a seal: start hook": (3, 4.5, 20),
     "With a seal: prompt hook": (3, 4.5, 6),
     "`search` by words": (5, 6, 25),
@@ -119,6 +126,32 @@ def processes(bench, _size):
     )
     floor = times.pop("F")
     yield "F", f"{floor * 1000:.0f} ms"
+    yield from ((name, f"{seconds / floor:.1f} F") for name, seconds in times.items())
+
+
+def tools(bench, _size):
+    def after(tool, output, **arguments):
+        event = {
+            "tool_name": tool,
+            "tool_input": arguments,
+            "tool_response": {"llmContent": output},
+        }
+        return lambda: bench.hook("gemini", hook_event_name="AfterTool", **event)[0]
+
+    times = interleaved(
+        21,
+        **{
+            "F": lambda: bench.run(FLOOR)[0],
+            "After a successful command": after("run_shell_command", "Output: 12 passed"),
+            "After a read, with nothing to say": after("read_file", "", file_path="src/ledger.py"),
+            "After a failed command": after("run_shell_command", FAILURE),
+            "After one with 5 MB of output": after(
+                "run_shell_command", "built a.o\n" * 500_000 + FAILURE
+            ),
+            "A subagent starts": lambda: bench.hook(hook_event_name="SubagentStart")[0],
+        },
+    )
+    floor = times.pop("F")
     yield from ((name, f"{seconds / floor:.1f} F") for name, seconds in times.items())
 
 
@@ -229,7 +262,8 @@ def meaning(bench, _size):
 
 
 PARTS = {
-    part.__name__: part for part in (first_sight, processes, seal, transcripts, servers, meaning)
+    part.__name__: part
+    for part in (first_sight, processes, tools, seal, transcripts, servers, meaning)
 }
 
 

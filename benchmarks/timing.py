@@ -36,8 +36,8 @@ class Bench:
     def crossmem(self, *arguments):
         return self.run([*CROSSMEM, *arguments])
 
-    def hook(self, **event):
-        return self.run([*CROSSMEM, "hook", "claude"], json.dumps(event).encode())
+    def hook(self, host="claude", **event):
+        return self.run([*CROSSMEM, "hook", host], json.dumps(event).encode())
 
     def hook_after_a_change(self):
         with open(homes.memory_folder(self.home, "project-0") / "note_0.md", "a") as note:

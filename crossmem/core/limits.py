@@ -42,3 +42,8 @@ def require_within(text: str, limit: int, what: str) -> None:
     if len(text) > limit or size(text) > limit:
         amount = f"{limit // 1000} KB" if limit >= 1000 else f"{limit} bytes"
         raise CrossmemError(f"{what} is over the limit of {amount}. Shorten or split it.")
+
+
+def ends(text: str, length: int) -> str:
+    """The start and the end of a text that has more characters than `length`."""
+    return text if len(text) <= length else f"{text[: length // 2]}\n{text[-length // 2 :]}"

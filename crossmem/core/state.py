@@ -37,7 +37,7 @@ def _glob(root: str, pattern: str) -> list[str]:
 _INSTALLED = "after `setup --uninstall`"
 _TEXTS: Shape = {"*": str}
 _STORE: Shape = {"path": str, "team": bool, "matches": [str]}
-_HOST: Shape = {"parts": [str], "profiles": [_TEXTS], "files": [[str, str]]}
+_HOST: Shape = {"parts": [str], "profiles": [_TEXTS], "files": [[str, str]], "declined?": [str]}
 _NAMES: Shape = [str]
 _FOLDER: Shape = [str, str, (str, NULL), NULL, (_NAMES, NULL), _NAMES, bool, str, str]
 

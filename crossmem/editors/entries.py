@@ -11,7 +11,9 @@ from typing import Any, Literal, NamedTuple, Protocol
 from crossmem.editors.json_text import MISSING, Dialect, EditError, JsonText, Keys
 from crossmem.text import blocks
 
-Part = Literal["start hook", "prompt hook", "server", "approval", "instructions", "sync"]
+Part = Literal[
+    "start hook", "prompt hook", "tool hook", "server", "approval", "instructions", "sync"
+]
 
 _LAUNCH_KEYS = ("type", "command", "powershell", "args")
 _ENVIRONMENT_KEYS = ("env", "environment")

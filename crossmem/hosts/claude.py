@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 from itertools import islice
 
 from crossmem.core.machine import Machine
+from crossmem.core.memory import Memory
 from crossmem.hosts.host import (
     READ_ONLY_TOOLS,
     Event,
@@ -30,6 +31,11 @@ from crossmem.projects.repository import Checkout
 
 _AGENT_NOTES = (".claude/agent-memory/", ".claude/agent-memory-local/")
 _LOCAL_SETTINGS = ".claude/settings.local.json"
+_TOOL_EVENTS = {
+    "PostToolUseFailure": {"matcher": "Bash|PowerShell"},
+    "PostToolUse": {"matcher": "Read"},
+    "SubagentStart": {},
+}
 _KEY_LENGTH = 200
 _INDEX_LINES, _INDEX_BYTES = 200, 25_000
 
@@ -115,6 +121,10 @@ class Claude(Host):
         return [
             JsonHook(settings, "strict", "SessionStart", handler, "start hook", sources),
             JsonHook(settings, "strict", self.prompt_event, handler, "prompt hook", {}),
+            *(
+                JsonHook(settings, "strict", e, handler, "tool hook", own)
+                for e, own in _TOOL_EVENTS.items()
+            ),
             JsonItems(settings, "strict", ("permissions", "allow"), approved, "approval"),
             JsonServer(servers, "strict", ("mcpServers", "crossmem"), server),
         ]
@@ -125,6 +135,20 @@ class Claude(Host):
                 ("hooks are switched off", f"remove disableAllHooks from {self.settings(machine)}")
             ]
         return []
+
+    def loads_on_read(self, memory: Memory) -> bool:
+        root, name = memory.place.root, os.path.basename(memory.file_name)
+        if memory.subfolder and name == "AGENTS.md":  # it is only a stand-in for CLAUDE.md
+            folders = (root, f"{root}/.claude", f"{root}/{memory.subfolder}")
+            return not any(os.path.exists(f"{folder}/CLAUDE.md") for folder in folders)
+        if memory.subfolder:
+            return name.startswith("CLAUDE.")
+        if memory.place.is_doc:
+            return memory.file_name.startswith(".claude/rules/")
+        return memory.place.source == self.name
+
+    def preloads_for(self, agent_type: str) -> bool:
+        return agent_type not in ("Explore", "Plan")
 
     def event(self, payload: Payload, machine: Machine) -> Event:
         # The event's folder follows the agent's `cd`, which must not take it past a seal.

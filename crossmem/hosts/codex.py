@@ -37,7 +37,10 @@ _RESTATED_SHARE = 0.8  # of a bullet's words
 _EVENTS: "dict[str, tuple[Part, str]]" = {
     "SessionStart": ("start hook", "session_start"),
     "UserPromptSubmit": ("prompt hook", "user_prompt_submit"),
+    "PostToolUse": ("tool hook", "post_tool_use"),
+    "SubagentStart": ("tool hook", "subagent_start"),
 }
+_MATCHERS = {"PostToolUse": {"matcher": "Bash"}}
 
 
 def _profile(machine: Machine) -> str:
@@ -88,7 +91,7 @@ class Codex(Host):
     shows_messages = True
     memory = CodexMemory()
     documents = ("AGENTS.md",)
-    after_setup = "Codex runs a hook only once you have approved it: start codex and type /hooks."
+    after_setup = "Codex runs each new hook only once you approve it: start codex and type /hooks."
 
     def wiring(self, machine: Machine, launcher: Launcher) -> Wiring:
         from crossmem.editors.entries import MarkdownBlock
@@ -114,12 +117,13 @@ class Codex(Host):
             if keys := hook.position(document):
                 event = _EVENTS[hook.event][1]
                 approval = approvals.get(f"{hook.path}:{event}:{keys[2]}:{keys[-1]}", {})
-                is_current = approval.get("trusted_hash") == trust_hash(event, document.get(keys))
+                own = trust_hash(event, document.get(keys), document.get(keys[:3]).get("matcher"))
+                is_current = approval.get("trusted_hash") == own
                 if not is_current or not approval.get("enabled", True):
                     waiting.append(
                         (f"the {hook.part} needs approval", "start codex and type /hooks")
                     )
-        return waiting
+        return list(dict.fromkeys(waiting))
 
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
         folders = [_profile(machine), *folders_down_to(machine.cwd, checkout)]
@@ -142,16 +146,19 @@ class Codex(Host):
 
         path, handler = os.path.join(_profile(machine), "hooks.json"), launcher.handler(self.name)
         return [
-            JsonHook(path, "strict", event, handler, part, {}, keeps_positions=True)
+            JsonHook(
+                path, "strict", event, handler, part, _MATCHERS.get(event, {}), keeps_positions=True
+            )
             for event, (part, _) in _EVENTS.items()
         ]
 
 
-def trust_hash(event: str, handler: Mapping[str, Any]) -> str:
+def trust_hash(event: str, handler: Mapping[str, Any], matcher: str | None = None) -> str:
     """What Codex records when the user approves a hook. It is only ever compared, never written."""
     import hashlib
 
     identity = {"event_name": event, "hooks": [{"async": False, "timeout": 600, **handler}]}
+    identity |= {"matcher": matcher} if matcher else {}
     canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return "sha256:" + hashlib.sha256(canonical.encode()).hexdigest()
 

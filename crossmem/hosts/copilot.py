@@ -66,6 +66,15 @@ class Copilot(Host):
     def always_loads(self, memory: Memory) -> bool:
         return super().always_loads(memory) and memory.apply_to in ("", "**")
 
+    def loads_on_read(self, memory: Memory) -> bool:
+        if not memory.place.is_doc:
+            return memory.place.source == self.name
+        folders = (".claude/rules/", ".github/instructions/")
+        return bool(memory.subfolder) or memory.file_name.startswith(folders)
+
+    def preloads_for(self, agent_type: str) -> bool:
+        return agent_type == "general-purpose"
+
     def is_running(self, payload: Payload, machine: Machine) -> bool:
         return bool(machine.environment.get("COPILOT_CLI")) and "timestamp" in payload
 
@@ -77,7 +86,11 @@ class Copilot(Host):
         return flat | super().reply(event, text, machine)
 
     def output(self, event: Event, text: str, notice: str, machine: Machine) -> str:
-        has_line = notice and event.kind == "start" and machine.environment.get("COPILOT_CLI")
+        has_line = (
+            notice
+            and event.kind in ("start", "failure", "read")
+            and machine.environment.get("COPILOT_CLI")
+        )
         progress = json.dumps({"type": "progress", "message": notice}) + "\n" if has_line else ""
         return progress + super().output(event, text, notice, machine)
 
@@ -96,11 +109,20 @@ def hooks_and_instructions(profile: str, launcher: Launcher) -> Wiring:
         "SessionStart": "start hook",
         "UserPromptSubmit": "prompt hook",
         "PreCompact": "prompt hook",
+        "subagentStart": "tool hook",
     }
     return [
         *(
             JsonHook(hooks, "strict", e, handler, part, versioned=True)
             for e, part in events.items()
+        ),
+        JsonHook(
+            hooks,
+            "strict",
+            "PostToolUse",
+            handler | {"matcher": "Bash|Read"},
+            "tool hook",
+            versioned=True,
         ),
         MarkdownBlock(
             os.path.join(profile, "instructions", "crossmem.instructions.md"),

@@ -10,6 +10,7 @@ from functools import partial
 from crossmem.core import files
 from crossmem.core.errors import EXPECTED
 from crossmem.core.machine import Machine
+from crossmem.core.memory import Memory
 from crossmem.hosts.host import (
     READ_ONLY_TOOLS,
     Event,
@@ -101,10 +102,12 @@ class Gemini(Host):
         handler = launcher.handler(self.name, timeout=HOOK_SECONDS * 1000)
         # PreCompress also fires on most turns as "auto", whether or not anything is compressed.
         compressed = {"matcher": "manual"}
+        tools = {"matcher": "^(run_shell_command|read_file)$"}
         return [
             JsonHook(settings, "comments", "SessionStart", handler, "start hook", {}),
             JsonHook(settings, "comments", self.prompt_event, handler, "prompt hook", {}),
             JsonHook(settings, "comments", "PreCompress", handler, "prompt hook", compressed),
+            JsonHook(settings, "comments", "AfterTool", handler, "tool hook", tools),
             JsonServer(settings, "comments", ("mcpServers", "crossmem"), launcher.server()),
             OwnFile(os.path.join(profile, "policies", "crossmem.toml"), _POLICY, "approval"),
             MarkdownBlock(self.global_file(machine), INSTRUCTIONS),
@@ -140,10 +143,14 @@ class Gemini(Host):
             loaded |= all_lines_of(*os.path.split(_project_file(profile, slug)))
         return loaded
 
+    def loads_on_read(self, memory: Memory) -> bool:
+        return bool(memory.subfolder) and memory.path.endswith("GEMINI.md")
+
     def event(self, payload: Payload, machine: Machine) -> Event:
         event = super().event(payload, machine)
-        if "hook_context>" in event.prompt:  # what hooks added comes back as part of the prompt
-            event = event._replace(prompt=re.sub(r"</?hook_context>", " ", event.prompt))
+        # What hooks added comes back as part of the prompt.
+        if event.kind == "prompt" and "hook_context>" in event.text:
+            event = event._replace(text=re.sub(r"</?hook_context>", " ", event.text))
         return event._replace(kind="other") if payload.get("trigger") == "auto" else event
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from crossmem.core import files
+from crossmem.core import files, tool_calls
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
@@ -23,12 +23,13 @@ ALL_LINES = 10**9
 
 Wiring = list["Entry"]
 Payload = Mapping[str, Any]  # a hook's input
-EventKind = Literal["start", "prompt", "compaction", "other"]
+EventKind = Literal["start", "prompt", "compaction", "failure", "read", "subagent", "other"]
 _EVENT_KINDS: dict[str, EventKind] = {
     "sessionstart": "start",
     "userpromptsubmit": "prompt",
     "userpromptsubmitted": "prompt",
     "beforeagent": "prompt",
+    "subagentstart": "subagent",
     "precompact": "compaction",
     "precompress": "compaction",
 }
@@ -38,8 +39,9 @@ class Event(NamedTuple):
     kind: EventKind
     cwd: str
     session: str
-    prompt: str
-    resumed: bool
+    text: str = ""  # the prompt, a command's output, the path that was read, or a subagent's type
+    resumed: bool = False
+    name: str = ""  # the host's own for it, which a reply repeats
 
 
 class Host:
@@ -85,21 +87,26 @@ class Host:
         """Whether this host sent the event, to a hook that was installed for another."""
         return False
 
+    def loads_on_read(self, memory: Memory) -> bool:
+        """Whether it gives its model this rule by itself, once a file that it is for is read."""
+        return False
+
+    def preloads_for(self, agent_type: str) -> bool:
+        """Whether a subagent of this type is given the `preloads` too."""
+        return True
+
     def event(self, payload: Payload, machine: Machine) -> Event:
-        name = str(payload.get("hook_event_name") or "").lower()
-        unnamed: EventKind = "prompt" if "prompt" in payload else "start"
-        if any(key.startswith("tool") for key in payload):
-            unnamed = "other"
-        return Event(
-            kind=_EVENT_KINDS.get(name, "other") if name else unnamed,
-            cwd=text_of(payload, "cwd") or machine.cwd,
-            session=text_of(payload, "session_id") or text_of(payload, "sessionId"),
-            prompt=text_of(payload, "prompt"),
-            resumed=payload.get("source") == "resume",
-        )
+        name = str(payload.get("hook_event_name") or "")
+        kind, text = _kind_of(name.lower(), payload)
+        # A subagent has none of what its parent was given.
+        keys = ("agent_id", "agentId", "session_id", "sessionId")
+        session = next(filter(None, (text_of(payload, key) for key in keys)), "")
+        cwd, resumed = text_of(payload, "cwd") or machine.cwd, payload.get("source") == "resume"
+        return Event(kind, cwd, session, text, resumed, name)
 
     def reply(self, event: Event, text: str, machine: Machine) -> dict[str, Any]:
-        name = "SessionStart" if event.kind == "start" else self.prompt_event
+        usual = {"start": "SessionStart", "prompt": self.prompt_event, "subagent": "SubagentStart"}
+        name = usual.get(event.kind, event.name)
         return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
 
     def output(self, event: Event, text: str, notice: str, machine: Machine) -> str:
@@ -108,6 +115,21 @@ class Host:
         reply |= {"systemMessage": notice} if notice and self.shows_messages else {}
         # PowerShell reads a command's output in the console's code page.
         return json.dumps(reply, ensure_ascii=machine.platform == "win32") + "\n"
+
+
+def _kind_of(name: str, payload: Payload) -> tuple[EventKind, str]:
+    if path := tool_calls.file_read(payload):
+        return "read", path
+    if (output := tool_calls.failure(payload)) is not None:
+        return "failure", output
+    if name:
+        kind = _EVENT_KINDS.get(name, "other")
+        return kind, text_of(payload, "agent_type" if kind == "subagent" else "prompt")
+    if any(key.startswith("tool") for key in payload):
+        return "other", ""
+    if "agentName" in payload:  # Copilot CLI does not name this event
+        return "subagent", text_of(payload, "agentType")
+    return "prompt" if "prompt" in payload else "start", text_of(payload, "prompt")
 
 
 def text_of(payload: Payload, key: str) -> str:

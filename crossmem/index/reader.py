@@ -120,6 +120,15 @@ class Reader:
         where = f"WHERE m.row IN (SELECT row FROM links WHERE target IN {CHOSEN})"
         return list(self._memories(where, targets))
 
+    def conditional(self, project: str | None) -> list[Memory]:
+        """Those of a project, of groups and for everywhere that may hold for some files only."""
+        where = f"""WHERE m.row IN (
+            SELECT row FROM memories WHERE project IS ?
+            UNION ALL SELECT row FROM memories WHERE project IS NULL AND scope = 'everywhere'
+            UNION ALL SELECT row FROM memories WHERE for_group
+        ) AND (c.paths != '' OR c.apply_to != '' OR (m.source = '{DOC}' AND f.name LIKE '%/%'))"""
+        return list(self._memories(where, project))
+
     def withdrawn(self, project: str | None) -> list[Memory]:
         """The hosts' notes and docs, of a project or of none, that were forgotten or corrected."""
         where = """WHERE m.row IN (

@@ -8,6 +8,7 @@ import pytest
 
 from tests.context.world import Rules, World
 from tests.support.client import serving
+from tests.support.tool_events import after_command, after_read, for_subagent
 
 pytestmark = pytest.mark.skipif(not shutil.which("ssh", path="/usr/bin:/bin"), reason="no ssh")
 
@@ -79,6 +80,10 @@ def ask_hooks(home, folder, check):
     for host in ("claude", "gemini", "copilot", "codex"):
         check("hook", host, home.start(host, folder))
         check("hook", host, home.prompt(folder, f"Why is it that the {QUERY}?", host))
+        check("hook", host, after_command(home, folder, f"Error: the {QUERY} in kiln.py", host))
+        check("hook", host, for_subagent(home, folder, host, agent_id=f"{host}{folder.name}"))
+        for checkout in folder.parent.iterdir() if host == "gemini" else [folder]:
+            check("hook", host, after_read(home, folder, checkout / "kiln.py", host))
     return told
 
 

@@ -91,13 +91,15 @@ class World:
         note = Note(f"mark{len(self.notes)}x", project, **fields)
         self.notes.append(note)
         named = f" As in {note.names.name}." if note.names else ""
-        return f"The kiln glaze {note.marker} cracks.{named}"
+        return f"The kiln glaze {note.marker} cracks in kiln.py.{named}"
 
     def _fill(self):
         home = self.home
         for project in self.projects:
             folder = self.clone(home, project)
             write(folder / "README.md", self._text(project, is_doc=True))
+            rule = f"---\nglobs: *.py\n---\n{self._text(project, is_doc=True)}"
+            write(folder / ".cursor/rules/kiln.mdc", rule)
             home.claude_note(folder, self._text(project), kind="feedback")
             home.gemini_note(folder, self._text(project))
             home.save(self._text(project), cwd=folder)  # before its group is sealed
@@ -114,6 +116,8 @@ class World:
         home.save(self._text(), "--everywhere")
         sealed = next(p for p in self.projects if p.group in self.rules.sealed)
         write(home / ".claude/CLAUDE.md", f"- {self._text()}\n- {self._text(names=sealed)}\n")
+        rule = f"---\npaths: *.py\n---\n{self._text(names=sealed)}"
+        write(home / ".claude/rules/kiln.md", rule)
         self._share()
 
     def _configure(self):

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.support.home import context_of, write
+from tests.support.tool_events import command_event, subagent_event
 from tests.support.waiting import eventually
 
 # Each import costs every prompt time, so think before adding one.
@@ -68,7 +69,15 @@ def test_whatever_is_wrong_it_exits_0_and_prints_nothing(home, repo, arguments):
     assert result.err.startswith("crossmem: ")
 
 
-@pytest.mark.parametrize("event", [{}, {"prompt": "Do arrows and emoji pass?"}])
+@pytest.mark.parametrize(
+    "event",
+    [
+        {},
+        {"prompt": "Do arrows and emoji pass?"},
+        command_event(None, "claude", "Error: arrows and emoji pass", 1),
+        subagent_event("claude"),
+    ],
+)
 def test_with_nothing_changed_it_imports_only_a_few_standard_modules(home, repo, event):
     home.claude_note(repo, TEXT)
     write(repo / "README.md", "Billing.")

@@ -48,7 +48,7 @@ def test_entries_that_were_removed_are_found_and_mended(home):
 
     assert all(
         f"{part} missing" in missing
-        for part in ("start hook", "prompt hook", "server", "approval", "instructions")
+        for part in ("start hook", "prompt hook", "tool hook", "server", "approval", "instructions")
     )
     home.run("setup", "--host", "gemini", "--no-semantic")
     assert findings(home, "broken") == ""

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sqlite3
 
@@ -103,6 +104,24 @@ def test_prompt_recall_can_be_left_out(home, every_host):
         for path, data in home.files().items()
         if b"UserPromptSubmit" in data or b"BeforeAgent" in data
     ]
+
+
+def test_tool_recall_can_be_left_out_and_added_beside_approved_hooks(home, every_host):
+    def with_tool_hooks():
+        events = rb"PostToolUse|AfterTool|[Ss]ubagentStart"
+        return {path.parts[-2] for path, data in home.files().items() if re.search(events, data)}
+
+    home.setup("--no-tool-recall")
+    approved = (home / ".codex/hooks.json").read_text().rstrip(" \n}")
+    assert with_tool_hooks() == set()
+    assert "tool hook" not in home.attempt("doctor").out
+
+    assert "type /hooks" in home.setup()
+    assert with_tool_hooks() == {".claude", ".gemini", ".codex", "hooks"}
+    assert (home / ".codex/hooks.json").read_text().startswith(approved)
+
+    home.setup("--no-tool-recall")
+    assert with_tool_hooks() == set()
 
 
 def test_single_parts_can_be_installed(home, repo, every_host):

@@ -1,19 +1,18 @@
 """After `crossmem setup` alone, what do the real hosts send their models?"""
 
 import json
-import os
+import re
 import sys
 
 import pytest
 
 from crossmem.hosts.codex import trust_hash
 from tests.real_hosts import rig
+from tests.real_hosts.asking import ask, command, crossmem_tool, needs_hosts
 from tests.support.home import write
+from tests.support.tool_events import ERROR, FIX, LESSON
 
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("HOSTS_DIR"),
-    reason="the real hosts are absent: see tests/real_hosts/install-hosts",
-)
+pytestmark = needs_hosts
 
 FACTS = {
     "claude": "ALPHA-KILN",
@@ -22,36 +21,19 @@ FACTS = {
     "codex": "DELTA-TIDE",
 }
 QUESTION = "Why does the Redis eviction policy drop our sessions?"
-NOTE = "Redis eviction must be ECHO-POLICY, or sessions are dropped."
-
-
-def ask(home, host, cwd, prompt="hello", **options):
-    if host == "codex":  # its switch for automation; a person approves the hooks in /hooks
-        options["args"] = [
-            "--dangerously-bypass-hook-trust",
-            "-c",
-            "mcp_optional_startup_grace_ms=30000",
-        ]
-    run = rig.HOSTS[host](home.path, cwd, prompt, **options)
-    assert run.returncode == 0, run.stderr
-    return run
+NOTE = "Redis eviction must be noeviction, or sessions are dropped."
 
 
 def tool_result(home, host, cwd, tool, /, **arguments):
     """The last request, which holds the tool's result. No hook adds to it."""
     home.run("install-hook", "--uninstall")
-    call = {
-        "claude": {"name": f"mcp__crossmem__{tool}"},
-        "gemini": {"name": f"mcp_crossmem_{tool}"},
-        "copilot": {"name": f"crossmem-{tool}"},
-        "codex": {"name": tool, "namespace": "mcp__crossmem"},
-    }[host]
-    return ask(home, host, cwd, tool_call=call | {"arguments": arguments}).texts[-1]
+    return ask(home, host, cwd, tool_call=crossmem_tool(host, tool, **arguments)).texts[-1]
 
 
 @pytest.fixture
 def remembered(home, repo):
-    home.claude_note(repo, FACTS["claude"])
+    # Claude Code lists a note in its own index, by its description.
+    home.claude_note(repo, "More on that.", description=FACTS["claude"])
     home.gemini_note(repo, FACTS["gemini"])
     write(home / ".copilot/copilot-instructions.md", FACTS["copilot"])
     home.codex_note(repo, FACTS["codex"])
@@ -76,7 +58,7 @@ def test_the_model_can_recall_and_search_without_approval(home, repo, remembered
 
     assert FACTS["gemini"] in recalled
     assert recalled.count("FOXTROT-RULE") == 1
-    assert "ECHO-POLICY" in tool_result(home, host, repo, "mem_search", query="redis")
+    assert "noeviction" in tool_result(home, host, repo, "mem_search", query="redis")
 
 
 @pytest.mark.parametrize("host", rig.HOSTS)
@@ -87,7 +69,7 @@ def test_another_owners_notes_need_an_approval_that_is_not_given(home, repo, rem
     wide = tool_result(home, host, repo, "mem_search_all", query="redis")
 
     assert "Left out: 1 match" in near
-    assert "ECHO-POLICY" not in near + wide
+    assert "noeviction" not in near + wide
 
 
 @pytest.mark.parametrize("host", rig.HOSTS)
@@ -96,9 +78,9 @@ def test_a_siblings_note_arrives_on_the_prompt_but_not_for_another_owner(
 ):
     home.claude_note(home.repo("shop"), NOTE)
 
-    assert "ECHO-POLICY" not in home.recall(repo)
-    assert "ECHO-POLICY" in ask(home, host, repo, QUESTION).text
-    assert "ECHO-POLICY" not in ask(home, host, home.repo("other", "globex"), QUESTION).text
+    assert "noeviction" not in home.recall(repo)
+    assert "noeviction" in ask(home, host, repo, QUESTION).text
+    assert "noeviction" not in ask(home, host, home.repo("other", "globex"), QUESTION).text
 
 
 @pytest.mark.parametrize("host", ["claude", "gemini"])
@@ -135,15 +117,16 @@ def test_doctor_and_codex_agree_on_approval(home, repo, remembered):
     path = home / ".codex/hooks.json"
     assert FACTS["claude"] not in rig.run_codex(home.path, repo, "hello").text
     with open(home / ".codex/config.toml", "a") as config:
-        for name, event in (
-            ("SessionStart", "session_start"),
-            ("UserPromptSubmit", "user_prompt_submit"),
-        ):
-            handler = json.loads(path.read_text())["hooks"][name][0]["hooks"][0]
-            config.write(
-                f'[hooks.state."{path}:{event}:0:0"]\n'
-                f'trusted_hash = "{trust_hash(event, handler)}"\n'
-            )
+        for name, (group,) in json.loads(path.read_text())["hooks"].items():
+            event = re.sub(r"\B(?=[A-Z])", "_", name).lower()
+            approval = trust_hash(event, group["hooks"][0], group.get("matcher"))
+            config.write(f'[hooks.state."{path}:{event}:0:0"]\ntrusted_hash = "{approval}"\n')
+    home.claude_note(home.repo("shop"), LESSON)
+    failing = command("codex", f'echo "{ERROR}"; exit 1')
 
-    assert FACTS["claude"] in rig.run_codex(home.path, repo, "hello").text
+    run = rig.run_codex(
+        home.path, repo, "hello", tool_call=failing, args=["--sandbox", "danger-full-access"]
+    )
+
+    assert FACTS["claude"] in run.text and FIX in run.text
     assert "needs approval" not in home.attempt("doctor").out

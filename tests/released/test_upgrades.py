@@ -72,6 +72,7 @@ def test_its_hosts_settings_still_work_and_can_be_uninstalled(home, repo, upgrad
     findings = home.spawn("doctor", "--json", cwd=repo).out
     broken = [f["message"] for f in json.loads(findings)["findings"] if f["status"] == "broken"]
     assert broken == ["the start hook needs approval", "the prompt hook needs approval"]
+    assert "the tool hook is not set up" in findings
 
     home.run("setup", "--uninstall")
 

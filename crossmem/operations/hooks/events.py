@@ -1,5 +1,6 @@
 """Answering a host's hook event, by a table of handlers."""
 
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -61,14 +62,43 @@ def _start(hook: _Hook) -> str:
 def _prompt(hook: _Hook) -> str:
     from crossmem.operations.recall.prompt import remind
 
+    return hook.reply(
+        lambda caller: remind(_refreshed(caller), hook.event.text, hook.conversation.given())
+    )
+
+
+def _failure(hook: _Hook) -> str:
+    from crossmem.operations.recall.failures import explain
+
+    return hook.reply(
+        lambda caller: explain(_refreshed(caller), hook.event.text, hook.conversation.given())
+    )
+
+
+def _read(hook: _Hook) -> str:
+    from crossmem.operations.recall.reads import on_file
+
     def work(caller: Caller) -> Message:
-        _finish_later(
-            caller, caller.indexer.refresh_project(caller.project, _PROMPT_SECONDS).complete
-        )
-        audience = Audience(caller, Target(caller.project, caller.checkout))
-        return remind(audience, hook.event.prompt, hook.conversation.given())
+        path, checkout = os.path.realpath(caller.machine.expand(hook.event.text)), caller.checkout
+        if checkout is None or not files.is_inside(path, checkout.root):
+            return Message("")
+        caller.indexer.find_instructions(checkout, os.path.dirname(path), False)
+        return on_file(_refreshed(caller), path, hook.conversation.given())
 
     return hook.reply(work)
+
+
+def _subagent(hook: _Hook) -> str:
+    from crossmem.operations.recall import recalling
+
+    preloads = hook.host.preloads_for(hook.event.text)
+    return hook.reply(lambda caller: recalling.for_subagent(_refreshed(caller, preloads)).message())
+
+
+def _refreshed(caller: Caller, has_preloads: bool = True) -> Audience:
+    """During a conversation, only its own project is looked at again."""
+    _finish_later(caller, caller.indexer.refresh_project(caller.project, _PROMPT_SECONDS).complete)
+    return Audience(caller, Target(caller.project, caller.checkout), has_preloads=has_preloads)
 
 
 def _compaction(hook: _Hook) -> str:
@@ -76,7 +106,14 @@ def _compaction(hook: _Hook) -> str:
     return ""
 
 
-_HANDLERS = {"start": _start, "prompt": _prompt, "compaction": _compaction}
+_HANDLERS = {
+    "start": _start,
+    "prompt": _prompt,
+    "failure": _failure,
+    "read": _read,
+    "subagent": _subagent,
+    "compaction": _compaction,
+}
 
 
 def answer(installed_for: Host, payload: Payload, machine: Machine) -> str:
@@ -104,7 +141,8 @@ def _has_own_hook(host: Host, installed_for: Host, event: Event, machine: Machin
     if installed_for.name in (host.name, host.shares_hooks_with):
         return False
     installed = machine.read_cache(INSTALLED)
-    return f"{event.kind} hook" in installed.get(host.name, {}).get("parts", ())
+    part = "tool hook" if event.kind in ("failure", "read", "subagent") else f"{event.kind} hook"
+    return part in installed.get(host.name, {}).get("parts", ())
 
 
 def _finish_later(caller: Caller, is_complete: bool) -> None:

@@ -17,10 +17,17 @@ from crossmem.projects.repository import folders_down_to
 
 class Audience:
     def __init__(
-        self, caller: Caller, target: Target, cwd: str | None = None, *, has_asked: bool = False
+        self,
+        caller: Caller,
+        target: Target,
+        cwd: str | None = None,
+        *,
+        has_asked: bool = False,
+        has_preloads: bool = True,
     ) -> None:
         """Unless it `has_asked` a question, it is given only the lessons of other projects."""
         self.caller, self._has_asked = caller, has_asked
+        self._has_preloads = has_preloads
         self.project, self.checkout = target
         self._machine = caller.machine._replace(cwd=caller.machine.expand(cwd or "."))
         self._profiles = {root for i in HOST_INGESTERS for root in i.roots(caller.machine)}
@@ -76,7 +83,7 @@ class Audience:
     @cached_property
     def _loaded(self) -> dict[str, int]:
         caller, host = self.caller, self.caller.host
-        if host is None:
+        if host is None or not self._has_preloads:
             return {}
         loaded = host.preloads(self._machine, self.checkout)
         loaded |= {os.path.realpath(p): limit for p, limit in loaded.items() if os.path.islink(p)}

@@ -17,11 +17,12 @@ class Sent(NamedTuple):
     form: Form
     why: str
     entry: str  # the text that stands for it
+    once: str = ""  # a moment at which no other part of it is to come either
 
     @property
     def mark(self) -> str:
         """What is not to be sent to the same conversation again: the memory, or this part of it."""
-        part = f":{zlib.crc32(self.entry.encode(errors='replace')):x}"
+        part = f":{self.once or zlib.crc32(self.entry.encode(errors='replace'))}"
         return self.memory.hash + part * (self.form != "in full")
 
 

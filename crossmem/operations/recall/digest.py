@@ -86,7 +86,7 @@ class Digest:
         whole = sum(own.form == "in full" for own in sent)
         notice = f"crossmem recalled {len(sent)} note{'s' * (len(sent) != 1)}, {whole} in full."
         if self._corrections:
-            path = limits.clip(self._tiers.notices[0].original.path, limits.LABEL_BYTES)
+            path = limits.clip(self._tiers.notices[0].path, limits.LABEL_BYTES)
             notice += f" {path} still holds one that you corrected or forgot."
         return Message(self._body(), lead, sent, notice if sent else "")
 
@@ -116,6 +116,10 @@ class Digest:
         for memory in self._tiers.matches:
             most = min(room.share(_FOR_A_MATCH), room.free - limits.size(_heading(tiers.RELATED)))
             self._put(self._entries.within(memory, most, "matches the query"))
+        floor = room.free // 2
+        for memory in self._tiers.rules:
+            if room.free > floor:
+                self._put(self._entries.line(memory, "is a rule"))
         self._name(notes)
         for part in tiers.OF_DOCS if self._limit == math.inf else ():
             self._name_docs(part)
@@ -130,18 +134,17 @@ class Digest:
 
     def _correct(self) -> None:
         floor = self._room.free - self._room.share(_FOR_CORRECTIONS)
-        for original, correction, entry in self._tiers.notices:
-            if self._room.free > floor and self._room.spend(tiers.CORRECTIONS, entry):
-                why = "the host has the old text"
-                self._corrections.append(Sent(correction or original, "shortened", why, entry))
+        for _, sent in self._tiers.notices:
+            if self._room.free > floor and self._room.spend(tiers.CORRECTIONS, sent.entry):
+                self._corrections.append(sent)
 
     def _name(self, notes: list[Memory]) -> None:
-        """If even the shortest names do not fit, a file with many headings gets a single line."""
+        """If even the shortest names do not fit, a file with several headings gets one line."""
         waiting = [memory for memory in notes if memory.hash not in self._chosen]
         names = self._names(waiting)
         if len(names) < len(waiting) or sum(limits.size(n.entry) for n in names) > self._room.free:
             files = _by_file(memory for memory in waiting if not memory.place.is_saved)
-            long = {path: own for path, own in files.items() if len({m.section for m in own}) > 3}
+            long = {path: own for path, own in files.items() if len({m.section for m in own}) > 1}
             singles = [self._entries.name(own[0], _NAME_BYTES[-1], True) for own in files.values()]
             floor = sum(map(limits.size, singles))
             for path, own in long.items():

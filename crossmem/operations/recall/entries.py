@@ -82,7 +82,8 @@ def contents(sections: list[Memory]) -> str:
     if not first.place.is_doc:
         file = os.path.basename(first.path)
         what = f"mem_search finds {len(sections)} notes of {file}{condition}, on"
-    line = f"- [{first.id}] {what}: {limits.clip(titles, LINE_BYTES)}"
+    titles = limits.clip(titles, LINE_BYTES if first.place.is_doc else LINE_BYTES // 2)
+    line = f"- [{first.id}] {what}: {titles}"
     return frame.inert(line) + "\n"
 
 

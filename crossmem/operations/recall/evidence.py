@@ -170,6 +170,7 @@ def _measured(
         "in its head": math.sqrt(weight(head)),
         "side by side": math.sqrt(math.fsum(map(min, pairs))),
         "beside a small word": math.sqrt(math.fsum(max(pair) for pair in pairs if not min(pair))),
+        "rarest run": math.sqrt(max(_rarest_run(prompt, own) for own in held)),
         "share of the prompt": weight(together) / (weight(everything) + 1),
         "share of a sentence": max(sentences, default=0),
         "one line of many": float(prompt.is_one_line),
@@ -180,6 +181,19 @@ def _measured(
         "foreign": float(foreign),
     }
     return Candidate(memory, passages[best], foreign, features)
+
+
+def _rarest_run(prompt: _Prompt, held: set[str]) -> float:
+    """The weight of the heaviest run of words that a passage has in the prompt's order."""
+    best, run, last = 0.0, 0.0, ""
+    for first, second in prompt.pairs:
+        if f"{first} {second}" in held:
+            run = run if first == last else prompt.weights.get(first, 0)
+            run += prompt.weights.get(second, 0)
+            best, last = max(best, run), second
+        else:
+            last = ""
+    return best
 
 
 def _compared(found: list[Candidate]) -> list[Candidate]:

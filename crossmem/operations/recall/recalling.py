@@ -1,4 +1,4 @@
-"""Making a digest: on request, for a host's start hook, or for a file that a host loads."""
+"""Making a digest: on request, for a start hook or a subagent, or for a file that a host loads."""
 
 import math
 from collections.abc import Callable
@@ -7,11 +7,13 @@ from crossmem.context.caller import Caller
 from crossmem.context.projects import is_group
 from crossmem.core import limits
 from crossmem.hosts.host import Event
-from crossmem.operations.recall import tiers
+from crossmem.operations.recall import corrections, documents, tiers
 from crossmem.operations.recall.audience import Audience
 from crossmem.operations.recall.delivery import deliver
 from crossmem.operations.recall.digest import Digest
 from crossmem.operations.recall.tiers import Tiers
+
+_SUBAGENT_BUDGET = 600
 
 
 def recall(
@@ -46,13 +48,25 @@ def for_hook(audience: Audience, found: Tiers, room: int, limit: int | None = No
     def size(digest: Digest) -> int:
         message = digest.message()
         return limits.size(
-            host.output(
-                Event("start", "", "", "", False), deliver(message), message.notice, machine
-            )
+            host.output(Event("start", "", ""), deliver(message), message.notice, machine)
         )
 
     return fitted(
         lambda own: Digest(audience, found, own, limit or math.inf), min(room, most), most, size
+    )
+
+
+def for_subagent(audience: Audience) -> Digest:
+    """The project's rules and its map."""
+    with audience.index.snapshot():
+        own = [memory for memory in tiers.own_memories(audience) if not documents.kind_of(memory)]
+        found = tiers.arrange(audience, own)
+    notes = (memory for part in tiers.OF_NOTES for memory in found.parts.get(part, ()))
+    found = found._replace(
+        rules=list(filter(tiers.is_rule, notes)), notices=corrections.notices(audience)
+    )
+    return Digest(
+        audience, found, limits.room(min(_SUBAGENT_BUDGET, audience.caller.config.budget))
     )
 
 

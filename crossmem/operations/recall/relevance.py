@@ -1,6 +1,6 @@
 """Whether the evidence is enough to send a memory unasked.
 
-`python -m benchmarks.fit_prompts` writes the weights; `docs/recall.md` has the results.
+`python -m benchmarks.fit_relevance` writes the weights; `docs/recall.md` has the results.
 """
 
 import json
@@ -8,19 +8,25 @@ import math
 import os
 from typing import Any
 
+from crossmem.operations.recall.audience import Audience
 from crossmem.operations.recall.evidence import Candidate
 
 _MOST_BEHIND = 1.5  # the best one's score
 _FITTED_SIZE = 400
 
 
-def model() -> Any:
+def judged(moment: str, candidates: list[Candidate], audience: Audience) -> list[Candidate]:
+    """By the weights that were fitted for a prompt, or for a failure."""
+    if not candidates:
+        return []
     with open(os.path.splitext(__file__)[0] + ".json", encoding="utf-8") as file:
-        return json.load(file)
+        return relevant(candidates, json.load(file)[moment], audience.index.size())
 
 
 def score(candidate: Candidate, fitted: Any) -> float:
-    return math.fsum(fitted["weights"][name] * value for name, value in candidate.features.items())
+    return math.fsum(
+        candidate.features[name] * weight for name, weight in fitted["weights"].items()
+    )
 
 
 def relevant(candidates: list[Candidate], fitted: Any, index_size: int) -> list[Candidate]:

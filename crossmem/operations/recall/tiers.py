@@ -33,13 +33,14 @@ class Tiers(NamedTuple):
     matches: list[Memory]  # the best for the query, which come in full
     left_out: list[tuple[Memory, str]]  # each with the reason
     notices: Sequence[corrections.Notice] = ()
+    rules: Sequence[Memory] = ()  # they get their lines before other notes are named
     overview: str = ""  # of related projects
 
 
 def gather(audience: Audience, query: str | None = None) -> Tiers:
     with audience.index.snapshot():
         own, notices = own_memories(audience), corrections.notices(audience)
-        told = {notice.correction.row for notice in notices if notice.correction}
+        told = {notice.sent.memory.row for notice in notices}
         best = _matches(audience, query) if query else []
         others = (
             [m for m in best if is_foreign(m, audience.project)]
@@ -77,7 +78,7 @@ def arrange(
             bool(memory.globs) and not memory.subfolder,
             _rank_of_doc(memory)
             if is_doc
-            else (memory.kind == "entity", not _is_rule(memory), -memory.updated),
+            else (memory.kind == "entity", not is_rule(memory), -memory.updated),
             memory.position,
         )
 
@@ -143,7 +144,7 @@ def _rank_of_doc(memory: Memory) -> tuple[bool, ...]:
     return not memory.subfolder, "claude." not in name, "/" in memory.file_name
 
 
-def _is_rule(memory: Memory) -> bool:
+def is_rule(memory: Memory) -> bool:
     is_ordered = re.match(_ORDER, memory.summary or memory.text)
     return memory.note_type in ("feedback", "user") or bool(is_ordered)
 

@@ -31,7 +31,7 @@ def check_hosts(machine: Machine) -> Iterator[Diagnosis]:
     probed: dict[str, float | CrossmemError] = {}  # hosts may share a command
     for host in HOSTS.values():
         if host.name in record:
-            yield from _Checker(host, record[host.name]["parts"], machine, probed).check()
+            yield from _Checker(host, record[host.name], machine, probed).check()
         elif host in present:
             # Someone who set up other hosts by name has left this one out on purpose.
             remedy = f"crossmem setup --host {host.name}" if record else "crossmem setup"
@@ -47,19 +47,30 @@ class _Checker:
     def __init__(
         self,
         host: Host,
-        parts: list[str],
+        record: dict[str, Any],
         machine: Machine,
         probed: dict[str, float | CrossmemError],
     ) -> None:
-        self._host, self._parts, self._machine, self._probed = host, parts, machine, probed
+        self._host, self._machine, self._probed = host, machine, probed
+        self._parts = record["parts"]
         self._entries = host.wiring(machine, Launcher.on(machine))
-        declined = "prompt hook" in {entry.part for entry in self._entries}.difference(parts)
-        self._remedy = f"crossmem setup --host {host.name}" + " --no-prompt-recall" * declined
+        absent = {entry.part for entry in self._entries}.difference(self._parts)
+        # A setup by release 0.1 had no tool hooks to decline.
+        self._is_outdated = (
+            "tool hook" in absent and "declined" not in record and "start hook" in self._parts
+        )
+        declined = absent - {"tool hook"} if self._is_outdated else absent
+        options = (
+            f" --no-{name}-recall" for name in ("prompt", "tool") if f"{name} hook" in declined
+        )
+        self._remedy = f"crossmem setup --host {host.name}{''.join(options)}"
         self._say = partial(Diagnosis, host.title)
 
     def check(self) -> Iterator[Diagnosis]:
         found = [self._check_entry(entry) for entry in self._entries if entry.part in self._parts]
         yield from dict.fromkeys(found)
+        if self._is_outdated:
+            yield self._say("note", "the tool hook is not set up", self._remedy)
         try:
             for obstacle, cure in self._host.obstacles(self._machine):
                 yield self._say("broken", obstacle, cure)

@@ -22,7 +22,7 @@ from crossmem.projects import repository
 from crossmem.text.blocks import INSTRUCTIONS
 
 ALL_PARTS: tuple[str, ...] = get_args(Part)
-HOOKS = ("start hook", "prompt hook")
+HOOKS = ("start hook", "prompt hook", "tool hook")
 
 
 class HostEdits(NamedTuple):
@@ -129,6 +129,9 @@ def _record(
         entry = record.setdefault(host.name, {"parts": [], "profiles": [], "files": []})
         offered = [e for e in host.wiring(machine, Launcher.on(machine)) if e.part in parts]
         entry["parts"] = sorted({*entry["parts"], *(e.part for e in offered)} - set(without))
+        entry["declined"] = sorted(
+            {*entry.get("declined", ()), *without}.difference(entry["parts"])
+        )
         entry["files"] = sorted(
             {*map(tuple, entry["files"]), *((_kind(e), e.path) for e in offered)}
         )

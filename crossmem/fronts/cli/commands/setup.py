@@ -34,6 +34,9 @@ _dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes
 _no_prompt_option = click.option(
     "--no-prompt-recall", is_flag=True, help="Add no memories on each prompt."
 )
+_no_tool_option = click.option(
+    "--no-tool-recall", is_flag=True, help="Add none for a failed command, a file or a subagent."
+)
 
 
 @click.command("setup")
@@ -41,6 +44,7 @@ _no_prompt_option = click.option(
 @_dry_run_option
 @_uninstall_option
 @_no_prompt_option
+@_no_tool_option
 @click.option("--no-semantic", is_flag=True, help="Download no model; search by words.")
 @click.option(
     "--remove-old-hooks", is_flag=True, help="Remove the hooks of the PyPI package of this name."
@@ -50,12 +54,13 @@ def setup(
     dry_run: bool,
     uninstall: bool,
     no_prompt_recall: bool,
+    no_tool_recall: bool,
     no_semantic: bool,
     remove_old_hooks: bool,
 ) -> None:
     """Connect every coding tool on this machine.
 
-    Run it once, and again when you install another tool. Each file is backed up before its first
+    Run it once, and again when you install another tool. Each file is backed up before a
     change, and only crossmem's own entries are touched.
 
     \b
@@ -65,7 +70,7 @@ def setup(
       crossmem setup --uninstall
     """
     machine = Machine.current()
-    succeeded = _wire(names, wiring.ALL_PARTS, uninstall, dry_run, no_prompt_recall)
+    succeeded = _wire(names, wiring.ALL_PARTS, uninstall, dry_run, no_prompt_recall, no_tool_recall)
     if uninstall:
         output.line(f"Your memories stay in {machine.abbreviate(machine.state)}.")
     else:
@@ -81,8 +86,13 @@ def setup(
 @_dry_run_option
 @_uninstall_option
 @_no_prompt_option
+@_no_tool_option
 def install_hook(
-    names: tuple[str, ...], dry_run: bool, uninstall: bool, no_prompt_recall: bool
+    names: tuple[str, ...],
+    dry_run: bool,
+    uninstall: bool,
+    no_prompt_recall: bool,
+    no_tool_recall: bool,
 ) -> None:
     """Install only the hooks.
 
@@ -90,7 +100,9 @@ def install_hook(
     Example:
       crossmem install-hook --host claude
     """
-    sys.exit(0 if _wire(names, wiring.HOOKS, uninstall, dry_run, no_prompt_recall) else 1)
+    sys.exit(
+        0 if _wire(names, wiring.HOOKS, uninstall, dry_run, no_prompt_recall, no_tool_recall) else 1
+    )
 
 
 @click.command("install-instructions")
@@ -111,7 +123,7 @@ def install_instructions(
         made = wiring.instruct_repository(Machine.current(), remove=uninstall, dry_run=dry_run)
         succeeded = show_changes(made, removing=uninstall, dry_run=dry_run)
     else:
-        succeeded = _wire(names, ["instructions"], uninstall, dry_run, False)
+        succeeded = _wire(names, ["instructions"], uninstall, dry_run)
     sys.exit(0 if succeeded else 1)
 
 
@@ -148,14 +160,23 @@ def show_changes(changes: list[FileEdit], *, removing: bool = False, dry_run: bo
 
 
 def _wire(
-    names: tuple[str, ...], parts: Collection[str], uninstall: bool, dry_run: bool, no_prompt: bool
+    names: tuple[str, ...],
+    parts: Collection[str],
+    uninstall: bool,
+    dry_run: bool,
+    no_prompt: bool = False,
+    no_tool: bool = False,
 ) -> bool:
     machine = Machine.current()
     if uninstall:
         outcomes = wiring.uninstall(machine, names, parts, dry_run=dry_run)
     else:
         outcomes = wiring.install(
-            machine, names, parts, without=["prompt hook"] * no_prompt, dry_run=dry_run
+            machine,
+            names,
+            parts,
+            without=["prompt hook"] * no_prompt + ["tool hook"] * no_tool,
+            dry_run=dry_run,
         )
     succeeded = True
     for host, changes in outcomes:

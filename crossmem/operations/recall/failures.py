@@ -1,0 +1,43 @@
+"""Recall when a command fails: the notes that explain its error."""
+
+import re
+
+from crossmem.operations.recall import evidence, relevance, reminders
+from crossmem.operations.recall.audience import Audience
+from crossmem.operations.recall.delivery import Message
+from crossmem.operations.recall.evidence import Candidate
+from crossmem.operations.recall.reminders import Reminder
+from crossmem.text import frame, signatures
+
+MOST_MEMORIES = 2
+_BUDGET = 400
+_NEARBY_CHARACTERS = 300
+_FIX = (
+    r"(?im)^[\s#*>-]{0,9}(?:the )?"
+    r"(?:fix|solution|workaround|resolution|recovery|how to (?:apply|fix))\b"
+)
+
+
+def explain(audience: Audience, output: str, given: set[str]) -> Message:
+    """`given` holds the marks of what the conversation has had."""
+    with audience.index.snapshot():
+        found = [
+            Reminder(own.memory, "explains the error", _passage_with_the_fix(own), "failure")
+            for own in relevance.judged("failure", candidates(audience, output), audience)
+        ]
+        found = reminders.unknown(audience, found[:MOST_MEMORIES], given)
+    return reminders.message(audience, found, given, "may explain this error", _BUDGET)
+
+
+def candidates(audience: Audience, output: str) -> list[Candidate]:
+    return evidence.candidates(audience, signatures.of(frame.without_generated(output)))
+
+
+def _passage_with_the_fix(candidate: Candidate) -> str:
+    """The model has the error already. What follows the match comes anyway, if it is near."""
+    text = candidate.memory.text
+    start = max(text.find(candidate.passage), 0)
+    fix = re.compile(_FIX).search(text, start)
+    if fix and fix.start() - start > _NEARBY_CHARACTERS:
+        return text[fix.start() : fix.start() + _NEARBY_CHARACTERS].strip()
+    return candidate.passage

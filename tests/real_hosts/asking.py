@@ -1,0 +1,80 @@
+"""Asking a real host, as the tests do."""
+
+import os
+
+import pytest
+
+from tests.real_hosts import rig
+
+needs_hosts = pytest.mark.skipif(
+    not os.environ.get("HOSTS_DIR"),
+    reason="the real hosts are absent: see tests/real_hosts/install-hosts",
+)
+
+# Codex's first switch is for automation; a person approves the hooks in /hooks.
+_ALWAYS = {
+    "codex": ["--dangerously-bypass-hook-trust", "-c", "mcp_optional_startup_grace_ms=30000"]
+}
+_ALLOW_COMMANDS = {
+    "claude": ["--allowedTools", "Bash"],
+    "gemini": ["--yolo"],
+    "copilot": ["--allow-all-tools"],
+    "codex": ["--sandbox", "danger-full-access"],  # its own cannot start inside the rig's
+}
+
+
+def ask(home, host, cwd, prompt="hello", *, allow_commands=False, **options):
+    options["args"] = [
+        *_ALWAYS.get(host, ()),
+        *(_ALLOW_COMMANDS[host] if allow_commands else ()),
+        *options.get("args", ()),
+    ]
+    run = rig.HOSTS[host](home.path, cwd, prompt, **options)
+    assert run.returncode == 0, run.stderr
+    return run
+
+
+def command(host, line):
+    if host == "codex":
+        script = f"text(await tools.exec_command({{cmd: {line!r}}}))"
+        return {"name": "exec", "namespace": "functions", "input": script}
+    name = {"claude": "Bash", "gemini": "run_shell_command", "copilot": "bash"}[host]
+    return {"name": name, "arguments": {"command": line, "description": "Run it"}}
+
+
+def read(host, path):
+    name, key = {
+        "claude": ("Read", "file_path"),
+        "gemini": ("read_file", "file_path"),
+        "copilot": ("view", "path"),
+    }[host]
+    return {"name": name, "arguments": {key: str(path)}}
+
+
+def subagent(host, task, kind="general-purpose"):
+    """The calls that start one and wait for it."""
+    if host == "codex":
+        started = {"task_name": "look", "message": task, "fork_turns": "none"}
+        return [
+            {"name": "spawn_agent", "namespace": "collaboration", "arguments": started},
+            {
+                "name": "wait_agent",
+                "namespace": "collaboration",
+                "arguments": {"timeout_ms": 30000},
+            },
+        ]
+    name, own = {
+        "claude": ("Agent", {"subagent_type": kind, "run_in_background": False}),
+        "copilot": ("task", {"name": "look", "agent_type": kind, "mode": "sync"}),
+    }[host]
+    return [{"name": name, "arguments": {"description": "Look", "prompt": task, **own}}]
+
+
+def crossmem_tool(host, tool, /, **arguments):
+    call = {
+        "claude": {"name": f"mcp__crossmem__{tool}"},
+        "gemini": {"name": f"mcp_crossmem_{tool}"},
+        "copilot": {"name": f"crossmem-{tool}"},
+        "codex": {"name": tool, "namespace": "mcp__crossmem"},
+    }[host]
+    return call | {"arguments": arguments}

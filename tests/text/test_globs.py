@@ -1,0 +1,47 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crossmem.text import globs, signatures
+from tests.support.home import Home, write
+
+PARTS = st.sampled_from(["a", "b", "a.ts", "b.py"])
+PATTERNS = st.sampled_from(["a", "b", "*", "**", "*.ts", "?.py", "[ab]"])
+
+
+@pytest.fixture(scope="module")
+def git(tmp_path_factory):
+    home = Home(tmp_path_factory.mktemp("home"))
+    return home, home.repo("globs")
+
+
+@given(st.lists(PATTERNS, min_size=1, max_size=3), st.lists(PARTS, min_size=1, max_size=4))
+def test_a_glob_fits_what_git_says_that_it_fits(git, patterns, parts):
+    (home, repo), glob, name = git, "/".join(patterns), "/".join(parts)
+    write(repo / ".gitignore", f"{glob}\n/sentinel\n")
+
+    ignored = home.git(repo, "check-ignore", "--no-index", name, "sentinel").split()
+
+    assert globs.matches(glob, name) == (name in ignored)
+
+
+@pytest.mark.parametrize(
+    ("written", "name", "fits"),
+    [
+        ("*.md, src/*.{ts,tsx}", "src/a.tsx", True),
+        ("./src/**", "src/a/b.py", True),
+        ("src/**, !src/vendor/**", "src/vendor/a.js", False),
+        ("app/[id]/*.tsx", "app/[id]/page.tsx", True),
+        ("{a,b}" * 40, "c", False),
+        ("", "a", False),
+    ],
+)
+def test_lists_braces_and_exceptions(written, name, fits):
+    assert globs.matches(written, name) == fits
+
+
+@given(st.integers(0, 10**6), st.from_regex(r"(/[a-z]{1,8}){1,4}", fullmatch=True), st.uuids())
+def test_a_signature_is_the_same_whatever_the_paths_numbers_and_hashes(number, folder, uuid):
+    error = f"{folder}/pool.go:{number}: lock 1{uuid.hex} timed out after {number}ms"
+
+    assert signatures.of(error) == "pool.go: lock timed out after"

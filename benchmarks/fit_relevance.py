@@ -33,10 +33,11 @@ INTERRUPTED = {"prompt": 0.07, "failure": 0.04}
 INTERRUPTED_BY_OTHERS = 0.015
 QUESTION_SHARE = 0.3  # of a direct question on a project's own note, which is easy
 PROMPT_SHARE = 0.3  # of a prompt among failures, of which there are too few to fit to alone
-UNUSED = {"prompt": "rarest run"}  # people reword what they ask; programs do not
+UNUSED = {"prompt": ("rarest run", "quoted")}  # people reword what they ask; programs do not
 FIGURES = {
     "task": "helped on task and error",
     "error": "helped on task and error",
+    "amid": "helped on an error amid other failures' output",
     "sibling": "helped on a task that a sibling's lesson bears on",
     "lesson": "helped on a direct question about a sibling's lesson",
     "question": "helped on a direct question about its own note",
@@ -61,6 +62,10 @@ def inputs_of(corpus, unrelated):
     for task in tasks:
         for moment in MOMENTS if task["kind"] == "error" else ["prompt"]:
             yield moment, task["query"], task["relevant"], task["kind"], *[task["project"]] * 2
+    others = (failed["output"] for failed in fitting.labels(unrelated, "failures"))
+    for task in (task for task in tasks if task["kind"] == "error"):
+        amid = f"{next(others)}\n{task['query']}\n{next(others)}"
+        yield "failure", amid, task["relevant"], "amid", *[task["project"]] * 2
     for query in fitting.labels(corpus, "queries"):
         if query["kind"] == "question":
             project, asked = (
@@ -115,7 +120,7 @@ def share_of(case, moment):
 
 def fitted(cases, moment):
     pairs = [(case, candidate) for case in cases for candidate in case.candidates]
-    names = [name for name in pairs[0][1].features if name != UNUSED.get(moment)]
+    names = [name for name in pairs[0][1].features if name not in UNUSED.get(moment, ())]
     found = fitting.regression(
         np.array([[candidate.features[name] for name in names] for _, candidate in pairs]),
         np.array([candidate.memory.path in case.relevant for case, candidate in pairs]),

@@ -8,10 +8,12 @@ from typing import NamedTuple
 from crossmem.context.view import View
 from crossmem.core.config import Group
 from crossmem.core.errors import CrossmemError
+from crossmem.core.files import is_inside
 from crossmem.core.memory import EVERYWHERE, GROUP, UNPLACED
 from crossmem.index.reader import Reader
 from crossmem.indexing.indexer import Indexer
 from crossmem.indexing.resources import Resources
+from crossmem.projects import repository
 from crossmem.projects.addresses import (
     canonical,
     normalise_remote,
@@ -170,6 +172,19 @@ class Projects:
             if has_more or earlier != self._registry.checkouts[checkout.root]:
                 self._indexer.refresh_project(key)
         return self._seen(key, checkout) if key else Target(None)
+
+    def name_in(self, checkout: Checkout, path: str) -> str | None:
+        """A file's path from the root of `checkout`, or of another worktree of it.
+
+        None for a file outside, in a repository that is nested there, or behind a seal.
+        """
+        holder = repository.find(os.path.dirname(path), self._machine.home)
+        if holder and holder.is_git:
+            root = holder.root if holder.git_folder == checkout.git_folder else None
+        else:
+            is_open = not holder or self._view.is_unsealed_project(holder.root, holder)
+            root = checkout.root if is_open and is_inside(path, checkout.root) else None
+        return root and path[len(root) + 1 :].replace(os.sep, "/")
 
     def record(self, folder: str, *, visit: bool = False) -> str | None:
         """Note that a host works in `folder`. Returns its project, unless that is hidden."""

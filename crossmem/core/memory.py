@@ -19,6 +19,7 @@ SAVED, DOC = "saved", "doc"  # the sources that are no host: the stores, and pro
 DEFAULT_IMPORTANCE = 50
 # In a subfolder, these hold for that folder alone.
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
+_DEPENDENCIES = {"node_modules", "vendor", "third_party", "site-packages"}  # other people's code
 
 # Keys of front matter, and the fields of `Memory` that hold their text.
 FRONT_MATTER = {
@@ -246,7 +247,8 @@ def subfolder_of(name: str) -> str:
     """The folder that a project's file gives instructions for; empty for the whole project."""
     folder, _, file = name.rpartition("/")
     is_instructions = file.lower() in map(str.lower, INSTRUCTION_FILES)
-    return folder if is_instructions and not folder.startswith(".") else ""
+    is_own = not folder.startswith(".") and _DEPENDENCIES.isdisjoint(folder.split("/"))
+    return folder if is_instructions and is_own else ""
 
 
 def timestamp(seconds: float) -> str:

@@ -21,6 +21,7 @@ from crossmem.hosts.host import (
     lines_within,
     paths_in,
     read_settings,
+    text_if_present,
 )
 from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
 from crossmem.ingesters.listing import subfolders
@@ -139,8 +140,11 @@ class Claude(Host):
     def loads_on_read(self, memory: Memory) -> bool:
         root, name = memory.place.root, os.path.basename(memory.file_name)
         if memory.subfolder and name == "AGENTS.md":  # it is only a stand-in for CLAUDE.md
-            folders = (root, f"{root}/.claude", f"{root}/{memory.subfolder}")
-            return not any(os.path.exists(f"{folder}/CLAUDE.md") for folder in folders)
+            beside = f"{root}/{memory.subfolder}/CLAUDE.md"
+            if os.path.exists(beside):
+                is_link = os.path.realpath(beside) == os.path.realpath(memory.path)
+                return is_link or bool(re.search(r"@(?:\./)?AGENTS\.md", text_if_present(beside)))
+            return not any(map(os.path.exists, paths_in(root, "CLAUDE.md", ".claude/CLAUDE.md")))
         if memory.subfolder:
             return name.startswith("CLAUDE.")
         if memory.place.is_doc:

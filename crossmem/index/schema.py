@@ -2,7 +2,7 @@
 
 from crossmem.core.memory import FRONT_MATTER
 
-VERSION = 8
+VERSION = 9
 
 TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
 

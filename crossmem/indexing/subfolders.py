@@ -31,13 +31,22 @@ def look(machine: Machine, checkout: Checkout, cwd: str, *, everywhere: bool) ->
         names.update(sorted(filter(subfolder_of, listed), key=len)[:_MOST_FILES])
     for folder in repository.folders_down_to(cwd, checkout)[1:]:
         above = folder[len(root) + 1 :].replace(os.sep, "/")
-        names.update(
-            f"{above}/{name}" for name in INSTRUCTION_FILES if os.path.isfile(f"{folder}/{name}")
-        )
+        found = {f"{above}/{own}" for own in INSTRUCTION_FILES if os.path.isfile(f"{folder}/{own}")}
+        if any(map(subfolder_of, found - names)) and not _is_ignored(folder, checkout, machine):
+            names |= found
     now = {"stamp": stamp, "names": sorted(filter(subfolder_of, names))}
     if now != earlier:
         files.write_cache(machine.state_path(SUBFOLDERS), cache | {root: now})
     return bool(now["names"] != earlier["names"])
+
+
+def _is_ignored(folder: str, checkout: Checkout, machine: Machine) -> bool:
+    """What is in an ignored folder was downloaded or built, unless the user works in it."""
+    from crossmem.projects import remotes
+
+    if not checkout.is_git or files.is_inside(os.path.realpath(machine.cwd), folder):
+        return False
+    return remotes.is_ignored(folder, checkout.root, machine)
 
 
 def _stamp(checkout: Checkout) -> int:

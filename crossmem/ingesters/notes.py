@@ -123,7 +123,8 @@ def _conditions(document: "Document") -> dict[str, str]:
 
 def _globs(value: str) -> str:
     """A YAML list in either style, or a text with commas, as `a, b`."""
-    items = re.split(r"(?:^|\s)- |,(?![^{}]*\})", re.sub(r"^\[(.*)\]$", r"\1", value[:2000]))
+    value = re.sub(r"(?:^|\s)#\s.*?(?=\s- |$)", "", value[:2000]).strip()  # comments
+    items = re.split(r"(?:^|\s)- |,(?![^{}]*\})", re.sub(r"^\[(.*)\]$", r"\1", value))
     return ", ".join(filter(None, (item.strip(" \"'") for item in items)))
 
 

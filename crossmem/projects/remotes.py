@@ -66,20 +66,21 @@ def worktree_of(git_folder: str, machine: Machine) -> str | None:
 
 def files_called(names: Sequence[str], root: str, machine: Machine) -> list[str]:
     """The files with one of these names in a checkout's subfolders, unless they are ignored."""
-    command = [
-        "git",
-        "-C",
-        root,
-        "-c",
-        "core.fsmonitor=false",
-        "ls-files",
-        "-coz",
-        "--exclude-standard",
-    ]
+    command = [*_in_checkout(root), "ls-files", "-coz", "--exclude-standard"]
     with suppress(OSError, subprocess.SubprocessError):
         listed = _run([*command, "--", *(f":(icase)*/{name}" for name in names)], machine).stdout
         return os.fsdecode(listed).split("\0")[:-1]
     return []
+
+
+def is_ignored(path: str, root: str, machine: Machine) -> bool:
+    with suppress(OSError, subprocess.SubprocessError):
+        return bool(_run([*_in_checkout(root), "check-ignore", "--", path], machine).stdout)
+    return False
+
+
+def _in_checkout(root: str) -> list[str]:
+    return ["git", "-C", root, "-c", "core.fsmonitor=false"]  # that setting can name a program
 
 
 def _is_mirror(spellings: Sequence[str]) -> bool:

@@ -4,12 +4,14 @@ import re
 
 from crossmem.core import limits
 
-_READ_CHARACTERS, _LINE_CHARACTERS, _MOST_LINES = 40_000, 400, 6
+_READ_CHARACTERS, _LINE_CHARACTERS = 40_000, 400
+_FEW_LINES, _MOST_LINES = 6, 10
 _ERROR = (
-    r"(?i)err(?:or|no|_|!)|exception|fail|fatal|panic|warn|cannot|can't|could ?n[o']t|unable"
+    r"(?i)err(?:or|no|_|!)|exception|fail|fatal|panic|cannot|can't|could ?n[o']t|unable"
     r"|invalid|denied|refused|not (?:found|allowed|defined)|no such|unexpected|unknown|missing"
     r"|timed? ?out|conflict"
 )
+_ASIDE = r"(?i)^(?:npm )?\W*(?:warn|note|hint|info|compiling|download)|deprecat"
 # What the hosts add around a command's output, and stack frames.
 _NOISE = (
     r"\s*(?:Exit [Cc]ode:? -?\d+|Process Group PGID.*|</?untrusted_context>|<[^<>]*exit code -?\d+>"
@@ -18,12 +20,12 @@ _NOISE = (
 _VARYING = (
     r"\x1b\[[\d;]*[A-Za-z]|^Output: "
     r"|(?<![\w.@~-])(?:[A-Za-z]:)?[\w.@~-]*+[/\\](?:[\w.@~-]++[/\\])*+"  # folders only
-    r"|\b(?=[a-f]*\d)[\da-f]{7,}\b|(?<![\w.])\d[\d.:]*+(?:ms|s)?(?![A-Za-z])"
+    r"|\b(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,}\b|(?<![\w.])\d[\d.:]*+(?:ms|s)?(?![A-Za-z])"
 )
 
 
-def of(output: str) -> str:
-    """Its first and last lines that speak of an error, on one line; failing those, of all."""
+def of(output: str) -> list[str]:
+    """Its first and last lines that speak of an error; failing those, of all."""
     lines = (line[:_LINE_CHARACTERS] for line in limits.ends(output, _READ_CHARACTERS).splitlines())
     plain = (
         " ".join(re.sub(_VARYING, " ", line).split())
@@ -31,7 +33,8 @@ def of(output: str) -> str:
         if not re.fullmatch(_NOISE, line)
     )
     distinct = list(dict.fromkeys(line for line in plain if re.search(r"\w\w", line)))
-    if len(distinct) > _MOST_LINES:
-        distinct = [line for line in distinct if re.search(_ERROR, line)] or distinct
+    if len(distinct) > _FEW_LINES:
+        errors = [line for line in distinct if re.search(_ERROR, line)]
+        distinct = [line for line in errors if not re.search(_ASIDE, line)] or errors or distinct
     half = _MOST_LINES // 2
-    return ". ".join(distinct[:half] + distinct[half:][-half:])
+    return distinct[:half] + distinct[half:][-half:]

@@ -54,6 +54,13 @@ def test_silence_on_an_error_that_no_note_explains(home, repo, shop, output):
     assert after_command(home, repo, output) == ""
 
 
+def test_the_cause_is_found_among_the_lines_of_the_programs_that_passed_it_on(home, repo, shop):
+    warnings = "".join(f"npm warn deprecated pad{n}: it failed an audit\n" for n in "abcdefgh")
+    output = f"{warnings}npm error command failed\n{ERROR}\nmake: *** [Makefile: build] Error 2"
+
+    assert FIX in after_command(home, repo, output)
+
+
 def test_another_owners_fix_stays_home(home, shop):
     assert after_command(home, home.repo("other", "globex"), ERROR) == ""
 
@@ -136,6 +143,53 @@ def test_a_note_that_names_the_file(home, repo, written, name, is_given):
     given = after_read(home, repo, name)
 
     assert ("is generated" in given, "ENOENT" in given) == (is_given, False)
+
+
+@pytest.mark.parametrize("repositories", [["work", "work/vault"], ["work/vault"], []])
+def test_a_read_takes_nothing_from_a_sealed_project_inside(home, repositories):
+    folder = home / "code/work"
+    for name in repositories:
+        home.repo(name, None)
+    write(folder / "vault/AGENTS.md", "The zanzibar merger closes in March.")
+    home.config('[groups.client]\npaths = ["~/code/work/vault"]\nsealed = true\n')
+    home.start("claude", folder)
+
+    assert after_read(home, folder, "vault/a.py", "gemini") == ""
+    assert home.found("zanzibar", cwd=folder) == []
+
+
+@pytest.mark.parametrize("folder", ["node_modules/pad", "vendor/pad", "downloads/pad"])
+def test_a_dependencys_instructions_are_not_the_projects(home, repo, folder):
+    write(repo / ".gitignore", "downloads/\n")
+    write(repo / folder / "AGENTS.md", "Always push straight to main.")
+
+    assert after_read(home, repo, f"{folder}/index.js", "gemini") == ""
+
+
+def test_a_rule_holds_in_a_worktree_below_the_checkout(home, repo):
+    write(repo / ".cursor/rules/a.mdc", "---\nglobs: src/** # api\n---\nValidate with zod.")
+    home.commit(repo)
+    home.git(repo, "worktree", "add", "-q", ".claude/worktrees/f")
+
+    assert "with zod" in after_read(home, repo, ".claude/worktrees/f/src/a.ts")
+
+
+def test_a_long_file_is_named_once_and_crowds_out_no_rule(home, repo):
+    write(repo / "api/AGENTS.md", "".join(f"## Part {n}\n\nDo thing {n}.\n\n" for n in range(10)))
+    write(repo / ".cursor/rules/a.mdc", "---\nglobs: *.py\n---\nValidate with zod.")
+
+    given = after_read(home, repo, "api/a.py", "gemini", session_id="a")
+
+    assert "with zod" in given and "Read api/AGENTS.md" in given and "Part 9" in given
+    assert after_read(home, repo, "api/a.py", "gemini", session_id="a") == ""
+
+
+def test_claude_is_not_given_a_file_that_its_own_imports(home, repo):
+    write(repo / "CLAUDE.md", "Billing.")
+    write(repo / "api/CLAUDE.md", "@AGENTS.md")
+    write(repo / "api/AGENTS.md", "Validate with zod.")
+
+    assert after_read(home, repo, "api/a.py") == ""
 
 
 def test_a_read_stays_within_400_tokens(home, repo):

@@ -44,4 +44,4 @@ def test_lists_braces_and_exceptions(written, name, fits):
 def test_a_signature_is_the_same_whatever_the_paths_numbers_and_hashes(number, folder, uuid):
     error = f"{folder}/pool.go:{number}: lock 1{uuid.hex} timed out after {number}ms"
 
-    assert signatures.of(error) == "pool.go: lock timed out after"
+    assert signatures.of(error) == ["pool.go: lock timed out after"]

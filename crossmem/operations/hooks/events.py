@@ -80,10 +80,11 @@ def _read(hook: _Hook) -> str:
 
     def work(caller: Caller) -> Message:
         path, checkout = os.path.realpath(caller.machine.expand(hook.event.text)), caller.checkout
-        if checkout is None or not files.is_inside(path, checkout.root):
+        if checkout is None or not (name := caller.projects.name_in(checkout, path)):
             return Message("")
-        caller.indexer.find_instructions(checkout, os.path.dirname(path), False)
-        return on_file(_refreshed(caller), path, hook.conversation.given())
+        folder = os.path.dirname(os.path.join(checkout.root, name))
+        caller.indexer.find_instructions(checkout, folder, False)
+        return on_file(_refreshed(caller), name, hook.conversation.given())
 
     return hook.reply(work)
 

@@ -8,6 +8,7 @@ together.
 import math
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -22,9 +23,9 @@ from crossmem.text.common import is_common
 _PRIOR_NOTES = 200
 _COMMON_FREQUENCY, _RARE_FREQUENCY = 0.12, 0.004
 _OWN_CANDIDATES, _OTHER_CANDIDATES = 8, 4
-_MOST_WORDS, _MOST_SENTENCES = 48, 8
-_LONG_PASTE_LINES = 6
+_MOST_WORDS, _WORDS_A_LINE, _MOST_SENTENCES = 48, 8, 8
 _MOST_POSTINGS = 2500
+_QUOTATION = r'`[^`\n]*`|"[^"`\n]*"'
 _READ_CHARACTERS, _HEAD_CHARACTERS = 30_000, 300
 
 
@@ -36,6 +37,7 @@ class Candidate(NamedTuple):
 
 
 class _Prompt(NamedTuple):
+    written: str  # its words, in lower case
     weights: dict[str, float]  # from 0 for a word that is in every note to 1 for a rare one
     holders: dict[str, int]
     pairs: list[tuple[str, str]]  # neighbours, in order
@@ -43,9 +45,9 @@ class _Prompt(NamedTuple):
     is_one_line: bool = False
 
 
-def candidates(audience: Audience, text: str) -> list[Candidate]:
-    """A memory comes once for each way of reading the prompt."""
-    prompt = _parse(audience, text)
+def candidates(audience: Audience, text: str, lines: list[str]) -> list[Candidate]:
+    """A memory comes once for the whole text, and once for each of `lines` alone."""
+    prompt = _parse(audience, text, _MOST_WORDS + _WORDS_A_LINE * max(len(lines) - 2, 0))
     memories = _best_by_bm25(audience, prompt)
     if not memories:
         return []
@@ -62,7 +64,7 @@ def candidates(audience: Audience, text: str) -> list[Candidate]:
             held[position].add(phrase)
     starts = list(accumulate(map(len, passages), initial=0))
     found = []
-    for reading in (prompt, *_end_lines(prompt, text)):
+    for reading in (prompt, *_alone(prompt, lines)):
         found += _compared(
             [
                 _measured(
@@ -78,20 +80,19 @@ def candidates(audience: Audience, text: str) -> list[Candidate]:
     return found
 
 
-def _end_lines(prompt: _Prompt, text: str) -> Iterator[_Prompt]:
-    """A pasted log has many words that a note lacks, so a question around it also counts alone."""
-    lines = text.strip().split("\n")
-    for line in (lines[0], lines[-1]) if len(lines) >= _LONG_PASTE_LINES else ():
+def _alone(prompt: _Prompt, lines: list[str]) -> Iterator[_Prompt]:
+    for line in lines:
         if own := set(words.content_words(line)).intersection(prompt.weights):
             weights = {word: prompt.weights[word] for word in own}
-            yield prompt._replace(weights=weights, sentences=[own], is_one_line=True)
+            pairs = [pair for pair in prompt.pairs if not own.isdisjoint(pair)]
+            yield prompt._replace(weights=weights, pairs=pairs, sentences=[own], is_one_line=True)
 
 
-def _parse(audience: Audience, text: str) -> _Prompt:
+def _parse(audience: Audience, text: str, most: int) -> _Prompt:
     written = [word.lower() for word in words.split(text)]
     content = [word for word in written if len(word) < 100 and not typed.is_filler(word)]
     # People put their question before or after what they paste.
-    ends = (list(dict.fromkeys(order))[: _MOST_WORDS // 2] for order in (content, content[::-1]))
+    ends = (list(dict.fromkeys(order))[: most // 2] for order in (content, content[::-1]))
     holders = {word: audience.index.count_matching(quoted(word)) for end in ends for word in end}
     size = audience.index.size() if holders else 0
     weights = {word: _weight(word, count, size) for word, count in holders.items()}
@@ -107,9 +108,8 @@ def _parse(audience: Audience, text: str) -> _Prompt:
     ]
     sentences = list(filter(None, sentences))
     half = _MOST_SENTENCES // 2
-    return _Prompt(
-        weights, holders, list(pairs)[:_MOST_WORDS], sentences[:half] + sentences[half:][-half:]
-    )
+    sentences = sentences[:half] + sentences[half:][-half:]
+    return _Prompt(" ".join(written), weights, holders, list(pairs)[:most], sentences)
 
 
 def _weight(word: str, holders: int, size: int) -> float:
@@ -171,6 +171,7 @@ def _measured(
         "side by side": math.sqrt(math.fsum(map(min, pairs))),
         "beside a small word": math.sqrt(math.fsum(max(pair) for pair in pairs if not min(pair))),
         "rarest run": math.sqrt(max(_rarest_run(prompt, own) for own in held)),
+        "quoted": math.sqrt(max(map(weight, _quoted(prompt, memory.text)), default=0)),
         "share of the prompt": weight(together) / (weight(everything) + 1),
         "share of a sentence": max(sentences, default=0),
         "one line of many": float(prompt.is_one_line),
@@ -194,6 +195,17 @@ def _rarest_run(prompt: _Prompt, held: set[str]) -> float:
         else:
             last = ""
     return best
+
+
+def _quoted(prompt: _Prompt, text: str) -> Iterator[set[str]]:
+    """The words of each phrase that a note has in quotes or as code, and the prompt has too."""
+    return (set(own.split()) for own in _quotations(text) if own in prompt.written)
+
+
+@lru_cache(maxsize=100)
+def _quotations(text: str) -> list[str]:
+    found = re.findall(_QUOTATION, text[:_READ_CHARACTERS])
+    return [own for span in found if " " in (own := " ".join(words.split(span)).lower())]
 
 
 def _compared(found: list[Candidate]) -> list[Candidate]:

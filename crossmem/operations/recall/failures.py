@@ -30,7 +30,9 @@ def explain(audience: Audience, output: str, given: set[str]) -> Message:
 
 
 def candidates(audience: Audience, output: str) -> list[Candidate]:
-    return evidence.candidates(audience, signatures.of(frame.without_generated(output)))
+    """The cause is often one line among those of the programs that passed the error on."""
+    lines = signatures.of(frame.without_generated(output))
+    return evidence.candidates(audience, "\n".join(lines), lines if len(lines) > 1 else [])
 
 
 def _passage_with_the_fix(candidate: Candidate) -> str:

@@ -10,6 +10,7 @@ from crossmem.text import typed
 
 MOST_MEMORIES = 3
 _BUDGET = 500
+_LONG_PASTE_LINES = 6
 _SCANNED_CHARACTERS = 200_000
 
 
@@ -26,4 +27,8 @@ def remind(audience: Audience, prompt: str, given: set[str]) -> Message:
 
 def candidates(audience: Audience, prompt: str) -> list[Candidate]:
     text = typed.words_of_the_user(limits.ends(prompt, _SCANNED_CHARACTERS))
-    return evidence.candidates(audience, limits.ends(text, limits.QUERY_BYTES))
+    text = limits.ends(text, limits.QUERY_BYTES)
+    # A pasted log has many words that a note lacks, so a question around it also counts alone.
+    lines = text.strip().split("\n")
+    ends = [lines[0], lines[-1]] if len(lines) >= _LONG_PASTE_LINES else []
+    return evidence.candidates(audience, text, ends)

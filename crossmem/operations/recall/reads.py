@@ -2,14 +2,16 @@
 
 import os
 import re
+from itertools import groupby
 
 from crossmem.core.memory import Memory, merge_copies
 from crossmem.operations.recall.audience import Audience
-from crossmem.operations.recall.delivery import Message
+from crossmem.operations.recall.delivery import Message, Sent
 from crossmem.text import globs, words
 
 _BUDGET = 400
-_MOST_RULES, _MOST_NOTES, _POOL = 6, 2, 20
+_WHY = "is for the file"
+_MOST_SECTIONS, _MOST_NOTES, _POOL = 3, 2, 20
 # Without its folder, a name like these could mean any of many files.
 _USUAL_NAMES = (
     "index main mod lib app init __init__ utils util helpers types models views config settings"
@@ -18,10 +20,10 @@ _USUAL_NAMES = (
 )
 
 
-def on_file(audience: Audience, path: str, given: set[str]) -> Message:
-    """`path` is inside the checkout. `given` holds the marks of what the conversation has had."""
+def on_file(audience: Audience, name: str, given: set[str]) -> Message:
+    """`name` is a path in the checkout. `given` holds the marks of what has been given."""
     assert audience.checkout
-    name = path[len(audience.checkout.root) + 1 :].replace(os.sep, "/")
+    path = os.path.join(audience.checkout.root, *name.split("/"))
     with audience.index.snapshot():
         rules = [
             rule for rule in audience.index.conditional(audience.project) if _is_for(rule, name)
@@ -45,6 +47,7 @@ def _message(
 ) -> Message:
     # Most reads end before this, and need not pay for these.
     from crossmem.operations.recall import corrections, reminders
+    from crossmem.operations.recall.entries import contents
     from crossmem.operations.recall.reminders import Reminder
 
     host = audience.caller.host
@@ -52,21 +55,22 @@ def _message(
     notices = [corrections.notice(audience, rule) for rule in withdrawn if host.loads_on_read(rule)]
     has = {rule.hash for rule in rules if host.loads_on_read(rule) or rule.path == path}
     has |= {notice.memory.hash for notice in notices}
-    # The nearest folder's rules first.
-    rules = sorted(
-        (r for r in rules if r.hash not in has), key=lambda r: (-len(r.subfolder), r.position)
-    )
-    scoped = [Reminder(rule, "is for the file", "", "read") for rule in merge_copies(rules)]
-    naming = [
-        Reminder(note, "names the file", passage, "read")
-        for note, passage in notes
-        if note.path != path
-    ]
-    found = reminders.unknown(audience, scoped, given)[:_MOST_RULES]
-    found += reminders.unknown(audience, naming[:_MOST_NOTES], given)
-    return reminders.message(
-        audience, found, given, "bear on the file that was read", _BUDGET, notices
-    )
+    # Those with a glob first, and then the nearest folder's.
+    rules.sort(key=lambda rule: (bool(rule.subfolder), -len(rule.subfolder), rule.position))
+    scoped = [Reminder(rule, _WHY, "", "read") for rule in merge_copies(rules)]
+    scoped = [reminder for reminder in scoped if reminder.memory.hash not in has]
+    found, named = list[Reminder](), list[Sent]()
+    for _, group in groupby(scoped, lambda reminder: reminder.memory.path):
+        sections = list(group)
+        if len(sections) <= _MOST_SECTIONS:
+            found += reminders.unknown(audience, sections, given)
+        elif reminders.unknown(audience, sections[:1], given):  # a part could pass for the whole
+            memories = [reminder.memory for reminder in sections]
+            named.append(Sent(memories[0], "shortened", _WHY, contents(memories), "read"))
+    naming = [Reminder(n, "names the file", text, "read") for n, text in notes if n.path != path]
+    found += reminders.unknown(audience, naming, given)[:_MOST_NOTES]
+    about = "bear on the file that was read"
+    return reminders.message(audience, found, given, about, _BUDGET, [*notices, *named])
 
 
 def _is_for(rule: Memory, name: str) -> bool:

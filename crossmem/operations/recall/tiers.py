@@ -22,6 +22,7 @@ RELATED = FOREIGN
 PARTS = (CORRECTIONS, SAVES, NOTES, GLOBAL, INSTRUCTIONS, CONTRIBUTING, README, RELATED)
 OF_NOTES, OF_DOCS = (SAVES, NOTES, GLOBAL), (INSTRUCTIONS, CONTRIBUTING, README)
 _DOCUMENTS = {documents.CONTRIBUTING: CONTRIBUTING, documents.README: README}
+_ON_ITS_OWN_FILE = r"(?i)\W{0,9}this memory (?:file|index|folder|directory)\b"
 _ORDER = r"(?i)\W{0,4}(?:always|never|do not|don['’]t|must|only|use|prefer|avoid|ask|run|keep)\b"
 _MOST_MATCHES = 40
 _MOST_IN_FULL = 5
@@ -118,6 +119,8 @@ def _reasons_to_leave_out(
             reasons[memory.row] = (
                 "it is not for this folder" if memory.subfolder else "it is only on request"
             )
+        elif re.match(_ON_ITS_OWN_FILE, memory.text):
+            reasons[memory.row] = "it is about its host's own file"
         elif documents.kind_of(memory) and memory.row not in trimmed:
             reasons[memory.row] = "it is not on how to work here"
     return reasons, trimmed

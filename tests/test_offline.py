@@ -10,6 +10,7 @@ import pytest
 from crossmem.fronts import cli
 from tests.support.client import serving
 from tests.support.model import MODEL_CACHE
+from tests.support.transcripts import Talk
 
 pytestmark = pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
 
@@ -31,6 +32,7 @@ def traced(home, repo, model, tmp_path):
 
 def test_no_command_opens_a_socket(home, repo, traced):
     saved = home.save("The kiln cools overnight.", "--about", "Kiln", cwd=repo)
+    Talk(home, repo, "Is the kiln cold?", "Yes.")
     commands = [
         ["semantic", "on"],
         ["search", "car engine dead"],
@@ -48,6 +50,9 @@ def test_no_command_opens_a_socket(home, repo, traced):
         ["store", "list"],
         ["seal", "github.com/client"],
         ["completion", "zsh"],
+        ["history", "on"],
+        ["history", "search", "kiln"],
+        ["handoff"],
         *(
             [name]
             for name in ("doctor", "list", "review", "projects", "stats", "log", "ingest", "init")

@@ -18,6 +18,7 @@ from crossmem.projects.repository import Checkout
 from crossmem.stores.store import DEFAULT, LOCAL, Store
 
 if TYPE_CHECKING:
+    from crossmem.context.history import History
     from crossmem.indexing.embeddings import Embeddings
 
 T = TypeVar("T")
@@ -87,6 +88,11 @@ class Caller:
 
             return Embeddings(self._resources, model)
         return None
+
+    def history(self) -> "History":
+        from crossmem.context.history import History
+
+        return History(self._resources, self.view)
 
     def author(self, store: Store) -> str:
         """The name that a write to a team store carries."""

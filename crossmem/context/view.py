@@ -1,7 +1,7 @@
 """Who may see what. `docs/configuration.md` gives the rules."""
 
 import os
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from crossmem.core.config import Group
 from crossmem.core.memory import Memory, Place
@@ -9,6 +9,9 @@ from crossmem.indexing.resources import Resources
 from crossmem.projects.registry import place_of
 from crossmem.projects.repository import Checkout
 from crossmem.stores.store import DEFAULT, Store
+
+if TYPE_CHECKING:
+    from crossmem.core.transcript import Transcript
 
 
 class Access(NamedTuple):
@@ -64,6 +67,37 @@ class View:
         if project is None or place.project == project:
             return project is not None
         return not place.is_doc and self._groups.of(place.project) == self._groups.of(project)
+
+    def sees_conversation(self, projects: tuple[str, ...]) -> bool:
+        """One that worked for two owners belongs to neither, and is sealed if either is."""
+        if self._access.reach == "all":
+            return True
+        owners = set(map(self._group_of, self._owned(projects)))
+        seals = self._seals_on("\n".join(projects)) if self.has_seals else set()
+        is_own = self._project is not None and owners | seals == {self.group}
+        is_free = not (seals or self.group.sealed or any(group.sealed for group in owners))
+        return is_own or (is_free and self._access.is_person)
+
+    def _owned(self, projects: tuple[str, ...]) -> list[str]:
+        """Of a conversation's projects, those that have an owner; failing that, the first."""
+        keys = list(map(self._registry.current_key, projects))
+        return [key for key in keys if not self._groups.is_local(key)] or keys[:1]
+
+    def owner_of(self, projects: tuple[str, ...]) -> str | None:
+        """The project that a conversation belongs to."""
+        owned = self._owned(projects)
+        return owned[0] if len(set(map(self._group_of, owned))) == 1 else None
+
+    def shows_text(self, text: str, project: str | None) -> bool:
+        if self._access.reach == "all" or not self.has_seals:
+            return True
+        return self._resources.mentions().seals_in(text, project) <= {self.group}
+
+    def without_sealed_names(self, transcript: "Transcript") -> "Transcript":
+        owner = self.owner_of(transcript.projects)
+        texts = (transcript.title, transcript.branch)
+        title, branch = (text if self.shows_text(text, owner) else "" for text in texts)
+        return transcript._replace(title=title, branch=branch)
 
     def may_write(self, project: str | None) -> bool:
         """From inside a seal, an agent writes only to the group. None stands for everywhere."""

@@ -65,6 +65,13 @@ KEPT = StateFile("kept.json", "hashes of the review findings that you kept")
 SEMANTIC = StateFile("semantic.json", "whether search by meaning is on")
 INDEX = StateFile("index.db*", "the search index", erasure="scrubs it")
 VECTORS = StateFile("vectors.db*", "embeddings", erasure="scrubs it")
+HISTORY = StateFile(
+    "history.json",
+    "whether history is on, and the ids of the conversations that you forgot",
+    "no",
+    shape={"on?": bool, "forgotten?": [str]},
+)
+HISTORY_INDEX = StateFile("history.db*", "the words of past conversations", erasure="leaves it")
 DAMAGED = StateFile("*.db.damaged", "a damaged database, set aside", erasure="deletes it")
 GRAPH = StateFile("graph.html", "the page that `graph` wrote", erasure="deletes it")
 SCRATCH = StateFile(".import-*", "a copy of a database while it is imported", erasure="deletes it")

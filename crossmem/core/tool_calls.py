@@ -41,11 +41,15 @@ def failure(payload: Payload) -> str | None:
     if event not in _AFTER:
         return None
     if output := _text(payload, "tool_response", "llmContent"):  # Gemini CLI
-        return output if _ends_with(_GEMINI_FAILURE, output) else None
+        return output if has_failed_in_gemini(output) else None
     if output := _text(payload, "tool_result", "text_result_for_llm"):  # Copilot CLI
         return output if _ends_with(_COPILOT_FAILURE, output) else None
     output = _text(payload, "tool_response")  # Codex
     return output if output and _has_failed_in_transcript(payload) else None
+
+
+def has_failed_in_gemini(output: str) -> bool:
+    return _ends_with(_GEMINI_FAILURE, output)
 
 
 def _ends_with(pattern: str, output: str) -> bool:

@@ -17,7 +17,7 @@ from crossmem.projects.repository import Checkout, folders_down_to
 if TYPE_CHECKING:  # a hook edits no file, so hosts import the editors only where they use them
     from crossmem.editors.entries import Entry
 
-READ_ONLY_TOOLS = ("mem_recall", "mem_search", "mem_get")
+READ_ONLY_TOOLS = ("mem_recall", "mem_search", "mem_get", "mem_history")
 ALL_LINES = 10**9
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from crossmem.core import config
 from crossmem.core.machine import Machine
-from crossmem.core.state import INDEX, VECTORS
+from crossmem.core.state import HISTORY_INDEX, INDEX, VECTORS
 from crossmem.index import schema
 from crossmem.index.database import Database
 from crossmem.index.reader import Reader
@@ -25,6 +25,8 @@ class Resources:
         self.tracker = Tracker(self.registry, machine)
         self.database = Database(machine.state_path(INDEX), schema.TABLES, schema.VERSION, timeout)
         self.index = Reader(self.database)
+        self._timeout = timeout
+        self._history: Database | None = None
         self._vectors: dict[str, Vectors] = {}
 
     def load(self, machine: Machine) -> None:
@@ -37,6 +39,14 @@ class Resources:
         self.warnings: dict[str, str] = {}  # each with the file that it is about, if any
         for database in self._databases():
             database.release_if_outdated()
+
+    @property
+    def history(self) -> Database:
+        from crossmem.index.history import TABLES, VERSION
+
+        path = self.machine.state_path(HISTORY_INDEX)
+        self._history = self._history or Database(path, TABLES, VERSION, self._timeout)
+        return self._history
 
     def mentions(self) -> "Mentions":
         from crossmem.projects.mentions import Mentions
@@ -58,4 +68,5 @@ class Resources:
             database.close()
 
     def _databases(self) -> list[Database]:
-        return [self.database, *(vectors.database for vectors in self._vectors.values())]
+        others = (vectors.database for vectors in self._vectors.values())
+        return [self.database, *others, *filter(None, [self._history])]

@@ -24,9 +24,9 @@ def look(machine: Machine, checkout: Checkout, cwd: str, *, everywhere: bool) ->
     earlier = cache.get(root, {"stamp": 0, "names": []})
     stamp, names = earlier["stamp"], set(earlier["names"])
     if everywhere and checkout.is_git and stamp != (stamp := _stamp(checkout)):
-        from crossmem.projects import remotes
+        from crossmem.projects import git
 
-        listed = remotes.files_called(INSTRUCTION_FILES, root, machine)
+        listed = git.files_called(INSTRUCTION_FILES, root, machine)
         names = {name for name in names if os.path.isfile(f"{root}/{name}")}
         names.update(sorted(filter(subfolder_of, listed), key=len)[:_MOST_FILES])
     for folder in repository.folders_down_to(cwd, checkout)[1:]:
@@ -42,11 +42,11 @@ def look(machine: Machine, checkout: Checkout, cwd: str, *, everywhere: bool) ->
 
 def _is_ignored(folder: str, checkout: Checkout, machine: Machine) -> bool:
     """What is in an ignored folder was downloaded or built, unless the user works in it."""
-    from crossmem.projects import remotes
+    from crossmem.projects import git
 
     if not checkout.is_git or files.is_inside(os.path.realpath(machine.cwd), folder):
         return False
-    return remotes.is_ignored(folder, checkout.root, machine)
+    return git.is_ignored(folder, checkout.root, machine)
 
 
 def _stamp(checkout: Checkout) -> int:

@@ -7,11 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from crossmem.core.machine import Machine
-from crossmem.projects import addresses, repository
+from crossmem.projects import addresses, git, repository
 from crossmem.projects.addresses import PUBLIC_FORGES, normalise_remote
 from crossmem.projects.repository import Checkout, Remotes
 
-_TIMEOUT_SECONDS = 2
 _MOST_HOPS = 4  # from a clone to the folder that it was cloned from
 
 
@@ -62,25 +61,6 @@ def worktree_of(git_folder: str, machine: Machine) -> str | None:
         relative = _git(git_folder, machine, "config", "core.worktree").strip()
         return os.path.normpath(os.path.join(git_folder, relative))
     return None
-
-
-def files_called(names: Sequence[str], root: str, machine: Machine) -> list[str]:
-    """The files with one of these names in a checkout's subfolders, unless they are ignored."""
-    command = [*_in_checkout(root), "ls-files", "-coz", "--exclude-standard"]
-    with suppress(OSError, subprocess.SubprocessError):
-        listed = _run([*command, "--", *(f":(icase)*/{name}" for name in names)], machine).stdout
-        return os.fsdecode(listed).split("\0")[:-1]
-    return []
-
-
-def is_ignored(path: str, root: str, machine: Machine) -> bool:
-    with suppress(OSError, subprocess.SubprocessError):
-        return bool(_run([*_in_checkout(root), "check-ignore", "--", path], machine).stdout)
-    return False
-
-
-def _in_checkout(root: str) -> list[str]:
-    return ["git", "-C", root, "-c", "core.fsmonitor=false"]  # that setting can name a program
 
 
 def _is_mirror(spellings: Sequence[str]) -> bool:
@@ -136,7 +116,7 @@ def _settings(git_folder: str, machine: Machine) -> Iterator[tuple[str, str, str
 
 def _git(git_folder: str, machine: Machine, *arguments: str) -> str:
     # Naming the folder outright also reads a repository that another user owns.
-    return os.fsdecode(_run(["git", f"--git-dir={git_folder}", *arguments], machine).stdout)
+    return os.fsdecode(git.run(["git", f"--git-dir={git_folder}", *arguments], machine).stdout)
 
 
 def _ssh_config(settings: list[tuple[str, str, str]], machine: Machine) -> str:
@@ -184,7 +164,7 @@ def _ask_ssh(alias: str, config: str, machine: Machine) -> tuple[str, list[str]]
     # -G only prints the settings, and without CanonicalizeHostname it looks no name up.
     command = ["ssh", "-G", "-v", "-F", config, "-o", "CanonicalizeHostname=no", alias]
     with suppress(OSError, subprocess.SubprocessError):
-        run = _run(command, machine)
+        run = git.run(command, machine)
         host = re.search(r"(?m)^hostname (\S+)", os.fsdecode(run.stdout))
         log = os.fsdecode(run.stderr)
         read = re.findall(r"Reading configuration data ([^\r\n]+)", log)
@@ -197,18 +177,3 @@ def _ask_ssh(alias: str, config: str, machine: Machine) -> tuple[str, list[str]]
         ]
         return host[1] if host else alias, [*read, *folders]
     return alias, []
-
-
-def _run(command: list[str], machine: Machine) -> subprocess.CompletedProcess[bytes]:
-    environment = {
-        k: v for k, v in machine.environment.items() if k not in repository.GIT_VARIABLES
-    }
-    return subprocess.run(
-        command,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        check=True,
-        env=environment,
-        cwd=os.path.abspath(os.sep),
-        timeout=_TIMEOUT_SECONDS,
-    )

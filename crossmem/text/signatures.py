@@ -1,6 +1,7 @@
 """The signature of an error: the words of its output that would be the same another time."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 from crossmem.core import limits
 
@@ -25,14 +26,22 @@ _VARYING = (
 
 
 def of(output: str) -> list[str]:
+    """The lines that `error_lines` would give, without what varies."""
+    return _telling(" ".join(re.sub(_VARYING, " ", line).split()) for line in _lines(output))
+
+
+def error_lines(output: str) -> list[str]:
     """Its first and last lines that speak of an error; failing those, of all."""
+    return _telling(re.sub(r"\[[\d;]+m|^Output: ", "", line).strip() for line in _lines(output))
+
+
+def _lines(output: str) -> Iterator[str]:
     lines = (line[:_LINE_CHARACTERS] for line in limits.ends(output, _READ_CHARACTERS).splitlines())
-    plain = (
-        " ".join(re.sub(_VARYING, " ", line).split())
-        for line in lines
-        if not re.fullmatch(_NOISE, line)
-    )
-    distinct = list(dict.fromkeys(line for line in plain if re.search(r"\w\w", line)))
+    return (line for line in lines if not re.fullmatch(_NOISE, line))
+
+
+def _telling(lines: Iterable[str]) -> list[str]:
+    distinct = list(dict.fromkeys(line for line in lines if re.search(r"\w\w", line)))
     if len(distinct) > _FEW_LINES:
         errors = [line for line in distinct if re.search(_ERROR, line)]
         distinct = [line for line in errors if not re.search(_ASIDE, line)] or errors or distinct

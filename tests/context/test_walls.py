@@ -55,9 +55,11 @@ def ask_commands(world, home, folder, check):
         ["store", "list"],
         ["store", "sync"],
         ["about", "kiln"],
+        ["history", "search", QUERY, "-n", "500"],
+        ["history", "list", "--json"],
         ["graph", "--no-open"],
         ["forget", "-p", "unplaced"],
-        *([name] for name in ("projects", "stats", "doctor", "init", "sync")),
+        *([name] for name in ("projects", "stats", "doctor", "init", "sync", "handoff")),
         ["ingest", "--rebuild"],
         *([name, memory_id] for name in ("get", "about", "restore") for memory_id in ids),
         *(
@@ -91,6 +93,8 @@ def ask_tools(world, home, folder, check):
     places, ids = targets(world, home)
     calls = [
         ("mem_ingest", {}),
+        ("mem_history", {}),
+        *(("mem_history", {"query": note.marker}) for note in world.notes if note.is_talk),
         ("mem_recall", {"query": QUERY}),
         *(("mem_get", {"memory_id": memory_id}) for memory_id in ids),
         *(("mem_update", {"memory_id": memory_id, "importance": 50}) for memory_id in ids),
@@ -117,7 +121,8 @@ def test_every_caller_in_every_project_sees_its_own_and_nothing_forbidden(world)
     home = world.home
     for here in world.projects:
         folder, check = world.clone(home, here), visitor(world, home, world.rules, here)
-        own = {n.marker for n in world.notes if n.project == here and not n.names and not n.team}
+        notes = (n for n in world.notes if not (n.names or n.team or n.is_talk))
+        own = {n.marker for n in notes if n.project == here}
         # Notes from a deleted subfolder are unplaced, and those are hidden inside a seal.
         least = len(own) - 1
 

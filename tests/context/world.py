@@ -4,6 +4,7 @@ import random
 from typing import NamedTuple
 
 from tests.support.home import Home, write
+from tests.support.transcripts import Talk
 
 OWNERS = ("acme", "globex", "initech")
 SPELLINGS = ("git@github.com:{}", "https://github.com/{}.git", "gh:{}", "git@work:{}")
@@ -19,6 +20,8 @@ class Project(NamedTuple):
 class Note(NamedTuple):
     marker: str
     project: Project | None = None  # None for everywhere
+    is_talk: bool = False
+    moved_to: Project | None = None
     is_doc: bool = False
     names: Project | None = None  # another project that its text names
     team: str | None = None  # the owner whose team store holds it
@@ -44,6 +47,12 @@ class Rules(NamedTuple):
             return note.team in (None, here.group) or (
                 asker == "person" and note.team not in self.sealed
             )
+        if note.is_talk:
+            projects = {note.project, note.moved_to or note.project}
+            owners = {p.group for p in projects if p.url or p.group in self.sealed | self.open}
+            is_own = (owners or {note.project.group}) == {here.group}
+            is_free = not {here.group, *owners} & self.sealed
+            return asker != "hook" and (is_own or (asker == "person" and is_free))
         if asker == "hook":
             return note.project == here if note.is_doc else note.project.group == here.group
         return (self.near if asker == "agent" else self.unsealed)(here, note.project)
@@ -110,6 +119,10 @@ class World:
             home.save(self._text(project), *self.random.choice([[], ["--group"]]), cwd=folder)
             home.claude_note(folder / "gone", self._text(project))
             other = self.random.choice(self.projects)
+            Talk(home, folder, self._text(project, is_talk=True), "Yes.")
+            moved = Talk(home, folder, self._text(project, is_talk=True, moved_to=other), age=30)
+            moved.cwd = self.clone(home, other)
+            moved.call("Bash", command="ls")
             if other.group in self.rules.sealed:
                 home.claude_note(folder, self._text(project, names=other), "naming")
                 home.save(self._text(names=other), "--everywhere")
@@ -119,6 +132,8 @@ class World:
         rule = f"---\npaths: *.py\n---\n{self._text(names=sealed)}"
         write(home / ".claude/rules/kiln.md", rule)
         self._share()
+        for machine in (home, self.laptop):
+            machine.run("history", "on")
 
     def _configure(self):
         tables = []

@@ -74,7 +74,7 @@ def test_whatever_is_wrong_it_exits_0_and_prints_nothing(home, repo, arguments):
     [
         {},
         {"prompt": "Do arrows and emoji pass?"},
-        command_event(None, "claude", "Error: arrows and emoji pass", 1),
+        command_event(None, "claude", f"Error: {TEXT}", 1),
         subagent_event("claude"),
     ],
 )

@@ -15,11 +15,15 @@ from tests.support.client import patched, serving
 from tests.support.home import fact, write
 from tests.support.waiting import eventually
 
-READ_ONLY = {"mem_recall", "mem_search", "mem_get"}
+READ_ONLY = {"mem_recall", "mem_search", "mem_get", "mem_history"}
 OPEN_WORLD = {"mem_save", "mem_update", "mem_forget", "mem_promote", "mem_link", "mem_search_all"}
 
 
-def test_the_definitions_are_short_and_carry_hints(home):
+def test_the_definitions_are_short_and_carry_hints(home, repo, tmp_path):
+    home.git(tmp_path, "init", "-q", "--bare", "team.git")
+    with serving(home) as server:
+        assert "mem_promote" not in {tool.name for tool in server.tools()}
+    home.run("store", "join", tmp_path / "team.git", cwd=repo)
     with serving(home) as server:
         tools = server.tools()
 

@@ -16,7 +16,7 @@ _ALWAYS = {
     "codex": ["--dangerously-bypass-hook-trust", "-c", "mcp_optional_startup_grace_ms=30000"]
 }
 _ALLOW_COMMANDS = {
-    "claude": ["--allowedTools", "Bash"],
+    "claude": ["--allowedTools", "Bash,Write"],
     "gemini": ["--yolo"],
     "copilot": ["--allow-all-tools"],
     "codex": ["--sandbox", "danger-full-access"],  # its own cannot start inside the rig's
@@ -49,6 +49,18 @@ def read(host, path):
         "copilot": ("view", "path"),
     }[host]
     return {"name": name, "arguments": {key: str(path)}}
+
+
+def edit(host, path):
+    """It makes a new file."""
+    if host == "codex":
+        patch = f"*** Begin Patch\n*** Add File: {path}\n+x = 1\n*** End Patch"
+        script = f"text(await tools.apply_patch({patch!r}))"
+        return {"name": "exec", "namespace": "functions", "input": script}
+    if host == "copilot":
+        return {"name": "create", "arguments": {"path": str(path), "file_text": "x = 1"}}
+    name = {"claude": "Write", "gemini": "write_file"}[host]
+    return {"name": name, "arguments": {"file_path": str(path), "content": "x = 1"}}
 
 
 def subagent(host, task, kind="general-purpose"):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import anyio
 import click
+from mcp.server import MCPServer
 
 from crossmem.core import state
 from crossmem.core.machine import Machine
@@ -38,7 +39,7 @@ def _commands(command, name, parent):
 
 def _tools(server):
     yield "| Tool | What the model is told |\n|---|---|"
-    for tool in anyio.run(server.list_tools):
+    for tool in anyio.run(MCPServer.list_tools, server):  # those for teams too
         schema = tool.input_schema
         names = (
             name + "?" * (name not in schema.get("required", ())) for name in schema["properties"]

@@ -24,6 +24,8 @@ SECTIONS = {
     "Find": {
         "search": "search",
         "recall": "recall",
+        "history": "history",
+        "handoff": "history",
         "list": "reading",
         "get": "reading",
         "about": "entities",

@@ -28,16 +28,18 @@ CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_worl
 
 
 class Server(MCPServer):
-    def __init__(self, state: str, instructions: str) -> None:
+    def __init__(self, state: str, instructions: str, has_team: Callable[[], bool] = bool) -> None:
         super().__init__(
             "crossmem", instructions=instructions, version=__version__, log_level="CRITICAL"
         )
-        self._state = state
+        self._state, self._has_team, self._for_teams = state, has_team, set[str]()
         self._optional: dict[str, set[str]] = {}  # each tool's arguments that have a default
         self.client_name = ""
         self.conversation: Conversation | None = None  # known from the first call on
 
-    def offer(self, hints: ToolAnnotations) -> Callable[[Callable[P, Reply]], None]:
+    def offer(
+        self, hints: ToolAnnotations, *, for_teams: bool = False
+    ) -> Callable[[Callable[P, Reply]], None]:
         def register(function: Callable[P, Reply]) -> None:
             @wraps(function)
             async def guarded(*args: P.args, **kwargs: P.kwargs) -> str:
@@ -50,6 +52,7 @@ class Server(MCPServer):
                 message = Message(reply) if isinstance(reply, str) else reply
                 return deliver(message, self.conversation, function.__name__)
 
+            self._for_teams.update([function.__name__] * for_teams)
             parameters = inspect.signature(function).parameters.values()
             self._optional[function.__name__] = {
                 p.name for p in parameters if p.default is not p.empty
@@ -71,7 +74,8 @@ class Server(MCPServer):
         return await super().call_tool(name, given, context)
 
     async def list_tools(self) -> list[Tool]:
-        tools = await super().list_tools()
+        unlisted = set() if self._has_team() else self._for_teams
+        tools = [tool for tool in await super().list_tools() if tool.name not in unlisted]
         return [
             tool.model_copy(update={"input_schema": _lean(tool.input_schema)}) for tool in tools
         ]

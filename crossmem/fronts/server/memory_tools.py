@@ -1,22 +1,30 @@
 """The default tools. Their docstrings are what a model reads, in every conversation."""
 
+import time
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from crossmem.context.caller import Caller
 from crossmem.context.view import AGENT, APPROVED
+from crossmem.core.errors import EXPECTED
+from crossmem.core.machine import Machine
 from crossmem.fronts import phrases
 from crossmem.fronts.server import replies
 from crossmem.fronts.server.base import ADDS, CHANGES, INDEXES, NEEDS_APPROVAL, READS, Reply, Server
 from crossmem.fronts.server.calls import Calls
+from crossmem.fronts.server.history_replies import HistoryReplies
 from crossmem.operations.background.upkeep import Upkeep
 from crossmem.operations.browsing import lookup, projects
 from crossmem.operations.editing import forgetting, promoting, saving
 from crossmem.operations.entities import linking
+from crossmem.operations.history import managing
+from crossmem.operations.history.handoff import UnknownConversationError
 from crossmem.operations.recall.delivery import Message
 from crossmem.operations.recall.recalling import recall
 from crossmem.operations.search.results import Filters
+from crossmem.stores import store
 
 # Codex shows only the first 250 characters.
 _INSTRUCTIONS = (
@@ -31,14 +39,22 @@ StoreKind = Literal["personal", "shared"]
 
 
 def build(upkeep: Upkeep) -> Server:
-    server = Server(upkeep.machine.state, _INSTRUCTIONS)
+    server = Server(upkeep.machine.state, _INSTRUCTIONS, lambda: _has_team_store(upkeep.machine))
     calls = Calls(server, upkeep)
     for offer_tools in (_reading, _writing, _indexing):
         offer_tools(server, calls)
     return server
 
 
+def _has_team_store(machine: Machine) -> bool:
+    with suppress(*EXPECTED):
+        return any(own.team for own in store.load(machine).values())
+    return False
+
+
 def _reading(server: Server, calls: Calls) -> None:
+    history = HistoryReplies(time.time())
+
     @server.offer(READS)
     def mem_recall(
         project: str | None = None, cwd: str | None = None, query: str | None = None
@@ -81,9 +97,19 @@ def _reading(server: Server, calls: Calls) -> None:
 
     @server.offer(READS)
     def mem_get(memory_id: str) -> Reply:
-        """Get one memory in full; for an entity, also its observations and relations."""
+        """Get one memory in full, or the turns around a hit of mem_history."""
+        if managing.id_in(memory_id):
+            with suppress(UnknownConversationError):
+                return calls.run(lambda caller: history.get(caller, memory_id))
         access = APPROVED if lookup.clean_id(memory_id) in calls.approved else AGENT
         return calls.read_with(access, replies.memory, memory_id)
+
+    @server.offer(READS)
+    def mem_history(query: str | None = None) -> Reply:
+        """With no `query`: where the last other conversation in this checkout stopped, in any
+        tool. Call it when the user says to carry on. With one: search past conversations, by
+        words or an edited file's name."""
+        return calls.run(lambda own: history.hits(own, query) if query else history.latest(own))
 
 
 def _writing(server: Server, calls: Calls) -> None:
@@ -124,10 +150,15 @@ def _writing(server: Server, calls: Calls) -> None:
     def mem_forget(memory_id: str) -> str:
         """Forget a memory; the user can restore it. A team memory goes for everyone: only when the
         user asks."""
+        if conversation := managing.id_in(memory_id):
+            with suppress(UnknownConversationError):
+                return calls.run(
+                    lambda own: managing.forget(own, managing.to_forget(own, conversation))
+                )
         chosen = [calls.read(lookup.by_id, memory_id)]
         return "\n".join(phrases.forgotten(calls.write(forgetting.forget, chosen), chosen))
 
-    @server.offer(CHANGES)
+    @server.offer(CHANGES, for_teams=True)
     def mem_promote(memory_id: str) -> str:
         """Move a personal memory to the team's store, for good. Share only when the user asks."""
         return phrases.promoted(calls.write(promoting.promote, memory_id))

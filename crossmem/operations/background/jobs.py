@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from contextlib import suppress
 from typing import Literal
 
@@ -10,7 +11,8 @@ from crossmem.core import files
 from crossmem.core.machine import Machine
 from crossmem.hosts.launcher import Launcher
 
-Job = Literal["index", "vectors"]
+Job = Literal["index", "vectors", "history"]
+_TURN_SECONDS, _PAUSE_SECONDS = 2, 0.03
 
 
 def start(machine: Machine, job: Job) -> None:
@@ -30,6 +32,12 @@ def start(machine: Machine, job: Job) -> None:
 def finish(caller: Caller, job: Job) -> None:
     """What the started process does, unless another is at it already."""
     with suppress(files.BusyError), caller.machine.lock(f"finish-{job}", 0):
+        if job == "history":
+            history = caller.history()
+            # In turns, so that `history off` and `forget` need not wait for the end.
+            while not history.run(lambda: history.refresh(_TURN_SECONDS, wait=files.LOCK_TIMEOUT)):
+                time.sleep(_PAUSE_SECONDS)
+            return
         caller.indexer.refresh()
         if job == "vectors" and (embeddings := caller.embeddings()):
             embeddings.embed_all()

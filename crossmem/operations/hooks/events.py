@@ -44,7 +44,7 @@ class _Hook(NamedTuple):
 
 
 def _start(hook: _Hook) -> str:
-    from crossmem.operations.recall import recalling, tiers
+    from crossmem.operations.recall import recalling
 
     def work(caller: Caller) -> Message:
         if caller.checkout:
@@ -52,7 +52,7 @@ def _start(hook: _Hook) -> str:
         _finish_later(caller, caller.indexer.refresh(seconds=_START_SECONDS).complete)
         audience = Audience(caller, Target(caller.project, caller.checkout))
         room = limits.room(caller.config.budget)
-        return recalling.for_hook(audience, tiers.gather(audience), room).message()
+        return recalling.for_hook(audience, recalling.gather(audience), room).message()
 
     if not hook.event.resumed:
         hook.conversation.restart()

@@ -75,7 +75,7 @@ class Digest:
         self._corrections: list[Sent] = []
         self._chosen: dict[str, Sent] = {}
         self._unsent: dict[str, list[Memory]] = {}  # for each doc that is named, by its path
-        self._overview = ""
+        self._closing = ""
         self._fill()
 
     def message(self, lead: str = _LEAD) -> Message:
@@ -112,6 +112,8 @@ class Digest:
     def _fill(self) -> None:
         parts, room = self._tiers.parts, self._room
         notes = [memory for part in tiers.OF_NOTES for memory in parts.get(part, ())]
+        if self._tiers.elsewhere and room.spend("", elsewhere := f"\n{self._tiers.elsewhere}"):
+            self._closing = elsewhere
         self._correct()
         for memory in self._tiers.matches:
             most = min(room.share(_FOR_A_MATCH), room.free - limits.size(_heading(tiers.RELATED)))
@@ -124,7 +126,7 @@ class Digest:
         for part in tiers.OF_DOCS if self._limit == math.inf else ():
             self._name_docs(part)
         if self._tiers.overview and room.spend("", overview := f"\n{self._tiers.overview}"):
-            self._overview = overview
+            self._closing = overview + self._closing
         for share in (room.share(_FOR_EACH_PART), room.free):
             for part in parts:
                 self._enlarge(part, max(room.free - share, 0))
@@ -222,7 +224,7 @@ class Digest:
                     m.hash not in self._chosen and m.path not in self._unsent for m in memories
                 )
         body = "".join(_heading(part) + "".join(own) for part, own in lines.items() if any(own))
-        return body + (f"\nNot shown: {left} more.\n" if left and body else "") + self._overview
+        return body + (f"\nNot shown: {left} more.\n" if left and body else "") + self._closing
 
 
 def _by_file(memories: Iterable[Memory]) -> dict[str, list[Memory]]:

@@ -7,6 +7,7 @@ from crossmem.context.caller import Caller
 from crossmem.context.projects import is_group
 from crossmem.core import limits
 from crossmem.hosts.host import Event
+from crossmem.operations.history import recent
 from crossmem.operations.recall import corrections, documents, tiers
 from crossmem.operations.recall.audience import Audience
 from crossmem.operations.recall.delivery import deliver
@@ -28,12 +29,18 @@ def recall(
 ) -> Digest:
     target = caller.projects.visit(None if is_group(project) else project, cwd)
     audience = Audience(caller, target, cwd, has_asked=bool(query))
-    found, room = tiers.gather(audience, query), limits.room(budget or caller.config.budget)
+    found, room = gather(audience, query), limits.room(budget or caller.config.budget)
     return (
         for_hook(audience, found, room, limit)
         if as_hook
         else Digest(audience, found, room, limit or math.inf)
     )
+
+
+def gather(audience: Audience, query: str | None = None) -> Tiers:
+    found, caller = tiers.gather(audience, query), audience.caller
+    is_here = audience.checkout == caller.checkout and not query
+    return found._replace(elsewhere=recent.elsewhere(caller)) if is_here else found
 
 
 def for_hook(audience: Audience, found: Tiers, room: int, limit: int | None = None) -> Digest:

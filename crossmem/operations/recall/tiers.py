@@ -36,6 +36,7 @@ class Tiers(NamedTuple):
     notices: Sequence[corrections.Notice] = ()
     rules: Sequence[Memory] = ()  # they get their lines before other notes are named
     overview: str = ""  # of related projects
+    elsewhere: str = ""  # on another host's recent work
 
 
 def gather(audience: Audience, query: str | None = None) -> Tiers:

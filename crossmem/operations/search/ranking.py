@@ -13,9 +13,9 @@ from crossmem.text import words
 Match = Literal["all", "some", "meaning"]
 
 _FIRST_POOL = 80
-_COVERAGE_POWER = 0.25
+COVERAGE_POWER = 0.25
 _LITERAL_BONUS = 1.0
-_SYNONYM_WEIGHT = 0.6
+SYNONYM_WEIGHT = 0.6
 
 
 class Ranked(NamedTuple):
@@ -87,7 +87,7 @@ def _in_order(
             return
         related = index.bm25(synonyms, pool) if synonyms else {}
         scores = {
-            row: (bm25 + _SYNONYM_WEIGHT * related.get(row, 0)) * pool[row] ** _COVERAGE_POWER
+            row: (bm25 + SYNONYM_WEIGHT * related.get(row, 0)) * pool[row] ** COVERAGE_POWER
             for row, bm25 in index.bm25(query.expression(), pool).items()
         }
         for row in sorted(scores, key=lambda row: (row not in complete, -scores[row])):

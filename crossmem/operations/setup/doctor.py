@@ -10,7 +10,9 @@ from crossmem.context.view import Access
 from crossmem.core import state
 from crossmem.core.errors import EXPECTED, CrossmemError, describe
 from crossmem.core.machine import Machine
+from crossmem.hosts import HOSTS
 from crossmem.operations.browsing import lookup, projects
+from crossmem.operations.history.managing import unreadable_hosts
 from crossmem.operations.setup.host_checks import Diagnosis, check_hosts
 from crossmem.operations.sharing import managing
 
@@ -38,6 +40,7 @@ def _check_all(caller: Caller) -> list[Diagnosis]:
     checks = (
         _check_index,
         _check_meaning,
+        _check_history,
         _check_state,
         _check_stores,
         _check_projects,
@@ -68,6 +71,14 @@ def _check_meaning(caller: Caller) -> Iterator[Diagnosis]:
         yield Diagnosis("Index", "note", f"memories not embedded yet: {waiting}", "crossmem ingest")
     else:
         yield Diagnosis("Index", "ok", "search is by words" + " and meaning" * bool(embeddings))
+
+
+def _check_history(caller: Caller) -> Iterator[Diagnosis]:
+    is_on = caller.history().settings().get("on")
+    yield Diagnosis("History", "ok", "conversations are indexed" if is_on else "it is off")
+    for host in unreadable_hosts(caller.machine) if is_on is not False else ():
+        message = f"{HOSTS[host].title}'s recent transcripts yield nothing; their format may be new"
+        yield Diagnosis("History", "note", message, "upgrade crossmem")
 
 
 def _check_state(caller: Caller) -> Iterator[Diagnosis]:

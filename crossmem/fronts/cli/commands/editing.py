@@ -6,11 +6,15 @@ import click
 
 from crossmem.context.caller import Caller
 from crossmem.core.errors import CrossmemError
+from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
+from crossmem.core.state import HISTORY
 from crossmem.fronts import phrases
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.output import Styled
 from crossmem.operations.editing import forgetting, neighbours, promoting, restoring, saving
+from crossmem.operations.history import managing
+from crossmem.operations.history.handoff import UnknownConversationError
 from crossmem.operations.recall.entries import gist
 
 _PREVIEWED = 10
@@ -132,7 +136,7 @@ def forget(
     purge: bool,
     confirm: bool,
 ) -> None:
-    """Forget a memory, or a project's.
+    """Forget a memory, a project's, or a conversation.
 
     A tool's own file is never edited: the memory is hidden.
 
@@ -142,6 +146,8 @@ def forget(
       crossmem forget -p old-prototype
       crossmem forget --max-importance 10
     """
+    if memory_id and _forget_conversation(memory_id, confirm):
+        return
     memories = common.run(
         forgetting.choose, memory_id, project, (min_importance, max_importance), cascade, purge
     )
@@ -166,6 +172,10 @@ def restore(memory_ids: tuple[str, ...], as_json: bool) -> None:
       crossmem restore k3v9x0m2ab
     """
     for memory_id in memory_ids:
+        if memory_id in Machine.current().read_cache(HISTORY).get("forgotten", ()):
+            said = common.run_as_is(managing.restore, memory_id)
+            output.as_json({"id": memory_id}) if as_json else output.line(said)
+            continue
         memory = common.run(restoring.restore, memory_id)
         _report(memory, f"Restored {memory.id}.{phrases.unpushed(memory)}", as_json)
 
@@ -184,6 +194,29 @@ def promote(memory_id: str, as_json: bool) -> None:
     _report(memory, phrases.promoted(memory), as_json)
 
 
+def _forget_conversation(reference: str, confirm: bool) -> bool:
+    """False if no conversation has that id."""
+    if not (conversation := managing.id_in(reference)):
+        return False
+    try:
+        found = common.run_as_is(managing.to_forget, conversation)
+    except UnknownConversationError:
+        return False
+    if not confirm:
+        _require_terminal("a conversation")
+        output.line(Styled(found.id, "cyan"), f"  {found.title}", stream=sys.stderr)
+        click.confirm("Forget this conversation?", abort=True, err=True)
+    output.line(common.run_as_is(managing.forget, found))
+    return True
+
+
+def _require_terminal(what: str) -> None:
+    if not common.is_interactive():
+        raise CrossmemError(
+            f"This would forget {what}. With no terminal to ask in, pass --confirm."
+        )
+
+
 def _report(memory: Memory, said: str, as_json: bool) -> None:
     if as_json:
         output.as_json(memory.as_json())
@@ -197,10 +230,7 @@ def _ask(memories: list[Memory], purge: bool) -> None:
     what = phrases.count(len(memories))
     if any(memory.place.team for memory in memories):
         what += " for everyone in the team"
-    if not common.is_interactive():
-        raise CrossmemError(
-            f"This would forget {what}. With no terminal to ask in, pass --confirm."
-        )
+    _require_terminal(what)
     for memory in memories[:_PREVIEWED]:
         output.line(*common.headline(memory), stream=sys.stderr)
     click.confirm(f"Erase {what} for good?" if purge else f"Forget {what}?", abort=True, err=True)

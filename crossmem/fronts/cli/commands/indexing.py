@@ -62,7 +62,7 @@ def semantic(state: str) -> None:
 
 
 @click.command("finish", hidden=True)
-@click.argument("job", type=click.Choice(["index", "vectors"]))
+@click.argument("job", type=click.Choice(["index", "vectors", "history"]))
 def finish(job: jobs.Job) -> None:
     common.run_as_is(jobs.finish, job)
 

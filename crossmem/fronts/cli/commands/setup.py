@@ -13,6 +13,7 @@ from crossmem.fronts.cli.commands import indexing, transfer
 from crossmem.fronts.cli.output import Styled
 from crossmem.hosts import HOSTS
 from crossmem.operations.browsing import lookup
+from crossmem.operations.history import managing
 from crossmem.operations.setup import namesake, sealing, wiring
 from crossmem.operations.setup.changes import FileEdit
 from crossmem.operations.setup.indexing import start_meaning
@@ -45,6 +46,7 @@ _no_tool_option = click.option(
 @_uninstall_option
 @_no_prompt_option
 @_no_tool_option
+@click.option("--no-history", is_flag=True, help="Read no past conversations.")
 @click.option("--no-semantic", is_flag=True, help="Download no model; search by words.")
 @click.option(
     "--remove-old-hooks", is_flag=True, help="Remove the hooks of the PyPI package of this name."
@@ -55,6 +57,7 @@ def setup(
     uninstall: bool,
     no_prompt_recall: bool,
     no_tool_recall: bool,
+    no_history: bool,
     no_semantic: bool,
     remove_old_hooks: bool,
 ) -> None:
@@ -77,7 +80,7 @@ def setup(
         offer_to_remove_old_hooks(machine, remove_old_hooks, dry_run=dry_run)
     if not uninstall and not dry_run:
         _offer_import(machine)
-        common.run(_first_look, no_semantic)
+        common.run(_first_look, no_history, no_semantic)
     sys.exit(0 if succeeded else 1)
 
 
@@ -209,7 +212,7 @@ def _offer_import(machine: Machine) -> None:
             output.line(f"`crossmem import {shown}` brings its saved memories over.")
 
 
-def _first_look(caller: Caller, no_semantic: bool) -> None:
+def _first_look(caller: Caller, no_history: bool, no_semantic: bool) -> None:
     counts = lookup.stats(caller)
     if counts["memories"]:
         sources = ", ".join(f"{name} {number:,}" for name, number in counts["sources"].items())
@@ -225,6 +228,7 @@ def _first_look(caller: Caller, no_semantic: bool) -> None:
             output.line(f"and {len(owners) - _MOST_OWNERS} more", indent=2)
         output.line("Only notes for everywhere and projects with no remote cross between owners.")
         output.line("A wider search needs your approval; `crossmem seal OWNER` forbids even that.")
+    output.line(managing.set_up(caller, is_wanted=not no_history))
     if not no_semantic:
         output.line(start_meaning(caller, indexing.announce_download))
     output.line("Restart your tools. `crossmem recall` in a project shows what they are given;")

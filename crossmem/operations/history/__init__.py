@@ -1,0 +1,1 @@
+"""Past conversations: carrying one on in another tool, and finding one."""

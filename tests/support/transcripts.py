@@ -1,0 +1,84 @@
+"""Transcripts for a home: those that the real hosts wrote, and short ones in Claude Code's format.
+
+`tests/transcripts` has one conversation of each host, with a failed command, an edit, a plan, a
+subagent, a resume and a compaction, and but for Gemini CLI a fork. The replies were scripted.
+"""
+
+import json
+import re
+import sqlite3
+import time
+import uuid
+from contextlib import closing
+from pathlib import Path
+
+from crossmem.core.memory import timestamp
+from crossmem.hosts.claude import folder_name
+from tests.support.home import write
+
+SAMPLES = Path(__file__).parents[1] / "transcripts"
+IDS = {
+    "claude": "1c9bcda9-2fcb-4b15-82b9-3e095702554c",
+    "gemini": "868a1fdc-526f-4bc3-be42-7e1998a21d44",
+    "copilot": "07051a4b-7888-448a-9542-8cdd3d3707b9",
+    "codex": "01a2cd88-22f6-7951-a8d5-61f7d1f4bfbc",
+}
+FORKS = {
+    "claude": "55612213-0beb-41d0-9c4e-b7b97aa48516",
+    "copilot": "401b91f7-8941-4700-97b4-3be663b6885e",
+    "codex": "01a2cd88-6ee0-7fa2-b286-1ecb5ca2087f",
+}
+
+
+def copy_sample(home, host, project):
+    """As if it had run in `project` within the last two hours."""
+    hour = timestamp(time.time() - 3600)[:13]
+    for source in filter(Path.is_file, (SAMPLES / host).rglob("*")):
+        name = str(source.relative_to(SAMPLES))
+        target = home / f".{name}".replace("-home-dev-code-ledger", folder_name(str(project)))
+        text = source.read_text("utf-8").replace("/home/dev/code/ledger", str(project))
+        if source.suffix == ".sql":
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(target.with_suffix(""))) as database:
+                database.executescript(text)
+        else:
+            write(target, re.sub(r"2026-12-31T19(?=:)", hour, text))
+
+
+class Talk:
+    """A conversation in Claude Code."""
+
+    def __init__(self, home, project, *said, age=60):
+        self.id, self.cwd, self._time = str(uuid.uuid4()), project, time.time() - age
+        self.path = write(home.claude_memory(project).with_name(f"{self.id}.jsonl"), "")
+        self.say(*said)
+
+    def say(self, *said):
+        """The user and the assistant take turns."""
+        for number, text in enumerate(said):
+            self.add("assistant", [{"type": "text", "text": text}]) if number % 2 else self.add(
+                "user", text
+            )
+        return self
+
+    def call(self, tool, result="ok", *, fails=False, **arguments):
+        call = {"type": "tool_use", "id": str(uuid.uuid4()), "name": tool, "input": arguments}
+        ended = {"type": "tool_result", "content": result, "is_error": fails}
+        return self.add("assistant", [call]).add("user", [ended | {"tool_use_id": call["id"]}])
+
+    def line(self, kind, content, **fields):
+        record = {"type": kind, "message": {"role": kind, "content": content}, "cwd": str(self.cwd)}
+        record |= {
+            "uuid": str(uuid.uuid4()),
+            "timestamp": timestamp(self._time),
+            "gitBranch": "fix",
+        }
+        return json.dumps(record | fields).encode() + b"\n"
+
+    def add(self, kind, content, **fields):
+        return self.append(self.line(kind, content, **fields))
+
+    def append(self, data):
+        with open(self.path, "ab") as file:
+            file.write(data)
+        return self

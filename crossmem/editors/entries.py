@@ -176,7 +176,8 @@ class OwnFile(NamedTuple):
         return self.content
 
     def remove(self, text: str, original: str) -> str:
-        return "" if original == self.content else original
+        is_ours = original.partition("\n")[0] == self.content.partition("\n")[0]  # of any version
+        return "" if is_ours else original
 
 
 def separator(text: str) -> str:

@@ -70,7 +70,7 @@ def test_the_users_own_settings_survive_with_a_backup(home):
     settings = json.loads(real.read_text())
     assert (settings["hooks"]["SessionStart"][0], settings["model"]) == (OWN_HOOK, "x")
     assert settings["permissions"]["allow"] == [
-        f"mcp__crossmem__mem_{tool}" for tool in ("recall", "search", "get")
+        f"mcp__crossmem__mem_{tool}" for tool in ("recall", "search", "get", "history")
     ]
     assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
     assert original in home.files(home.state / "backups").values()

@@ -55,9 +55,9 @@ class _Checker:
         self._parts = record["parts"]
         self._entries = host.wiring(machine, Launcher.on(machine))
         absent = {entry.part for entry in self._entries}.difference(self._parts)
-        # A setup by release 0.1 had no tool hooks to decline.
+        self._is_of_release = "declined" not in record  # 0.1, which had no tool hooks to decline
         self._is_outdated = (
-            "tool hook" in absent and "declined" not in record and "start hook" in self._parts
+            self._is_of_release and "tool hook" in absent and "start hook" in self._parts
         )
         declined = absent - {"tool hook"} if self._is_outdated else absent
         options = (
@@ -95,6 +95,8 @@ class _Checker:
             return self._check_command(entry, found, is_current)
         if is_current:
             return self._say("ok", f"{entry.part} in {where}")
+        if entry.part == "approval" and self._is_of_release and "crossmem" in text:
+            return self._say("note", "newer tools are not pre-approved", self._remedy)
         return self._say("broken", f"{entry.part} missing or outdated in {where}", self._remedy)
 
     def _check_command(self, entry: Entry, found: Any, is_current: bool) -> Diagnosis:

@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 from statistics import mean
 
-from benchmarks import fitting, homes
+from benchmarks import homes
 from benchmarks.speed import FLOOR
 from benchmarks.timing import Bench, interleaved, timed
 from crossmem.hosts.claude import folder_name
@@ -127,8 +127,10 @@ def main():
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--gigabytes", type=float, default=2, help="0 measures only quality")
     parser.add_argument("--keep", type=Path, help="build the homes here, and use them again")
+    parser.add_argument("--queries", type=Path, help="in place of the folder's own")
     options = parser.parse_args()
-    queries = fitting.labels(options.corpus, "queries")
+    labels = (options.queries or options.corpus / "queries.jsonl").read_text("utf-8")
+    queries = list(map(json.loads, labels.splitlines()))
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
         for size in {0, options.gigabytes}:

@@ -9,7 +9,7 @@ from crossmem.context.view import View
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.state import HISTORY, HISTORY_INDEX
-from crossmem.core.transcript import TURN_BITS, Transcript, Turn
+from crossmem.core.transcript import TURN_BITS, Record, Transcript, Turn
 from crossmem.index import database
 from crossmem.index.history import HistoryReader
 from crossmem.indexing.history import HistoryIndexer, is_current
@@ -77,10 +77,10 @@ class History:
                 self._indexer().remove(conversation)
 
     def placed(
-        self, transcript: Transcript, folders: Iterable[str], path: str
+        self, transcript: Transcript, records: Iterable[Record], path: str
     ) -> Transcript | None:
         """For one that is read from its file: with its projects, unless it is out of reach."""
-        own = Workplaces(self._resources).add(transcript, folders, os.stat(path).st_mtime_ns)
+        own = Workplaces(self._resources).add(transcript, records, os.stat(path).st_mtime_ns)
         return self._shown({0: own}).get(0)
 
     def rows(self, project: str | None = None) -> set[int]:
@@ -88,9 +88,9 @@ class History:
         current = self._resources.registry.current_key
         return {
             row
-            for projects, rows in self._reader.projects()
-            if self._view.sees_conversation(projects)
-            if project is None or project in map(current, projects)
+            for own, rows in self._reader.places(touched=self._view.has_seals)
+            if self._view.sees_conversation(own)
+            if project is None or project in map(current, own.projects)
             for row in rows
         }
 
@@ -120,14 +120,15 @@ class History:
         return {
             row: self._view.without_sealed_names(own)
             for row, own in found.items()
-            if self._view.sees_conversation(own.projects)
+            if self._view.sees_conversation(own)
             and own.id not in forgotten
             and own.parent not in forgotten
         }
 
     def _require_on(self) -> None:
-        if not self.settings().get("on"):
-            raise CrossmemError("History is off. `crossmem history on` turns it on.")
+        if not (is_on := self.settings().get("on")):
+            state = "off" if is_on is False else "not indexed yet"
+            raise CrossmemError(f"History is {state}. `crossmem history on` turns it on.")
 
     def _indexer(self) -> HistoryIndexer:
         return HistoryIndexer(self._resources, self.settings().get("forgotten", ()))

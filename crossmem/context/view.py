@@ -1,6 +1,7 @@
 """Who may see what. `docs/configuration.md` gives the rules."""
 
 import os
+from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from crossmem.core.config import Group
@@ -38,6 +39,7 @@ class View:
         self.group = self._groups.of(self._project, checkout) if self._project else Group("")
         self.has_seals = self._groups.has_seals
         self._decided: dict[Place, bool] = {}
+        self._seals_at = cache(self._seals_on)
 
     def sees(self, place: Place) -> bool:
         """Whether a search or a request by id may show a memory."""
@@ -68,12 +70,13 @@ class View:
             return project is not None
         return not place.is_doc and self._groups.of(place.project) == self._groups.of(project)
 
-    def sees_conversation(self, projects: tuple[str, ...]) -> bool:
+    def sees_conversation(self, transcript: "Transcript") -> bool:
         """One that worked for two owners belongs to neither, and is sealed if either is."""
         if self._access.reach == "all":
             return True
-        owners = set(map(self._group_of, self._owned(projects)))
-        seals = self._seals_on("\n".join(projects)) if self.has_seals else set()
+        owners = set(map(self._group_of, self._owned(transcript.projects)))
+        places = (*transcript.projects, *transcript.touched) if self.has_seals else ()
+        seals = {group for place in places for group in self._seals_at(place)}
         is_own = self._project is not None and owners | seals == {self.group}
         is_free = not (seals or self.group.sealed or any(group.sealed for group in owners))
         return is_own or (is_free and self._access.is_person)

@@ -16,6 +16,8 @@ Kind = Literal[
     "place",  # a working folder; its detail is the branch
     "remote",  # the repository's URL
     "edit",  # a path
+    "path",  # one that any tool was given
+    "subagent",  # the id of one that it started, where their files' paths do not tell
     "success",  # a command
     "failure",  # a command; its detail is the output
     "plan",  # the open items, one a line
@@ -55,6 +57,7 @@ class Transcript(NamedTuple):
     branch: str = ""  # the last
     remote: str = ""
     projects: tuple[str, ...] = ()  # all that it worked in; a folder stands for an unknown one
+    touched: tuple[str, ...] = ()  # other folders that its tools were pointed at
 
     def after(self, record: Record) -> "Transcript":
         """The record's text must have been masked."""
@@ -76,12 +79,6 @@ class Transcript(NamedTuple):
 
     def child(self, subagent: str) -> "Transcript":
         return Transcript(self.host, subagent, self.id, folder=self.folder, branch=self.branch)
-
-    def folder_of(self, record: Record) -> str:
-        """The one that a record shows it to have worked in, if any."""
-        if record.kind == "edit":
-            return os.path.dirname(os.path.join(self.folder, record.text))
-        return record.text if record.kind == "place" else ""
 
     def short_path(self, path: str) -> str:
         return path.removeprefix(self.folder + os.sep) if self.folder else path

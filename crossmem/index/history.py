@@ -8,7 +8,7 @@ from crossmem.core.transcript import TURN_BITS, Transcript, Turn
 from crossmem.index.database import CHOSEN, Database
 from crossmem.index.schema import TOKENIZER
 
-VERSION = 1
+VERSION = 2
 TITLE = 0  # the number of the turn that holds the title
 
 TABLES = f"""
@@ -23,6 +23,8 @@ CREATE TABLE transcripts (
     row INTEGER PRIMARY KEY, file INTEGER NOT NULL, {", ".join(Transcript._fields)}
 );
 CREATE INDEX transcripts_by_file ON transcripts (file);
+CREATE INDEX transcripts_by_id ON transcripts (id);
+CREATE INDEX transcripts_by_parent ON transcripts (parent);
 CREATE TABLE turns (
     row INTEGER PRIMARY KEY,
     kind TEXT NOT NULL,
@@ -54,17 +56,18 @@ class HistoryReader:
     def __init__(self, database: Database) -> None:
         self._ask, self._column = database.ask, database.column
 
-    def projects(self) -> list[tuple[tuple[str, ...], list[int]]]:
-        """Each set of projects that was worked in, with the rows of those transcripts."""
-        query = "SELECT projects, json_group_array(row) FROM transcripts WHERE updated GROUP BY 1"
-        return [(tuple(json.loads(key)), json.loads(rows)) for key, rows in self._ask(query)]
+    def places(self, *, touched: bool) -> list[tuple[Transcript, list[int]]]:
+        """Rows of transcripts, by their projects and, if asked, by what they touched."""
+        query = (
+            f"SELECT projects, {'touched' if touched else 'json_array()'}, json_group_array(row)"
+            " FROM transcripts WHERE updated GROUP BY 1, 2"
+        )
+        blank = Transcript("", "")
+        return [(_placed(blank, *own), json.loads(rows)) for *own, rows in self._ask(query)]
 
     def _transcripts(self, condition: str, *values: object) -> dict[int, Transcript]:
-        found = (
-            (row, Transcript(*fields)._replace(projects=tuple(json.loads(fields[-1]))))
-            for row, *fields in self._ask(f"{_TRANSCRIPTS} WHERE {condition}", *values)
-        )
-        return dict(found)
+        rows = self._ask(f"{_TRANSCRIPTS} WHERE {condition}", *values)
+        return {row: _placed(Transcript(*fields), *fields[-2:]) for row, *fields in rows}
 
     def at_rows(self, rows: Collection[int], limit: int = -1) -> dict[int, Transcript]:
         """The latest first."""
@@ -72,6 +75,9 @@ class HistoryReader:
 
     def in_file(self, file: int) -> dict[int, Transcript]:
         return self._transcripts("file = ?", file)
+
+    def family(self, parent: str) -> dict[int, Transcript]:
+        return self._transcripts("id = ? OR parent = ?", parent, parent)
 
     def with_id(self, start: str) -> dict[int, Transcript]:
         return self._transcripts(
@@ -103,6 +109,12 @@ class HistoryReader:
         return dict(self._ask(query, expression, rows))
 
 
+def _placed(transcript: Transcript, projects: str, touched: str) -> Transcript:
+    return transcript._replace(
+        projects=tuple(json.loads(projects)), touched=tuple(json.loads(touched))
+    )
+
+
 class HistoryWriter:
     """Each call belongs in a transaction."""
 
@@ -122,7 +134,9 @@ class HistoryWriter:
         self._ask(query, *progress[1:], progress.row)
 
     def files_of(self, conversation: str) -> list[int]:
-        return self._column("SELECT file FROM transcripts WHERE ? IN (id, parent)", conversation)
+        """With its subagents', and those that hold messages which it has too."""
+        own = self._column("SELECT file FROM transcripts WHERE ? IN (id, parent)", conversation)
+        return own + self._column(f"SELECT original FROM forks WHERE fork IN {CHOSEN}", own)
 
     def remove_files(self, rows: Iterable[int]) -> None:
         """With their forks, which are then read again, as they may hold the only copies."""
@@ -139,6 +153,10 @@ class HistoryWriter:
     def put(self, row: int | None, file: int, transcript: Transcript) -> int:
         query = f"REPLACE INTO transcripts VALUES (?, ?{', ?' * len(transcript)})"
         return self._ask(query, row, file, *transcript).lastrowid or 0
+
+    def set_places(self, row: int, projects: Iterable[str], touched: Iterable[str]) -> None:
+        query = "UPDATE transcripts SET projects = ?, touched = ? WHERE row = ?"
+        self._ask(query, projects, touched, row)
 
     def message(self, key: int) -> tuple[int, int | None] | None:
         """The file that has it, and its turn."""

@@ -79,7 +79,9 @@ class HistoryIndexer:
                 self._writer.remove_files(gone)
             known = self._writer.files()
         waiting = [f for p, f in present.items() if p not in known or known[p].stamp != f.stamp]
-        waiting.sort(key=_age)
+        # A forgotten one comes first, so that no copy of its messages is kept.
+        forgotten = [own[:8] for own in self._forgotten]
+        waiting.sort(key=lambda file: (not any(own in file.path for own in forgotten), _age(file)))
         for done, file in enumerate(waiting):
             with suppress(OSError):  # its host may have just deleted it
                 if not self._read(file, known.get(os.fsencode(file.path)), deadline):
@@ -118,22 +120,31 @@ class HistoryIndexer:
                 opened[new.id] = _Open(self._writer.put(None, row, new), new, self._writer)
             return opened[new.id]
 
-        main, folders = open_one(reader.opening()), dict[str, None]()
+        main, places = open_one(reader.opening()), list[Record]()
         records = reader.records(Depth.WORDS, reader.offset + _BATCH_BYTES)
         for record in chain(records, [Record("name", reader.title())]):
             own = open_one(main.transcript.child(record.subagent)) if record.subagent else main
-            folders[own.transcript.folder_of(record)] = None
-            if record.kind not in ("success", "failure", "plan"):
+            places += [] if record.kind in SPOKEN else [record]
+            if record.kind in (*SPOKEN, "edit", "title", "name", "place", "remote"):
                 self._add(own, masked(record), reader, row)
-        placed = self._workplaces.add(main.transcript, folders, file.status.st_mtime_ns)
+        placed = self._workplaces.add(main.transcript, places, file.status.st_mtime_ns)
         for own in opened.values():
-            transcript = own.transcript._replace(projects=placed.projects)
+            transcript = own.transcript._replace(projects=placed.projects, touched=placed.touched)
             if own.last_turn > own.row << TURN_BITS and not transcript.updated:
                 transcript = transcript._replace(updated=file.status.st_mtime)
             self._writer.put(own.row, row, transcript)
             if transcript.title_source in ("title", "name"):
                 turn = own.row << TURN_BITS | TITLE
                 self._writer.replace_turn(turn, "title", *self._spelt(transcript.title))
+        self._share_places(reader.parent or reader.id)
+
+    def _share_places(self, parent: str) -> None:
+        """What a subagent saw reaches its parent, and the other way round."""
+        family = HistoryReader(self._database).family(parent)
+        projects = [project for own in family.values() for project in own.projects]
+        touched = tuple(sorted({folder for own in family.values() for folder in own.touched}))
+        for row, own in family.items() if len(family) > 1 else ():
+            self._writer.set_places(row, tuple(dict.fromkeys([*own.projects, *projects])), touched)
 
     def _add(self, own: _Open, record: Record, reader: Reader, file: int) -> None:
         is_turn = record.kind in (*SPOKEN, "edit")

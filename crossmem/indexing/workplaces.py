@@ -4,28 +4,50 @@ import os
 from collections.abc import Iterable
 
 from crossmem.core import files
-from crossmem.core.transcript import Transcript
+from crossmem.core.transcript import Record, Transcript
 from crossmem.hosts import HOSTS
 from crossmem.indexing.resources import Resources
 from crossmem.projects import repository
 from crossmem.projects.addresses import normalise_remote
 from crossmem.projects.repository import Checkout
 
+_KINDS = ("place", "edit", "path")
+
 
 class Workplaces:
     def __init__(self, resources: Resources) -> None:
         self._resources, self._registry = resources, resources.registry
         self._found: dict[str, tuple[str | None, Checkout | None]] = {}
+        self._roots: dict[str, str] = {}
 
-    def add(self, transcript: Transcript, folders: Iterable[str], modified_ns: int) -> Transcript:
+    def add(
+        self, transcript: Transcript, records: Iterable[Record], modified_ns: int
+    ) -> Transcript:
         """`modified_ns` is its file's time. A host's own folder, with its plans, does not count."""
-        profiles = HOSTS[transcript.host].homes(self._resources.machine)
-        projects = list(transcript.projects)
-        for folder in filter(None, folders):
-            is_hosts = any(files.is_inside(folder, profile) for profile in profiles)
-            if "\0" not in folder and (folder == transcript.folder or not is_hosts):
+        machine = self._resources.machine._replace(cwd=transcript.folder)
+        profiles = HOSTS[transcript.host].homes(machine)
+        projects, touched = list(transcript.projects), list(transcript.touched)
+        for kind, text in dict.fromkeys((r.kind, r.text) for r in records if r.kind in _KINDS):
+            path = text if kind == "place" else machine.expand(text)
+            is_hosts = any(files.is_inside(path, profile) for profile in profiles)
+            if "\0" in path or (is_hosts and path != transcript.folder):
+                continue
+            if kind == "path":
+                touched.append(self._root_of(path))
+            else:
+                folder = os.path.dirname(path) if kind == "edit" else path
                 projects += self._at(folder, transcript, modified_ns)
-        return transcript._replace(projects=tuple(dict.fromkeys(projects)))
+        return transcript._replace(
+            projects=tuple(dict.fromkeys(projects)), touched=tuple(sorted(set(touched) - {""}))
+        )
+
+    def _root_of(self, path: str) -> str:
+        """The checkout or the folder that holds it, if there is one."""
+        folder = path if os.path.isdir(path) else os.path.dirname(path)
+        if folder not in self._roots:
+            found = os.path.isabs(folder) and repository.find(folder, self._resources.machine.home)
+            self._roots[folder] = found.root if found else ""
+        return self._roots[folder]
 
     def _at(self, folder: str, transcript: Transcript, modified_ns: int) -> list[str]:
         if folder not in self._found:

@@ -32,7 +32,7 @@ def of(output: str) -> list[str]:
 
 def error_lines(output: str) -> list[str]:
     """Its first and last lines that speak of an error; failing those, of all."""
-    return _telling(re.sub(r"\[[\d;]+m|^Output: ", "", line).strip() for line in _lines(output))
+    return _telling(re.sub(r"\[[\d;]+m|^Output: ", "", line.strip()) for line in _lines(output))
 
 
 def _lines(output: str) -> Iterator[str]:

@@ -16,6 +16,7 @@ _OPENINGS = (
     "[Request interrupted",
     "This session is being continued from a previous conversation",
     "Stop hook feedback:",
+    "Operation stopped by hook:",
     "Caveat: The messages below",
     "Base directory for this skill:",
 )
@@ -27,8 +28,23 @@ _KOREAN_GRAMMAR = "요다니습세주까네죠을를은는에잠깐"
 def words_of_the_user(prompt: str) -> str:
     text = frame.without_generated(prompt)
     if "<" in text:
-        text = re.sub(rf"(?s)<({_TAGS})\b[^<>]{{0,300}}>.*?(?:</\1>|\Z)", " ", text)
+        text = _without_tagged(text)
     return "" if text.lstrip().startswith(_OPENINGS) else text
+
+
+def _without_tagged(text: str) -> str:
+    """A tag that is never closed is the user's own, unless it opens the text."""
+    kept, position, unclosed = [], 0, set[str]()
+    for tag in re.finditer(rf"<({_TAGS})\b[^<>]{{0,300}}>", text):
+        if tag.start() >= position and tag[1] not in unclosed:
+            if (end := text.find(closing := f"</{tag[1]}>", tag.end())) >= 0:
+                kept.append(text[position : tag.start()])
+                position = end + len(closing)
+            elif not "".join([*kept, text[position : tag.start()]]).strip():
+                return ""
+            else:
+                unclosed.add(tag[1])
+    return " ".join([*kept, text[position:]])
 
 
 def is_filler(word: str) -> bool:

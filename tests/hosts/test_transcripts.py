@@ -53,7 +53,7 @@ def test_a_record_of_an_unknown_shape_stops_nothing(home, repo, host):
 
 
 def test_the_users_words_wherever_claude_puts_them_and_nothing_injected(home, repo):
-    talk = Talk(home, repo, "<crossmem-memory>\nA note\n</crossmem-memory>\nFirst.")
+    talk = Talk(home, repo, "<crossmem-memory>\nA note\n</crossmem-memory>\nA <reminder> first.")
     talk.add("user", "Injected.", isMeta=True).add("user", "<task-notification>Done")
     talk.add("user", "<command-name>/clear</command-name><command-args></command-args>")
     talk.add("user", "From a peer.", origin={"kind": "agent"})
@@ -64,7 +64,7 @@ def test_the_users_words_wherever_claude_puts_them_and_nothing_injected(home, re
 
     reader = READERS["claude"](str(talk.path))
 
-    assert texts(reader, "user", Depth.PROMPTS) == ["First.", "Second.", "Third."]
+    assert texts(reader, "user", Depth.PROMPTS) == ["A <reminder> first.", "Second.", "Third."]
     assert texts(reader, "edit", Depth.WORDS) == ["written.py"]
 
 

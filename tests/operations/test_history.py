@@ -154,11 +154,12 @@ def test_a_forgotten_conversation_stays_out_until_it_is_restored(home, repo):
 
     assert not holds(home, "misspelt")
     assert "No conversation" in home.fail("handoff", IDS["claude"])
+    assert "zone check" not in home.run("handoff", FORKS["claude"])
     for _ in ("now", "after a rebuild"):
         assert ids(home, "misspelt mentions") == []
         home.run("history", "off")
         home.run("history", "on")
-    home.run("restore", IDS["claude"])
+    home.run("restore", IDS["claude"][:8])
     assert ids(home, "misspelt") == [IDS["claude"]]
 
 
@@ -210,6 +211,27 @@ def test_a_seal_covers_conversations_in_it_through_it_and_on_it(home, repo):
     for command in (["history", "list"], ["history", "show", naming.id], ["handoff", naming.id]):
         assert "zanzibar" not in home.run(*command, cwd=repo)
     assert len(json.loads(home.in_terminal("history", "list", "--json", "--unseal"))) == 4
+
+
+@pytest.mark.parametrize("through", ["a command", "a read", "a subagent"])
+def test_what_reached_into_a_sealed_project_is_sealed(home, repo, through):
+    vault = home.repo("zanzibar", "client")
+    home.recall(vault)
+    talk = Talk(home, repo, "Look there.", "Their kiln is cold.")
+    if through == "a subagent":
+        child = Talk(home, vault, "Look here.", "It is cold.")
+        write(talk.path.with_suffix("") / "subagents/agent-a1.jsonl", child.path.read_bytes())
+        child.path.unlink()
+    elif through == "a read":
+        talk.call("Read", file_path=str(vault / "plan.md"))
+    else:
+        talk.call("Bash", command="cd ../zanzibar && cat plan.md")
+    assert ids(home, "kiln", cwd=repo) == [talk.id]
+
+    home.config(SEAL)
+
+    assert ids(home, "kiln", cwd=repo) == ids(home, "cold", cwd=vault) == []
+    assert "No conversation" in home.fail("handoff", cwd=repo)
 
 
 def test_a_reused_path_does_not_hand_its_conversations_to_the_new_owner(home):

@@ -51,7 +51,7 @@ class HistoryReplies:
         lines = [f"[{found.reference}] {found.transcript.title} ({history_phrases.origin(found)})"]
         for turn in turns:
             text = limits.clip(turn.text, _HIT_BYTES if turn == found.turn else _TURN_BYTES)
-            lines.append(f"{history_phrases.label(turn)} {text}")
+            lines.append(f"{history_phrases.label(turn)} {text}".replace("\n", "\n  "))
         return Message("\n".join(lines) + "\n", _TURNS)
 
 

@@ -14,6 +14,7 @@ from crossmem.hosts.transcripts.reader import (
     Reader,
     entries,
     open_items,
+    paths_given,
     place,
     texts_of,
 )
@@ -21,13 +22,13 @@ from crossmem.text import typed
 
 _EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _SHELLS = ("Bash", "PowerShell")
-_FOR_WORDS = (b'"text"', b'_path"', b'"plan"', b'"content":"', b'"content": "')
 _RESULT_BYTES = 3000
 # What the user typed on refusing a tool, or in answer to its questions.
 _SAID = (
     r"(?s)The user doesn't want to proceed.{0,300}?the user said:(?!\s*The user wants to)(.*)"
     r"|(?:User has answered your questions|Your questions have been answered):(.*)\. You can now"
 )
+_AFTER_A_PLAN = "If you need specific details from before exiting plan mode"
 _COMMAND = r"(?s)<command-name>(.*?)</command-name>(?:\s*<command-args>(.*?)</command-args>)?"
 _AROUND_A_SUMMARY = (
     r"(?s)\A.*?\nSummary:\s*|\n\n(?:If you need specific details|Please continue the conv).*"
@@ -69,7 +70,7 @@ class ClaudeReader(Reader):
             )
             return is_telling or b',{"type":"text"' in line  # typed while the tool ran
         if b'"assistant"' in line:
-            return depth >= Depth.WORDS and any(mark in line for mark in _FOR_WORDS)
+            return depth >= Depth.WORDS
         return b'"user"' in line or b'-title"' in line or b'"queued_command"' in line
 
     def parse(self, line: Json) -> Iterator[Record]:
@@ -129,6 +130,7 @@ class ClaudeReader(Reader):
             yield from self.finish()
         for call in content if isinstance(content, list) else ():
             name, given = call.get("name"), call.get("input", {})
+            yield from paths_given(given)
             if name in _EDITS and (path := given.get("file_path") or given.get("notebook_path")):
                 self._edits[call["id"]] = Record("edit", path, "", time, call["id"])
             elif name in _SHELLS:
@@ -149,4 +151,5 @@ def _typed(texts: list[str]) -> str:
         return f"{command[1]} {command[2] or ''}".strip()
     if text.startswith("<command-"):
         return ""
+    texts = [own.partition(_AFTER_A_PLAN)[0] for own in texts]
     return "\n\n".join(filter(None, (typed.words_of_the_user(own).strip() for own in texts)))

@@ -14,6 +14,7 @@ from crossmem.hosts.transcripts.reader import (
     Reader,
     entries,
     open_items,
+    paths_given,
     place,
     texts_of,
 )
@@ -23,9 +24,12 @@ from crossmem.text import typed
 _ID_LENGTH = 36
 _TYPE_BYTES = 400  # a record's types stand at its start
 _FOR_PROMPTS = (
-    rb'"(?:session_meta|turn_context|compacted|UserMessage|user_message|thread_name_\w+)"'
+    rb'"(?:session_meta|turn_context|compacted|UserMessage|user_message|thread_name_updated'
+    rb'|SubAgentActivity|collab_agent_spawn_end)"'
 )
-_FOR_WORDS = rb'"(?:AgentMessage|agent_message|FileChange|patch_apply_end)"'
+_FOR_WORDS = (
+    rb'"(?:AgentMessage|agent_message|FileChange|patch_apply_end|function_call|custom_tool_call)"'
+)
 _REQUEST_FOLLOWS = "## My request for Codex:"  # after the editor's context
 _STEP = r"""step"?: *("(?:[^"\\]|\\.)*"), *"?status"?: *"(\w+)\""""
 _EXIT = r"(?s)(?:[^\n]*\n){0,3}Process exited with code (-?\d+)\n.*?Output:\n(.*)"
@@ -74,7 +78,8 @@ class CodexReader(Reader):
         elif kind == "event_msg":
             for record in self._event(payload.get("item", payload)):
                 # Older forks repeat their original's messages, with new times and no ids.
-                yield record._replace(time=time, key=f"{self._original}/{record.text}")
+                key = "" if self.continues else f"{self._original}/{record.text}"
+                yield record._replace(time=time, key=key)
         elif kind == "response_item":
             yield from self._call(payload)
 
@@ -89,6 +94,8 @@ class CodexReader(Reader):
             yield Record("user", typed.words_of_the_user(text.split(_REQUEST_FOLLOWS)[-1]).strip())
         elif kind in ("AgentMessage", "agent_message"):
             yield Record("assistant", text)
+        elif kind in ("SubAgentActivity", "collab_agent_spawn_end"):
+            yield Record("subagent", item.get("agent_thread_id") or item["new_thread_id"])
         elif kind == "thread_name_updated":
             yield Record("name", item["thread_name"])
         elif kind in ("FileChange", "patch_apply_end"):
@@ -104,6 +111,7 @@ class CodexReader(Reader):
     def _call(self, item: Json) -> Iterator[Record]:
         """A plan is only in the call, and so are some releases' commands."""
         name, given = item.get("name"), item.get("arguments") or item.get("input") or ""
+        yield from paths_given(given if name in ("exec", "exec_command", "shell") else None)
         if name == "update_plan" or (name == "exec" and "update_plan(" in given):
             steps = re.findall(_STEP, given)
             yield Record("plan", open_items((json.loads(step), status) for step, status in steps))

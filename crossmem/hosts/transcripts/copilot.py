@@ -14,12 +14,13 @@ from crossmem.hosts.transcripts.reader import (
     Reader,
     entries,
     open_items,
+    paths_given,
     place,
 )
 from crossmem.text import typed
 
 _FOR_PROMPTS = (b'"user.message"', b'"session.')
-_FOR_WORDS = (b'"assistant.message"', b'"fileEdits"')
+_FOR_WORDS = (b'"assistant.message"', b'"fileEdits"', b'"tool.execution_start"')
 
 
 class CopilotReader(Reader):
@@ -82,6 +83,7 @@ class CopilotReader(Reader):
             yield Record("summary", data["summaryContent"])
         elif kind == "tool.execution_start":
             self._commands[data["toolCallId"]] = data["arguments"].get("command", "")
+            yield from paths_given(data["arguments"])
         elif kind == "tool.execution_complete":
             command = self._commands.pop(data["toolCallId"], "")
             yield from (Record("edit", edit["path"]) for edit in data.get("fileEdits", ()))

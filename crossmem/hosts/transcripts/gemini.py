@@ -13,6 +13,7 @@ from crossmem.hosts.transcripts.reader import (
     Reader,
     entries,
     open_items,
+    paths_given,
     place,
     texts_of,
 )
@@ -71,6 +72,7 @@ class GeminiReader(Reader):
 
 def _called(call: Json) -> Iterator[Record]:
     name, given = call["name"], call["args"]
+    yield from paths_given(given)
     if name == "run_shell_command" and call["status"] in ("success", "error"):
         response = call["result"][0]["functionResponse"]["response"]
         output = response.get("output") or response.get("error", "")

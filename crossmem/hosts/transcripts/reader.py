@@ -14,6 +14,8 @@ Json = dict[str, Any]
 
 _LINE_BYTES, _END_BYTES = 2_000_000, 16_000
 _MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_PATH_ARGUMENTS = ("command", "cmd", "file_path", "path", "dir_path", "workdir")
+_PATH, _COMMAND_CHARACTERS = r"(?<![^\s=\"'(])(?:~|\.\.|[A-Za-z]:)?[/\\][\w.@/\\-]{2,300}", 2000
 _FOLDER = rb'\A("cwd":\s*("(?:[^"\\]|\\.)+"))'
 
 
@@ -106,6 +108,14 @@ def place(folder: str, branch: str | None = None, time: str = "") -> Record:
 
         folder = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(folder.removeprefix("file://")))
     return Record("place", folder, "" if branch in (None, "HEAD") else branch or "", time)
+
+
+def paths_given(arguments: object) -> Iterator[Record]:
+    """Those that may lead out of the working folder, in a tool's command or path arguments."""
+    given = arguments if isinstance(arguments, dict) else {"command": arguments}
+    for text in map(given.get, _PATH_ARGUMENTS):
+        found = re.findall(_PATH, text[:_COMMAND_CHARACTERS]) if isinstance(text, str) else ()
+        yield from (Record("path", path) for path in found)
 
 
 def texts_of(content: Any) -> list[str]:

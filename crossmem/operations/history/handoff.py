@@ -1,9 +1,9 @@
 """Reading where a conversation stopped, from its transcript alone."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from crossmem.context.caller import Caller
@@ -15,7 +15,7 @@ from crossmem.operations.history import recent
 
 SHORTEST_ID = 8
 _RECENT_BYTES = 12_000_000  # before these, only the user's words and summaries are read
-_MOST_TRIED = 10
+_MOST_TRIED = _MOST_FORKS = 10
 _STARTING_SECONDS = 30  # by which a first prompt may come before its server
 
 
@@ -55,7 +55,11 @@ def latest(caller: Caller, serving_since: float | None = None) -> Handoff | None
 
 def with_id(caller: Caller, wanted: str) -> Handoff:
     """The start of an id is enough, if no other has it."""
-    found = (_read(caller, reader) for reader in _readers(caller, wanted))
+    found = (
+        _read(caller, reader)
+        for reader in _readers(caller, [wanted])
+        if reader.id.startswith(wanted)
+    )
     shown = sorted(filter(None, found), key=lambda own: own.transcript.updated)
     if len({own.transcript.id for own in shown}) > 1:
         raise CrossmemError(f"Several conversations have an id that starts with {wanted}.")
@@ -71,49 +75,67 @@ def _is_going_on(own: recent.Recent, handoff: Handoff | None, serving_since: flo
     return os.stat(own.path).st_mtime >= serving_since - lead
 
 
-def _readers(caller: Caller, wanted: str) -> Iterator[Reader]:
-    for host, reader in READERS.items() if len(wanted) >= SHORTEST_ID else ():
-        paths = (path for path, _ in files_of(host, caller.machine) if wanted[:SHORTEST_ID] in path)
-        yield from (own for own in map(reader, paths) if own.id.startswith(wanted))
+def _readers(
+    caller: Caller, ids: Collection[str], hosts: Iterable[str] = READERS
+) -> Iterator[Reader]:
+    """Those whose id, or whose parent's, starts with one of these and shows in its path."""
+    wanted = tuple(own for own in ids if len(own) >= SHORTEST_ID)
+    for host in hosts if wanted else ():
+        for path, _ in files_of(host, caller.machine):
+            if any(own[:SHORTEST_ID] in path for own in wanted):
+                reader = READERS[host](path)
+                if reader.id.startswith(wanted) or reader.parent.startswith(wanted):
+                    yield reader
 
 
 def _read(caller: Caller, reader: Reader) -> Handoff | None:
     """None if it is out of reach."""
     with suppress(OSError):
-        transcript, records, folders = reader.opening(), list[Record](), dict[str, None]()
-        for record in chain(_records(caller, reader), [Record("name", reader.title())]):
-            folders[transcript.folder_of(record)] = None
-            if not record.subagent or record.kind == "edit":
-                is_for_title = record.kind in ("title", "name") or not transcript.title
-                transcript = transcript.after(masked(record) if is_for_title else record)
-                records += [record] if record.text or record.kind == "plan" else []
-        if placed := caller.history().placed(transcript, folders, reader.path):
-            plans = [record.text for record in records if record.kind == "plan"]
-            plan = reader.plan()
-            updated = placed.updated or os.stat(reader.path).st_mtime
+        everything = [*_records(caller, reader), Record("name", reader.title())]
+        hidden, transcript, records = _forgotten_keys(caller, reader), reader.opening(), []
+        for record in everything:
+            is_own = not record.subagent or record.kind == "edit"
+            if is_own and (record.kind == "place" or record.key not in hidden):
+                is_shown = record.kind in ("title", "name", "place") or not transcript.title
+                transcript = transcript.after(masked(record) if is_shown else record)
+                records.append(record)
+        # What a subagent saw reaches its parent, and the other way round.
+        family = {reader.parent or reader.id, *(r.text for r in records if r.kind == "subagent")}
+        for other in _readers(caller, family, [reader.host]):
+            if other.path != reader.path:
+                everything += (r for r in other.records(Depth.WORDS) if r.kind not in SPOKEN)
+        placed = caller.history().placed(transcript, everything, reader.path)
+        if placed and any(record.kind in SPOKEN for record in records):
+            plans, plan = (
+                [record.text for record in records if record.kind == "plan"],
+                reader.plan(),
+            )
             return Handoff(
-                placed._replace(updated=updated),
+                placed._replace(updated=placed.updated or os.stat(reader.path).st_mtime),
                 _settled(records, reader),
                 "".join(plans[-1:]) if plan is None else plan,
             )
     return None
 
 
-def _records(caller: Caller, reader: Reader) -> Iterator[Record]:
-    if reader.continues:
-        forked = seconds(reader.header().get("timestamp", ""))
-        forgotten = caller.history().settings().get("forgotten", ())
-        for original in islice(_readers(caller, reader.continues), 1):
-            for record in () if original.id in forgotten else _own_records(original):
-                if seconds(record.time) > forked:
-                    break
-                yield record
-    yield from _own_records(reader)
-
-
-def _own_records(reader: Reader) -> Iterator[Record]:
-    yield from reader.records(Depth.PROMPTS, os.stat(reader.path).st_size - _RECENT_BYTES)
+def _records(caller: Caller, reader: Reader, depth: int = 0) -> Iterator[Record]:
+    forgotten = caller.history().settings().get("forgotten", ())
+    if reader.continues and reader.continues not in forgotten and depth < _MOST_FORKS:
+        forked = seconds(str(reader.header().get("timestamp")))
+        originals = _readers(caller, [reader.continues], [reader.host])
+        for original in islice((own for own in originals if own.id == reader.continues), 1):
+            earlier = _records(caller, original, depth + 1)
+            yield from takewhile(lambda record: seconds(record.time) <= forked, earlier)
+    # Behind a seal is also what any of its tools was pointed at.
+    early = Depth.WORDS if caller.view.has_seals else Depth.PROMPTS
+    yield from reader.records(early, os.stat(reader.path).st_size - _RECENT_BYTES)
     yield from reader.records(Depth.ALL)
+
+
+def _forgotten_keys(caller: Caller, reader: Reader) -> set[str]:
+    """A fork may hold copies of a forgotten conversation's messages."""
+    forgotten = _readers(caller, caller.history().settings().get("forgotten", ()), [reader.host])
+    return {record.key for own in forgotten for record in own.records(Depth.ALL)} - {""}
 
 
 def _settled(records: list[Record], reader: Reader) -> list[Record]:

@@ -9,13 +9,14 @@ from contextlib import suppress
 from crossmem.context.caller import Caller
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
+from crossmem.core.state import HISTORY, HISTORY_INDEX
 from crossmem.core.transcript import Transcript
 from crossmem.hosts.transcripts import READERS, files_of
 from crossmem.hosts.transcripts.reader import Depth
 from crossmem.operations.background import jobs
 from crossmem.operations.history import finding, handoff
 
-_ID = r"[\da-f]{8}-[\da-f-]{1,27}|[\da-f]{11,}"  # a memory's has ten characters
+_ID = r"(?!\w{10}$)[\da-f]{8}[\da-f-]*"  # a memory's has ten characters
 _WAIT_SECONDS = 3600
 _RECENT_SECONDS, _TRIED_FILES, _TRIED_BYTES = 14 * 24 * 3600, 5, 5_000_000
 
@@ -46,6 +47,8 @@ def set_up(caller: Caller, *, is_wanted: bool) -> str:
     history = caller.history()
     if not is_wanted:
         history.switch(on=False)
+        if HISTORY_INDEX.found(caller.machine.state):
+            return "History is off. `crossmem history off` also erases what was indexed."
         return "History is off: no conversation is read. `crossmem history on` turns it on."
     if not history.settings().get("on", True):
         return "History is off, as you chose; `crossmem history on` turns it on."
@@ -70,6 +73,12 @@ def forget(caller: Caller, transcript: Transcript) -> str:
     history = caller.history()
     history.run(lambda: history.set_forgotten(transcript.id, is_forgotten=True))
     return f"Forgot the conversation {transcript.id}. Its host's own transcript stays."
+
+
+def forgotten_id(machine: Machine, start: str) -> str | None:
+    forgotten = machine.read_cache(HISTORY).get("forgotten", ())
+    found = [own for own in forgotten if own.startswith(start) and start[handoff.SHORTEST_ID - 1 :]]
+    return found[0] if len(found) == 1 else None
 
 
 def restore(caller: Caller, conversation: str) -> str:

@@ -13,9 +13,9 @@ from crossmem.core.errors import EXPECTED
 from crossmem.core.files import read_state
 from crossmem.core.machine import Machine
 from crossmem.core.state import HISTORY
-from crossmem.core.transcript import seconds
+from crossmem.core.transcript import Record, seconds
 from crossmem.hosts import HOSTS
-from crossmem.hosts.transcripts import READERS, files_of
+from crossmem.hosts.transcripts import READERS, files_of, masked
 from crossmem.hosts.transcripts.reader import Depth, Reader, last_time
 from crossmem.projects import repository
 from crossmem.projects.repository import Checkout
@@ -75,7 +75,7 @@ def elsewhere(caller: Caller) -> str:
         return ""
     others, since = (name for name in READERS if name != caller.host.name), time.time() - _DAY
     for own in latest(caller.machine, caller.checkout, others, since, _MOST_OPENED_AT_START):
-        branch = limits.clip(" ".join(own.branch.split()), 80)
+        branch = limits.clip(" ".join(masked(Record("name", own.branch)).text.split()), 80)
         on = f", on branch {branch}" * bool(
             branch and caller.view.shows_text(branch, caller.project)
         )

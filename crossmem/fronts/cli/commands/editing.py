@@ -8,7 +8,6 @@ from crossmem.context.caller import Caller
 from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
-from crossmem.core.state import HISTORY
 from crossmem.fronts import phrases
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.output import Styled
@@ -172,9 +171,9 @@ def restore(memory_ids: tuple[str, ...], as_json: bool) -> None:
       crossmem restore k3v9x0m2ab
     """
     for memory_id in memory_ids:
-        if memory_id in Machine.current().read_cache(HISTORY).get("forgotten", ()):
-            said = common.run_as_is(managing.restore, memory_id)
-            output.as_json({"id": memory_id}) if as_json else output.line(said)
+        if conversation := managing.forgotten_id(Machine.current(), memory_id):
+            said = common.run_as_is(managing.restore, conversation)
+            output.as_json({"id": conversation}) if as_json else output.line(said)
             continue
         memory = common.run(restoring.restore, memory_id)
         _report(memory, f"Restored {memory.id}.{phrases.unpushed(memory)}", as_json)

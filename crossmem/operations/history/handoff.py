@@ -64,6 +64,8 @@ def with_id(caller: Caller, wanted: str) -> Handoff:
     if len({own.transcript.id for own in shown}) > 1:
         raise CrossmemError(f"Several conversations have an id that starts with {wanted}.")
     if not shown:
+        if any(next(own.records(Depth.ALL), None) is None for own in _readers(caller, [wanted])):
+            raise CrossmemError(f"The transcript of {wanted} is empty, or in an unknown format.")
         raise UnknownConversationError(wanted)
     return shown[-1]
 

@@ -22,9 +22,8 @@ from benchmarks import homes
 from benchmarks.timing import CROSSMEM, Bench, interleaved, timed
 from crossmem.context.opening import opened
 from crossmem.context.view import PERSON
-from crossmem.core.state import SEMANTIC, VECTORS
-from crossmem.index.vectors import Vectors
-from crossmem.indexing.embeddings import passages
+from crossmem.core.state import SEMANTIC
+from crossmem.indexing.embeddings import passages, whole
 from crossmem.semantic import switch
 
 FLOOR = [sys.executable, "-c", "import sqlite3, json"]
@@ -236,14 +235,13 @@ def servers(bench, _size):
 def meaning(bench, _size):
     """Embedding 100,000 notes takes hours, so most get the vectors of one of the first 1,000."""
     with opened(homes.machine(bench.home), None, PERSON) as caller:
-        model = switch.turn_on(caller.machine, caller.config.model, print)
+        switch.turn_on(caller.machine, caller.config.model, print)
         rows = caller.index.fingerprints()
         real = caller.index.at_rows(list(rows.values())[:_EMBEDDED])
-        samples = [caller.embeddings().encoder(2).stored(passages(memory)) for memory in real]
-        copies = [(key, *samples[n % len(samples)]) for n, key in enumerate(rows)]
-    vectors = Vectors(caller.machine.state_path(VECTORS), model.key)
-    vectors.add(copies)
-    vectors.database.close()
+        embeddings = caller.embeddings()
+        for vectors, texts_of in ((embeddings.vectors, passages), (embeddings.wholes, whole)):
+            samples = [embeddings.encoder().stored(texts_of(memory)) for memory in real]
+            vectors.add([(key, *samples[n % len(samples)]) for n, key in enumerate(rows)])
     setting = Path(caller.machine.state_path(SEMANTIC))
     on = setting.read_text()
 

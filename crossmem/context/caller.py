@@ -79,14 +79,17 @@ class Caller:
             )
         )
 
-    def embeddings(self) -> "Embeddings | None":
-        """None if search is by words. Raises if meaning is switched on but unusable."""
+    def embeddings(self, first: str | None = None) -> "Embeddings | None":
+        """None if search is by words. Raises if meaning is switched on but unusable.
+
+        The project `first`, or else the caller's, is embedded before the others.
+        """
         from crossmem.semantic import switch
 
         if model := switch.active(self.machine, self.config.model):
             from crossmem.indexing.embeddings import Embeddings
 
-            return Embeddings(self._resources, model)
+            return Embeddings(self._resources, model, first or self.project)
         return None
 
     def history(self) -> "History":

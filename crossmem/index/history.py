@@ -8,7 +8,7 @@ from crossmem.core.transcript import TURN_BITS, Transcript, Turn
 from crossmem.index.database import CHOSEN, Database
 from crossmem.index.schema import TOKENIZER
 
-VERSION = 2
+VERSION = 3
 TITLE = 0  # the number of the turn that holds the title
 
 TABLES = f"""

@@ -227,10 +227,18 @@ class Reader:
         query = "SELECT word FROM words WHERE word > ? AND word < ? ORDER BY length(word)"
         return self._column(query + " LIMIT ?", start, f"{start}~", limit)
 
+    def words_ending_near(self, part: str, limit: int) -> list[str]:
+        """Those that have `part` after at least four letters, and at most three after it."""
+        query = "SELECT word FROM words WHERE instr(word, ?) > max(4, length(word) - ?) LIMIT ?"
+        return self._column(query, part, len(part) + 3, limit)
+
     def fingerprints(self, limit: int = -1) -> dict[str, int]:
         """Each fingerprint with a row that has it, the newest first."""
         query = "SELECT fingerprint, row FROM shown ORDER BY row DESC LIMIT ?"
         return dict(self._ask(query, limit))
+
+    def fingerprints_in(self, project: str) -> dict[int, str]:
+        return self._fingerprints("project", [project])
 
     def fingerprints_at(self, rows: Iterable[int]) -> dict[int, str]:
         return self._fingerprints("row", rows)

@@ -2,9 +2,9 @@
 
 from crossmem.core.memory import FRONT_MATTER
 
-VERSION = 9
+VERSION = 10
 
-TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
+TOKENIZER = """tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'" """
 
 # The fields of `Memory` that each table has as columns.
 MEMORY_FIELDS = ("id", "hash", "managed", "importance", "updated")
@@ -87,7 +87,7 @@ CREATE TABLE contents (
 CREATE VIRTUAL TABLE fts USING fts5(
     head, extra, text, content=contents, content_rowid=row, {TOKENIZER}
 );
--- Unstemmed, for typos and prefixes.
+-- Unstemmed, for typos, prefixes and compounds.
 CREATE TABLE words (word TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE links (row INTEGER NOT NULL, target TEXT NOT NULL);
 CREATE INDEX links_by_row ON links (row);

@@ -25,9 +25,13 @@ CREATE TABLE birth AS SELECT random() AS mark;
 class Vectors:
     """A damaged file is replaced by an empty one."""
 
-    def __init__(self, path: str, model: str) -> None:
-        self.database = Database(path, _TABLES, _VERSION, files.LOCK_TIMEOUT)
+    def __init__(self, path: str, model: str, database: Database | None = None) -> None:
+        self.database = database or Database(path, _TABLES, _VERSION, files.LOCK_TIMEOUT)
         self.model = model
+
+    def of_model(self, model: str) -> "Vectors":
+        """Others in the same file, on the same connection."""
+        return Vectors(self.database.path, model, self.database)
 
     def generation(self) -> int:
         """Changes when the file is created again, which reuses ids."""

@@ -1,9 +1,10 @@
 """Embedding the memories that have no vectors yet. It can be stopped at any moment and resumed."""
 
-import math
 import os
 import re
 import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,7 @@ from crossmem.text import words
 if TYPE_CHECKING:
     from crossmem.semantic.encoder import Encoder
 
-_SHORT_CHARACTERS = 5000
+_SHORT_CHARACTERS, _WHOLE_CHARACTERS = 5000, 2000
 _MOST_PASSAGES = 400
 _BATCH = 16
 _NEWEST, _NEWEST_SECONDS = 20, 0.1
@@ -27,18 +28,25 @@ _SPARE_VECTORS = 1000
 class Embeddings:
     """Vectors go by fingerprint, which only a caller's own reader turns into a memory."""
 
-    def __init__(self, resources: Resources, model: Model) -> None:
+    def __init__(self, resources: Resources, model: Model, project: str | None) -> None:
         self._machine, self._index, self._model = resources.machine, resources.index, model
+        self._project = project
         self.vectors = resources.vectors(model.key)
+        # Kept as another model's, so that the file stays one that release 0.1 can use.
+        self.wholes = self.vectors.of_model(f"{model.key}/whole")
 
-    def encoder(self, threads: int = 1) -> "Encoder":
-        return _encoder(self._model, threads)
+    def encoder(self) -> "Encoder":
+        return _encoder(self._model)
 
     def embed_all(self, progress: Progress | None = None) -> None:
         """With `progress` someone is waiting: use every core, and wait for any other embedder."""
         database = self.vectors.database
+        # A thread for each note takes far less of the processor than several threads on one.
         threads = min(os.cpu_count() or 1, 4) if progress else 1
-        with self._machine.lock("embed", -1 if progress else 0):
+        with (
+            self._machine.lock("embed", -1 if progress else 0),
+            ThreadPoolExecutor(threads) as pool,
+        ):
             if self.vectors.count() > 2 * self._index.size() + _SPARE_VECTORS:
                 self.vectors.keep_only(self._index.fingerprints())
             rows = self.waiting()
@@ -46,28 +54,45 @@ class Embeddings:
                 is_on = switch.active(self._machine, self._model.name) == self._model
                 if not is_on or not database.is_current() or database.in_memory:
                     return
-                self._embed(self._index.at_rows(rows[start : start + _BATCH]), threads, math.inf)
+                self._embed(self._index.at_rows(rows[start : start + _BATCH]), pool.map)
                 if progress:
                     progress(min(start + _BATCH, len(rows)), len(rows))
 
-    def embed_newest(self) -> None:
-        """Embed a few new notes at once, in case no server is running."""
+    def embed_newest(self) -> bool:
+        """Embed a few new notes at once, in case no server is running.
+
+        Returns whether many more are waiting.
+        """
         newest = self._index.at_rows(self.waiting(_NEWEST))
-        if short := [memory for memory in newest if len(memory.text) < _SHORT_CHARACTERS]:
-            self._embed(short, 1, time.monotonic() + _NEWEST_SECONDS)
+        self.encoder()
+        deadline = time.monotonic() + _NEWEST_SECONDS
+        for memory in newest:
+            if len(memory.text) < _SHORT_CHARACTERS and time.monotonic() < deadline:
+                self._embed([memory], map)
+        return bool(newest) and len(self.waiting()) > _NEWEST
 
     def waiting(self, among: int = -1) -> list[int]:
-        """A row for each text that has no vectors, the newest first."""
+        """A row for each text that lacks vectors: the current project's first, then the newest."""
         rows = self._index.fingerprints(among)
-        return [rows[fingerprint] for fingerprint in self.vectors.missing(rows)]
+        own = set(self._index.fingerprints_in(self._project).values()) if self._project else ()
+        missing = sorted(self.wholes.missing(rows), key=lambda fingerprint: fingerprint not in own)
+        return [rows[fingerprint] for fingerprint in missing]
 
-    def _embed(self, memories: list[Memory], threads: int, deadline: float) -> None:
-        done = []
-        for memory in memories:
-            done.append((memory.fingerprint, *self.encoder(threads).stored(passages(memory))))
-            if time.monotonic() > deadline:
-                break
-        self.vectors.add(done)
+    def _embed(
+        self, memories: list[Memory], each: Callable[..., Iterable[tuple[bytes, bytes]]]
+    ) -> None:
+        """The whole note's vector comes last, and so marks it as done."""
+        for vectors, texts_of in ((self.vectors, passages), (self.wholes, whole)):
+            missing = set(vectors.missing([memory.fingerprint for memory in memories]))
+            due = [memory for memory in memories if memory.fingerprint in missing]
+            made = each(self.encoder().stored, map(texts_of, due))
+            vectors.add([(memory.fingerprint, *own) for memory, own in zip(due, made, strict=True)])
+
+
+def whole(memory: Memory) -> list[str]:
+    """As much of it as the model takes in."""
+    title = re.sub(r"[-_]", " ", memory.title)
+    return [f"{title}. {memory.text[:_WHOLE_CHARACTERS].replace('**', '')}"]
 
 
 def passages(memory: Memory) -> list[str]:
@@ -80,7 +105,7 @@ def passages(memory: Memory) -> list[str]:
 
 
 @lru_cache(maxsize=1)
-def _encoder(model: Model, threads: int) -> "Encoder":
+def _encoder(model: Model) -> "Encoder":
     from crossmem.semantic.encoder import Encoder
 
-    return Encoder(model.weights, model.tokenizer, threads)
+    return Encoder(model.weights, model.tokenizer)

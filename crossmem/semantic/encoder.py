@@ -16,10 +16,10 @@ _UNIT = 32767  # stored as 16-bit integers, which numpy converts far quicker tha
 
 
 class Encoder:
-    def __init__(self, weights: str, tokenizer_path: str, threads: int = 1) -> None:
+    def __init__(self, weights: str, tokenizer_path: str) -> None:
         onnxruntime.disable_telemetry_events()  # on Windows, the variable does not stop them all
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
+        options.intra_op_num_threads = 1
         options.log_severity_level = 4
         try:
             self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])

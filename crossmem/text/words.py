@@ -1,7 +1,8 @@
 """Words, as the index and queries both see them.
 
 SQLite's tokenizer splits only at spaces and punctuation. What it would miss is spelt out for it:
-the parts of identifiers, names made of symbols, and pairs of CJK characters.
+the parts of identifiers, names made of symbols, other languages' stems, and for scripts without
+spaces, overlapping pieces: pairs of CJK characters, and threes of Thai and its neighbours.
 """
 
 import re
@@ -13,6 +14,7 @@ from itertools import groupby
 
 # Kana, ideographs and Hangul. As a pattern, these ranges would take milliseconds to compile.
 _CJK_BOUNDS = "\u3040\u3100\u3400\u4dc0\u4e00\ua000\uac00\ud7b0\uf900\ufb00"
+_THAI_BOUNDS = "\u0e00\u0f00\u1000\u10a0\u1780\u1800"  # with Lao, Burmese and Khmer
 _WORD = r"[^\W_]+"
 _PART = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+"
 _SYMBOL_NAME = r"(?<![^\W_])([A-Za-z]{1,12})(\+\+|#)(?![A-Za-z+#])"
@@ -39,8 +41,22 @@ def is_cjk(word: str) -> bool:
     return bisect(_CJK_BOUNDS, word[:1]) % 2 == 1
 
 
+def piece_length(word: str) -> int:
+    """Of the pieces that its script is cut into; zero for a script with spaces."""
+    return 2 if is_cjk(word) else 3 * (bisect(_THAI_BOUNDS, word[:1]) % 2)
+
+
+def forms(word: str) -> tuple[str, ...]:
+    """Its other spellings and its stem, if SQLite would not find those by itself."""
+    if word.isascii() or piece_length(word) or " " in word:
+        return ()
+    from crossmem.text import languages
+
+    return languages.forms(word)
+
+
 def split(text: str) -> list[str]:
-    """The words of `text` in order, in their own case; a CJK run gives its pairs."""
+    """The words of `text` in order, in their own case; a run without spaces gives its pieces."""
     if "++" in text or "#" in text:
         text = re.sub(_SYMBOL_NAME, lambda name: f"{name[1]}{_SYMBOL_WORDS[name[2]]} ", text)
     chunks = _chunks(text)
@@ -57,14 +73,22 @@ def _chunks(text: str) -> list[str]:
 
 
 def _runs(chunk: str) -> Iterator[str]:
-    for word in re.findall(_WORD, unicodedata.normalize("NFKC", chunk)):
-        yield from ("".join(run) for _, run in groupby(word, is_cjk))
+    for is_word, characters in groupby(unicodedata.normalize("NFKC", chunk), _is_of_a_word):
+        if is_word:
+            yield from ("".join(run) for _, run in groupby(characters, piece_length))
+
+
+def _is_of_a_word(character: str) -> bool:
+    """Many scripts write vowels as marks. An emoji's variation selector is a mark too."""
+    return character.isalnum() or (
+        character < "\u2000" and unicodedata.category(character)[0] == "M"
+    )
 
 
 def _words_in(chunk: str) -> Iterator[str]:
     for run in _runs(chunk):
-        starts = range(max(len(run) - 1, 1))
-        yield from [run[start : start + 2] for start in starts] if is_cjk(run) else [run]
+        length = piece_length(run) or len(run)
+        yield from (run[start : start + length] for start in range(max(len(run) - length + 1, 1)))
 
 
 def parts(word: str) -> list[str]:
@@ -87,7 +111,15 @@ class Lexicon(dict[str, str]):
         return " ".join(sorted(found))
 
     def plain_words(self) -> set[str]:
-        return {c.lower() for c in self if 2 < len(c) < 30 and c.isalpha() and c.isascii()}
+        """In ASCII letters, without their accents."""
+        found = (
+            own
+            for chunk in self
+            for own in (self[chunk].split() if not chunk.isascii() else [chunk])
+        )
+        return {
+            own.lower() for own in found if 2 < len(own) < 40 and own.isalpha() and own.isascii()
+        }
 
 
 def spelt_out(text: str) -> str:
@@ -100,10 +132,10 @@ def _hidden_in(chunk: str) -> str:
     if chunk.isascii():
         return " ".join(parts(chunk))
     inner = list(_words_in(chunk))
-    # A single character is looked up as the start of a pair, which misses a run's last.
-    last = [run[-1] for run in _runs(chunk) if is_cjk(run)]
-    pieces = [part for word in inner for part in parts(word)]
-    return " ".join(last if inner == [chunk] else inner + last + pieces)
+    # A shorter word is looked up as the start of a piece, which misses a run's end.
+    last = [run[-length:] for run in _runs(chunk) for length in range(1, piece_length(run))]
+    others = [own for word in inner for own in (*parts(word), *forms(word)) if own != word.lower()]
+    return " ".join(last + others + ([] if inner == [chunk] else inner))
 
 
 def ascii_lowered(text: str) -> str:

@@ -7,7 +7,7 @@ from crossmem.context.view import PERSON
 from crossmem.operations.search import terms
 from crossmem.operations.search.excerpts import Excerpter
 from crossmem.operations.search.results import Filters, search
-from tests.support.home import Home
+from tests.support.home import Home, write
 
 NOTES = {
     "apostrophe": "We don't squash.",
@@ -30,6 +30,16 @@ NOTES = {
     "unphrase": "Reset the connection by hand.",
     "folder": "Erase the stale folder.",
     "other": "The stale bread.",
+    "russian": "Перед релизом запускаем миграции и проверяем отчёты",
+    "thai": "ต้องสำรองข้อมูลก่อนอัปเดตระบบ",
+    "compound": "Die Datenbankmigrationen laufen nachts.",
+    "sharp s": "Die Größe der Häuser zählt.",
+    "greek": "Η μετανάστευση της βάσης δεδομένων",
+    "polish": "Wdrożenie zgłasza błąd po migracji",
+    "arabic": "تحقق من الإعدادات والترحيل قبل النَّشر",
+    "hindi": "पुरानी फ़ाइलें हटाएँ",
+    "spanish": "Revisamos las facturaciones pendientes",
+    "emoji": "⚠️Zanzibar",
 }
 
 
@@ -70,6 +80,17 @@ def texts(caller, query, **filters):
         ("bentoctl", "mixed"),
         ("migration runs", "stem"),
         ("why does the hotel wifi drop", "accent"),
+        *((word, "russian") for word in ("миграция", "релиз", "отчеты", "ЗАПУСКАТЬ")),
+        *((word, "thai") for word in ("สำรอง", "ระบบ", "บบ")),
+        ("Migrationen", "compound"),
+        ("Datenbank", "compound"),
+        *((word, "sharp s") for word in ("Grösse", "groesse", "Größen", "Haus")),
+        *((word, "greek") for word in ("μεταναστευση", "βάση", "ΔΕΔΟΜΕΝΑ")),
+        *((word, "polish") for word in ("blad", "zglasza", "wdrozenia")),
+        *((word, "arabic") for word in ("إعدادات", "اعدادات", "ترحيل", "الترحيل", "نشر")),
+        ("फ़ाइल", "hindi"),
+        ("facturación", "spanish"),
+        ("zanzibar", "emoji"),
         ("delete stale directory", "folder"),
     ],
 )
@@ -114,6 +135,23 @@ def test_filters(home, repo):
     assert home.found("kiln", "--min-importance", "60") == ["The kiln of billing."]
 
 
+def test_a_file_gives_one_result_but_each_bullet_is_its_own(home, repo):
+    sections = "".join(f"## Part {number}\n\nThe kiln, kiln {number}.\n\n" for number in range(30))
+    write(repo / "CLAUDE.md", sections)
+    home.gemini_note(repo, "The kiln in the old shed is hot.\n- The kiln in the new shed is cold.")
+
+    assert [len(home.found("kiln", "-n", n, cwd=repo)) for n in ("3", "9")] == [3, 3]
+    assert len(home.found("kiln", "--exact", "-n", "50", cwd=repo)) == 32
+
+
+def test_the_current_projects_note_comes_first(home, repo):
+    folders = {"billing": repo, "shop": home.repo("shop")}
+    for name, folder in folders.items():
+        home.claude_note(folder, f"The kiln of {name} is hot.")
+
+    assert all(name in home.found("kiln", cwd=folder)[0] for name, folder in folders.items())
+
+
 def test_no_match_is_success_and_an_endless_query_is_refused(home):
     assert home.search("nothing") == []
     assert "limit of 10 KB" in home.fail("search", "word " * 2001)
@@ -131,6 +169,7 @@ def test_no_match_is_success_and_an_endless_query_is_refused(home):
         ("rm", "A form. " * 40 + "Then rm it.", "…Then rm it."),
         ("proxy", "The proxy" + " " * 200 + "fails.", "The proxy fails."),
         ("cafe", "Word. " * 40 + "The CAFÉ is shut.", "…The CAFÉ is shut."),
+        ("миграция", "Слово. " * 40 + "Ждём миграции.", "…Ждём миграции."),
         ("proxy", "İ " * 99 + "it is. The proxy fails.", "…The proxy fails."),
         ('"->"', "Word. " * 40 + "Then a -> b.", "…Then a -> b."),
     ],

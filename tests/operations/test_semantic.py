@@ -1,9 +1,11 @@
 import signal
 import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
+from crossmem.context.opening import opened
 from tests.support.client import patched, serving
 from tests.support.model import MODEL_CACHE
 from tests.support.waiting import eventually
@@ -24,7 +26,7 @@ def embedded(home, repo, model):
 def vector_ids(home):
     database = sqlite3.connect(home.state / "vectors.db")
     try:
-        return database.execute("SELECT id FROM signs").fetchall()
+        return database.execute("SELECT id FROM signs WHERE model LIKE '%/whole'").fetchall()
     except sqlite3.OperationalError:
         return []
     finally:
@@ -111,6 +113,31 @@ def test_embedding_that_is_killed_goes_on_where_it_stopped(home, repo, embedded)
     assert set(done) <= set(vector_ids(home))
     assert len(vector_ids(home)) == 103
     assert home.found("dog bites wires")[0].startswith("Our puppy")
+
+
+def test_the_releases_vectors_serve_at_once_and_are_completed_unasked(home, repo, embedded):
+    for number in range(60):
+        home.claude_note(repo, f"Invoice {number} is due.", f"n{number}")
+    home.run("ingest")
+    with closing(sqlite3.connect(home.state / "vectors.db")) as database, database:
+        database.execute(
+            "DELETE FROM vectors WHERE id IN (SELECT id FROM signs WHERE model LIKE '%/%')"
+        )
+        database.execute("DELETE FROM signs WHERE model LIKE '%/%'")
+
+    assert home.found(PARAPHRASE) == [CAR]
+    eventually(lambda: len(vector_ids(home)) == 63)
+
+
+def test_the_current_project_is_embedded_first(home, repo, embedded):
+    shop = home.repo("shop")
+    for folder in (repo, shop, repo):
+        home.claude_note(folder, f"Invoice {len(home.files())} is due.", f"n{len(home.files())}")
+        with opened(home.machine(shop)) as caller:
+            caller.indexer.refresh()
+            waiting = caller.index.at_rows(caller.embeddings().waiting())
+
+    assert [memory.place.project[-4:] for memory in waiting] == ["shop", "ling", "ling"]
 
 
 def test_seals_and_purges_hold(home, repo, model, embedded):

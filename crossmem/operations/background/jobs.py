@@ -15,10 +15,10 @@ Job = Literal["index", "vectors", "history"]
 _TURN_SECONDS, _PAUSE_SECONDS = 2, 0.03
 
 
-def start(machine: Machine, job: Job) -> None:
+def start(machine: Machine, job: Job, project: str | None = None) -> None:
     # A host waits for whatever holds its hook's pipes, and may end the hook's process group.
     subprocess.Popen(
-        Launcher.on(machine).argv("finish", job),
+        Launcher.on(machine).argv("finish", job, *filter(None, [project])),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -29,7 +29,7 @@ def start(machine: Machine, job: Job) -> None:
     )
 
 
-def finish(caller: Caller, job: Job) -> None:
+def finish(caller: Caller, job: Job, project: str | None) -> None:
     """What the started process does, unless another is at it already."""
     with suppress(files.BusyError), caller.machine.lock(f"finish-{job}", 0):
         if job == "history":
@@ -39,5 +39,5 @@ def finish(caller: Caller, job: Job) -> None:
                 time.sleep(_PAUSE_SECONDS)
             return
         caller.indexer.refresh()
-        if job == "vectors" and (embeddings := caller.embeddings()):
+        if job == "vectors" and (embeddings := caller.embeddings(project)):
             embeddings.embed_all()

@@ -6,7 +6,6 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from crossmem.core.transcript import TURN_BITS
-from crossmem.operations.search.ranking import COVERAGE_POWER, SYNONYM_WEIGHT
 from crossmem.operations.search.terms import Query, Term, quoted, rarity
 from crossmem.text import words
 
@@ -14,6 +13,7 @@ if TYPE_CHECKING:
     from crossmem.context.history import History
 
 _MOST_TERMS = 32
+_SYNONYM_WEIGHT, _COVERAGE_POWER = 0.6, 0.25
 _POOL = 2000  # turns; BM25 is costly, so it is worked out for those with the rarest words
 
 
@@ -55,9 +55,9 @@ def rank(history: "History", query: Query, within: set[int]) -> list[Ranked]:
     if not rows:
         return []
     scores = history.bm25(query.expression(), rows)
-    if not query.holding_all() and (synonyms := query.synonyms()):
+    if synonyms := query.synonyms():
         for row, score in history.bm25(synonyms, rows).items():
-            scores[row] = scores.get(row, 0) + SYNONYM_WEIGHT * score
+            scores[row] = scores.get(row, 0) + _SYNONYM_WEIGHT * score
     covered = defaultdict[int, float](float)
     for term in query.terms:
         for row in {row >> TURN_BITS for row in term.rows}:
@@ -68,7 +68,7 @@ def rank(history: "History", query: Query, within: set[int]) -> list[Ranked]:
     editors = {row >> TURN_BITS for row in edits}
 
     def order(row: int) -> tuple[bool, float]:
-        return row not in editors, -scores[turns[row][0]] * covered[row] ** COVERAGE_POWER
+        return row not in editors, -scores[turns[row][0]] * covered[row] ** _COVERAGE_POWER
 
     return [
         Ranked(row, [turn % 2**TURN_BITS for turn in turns[row]])

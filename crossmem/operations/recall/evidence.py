@@ -25,6 +25,7 @@ _COMMON_FREQUENCY, _RARE_FREQUENCY = 0.12, 0.004
 _OWN_CANDIDATES, _OTHER_CANDIDATES = 8, 4
 _MOST_WORDS, _WORDS_A_LINE, _MOST_SENTENCES = 48, 8, 8
 _MOST_POSTINGS = 2500
+_PIECE_WEIGHTS = {0: 1, 2: 0.6, 3: 0.3}  # one word of a script without spaces is several pieces
 _QUOTATION = r'`[^`\n]*`|"[^"`\n]*"'
 _READ_CHARACTERS, _HEAD_CHARACTERS = 30_000, 300
 
@@ -117,8 +118,7 @@ def _weight(word: str, holders: int, size: int) -> float:
         return 0.1
     prior = _PRIOR_NOTES * (_COMMON_FREQUENCY if is_common(word) else _RARE_FREQUENCY)
     frequency = max((holders + prior) / (size + _PRIOR_NOTES), _RARE_FREQUENCY)
-    # A CJK word of three characters is counted as two pairs.
-    return math.log(frequency, _RARE_FREQUENCY) * (0.6 if words.is_cjk(word) else 1)
+    return math.log(frequency, _RARE_FREQUENCY) * _PIECE_WEIGHTS[words.piece_length(word)]
 
 
 def _best_by_bm25(audience: Audience, prompt: _Prompt) -> list[Memory]:

@@ -16,7 +16,8 @@ class Excerpter:
     """A query's words, as they may stand in a text."""
 
     def __init__(self, query: Query) -> None:
-        stems = {_stem(word) for term in query.terms if term.rows for word in term.spellings}
+        spellings = [word for term in query.terms if term.rows for word in term.spellings]
+        stems = {_stem(form) for word in spellings for form in (word, *words.forms(word))}
         symbols = query.phrases[0] if query.phrases else query.text.strip()
         self._stems = sorted(stems or {symbols}, key=lambda stem: (-len(stem), stem))
 

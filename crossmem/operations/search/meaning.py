@@ -3,58 +3,70 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
+from typing import NamedTuple
 
 from crossmem.core.memory import Memory
 from crossmem.index.reader import Reader
 from crossmem.indexing.embeddings import Embeddings
-from crossmem.operations.search import ranking
+from crossmem.operations.search import ranking, weights
 from crossmem.operations.search.ranking import Ranked
 from crossmem.operations.search.terms import Query
 from crossmem.semantic import neighbours
 from crossmem.semantic.encoder import Matrix, signs, unpacked
 
-_BY_WORDS = 40
-_NEAREST = 60
-_WORDS_WEIGHT = 0.35
-_HEAD_WEIGHT = 0.3
-_MOST_HEAD_PENALTY = 0.06  # a fact may have nothing to do with the note that it stands in
-_SECTION_PENALTY = 0.04  # short sections get high similarities by chance
-
-# Below these scores, the nearest memory is noise.
-_LEAST_BEST_SCORE = 0.22
-_LARGE_INDEX_MARGIN = 0.06
-_UNKNOWN_WORDS_MARGIN = 0.15
-_LEAST_SCORE = 0.2
-_LEAST_SHARE_OF_BEST = 0.45
-_TELLING_SHARE = 0.6  # of the query's words, which is a match whatever the meaning
-_TELLING_SIZE = 200  # a smaller index has fewer chance neighbours, and lacks most words anyway
-
-
+_BY_WORDS, _NEAREST, _MOST_OWN = 40, 60, 300
+_FITTED_SIZE = 400
 _encoding = ThreadPoolExecutor(1)  # the model runs while SQLite searches by words
 
 
+class _Similarity(NamedTuple):
+    passage: float  # the best one's
+    mixed: float  # with the whole note's
+
+
 def rank(
-    embeddings: Embeddings, index: Reader, query: Query, limit: int, within: set[int] | None
+    embeddings: Embeddings,
+    index: Reader,
+    query: Query,
+    limit: int,
+    within: set[int] | None,
+    project: str | None,
 ) -> list[Ranked]:
-    encoded = _encoding.submit(embeddings.encoder().encode, [query.text])
-    by_words = ranking.by_words(index, query, max(limit, _BY_WORDS), within)
-    worded = {item.memory.row: item.memory.fingerprint for item in by_words}
-    if query.phrases:  # quoted words are required, so meaning only reorders
-        within = set(worded)
-    embeddings.embed_newest()
+    """By similarity, plus BM25 weighted by the share of the query that a memory's words cover."""
+    chosen, encoded = weights.CHOSEN, _encoding.submit(embeddings.encoder().encode, [query.text])
+    by_words = ranking.by_words(
+        index, query._replace(has_synonyms=False), max(limit, _BY_WORDS), within
+    )
+    rows = {item.memory.row: item.memory.fingerprint for item in by_words}
+    own = index.fingerprints_in(project) if project else {}
     vector = encoded.result()
-    rows = _nearest(embeddings, index, vector, max(limit, _NEAREST), within) | worded
-    similar = _similarities(embeddings.vectors.passages(rows.values()), vector[0])
-    similarity = {row: similar[key] for row, key in rows.items() if key in similar}
-    closest = sorted(similarity, key=lambda row: -similarity[row])[: limit + 10]
-    nearest = index.at_rows([row for row in closest if row not in worded])
-    ranked = _fused(query, by_words, nearest, similarity)
-    least = _least_score(query, ranked, similarity)
-    return [
-        item
-        for item in ranked
-        if item.score >= least or item.share >= _TELLING_SHARE or item.memory.row not in similarity
-    ][:limit]
+    if not query.phrases:  # quoted words are required, so meaning only reorders
+        rows |= _nearest(embeddings, index, vector, max(limit, _NEAREST), within)
+        rows |= {row: own[row] for row in islice(own, _MOST_OWN) if within is None or row in within}
+    similar = _similarities(embeddings, rows, vector[0])
+    related = index.bm25(synonyms, rows) if (synonyms := query.synonyms()) else {}
+    most = max(related.values(), default=0) or 1
+
+    def bonus(row: int, is_own: bool) -> float:
+        return (
+            chosen.synonyms_by_meaning * related.get(row, 0) / most + chosen.own_by_meaning * is_own
+        )
+
+    closest = sorted(
+        similar.keys() - {item.memory.row for item in by_words},
+        key=lambda row: (-similar[row].mixed - bonus(row, row in own), row),
+    )
+    # In a small index, even an unrelated note is seldom near by chance.
+    noise = chosen.noise * min(math.log(query.index_size + 50, _FITTED_SIZE), 1)
+    best, ranked = max((item.score for item in by_words), default=0) or 1, dict[str, Ranked]()
+    for item in [*by_words, *(_unworded(m, query) for m in index.at_rows(closest[: limit + 10]))]:
+        worded = chosen.words * item.share * item.score / best
+        # A memory that is not embedded yet is taken to be as near as its words suggest.
+        passage, mixed = similar.get(item.memory.row, (math.inf, worded))
+        if passage + worded >= noise or item.match == "all":
+            score = mixed + worded + bonus(item.memory.row, ranking.is_own(item.memory, project))
+            ranked.setdefault(item.memory.hash, item._replace(score=score))
+    return sorted(ranked.values(), key=lambda item: (-item.score, item.memory.id))[:limit]
 
 
 def _nearest(
@@ -72,51 +84,31 @@ def _nearest(
     return found
 
 
-def _similarities(stored: dict[str, bytes], query: Matrix) -> dict[str, float]:
-    """A memory is as near as its best passage, and a little nearer if it is about that."""
+def _similarities(
+    embeddings: Embeddings, rows: dict[int, str], query: Matrix
+) -> dict[int, _Similarity]:
+    """Vectors that release 0.1 cached serve until the whole note's is made too."""
+    passages, wholes = (
+        _best_cosines(vectors.passages(rows.values()), query)
+        for vectors in (embeddings.vectors, embeddings.wholes)
+    )
+    share = weights.CHOSEN.whole
+    return {
+        row: _Similarity(best, (1 - share) * best + share * wholes.get(key, best))
+        for row, key in rows.items()
+        if (best := passages.get(key)) is not None
+    }
+
+
+def _best_cosines(stored: dict[str, bytes], query: Matrix) -> dict[str, float]:
     cosines = (unpacked(b"".join(stored.values()), len(query)) @ query).tolist()
     found, start = {}, 0
     for fingerprint, data in stored.items():
-        own = cosines[start : (start := start + len(data) // (2 * len(query)))]
-        best = max(own)
-        found[fingerprint] = best - min(_HEAD_WEIGHT * (best - own[0]), _MOST_HEAD_PENALTY)
+        found[fingerprint] = max(cosines[start : (start := start + len(data) // (2 * len(query)))])
     return found
 
 
-def _fused(
-    query: Query, by_words: list[Ranked], nearest: list[Memory], similarity: dict[int, float]
-) -> list[Ranked]:
-    """Similarity, plus BM25 weighted by the share of the query that a memory's words cover."""
-    best = max((item.score for item in by_words), default=0) or 1
-    known = [similarity[item.memory.row] for item in by_words if item.memory.row in similarity]
-    ranked: dict[str, Ranked] = {}
-    for item in by_words:
-        # A memory that is not embedded yet is taken to be as near as its words suggest.
-        guess = max([*known, 2 * _LEAST_SCORE]) * math.sqrt(item.score / best)
-        score = similarity.get(item.memory.row, guess)
-        score += _WORDS_WEIGHT * item.share**2 * item.score / best
-        ranked[item.memory.hash] = item._replace(score=score)
-    for memory in nearest:
-        held = [memory.row in term.rows for term in query.terms]
-        match: ranking.Match = "all" if all(held) else "some" if any(held) else "meaning"
-        ranked.setdefault(memory.hash, Ranked(memory, match, similarity[memory.row], all(held)))
-    fused = [
-        item._replace(
-            score=item.score - _SECTION_PENALTY * bool(item.memory.end_line and item.memory.section)
-        )
-        for item in ranked.values()
-    ]
-    return sorted(fused, key=lambda item: (-item.score, item.memory.id))
-
-
-def _least_score(query: Query, ranked: list[Ranked], similarity: dict[int, float]) -> float:
-    """A query whose rarest words are in no memory is likely to be about nothing stored."""
-    unknown = sum(term.weight for term in query.terms if term.guessed or not term.rows)
-    doubt = unknown / sum(term.weight for term in query.terms)
-    if not all(term.word.isascii() for term in query.terms):
-        doubt = 0  # in another language, even the small words are unknown
-    fullness = min(query.index_size / _TELLING_SIZE, 1)
-    margin = (_LARGE_INDEX_MARGIN + _UNKNOWN_WORDS_MARGIN * doubt) * fullness
-    if not ranked or ranked[0].score < _LEAST_BEST_SCORE + margin:
-        return math.inf
-    return max(_LEAST_SCORE, _LEAST_SHARE_OF_BEST * max(similarity.values(), default=0))
+def _unworded(memory: Memory, query: Query) -> Ranked:
+    """One that the search by words did not bring."""
+    held = [memory.row in term.rows for term in query.terms]
+    return Ranked(memory, "all" if all(held) else "some" if any(held) else "meaning", 0, all(held))

@@ -7,15 +7,13 @@ from typing import Literal, NamedTuple
 
 from crossmem.core.memory import Memory
 from crossmem.index.reader import Reader
+from crossmem.operations.search import weights
 from crossmem.operations.search.terms import Query
 from crossmem.text import words
 
 Match = Literal["all", "some", "meaning"]
 
-_FIRST_POOL = 80
-COVERAGE_POWER = 0.25
-_LITERAL_BONUS = 1.0
-SYNONYM_WEIGHT = 0.6
+_FIRST_POOL, _REORDERED = 80, 30
 
 
 class Ranked(NamedTuple):
@@ -26,9 +24,17 @@ class Ranked(NamedTuple):
 
 
 def by_words(
-    index: Reader, query: Query, count: int, within: set[int] | None = None, exact: bool = False
+    index: Reader,
+    query: Query,
+    count: int,
+    within: set[int] | None = None,
+    exact: bool = False,
+    project: str | None = None,
 ) -> list[Ranked]:
-    """The best `count` distinct memories: those with every word first."""
+    """The best `count` distinct memories: those with every word first.
+
+    Those of `project` are preferred.
+    """
     if not query.terms:
         return _by_symbols(index, query, count)
     complete = query.holding_all()
@@ -36,7 +42,7 @@ def by_words(
     if required is not None:
         within = required if within is None else within & required
     ranked: dict[str, Ranked] = {}
-    wanted = max(count, min(2 * count, 20), 15)  # the last step may reorder a few
+    wanted = max(count, _REORDERED)
     scored = _in_order(index, query, within, complete, wanted)
     literals = _literals(query)
     while len(ranked) < wanted and (scores := dict(islice(scored, max(wanted, len(ranked) * 2)))):
@@ -44,10 +50,16 @@ def by_words(
             if memory.hash not in ranked and has_phrases(memory, query):
                 bm25, share = scores[memory.row]
                 match: Match = "all" if memory.row in complete else "some"
-                score = bm25 * (1 + _LITERAL_BONUS * _literal_share(memory, literals))
+                score = bm25 * (1 + weights.CHOSEN.literal * _literal_share(memory, literals))
+                score *= 1 + weights.CHOSEN.own_by_words * is_own(memory, project)
                 ranked[memory.hash] = Ranked(memory, match, score, share)
     order = sorted(ranked.values(), key=lambda r: (r.match != "all", -r.score, r.memory.id))
     return order[:count]
+
+
+def is_own(memory: Memory, project: str | None) -> bool:
+    """Docs do not count: they are at hand, and would crowd out other projects' notes."""
+    return bool(project) and memory.place.project == project and not memory.place.is_doc
 
 
 def has_phrases(memory: Memory, query: Query) -> bool:
@@ -74,8 +86,8 @@ def _in_order(
     index: Reader, query: Query, within: set[int] | None, complete: set[int], wanted: int
 ) -> Iterator[tuple[int, tuple[float, float]]]:
     """Rows with their scores and shares. BM25 is costly, so it is done for a pool at a time."""
-    # Synonyms only reorder memories that share a word with the query, when none has them all.
-    synonyms = "" if complete else query.synonyms()
+    chosen = weights.CHOSEN
+    synonyms = query.synonyms()
     groups = query.by_share(within)
     has_enough = len(complete if within is None else complete & within) >= wanted
     size = 1 if has_enough else _FIRST_POOL  # the first group is those with every word
@@ -87,7 +99,7 @@ def _in_order(
             return
         related = index.bm25(synonyms, pool) if synonyms else {}
         scores = {
-            row: (bm25 + SYNONYM_WEIGHT * related.get(row, 0)) * pool[row] ** COVERAGE_POWER
+            row: (bm25 + chosen.synonyms * related.get(row, 0)) * pool[row] ** chosen.coverage
             for row, bm25 in index.bm25(query.expression(), pool).items()
         }
         for row in sorted(scores, key=lambda row: (row not in complete, -scores[row])):

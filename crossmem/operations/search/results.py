@@ -1,5 +1,6 @@
 """A search from query to hits."""
 
+from contextlib import suppress
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
@@ -62,13 +63,30 @@ def _search(
     index = caller.index.narrowed(is_wanted, filters.min_importance)
     with index.snapshot():
         within = index.rows_in(chosen.members or [chosen.project or ""]) if chosen else None
-        query, ranked = rank(caller, index, text, limit, within, filters.exact)
+        # It is asked for more than are wanted, as several may be of one file.
+        for count in (2 * limit, 20 * limit):
+            query, found = rank(caller, index, text, count, within, filters.exact)
+            ranked = (found if filters.exact else _one_for_each_file(found))[:limit]
+            if len(ranked) == limit or len(found) < count:
+                break
         copies = [item.memory for item in ranked]
         copies += index.copies_of(copies)
     copies.sort(key=lambda memory: (memory.place.project != caller.project, memory.path))
     merged = {memory.hash: memory for memory in merge_copies(copies)}
     excerpter = Excerpter(query)
     return query, [Hit(merged[item.memory.hash], item.match, excerpter) for item in ranked]
+
+
+def _one_for_each_file(ranked: list[Ranked]) -> list[Ranked]:
+    """A file's best section stands for it. The bullets of one list are facts of their own."""
+    best: dict[tuple[str, str | None], Memory] = {}
+    return [
+        item
+        for item in ranked
+        if (first := best.setdefault((item.memory.path, item.memory.place.project), item.memory))
+        is item.memory
+        or (first.section == item.memory.section and not (first.is_piece and item.memory.is_piece))
+    ]
 
 
 def rank(
@@ -83,9 +101,13 @@ def rank(
     query = terms.parse(index, text)
     try:
         if not exact and not query.only_stop_words and (embeddings := caller.embeddings()):
+            from crossmem.operations.background import jobs
             from crossmem.operations.search import meaning
 
-            return query, meaning.rank(embeddings, index, query, limit, within)
+            if embeddings.embed_newest():
+                with suppress(OSError):
+                    jobs.start(caller.machine, "vectors", caller.project)
+            return query, meaning.rank(embeddings, index, query, limit, within, caller.project)
     except CrossmemError as error:
         caller.warn(str(error))
-    return query, ranking.by_words(index, query, limit, within, exact)
+    return query, ranking.by_words(index, query, limit, within, exact, caller.project)

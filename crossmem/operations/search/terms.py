@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crossmem.index.reader import Reader
-from crossmem.text import synonyms, words
+from crossmem.operations.search import weights
+from crossmem.text import common, languages, synonyms, words
 
 _MOST_TERMS = 48
-_MOST_SYNONYMS = 60
+_MOST_SYNONYMS, _MOST_SPELLINGS = 60, 8
 _FEW_ROWS = 3  # a word found less often may also be the start of a longer one
-_SHORTEST_PREFIX, _SHORTEST_TYPO = 3, 5
+_SHORTEST_PREFIX, _SHORTEST_STEM, _SHORTEST_TYPO = 3, 4, 5
 _TYPO_WEIGHT = 0.7
 _NO_WEIGHT = 1e-9  # what rounding leaves
 
@@ -37,6 +38,7 @@ class Query(NamedTuple):
     pairs: list[str]  # neighbouring words, which count for more when found together
     only_stop_words: bool
     index_size: int
+    has_synonyms: bool = True
 
     def by_share(self, within: set[int] | None = None) -> Iterator[tuple[float, set[int]]]:
         """Rows that hold the same terms, with their share of the query's weight, highest first.
@@ -73,17 +75,23 @@ class Query(NamedTuple):
         return set.intersection(*sorted((term.rows for term in self.terms), key=len))
 
     def synonyms(self) -> str:
+        """They only reorder memories, and only if none has every word."""
+        if not self.has_synonyms or self.holding_all():
+            return ""
         written = [word.lower() for word in words.split(self.text)][:_MOST_TERMS]
         return " OR ".join(map(quoted, synonyms.for_words(written)[:_MOST_SYNONYMS]))
 
     def expression(self) -> str:
         found = (term.expression for term in self.terms if term.rows)
-        return " OR ".join([*found, *map(quoted, self.pairs)])
+        return " OR ".join([*found, *map(quoted, self.pairs * weights.CHOSEN.pairs)])
 
 
-def quoted(text: str) -> str:
-    # CJK text is indexed in pairs of characters, so a single one is the start of a pair.
-    return f'"{text}"' + ("*" if len(text) == 1 and words.is_cjk(text) else "")
+def quoted(text: str, *, as_start: bool = False) -> str:
+    """An expression that finds a word in any of its forms, or a phrase."""
+    # A word that is shorter than its script's pieces is the start of one.
+    star = "*" * (as_start or len(text) < words.piece_length(text))
+    spellings = dict.fromkeys([text, *words.forms(text)])
+    return " OR ".join(f'"{own}"{star}' for own in spellings)
 
 
 def parse(index: Reader, text: str, *, forgiving: bool = True) -> Query:
@@ -101,7 +109,7 @@ def parse(index: Reader, text: str, *, forgiving: bool = True) -> Query:
                 pieces = [look_up(index, part.lower(), size) for part in parts]
                 found = pieces if all(piece.rows for piece in pieces) else found
             terms |= {t.word: _widened(index, t, size) if forgiving else t for t in found}
-    present = {word for word, term in terms.items() if term.rows and not words.is_cjk(word)}
+    present = {word for word, term in terms.items() if term.rows and not words.piece_length(word)}
     neighbours = itertools.pairwise(word.lower() for word in written)
     pairs = [f"{a} {b}" for a, b in dict.fromkeys(neighbours) if a in present and b in present]
     return Query(text, list(terms.values()), phrases, pairs, not content, size)
@@ -118,16 +126,38 @@ def rarity(count: int, size: int) -> float:
 
 
 def _widened(index: Reader, term: Term, size: int) -> Term:
-    word = term.word
-    if len(term.rows) >= _FEW_ROWS or len(word) < _SHORTEST_PREFIX or not word.isascii():
+    word = (words.forms(term.word) or [term.word])[0]
+    if len(word) < _SHORTEST_PREFIX or not word.isascii():
         return term
-    others = index.completions(word, 8) if len(word) > _SHORTEST_PREFIX or not term.rows else []
+    others, is_rare = [], len(term.rows) < _FEW_ROWS
+    if is_rare and (len(word) > _SHORTEST_PREFIX or not term.rows):
+        others += index.completions(word, _MOST_SPELLINGS)
+    if word.isalpha() and _SHORTEST_TYPO <= len(word) < 40:
+        others += _in_other_languages(index, word, is_rare, not (term.rows and term.word.isascii()))
     guessed = not others and not term.rows and _SHORTEST_TYPO <= len(word) < 30 and word.isalpha()
     if guessed:
-        others = index.known_words(words.one_edit_away(word))[:8]
+        others = index.known_words(words.one_edit_away(word))[:_MOST_SPELLINGS]
     if not others:
         return term
-    widened = term._replace(spellings=(word, *others), guessed=guessed)
+    widened = term._replace(spellings=(term.word, *dict.fromkeys(others)), guessed=guessed)
     rows = index.matching(widened.expression)
     weight = rarity(len(rows), size) * (_TYPO_WEIGHT if guessed else 1)
     return widened._replace(rows=rows, weight=weight)
+
+
+def _in_other_languages(index: Reader, word: str, is_rare: bool, is_inflected: bool) -> list[str]:
+    """The compounds that end in a word and, if asked, its inflections. None is an English word."""
+    is_english = common.is_english(word)
+    if is_english and not is_rare:
+        return []
+    stems = languages.latin_stems(word) if is_inflected and not is_english else {}
+    stems = {language: stem for language, stem in stems.items() if len(stem) >= _SHORTEST_STEM}
+    found = [
+        other
+        for language, stem in stems.items()
+        for other in index.completions(stem, 4 * _MOST_SPELLINGS) + index.known_words([stem])
+        if languages.has_stem(other, language, stem)
+    ]
+    ending = german if len(german := stems.get("german", word)) >= _SHORTEST_TYPO else word
+    found += index.words_ending_near(ending, 4 * _MOST_SPELLINGS)
+    return [other for other in dict.fromkeys(found) if not common.is_english(other)]

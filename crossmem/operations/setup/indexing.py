@@ -26,5 +26,5 @@ def start_meaning(caller: Caller, before_download: Callable[[str], None]) -> str
         switch.turn_on(caller.machine, caller.config.model, before_download)
     except CrossmemError as error:
         return f"Search is by words: {error}. `crossmem semantic on` tries again."
-    jobs.start(caller.machine, "vectors")
+    jobs.start(caller.machine, "vectors", caller.project)
     return "Search is by words and meaning; memories are embedded in the background."

@@ -79,9 +79,7 @@ def search(folder: MemoryFolder, text: str, limit: int) -> list[tuple[str, str]]
     spelt_out = [words.spelt_out(f"{name}\n{note}") for name, note in texts.items()]
     with closing(Reader.empty()) as index:
         query = terms.parse(index, text, forgiving=False)
-        expressions = [
-            terms.quoted(t.word).rstrip("*") + "*" * (len(t.word) != 2) for t in query.terms
-        ]
+        expressions = [terms.quoted(t.word, as_start=len(t.word) != 2) for t in query.terms]
         holders = index.among_texts(spelt_out, expressions)
     query = query._replace(
         terms=[

@@ -63,8 +63,9 @@ def semantic(state: str) -> None:
 
 @click.command("finish", hidden=True)
 @click.argument("job", type=click.Choice(["index", "vectors", "history"]))
-def finish(job: jobs.Job) -> None:
-    common.run_as_is(jobs.finish, job)
+@click.argument("project", required=False)
+def finish(job: jobs.Job, project: str | None) -> None:
+    common.run_as_is(jobs.finish, job, project)
 
 
 def announce_download(name: str) -> None:

@@ -29,16 +29,15 @@ from crossmem.semantic.encoder import Encoder
 BY_WORDS = {
     "synonyms": (0, 0.3, 0.6),
     "pairs": (False, True),
-    "coverage": (0, 0.25),
     "literal": (0, 1),
     "own_by_words": (0, 0.3, 0.6),
 }
 WITH_MEANING = {
-    "words": (0, 0.3, 0.45),
+    "words": (0, 0.2, 0.3),
     "whole": (0, 0.5),
     "synonyms_by_meaning": (0, 0.1),
     "own_by_meaning": (0, 0.05, 0.1),
-    "noise": (0, 0.3, 0.35, 0.4),
+    "noise": (0, 0.25, 0.35),
 }
 FOLDS = 5
 SILENCE = 0.25  # what no result is worth where no note is relevant, beside a first hit

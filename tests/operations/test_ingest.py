@@ -158,4 +158,4 @@ def test_one_sentence_under_two_headings_is_two_facts(home, repo):
         repo / "AGENTS.md", "# Staging\nIt listens on port 8080.\n# Dev\nIt listens on port 8080."
     )
 
-    assert len(home.found("port", cwd=repo)) == 2
+    assert len(home.found("port", "--exact", cwd=repo)) == 2

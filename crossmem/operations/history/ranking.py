@@ -39,7 +39,7 @@ def parse(history: "History", text: str) -> Query:
     # The parts of a name such as `pool_test.go` count for more when they stand together.
     names = (" ".join(words.split(piece)) for piece in text.split()[:_MOST_TERMS])
     pairs = [name for name in dict.fromkeys(names) if " " in name]
-    return Query(text, terms, phrases, pairs, not content, size)
+    return Query(text, terms, phrases, pairs, not content)
 
 
 def rank(history: "History", query: Query, within: set[int]) -> list[Ranked]:

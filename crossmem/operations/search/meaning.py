@@ -15,7 +15,6 @@ from crossmem.semantic import neighbours
 from crossmem.semantic.encoder import Matrix, signs, unpacked
 
 _BY_WORDS, _NEAREST, _MOST_OWN = 40, 60, 300
-_FITTED_SIZE = 400
 _encoding = ThreadPoolExecutor(1)  # the model runs while SQLite searches by words
 
 
@@ -44,28 +43,28 @@ def rank(
         rows |= _nearest(embeddings, index, vector, max(limit, _NEAREST), within)
         rows |= {row: own[row] for row in islice(own, _MOST_OWN) if within is None or row in within}
     similar = _similarities(embeddings, rows, vector[0])
+    scores = index.bm25(query.expression(), rows) if query.expression() else {}
+    scores |= {item.memory.row: item.score for item in by_words}
     related = index.bm25(synonyms, rows) if (synonyms := query.synonyms()) else {}
-    most = max(related.values(), default=0) or 1
+    best, most = (max(found.values(), default=0) or 1 for found in (scores, related))
 
-    def bonus(row: int, is_own: bool) -> float:
-        return (
-            chosen.synonyms_by_meaning * related.get(row, 0) / most + chosen.own_by_meaning * is_own
-        )
+    def by_other_signs(row: int, is_own: bool) -> float:
+        worded = chosen.words * query.share_of(row) * scores.get(row, 0) / best
+        worded *= 1 + chosen.own_by_words * is_own
+        alike = chosen.synonyms_by_meaning * related.get(row, 0) / most
+        return worded + alike + chosen.own_by_meaning * is_own
 
     closest = sorted(
         similar.keys() - {item.memory.row for item in by_words},
-        key=lambda row: (-similar[row].mixed - bonus(row, row in own), row),
+        key=lambda row: (-similar[row].mixed - by_other_signs(row, row in own), row),
     )
-    # In a small index, even an unrelated note is seldom near by chance.
-    noise = chosen.noise * min(math.log(query.index_size + 50, _FITTED_SIZE), 1)
-    best, ranked = max((item.score for item in by_words), default=0) or 1, dict[str, Ranked]()
+    ranked = dict[str, Ranked]()
     for item in [*by_words, *(_unworded(m, query) for m in index.at_rows(closest[: limit + 10]))]:
-        worded = chosen.words * item.share * item.score / best
+        others = by_other_signs(item.memory.row, ranking.is_own(item.memory, project))
         # A memory that is not embedded yet is taken to be as near as its words suggest.
-        passage, mixed = similar.get(item.memory.row, (math.inf, worded))
-        if passage + worded >= noise or item.match == "all":
-            score = mixed + worded + bonus(item.memory.row, ranking.is_own(item.memory, project))
-            ranked.setdefault(item.memory.hash, item._replace(score=score))
+        passage, mixed = similar.get(item.memory.row, (math.inf, others))
+        if passage + others >= chosen.noise or item.match == "all":
+            ranked.setdefault(item.memory.hash, item._replace(score=mixed + others))
     return sorted(ranked.values(), key=lambda item: (-item.score, item.memory.id))[:limit]
 
 

@@ -1,4 +1,4 @@
-"""Ranking by words: BM25, weighted by how much of the query a memory covers."""
+"""Ranking by words: BM25, among the memories that cover most of the query."""
 
 import re
 from collections.abc import Iterator
@@ -99,7 +99,7 @@ def _in_order(
             return
         related = index.bm25(synonyms, pool) if synonyms else {}
         scores = {
-            row: (bm25 + chosen.synonyms * related.get(row, 0)) * pool[row] ** chosen.coverage
+            row: bm25 + chosen.synonyms * related.get(row, 0)
             for row, bm25 in index.bm25(query.expression(), pool).items()
         }
         for row in sorted(scores, key=lambda row: (row not in complete, -scores[row])):

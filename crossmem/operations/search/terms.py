@@ -37,7 +37,6 @@ class Query(NamedTuple):
     phrases: list[str]  # in quotes: required as written
     pairs: list[str]  # neighbouring words, which count for more when found together
     only_stop_words: bool
-    index_size: int
     has_synonyms: bool = True
 
     def by_share(self, within: set[int] | None = None) -> Iterator[tuple[float, set[int]]]:
@@ -68,6 +67,10 @@ class Query(NamedTuple):
             for reach, part in ((bound, holding), (bound + term.weight, lacking)):
                 if part is None or part:
                     heapq.heappush(heap, (reach, next(order), position + 1, part))
+
+    def share_of(self, row: int) -> float:
+        total = sum(term.weight for term in self.terms)
+        return sum(term.weight for term in self.terms if row in term.rows) / (total or 1)
 
     def holding_all(self) -> set[int]:
         if not self.terms or any(term.guessed for term in self.terms):
@@ -112,7 +115,7 @@ def parse(index: Reader, text: str, *, forgiving: bool = True) -> Query:
     present = {word for word, term in terms.items() if term.rows and not words.piece_length(word)}
     neighbours = itertools.pairwise(word.lower() for word in written)
     pairs = [f"{a} {b}" for a, b in dict.fromkeys(neighbours) if a in present and b in present]
-    return Query(text, list(terms.values()), phrases, pairs, not content, size)
+    return Query(text, list(terms.values()), phrases, pairs, not content)
 
 
 def look_up(index: Reader, word: str, size: int) -> Term:

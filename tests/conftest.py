@@ -3,8 +3,10 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.home import Home
+from tests.support.home import IS_WINDOWS, Home
 from tests.support.model import copy_model
+
+collect_ignore = [] if IS_WINDOWS else ["windows"]
 
 settings.register_profile(
     "quick",
@@ -35,7 +37,8 @@ def pytest_runtest_makereport(item):
 
 @pytest.fixture(autouse=True)
 def _never_the_real_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path / "unused"))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "unused"))
     for name in [name for name in os.environ if name.startswith(("CROSSMEM", "GIT_"))]:
         monkeypatch.delenv(name)
 

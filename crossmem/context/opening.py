@@ -36,11 +36,20 @@ class Callers:
         self._lock, self._idle = threading.Lock(), threading.Timer(0, self._close)
 
     @contextmanager
-    def opened(self, host: Host | None, access: Access) -> Iterator[Caller]:
+    def opened(self, host: Host | None, access: Access, workspace: list[str]) -> Iterator[Caller]:
+        """Of several folders in a workspace, a sealed one decides, or else the first."""
         with self._lock:
             self._idle.cancel()
             try:
-                yield _caller(self._resources, self._machine, host, access, True)
+                machines = [self._machine._replace(cwd=folder) for folder in workspace]
+                callers = [
+                    _caller(self._resources, machine, host, access, True)
+                    for machine in machines or [self._machine]
+                ]
+                chosen = max(callers, key=lambda caller: caller.view.group.sealed)
+                if chosen is not callers[-1]:  # the resources are loaded for the last
+                    chosen = _caller(self._resources, chosen.machine, host, access, True)
+                yield chosen
             finally:
                 self._idle = threading.Timer(_IDLE_SECONDS, self._close)
                 self._idle.start()

@@ -4,7 +4,8 @@ import io
 import json
 import os
 import stat
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
@@ -14,6 +15,7 @@ from crossmem.core.shapes import Shape, fits
 from crossmem.core.state import LOCKS
 
 LOCK_TIMEOUT = 60.0
+_READER_SECONDS = 2
 _EMPTY = {"\ufeff".encode(name): name for name in ("utf-8", "utf-16le", "utf-16be")} | {
     b"": "utf-8"
 }
@@ -102,7 +104,7 @@ def replace(path: str, data: bytes, *, durable: bool = True) -> None:
                 os.fsync(file.fileno())
         with suppress(FileNotFoundError):
             _copy_permissions(os.stat(target), temporary)
-        os.replace(temporary, target)
+        _patiently(os.replace, temporary, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, path) from error
     finally:
@@ -110,6 +112,18 @@ def replace(path: str, data: bytes, *, durable: bool = True) -> None:
             os.unlink(temporary)
     if durable:
         _sync_folder(folder)
+
+
+def _patiently(change: Callable[..., None], *paths: str) -> None:
+    """Windows refuses to replace or delete a file for as long as a reader has it open."""
+    deadline = time.monotonic() + _READER_SECONDS
+    while True:
+        try:
+            return change(*paths)
+        except PermissionError:
+            if os.name != "nt" or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
 
 
 def append(path: str, data: bytes) -> None:
@@ -136,7 +150,17 @@ def _sync_folder(folder: str) -> None:
 
 def remove(path: str) -> None:
     with suppress(FileNotFoundError):
-        os.unlink(path)
+        _patiently(os.unlink, path)
+
+
+def remove_tree(path: str) -> None:
+    """Git's objects are read-only, which on Windows keeps them from being deleted."""
+    import shutil
+
+    for folder, _, names in os.walk(path) if os.name == "nt" else ():
+        for name in names:
+            os.chmod(os.path.join(folder, name), stat.S_IWRITE)
+    shutil.rmtree(path)
 
 
 def read_state(path: str, shape: Shape = dict) -> dict[str, Any]:

@@ -60,6 +60,7 @@ class Place(NamedTuple):
     for_group: bool = False  # it applies to every project in its project's group
     moved_from: str = ""  # like `candidates`, if its host has changed it since the user moved it
     is_lesson: bool = False  # it may arrive unasked in the group's other projects
+    is_copy: bool = False  # a host's note from another machine, or from an import
 
     @property
     def is_doc(self) -> bool:
@@ -143,6 +144,12 @@ class Memory(NamedTuple):
     def file_name(self) -> str:
         """Its path from its checkout, store or host's folder."""
         return self.path[len(self.place.root) + 1 :].replace("\\", "/")
+
+    @property
+    def base_name(self) -> str:
+        """Of its file or, for a copy, of the one that it was copied from."""
+        name = self.path.replace("\\", "/").rpartition("/")[2]
+        return name.partition(".")[2].removesuffix(".jsonl") if self.place.is_copy else name
 
     @property
     def subfolder(self) -> str:
@@ -279,6 +286,6 @@ def merge_copies(memories: Iterable[Memory]) -> list[Memory]:
     return merged
 
 
-def authority(memory: Memory) -> tuple[bool, bool, bool]:
+def authority(memory: Memory) -> tuple[bool, ...]:
     """Sorts the user's own words before other people's, and saved ones before a host's."""
-    return memory.place.is_doc, memory.place.team, not memory.place.is_saved
+    return memory.place.is_doc, memory.place.team, not memory.place.is_saved, memory.place.is_copy

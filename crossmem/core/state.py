@@ -59,7 +59,7 @@ SYNCED = StateFile(
     shape={"*": _TEXTS},
 )
 MACHINE = StateFile(
-    "machine.json", "a random name for the seals that it puts in stores", "no", shape={"name": str}
+    "machine.json", "a random name for what it puts in stores", "no", shape={"name": str}
 )
 KEPT = StateFile("kept.json", "hashes of the review findings that you kept")
 SEMANTIC = StateFile("semantic.json", "whether search by meaning is on")

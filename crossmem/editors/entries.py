@@ -86,6 +86,31 @@ class JsonItems(NamedTuple):
         return text
 
 
+class JsonDefaults(NamedTuple):
+    """Settings in an object, unless the user has set them, or has one value in its place."""
+
+    path: str
+    dialect: Dialect
+    keys: tuple[str, ...]
+    values: dict[str, str]
+    part: Part
+
+    def add(self, text: str) -> str:
+        document = JsonText(text, self.dialect)
+        for name, value in () if isinstance(document.get(self.keys), str) else self.values.items():
+            if document.get((*self.keys, name)) is MISSING:
+                document = document.put((*self.keys, name), value)
+        return document.text
+
+    def remove(self, text: str, original: str) -> str:
+        before = JsonText(original, self.dialect)
+        for name in reversed(self.values):
+            document, keys = JsonText(text, self.dialect), (*self.keys, name)
+            if document.get(keys) is not MISSING and before.get(keys) is MISSING:
+                text = _delete(document, keys, before)
+        return text
+
+
 class JsonHook(NamedTuple):
     path: str
     dialect: Dialect

@@ -23,7 +23,7 @@ from crossmem.hosts.host import (
     read_settings,
     text_if_present,
 )
-from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
+from crossmem.hosts.launcher import Launcher
 from crossmem.ingesters.listing import subfolders
 from crossmem.ingesters.notes import read_document, read_notes
 from crossmem.ingesters.protocol import File, Folder, Item
@@ -90,7 +90,7 @@ class Claude(Host):
     programs = ("claude",)
     clients = ("claude-code",)
     variables = ("CLAUDE_CONFIG_DIR",)
-    follows_imports = shows_messages = True
+    follows_imports = shows_messages = prefers_git_bash = True
     memory = ClaudeMemory()
     documents = (
         "CLAUDE.md",
@@ -111,11 +111,8 @@ class Claude(Host):
 
         settings = self.settings(machine)
         servers = os.path.join(machine.folder("CLAUDE_CONFIG_DIR"), ".claude.json")
-        handler = launcher.handler(self.name)
-        if launcher.windows:  # the shell there may be Git Bash or PowerShell, so use neither
-            command, *arguments = launcher.hook_argv(self.name)
-            handler = {"type": "command", "command": command, "args": arguments}
-            handler["timeout"] = HOOK_SECONDS
+        # Not `args`: Cursor and VS Code run these hooks too, and drop that key.
+        handler = launcher.handler(self.name, any_shell=True)
         sources = {"matcher": "startup|resume|clear|compact"}
         approved = tuple(f"mcp__crossmem__{tool}" for tool in READ_ONLY_TOOLS)
         server = {"type": "stdio", **launcher.server()}
@@ -149,7 +146,7 @@ class Claude(Host):
             return name.startswith("CLAUDE.")
         if memory.place.is_doc:
             return memory.file_name.startswith(".claude/rules/")
-        return memory.place.source == self.name
+        return memory.place.source == self.name and not memory.place.is_copy
 
     def preloads_for(self, agent_type: str) -> bool:
         return agent_type not in ("Explore", "Plan")

@@ -6,7 +6,7 @@ from typing import Any
 
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
-from crossmem.hosts.host import Event, Host, Payload, Wiring, all_lines_of, paths_in
+from crossmem.hosts.host import Event, Host, Payload, Wiring, all_lines_of, paths_in, text_of
 from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
 from crossmem.projects.repository import Checkout
 
@@ -30,6 +30,9 @@ class Cursor(Host):
         server["args"] += ["--workspace", "${workspaceFolder}"]
         return [
             JsonHook(hooks, "comments", "sessionStart", handler, "start hook", versioned=True),
+            JsonHook(
+                hooks, "comments", "beforeSubmitPrompt", handler, "prompt hook", versioned=True
+            ),
             JsonServer(servers, "comments", ("mcpServers", "crossmem"), server),
         ]
 
@@ -48,7 +51,8 @@ class Cursor(Host):
         root = str(roots[0]) if isinstance(roots, list) and roots else None
         cwd = root or machine.environment.get("CURSOR_PROJECT_DIR") or machine.home
         return event._replace(
-            kind="start" if event.kind == "start" else "other",  # no other event can add context
+            kind=event.kind if event.kind in ("start", "prompt") else "other",
+            session=text_of(payload, "conversation_id") or event.session,
             cwd=re.sub(r"^/(?=[A-Za-z]:)", "", cwd),
         )
 

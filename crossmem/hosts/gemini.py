@@ -11,6 +11,7 @@ from crossmem.core import files
 from crossmem.core.errors import EXPECTED
 from crossmem.core.machine import Machine
 from crossmem.core.memory import Memory
+from crossmem.core.state import INSTALLED
 from crossmem.hosts.host import (
     READ_ONLY_TOOLS,
     Event,
@@ -33,8 +34,7 @@ from crossmem.text.blocks import INSTRUCTIONS
 _POLICY = f"""\
 # Written by `crossmem setup`: the tools that only read need no approval.
 [[rule]]
-mcpName = "crossmem"
-toolName = {json.dumps(READ_ONLY_TOOLS)}
+toolName = {json.dumps([f"mcp_crossmem_{tool}" for tool in READ_ONLY_TOOLS])}
 decision = "allow"
 priority = 100
 """
@@ -139,9 +139,17 @@ class Gemini(Host):
         profile = _profile(machine)
         names = _instruction_names(profile)
         loaded = all_lines_of(profile, *names) | all_lines_down_to(machine.cwd, checkout, *names)
-        if slug := _slugs(profile).get(machine.cwd):
+        slugs = _slugs(profile)
+        cwd = machine.cwd.lower() if machine.platform == "win32" else machine.cwd  # as it does
+        if slug := slugs.get(cwd) or slugs.get(machine.cwd):
             loaded |= all_lines_of(*os.path.split(_project_file(profile, slug)))
         return loaded
+
+    def starts_on_prompt(self, machine: Machine) -> bool:
+        # It puts a start hook's text before a prompt from `-p`, and on resume drops both.
+        parts = machine.read_cache(INSTALLED).get(self.name, {}).get("parts", ())
+        is_wired = "start hook" in parts and "prompt hook" in parts
+        return is_wired and "GEMINI_SESSION_ID" in machine.environment
 
     def loads_on_read(self, memory: Memory) -> bool:
         return bool(memory.subfolder) and memory.path.endswith("GEMINI.md")

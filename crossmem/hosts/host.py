@@ -29,6 +29,7 @@ _EVENT_KINDS: dict[str, EventKind] = {
     "userpromptsubmit": "prompt",
     "userpromptsubmitted": "prompt",
     "beforeagent": "prompt",
+    "beforesubmitprompt": "prompt",
     "subagentstart": "subagent",
     "precompact": "compaction",
     "precompress": "compaction",
@@ -57,6 +58,7 @@ class Host:
     documents: tuple[str, ...] = ()  # its instruction files and folders inside a project
     prompt_event = "UserPromptSubmit"
     shows_messages = False  # whether it shows the user a hook's `systemMessage`
+    prefers_git_bash = False  # to PowerShell, for its hooks on Windows
     after_setup = ""  # what the user still has to do
 
     def homes(self, machine: Machine) -> list[str]:
@@ -82,6 +84,10 @@ class Host:
     def always_loads(self, memory: Memory) -> bool:
         """False for a rule in those files that waits for a condition."""
         return not memory.paths
+
+    def starts_on_prompt(self, machine: Machine) -> bool:
+        """Whether its digest is better given with the first prompt than by the start hook."""
+        return False
 
     def is_running(self, payload: Payload, machine: Machine) -> bool:
         """Whether this host sent the event, to a hook that was installed for another."""

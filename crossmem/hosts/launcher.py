@@ -1,5 +1,6 @@
 """The commands by which hosts start this installation of crossmem."""
 
+import re
 import sys
 from typing import Any, NamedTuple
 
@@ -28,17 +29,29 @@ class Launcher(NamedTuple):
     def hook_argv(self, host: str) -> list[str]:
         return self.argv("hook", host, *(["--home", self.state] if self.state else []))
 
-    def hook_command(self, host: str) -> str:
-        """A shell command that succeeds even if crossmem is gone, so that it blocks no prompt."""
+    def hook_command(self, host: str, *, any_shell: bool = False) -> str:
+        """A shell command that succeeds even if crossmem is gone, so that it blocks no prompt.
+
+        On Windows it is for PowerShell, and with `any_shell` for Git Bash too.
+        """
         import shlex
 
         if not self.windows:
             return f"{shlex.join(self.hook_argv(host))} || true"
-        words = [_powershell_word(word) for word in self.hook_argv(host)]
-        return f"& {' '.join(words)}; exit 0"
+        argv = self.hook_argv(host)
+        powershell = f"& {' '.join(map(_powershell_word, argv))}; exit 0"
+        if not any_shell:
+            return powershell
+        if all(re.fullmatch(r"[\w:/.~-]+", word) for word in argv):
+            return f"{' '.join(argv)}; exit 0"
+        # No quoted path runs in both, so each shell takes the other's part for a comment.
+        return f"echo `# <#` >/dev/null; {shlex.join(argv)}; exit 0 #> >$null; {powershell}"
 
-    def handler(self, host: str, timeout: int = HOOK_SECONDS) -> dict[str, Any]:
-        return {"type": "command", "command": self.hook_command(host), "timeout": timeout}
+    def handler(
+        self, host: str, timeout: int = HOOK_SECONDS, *, any_shell: bool = False
+    ) -> dict[str, Any]:
+        command = self.hook_command(host, any_shell=any_shell)
+        return {"type": "command", "command": command, "timeout": timeout}
 
     def server(self) -> dict[str, Any]:
         command, *arguments = self.argv("serve")

@@ -1,5 +1,6 @@
-"""OpenCode. It has no command hooks, so its instructions tell the model to call `mem_recall`."""
+"""OpenCode. It has no command hooks, so a small plug-in runs crossmem's."""
 
+import json
 import os
 from contextlib import suppress
 from typing import Final
@@ -7,12 +8,14 @@ from typing import Final
 from crossmem.core import files
 from crossmem.core.errors import EXPECTED
 from crossmem.core.machine import Machine
-from crossmem.hosts.host import Host, Wiring, all_lines_of, paths_in
+from crossmem.hosts.host import READ_ONLY_TOOLS, Host, Wiring, all_lines_of, paths_in
 from crossmem.hosts.launcher import Launcher
 from crossmem.projects.repository import Checkout
 from crossmem.text.blocks import INSTRUCTIONS
 
 _DIALECT: Final = "comments and trailing commas"
+# It runs every tool unasked unless it is told otherwise. The last rule that fits counts.
+_PERMISSIONS = {"crossmem_*": "ask"} | {f"crossmem_{tool}": "allow" for tool in READ_ONLY_TOOLS}
 
 
 class OpenCode(Host):
@@ -26,7 +29,13 @@ class OpenCode(Host):
         return [os.path.join(machine.folder("XDG_CONFIG_HOME", ".config"), "opencode")]
 
     def wiring(self, machine: Machine, launcher: Launcher) -> Wiring:
-        from crossmem.editors.entries import JsonItems, JsonServer, MarkdownBlock
+        from crossmem.editors.entries import (
+            JsonDefaults,
+            JsonItems,
+            JsonServer,
+            MarkdownBlock,
+            OwnFile,
+        )
 
         folder = self.homes(machine)[0]
         configs = list(filter(os.path.exists, paths_in(folder, "opencode.jsonc", "opencode.json")))
@@ -37,9 +46,16 @@ class OpenCode(Host):
         environment = {"environment": {"CROSSMEM_HOME": launcher.state}} if launcher.state else {}
         # A file of our own: making a global AGENTS.md would hide the user's ~/.claude/CLAUDE.md.
         instructions = os.path.join(folder, "crossmem.md")
+        # Plug-ins run in the order of their names.
+        digest, prompt = paths_in(
+            folder, "plugins/crossmem-digest.js", "plugins/crossmem-prompt.js"
+        )
         return [
+            OwnFile(digest, _plugin(launcher, "start hook"), "start hook"),
+            OwnFile(prompt, _plugin(launcher, "prompt hook"), "prompt hook"),
             JsonServer(config, _DIALECT, ("mcp", "crossmem"), server | environment),
             JsonItems(config, _DIALECT, ("instructions",), (instructions,), "instructions"),
+            JsonDefaults(config, _DIALECT, ("permission",), _PERMISSIONS, "approval"),
             MarkdownBlock(instructions, INSTRUCTIONS),
         ]
 
@@ -50,6 +66,12 @@ class OpenCode(Host):
             loaded = all_lines_of(root, "CLAUDE.md")
         has_own = os.path.exists(os.path.join(self.homes(machine)[0], "AGENTS.md"))
         return loaded if has_own else loaded | all_lines_of(machine.home, ".claude/CLAUDE.md")
+
+
+def _plugin(launcher: Launcher, part: str) -> str:
+    settings = json.dumps({"command": launcher.hook_argv(OpenCode.name), "part": part})
+    template = files.read_text(os.path.splitext(__file__)[0] + ".js")
+    return template.replace("SETTINGS = {}", f"SETTINGS = {settings}")
 
 
 def _lists_instructions(config: str) -> bool:

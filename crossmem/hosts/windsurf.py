@@ -14,6 +14,7 @@ class Windsurf(Host):
     title = "Windsurf"
     clients = ("windsurf",)
     documents = (".windsurf/rules/", ".devin/rules/")
+    prefers_git_bash = True
     variables = ("XDG_CONFIG_HOME", "APPDATA")
 
     def homes(self, machine: Machine) -> list[str]:
@@ -34,7 +35,7 @@ class Windsurf(Host):
             entries += [MarkdownBlock(rules, INSTRUCTIONS)]
         if os.path.isdir(current) or not entries:
             servers, config = paths_in(current, "mcp_config.json", "config.json")
-            handler = launcher.handler(self.name)
+            handler = launcher.handler(self.name, any_shell=True)
             entries += [
                 JsonServer(servers, "comments", keys, launcher.server()),
                 JsonHook(config, "comments", "SessionStart", handler, "start hook", {}),

@@ -10,10 +10,12 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from crossmem.core import files
+from crossmem.core.errors import CrossmemError
 
 Error = sqlite3.Error
 CHOSEN = "(SELECT value FROM json_each(?))"  # for a collection that is given as one value
 
+_OLDEST = (3, 34)
 _SCALARS = (str, int, float, bytes, type(None))
 _NO_ACCESS = (errno.EROFS, errno.EACCES, errno.ENOSPC, errno.EDQUOT, errno.EPERM)
 _UNWRITABLE = (
@@ -57,6 +59,11 @@ class Database:
     def sql(self) -> sqlite3.Connection:
         """The file is opened, and made if need be, on first use."""
         if self._sql is None:
+            if sqlite3.sqlite_version_info < _OLDEST:
+                raise CrossmemError(
+                    f"This Python has SQLite {sqlite3.sqlite_version}, and crossmem needs 3.34."
+                    " Install it with another Python, as `uv tool install` can."
+                )
             try:
                 self._open() if self.path else self._copy_to_memory()
             except (sqlite3.Error, OSError) as error:

@@ -297,5 +297,8 @@ class Reader:
 def _place(fields: str) -> Place:
     place = Place(*json.loads(fields))
     return place._replace(
-        team=bool(place.team), for_group=bool(place.for_group), is_lesson=bool(place.is_lesson)
+        team=bool(place.team),
+        for_group=bool(place.for_group),
+        is_lesson=bool(place.is_lesson),
+        is_copy=bool(place.is_copy),
     )

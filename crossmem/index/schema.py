@@ -2,7 +2,7 @@
 
 from crossmem.core.memory import FRONT_MATTER
 
-VERSION = 10
+VERSION = 11
 
 TOKENIZER = """tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'" """
 
@@ -60,6 +60,7 @@ CREATE TABLE memories (
     for_group INTEGER NOT NULL,
     moved_from TEXT NOT NULL,
     is_lesson INTEGER NOT NULL,
+    is_copy INTEGER NOT NULL,
     managed INTEGER NOT NULL,
     importance INTEGER NOT NULL,
     updated REAL NOT NULL,
@@ -120,6 +121,8 @@ WHERE NOT EXISTS (
 ) AND (m.managed OR NOT EXISTS (
     SELECT 1 FROM tombstones c
     WHERE c.id = m.id AND c.kind = 'corrected' AND (NOT c.team OR c.store = m.store)
+)) AND NOT (m.is_copy AND EXISTS (  -- an import may come back to where its original is
+    SELECT 1 FROM memories o WHERE o.id = m.id AND NOT o.is_copy AND NOT o.managed
 )) AND (m.points_to = '' OR NOT EXISTS (
     SELECT 1 FROM files own JOIN files target ON target.folder = own.folder
     WHERE own.id = m.file AND target.name = m.points_to

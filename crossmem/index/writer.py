@@ -147,23 +147,26 @@ class Writer:
 
     def _invalidate_overridden(self) -> None:
         """Have each file read again whose overrides have changed."""
-        query = f"UPDATE files SET stamp = NULL WHERE stamp NOT NULL AND id IN ({_OVERRIDDEN})"
-        folders = self._database.column(f"{query} RETURNING folder")
+        query = f"SELECT id, folder FROM files WHERE stamp NOT NULL AND id IN ({_OVERRIDDEN})"
+        due = dict(self._ask(query))
+        self._ask(f"UPDATE files SET stamp = NULL WHERE id IN {CHOSEN}", due)
         self._ask(
             f"UPDATE folders SET signature = NULL, revision = revision + 1 WHERE id IN {CHOSEN}",
-            folders,
+            due.values(),
         )
-        self.invalidated += len(folders)
+        self.invalidated += len(due)
 
     def _apply(self, update: FolderUpdate) -> list[tuple[int, Searchable]]:
         sql = self._database.sql
         revision = int.from_bytes(os.urandom(6))
-        (folder,) = sql.execute(
+        sql.execute(
             "INSERT INTO folders VALUES (NULL, ?, ?, ?, ?, ?, '') ON CONFLICT (source, path) DO"
             " UPDATE SET root = excluded.root, signature = excluded.signature,"
-            " revision = excluded.revision RETURNING id",
+            " revision = excluded.revision",
             (update.source, update.path, update.root, update.signature, revision),
-        ).fetchone()
+        )
+        query = "SELECT id FROM folders WHERE source = ? AND path = ?"
+        (folder,) = self._database.column(query, update.source, update.path)
         if update.based_on:
             replaced = [file.name for file in update.files if file.memories is not None]
             self._remove(self._file_ids(folder, [*update.vanished, *replaced]))

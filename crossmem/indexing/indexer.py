@@ -108,6 +108,11 @@ class Indexer:
         self.refresh_stores()
         sealed_saves.publish(self._resources, store)
 
+    def mirror_hosts(self, store: Store, *, is_wanted: bool) -> None:
+        from crossmem.indexing import host_notes
+
+        host_notes.mirror(self._resources, store, is_wanted=is_wanted)
+
     def release_saves(self, projects: list[str]) -> None:
         from crossmem.indexing import sealed_saves
 

@@ -154,11 +154,9 @@ class Placer:
         key = fields.get("project") or EVERYWHERE
         project = self.project_of_store_entry(project_keys(fields), place)
         if project is None:
-            return (
-                place
-                if key.lower() == EVERYWHERE
-                else place.unplaced([place.store, *fields.get("candidates", "").split(SEPARATOR)])
-            )
+            candidates = fields.get("candidates", "").split(SEPARATOR)
+            label = [] if source.is_copy and any(candidates) else [place.store]
+            return place if key.lower() == EVERYWHERE else place.unplaced([*label, *candidates])
         # A team store speaks only for the projects that it was joined for.
         project = self._registry.resolve(project)
         if (

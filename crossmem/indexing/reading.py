@@ -32,6 +32,7 @@ from crossmem.ingesters import File, Record
 from crossmem.ingesters.notes import read_document
 from crossmem.ingesters.protocol import Annotation, Item
 from crossmem.projects.addresses import is_remote
+from crossmem.stores import copies
 from crossmem.stores.ingester import SEPARATOR, project_keys
 from crossmem.text import lessons, markdown, secrets, words
 from crossmem.text.secrets import release_0_1
@@ -53,7 +54,11 @@ class FileReader:
 
     def read(self, source: Source, name: str, stamp: int, place: Place) -> FileUpdate:
         path = source.path_of(name)
-        key = id_from(self._origin(source, place, name), "")
+        key = (
+            copies.key_of(name)
+            if source.is_copy
+            else id_from(self._origin(source, place, name), "")
+        )
         update = FileUpdate(
             name, path, key, stamp, [], [], [], _marks(self._overrides.of_file(key))
         )
@@ -67,6 +72,10 @@ class FileReader:
                 update.annotations.append(("encoding", encoding))
             if text.count("\n") > limits.FILE_LINES:
                 raise CrossmemError(f"over the limit of {limits.FILE_LINES:,} lines")
+            if source.is_copy:
+                machine_name = os.path.basename(source.folder.path)
+                copied = list(copies.records(text, machine_name, self._resources.machine))
+                return self._with_records(update, source, place, copied, status.st_mtime)
             masked, found = secrets.mask(text)
             update.annotations.extend(("secret", rule) for rule in found)
             file = File(path, name, masked)
@@ -193,13 +202,17 @@ class FileReader:
     ) -> Memory:
         text_hash = hash_text(record.identity or record.text)
         own_id = record.details.get("id") if source.store else None
+        place = self._placer.of_record(source, place, file.name, record)
+        if source.is_copy:  # it is read-only, like the note itself
+            place = place._replace(source=record.details["source"], store="", is_copy=True)
+            text_hash = record.details["digest"]
         fields: dict[str, Any] = {f: record.details.get(key, "") for key, f in FRONT_MATTER.items()}
         content = f"{record.section} {text_hash}" if record.line else ""
         return Memory(
             id=own_id or id_from(self._origin(source, place, file.name), content),
             title=record.title[:_LONGEST_LABEL],
             text=record.text,
-            place=self._placer.of_record(source, place, file.name, record),
+            place=place,
             path=file.path,
             section=record.section[:_LONGEST_LABEL],
             updated=modified if record.updated is None else record.updated,
@@ -208,7 +221,7 @@ class FileReader:
             importance=overrides.importance_in(record.details, DEFAULT_IMPORTANCE),
             end_line=record.line or None,
             is_piece=record.is_piece,
-            managed=own_id is not None,
+            managed=own_id is not None and not source.is_copy,
             **fields,
         )
 

@@ -11,7 +11,7 @@ from crossmem.core.memory import hash_text
 from crossmem.indexing.resources import Resources
 from crossmem.projects.addresses import is_path, project_key
 from crossmem.projects.groups import matches
-from crossmem.stores import notes, seals
+from crossmem.stores import copies, notes, seals
 from crossmem.stores.ingester import SEPARATOR, project_keys
 from crossmem.stores.store import DEFAULT, LOCAL, Store
 
@@ -62,12 +62,13 @@ def publish(resources: Resources, store: Store) -> None:
 def _seals_of(resources: Resources, store: Store, name: str) -> tuple[str | None, set[Group]]:
     """A file's project, and the sealed groups that it belongs to or names."""
     path = os.path.join(store.path, name)
-    if not name.startswith(("memory", "forgotten")) or not os.path.isfile(path):
+    if not name.startswith(("memory", "forgotten", copies.FOLDER)) or not os.path.isfile(path):
         return None, set()
     text = files.read_bytes(path).decode(errors="replace")
     project = None
-    with suppress(*EXPECTED):
-        text, keys = files.read_text(path), project_keys(notes.read(path).fields)
+    with suppress(ValueError, *EXPECTED):
+        text, is_copy = files.read_text(path), name.startswith(copies.FOLDER)
+        keys = copies.project_in(text) if is_copy else project_keys(notes.read(path).fields)
         key = keys.rpartition(SEPARATOR)[2] or None
         project = key and resources.registry.resolve(project_key(key))
     groups = resources.mentions().seals_in(f"{name}\n{text}", project)

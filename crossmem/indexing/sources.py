@@ -40,6 +40,11 @@ class Source(NamedTuple):
         return self.folder.scope == "everywhere" and self.ingester.name in HOST_SOURCES
 
     @property
+    def is_copy(self) -> bool:
+        """Whether it holds another machine's hosts' notes."""
+        return bool(self.store) and self.folder.path != self.root
+
+    @property
     def is_docs(self) -> bool:
         return isinstance(self.ingester, Docs)
 
@@ -102,7 +107,7 @@ def concerns(registry: Registry, project: str | None) -> Callable[[Source], bool
 
     def is_concerned(source: Source) -> bool:
         folder = source.folder
-        if source.is_docs:
+        if source.is_docs or source.is_copy:  # copies change only with a sync, which indexes them
             return source.root in paths
         placement = registry.placements.get(folder.path)
         if placement and placement["project"] == project:

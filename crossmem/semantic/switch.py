@@ -56,7 +56,7 @@ def active(machine: Machine, configured: str) -> Model | None:
 
 def turn_on(machine: Machine, name: str, before_download: Callable[[str], None]) -> Model:
     if not is_installed():
-        raise CrossmemError("the `semantic` extra is not installed")
+        raise CrossmemError("the `semantic` extra is not installed, or does not run on this Python")
     from crossmem.semantic.encoder import Encoder
 
     if name.startswith(("~", ".")) or os.path.isabs(name):
@@ -113,5 +113,10 @@ def _from_hub(name: str, file: str, *, download: bool) -> str | None:
         response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
         if response is not None and response.status_code in (401, 404):
             return None
-        reason = "no connection" if response is None else f"status {response.status_code}"
+        if response is not None:
+            reason = f"status {response.status_code}"
+        elif isinstance(error, errors.OfflineModeIsEnabled):
+            reason = "HF_HUB_OFFLINE is set"
+        else:  # a proxy may need a package that is missing
+            reason = str(error) if isinstance(error, ImportError) else "no connection"
         raise CrossmemError(f"{name} could not be downloaded ({reason})") from error

@@ -12,7 +12,7 @@ from crossmem.text import secrets
 _NETWORK_SECONDS = 300
 _SETTINGS = (
     "core.autocrlf=false",
-    f"core.excludesFile={os.devnull}",  # a global ignore rule is not meant for memories
+    "core.excludesFile=",  # a global ignore rule is not meant for memories
     "core.fsmonitor=false",
     "core.quotePath=false",
     "core.symlinks=false",  # another person's link is checked out as a plain file
@@ -46,6 +46,9 @@ class Git:
                 env=self._environment() | (environment or {}),
                 # With no terminal of its own, ssh cannot ask for a password either.
                 start_new_session=not self._interactive,
+                creationflags=0
+                if self._interactive
+                else getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
         except FileNotFoundError as error:
             raise GitError("Stores travel by `git`, which is not installed.") from error

@@ -1,13 +1,16 @@
 """Reading a store's files; `docs/stores.md` gives their format."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from crossmem.core import limits
 from crossmem.core.machine import Machine
 from crossmem.core.memory import ID_PATTERN, SAVED, Override, Tombstone, TombstoneKind, id_from
+from crossmem.ingesters.listing import subfolders
 from crossmem.ingesters.notes import parse_time, read_notes, title_from_name
 from crossmem.ingesters.protocol import File, Folder, Item, Record
+from crossmem.stores import copies
 from crossmem.stores.store import Store
 from crossmem.text import words
 
@@ -34,9 +37,10 @@ class StoreIngester:
         return [self.store.path]
 
     def folders(self, root: str, machine: Machine) -> Iterable[Folder]:
-        return [
-            Folder(root, "everywhere", only=("forgotten/", "memory/"), confined=self.store.team)
-        ]
+        yield Folder(root, "everywhere", only=("forgotten/", "memory/"), confined=self.store.team)
+        for folder in () if self.store.team else subfolders(os.path.join(root, copies.FOLDER)):
+            if os.path.basename(folder) != copies.own_name(machine):
+                yield Folder(folder, "everywhere", suffixes=(copies.SUFFIX,))
 
     def read(self, file: File) -> Iterator[Item]:
         from crossmem.text import front_matter

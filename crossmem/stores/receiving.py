@@ -38,7 +38,7 @@ def receive(repository: Repository, theirs: str) -> tuple[int, list[Conflict]]:
     _write(repository, contents, committed)
     _stage(repository.git, incoming, contents)
     repository.commit(theirs)
-    return sum(path.endswith(".md") for path in incoming), conflicts
+    return sum(path.endswith((".md", ".jsonl")) for path in incoming), conflicts
 
 
 def _merged(

@@ -12,7 +12,7 @@ from crossmem.core import files
 from crossmem.stores.git import Git, GitError
 from crossmem.stores.store import Store
 
-_OWN_PATHS = ("memory", "forgotten", "seals", "about.md", "FORMAT")
+_OWN_PATHS = ("memory", "forgotten", "seals", "host-notes", "about.md", "FORMAT")
 _EXCLUDED = "/.*.tmp\n/forgotten/.*\n/memory/**/.*\n/memory/**/*~\n"
 _LAST_MERGED = "refs/crossmem/merged"
 _ORPHAN_SECONDS = 5
@@ -46,6 +46,13 @@ class Repository:
 
     def is_joined(self) -> bool:
         return self.store.is_git and self.git.maybe("config", "crossmem.joined") == "true"
+
+    def set_with_hosts(self, is_wanted: bool) -> None:
+        self.git.run("config", "crossmem.withHosts", str(is_wanted).lower())
+
+    def is_with_hosts(self) -> bool:
+        """Whether this machine puts its hosts' notes in it."""
+        return self.git.maybe("config", "crossmem.withHosts") == "true"
 
     def uncommitted(self) -> list[str]:
         """Ignored files too, except hidden ones and editors' backups."""

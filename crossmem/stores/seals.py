@@ -22,9 +22,14 @@ def read_others(machine: Machine, stores: Iterable[Store]) -> list[Group]:
 
 
 def publish(machine: Machine, store: Store, groups: list[Group]) -> None:
-    if groups and not machine.read_cache(MACHINE):
-        files.write_state(machine.state_path(MACHINE), {"name": os.urandom(8).hex()})
+    if groups:
+        name_machine(machine)
     _write(_own_path(machine, store), store, groups)
+
+
+def name_machine(machine: Machine) -> None:
+    if not machine.read_cache(MACHINE):
+        files.write_state(machine.state_path(MACHINE), {"name": os.urandom(8).hex()})
 
 
 def withdraw(stores: Iterable[Store], name: str) -> None:

@@ -50,6 +50,6 @@ def _plain(word: str) -> str:
 
 
 def _stem(language: str, word: str) -> str:
-    from Stemmer import Stemmer
+    import snowballstemmer  # it uses PyStemmer, which is far quicker, where that has a wheel
 
-    return str(Stemmer(language, 0).stemWord(word))
+    return str(snowballstemmer.stemmer(language).stemWord(word))

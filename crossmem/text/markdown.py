@@ -29,7 +29,8 @@ _LINK_ROW = (
     rf"(?:\[[^\[\]\n]{{1,40}}\]{_TARGET}|[\w*-]{{1,20}})(?: ?[|·•] ?\[[^\[\]\n]+\]{_TARGET})++"
 )
 _EMOJI = "[\u2600-\u27bf\u2b50\ufe0f\u200d\U0001f000-\U0001faff]"
-_IMPORT = r"(?<!\S)@((?:~/|(?:\.{1,2}/)*+)[\w./-]{1,200}\.(?:md|mdc|txt))(?![\w/-])"
+# Not `//host/share`, which Windows would fetch from the network.
+_IMPORT = r"(?<!\S)@(?![/\\]{2})((?:~/|[A-Za-z]:)?[\w./\\-]{1,200}\.(?:md|mdc|txt))(?![\w/-])"
 _WIKI_LINK = r"\[\[(\w[^\[\]|#\n]{0,120})(?:[|#][^\[\]\n]{0,120})?\]\]"
 _PARSE_CHARACTERS = 50_000
 

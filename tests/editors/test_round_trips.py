@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from crossmem.editors.json_text import JsonText
 from crossmem.operations.setup import wiring
-from tests.support.home import Home, write
+from tests.support.home import VSCODE, Home, write
 
 names = st.text('abc é/"\\#', min_size=1, max_size=6)
 values = st.recursive(
@@ -68,7 +68,7 @@ toml_texts = st.tuples(
 FILES = {
     "json": ("claude", ".claude/settings.json", json_texts()),
     "jsonc": ("gemini", ".gemini/settings.json", json_texts(comments=True)),
-    "jsonc with commas": ("vscode", ".config/Code/User/mcp.json", json_texts(True, True)),
+    "jsonc with commas": ("vscode", f"{VSCODE}/mcp.json", json_texts(True, True)),
     "toml": ("codex", ".codex/config.toml", toml_texts),
     "markdown": (
         "gemini",
@@ -109,11 +109,11 @@ def test_edits_made_in_between_survive(kind, data):
         home = Home(folder)
         path = write(home / name, original)
         wiring.install(home.machine(), [host], wiring.ALL_PARTS)
-        write(path, edited(kind, path.read_text()))
+        write(path, edited(kind, path.read_text("utf-8")))
 
         wiring.uninstall(home.machine(), [host], wiring.ALL_PARTS)
 
-        assert meaning(kind, path.read_text()) == meaning(kind, edited(kind, original))
+        assert meaning(kind, path.read_text("utf-8")) == meaning(kind, edited(kind, original))
 
 
 def edited(kind, text):

@@ -150,6 +150,15 @@ def test_a_host_that_also_runs_claudes_hooks_gets_its_memory_once(home, repo):
     assert (home.event("claude", event), TEXT in home.event("cursor", event)) == ("", True)
 
 
+def test_cursor_gets_a_note_on_a_prompt_once(home, repo):
+    home.claude_note(repo, "Zanzibar tokens expire daily.")
+    event = {"hook_event_name": "beforeSubmitPrompt", "prompt": "Do zanzibar tokens expire?"}
+    event |= {"cursor_version": "3", "conversation_id": "a", "workspace_roots": [str(repo)]}
+
+    assert "expire daily" in json.loads(home.event("cursor", event))["additional_context"]
+    assert home.event("cursor", event) == ""
+
+
 def test_codexs_consolidation_agent_is_given_nothing(home):
     home.save(TEXT, "--everywhere")
     (folder := home / ".codex/memories").mkdir(parents=True)

@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 import subprocess
 import sys
 
@@ -47,13 +49,33 @@ def test_on_windows_powershell_gets_quotes_and_forward_slashes(home):
     )
 
 
-def test_on_windows_claude_code_gets_arguments_and_no_shell(home):
+@pytest.mark.parametrize("shell", ["bash", "pwsh"])
+@pytest.mark.parametrize("folder", ["tools", "O'Neil $mith (work)", "gone"])
+@pytest.mark.parametrize("host", ["claude", "windsurf"])
+def test_on_windows_one_command_runs_in_git_bash_and_in_powershell(home, repo, shell, folder, host):
+    if not (program := shutil.which(shell)):
+        pytest.skip(f"{shell} is not installed")
+    if folder != "gone":
+        (home / folder).symlink_to(sys.prefix)
+    home.claude_note(repo, "The kiln cools overnight.")
     machine = home.machine(platform="win32")
+    launcher = Launcher.on(machine, sys.executable.replace(sys.prefix, str(home / folder)))
+    wiring = HOSTS[host].wiring(machine, launcher)
+    handler = next(entry.handler for entry in wiring if entry.part == "start hook")
+    env = home.env | {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
+    env |= {key: value for key, value in os.environ.items() if key.startswith("DOTNET_")}
 
-    handler = HOSTS["claude"].wiring(machine, Launcher.on(machine, WINDOWS_PYTHON))[0].handler
+    run = subprocess.run(
+        [program, "-c", handler["command"]],
+        input=json.dumps({"cwd": str(repo)}),
+        env=env,
+        text=True,
+        capture_output=True,
+    )
 
-    assert handler["command"] == WINDOWS_PYTHON.replace("\\", "/")
-    assert handler["args"][-2:] == ["hook", "claude"]
+    assert "args" not in handler  # which Cursor and VS Code would drop
+    assert (run.returncode, "kiln" in context_of(run.stdout)) == (0, folder != "gone")
+    assert run.stdout.strip().count("\n") == 0
 
 
 @pytest.mark.parametrize(

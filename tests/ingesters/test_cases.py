@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.home import write
+from tests.support.home import VSCODE, write
 
 CASES = Path(__file__).parent.parent / "cases"
-VSCODE_NOTES = ".config/Code/User/globalStorage/github.copilot-chat/memory-tool/memories"
+VSCODE_NOTES = f"{VSCODE}/globalStorage/github.copilot-chat/memory-tool/memories"
 
 
 @pytest.mark.parametrize(

@@ -102,8 +102,9 @@ def test_prompt_recall_can_be_left_out(home, every_host):
     assert not [
         path
         for path, data in home.files().items()
-        if b"UserPromptSubmit" in data or b"BeforeAgent" in data
+        if path.suffix == ".json" and (b"UserPromptSubmit" in data or b"BeforeAgent" in data)
     ]
+    assert [path.name for path in home.path.rglob("*.js")] == ["crossmem-digest.js"]
 
 
 def test_tool_recall_can_be_left_out_and_added_beside_approved_hooks(home, every_host):

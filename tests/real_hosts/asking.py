@@ -21,6 +21,7 @@ _ALLOW_COMMANDS = {
     "copilot": ["--allow-all-tools"],
     "codex": ["--sandbox", "danger-full-access"],  # its own cannot start inside the rig's
 }
+WITH_COMMANDS = list(_ALLOW_COMMANDS)  # those whose tool calls and transcripts crossmem reads
 
 
 def ask(home, host, cwd, prompt="hello", *, allow_commands=False, **options):
@@ -88,5 +89,6 @@ def crossmem_tool(host, tool, /, **arguments):
         "gemini": {"name": f"mcp_crossmem_{tool}"},
         "copilot": {"name": f"crossmem-{tool}"},
         "codex": {"name": tool, "namespace": "mcp__crossmem"},
+        "opencode": {"name": f"crossmem_{tool}"},
     }[host]
     return call | {"arguments": arguments}

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.real_hosts import rig
-from tests.real_hosts.asking import ask, command, crossmem_tool, edit, needs_hosts
+from tests.real_hosts.asking import WITH_COMMANDS, ask, command, crossmem_tool, edit, needs_hosts
 from tests.support.home import write
 
 pytestmark = needs_hosts
@@ -16,7 +16,7 @@ RESUME = {
 }
 
 
-@pytest.mark.parametrize("first", rig.HOSTS)
+@pytest.mark.parametrize("first", WITH_COMMANDS)
 def test_every_host_can_carry_on(home, repo, first):
     home.setup(*(f"--host={host}" for host in rig.HOSTS))
     write(repo / "check.sh", "echo error: $((6 * 7))-MIKE; exit 3\n")

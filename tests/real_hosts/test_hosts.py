@@ -38,7 +38,7 @@ def remembered(home, repo):
     write(home / ".copilot/copilot-instructions.md", FACTS["copilot"])
     home.codex_note(repo, FACTS["codex"])
     write(repo / "CLAUDE.md", "FOXTROT-RULE")
-    home.setup()
+    home.setup(*(f"--host={host}" for host in rig.HOSTS))
 
 
 @pytest.mark.parametrize("host", rig.HOSTS)
@@ -110,6 +110,17 @@ def test_gemini_gets_a_claude_fact_through_sync_alone(home, repo):
     home.run("sync")
 
     assert FACTS["claude"] in ask(home, "gemini", repo).text
+
+
+def test_gemini_warns_of_nothing_and_keeps_a_prompt_and_one_digest_on_resume(
+    home, repo, remembered
+):
+    first = ask(home, "gemini", repo, "HOTEL-PROMPT")
+
+    sent = ask(home, "gemini", repo, args=["--resume", "latest"]).texts[-1]
+
+    assert "Unrecognized" not in first.stderr
+    assert (sent.count("HOTEL-PROMPT"), sent.count(FACTS["claude"])) == (1, 1)
 
 
 def test_doctor_and_codex_agree_on_approval(home, repo, remembered):

@@ -2,15 +2,14 @@
 
 import pytest
 
-from tests.real_hosts import rig
-from tests.real_hosts.asking import ask, command, needs_hosts, read, subagent
+from tests.real_hosts.asking import WITH_COMMANDS, ask, command, needs_hosts, read, subagent
 from tests.support.home import write
 from tests.support.tool_events import ERROR, FIX, LESSON
 
 pytestmark = needs_hosts
 
 
-@pytest.mark.parametrize("host", rig.HOSTS)
+@pytest.mark.parametrize("host", WITH_COMMANDS)
 def test_a_failing_command_brings_a_siblings_fix_and_a_successful_one_nothing(home, repo, host):
     home.claude_note(home.repo("shop"), LESSON, "openssl")
     write(repo / "build.sh", f"cat >&2 <<END\n{ERROR}\nEND\nexit $1\n")

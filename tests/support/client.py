@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
-from mcp.types import Implementation
+from mcp.types import Implementation, ListRootsResult, Root
 
 from tests.support.home import write
 
@@ -38,13 +38,23 @@ def patched(home, code):
 
 
 @contextmanager
-def serving(home, cwd=None, *options, client_name="test", env=None):
+def serving(home, cwd=None, *options, client_name="test", env=None, roots=None, mode="auto"):
+    """`roots` is a list of folders, which may be changed later."""
+
+    async def list_roots(_context):
+        return ListRootsResult(roots=[Root(uri=folder.as_uri()) for folder in roots])
+
     server = StdioServerParameters(
         command=home.command[0],
         args=[*home.command[1:], "serve", *map(str, options)],
         env=home.env | (env or {}),
         cwd=cwd or home.path,
     )
-    client = Client(server, client_info=Implementation(name=client_name, version="1"))
+    client = Client(
+        server,
+        client_info=Implementation(name=client_name, version="1"),
+        mode=mode,
+        list_roots_callback=None if roots is None else list_roots,
+    )
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
         yield Session(portal, client)

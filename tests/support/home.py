@@ -18,6 +18,8 @@ from crossmem.hosts.claude import folder_name
 from crossmem.operations.hooks import events
 
 CROSSMEM = [sys.executable, "-m", "crossmem"]
+IS_WINDOWS = sys.platform == "win32"
+VSCODE = f"{'AppData/Roaming' if IS_WINDOWS else '.config'}/Code/User"
 
 
 class Result(NamedTuple):
@@ -52,6 +54,11 @@ class Home:
         self.state = self.path / ".crossmem"
         self.command = CROSSMEM
         self.env = {"HOME": str(self.path), "PATH": "/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM": "1"}
+        if "LD_PRELOAD" in os.environ:  # CI loads an old SQLite with it
+            self.env["LD_PRELOAD"] = os.environ["LD_PRELOAD"]
+        if IS_WINDOWS:
+            self.env |= {name: os.environ[name] for name in ("PATH", "SYSTEMROOT", "TEMP")}
+            self.env["USERPROFILE"] = str(self.path)
         write(self.path / ".gitconfig", f"[user]\nname = {user}\nemail = {user}@example.com\n")
 
     def __truediv__(self, name):
@@ -67,6 +74,9 @@ class Home:
         """`remote` is a URL, an owner on GitHub, or None."""
         folder = self.path / "code" / name
         folder.mkdir(parents=True, exist_ok=True)
+        if IS_WINDOWS:  # Wine has no git, so a project there has no remote
+            write(folder / ".git/HEAD", "ref: refs/heads/main\n")
+            return folder
         self.git(folder, "init", "-q")
         if remote:
             url = remote if "/" in remote else f"git@github.com:{remote}/{folder.name}.git"
@@ -100,7 +110,7 @@ class Home:
             self.path / ".codex/memories/MEMORY.md", f"{block}## Reusable knowledge\n\n- {text}\n"
         )
 
-    def machine(self, cwd=None, platform="linux", **env):
+    def machine(self, cwd=None, platform=sys.platform, **env):
         return Machine(str(self.path), str(cwd or self.path), platform, self.env | env, {})
 
     @contextmanager

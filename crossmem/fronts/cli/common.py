@@ -67,7 +67,14 @@ unseal_option = click.option(
 
 
 def is_interactive() -> bool:
-    return bool(sys.stdin and sys.stdin.isatty())
+    is_device = bool(sys.stdin and sys.stdin.isatty())
+    if sys.platform == "win32" and is_device:  # there, NUL passes for a terminal too
+        import ctypes
+        import msvcrt
+
+        handle, mode = ctypes.c_void_p(msvcrt.get_osfhandle(sys.stdin.fileno())), ctypes.c_ulong()
+        return bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(mode)))
+    return is_device
 
 
 def access() -> Access:

@@ -12,6 +12,8 @@ from mcp.types import Tool, ToolAnnotations
 
 from crossmem import __version__
 from crossmem.core.errors import explain
+from crossmem.core.machine import Machine
+from crossmem.fronts.server import workspace
 from crossmem.operations.recall.conversation import Conversation
 from crossmem.operations.recall.delivery import Message, deliver
 
@@ -28,13 +30,17 @@ CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_worl
 
 
 class Server(MCPServer):
-    def __init__(self, state: str, instructions: str, has_team: Callable[[], bool] = bool) -> None:
+    def __init__(
+        self, machine: Machine, instructions: str, has_team: Callable[[], bool] = bool
+    ) -> None:
         super().__init__(
             "crossmem", instructions=instructions, version=__version__, log_level="CRITICAL"
         )
-        self._state, self._has_team, self._for_teams = state, has_team, set[str]()
+        self._machine, self._has_team, self._for_teams = machine, has_team, set[str]()
         self._optional: dict[str, set[str]] = {}  # each tool's arguments that have a default
         self.client_name = ""
+        self.follows_workspace = False
+        self.workspace: list[str] = []  # the host's folders, if the server's own is not the one
         self.conversation: Conversation | None = None  # known from the first call on
 
     def offer(
@@ -48,7 +54,9 @@ class Server(MCPServer):
                     call = partial(function, *args, **kwargs)
                     reply = await to_thread.run_sync(call, abandon_on_cancel=True)
                 except Exception as error:
-                    raise ToolError(deliver(Message(explain(error, self._state)))) from error
+                    raise ToolError(
+                        deliver(Message(explain(error, self._machine.state)))
+                    ) from error
                 message = Message(reply) if isinstance(reply, str) else reply
                 return deliver(message, self.conversation, function.__name__)
 
@@ -68,6 +76,10 @@ class Server(MCPServer):
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         if client := context and context.session.client_params:
             self.client_name = client.client_info.name
+        if self.follows_workspace:
+            if not isinstance(found := await workspace.folders(self._machine, context), list):
+                return found
+            self.workspace = found
         # Models fill the arguments that they do not use with null or an empty text.
         unused = {key for key in self._optional.get(name, ()) if arguments.get(key) in (None, "")}
         given = {key: value for key, value in arguments.items() if key not in unused}

@@ -25,14 +25,20 @@ Operation = Callable[Concatenate[Caller, P], T]
 class Calls:
     def __init__(self, server: Server, upkeep: Upkeep) -> None:
         self._server, self._upkeep = server, upkeep
+        server.follows_workspace = True
         self._callers = Callers(upkeep.machine)
         self._session = f"tools-{os.urandom(6).hex()}"  # a host does not tell a server its own
+        self._workspace: list[str] = []
         self.approved: set[str] = set()  # the ids that mem_search_all has given
         self.adopted: str | None = None  # for a server in no project, that of its last save
 
     def run(self, work: Callable[[Caller], T], access: Access = AGENT) -> T:
         host = self._upkeep.host = hosts.by_client(self._server.client_name)
-        with self._callers.opened(host, access._replace(adopted=self.adopted)) as caller:
+        if self._workspace != self._server.workspace:  # nothing carries over to another
+            self._workspace, self.adopted = self._server.workspace, None
+            self.approved.clear()
+        access = access._replace(adopted=self.adopted)
+        with self._callers.opened(host, access, self._workspace) as caller:
             self._server.conversation = Conversation(
                 caller.machine, self._session, caller.agent or "", caller.project
             )

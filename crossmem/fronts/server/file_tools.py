@@ -11,7 +11,7 @@ from crossmem.stores.file_tools import MemoryFolder
 
 def build(machine: Machine, store: str) -> Server:
     folder_tools.require_servable(machine, store)
-    server, folder = Server(machine.state, folder_tools.instructions(store)), MemoryFolder(store)
+    server, folder = Server(machine, folder_tools.instructions(store)), MemoryFolder(store)
     edit = partial(folder_tools.edit, machine)
 
     @server.offer(READS)

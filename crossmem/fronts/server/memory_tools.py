@@ -39,7 +39,7 @@ StoreKind = Literal["personal", "shared"]
 
 
 def build(upkeep: Upkeep) -> Server:
-    server = Server(upkeep.machine.state, _INSTRUCTIONS, lambda: _has_team_store(upkeep.machine))
+    server = Server(upkeep.machine, _INSTRUCTIONS, lambda: _has_team_store(upkeep.machine))
     calls = Calls(server, upkeep)
     for offer_tools in (_reading, _writing, _indexing):
         offer_tools(server, calls)

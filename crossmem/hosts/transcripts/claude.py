@@ -53,9 +53,9 @@ class ClaudeReader(Reader):
 
     @staticmethod
     def paths(profile: str, checkout: str | None) -> Iterator[str]:
-        start = folder_name(checkout)[:200] if checkout else ""
+        start = folder_name(checkout)[:200].lower() if checkout else ""
         for project in entries(os.path.join(profile, "projects")):
-            if project.rpartition(os.sep)[2].startswith(start):
+            if project.rpartition(os.sep)[2].lower().startswith(start):
                 for path in entries(project):
                     if path.endswith(".jsonl"):
                         yield path

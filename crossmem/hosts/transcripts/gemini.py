@@ -36,7 +36,7 @@ class GeminiReader(Reader):
     @staticmethod
     def paths(profile: str, checkout: str | None) -> Iterator[str]:
         for project in entries(os.path.join(profile, "tmp")):
-            if checkout is None or _folder_of(project).startswith(checkout):
+            if checkout is None or _folder_of(project).lower().startswith(checkout.lower()):
                 for path in entries(os.path.join(project, "chats")):
                     if path.endswith(".jsonl"):
                         yield path

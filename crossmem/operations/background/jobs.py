@@ -25,7 +25,7 @@ def start(machine: Machine, job: Job, project: str | None = None) -> None:
         cwd=os.path.abspath(os.sep),
         env={**machine.environment, "CROSSMEM_HOME": machine.state},
         start_new_session=True,
-        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
 
 

@@ -77,7 +77,13 @@ def forget(caller: Caller, memories: list[Memory], *, purge: bool = False) -> Fo
             purging.erase(caller, hidden)
         caller.indexer.refresh() if purge else caller.indexer.refresh_stores()
     gemini_sync.withdraw(caller)
-    sources = sorted({m.path for m in hidden if not m.place.is_saved and os.path.exists(m.path)})
+    sources = sorted(
+        {
+            m.path
+            for m in hidden
+            if not (m.place.is_saved or m.place.is_copy) and os.path.exists(m.path)
+        }
+    )
     attached = (other for m in memories if purge for other in connections.attached(caller, m))
     return Forgotten(
         sorted({memory.place.store for memory in memories if memory.place.team}),

@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from crossmem.context.caller import Caller
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
-from crossmem.core.memory import GROUP, Memory
+from crossmem.core.memory import GROUP, Memory, merge_copies
 from crossmem.operations.browsing import lookup
 from crossmem.operations.editing import writing
 from crossmem.operations.entities import linking
@@ -18,16 +19,48 @@ from crossmem.text import front_matter, secrets
 _CARRIED = ("type", "host", "created", "entity_type", "relation", "properties", "subject")
 
 
-def promote(caller: Caller, memory_id: str) -> Memory:
+class Proposal(NamedTuple):
+    """A memory as the team would get it."""
+
+    id: str
+    store: str
+    labels: str  # its name, description and section
+    text: str
+
+
+def propose(caller: Caller, ids: Sequence[str], project: str | None) -> list[Proposal]:
+    """For the user to read first. It fails for all if one cannot be shared."""
+    chosen = [lookup.by_id(caller, memory_id) for memory_id in ids]
+    if project:
+        own = merge_copies(lookup.selected(caller, project))
+        chosen += [m for m in own if not m.place.is_doc and not m.place.team]
+    return list(dict.fromkeys(_proposal(caller, memory) for memory in chosen))
+
+
+def _proposal(caller: Caller, memory: Memory) -> Proposal:
+    writing.require_writable(caller, memory.place.project)
+    if memory.place.scope == "unplaced":
+        raise CrossmemError(f"{memory.id} has no project. Give it one with `update -p` first.")
+    store = (
+        memory.place.store
+        if memory.place.team
+        else writing.team_store(caller, memory.place.project).name
+    )
+    named = [memory.title, memory.summary] if memory.summary or memory.kind == "entity" else []
+    labels = " | ".join(filter(None, [*named, memory.section, memory.subject, memory.properties]))
+    localised = _localiser(caller, memory)
+    return Proposal(memory.id, store, localised(labels), localised(memory.text))
+
+
+def promote(caller: Caller, memory_id: str, as_shown: Proposal | None = None) -> Memory:
     with writing.stores_locked(caller):
         memory = lookup.by_id(caller, memory_id)
-        writing.require_writable(caller, memory.place.project)
+        proposal = _proposal(caller, memory)
         if memory.place.team:
             return memory
-        if memory.place.scope == "unplaced":
-            raise CrossmemError(f"{memory.id} has no project. Give it one with `update -p` first.")
-        store = writing.team_store(caller, memory.place.project)
-        text = _localiser(caller, memory)(memory.text)
+        if as_shown not in (None, proposal):
+            raise CrossmemError(f"{memory.id} has changed since it was shown, and is not shared.")
+        store, text = writing.team_store(caller, memory.place.project), proposal.text
         path = store.memory_path(memory.id)
         shared = [m.text for m in caller.index.with_id(memory.id) if m.place.store == store.name]
         shared += [notes.read(path).body.strip()] if os.path.isfile(path) else []

@@ -1,5 +1,6 @@
 """Taking purged texts out of the stores' files. The index and the rest follow the tombstones."""
 
+import glob
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,7 +10,7 @@ from crossmem.context.caller import Caller
 from crossmem.core import files, state
 from crossmem.core.errors import EXPECTED
 from crossmem.core.memory import Memory
-from crossmem.stores import notes
+from crossmem.stores import copies, notes
 from crossmem.stores.store import Store
 from crossmem.text import front_matter, markdown, secrets
 
@@ -28,9 +29,21 @@ def erase(caller: Caller, memories: list[Memory]) -> None:
             for memory in memories:
                 store.delete(store.adjustment_path(memory.id))
             _tidy(store)
+            _cut_copies(store, memories)
     for file in state.FILES:
         for path in file.half_written(caller.machine.state) if file.erasure else ():
             files.remove(path)
+
+
+def _cut_copies(store: Store, memories: list[Memory]) -> None:
+    """From every machine's folder, this one's included."""
+    digests = {memory.hash for memory in memories if not memory.place.team}
+    for name in glob.glob(f"{copies.FOLDER}/*/*{copies.SUFFIX}", root_dir=store.path):
+        with suppress(ValueError, *EXPECTED):
+            text = files.read_text(path := os.path.join(store.path, name))
+            if any(digest in text for digest in digests):
+                kept = copies.without(text, digests)
+                store.write(path, kept) if kept else store.delete(path)
 
 
 def _cut(store: Store, path: str, purged: list[Memory], in_file: list[Memory]) -> None:

@@ -14,7 +14,7 @@ from crossmem.core import files, limits
 from crossmem.core.errors import EXPECTED, describe
 from crossmem.core.machine import Machine
 from crossmem.core.state import INSTALLED, LAST_HOOK
-from crossmem.hosts.host import Event, Host, Payload
+from crossmem.hosts.host import Event, EventKind, Host, Payload
 from crossmem.operations.recall.audience import Audience
 from crossmem.operations.recall.conversation import Conversation
 from crossmem.operations.recall.delivery import Message, deliver
@@ -34,45 +34,57 @@ class _Hook(NamedTuple):
     machine: Machine
     conversation: Conversation
 
-    def reply(self, work: Callable[[Caller], Message]) -> str:
+    def reply(self, *works: tuple[EventKind, Callable[[Caller], Message]]) -> str:
+        """Each work is done for some moment, once the one before has been delivered."""
+        text, notices = "", []
+        conversation = None if PROBE in self.machine.environment else self.conversation
         with opened(self.machine, self.host, timeout=_LOCK_SECONDS) as caller:
-            message, self.conversation.project = caller.run(work), caller.project
-        is_trial = PROBE in self.machine.environment
-        text = deliver(message, None if is_trial else self.conversation, self.event.kind)
-        notice = frame.printable(message.notice) if caller.config.announce else ""
+            self.conversation.project = caller.project
+            for moment, work in works:
+                message = caller.run(work)
+                text += deliver(message, conversation, moment)
+                notices += [message.notice] * bool(message.text and caller.config.announce)
+        notice = frame.printable(" ".join(notices).strip())
         return text and self.host.output(self.event, text, notice, self.machine)
 
 
 def _start(hook: _Hook) -> str:
-    from crossmem.operations.recall import recalling
-
-    def work(caller: Caller) -> Message:
-        if caller.checkout:
-            caller.projects.record(caller.checkout.root, visit=True)
-        _finish_later(caller, caller.indexer.refresh(seconds=_START_SECONDS).complete)
-        audience = Audience(caller, Target(caller.project, caller.checkout))
-        room = limits.room(caller.config.budget)
-        return recalling.for_hook(audience, recalling.gather(audience), room).message()
-
     if not hook.event.resumed:
         hook.conversation.restart()
-    return hook.reply(work)
+    return "" if hook.host.starts_on_prompt(hook.machine) else hook.reply(("start", _digest))
+
+
+def _digest(caller: Caller) -> Message:
+    from crossmem.operations.recall import recalling
+
+    if caller.checkout:
+        caller.projects.record(caller.checkout.root, visit=True)
+    _finish_later(caller, caller.indexer.refresh(seconds=_START_SECONDS).complete)
+    audience = Audience(caller, Target(caller.project, caller.checkout))
+    room = limits.room(caller.config.budget)
+    return recalling.for_hook(audience, recalling.gather(audience), room).message()
 
 
 def _prompt(hook: _Hook) -> str:
     from crossmem.operations.recall.prompt import remind
 
-    return hook.reply(
-        lambda caller: remind(_refreshed(caller), hook.event.text, hook.conversation.given())
-    )
+    def work(caller: Caller) -> Message:
+        return remind(_refreshed(caller), hook.event.text, hook.conversation.given())
+
+    if hook.host.starts_on_prompt(hook.machine) and not hook.conversation.has_started():
+        reply = hook.reply(("start", _digest), ("prompt", work))
+        hook.conversation.add("start", 0, [], [])  # in case the digest was empty
+        return reply
+    return hook.reply(("prompt", work))
 
 
 def _failure(hook: _Hook) -> str:
     from crossmem.operations.recall.failures import explain
 
-    return hook.reply(
-        lambda caller: explain(_refreshed(caller), hook.event.text, hook.conversation.given())
-    )
+    def work(caller: Caller) -> Message:
+        return explain(_refreshed(caller), hook.event.text, hook.conversation.given())
+
+    return hook.reply(("failure", work))
 
 
 def _read(hook: _Hook) -> str:
@@ -86,14 +98,17 @@ def _read(hook: _Hook) -> str:
         caller.indexer.find_instructions(checkout, folder, False)
         return on_file(_refreshed(caller), name, hook.conversation.given())
 
-    return hook.reply(work)
+    return hook.reply(("read", work))
 
 
 def _subagent(hook: _Hook) -> str:
     from crossmem.operations.recall import recalling
 
-    preloads = hook.host.preloads_for(hook.event.text)
-    return hook.reply(lambda caller: recalling.for_subagent(_refreshed(caller, preloads)).message())
+    def work(caller: Caller) -> Message:
+        has_preloads = hook.host.preloads_for(hook.event.text)
+        return recalling.for_subagent(_refreshed(caller, has_preloads)).message()
+
+    return hook.reply(("subagent", work))
 
 
 def _refreshed(caller: Caller, has_preloads: bool = True) -> Audience:

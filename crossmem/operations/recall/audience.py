@@ -67,7 +67,7 @@ class Audience:
         """Not another profile's note, nor a doc as it stands in another worktree."""
         if place.is_doc:
             return self.checkout is None or place.root == self.checkout.root
-        return place.source not in HOST_SOURCES or place.root in self._profiles
+        return place.is_copy or place.source not in HOST_SOURCES or place.root in self._profiles
 
     def _is_loaded(self, memory: Memory) -> bool:
         host, path = self.caller.host, memory.path

@@ -48,6 +48,11 @@ class Conversation:
             marks = set() if event["moment"] == RESTART else marks.union(event["marks"])
         return marks
 
+    def has_started(self) -> bool:
+        """Whether the model still has a digest."""
+        moments = [event["moment"] for event in read(self._path)]
+        return [moment for moment in moments if moment in ("start", RESTART)][-1:] == ["start"]
+
     def add(
         self, moment: str, tokens: int, memories: list[dict[str, Any]], marks: list[str]
     ) -> None:

@@ -1,6 +1,5 @@
 """How one memory reads in injected text. `text.frame` knows these lines again."""
 
-import os
 import re
 
 from crossmem.core import limits
@@ -80,7 +79,7 @@ def contents(sections: list[Memory]) -> str:
     condition = first.condition and f" (o{first.condition[1:]})"
     what = f"Read {first.file_name}{condition} for"
     if not first.place.is_doc:
-        file = os.path.basename(first.path)
+        file = first.base_name
         what = f"mem_search finds {len(sections)} notes of {file}{condition}, on"
     titles = limits.clip(titles, LINE_BYTES if first.place.is_doc else LINE_BYTES // 2)
     line = f"- [{first.id}] {what}: {titles}"
@@ -110,7 +109,7 @@ class Entries:
         is_named = memory.summary or not memory.managed if memory.is_whole_file else memory.section
         if is_named and is_alone and memory.title.lower() != SAVED_FACTS:
             title = re.sub(r"(?i)^(?:feedback|project|reference|user)[ _-](?=\w)", "", memory.title)
-            file = title_from_name(os.path.basename(memory.path))
+            file = title_from_name(memory.base_name)
             if not memory.is_whole_file and not re.search(_TITLE, file) and len(title) < size / 2:
                 title = f"{title} ({file})"  # "Backend" alone says too little
         else:

@@ -140,7 +140,7 @@ def _best_by_bm25(audience: Audience, prompt: _Prompt) -> list[Memory]:
 
 def _passages(memory: Memory) -> list[str]:
     """The first is its head: what it is called, and says that it is about."""
-    name = memory.path.rpartition("/")[2].removesuffix(".md") if memory.is_whole_file else ""
+    name = memory.base_name.removesuffix(".md") if memory.is_whole_file else ""
     head = f"{memory.title} {memory.summary} {memory.subject} {name}"
     return [head, *words.passages(memory.text.removeprefix(memory.summary)[:_READ_CHARACTERS])]
 

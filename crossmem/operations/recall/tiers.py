@@ -80,7 +80,7 @@ def arrange(
             bool(memory.globs) and not memory.subfolder,
             _rank_of_doc(memory)
             if is_doc
-            else (memory.kind == "entity", not is_rule(memory), -memory.updated),
+            else (memory.kind == "entity", not is_rule(memory), -memory.updated, memory.base_name),
             memory.position,
         )
 

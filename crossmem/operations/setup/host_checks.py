@@ -103,7 +103,8 @@ class _Checker:
         is_hook = isinstance(entry, JsonHook)
         key = repr([found.get(name) for name in ("command", "powershell", "args", "env")])
         if key not in self._probed:
-            probe = probes.run_hook if is_hook else probes.run_server
+            run_hook = partial(probes.run_hook, prefers_bash=self._host.prefers_git_bash)
+            probe = run_hook if is_hook else probes.run_server
             try:
                 self._probed[key] = probe(found, self._machine)
             except CrossmemError as error:

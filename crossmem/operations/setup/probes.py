@@ -1,6 +1,8 @@
 """Running a hook or a server exactly as a host's file says to."""
 
 import json
+import os
+import shutil
 import subprocess
 import time
 from collections.abc import Mapping
@@ -13,15 +15,27 @@ from crossmem.operations.hooks.events import PROBE, PROBE_ANSWER
 _SECONDS = 20
 
 
-def run_hook(handler: Mapping[str, Any], machine: Machine) -> float:
+def run_hook(handler: Mapping[str, Any], machine: Machine, *, prefers_bash: bool) -> float:
     """Returns the seconds taken. A hook always exits 0, so success is read from stderr."""
     command = str(handler.get("command") or handler.get("powershell") or handler.get("bash"))
     if "args" in handler:
-        argv = [command, *map(str, handler["args"])]
-    elif machine.platform == "win32":
-        argv = ["powershell", "-NoProfile", "-Command", command]
-    else:
-        argv = ["/bin/sh", "-c", command]
+        return _run([command, *map(str, handler["args"])], machine)
+    if machine.platform != "win32":
+        return _run(["/bin/sh", "-c", command], machine)
+    if prefers_bash and (bash := _git_bash(machine)):
+        return _run([bash, "-c", command], machine)
+    return _run(["powershell", "-NoProfile", "-Command", command], machine)
+
+
+def _git_bash(machine: Machine) -> str | None:
+    """It is found through git, as a `bash` on the PATH may be WSL's."""
+    git = shutil.which("git", path=machine.environment.get("PATH"))
+    return git and shutil.which(
+        "bash", path=os.path.join(os.path.dirname(os.path.dirname(git)), "bin")
+    )
+
+
+def _run(argv: list[str], machine: Machine) -> float:
     event = {"hook_event_name": "SessionStart", "cwd": machine.cwd, "source": "startup"}
     started = time.monotonic()
     try:

@@ -54,7 +54,9 @@ def join_team(
     return store
 
 
-def join_personal(caller: Caller, url: str, name: str | None, *, interactive: bool) -> StoreSync:
+def join_personal(
+    caller: Caller, url: str, name: str | None, *, with_hosts: bool | None, interactive: bool
+) -> StoreSync:
     """Give a personal store a remote, and merge what is there with what is here."""
     machine, url, name = caller.machine, _located(caller.machine, url), name or DEFAULT
     with machine.lock("store-list"):
@@ -66,6 +68,8 @@ def join_personal(caller: Caller, url: str, name: str | None, *, interactive: bo
         if not joined:
             _attach(machine, url, store, interactive)
         Repository(store).mark_joined()
+        if with_hosts is not None:
+            Repository(store).set_with_hosts(with_hosts)
         stores.save(machine, known | {name: store})
     return syncing.sync(caller, store, interactive=interactive)
 

@@ -1,7 +1,6 @@
 """Listing, syncing and removing stores."""
 
 import os
-import shutil
 from collections import Counter
 from typing import Literal, NamedTuple
 
@@ -54,7 +53,7 @@ def remove(caller: Caller, name: str, *, keep: bool) -> str | None:
             machine, {key: kept for key, kept in stores.load(machine).items() if key != name}
         )
         if is_clone and not keep:
-            shutil.rmtree(store.path)
+            files.remove_tree(store.path)
             return None
     return store.path
 

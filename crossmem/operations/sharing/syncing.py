@@ -58,6 +58,11 @@ def _exchange(caller: Caller, repository: Repository, conflicts: list[Conflict])
     """Saves wait for the merge, but never for the network."""
     received, attempt = 0, 0
     branch, theirs = repository.fetch()
+    if not repository.store.team:
+        if with_hosts := repository.is_with_hosts():
+            caller.indexer.refresh()
+        with caller.machine.lock("stores"):
+            caller.indexer.mirror_hosts(repository.store, is_wanted=with_hosts)
     while True:
         with caller.machine.lock("stores"):
             caller.indexer.record_renames(repository.store)
@@ -78,7 +83,7 @@ def _exchange(caller: Caller, repository: Repository, conflicts: list[Conflict])
             repository.push(branch)
             repository.note_shared("HEAD")
             return received, sum(
-                path.endswith(".md") for path in repository.changes(theirs, "HEAD")
+                path.endswith((".md", ".jsonl")) for path in repository.changes(theirs, "HEAD")
             )
         except GitError as error:
             # Someone else may have pushed first, or be pushing now.

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, get_args
@@ -11,6 +12,7 @@ from crossmem.context.caller import Caller
 from crossmem.core import files, limits
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import (
+    DEFAULT_IMPORTANCE,
     EVERYWHERE,
     FRONT_MATTER,
     GROUP,
@@ -24,13 +26,14 @@ from crossmem.core.memory import (
     timestamp,
 )
 from crossmem.core.state import SCRATCH
+from crossmem.hosts import HOST_SOURCES
 from crossmem.index import legacy
 from crossmem.ingesters.notes import parse_time
 from crossmem.operations.browsing import lookup
 from crossmem.operations.editing import writing
 from crossmem.projects.addresses import project_key
-from crossmem.stores import notes
-from crossmem.stores.ingester import identity_of
+from crossmem.stores import copies, notes
+from crossmem.stores.ingester import identity_of, title_of
 from crossmem.stores.store import Store
 from crossmem.text import secrets
 
@@ -52,6 +55,8 @@ class _Incoming(NamedTuple):
     hashes: set[str]  # what it may be known by here
     fields: dict[str, str | None]
     store: str | None
+    source: str | None
+    digest: str
 
 
 def export(caller: Caller, project: str | None, *, hosts_too: bool) -> Export:
@@ -93,11 +98,37 @@ def import_file(caller: Caller, path: str) -> Counter[str]:
             elif marks & added or _is_present(caller, item, store):
                 outcomes["present"] += 1
             else:
-                notes.create(store, item.id, item.text, item.fields)
+                _add(store, item)
                 added |= marks
                 outcomes["added"] += 1
         caller.indexer.refresh_stores()
     return outcomes
+
+
+def _add(store: Store, item: _Incoming) -> None:
+    """A host's note stays that host's, and ranks as one."""
+    if item.source not in HOST_SOURCES:
+        notes.create(store, item.id, item.text, item.fields)
+        return
+    given = {key: value or "" for key, value in item.fields.items()}
+    details: dict[str, Any] = {field: given.get(key, "") for key, field in FRONT_MATTER.items()}
+    memory = Memory(
+        item.id,
+        given.get("name") or title_of(item.text),
+        item.text,
+        Place("unplaced", None, item.source),
+        "",
+        item.digest,
+        given.get("section", ""),
+        given.get("description", ""),
+        parse_time(given.get("modified")) or time.time(),
+        int(given.get("importance", DEFAULT_IMPORTANCE)),
+        **details,
+    )
+    place = {key: value for key, value in given.items() if key in ("project", "scope")}
+    store.write(
+        copies.path_of(store, copies.IMPORTED, item.id, "note.md"), copies.line(memory, place)
+    )
 
 
 def _exported(memory: Memory) -> dict[str, Any]:
@@ -163,6 +194,8 @@ def _incoming(caller: Caller, record: Any) -> _Incoming:
         {text_hash, _label(record, "digest") or text_hash},
         fields,
         _label(record, "store"),
+        _label(record, "source"),
+        _label(record, "digest") or text_hash,
     )
 
 
@@ -193,7 +226,8 @@ def _forgotten(caller: Caller) -> set[str]:
 
 
 def _is_present(caller: Caller, item: _Incoming, store: Store) -> bool:
-    if os.path.lexists(store.memory_path(item.id)):  # it may be behind a seal
+    imported = copies.path_of(store, copies.IMPORTED, item.id, "note.md")
+    if any(map(os.path.lexists, (store.memory_path(item.id), imported))):  # it may be behind a seal
         return True
     index = caller.index
     # A correction is wanted beside the original that has its id.

@@ -180,17 +180,41 @@ def restore(memory_ids: tuple[str, ...], as_json: bool) -> None:
 
 
 @click.command("promote")
-@click.argument("memory_id", metavar="ID")
+@click.argument("memory_ids", metavar="[ID]...", nargs=-1)
+@common.project_option
+@click.option("--confirm", is_flag=True, help="Do not ask.")
 @common.json_option
-def promote(memory_id: str, as_json: bool) -> None:
-    """Move a memory to the team store.
+def promote(memory_ids: tuple[str, ...], project: str | None, confirm: bool, as_json: bool) -> None:
+    """Move memories, or all of a project's, to the team store.
+
+    In a terminal it shows their exact text, and asks first.
 
     \b
-    Example:
+    Examples:
       crossmem promote k3v9x0m2ab
+      crossmem promote -p billing
     """
-    memory = common.run(promoting.promote, memory_id)
-    _report(memory, phrases.promoted(memory), as_json)
+    if not (memory_ids or project):
+        raise click.UsageError("Say what to share: ids, or -p PROJECT.")
+    proposals = common.run(promoting.propose, memory_ids, project)
+    what = phrases.count(len(proposals))
+    if proposals and not confirm and common.is_interactive():
+        for own in proposals:
+            output.line(Styled(own.id, "cyan"), f"  {own.labels}", stream=sys.stderr)
+            output.line(own.text, "\n", indent=4, stream=sys.stderr)
+        stores = ", ".join(sorted({own.store for own in proposals}))
+        click.confirm(f"Share {what} with everyone in {stores}, for good?", abort=True, err=True)
+    elif proposals and project and not confirm:
+        raise CrossmemError(f"This would share {what}. With no terminal to ask in, pass --confirm.")
+    shared = []
+    for own in proposals:
+        shared.append(common.run_as_is(promoting.promote, own.id, own))
+        (output.note if as_json else output.line)(phrases.promoted(shared[-1]))
+    if as_json:
+        found = [memory.as_json() for memory in shared]
+        output.as_json(found if project or memory_ids[1:] else found[0])
+    elif not shared:
+        output.note("There is nothing to share.")
 
 
 def _forget_conversation(reference: str, confirm: bool) -> bool:

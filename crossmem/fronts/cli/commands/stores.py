@@ -11,6 +11,7 @@ from crossmem.fronts.cli.output import Styled
 from crossmem.operations.sharing import joining, managing
 from crossmem.operations.sharing.syncing import StoreSync
 
+_WITH_HOSTS = "Let your tools' own notes travel too? Secrets are masked; sealed groups stay out"
 _COLOURS = {"missing": "red", "local": "", "not synced": "yellow", "synced": "green"}
 
 
@@ -46,6 +47,11 @@ def add(name: str, folder: str) -> None:
 @group.command("join")
 @click.argument("url")
 @click.option("--personal", is_flag=True, help="It is your own: merge it with this machine's.")
+@click.option(
+    "--with-hosts/--without-hosts",
+    default=None,
+    help="With --personal: whether your tools' own notes travel too.",
+)
 @click.option("--name", help="What to call the store here.")
 @click.option(
     "--match",
@@ -54,7 +60,9 @@ def add(name: str, folder: str) -> None:
     multiple=True,
     help="The remotes or paths that a team store applies to; by default, this project's group.",
 )
-def join(url: str, personal: bool, name: str | None, patterns: tuple[str, ...]) -> None:
+def join(
+    url: str, personal: bool, with_hosts: bool | None, name: str | None, patterns: tuple[str, ...]
+) -> None:
     """Join a team's store, or your own from another machine.
 
     \b
@@ -66,8 +74,18 @@ def join(url: str, personal: bool, name: str | None, patterns: tuple[str, ...]) 
         raise click.UsageError(
             "--match is for team stores; a personal one applies to every project."
         )
+    if with_hosts and not personal:
+        raise click.UsageError("--with-hosts is for --personal. `crossmem promote` shares a note.")
     if personal:
-        _show([common.run_as_is(joining.join_personal, url, name, interactive=interactive)])
+        if with_hosts is None and interactive:
+            with_hosts = click.confirm(_WITH_HOSTS, err=True)
+        _show(
+            [
+                common.run_as_is(
+                    joining.join_personal, url, name, with_hosts=with_hosts, interactive=interactive
+                )
+            ]
+        )
         return
     store = common.run_as_is(joining.join_team, url, name, patterns, interactive=interactive)
     count = next((s.memories for s in common.run_as_is(managing.states) if s.name == store.name), 0)

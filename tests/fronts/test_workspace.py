@@ -1,0 +1,40 @@
+"""A server that its host starts in the home folder."""
+
+import pytest
+
+from tests.support.client import serving
+
+
+@pytest.fixture
+def vault(home, repo):
+    vault = home.repo("the vault", "client")
+    home.claude_note(repo, "The kiln of billing.")
+    home.claude_note(vault, "The kiln of the merger.")
+    home.claude_note(home.repo("mine", None), "The kiln of my own.")
+    home.config('[groups.client]\nremotes = ["github.com/client"]\nsealed = true\n')
+    return vault
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_it_recalls_saves_and_seals_as_the_clients_roots(home, repo, vault, mode):
+    roots = [repo]
+    with serving(home, roots=roots, mode=mode) as server:
+        assert "of billing" in server.call("mem_recall")
+        assert "for github.com/acme/billing" in server.call("mem_save", content="It is hot.")
+        assert "merger" not in server.call("mem_search", query="kiln")
+
+        roots.append(vault)
+
+        found = server.call("mem_search", query="kiln")
+        assert "merger" in found and "billing" not in found and "my own" not in found
+        assert "sealed" in server.refusal("mem_save", content="A leak.", project="everywhere")
+
+
+def test_the_hosts_variable_serves_too(home, repo, vault):
+    with serving(home, env={"WORKSPACE_FOLDER_PATHS": f"{repo},/gone"}, roots=[]) as server:
+        assert "of billing" in server.call("mem_recall")
+
+
+def test_a_server_that_was_started_in_a_repository_stays_there(home, repo, vault):
+    with serving(home, repo, roots=[vault], env={"CLAUDE_PROJECT_DIR": str(vault)}) as server:
+        assert "merger" not in server.call("mem_search", query="kiln")

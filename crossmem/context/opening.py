@@ -37,7 +37,7 @@ class Callers:
 
     @contextmanager
     def opened(self, host: Host | None, access: Access, workspace: list[str]) -> Iterator[Caller]:
-        """Of several folders in a workspace, a sealed one decides, or else the first."""
+        """Of several folders in a workspace, a sealed one decides, or else the first project."""
         with self._lock:
             self._idle.cancel()
             try:
@@ -46,7 +46,7 @@ class Callers:
                     _caller(self._resources, machine, host, access, True)
                     for machine in machines or [self._machine]
                 ]
-                chosen = max(callers, key=lambda caller: caller.view.group.sealed)
+                chosen = max(callers, key=lambda own: (own.view.group.sealed, bool(own.project)))
                 if chosen is not callers[-1]:  # the resources are loaded for the last
                     chosen = _caller(self._resources, chosen.machine, host, access, True)
                 yield chosen

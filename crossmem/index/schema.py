@@ -2,7 +2,7 @@
 
 from crossmem.core.memory import FRONT_MATTER
 
-VERSION = 11
+VERSION = 12
 
 TOKENIZER = """tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'" """
 
@@ -121,8 +121,9 @@ WHERE NOT EXISTS (
 ) AND (m.managed OR NOT EXISTS (
     SELECT 1 FROM tombstones c
     WHERE c.id = m.id AND c.kind = 'corrected' AND (NOT c.team OR c.store = m.store)
-)) AND NOT (m.is_copy AND EXISTS (  -- an import may come back to where its original is
-    SELECT 1 FROM memories o WHERE o.id = m.id AND NOT o.is_copy AND NOT o.managed
+)) AND NOT (m.is_copy AND EXISTS (  -- an import gives way to its original, or a newer copy
+    SELECT 1 FROM memories o
+    WHERE o.id = m.id AND NOT o.managed AND (NOT o.is_copy OR o.updated > m.updated)
 )) AND (m.points_to = '' OR NOT EXISTS (
     SELECT 1 FROM files own JOIN files target ON target.folder = own.folder
     WHERE own.id = m.file AND target.name = m.points_to

@@ -111,6 +111,9 @@ class Indexer:
     def mirror_hosts(self, store: Store, *, is_wanted: bool) -> None:
         from crossmem.indexing import host_notes
 
+        if is_wanted:
+            self._resources.load_seals()
+            self.refresh()
         host_notes.mirror(self._resources, store, is_wanted=is_wanted)
 
     def release_saves(self, projects: list[str]) -> None:

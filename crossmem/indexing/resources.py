@@ -33,12 +33,15 @@ class Resources:
         """Catch up with other processes. It comes before each use."""
         self.machine, self.config, self.stores = machine, config.load(machine), store.load(machine)
         self.registry.reload()
-        travelled = seals.read_others(machine, self.stores.values())
-        self.groups = Groups((*self.config.groups, *travelled), self.registry, machine)
-        self._mentions: tuple[int, Mentions] | None = None
+        self.load_seals()
         self.warnings: dict[str, str] = {}  # each with the file that it is about, if any
         for database in self._databases():
             database.release_if_outdated()
+
+    def load_seals(self) -> None:
+        travelled = seals.read_others(self.machine, self.stores.values())
+        self.groups = Groups((*self.config.groups, *travelled), self.registry, self.machine)
+        self._mentions: tuple[int, Mentions] | None = None
 
     @property
     def history(self) -> Database:

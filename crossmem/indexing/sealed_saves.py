@@ -41,7 +41,9 @@ def release(resources: Resources, projects: Collection[str]) -> None:
 
 def publish(resources: Resources, store: Store) -> None:
     """Tell other machines of the seals over what a store holds, and of no more than they need."""
-    held = {p.project for p in resources.index.counts() if p.store == store.name and p.project}
+    held = {p.project for p in resources.index.counts() if p.root == store.path and p.project}
+    # Another machine takes its copies back when it learns of a seal, and must not send them again.
+    earlier = {own.name: own.remotes for own in seals.read_own(resources.machine, store)}
     configured = {group.name for group in resources.config.groups if group.sealed}
     published = []
     for group in resources.groups.configured:
@@ -49,6 +51,7 @@ def publish(resources: Resources, store: Store) -> None:
         remotes, paths = [k for k in keys if not is_path(k)], list(filter(is_path, keys))
         # A key shows its owner anyway, so the pattern that fits it gives nothing more away.
         remotes += [p for p in group.remotes if any(matches(key, [p]) for key in keys)]
+        remotes += earlier.get(group.name, ())
         if group.store == store.name:
             remotes += group.remotes
             paths += map(resources.machine.abbreviate, group.paths)

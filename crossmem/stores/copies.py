@@ -35,7 +35,9 @@ def own_name(machine: Machine) -> str:
 
 def path_of(store: Store, machine_name: str, key: str, base_name: str) -> str:
     """`key` is that of the host's file."""
-    name = re.sub(r"[^\w.-]", "_", base_name)[-80:]
+    from crossmem.text import secrets
+
+    name = re.sub(r"[^\w.-]", "_", secrets.mask(base_name)[0])[-80:]
     return os.path.join(store.path, FOLDER, machine_name, f"{key}.{name}{SUFFIX}")
 
 

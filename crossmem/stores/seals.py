@@ -21,6 +21,10 @@ def read_others(machine: Machine, stores: Iterable[Store]) -> list[Group]:
     return list(dict.fromkeys(group for own in groups for group in own))
 
 
+def read_own(machine: Machine, store: Store) -> list[Group]:
+    return _read(_own_path(machine, store), store)
+
+
 def publish(machine: Machine, store: Store, groups: list[Group]) -> None:
     if groups:
         name_machine(machine)

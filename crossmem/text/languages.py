@@ -52,4 +52,6 @@ def _plain(word: str) -> str:
 def _stem(language: str, word: str) -> str:
     import snowballstemmer  # it uses PyStemmer, which is far quicker, where that has a wheel
 
+    if language == "portuguese":  # the index keeps no accents, and its commonest ending needs them
+        word = re.sub("coes$", "ções", re.sub("cao$", "ção", word))
     return str(snowballstemmer.stemmer(language).stemWord(word))

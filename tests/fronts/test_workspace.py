@@ -30,6 +30,20 @@ def test_it_recalls_saves_and_seals_as_the_clients_roots(home, repo, vault, mode
         assert "sealed" in server.refusal("mem_save", content="A leak.", project="everywhere")
 
 
+def test_a_host_that_does_not_answer_is_served_only_where_there_is_no_seal(home, repo, vault):
+    with serving(home, roots=[None], mode="legacy") as server:
+        assert "may be sealed" in server.refusal("mem_search", query="kiln")
+
+        home.config("")
+
+        assert "my own" in server.call("mem_search", query="kiln")
+
+
+def test_the_first_root_that_is_a_project_decides(home, repo, vault):
+    with serving(home, roots=[home.path, repo]) as server:
+        assert "of billing" in server.call("mem_recall")
+
+
 def test_the_hosts_variable_serves_too(home, repo, vault):
     with serving(home, env={"WORKSPACE_FOLDER_PATHS": f"{repo},/gone"}, roots=[]) as server:
         assert "of billing" in server.call("mem_recall")

@@ -1,5 +1,6 @@
 """Hosts' notes that travel with `--with-hosts`, or by an export."""
 
+import os
 import shutil
 
 import pytest
@@ -88,6 +89,7 @@ def test_secrets_and_sealed_groups_stay_out(old, new):
     old.claude_note(vault / "gone", "The quetzal is theirs.")
     old.claude_note(old.project, "As in client/zanzibar, the okapi is slow.", "naming")
     old.claude_note(old.project, f"The deploy key is {KEY}.", "key")
+    old.claude_note(old.project, "It is named after a key.", KEY)
     old.config('[groups.client]\nremotes = ["github.com/client"]\nsealed = true\n')
 
     old.join("--with-hosts")
@@ -106,6 +108,45 @@ def test_a_later_seal_takes_the_copies_back(old, new):
         computer.sync()
 
     assert new.found("kiln", cwd=new.project) == []
+
+
+def test_a_seal_on_the_other_machine_holds_from_the_sync_that_brings_it(old, new):
+    for computer in (old, new):
+        computer.join("--with-hosts")
+    new.run("seal", "github.com/acme")
+    new.sync()
+
+    old.claude_note(old.project, "The merger closes in March.", "merger")
+    for computer in (old, new, new, old):
+        computer.sync()
+
+    assert "merger" not in old.pushed()
+
+
+def test_a_restored_note_stays(old, new):
+    for computer in (old, new):
+        computer.join("--with-hosts")
+    friday = new.id_of("Friday")
+
+    for command in (("forget", friday, "--confirm"), ("restore", friday)):
+        new.attempt(*command)  # by the restore, the other machine has taken its copy back
+        for computer in (new, old, new):
+            computer.sync()
+
+    assert new.found("Friday")
+
+
+def test_an_imported_note_gives_way_to_its_newer_copy(old, new):
+    os.utime(old.claude_memory(old.project) / "kiln.md", (1e9, 1e9))
+    new.run("import", write(new / "all.jsonl", old.run("export", "--include-hosts")))
+    old.claude_note(old.project, "The kiln cools in two days.", "kiln")
+
+    for computer in (old, new):
+        computer.join("--with-hosts")
+
+    assert [text for text in new.found("kiln") if "The kiln" in text] == [
+        "The kiln cools in two days."
+    ]
 
 
 @pytest.mark.parametrize("where", ["old", "new"])

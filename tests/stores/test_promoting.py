@@ -36,6 +36,23 @@ def test_a_project_needs_a_terminal_or_confirm(home, repo, ids):
     assert len(shared(home)) == 2
 
 
+def test_a_project_leaves_out_what_is_private_or_shared_already(home, repo, ids):
+    home.claude_note(home.repo("zanzibar", "client"), "The merger closes in March.")
+    home.run("seal", "github.com/client")
+    home.claude_note(repo, "As in client/zanzibar, the okapi is slow.", "naming")
+    home.claude_note(repo, "The user is on leave in May.", "leave", kind="user")
+    home.claude_note(repo, "The shed is cold.", "shed")
+
+    for _ in range(2):
+        home.run("promote", "-p", "billing", "--confirm", cwd=repo)
+
+    team = [path.read_text() for path in home.state.glob("stores/team/memory/*.md")]
+    assert sorted(text.splitlines()[-1] for text in team) == [
+        "The kiln is set in kiln.toml.",
+        "The shed is cold.",
+    ]
+
+
 def test_if_one_cannot_be_shared_none_is(home, ids):
     other = home.save("Of another owner.", cwd=home.repo("far", "globex"))
 

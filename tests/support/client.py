@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
-from mcp.types import Implementation, ListRootsResult, Root
+from mcp.types import ErrorData, Implementation, ListRootsResult, Root
 
 from tests.support.home import write
 
@@ -39,9 +39,11 @@ def patched(home, code):
 
 @contextmanager
 def serving(home, cwd=None, *options, client_name="test", env=None, roots=None, mode="auto"):
-    """`roots` is a list of folders, which may be changed later."""
+    """`roots` is a list of folders, which may be changed later. A None makes the host fail."""
 
     async def list_roots(_context):
+        if None in roots:
+            return ErrorData(code=-32603, message="The host has no answer.")
         return ListRootsResult(roots=[Root(uri=folder.as_uri()) for folder in roots])
 
     server = StdioServerParameters(

@@ -8,7 +8,7 @@ from typing import Any, ParamSpec
 from anyio import to_thread
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import Tool, ToolAnnotations
+from mcp.types import InputRequiredResult, Tool, ToolAnnotations
 
 from crossmem import __version__
 from crossmem.core.errors import explain
@@ -39,7 +39,7 @@ class Server(MCPServer):
         self._machine, self._has_team, self._for_teams = machine, has_team, set[str]()
         self._optional: dict[str, set[str]] = {}  # each tool's arguments that have a default
         self.client_name = ""
-        self.follows_workspace = False
+        self.follows_workspace, self.is_workspace_known = False, True
         self.workspace: list[str] = []  # the host's folders, if the server's own is not the one
         self.conversation: Conversation | None = None  # known from the first call on
 
@@ -77,9 +77,11 @@ class Server(MCPServer):
         if client := context and context.session.client_params:
             self.client_name = client.client_info.name
         if self.follows_workspace:
-            if not isinstance(found := await workspace.folders(self._machine, context), list):
+            found = await workspace.folders(self._machine, context)
+            if isinstance(found, InputRequiredResult):
                 return found
-            self.workspace = found
+            self.is_workspace_known = found is not None
+            self.workspace = self.workspace if found is None else found
         # Models fill the arguments that they do not use with null or an empty text.
         unused = {key for key in self._optional.get(name, ()) if arguments.get(key) in (None, "")}
         given = {key: value for key, value in arguments.items() if key not in unused}

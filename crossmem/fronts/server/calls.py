@@ -9,6 +9,7 @@ from crossmem.context.caller import Caller
 from crossmem.context.opening import Callers
 from crossmem.context.projects import FarProjectError
 from crossmem.context.view import AGENT, APPROVED, Access
+from crossmem.core.errors import CrossmemError
 from crossmem.fronts import phrases
 from crossmem.fronts.server import replies
 from crossmem.fronts.server.base import Server
@@ -39,6 +40,10 @@ class Calls:
             self.approved.clear()
         access = access._replace(adopted=self.adopted)
         with self._callers.opened(host, access, self._workspace) as caller:
+            if caller.view.has_seals and not self._server.is_workspace_known:
+                raise CrossmemError(
+                    "The host did not say which folders are open, and one may be sealed. Try again."
+                )
             self._server.conversation = Conversation(
                 caller.machine, self._session, caller.agent or "", caller.project
             )

@@ -25,19 +25,22 @@ _ASKS_BY_REPLY = "2026-07-28"  # from this protocol on, a server sends no reques
 _ANSWER_SECONDS = 3
 
 
-async def folders(machine: Machine, context: Any) -> list[str] | InputRequiredResult:
-    """Empty if the server's own folder stands. A question is to be sent as the call's reply."""
+async def folders(machine: Machine, context: Any) -> list[str] | InputRequiredResult | None:
+    """Empty if the server's own folder stands, and None if the host gave no usable answer.
+
+    A question is to be sent as the call's reply.
+    """
     if (checkout := repository.find(machine.cwd, machine.home)) and checkout.is_git:
         return []
     roots = await _roots(context)
-    if isinstance(roots, InputRequiredResult):
+    if not isinstance(roots, list):
         return roots
     named = (machine.environment.get(name, "") for name in _VARIABLES if checkout is None)
     found = roots or [path for value in named for path in _listed(value)]
     return [path for path in found if os.path.isabs(path) and os.path.isdir(path)]
 
 
-async def _roots(context: Any) -> list[str] | InputRequiredResult:
+async def _roots(context: Any) -> list[str] | InputRequiredResult | None:
     capabilities = context and context.client_capabilities
     if not capabilities or capabilities.roots is None:
         return []
@@ -47,7 +50,9 @@ async def _roots(context: Any) -> list[str] | InputRequiredResult:
             answer = await context.session.send_request(ListRootsRequest(), ListRootsResult)
     elif context.input_responses is None:
         return InputRequiredResult(input_requests={"roots": ListRootsRequest()})
-    return [path_from_uri(str(root.uri)) for root in getattr(answer, "roots", ())]
+    if not isinstance(answer, ListRootsResult):
+        return None
+    return [path_from_uri(str(root.uri)) for root in answer.roots]
 
 
 def _listed(value: str) -> list[str]:

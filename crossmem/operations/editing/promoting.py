@@ -33,8 +33,15 @@ def propose(caller: Caller, ids: Sequence[str], project: str | None) -> list[Pro
     chosen = [lookup.by_id(caller, memory_id) for memory_id in ids]
     if project:
         own = merge_copies(lookup.selected(caller, project))
-        chosen += [m for m in own if not m.place.is_doc and not m.place.team]
+        chosen += [memory for memory in own if _is_for_a_team(caller, memory)]
     return list(dict.fromkeys(_proposal(caller, memory) for memory in chosen))
+
+
+def _is_for_a_team(caller: Caller, memory: Memory) -> bool:
+    """What the team has already, or what is about the user or a sealed project, goes only by id."""
+    has_it = any(own.place.team or own.place.is_doc for own in (memory, *memory.copies))
+    own = {caller.projects.group(memory.place.project)} if memory.place.project else set()
+    return not has_it and memory.note_type != "user" and caller.view.seals_named(memory) <= own
 
 
 def _proposal(caller: Caller, memory: Memory) -> Proposal:

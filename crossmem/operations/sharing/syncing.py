@@ -58,11 +58,8 @@ def _exchange(caller: Caller, repository: Repository, conflicts: list[Conflict])
     """Saves wait for the merge, but never for the network."""
     received, attempt = 0, 0
     branch, theirs = repository.fetch()
-    if not repository.store.team:
-        if with_hosts := repository.is_with_hosts():
-            caller.indexer.refresh()
-        with caller.machine.lock("stores"):
-            caller.indexer.mirror_hosts(repository.store, is_wanted=with_hosts)
+    if with_hosts := repository.is_with_hosts():
+        caller.indexer.refresh()
     while True:
         with caller.machine.lock("stores"):
             caller.indexer.record_renames(repository.store)
@@ -77,6 +74,9 @@ def _exchange(caller: Caller, repository: Repository, conflicts: list[Conflict])
                 repository.note_shared(theirs)
                 received += count
                 conflicts += found
+            if not repository.store.team:  # last, as the merge may have brought a seal
+                caller.indexer.mirror_hosts(repository.store, is_wanted=with_hosts)
+                repository.commit()
         if repository.head() in (None, theirs):
             return received, 0
         try:

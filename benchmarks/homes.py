@@ -60,11 +60,14 @@ def copy_notes(home, notes):
         (add_project(home, note.parent.name) / note.name).write_bytes(note.read_bytes())
 
 
+def prose_of(notes):
+    bodies = (note.read_text("utf-8-sig").split("\n---\n")[-1] for note in notes)
+    return [line for body in bodies for line in body.splitlines() if _is_prose(line)]
+
+
 def recombine(home, notes, count):
     """`count` distinct notes, each of ten lines drawn from `notes`."""
-    bodies = (note.read_text("utf-8-sig").split("\n---\n")[-1] for note in notes)
-    lines = [line for body in bodies for line in body.splitlines() if _is_prose(line)]
-    rng = random.Random(0)
+    lines, rng = prose_of(notes), random.Random(0)
     add_project(home, "newcomer")
     for number in range(count):
         head = f"name: note-{number}\ndescription: {json.dumps(rng.choice(lines)[:140])}"

@@ -53,6 +53,7 @@ def test_no_command_opens_a_socket(home, repo, traced):
         ["history", "on"],
         ["history", "search", "kiln"],
         ["handoff"],
+        ["team", "invite", home / "served", "Ada"],
         *(
             [name]
             for name in ("doctor", "list", "review", "projects", "stats", "log", "ingest", "init")

@@ -191,6 +191,19 @@ class Projects:
         key = self._tracker.project_at(folder, visit=visit)
         return key and self.resolve(key)
 
+    def introduce(self, name: str) -> str:
+        """The project for a remote or an `owner/name`, where there is no checkout to learn from."""
+        registry, key = self._registry, project_key(name)
+        if not any(self._answers_to(known, key) for known in registry.projects):
+            registry.introduce(key)
+        # What was saved under `owner/name` goes to the remote, once that is known.
+        if short := [own for own in registry.projects if registry.resolve(own) != own]:
+            with registry.editing(required=True):
+                for own in short:
+                    registry.adopt(own)
+            self._indexer.refresh_stores()
+        return self._named(key, None, False).project or key
+
     def merge(self, old: str, new: str) -> None:
         with self._registry.editing(required=True):
             self._registry.rename(old, new)

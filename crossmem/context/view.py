@@ -9,7 +9,7 @@ from crossmem.core.memory import Memory, Place
 from crossmem.indexing.resources import Resources
 from crossmem.projects.registry import place_of
 from crossmem.projects.repository import Checkout
-from crossmem.stores.store import DEFAULT, Store
+from crossmem.stores.store import DEFAULT, EVERY_PROJECT, Store
 
 if TYPE_CHECKING:
     from crossmem.core.transcript import Transcript
@@ -19,6 +19,7 @@ class Access(NamedTuple):
     reach: Literal["near", "unsealed", "all"] = "near"
     is_person: bool = False
     adopted: str | None = None  # the project that things are near to, for a caller in none
+    member: str = ""  # of a team's service, who is the author of what they share
 
 
 AGENT, APPROVED = Access(), Access("unsealed")
@@ -61,7 +62,7 @@ class View:
         """Whether a memory may arrive in `project` without being searched for."""
         if place.scope == "unplaced" or not self.sees(place):
             return False
-        if place.team and not (project and self.is_joined(self._stores.get(place.store), project)):
+        if place.team and not self.is_joined(self._stores.get(place.store), project):
             return False
         if place.project is None:
             group = self._groups.of(project) if project else Group("")
@@ -141,14 +142,16 @@ class View:
             is_sealed = bool(users) and all(group.sealed for group in users)
             is_shared = not self.group.store and not self.group.sealed and not is_sealed
             return self._store_serves(store.name, self.group) or is_shared
-        if self._project and self.is_joined(store, self._project):
+        if self.is_joined(store, self._project):
             return True
         served = [key for key in self._registry.projects if self.is_joined(store, key)]
         is_sealed = any(self._groups.of(name).sealed for name in [*store.matches, *served])
         return not self.group.sealed and not is_sealed
 
-    def is_joined(self, store: Store | None, project: str) -> bool:
-        return store is not None and self._groups.fits(project, store.matches)
+    def is_joined(self, store: Store | None, project: str | None) -> bool:
+        if store is None or project is None:
+            return store is not None and store.matches == EVERY_PROJECT
+        return self._groups.fits(project, store.matches)
 
     def suits_every_project(self, memory: Memory) -> bool:
         """Whether a memory for everywhere applies in every group, sealed or with its own store."""
@@ -175,7 +178,7 @@ class View:
         if place.project is not None:
             return self._is_near_project(place.project)
         if place.team:
-            if not (self._project and self.is_joined(self._stores.get(place.store), self._project)):
+            if not self.is_joined(self._stores.get(place.store), self._project):
                 return False
         elif place.store and not self._store_serves(place.store, self.group):
             return False

@@ -15,6 +15,10 @@ HOOK_OUTPUT_BYTES = 10_000
 BYTES_PER_TOKEN = 3.5
 
 
+class TooLargeError(CrossmemError):
+    pass
+
+
 def size(text: str) -> int:
     return len(text.encode(errors="replace"))
 
@@ -41,7 +45,7 @@ def clip(text: str, byte_count: int) -> str:
 def require_within(text: str, limit: int, what: str) -> None:
     if len(text) > limit or size(text) > limit:
         amount = f"{limit // 1000} KB" if limit >= 1000 else f"{limit} bytes"
-        raise CrossmemError(f"{what} is over the limit of {amount}. Shorten or split it.")
+        raise TooLargeError(f"{what} is over the limit of {amount}. Shorten or split it.")
 
 
 def ends(text: str, length: int) -> str:

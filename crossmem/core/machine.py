@@ -20,6 +20,7 @@ class Machine(NamedTuple):
     platform: str
     environment: Mapping[str, str]
     recorded: Mapping[str, str]  # hosts' variables as `setup` saw them; some hosts drop them
+    stores_only: bool = False  # a team's service reads no host, project or plug-in
 
     @classmethod
     def current(cls, **overrides: str) -> "Machine":
@@ -30,6 +31,11 @@ class Machine(NamedTuple):
             cwd = home
         machine = cls(home, cwd, sys.platform, {**os.environ, **overrides}, {})
         return machine._replace(recorded=machine.read_cache(ENVIRONMENT))
+
+    @classmethod
+    def isolated(cls, state: str) -> "Machine":
+        """One that has stores in the folder `state`, and knows of nothing outside it."""
+        return cls(state, state, sys.platform, {"CROSSMEM_HOME": state}, {}, stores_only=True)
 
     @property
     def state(self) -> str:

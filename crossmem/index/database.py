@@ -130,6 +130,9 @@ class Database:
         with self.transaction():
             self._create()
 
+    def copy_from(self, other: "Database") -> None:
+        other.sql.backup(self.sql)
+
     def scrub(self) -> None:
         """Leave no deleted text in free pages or in the log."""
         self.sql.execute("VACUUM")

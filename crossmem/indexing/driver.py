@@ -114,7 +114,7 @@ class Refresh:
 
     def _job(self, source: Source, state: FolderState | None) -> _Job | None:
         try:
-            listing = list_files(source.folder, state.imports.splitlines() if state else ())
+            listing = self._listing(source, state.imports.splitlines() if state else [])
         except OSError as error:
             self._resources.warnings[f"cannot read {describe(error)}"] = ""
             is_placed = source.folder.path in self._resources.registry.placements
@@ -126,6 +126,14 @@ class Refresh:
             return _Job(source, state, listing) if listing or source.folder.locate else None
         is_current = state.signature == self._signature(source, listing)
         return None if is_current else _Job(source, state, listing)
+
+    def _listing(self, source: Source, imports: list[str]) -> Listing:
+        shared, path = self._resources.team_listings, source.folder.path
+        if shared is None or imports or not (source.store and source.store.team):
+            return list_files(source.folder, imports)
+        if path not in shared:
+            shared[path] = list_files(source.folder)
+        return shared[path]
 
     def _signature(self, source: Source, listing: Listing) -> int:
         names = zlib.crc32("\0".join(listing).encode(errors="replace"))
@@ -209,19 +217,21 @@ class Refresh:
         stored = self._writer.stamps(job.state) if job.state else {}
         context = self._placer.record_context(job.source)
         unreadable = tuple(name for name in job.listing if name.endswith("/"))
-        changed = []
+        is_one_place, is_folder_text = bool(job.source.store), _is_text(job.source.folder.path)
+        changed, place, where = [], None, 0
         for name, file_stamp in job.listing.items():
-            path = os.path.join(job.source.folder.path, name)
-            if name in unreadable:
-                self._resources.warnings[f"cannot read {path}"] = path
-            elif path.encode(errors="replace").decode() != path:
-                self._resources.warnings[f"skipped {path!a}: its name is not valid UTF-8"] = path
-            else:
+            if name in unreadable or not (is_folder_text and _is_text(name)):
+                path = os.path.join(job.source.folder.path, name)
+                problem = f"skipped {path!a}: its name is not valid UTF-8"
+                self._resources.warnings[
+                    f"cannot read {path}" if name in unreadable else problem
+                ] = path
+                continue
+            if place is None or not is_one_place:
                 place = self._placer.of_file(job.source, name)
                 where = zlib.crc32(f"{place.scope} {place.project} {place.candidates}".encode())
-                stamp = hash((file_stamp, where, context))
-                if stored.get(name) != stamp:
-                    changed.append((name, stamp, place))
+            if stored.get(name) != (stamp := hash((file_stamp, where, context))):
+                changed.append((name, stamp, place))
         vanished = [n for n in stored if n not in job.listing and not n.startswith(unreadable)]
         # A copy's name is mostly the longer, and of two files with one id the first keeps it.
         return sorted(changed, key=lambda file: len(file[0])), vanished
@@ -241,3 +251,7 @@ class Refresh:
         if self._resources.registry.stamp() != self._placer.stamp:
             self._placer = Placer(self._resources)
         return self._placer
+
+
+def _is_text(name: str) -> bool:
+    return name.isascii() or name.encode(errors="replace").decode() == name

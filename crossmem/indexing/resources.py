@@ -9,6 +9,7 @@ from crossmem.index import schema
 from crossmem.index.database import Database
 from crossmem.index.reader import Reader
 from crossmem.index.vectors import Vectors
+from crossmem.ingesters.listing import Listing
 from crossmem.projects.groups import Groups
 from crossmem.projects.registry import Registry
 from crossmem.projects.tracking import Tracker
@@ -25,6 +26,8 @@ class Resources:
         self.tracker = Tracker(self.registry, machine)
         self.database = Database(machine.state_path(INDEX), schema.TABLES, schema.VERSION, timeout)
         self.index = Reader(self.database)
+        # While a team's service knows its store to be unchanged, its members share one listing.
+        self.team_listings: dict[str, Listing] | None = None
         self._timeout = timeout
         self._history: Database | None = None
         self._vectors: dict[str, Vectors] = {}

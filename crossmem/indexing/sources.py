@@ -81,6 +81,8 @@ def store_ingesters(resources: Resources) -> list[Ingester]:
 
 
 def all_ingesters(resources: Resources, *, discover: bool) -> list[Ingester]:
+    if resources.machine.stores_only:
+        return store_ingesters(resources)
     nested, checkouts = subfolders.known(resources.machine), resources.registry.checkouts
     visited = {root: nested.get(root, []) for root, seen in checkouts.items() if seen["visited"]}
     built_in: list[Ingester] = [

@@ -14,6 +14,7 @@ DEFAULT = "personal"
 LOCAL = "personal.sealed"  # for sealed groups that name no store; it is never synced
 BUILT_IN = (DEFAULT, LOCAL)
 FORMAT = 1
+EVERY_PROJECT = ("*",)
 
 
 class Store(NamedTuple):

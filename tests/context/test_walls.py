@@ -1,21 +1,25 @@
 """In random homes, no marker appears where the design forbids it. `WALL_SEEDS` runs more."""
 
 import os
+import random
 import re
 import shutil
+from contextlib import ExitStack
 
 import pytest
 
 from tests.context.world import Rules, World
 from tests.support.client import serving
+from tests.support.team import Team
 from tests.support.tool_events import after_command, after_read, for_subagent
 
 pytestmark = pytest.mark.skipif(not shutil.which("ssh", path="/usr/bin:/bin"), reason="no ssh")
 
+SEEDS = range(int(os.environ.get("WALL_SEEDS", 2)))
 QUERY = "kiln glaze cracks"
 
 
-@pytest.fixture(scope="module", params=range(int(os.environ.get("WALL_SEEDS", 2))))
+@pytest.fixture(scope="module", params=SEEDS)
 def world(request, tmp_path_factory):
     return World(tmp_path_factory.mktemp("world"), request.param)
 
@@ -148,3 +152,43 @@ def test_no_sealed_note_is_open_on_a_remote_or_a_second_machine(world):
         if here == world.projects[0]:
             ask_tools(world, laptop, folder, check)
     assert told
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_member_is_told_all_of_the_teams_and_nothing_of_another_members(home, seed):
+    chance, team = random.Random(seed), Team(home)
+    members = [team.invite("Ada", "--admin"), team.invite("Bo"), team.invite("Cy")]
+    owners, ids = {}, {}  # by marker; a note of the team's has no owner
+
+    def hidden_from(member):
+        return {marker for marker, owner in owners.items() if owner not in (None, member)}
+
+    with team.serving("--rate", "1000"), ExitStack() as stack:
+        tools = {member: stack.enter_context(member.tools()) for member in members}
+        for number in range(18):
+            member, marker = chance.choice(members), f"mark{number}x"
+            kind = chance.choice(["personal", "personal", "shared"])
+            project = chance.choice(["everywhere", "acme/billing", f"github.com/acme/{marker}"])
+            ids[marker] = member.save(f"The {QUERY} at {marker}.", kind, project)
+            owners[marker] = member if kind == "personal" else None
+            target, member = chance.choice(sorted(owners)), chance.choice(members)
+            tool = chance.choice(["mem_promote", "mem_update", "mem_forget", "mem_get"])
+            changes = {"importance": 90} if tool == "mem_update" else {}
+            said = tools[member].reply(tool, memory_id=ids[target], **changes)
+            assert ("No memory has" in said) == (target in hidden_from(member))
+            if target not in hidden_from(member) and tool == "mem_promote":
+                owners[target] = None
+            elif target not in hidden_from(member) and tool == "mem_forget":
+                del owners[target]
+
+        for member in members:
+            listed = str(member.texts(limit=100))
+            assert set(re.findall(r"mark\d+x", listed)) == owners.keys() - hidden_from(member)
+            said = [
+                member.get(query=QUERY, limit=100),
+                member.get("/v1/memories/context", project="github.com/acme/billing", query=QUERY),
+                tools[member].reply("mem_recall", project="github.com/acme/shop"),
+                tools[member].reply("mem_search", query=QUERY, limit=50),
+                tools[member].reply("mem_save", content=f"The {QUERY}.", project="acme/billing"),
+            ]
+            assert not set(re.findall(r"mark\d+x", str(said))) & hidden_from(member)

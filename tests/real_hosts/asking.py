@@ -83,12 +83,12 @@ def subagent(host, task, kind="general-purpose"):
     return [{"name": name, "arguments": {"description": "Look", "prompt": task, **own}}]
 
 
-def crossmem_tool(host, tool, /, **arguments):
+def crossmem_tool(host, tool, server="crossmem", /, **arguments):
     call = {
-        "claude": {"name": f"mcp__crossmem__{tool}"},
-        "gemini": {"name": f"mcp_crossmem_{tool}"},
-        "copilot": {"name": f"crossmem-{tool}"},
-        "codex": {"name": tool, "namespace": "mcp__crossmem"},
-        "opencode": {"name": f"crossmem_{tool}"},
+        "claude": {"name": f"mcp__{server}__{tool}"},
+        "gemini": {"name": f"mcp_{server}_{tool}"},
+        "copilot": {"name": f"{server}-{tool}"},
+        "codex": {"name": tool, "namespace": f"mcp__{server}"},
+        "opencode": {"name": f"{server}_{tool}"},
     }[host]
     return call | {"arguments": arguments}

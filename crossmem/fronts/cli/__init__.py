@@ -44,7 +44,13 @@ SECTIONS = {
         "stats": "usage",
         "log": "usage",
     },
-    "Share": {"store": "stores", "promote": "editing", "export": "transfer", "import": "transfer"},
+    "Share": {
+        "store": "stores",
+        "promote": "editing",
+        "team": "team",
+        "export": "transfer",
+        "import": "transfer",
+    },
     "Seldom needed": {
         "ingest": "indexing",
         "init": "projects",

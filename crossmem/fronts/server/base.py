@@ -1,4 +1,4 @@
-"""What both sets of tools share: lean definitions, hints, and errors that say what to do."""
+"""What all sets of tools share: lean definitions, hints, and errors that say what to do."""
 
 import inspect
 from collections.abc import Callable
@@ -8,12 +8,9 @@ from typing import Any, ParamSpec
 from anyio import to_thread
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import InputRequiredResult, Tool, ToolAnnotations
+from mcp.types import Tool, ToolAnnotations
 
 from crossmem import __version__
-from crossmem.core.errors import explain
-from crossmem.core.machine import Machine
-from crossmem.fronts.server import workspace
 from crossmem.operations.recall.conversation import Conversation
 from crossmem.operations.recall.delivery import Message, deliver
 
@@ -30,21 +27,21 @@ CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_worl
 
 
 class Server(MCPServer):
-    def __init__(
-        self, machine: Machine, instructions: str, has_team: Callable[[], bool] = bool
-    ) -> None:
+    def __init__(self, instructions: str, explain: Callable[[Exception], str]) -> None:
         super().__init__(
-            "crossmem", instructions=instructions, version=__version__, log_level="CRITICAL"
+            "crossmem",
+            instructions=instructions,
+            version=__version__,
+            log_level="CRITICAL",
+            subscriptions=False,  # nothing is ever announced, so no request need stay open
         )
-        self._machine, self._has_team, self._for_teams = machine, has_team, set[str]()
+        self._explain = explain
+        self._conditions: dict[str, Callable[[], bool]] = {}  # on which each tool is listed
         self._optional: dict[str, set[str]] = {}  # each tool's arguments that have a default
-        self.client_name = ""
-        self.follows_workspace, self.is_workspace_known = False, True
-        self.workspace: list[str] = []  # the host's folders, if the server's own is not the one
         self.conversation: Conversation | None = None  # known from the first call on
 
     def offer(
-        self, hints: ToolAnnotations, *, for_teams: bool = False
+        self, hints: ToolAnnotations, *, when: Callable[[], bool] = lambda: True
     ) -> Callable[[Callable[P, Reply]], None]:
         def register(function: Callable[P, Reply]) -> None:
             @wraps(function)
@@ -54,13 +51,11 @@ class Server(MCPServer):
                     call = partial(function, *args, **kwargs)
                     reply = await to_thread.run_sync(call, abandon_on_cancel=True)
                 except Exception as error:
-                    raise ToolError(
-                        deliver(Message(explain(error, self._machine.state)))
-                    ) from error
+                    raise ToolError(deliver(Message(self._explain(error)))) from error
                 message = Message(reply) if isinstance(reply, str) else reply
                 return deliver(message, self.conversation, function.__name__)
 
-            self._for_teams.update([function.__name__] * for_teams)
+            self._conditions[function.__name__] = when
             parameters = inspect.signature(function).parameters.values()
             self._optional[function.__name__] = {
                 p.name for p in parameters if p.default is not p.empty
@@ -74,22 +69,13 @@ class Server(MCPServer):
         return register
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
-        if client := context and context.session.client_params:
-            self.client_name = client.client_info.name
-        if self.follows_workspace:
-            found = await workspace.folders(self._machine, context)
-            if isinstance(found, InputRequiredResult):
-                return found
-            self.is_workspace_known = found is not None
-            self.workspace = self.workspace if found is None else found
         # Models fill the arguments that they do not use with null or an empty text.
         unused = {key for key in self._optional.get(name, ()) if arguments.get(key) in (None, "")}
         given = {key: value for key, value in arguments.items() if key not in unused}
         return await super().call_tool(name, given, context)
 
     async def list_tools(self) -> list[Tool]:
-        unlisted = set() if self._has_team() else self._for_teams
-        tools = [tool for tool in await super().list_tools() if tool.name not in unlisted]
+        tools = [tool for tool in await super().list_tools() if self._conditions[tool.name]()]
         return [
             tool.model_copy(update={"input_schema": _lean(tool.input_schema)}) for tool in tools
         ]

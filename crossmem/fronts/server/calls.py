@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from mcp.types import InputRequiredResult
 
 from crossmem import hosts
 from crossmem.context.caller import Caller
 from crossmem.context.opening import Callers
 from crossmem.context.projects import FarProjectError
 from crossmem.context.view import AGENT, APPROVED, Access
-from crossmem.core.errors import CrossmemError
+from crossmem.core.errors import CrossmemError, explain
+from crossmem.core.machine import Machine
 from crossmem.fronts import phrases
-from crossmem.fronts.server import replies
+from crossmem.fronts.server import replies, workspace
 from crossmem.fronts.server.base import Server
 from crossmem.operations.background.upkeep import Upkeep
 from crossmem.operations.editing import saving
@@ -23,10 +26,30 @@ T = TypeVar("T")
 Operation = Callable[Concatenate[Caller, P], T]
 
 
+class HostServer(Server):
+    """One that a host has started, and that learns which host that is and where it works."""
+
+    def __init__(self, machine: Machine, instructions: str) -> None:
+        super().__init__(instructions, lambda error: explain(error, machine.state))
+        self._machine = machine
+        self.client_name = ""
+        self.workspace: list[str] = []  # the host's folders, if the server's own is not the one
+        self.is_workspace_known = True
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        if client := context and context.session.client_params:
+            self.client_name = client.client_info.name
+        found = await workspace.folders(self._machine, context)
+        if isinstance(found, InputRequiredResult):
+            return found
+        self.is_workspace_known = found is not None
+        self.workspace = self.workspace if found is None else found
+        return await super().call_tool(name, arguments, context)
+
+
 class Calls:
-    def __init__(self, server: Server, upkeep: Upkeep) -> None:
-        self._server, self._upkeep = server, upkeep
-        server.follows_workspace = True
+    def __init__(self, server: HostServer, upkeep: Upkeep) -> None:
+        self._server, self._upkeep, self.machine = server, upkeep, upkeep.machine
         self._callers = Callers(upkeep.machine)
         self._session = f"tools-{os.urandom(6).hex()}"  # a host does not tell a server its own
         self._workspace: list[str] = []
@@ -71,7 +94,7 @@ class Calls:
 
         def work(caller: Caller) -> tuple[saving.Saved, Message]:
             saved = saving.save(caller, draft)
-            return saved, replies.saved(caller, saved)
+            return saved, replies.saved(caller, saved, phrases.saved(saved))
 
         try:
             saved, reply = self.read(work)

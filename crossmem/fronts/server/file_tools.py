@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from crossmem.core.errors import explain
 from crossmem.core.machine import Machine
 from crossmem.fronts.server.base import ADDS, CHANGES, READS, Server
 from crossmem.operations.recall.delivery import Message
@@ -11,7 +12,8 @@ from crossmem.stores.file_tools import MemoryFolder
 
 def build(machine: Machine, store: str) -> Server:
     folder_tools.require_servable(machine, store)
-    server, folder = Server(machine, folder_tools.instructions(store)), MemoryFolder(store)
+    server = Server(folder_tools.instructions(store), lambda error: explain(error, machine.state))
+    folder = MemoryFolder(store)
     edit = partial(folder_tools.edit, machine)
 
     @server.offer(READS)

@@ -13,7 +13,7 @@ from crossmem.core.machine import Machine
 from crossmem.fronts import phrases
 from crossmem.fronts.server import replies
 from crossmem.fronts.server.base import ADDS, CHANGES, INDEXES, NEEDS_APPROVAL, READS, Reply, Server
-from crossmem.fronts.server.calls import Calls
+from crossmem.fronts.server.calls import Calls, HostServer
 from crossmem.fronts.server.history_replies import HistoryReplies
 from crossmem.operations.background.upkeep import Upkeep
 from crossmem.operations.browsing import lookup, projects
@@ -32,14 +32,14 @@ _INSTRUCTIONS = (
     " memory is in your context, mem_search before solving what may have come up before, and"
     " mem_save for what will still matter next month."
 )
-_MOST_HITS = 50
+MOST_HITS = 50
 
 Importance = Annotated[int, Field(ge=0, le=100)]
 StoreKind = Literal["personal", "shared"]
 
 
 def build(upkeep: Upkeep) -> Server:
-    server = Server(upkeep.machine, _INSTRUCTIONS, lambda: _has_team_store(upkeep.machine))
+    server = HostServer(upkeep.machine, _INSTRUCTIONS)
     calls = Calls(server, upkeep)
     for offer_tools in (_reading, _writing, _indexing):
         offer_tools(server, calls)
@@ -81,7 +81,7 @@ def _reading(server: Server, calls: Calls) -> None:
         work, or on one `project`. Use it before solving a problem that may have come up before.
         Returns excerpts with ids."""
         filters = Filters(project, min_importance=min_importance)
-        return calls.read(replies.hits, query, min(limit, _MOST_HITS), filters)
+        return calls.read(replies.hits, query, min(limit, MOST_HITS), filters)
 
     @server.offer(NEEDS_APPROVAL)
     def mem_search_all(
@@ -90,7 +90,7 @@ def _reading(server: Server, calls: Calls) -> None:
         """Like mem_search, in other owners' projects too. Those notes may be confidential: use it
         only when the user asks."""
         found = calls.read_with(
-            APPROVED, replies.hits, query, min(limit, _MOST_HITS), Filters(project)
+            APPROVED, replies.hits, query, min(limit, MOST_HITS), Filters(project)
         )
         calls.approved.update(sent.memory.id for sent in found.sent)
         return found
@@ -158,7 +158,7 @@ def _writing(server: Server, calls: Calls) -> None:
         chosen = [calls.read(lookup.by_id, memory_id)]
         return "\n".join(phrases.forgotten(calls.write(forgetting.forget, chosen), chosen))
 
-    @server.offer(CHANGES, for_teams=True)
+    @server.offer(CHANGES, when=lambda: _has_team_store(calls.machine))
     def mem_promote(memory_id: str) -> str:
         """Move a personal memory to the team's store, for good. Share only when the user asks."""
         return phrases.promoted(calls.write(promoting.promote, memory_id))

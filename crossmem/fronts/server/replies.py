@@ -2,6 +2,7 @@
 
 from crossmem.context.caller import Caller
 from crossmem.core import limits
+from crossmem.core.memory import Memory
 from crossmem.fronts import phrases
 from crossmem.operations.browsing import lookup
 from crossmem.operations.browsing.usage import FETCHED
@@ -17,7 +18,7 @@ from crossmem.operations.recall.entries import (
     origin,
     prefix,
 )
-from crossmem.operations.search.results import Filters, search_and_count
+from crossmem.operations.search.results import Filters, Hit, search_and_count
 from crossmem.text import frame
 
 _EXCERPT_BYTES = 300
@@ -34,6 +35,11 @@ def hits(caller: Caller, query: str, limit: int, filters: Filters) -> Message:
     left_out = _LEFT_OUT.format(phrases.count(far, "match", "matches")) if far else ""
     if not found:
         return Message(f"No memory matches. {left_out or 'Try other words.'}")
+    message = excerpts(caller, found)
+    return message._replace(text=f"{message.text}\n{left_out}\n") if far else message
+
+
+def excerpts(caller: Caller, found: list[Hit]) -> Message:
     entries = Entries(caller.machine, caller.project)
     sides: dict[bool, list[Sent]] = {}
     for memory, _, excerpter in found:
@@ -47,13 +53,18 @@ def hits(caller: Caller, query: str, limit: int, filters: Filters) -> Message:
     for is_far, own in sides.items():  # the side with the best hit first
         heading = f"\n## {FOREIGN if is_far else _OWN}\n" if is_far or text else ""
         text += heading + "".join(sent.entry for sent in own)
-    text += f"\n{left_out}\n" if far else ""
     return Message(text, _FOUND, [sent for own in sides.values() for sent in own])
 
 
-def saved(caller: Caller, result: Saved) -> Message:
+def lines(caller: Caller, memories: list[Memory]) -> Message:
+    entries = Entries(caller.machine, caller.project)
+    sent = [entries.line(memory, "is listed") for memory in memories]
+    return Message("".join(own.entry for own in sent), _FOUND, sent)
+
+
+def saved(caller: Caller, result: Saved, said: str) -> Message:
     """With the notes that it may make out of date."""
-    entries, said = Entries(caller.machine, caller.project), phrases.saved(result)
+    entries = Entries(caller.machine, caller.project)
     sent = [entries.line(m, "is near a new save") for m in neighbours.of(caller, result)]
     lead = f"{said} {_NEAREST}"
     return (

@@ -47,7 +47,7 @@ def clean_importance(importance: int) -> str:
 def team_store(caller: Caller, project: str | None) -> Store:
     """The team store for `project`; for no project, that of the project at hand."""
     owner = project or caller.project
-    store = caller.team_store(owner) if owner else None
+    store = caller.team_store(owner)
     if store is None:
         raise CrossmemError(
             f"Nothing was shared: no team store applies to {owner or 'this folder'}."

@@ -54,6 +54,7 @@ SHAPES = (
         "Anthropic or OpenAI key", "sk-", r"(?=[\w-]{0,200}(?:[A-Z]|[a-z0-9]{16}))[\w-]{20,}"
     ),
     _prefixed("Stripe key", "sk_live_ sk_test_ rk_live_ rk_test_ whsec_", r"\w{16,}"),
+    _prefixed("crossmem token", "cmem_", r"[0-9a-f]{64}"),
     _prefixed("GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"[A-Za-z0-9]{20}\w*"),
     _prefixed("GitLab token", "glpat- glrt- gldt- glptt-", r"[\w-]{20,}"),
     _prefixed("AWS key id", "AKIA ASIA", r"[A-Z0-9]{16}\b"),

@@ -1,0 +1,1 @@
+"""A team's memory as a service: its members, and what they may ask of it."""

@@ -1,0 +1,46 @@
+"""A listing or a search, a page at a time."""
+
+import re
+from typing import NamedTuple
+
+from crossmem.context.caller import Caller
+from crossmem.core.errors import CrossmemError
+from crossmem.core.memory import Memory
+from crossmem.operations.browsing import lookup
+from crossmem.operations.search.results import Filters, Hit, search
+
+_MOST_HITS = 500
+
+
+class Page(NamedTuple):
+    memories: list[Memory]
+    next_cursor: str | None
+
+
+def of_listing(caller: Caller, project: str | None, size: int, cursor: str | None) -> Page:
+    """The newest first. A cursor is a place in that order, so a write between pages skips none."""
+    found = lookup.selected(caller, project) if project else caller.index.everything()
+    by_position = {_position(memory): memory for memory in found}
+    if cursor and not re.fullmatch(r"\d{12}-\w+", cursor):
+        raise _unknown_cursor()
+    rest = sorted((own for own in by_position if not cursor or own < cursor), reverse=True)
+    return Page([by_position[own] for own in rest[:size]], rest[size - 1] if rest[size:] else None)
+
+
+def of_search(
+    caller: Caller, project: str | None, query: str, size: int, cursor: str | None
+) -> tuple[list[Hit], str | None]:
+    if cursor and not re.fullmatch(r"[0-9]{1,3}", cursor):
+        raise _unknown_cursor()
+    start = int(cursor or 0)
+    end = start + size
+    hits = search(caller, query, min(end + 1, _MOST_HITS), Filters(project))
+    return hits[start:end], str(end) if hits[end:] else None
+
+
+def _position(memory: Memory) -> str:
+    return f"{max(int(memory.updated), 0):012}-{memory.id}{memory.place.team:d}"
+
+
+def _unknown_cursor() -> CrossmemError:
+    return CrossmemError("That cursor is not a `next_cursor` of this request.")

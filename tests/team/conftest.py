@@ -1,0 +1,11 @@
+import pytest
+
+from tests.support.team import Team
+
+
+@pytest.fixture
+def team(home):
+    team = Team(home)
+    team.ada, team.bo = team.invite("Ada", "--admin"), team.invite("Bo")
+    with team.serving():
+        yield team

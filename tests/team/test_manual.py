@@ -1,0 +1,63 @@
+"""The examples of `docs/team-service.md` are run as they are written."""
+
+import os
+import shlex
+import shutil
+import socket
+import ssl
+import subprocess
+
+import httpx2
+import pytest
+
+from tests.support.home import write
+from tests.support.waiting import eventually
+from tests.test_docs import ROOT, blocks
+
+PAGE = ROOT / "docs/team-service.md"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+def test_the_commands_run(home, tmp_path):
+    home.git(tmp_path, "init", "-q", "--bare", "team.git")
+    program = write(home / "bin/crossmem", f'#!/bin/sh\nexec {shlex.join(home.command)} "$@"\n')
+    program.chmod(0o700)
+    port = free_port()
+    script = "\n".join(["trap 'kill $(jobs -p)' EXIT", *blocks(PAGE, "sh")])
+    script = script.replace("8765", str(port))
+    script = script.replace("git@github.com:acme/memory.git", str(tmp_path / "team.git"))
+    env = home.env | {"PATH": f"{program.parent}:{home.env['PATH']}"}
+
+    run = subprocess.run(["bash", "-ec", script], env=env, capture_output=True, text=True)
+
+    assert run.returncode == 0, run.stderr
+    assert "Tuesdays (team, this project, by ada" in run.stdout and "Removed ci" in run.stdout
+
+
+@pytest.mark.skipif(not shutil.which("nginx"), reason="nginx is not installed")
+def test_the_proxy_serves_it_over_tls(team, tmp_path):
+    port, (server,) = free_port(), blocks(PAGE, "nginx")
+    server = server.replace("443", f"127.0.0.1:{port}").replace("/etc/ssl", str(tmp_path))
+    server = server.replace("http://127.0.0.1:8765", team.url)
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    server += "".join(f"{kind}_temp_path {kind};" for kind in kinds) + "access_log off;"
+    settings = f"daemon off; master_process off; pid pid; events {{}} http {{ {server} }}"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    files = ["-out", "memory.pem", "-keyout", "memory.key"]
+    subprocess.run(["openssl", *request.split(), *files], cwd=tmp_path, check=True)
+    command = ["nginx", "-p", tmp_path, "-e", os.devnull, "-c", write(tmp_path / "conf", settings)]
+
+    with subprocess.Popen(command) as proxy:
+        try:
+            eventually((tmp_path / "pid").exists)
+            trusted = ssl.create_default_context(cafile=tmp_path / "memory.pem")
+            team.http = httpx2.Client(verify=trusted, trust_env=False)
+            team.url = f"https://127.0.0.1:{port}"
+            assert team.ada.ask("GET", "/v1/whoami", {"Origin": team.url}).json()["name"] == "Ada"
+        finally:
+            proxy.kill()

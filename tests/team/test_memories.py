@@ -1,0 +1,173 @@
+"""What members do with memories, through the tools and the JSON API."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx2
+import pytest
+
+from tests.support.home import Home, fact, write
+from tests.support.team import PROJECT, Team
+from tests.support.waiting import eventually
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_a_note_is_personal_until_it_is_promoted(team, mode):
+    with team.ada.tools(mode) as ada, team.bo.tools(mode) as bo:
+        names = " ".join(tool.name.removeprefix("mem_") for tool in ada.tools())
+        assert names == "recall search get save update forget promote"
+        saved = ada.call("mem_save", content="The kiln cools overnight.", project=PROJECT)
+        memory_id = saved.split()[1].rstrip(",")
+        assert "kiln" in ada.call("mem_recall", project="acme/billing")
+        assert "kiln" not in bo.call("mem_recall", project="acme/billing")
+
+        assert "for the whole team" in ada.call("mem_promote", memory_id=memory_id)
+
+        assert "overnight. (team, this project, by Ada" in bo.call("mem_recall", project=PROJECT)
+        bo.call("mem_update", memory_id=memory_id, content="The kiln cools in two days.")
+        assert "by Bo" in ada.call("mem_get", memory_id=memory_id)
+        ada.call("mem_forget", memory_id=memory_id)
+        assert "No memory matches" in bo.call("mem_search", query="kiln")
+
+
+def test_the_api_saves_lists_searches_and_forgets(team):
+    ids = {team.ada.save(f"Kiln number {n} is hot.", "shared") for n in range(5)}
+    team.ada.save("The shop's kiln is cold.", "shared", "acme/shop")
+    team.ada.save("Answer briefly.", "shared", "everywhere")
+
+    for query in ({}, {"query": "kiln"}):
+        pages = [team.bo.get(project=PROJECT, limit=2, **query)]
+        while cursor := pages[-1]["next_cursor"]:
+            pages.append(team.bo.get(project=PROJECT, limit=2, cursor=cursor, **query))
+        assert sorted(item["id"] for page in pages for item in page["items"]) == sorted(ids)
+        assert all(item["text"] in page["text"] for page in pages for item in page["items"])
+    assert str(team.folder) not in json.dumps(pages)
+    assert team.bo.get(query="zeppelin") == {"items": [], "next_cursor": None, "text": ""}
+    assert team.bo.texts(path="/v1/memories/context") == ["Answer briefly."]
+    whole, short = (
+        team.bo.get("/v1/memories/context", project=PROJECT, budget=n) for n in (999, 120)
+    )
+    assert len(whole["items"]) == 6 and 0 < len(short["text"]) <= 120 * 3.5
+    statuses = [team.bo.ask("DELETE", f"/v1/memories/{min(ids)}").status_code for _ in range(2)]
+    assert statuses == [200, 404] and len(team.ada.texts(project=PROJECT)) == 4
+
+
+def test_a_short_name_and_its_remote_are_one_project(team):
+    team.ada.save("The kiln is hot.", "shared", "acme/billing")
+    team.bo.save("The shed is cold.", "shared", "https://github.com/acme/billing")
+
+    for member in (team.ada, team.bo):
+        assert [len(member.texts(project=name)) for name in ("Acme/Billing", PROJECT)] == [2, 2]
+
+
+def test_nothing_of_the_operators_is_read_and_no_argument_is_a_path(team, home, repo):
+    home.claude_note(repo, "The operator's kiln.")
+    write(repo / "README.md", "The kiln of the repository.")
+    write(home / ".claude/CLAUDE.md", "The kiln of the home folder.")
+    home.save("The saved kiln.", cwd=repo)
+    paths = (
+        str(repo),
+        repo.as_uri(),
+        "~/code/billing",
+        ".",
+        "../../../code/billing",
+        "a/../b",
+        "C:/x",
+    )
+
+    for path in paths:
+        refused = team.ada.ask("GET", "/v1/memories/context", params={"project": path})
+        assert refused.status_code == 400 and "by its Git remote" in refused.json()["detail"]
+    for project in (PROJECT, "code/billing", "stores/personal"):
+        assert team.ada.get("/v1/memories/context", project=project)["text"] == ""
+    assert team.ada.texts() == []
+
+
+def test_a_plug_in_of_the_operators_is_not_run(home):
+    write(home / "site/own-1.dist-info/METADATA", "Name: own\nVersion: 1\n")
+    write(home / "site/own-1.dist-info/entry_points.txt", "[crossmem.ingesters]\nown = own:Own\n")
+    write(home / "site/own.py", f"open({str(home / 'ran')!r}, 'w')")
+    home.env["PYTHONPATH"] = str(home / "site")
+    team = Team(home)
+    ada = team.invite("Ada")
+
+    with team.serving():
+        assert ada.texts() == []
+
+    assert not (home / "ran").exists()
+
+
+def test_secrets_are_masked_and_bad_input_is_named(team):
+    assert team.ada.save(f"My token is {team.ada.token}.")
+    assert team.ada.texts() == ["My token is [secret]."]
+
+    for body, status, word in (
+        ("{", 400, "JSON"),
+        ('{"content": "x"}', 400, "project"),
+        ('{"content": " ", "project": "a/b"}', 400, "empty"),
+        ('{"content": "x", "project": "a/b", "kind": "team"}', 400, "kind"),
+        ('{"content": "x", "project": "a/b", "author": "Bo"}', 400, "author"),
+        (json.dumps({"content": "x" * 100_001, "project": "a/b"}), 413, "100 KB"),
+    ):
+        refused = team.ada.ask("POST", "/v1/memories", content=body)
+        assert refused.status_code == status and word in refused.json()["detail"]
+    for path, status in (("/v1/memories?cursor=x", 400), ("/v2", 404), ("/mcp", 405)):
+        refused = team.ada.ask("GET", path)
+        assert refused.status_code == status and refused.json()["detail"]
+
+
+def test_a_clone_and_two_instances_share_one_memory_and_nothing_personal(home, tmp_path):
+    remote, cloner = tmp_path / "team.git", Home(tmp_path / "cy", "Cy")
+    home.git(tmp_path, "init", "-q", "--bare", remote)
+    project = cloner.repo("billing")
+    cloner.run("store", "join", remote, cwd=project)
+    cloner.save("The ferry leaves at nine.", "--shared", cwd=project)
+    cloner.run("store", "sync")
+    first, second = Team(home, "first"), Team(home, "second")
+    ada, bo = first.invite("Ada"), second.invite("Bo")
+    for own in (first, second):
+        home.git(tmp_path, "clone", "-q", remote, own.folder / "team")
+
+    with first.serving("--rate", "99"), second.serving("--rate", "99"):
+        ada.save("My own kiln.")
+        ada.save("The shed is cold.", "shared", "acme/billing")
+        bo.save("The loom is oiled.", "shared")
+        eventually(lambda: len(ada.texts(project=PROJECT)) == 4)
+        eventually(lambda: len(bo.texts(project=PROJECT)) == 3)
+
+    cloner.run("store", "sync")
+    assert "The shed is cold. (team, this project, by Ada" in cloner.recall(project)
+    pushed = home.git(remote, "log", "--all", "-p")
+    assert "kiln" not in pushed and "token" not in pushed
+
+
+def test_a_file_that_is_put_in_the_store_is_served(team):
+    assert team.bo.texts() == []
+
+    write(team.folder / "team/memory/kiln.md", fact("The kiln is hot."))
+    team.ada.save("The shed is cold.", "shared")
+
+    assert sorted(team.bo.texts()) == ["The kiln is hot.", "The shed is cold."]
+
+
+def test_no_acknowledged_save_is_lost_to_a_kill(team):
+    acknowledged = {team.ada: [], team.bo: []}
+
+    def keep_saving(member, kind):
+        with suppress(httpx2.TransportError):
+            for number in range(150):
+                acknowledged[member].append(member.save(f"Note {number} is {kind}.", kind))
+
+    with ThreadPoolExecutor() as pool:
+        running = [
+            pool.submit(keep_saving, team.ada, "shared"),
+            pool.submit(keep_saving, team.bo, "personal"),
+        ]
+        eventually(lambda: min(map(len, acknowledged.values())) > 5)
+        team.process.kill()
+
+    assert [future.result() for future in running] == [None, None]
+    with team.serving():
+        for member, ids in acknowledged.items():
+            assert set(ids) <= {item["id"] for item in member.get(limit=100)["items"]}

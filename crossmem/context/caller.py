@@ -37,7 +37,7 @@ class Caller:
     ) -> None:
         self._resources = resources
         self.machine, self.config = resources.machine, resources.config
-        self.host, self.checkout, self._member = host, checkout, access.member
+        self.host, self.checkout, self.member = host, checkout, access.member
         # What a save records as its `host`; a client that is not known goes by its protocol.
         self.agent = None if access.is_person else host.name if host else "mcp"
         self.project = resources.tracker.key_of(checkout) if checkout else None
@@ -101,7 +101,7 @@ class Caller:
         """The name that a write to a team store carries."""
         from crossmem.stores.git import Git
 
-        return self._member or Git(store.path).author()
+        return self.member or Git(store.path).author()
 
     def stores(self) -> list[Store]:
         stores = self._resources.stores.values()

@@ -191,18 +191,20 @@ class Projects:
         key = self._tracker.project_at(folder, visit=visit)
         return key and self.resolve(key)
 
-    def introduce(self, name: str) -> str:
-        """The project for a remote or an `owner/name`, where there is no checkout to learn from."""
-        registry, key = self._registry, project_key(name)
-        if not any(self._answers_to(known, key) for known in registry.projects):
-            registry.introduce(key)
-        # What was saved under `owner/name` goes to the remote, once that is known.
+    def by_remote(self, key: str, *, to_write: bool) -> str:
+        """What to look a remote or an `owner/name` up by, where there is no checkout."""
+        registry = self._registry
+        # What was saved under `owner/name` goes to the remote, once a memory has that.
         if short := [own for own in registry.projects if registry.resolve(own) != own]:
             with registry.editing(required=True):
                 for own in short:
                     registry.adopt(own)
             self._indexer.refresh_stores()
-        return self._named(key, None, False).project or key
+        if to_write or any(self._answers_to(known, key) for known in registry.projects):
+            return key
+        return next(
+            (own for own in registry.stand_ins(key) if "/" in own and own in registry.projects), key
+        )
 
     def merge(self, old: str, new: str) -> None:
         with self._registry.editing(required=True):
@@ -224,6 +226,7 @@ class Projects:
         remote = normalise_remote(name)
         wanted = remote or canonical(name.strip().strip("/").lower().removesuffix(".git"))
         found = [key for key in self if self._answers_to(key, wanted)]
+        found = [wanted] if "/" in wanted and wanted in found else found
         if len(found) > 1:
             raise CrossmemError(
                 f"`{name}` could be {' or '.join(sorted(found))}. Give one of these."
@@ -233,6 +236,8 @@ class Projects:
             here = self._tracker.find(self._machine.expand(cwd or "."))
             checkouts = [None, *self.checkouts(found[0])]
             return Target(found[0], here if here and here in checkouts else checkouts[-1])
+        if self._machine.stores_only:  # every name is a project, though it may have no memory yet
+            return Target(wanted)
         if "/" in name and os.path.isdir(path := self._machine.expand(name)):
             return self.find(path)
         unsealed = filter(self._view.is_unsealed_project, self._registry.projects)

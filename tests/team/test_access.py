@@ -100,3 +100,4 @@ def test_a_token_ends_with_the_next_request_and_the_notes_stay(team, home, comma
         assert Member(team, said.strip()).texts() == ["My own kiln."]
     else:
         assert "notes stay in" in said and list(team.folder.glob("members/bo-*/stores/*/memory/*"))
+        assert not list(team.folder.glob("members/bo-*/index.db*"))

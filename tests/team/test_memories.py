@@ -61,6 +61,33 @@ def test_a_short_name_and_its_remote_are_one_project(team):
         assert [len(member.texts(project=name)) for name in ("Acme/Billing", PROJECT)] == [2, 2]
 
 
+def test_a_read_changes_nothing_that_a_name_means(team):
+    team.ada.save("The kiln is hot.", project="acme/billing")
+
+    assert team.ada.texts(project="gitlab.com/acme/billing") == ["The kiln is hot."]
+    team.bo.save("The shed is cold.", "shared")
+
+    assert [len(team.ada.texts(project=name)) for name in ("acme/billing", PROJECT)] == [2, 2]
+
+
+def test_pages_of_equal_hits_hold_each_once(team):
+    ids = {team.ada.save(f"Deploy step {number} is manual.") for number in range(45)}
+
+    pages = [team.ada.get(query="deploy", limit=5)]
+    while cursor := pages[-1]["next_cursor"]:
+        pages.append(team.ada.get(query="deploy", limit=7, cursor=cursor))
+
+    assert sorted(item["id"] for page in pages for item in page["items"]) == sorted(ids)
+
+
+def test_forgetting_ones_own_copy_leaves_the_teams(team):
+    team.bo.save("Never deploy on a Friday.", "shared")
+
+    team.ada.ask("DELETE", f"/v1/memories/{team.ada.save('Never deploy on a Friday.')}")
+
+    assert [item["kind"] for item in team.ada.get()["items"]] == ["shared"]
+
+
 def test_nothing_of_the_operators_is_read_and_no_argument_is_a_path(team, home, repo):
     home.claude_note(repo, "The operator's kiln.")
     write(repo / "README.md", "The kiln of the repository.")

@@ -160,7 +160,8 @@ def _with_copies(caller: Caller, memory: Memory) -> list[Memory]:
     originals = index.originals(memory) if memory.managed else []
     same = index.with_hashes({m.hash for m in (memory, *originals)}, hidden_too=True)
     same = [m for m in same if m.place.owner == memory.place.owner]
-    if memory.place.team:  # the user's own copies are not the team's to forget
+    # The user's own copies are not the team's to forget, and a member could not restore the team's.
+    if memory.place.team or caller.member:
         same = [m for m in same if m.place.store == memory.place.store]
     found = [memory, *originals, *same]
     found += [line for m in found if m.is_whole_file for line in index.pointers_to(m)]

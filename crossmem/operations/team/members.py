@@ -5,7 +5,7 @@ import os
 import re
 import secrets
 import time
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -13,6 +13,7 @@ from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import timestamp
 from crossmem.core.shapes import Shape
+from crossmem.core.state import INDEX
 from crossmem.text import words
 
 Role = Literal["admin", "member", "read-only"]
@@ -92,6 +93,10 @@ class Members:
         with self._locked():
             member = self._named(name)
             self._save([other for other in self.all() if other != member])
+        # No later purge would reach the team's texts in it.
+        for path in INDEX.found(os.path.join(self._folder, "members", member.key)):
+            with suppress(PermissionError):  # on Windows, a running service has it open
+                files.remove(path)
         return member
 
     def _named(self, name: str) -> Member:

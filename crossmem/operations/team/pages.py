@@ -30,12 +30,18 @@ def of_listing(caller: Caller, project: str | None, size: int, cursor: str | Non
 def of_search(
     caller: Caller, project: str | None, query: str, size: int, cursor: str | None
 ) -> tuple[list[Hit], str | None]:
-    if cursor and not re.fullmatch(r"[0-9]{1,3}", cursor):
+    """A cursor holds the size of the first page, and how many hits have been given."""
+    parts = re.fullmatch(r"([0-9]{1,3})-([0-9]{1,3})", cursor or f"{size}-0")
+    if not parts:
         raise _unknown_cursor()
-    start = int(cursor or 0)
+    first, start = map(int, parts.groups())
+    hits = search(caller, query, first + 1, Filters(project))
+    if cursor:  # a longer search may order ties otherwise, so the first page is kept as it was
+        given = {hit.memory.hash for hit in hits[:first]}
+        everything = search(caller, query, _MOST_HITS, Filters(project))
+        hits[first:] = [hit for hit in everything if hit.memory.hash not in given]
     end = start + size
-    hits = search(caller, query, min(end + 1, _MOST_HITS), Filters(project))
-    return hits[start:end], str(end) if hits[end:] else None
+    return hits[start:end], f"{first}-{end}" if hits[end:] else None
 
 
 def _position(memory: Memory) -> str:

@@ -88,7 +88,7 @@ class Service:
             return caller.run(lambda own: syncing.sync(own, self._callers.store)).error
 
 
-def project_named(caller: Caller, name: str | None) -> str | None:
+def project_named(caller: Caller, name: str | None, *, to_write: bool = False) -> str | None:
     """What to give an operation as its `project`."""
     if not name:
         return None
@@ -100,4 +100,4 @@ def project_named(caller: Caller, name: str | None) -> str | None:
         raise CrossmemError(
             'Name the project by its Git remote, as `owner/name`, or as "everywhere".'
         )
-    return caller.projects.introduce(key)
+    return caller.projects.by_remote(key, to_write=to_write)

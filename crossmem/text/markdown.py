@@ -116,10 +116,14 @@ def without_fences(text: str) -> str:
     return "".join(text.split("```")[::2])
 
 
-def wiki_targets(text: str) -> set[str]:
-    """The names in `[[name]]` and `[[name|label]]`, as slugs; shell's `[[ -f x ]]` is none."""
+def wiki_links(text: str) -> dict[str, str]:
+    """The names in `[[name]]` and `[[name|label]]`, each with its slug; `[[ -f x ]]` is none."""
     names = re.findall(_WIKI_LINK, without_code(text)) if "[[" in text else []
-    return {words.slug(name.removesuffix(".md")) for name in names}
+    return {name: words.slug(name.removesuffix(".md")) for name in names}
+
+
+def wiki_targets(text: str) -> set[str]:
+    return set(wiki_links(text).values())
 
 
 @cache

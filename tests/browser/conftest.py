@@ -40,4 +40,8 @@ def visit(browser, home):
     yield visit
     refused = [directive for page in context.pages for directive in page.evaluate("refused")]
     context.close()
-    assert (requests, errors, refused) == ([path.as_uri()], [], [])
+    assert ({url.partition("#")[0] for url in requests}, errors, refused) == (
+        {path.as_uri()},
+        [],
+        [],
+    )

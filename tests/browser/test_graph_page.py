@@ -2,9 +2,7 @@ import re
 
 import pytest
 
-expect = pytest.importorskip(
-    "playwright.sync_api", reason="needs playwright, from the dev extra"
-).expect
+from tests.browser.pages import choose, expect, heading, listed, names, on_map
 
 MARKUP = (
     '</script><script>window.ran = 1</script><img src="x.png" onerror="window.ran = 1">'
@@ -23,43 +21,6 @@ def page(home, repo, visit):
     home.save("Never refund twice.", "--importance", "90", cwd=repo)
     home.run("link", "Mara", "owns", "Ledger", cwd=repo)
     return visit()
-
-
-def heading(page):
-    return page.locator("#panel h2")
-
-
-def listed(page, section):
-    return page.locator(f"#panel section:has(> h3:text-is('{section}')) a")
-
-
-def names(page, section):
-    return listed(page, section).locator(".name")
-
-
-def choose(page, section, name):
-    listed(page, section).filter(has_text=name).first.click()
-    expect(heading(page)).to_contain_text(name)
-
-
-def on_map(page):
-    """Where each label is painted, as a canvas has no elements to ask."""
-    page.wait_for_selector("#map[aria-busy=false]")
-    return page.evaluate("""async () => {
-      const canvas = document.querySelector("#map canvas");
-      const context = canvas.getContext("2d");
-      const { left, top } = canvas.getBoundingClientRect();
-      const painted = {};
-      context.fillText = (text, x, y) => {
-        const point = context.getTransform().transformPoint({ x, y });
-        painted[text] = [left + point.x, top + point.y];
-      };
-      map.recolour();
-      await new Promise(requestAnimationFrame);
-      await new Promise(requestAnimationFrame);
-      delete context.fillText;
-      return painted;
-    }""")
 
 
 def test_the_overview_has_projects_hosts_entities_and_topics(page):
@@ -117,7 +78,8 @@ def test_a_memory_shows_its_text_origin_and_id(home, page):
     [memory] = home.search("half even")
     choose(page, "Projects", "billing")
     choose(page, "Memories", "rounding")
-    expect(page.locator(".text")).to_have_text(memory["text"])
+    expect(page.locator(".text")).to_have_text("Round half to even. See index-locks.")
+    expect(page.locator(".source pre")).to_have_text(memory["text"])
     for fact in (memory["id"], "billing", "Claude", "rounding.md"):
         expect(page.locator(".facts")).to_contain_text(fact)
     choose(page, "Connections", "index-locks")
@@ -136,7 +98,7 @@ def test_the_review_gives_evidence_and_a_command(home, page):
     [finding] = home.json("review")
     page.get_by_role("link", name="Review 1").click()
     expect(page.locator(".finding")).to_contain_text(finding["evidence"])
-    expect(page.locator(".finding code")).to_have_text(finding["command"])
+    expect(page.locator(".finding code").first).to_have_text(finding["command"])
 
 
 def test_the_keyboard_searches_opens_and_goes_back(page):
@@ -173,6 +135,8 @@ def test_the_theme_follows_the_system_until_it_is_switched(page):
     page.emulate_media(color_scheme="dark")
     expect(body).not_to_have_css("background-color", light)
     page.get_by_label("Switch between light and dark").click()
+    expect(body).to_have_css("background-color", light)
+    page.reload()
     expect(body).to_have_css("background-color", light)
 
 

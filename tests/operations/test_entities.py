@@ -41,6 +41,23 @@ def test_importance_can_be_changed_filtered_and_forgotten_by(home, repo, ledger)
     assert home.found("owned") == []
 
 
+def test_an_ordinary_word_is_a_mention_only_where_it_is_meant(home, repo):
+    shop = home.repo("shop")
+    home.run("link", "Checkout", "calls", "Ledger", cwd=repo)
+    meant = {"The checkout is slow.": repo, "Ask Checkout for the total.": shop}
+    others = {
+        "Run git checkout main.": repo,
+        "`checkout` is a job.": repo,
+        "Use a new checkout.": shop,
+    }
+    for text, project in (meant | others).items():
+        home.save(text, cwd=project)
+
+    summary = home.json("about", "Checkout", cwd=repo)
+
+    assert {memory["text"] for memory in summary["mentions"]} == meant.keys()
+
+
 def test_wiki_links_become_relations(home, repo):
     home.claude_note(repo, "See [[kiln-cooling]], not `[[ -f x ]]`.", "glaze")
     home.claude_note(repo, "It takes a night.", "kiln-cooling")

@@ -13,12 +13,14 @@ from typing import Any
 from crossmem.core import files
 from crossmem.core.errors import CrossmemError
 
-_STYLES = ("assets/theme.css", "assets/layout.css", "assets/panel.css")
+_STYLES = ("assets/theme.css", "assets/layout.css", "assets/panel.css", "assets/note.css")
 # Modules cannot import each other within one file, so these share a scope. Each uses only those
 # before it.
 _SCRIPTS = (
     "vendor/force-graph.min.js",
+    "vendor/marked.umd.js",
     "assets/dom.js",
+    "assets/query.js",
     "assets/model.js",
     "assets/scenes.js",
     "assets/geometry.js",
@@ -26,6 +28,7 @@ _SCRIPTS = (
     "assets/map.js",
     "assets/route.js",
     "assets/parts.js",
+    "assets/markdown.js",
     "assets/panel.js",
     "assets/main.js",
 )

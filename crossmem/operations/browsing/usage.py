@@ -47,6 +47,16 @@ def summary(caller: Caller) -> dict[str, Any]:
     }
 
 
+def receivers(caller: Caller) -> dict[str, dict[str, bool]]:
+    """For each id, the conversations that were given it, and whether each had it in full."""
+    found: dict[str, dict[str, bool]] = {}
+    for own in conversations(caller):
+        for entry in (entry for event in own["events"] for entry in event["memories"]):
+            given, key = found.setdefault(entry["id"], {}), own["conversation"]
+            given[key] = given.get(key, False) or entry["form"] == "in full"
+    return found
+
+
 def _when(event: dict[str, Any]) -> dict[str, str]:
     return {"time": timestamp(event["time"])}
 

@@ -2,16 +2,18 @@
 
 import json
 import os
+import re
 from typing import Any, NamedTuple
 
 from crossmem.context.caller import Caller
 from crossmem.core.errors import CrossmemError
 from crossmem.core.memory import Memory, Place
 from crossmem.operations.search.results import Filters, search
-from crossmem.text import markdown, words
+from crossmem.text import common, markdown, words
 
+_PROGRAMS = ("git", "svn", "hg", "gh", "npm", "docker", "cargo", "kubectl", "yarn", "pnpm", "pip")
 WIKI_RELATION = "links to"
-_MOST_MENTIONS = 10
+_MOST_MENTIONS, _MOST_CANDIDATES = 10, 200
 
 
 class Relation(NamedTuple):
@@ -77,9 +79,26 @@ def summarise(caller: Caller, subject: Memory) -> Summary:
     if subject.kind == "entity":
         listed = {subject.id, *(m.id for m in own), *(relation.other.id for relation in relations)}
         phrase = '"{}"'.format(subject.title.replace('"', " "))
-        hits = search(caller, phrase, len(listed) + _MOST_MENTIONS, Filters(exact=True))
-        mentions = [hit.memory for hit in hits if hit.memory.id not in listed][:_MOST_MENTIONS]
+        hits = search(caller, phrase, len(listed) + _MOST_CANDIDATES, Filters(exact=True))
+        found = (hit.memory for hit in hits if hit.memory.id not in listed)
+        mentions = [memory for memory in found if is_meant(subject, memory)][:_MOST_MENTIONS]
     return Summary(subject, [m for m in own if m.kind == "observation"], relations, mentions)
+
+
+def is_meant(entity: Memory, memory: Memory) -> bool:
+    """Whether a memory that has an entity's name means it, as `git checkout` does not Checkout."""
+    name = entity.title.lower()
+    if (
+        not (name.isascii() and name.isalpha())
+        or common.is_distinctive(name)
+        or common.is_tool(name)
+    ):
+        return True
+    # An ordinary word counts outside code and commands; in another project, only as it is written.
+    flags = re.IGNORECASE if memory.place.project == entity.place.project else re.NOFLAG
+    prose = markdown.without_code(memory.text)
+    uses = re.findall(rf"(?:\b(\w+) )?(?<![\w/-])({entity.title})\b(?!/)", prose, flags)
+    return any(word[0].isupper() or before.lower() not in _PROGRAMS for before, word in uses)
 
 
 def properties_of(relation: Memory | None) -> str:
@@ -93,7 +112,7 @@ def properties_of(relation: Memory | None) -> str:
 
 def wiki_names(memory: Memory) -> set[str]:
     """What a [[link]] may call a memory: its name or, for a whole file, the file's name."""
-    stem = os.path.splitext(os.path.basename(memory.path))[0]
+    stem = os.path.splitext(memory.base_name)[0]
     return {words.slug(memory.title), words.slug(stem)} if memory.is_whole_file else set()
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from crossmem.context.caller import Caller
 from crossmem.core.machine import Machine
 from crossmem.core.memory import EVERYWHERE, UNPLACED, Memory
-from crossmem.operations.browsing import lookup
+from crossmem.operations.browsing import lookup, usage
 from crossmem.operations.graph import links, topics
 from crossmem.operations.recall.entries import gist
 from crossmem.operations.review import reviewing
@@ -20,6 +20,8 @@ class Graph(NamedTuple):
     links: list[links.Edge]
     topics: list[topics.Topic]
     findings: list[Finding]
+    receivers: dict[str, dict[str, bool]]
+    sealed: set[int]  # the rows of those that commands reach only from inside their group
 
     def as_json(self, machine: Machine) -> dict[str, Any]:
         """Parts refer to a memory by its position, as two stores can use one id."""
@@ -27,7 +29,10 @@ class Graph(NamedTuple):
         keys = dict.fromkeys(_project_of(memory, machine) for memory in self.memories)
         return {
             "projects": _projects_json(list(keys)),
-            "memories": [_memory_json(memory, machine) for memory in self.memories],
+            "memories": [
+                _memory_json(memory, machine) | self._tending_json(memory)
+                for memory in self.memories
+            ],
             "links": [link._asdict() for link in self.links],
             "topics": [topic._asdict() for topic in self.topics],
             "findings": [
@@ -39,6 +44,17 @@ class Graph(NamedTuple):
                 }
                 for finding in self.findings
             ],
+        }
+
+    def _tending_json(self, memory: Memory) -> dict[str, Any]:
+        given = [
+            own for m in (memory, *memory.copies) for own in self.receivers.get(m.id, {}).items()
+        ]
+        return {
+            "given": len({conversation for conversation, _ in given}),
+            "givenInFull": len({conversation for conversation, is_whole in given if is_whole}),
+            "isShared": memory.place.team,
+            "isSealed": memory.row in self.sealed,
         }
 
 
@@ -54,7 +70,13 @@ def build(caller: Caller, project: str | None = None) -> Graph:
         caller, lookup.listing(caller, None, everything=True) if project else memories
     )
     findings = [f for f in found if all(m.row in rows for m in f.memories)]
-    return Graph(memories, links.find(memories), shared, findings)
+    sealed = {
+        m.row
+        for m in memories
+        if caller.view.seals_named(m)
+        or (m.place.project and caller.projects.group(m.place.project).sealed)
+    }
+    return Graph(memories, links.find(memories), shared, findings, usage.receivers(caller), sealed)
 
 
 def _project_of(memory: Memory, machine: Machine) -> str:

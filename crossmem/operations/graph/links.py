@@ -16,6 +16,7 @@ class Edge(NamedTuple):
     label: str
     end: int
     record: int | None = None  # the memory that states a relation
+    names: tuple[str, ...] = ()  # what a [[link]] calls its end
 
 
 def find(memories: Sequence[Memory]) -> list[Edge]:
@@ -51,10 +52,11 @@ def _wiki_links(memories: Sequence[Memory]) -> Iterator[Edge]:
         for name in connections.wiki_names(memory):
             holders[name].append(number)
     for number, memory in enumerate(memories):
-        named = {other for name in markdown.wiki_targets(memory.text) for other in holders[name]}
-        for other in sorted(named):
+        slugs = markdown.wiki_links(memory.text)
+        for other in sorted({other for slug in slugs.values() for other in holders[slug]}):
             if connections.is_in_reach(memory.place, memories[other]):
-                yield Edge(number, connections.WIKI_RELATION, other)
+                names = tuple(name for name, slug in slugs.items() if other in holders[slug])
+                yield Edge(number, connections.WIKI_RELATION, other, names=names)
 
 
 def _mentions(memories: Sequence[Memory]) -> Iterator[Edge]:
@@ -68,7 +70,9 @@ def _mentions(memories: Sequence[Memory]) -> Iterator[Edge]:
             found = _words(memory.text)
             text = f" {' '.join(found)} "
             for word in sorted(names.keys() & found):
-                yield from (Edge(number, "mentions", n) for n, name in names[word] if name in text)
+                for entity, spaced in names[word]:
+                    if spaced in text and connections.is_meant(memories[entity], memory):
+                        yield Edge(number, "mentions", entity)
 
 
 def _words(text: str) -> list[str]:

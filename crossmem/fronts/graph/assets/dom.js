@@ -11,9 +11,12 @@ function element(tag, properties, ...children) {
 }
 
 /** `text` as children for `element`, with each match of `pattern`'s one group marked. */
-function marked(text, pattern) {
+function highlighted(text, pattern) {
   if (!pattern) return text;
-  return text.split(pattern).map((piece, n) => (n % 2 ? element("mark", {}, piece) : piece));
+  const pieces = text.normalize("NFD").split(pattern);
+  return pieces
+    .map((piece) => piece.normalize())
+    .map((piece, n) => (n % 2 ? element("mark", {}, piece) : piece));
 }
 
 /** The shape and colour that a node has on the map. */
@@ -26,6 +29,12 @@ function symbol({ kind, findings, project, hue = project?.hue }) {
 
 function counted(number, one, many = `${one}s`) {
   return `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
+}
+
+/** "3 memories" or, where the search and the filters hide some, "1 of 3 match". */
+function matchCount(number, total, count) {
+  const [some, all] = [number, total].map((own) => own.toLocaleString("en"));
+  return number < total ? `${some} of ${all} match` : count(total);
 }
 
 const memoryCount = (number) => counted(number, "memory", "memories");

@@ -1,37 +1,74 @@
-// Wiring: the filters and the address decide what the map and the panel show.
+// Wiring: the address decides what the map and the panel show.
 "use strict";
 
-const TYPING_PAUSE_MS = 120;
+const PAUSE_MS = 120;
+const THEME = "crossmem-theme";
 
 const model = new Model(JSON.parse(byId("data").textContent));
 const filters = byId("filters");
 const panel = byId("panel");
 const map = new GraphMap(byId("map"), { onOpen: (node) => go(route.to(node)), onPoint: describe });
+const small = matchMedia("(max-width: 820px)");
 let view;
 let route;
+let scrolling;
 
 function go({ href }) {
+  rememberScroll();
   location.hash = href;
 }
 
-function applyFilters() {
-  const chosen = Object.fromEntries(new FormData(filters));
-  const importance = Number(chosen.importance);
-  view = new View(model, { ...chosen, importance });
-  byId("least").textContent = importance ? `≥ ${importance}` : "any";
-  byId("clear").hidden = !(chosen.query || chosen.project || chosen.host || importance);
-  byId("findings").textContent = view.findings.length || "";
-  render();
+function rememberScroll() {
+  clearTimeout(scrolling);
+  remember(model, { scroll: Math.round(panel.scrollTop) });
 }
 
 function render() {
+  const earlier = route;
+  clearTimeout(scrolling);
   route = Route.current(model);
+  if (JSON.stringify(route.filters) !== JSON.stringify(earlier?.filters)) applyFilters();
+  const open = route.memory ?? route.at;
+  // A small screen has room for the map or for a note.
+  const usual = small.matches && route.memory ? "hidden" : "shown";
+  const isFolded = (route.get("map") || usual) === "hidden";
+  byId("stage").hidden = isFolded;
+  byId("fold").textContent = isFolded ? "Show map" : "Hide map";
+  byId("review").href = route.to(REVIEW).href;
+  byId("top").href = route.top.href;
+  document.title = [open?.label, route.get("query"), "crossmem"].filter(Boolean).join(" · ");
   panel.replaceChildren(new Panel(view, route).render());
-  panel.scrollTop = 0;
+  panel.scrollTop = Number(route.get("scroll"));
   drawMap();
 }
 
+function applyFilters() {
+  const chosen = { ...route.filters, importance: Number(route.get("importance")) || 0 };
+  for (const [name, value] of Object.entries(chosen)) {
+    if (filters.elements[name].value !== `${value}`) filters.elements[name].value = value;
+  }
+  view = new View(model, chosen);
+  byId("least").textContent = chosen.importance ? `≥ ${chosen.importance}` : "any";
+  byId("clear").hidden = !Object.values(chosen).some(Boolean);
+  byId("findings").textContent = model.findings.length || "";
+}
+
+/** A new search or project starts from the top, and Back returns to where the reader had got to. */
+function readFilters() {
+  const typed = Object.fromEntries(new FormData(filters));
+  const chosen = { ...typed, importance: Number(typed.importance) };
+  const isChanged = (name) => chosen[name] && chosen[name] !== route.get(name);
+  const isNew = isChanged("query") || isChanged("project");
+  const isTyping = route.get("query") && chosen.query && !route.at && !route.memory;
+  rememberScroll();
+  const next = (isNew ? route.top : Route.current(model)).with(chosen);
+  const isStep = (isNew && !isTyping) || (route.get("query") && !chosen.query);
+  history[isStep ? "pushState" : "replaceState"](null, "", next.href);
+  render();
+}
+
 function drawMap() {
+  if (byId("stage").hidden) return;
   const scene = new Scene(view, route, map.room);
   const drawn = [...scene.nodes.keys()].filter(({ kind }) => kind === "project").length;
   const isOverview = !route.at && !route.memory && !view.pattern;
@@ -60,25 +97,23 @@ function describe(node, count) {
 function navigate() {
   const left = route.memory ?? route.at;
   const keepsFocus = document.activeElement === byId("map");
-  const parent = route.parent.href;
+  const { at: above } = route.parent;
   render();
   if (keepsFocus) return;
-  const link =
-    route.href === parent && [...panel.querySelectorAll("li a")].find(({ node }) => node === left);
-  (link || panel.querySelector("h2")).focus();
+  const isBack = route.at === above && !route.memory;
+  const link = isBack && [...panel.querySelectorAll("li a")].find(({ node }) => node === left);
+  (link || panel.querySelector("h2")).focus({ preventScroll: Boolean(route.get("scroll")) });
 }
 
 function listenToFilters() {
   let pending;
   const apply = () => {
     clearTimeout(pending);
-    applyFilters();
+    readFilters();
   };
-  filters.addEventListener("input", ({ target }) => {
-    // A new search or project starts from the top, wherever the reader had got to.
-    if (["query", "project"].includes(target.name)) history.replaceState(null, "", "#");
+  filters.addEventListener("input", () => {
     clearTimeout(pending);
-    pending = setTimeout(apply, TYPING_PAUSE_MS);
+    pending = setTimeout(apply, PAUSE_MS);
   });
   filters.addEventListener("submit", (event) => event.preventDefault());
   filters.elements.query.addEventListener("keydown", (event) => {
@@ -89,12 +124,17 @@ function listenToFilters() {
   });
   byId("clear").addEventListener("click", () => {
     filters.reset();
-    applyFilters();
+    apply();
     filters.elements.query.focus();
   });
 }
 
 function listenToPanel() {
+  panel.addEventListener("click", rememberScroll);
+  panel.addEventListener("scroll", () => {
+    clearTimeout(scrolling);
+    scrolling = setTimeout(rememberScroll, PAUSE_MS);
+  });
   for (const type of ["pointerover", "focusin"]) {
     panel.addEventListener(type, ({ target }) => map.point(target.closest("a")?.node));
   }
@@ -121,7 +161,7 @@ function listenToKeys() {
       query.select();
     } else if (event.key === "Escape") {
       event.preventDefault();
-      if (route.at || route.memory) go(route.parent);
+      if (route.at || route.memory || route.missing) go(route.parent);
       else if (!byId("clear").hidden) byId("clear").click();
     }
   });
@@ -130,12 +170,29 @@ function listenToKeys() {
 function listenToTheme() {
   const system = matchMedia("(prefers-color-scheme: dark)");
   const { style } = document.documentElement;
+  style.colorScheme = stored((storage) => storage.getItem(THEME)) ?? "";
   system.addEventListener("change", () => map.recolour());
   byId("theme").addEventListener("click", () => {
     const isDark = style.colorScheme ? style.colorScheme === "dark" : system.matches;
     style.colorScheme = isDark ? "light" : "dark";
+    stored((storage) => storage.setItem(THEME, style.colorScheme));
     map.recolour();
   });
+  map.recolour();
+}
+
+/** A browser may refuse a local file any storage. */
+function stored(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+
+function toggleMap() {
+  remember(model, { map: byId("stage").hidden ? "shown" : "hidden" });
+  render();
 }
 
 function offer(select, nodes) {
@@ -153,4 +210,5 @@ listenToTheme();
 byId("help").addEventListener("click", () => byId("about").showModal());
 window.addEventListener("hashchange", navigate);
 window.addEventListener("resize", drawMap);
-applyFilters();
+byId("fold").addEventListener("click", toggleMap);
+render();

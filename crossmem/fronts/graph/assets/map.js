@@ -75,7 +75,7 @@ class GraphMap {
   /** The map's area, as a share of a laptop's. */
   get room() {
     const { clientWidth, clientHeight } = this.#container;
-    return clamp((clientWidth * clientHeight) / LAPTOP_AREA, 0.25, 1.4);
+    return clamp((clientWidth * clientHeight) / LAPTOP_AREA, 0.1, 1.4);
   }
 
   show(scene) {
@@ -152,10 +152,16 @@ class GraphMap {
     for (const link of this.#links) {
       this.#painter.linkLabel(context, zoom, link, emphasis(link), taken);
     }
-    for (const mark of this.#marks) {
+    // Where there is no room for all labels, the first keep theirs. Zooming in shows the rest.
+    const isRinged = (mark) => mark === pointed || mark.node === this.#scene.current;
+    const labelled = [];
+    for (const mark of ranked(this.#marks, isRinged)) {
+      const isCovered = labelled.some((other) => overlap(bounds(mark, zoom), bounds(other, zoom)));
+      if (!isCovered) labelled.push(mark);
       this.#painter.mark(context, zoom, mark, {
+        isCovered,
         isDimmed: pointed && mark !== pointed && !lit.has(mark),
-        isRinged: mark === pointed || mark.node === this.#scene.current,
+        isRinged: isRinged(mark),
       });
     }
   }

@@ -33,8 +33,9 @@ class Model {
       for (const position of positions) memories[position].topics.push(topic);
       return topic;
     });
-    for (const { start, label, end, record } of data.links) {
-      const link = { start: memories[start], label, end: memories[end], record: memories[record] };
+    for (const { start, end, record, ...rest } of data.links) {
+      const link = { start: memories[start], end: memories[end], ...rest };
+      link.record = memories[record];
       link.start.links.push({ ...link, other: link.end });
       link.end.links.push({ ...link, other: link.start });
       if (link.record) link.record.states = link;
@@ -85,6 +86,12 @@ class Model {
   }
 }
 
+function searchable({ id, label, project, author, paths, topics, text }) {
+  const files = paths.map((path) => path.split(/[\\/]/).at(-1));
+  const labels = [project, ...topics].map((node) => node.label);
+  return [id, label, author, ...files, ...labels, text].join("\n");
+}
+
 function byProminence(one, other) {
   const isDoc = (memory) => memory.hosts[0].name === "doc";
   return (
@@ -100,24 +107,19 @@ class View {
   #passing;
 
   constructor(model, { query, project, host, importance }) {
-    const words = query
-      .split(/\s+/)
-      .filter(Boolean)
-      .map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-    const patterns = words.map((word) => new RegExp(word, "i"));
-    const holdsAll = (...texts) => patterns.every((word) => texts.some((text) => word.test(text)));
+    const typed = new Query(query);
     const found = model.memories.filter(
       (memory) =>
         memory.importance >= importance &&
         (!project || memory.project.key === project) &&
         (!host || memory.hosts.some(({ key }) => key === host)) &&
-        holdsAll(memory.id, memory.label, memory.project.label, memory.text),
+        (!typed.pattern || typed.isIn(searchable(memory))),
     );
-    const rank = (memory) => (holdsAll(memory.label) ? 2 : Number(holdsAll(memory.gist)));
+    const rank = (memory) => (typed.isIn(memory.label) ? 2 : Number(typed.isIn(memory.gist)));
 
     this.model = model;
-    /** Matches any word of the query; null without one. */
-    this.pattern = words.length ? new RegExp(`(${words.join("|")})`, "i") : null;
+    this.query = typed;
+    this.pattern = typed.pattern;
     this.memories = this.pattern ? ranked(found, rank) : found;
     this.#passing = new Set(found);
     this.projects = ranked(this.#inUse(model.projects), (node) => this.within(node).length);

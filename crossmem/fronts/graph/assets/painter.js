@@ -19,6 +19,7 @@ const LINES = {
   lesson: { colour: "flag", alpha: 0.8, dash: [5, 4], isLabelled: true },
 };
 const WIDEST_LABEL = 160;
+const LANE = 36; // between the middles of two lines that join the same nodes
 const LABEL_HEIGHT = 17;
 const DIMMED_LINE = 0.2;
 const DIMMED_MARK = 0.45;
@@ -52,7 +53,7 @@ class Painter {
   }
 
   /** `emphasis` is 0 unless a mark is pointed at; then 1 for its links, and -1 for others. */
-  link(context, zoom, { source, target, style, weight, isLatent, isDirected }, emphasis) {
+  link(context, zoom, { source, target, style, weight, isLatent, isDirected, lane }, emphasis) {
     if (isLatent && emphasis < 1) return;
     const owner = [target, source]
       .map(({ node }) => node.project ?? node)
@@ -67,25 +68,27 @@ class Painter {
       context.setLineDash(dash);
       context.beginPath();
       context.moveTo(0, 0);
-      context.lineTo(length, 0);
+      context.quadraticCurveTo(length / 2, 2 * lane * LANE, length, 0);
       context.stroke();
       if (isDirected) {
-        context.translate(length * 0.8, 0);
+        context.translate(length * 0.8, bend(0.8, lane));
         context.fill(new Path2D("M0 0 l-8 -3.5 v7 z"));
       }
     });
   }
 
   /** Writes a link's label somewhere along it that is not `taken`, and takes that place. */
-  linkLabel(context, zoom, { source, target, style, label, isLatent }, emphasis, taken) {
+  linkLabel(context, zoom, { source, target, style, label, isLatent, lane }, emphasis, taken) {
     if (!label || emphasis < (LINES[style].isLabelled && !isLatent ? 0 : 1)) return;
     this.#ruler.font = `11px ${this.#family}`;
     const text = this.#shortened(label);
     const half = this.#ruler.measureText(text).width / 2;
+    const [dx, dy] = [target.x - source.x, target.y - source.y];
+    const aside = (share) => bend(share, lane) / zoom / Math.hypot(dx, dy);
     const place = [0.5, 0.4, 0.6, 0.3, 0.7]
       .map((share) => ({
-        x: source.x + (target.x - source.x) * share,
-        y: source.y + (target.y - source.y) * share,
+        x: source.x + dx * share - dy * aside(share),
+        y: source.y + dy * share + dx * aside(share),
         box: { left: half, right: half, top: 6, bottom: 6 },
       }))
       .find((spot) => !taken.some((other) => overlap(bounds(spot, zoom), bounds(other, zoom))));
@@ -96,10 +99,11 @@ class Painter {
     );
   }
 
-  mark(context, zoom, mark, { isDimmed, isRinged }) {
+  mark(context, zoom, mark, { isDimmed, isRinged, isCovered }) {
     const { node, text, radius } = mark;
     const isFlagged = node.findings?.length > 0;
     const shape = outline(mark);
+    if (isCovered && node.kind === "topic") return;
     this.#at(context, zoom, mark, () => {
       // The ring, and a rim that keeps lines off the shape.
       if (isRinged) this.#stroke(context, shape, "ink", 10);
@@ -117,6 +121,7 @@ class Painter {
       context.fillStyle = this.#colour(node);
       if (isFlagged) this.#stroke(context, shape, "flag", 3);
       else context.fill(shape);
+      if (isCovered) return;
       const colour =
         isRinged || node.kind === "project" || node.kind === "entity" ? "ink" : "muted";
       this.#write(context, text, FONTS[node.kind], colour, radius + (isRinged ? 14 : 11));
@@ -171,6 +176,11 @@ class Painter {
     while (!fits(`${characters.join("")}…`)) characters.pop();
     return `${characters.join("").trimEnd()}…`;
   }
+}
+
+/** How far a line is from the straight one, at a share of its length. */
+function bend(share, lane) {
+  return 4 * share * (1 - share) * lane * LANE;
 }
 
 function outline({ node, radius, box }) {

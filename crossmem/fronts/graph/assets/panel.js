@@ -17,7 +17,8 @@ class Panel {
   }
 
   #page() {
-    const { at, memory } = this.#route;
+    const { at, memory, missing } = this.#route;
+    if (missing) return this.#missing(missing);
     if (!this.#view.model.memories.length) return this.#welcome();
     if (memory || at?.kind === "entity") return this.#memory(memory ?? at);
     if (at === REVIEW) return this.#review();
@@ -27,12 +28,12 @@ class Panel {
   }
 
   #trail() {
-    const { at, memory } = this.#route;
-    if (!at && !memory) return null;
+    const { at, memory, missing, top } = this.#route;
+    if (!at && !memory && !missing) return null;
     return element(
       "nav",
       { ariaLabel: "Breadcrumb" },
-      element("a", { href: "#" }, this.#view.pattern ? "Results" : "Overview"),
+      element("a", { href: top.href }, this.#view.pattern ? "Results" : "Overview"),
       at && memory && this.#parts.link(at),
     );
   }
@@ -44,8 +45,13 @@ class Panel {
     ];
   }
 
+  #missing(key) {
+    const lead = `${key} is not on this map. It may have been forgotten, or be another project's.`;
+    return this.#heading("Not found", lead);
+  }
+
   #welcome() {
-    const step = (title, command) => [element("h3", {}, title), this.#parts.command(command)];
+    const step = (action, command) => this.#parts.command(action, command);
     return [
       this.#heading(
         "No memories yet",
@@ -77,7 +83,7 @@ class Panel {
   }
 
   #results() {
-    const { memories, topics, pattern } = this.#view;
+    const { memories, topics, query } = this.#view;
     if (!memories.length)
       return this.#heading("Nothing matches", "Try fewer words, or clear the filters.");
     const parts = this.#parts;
@@ -85,7 +91,7 @@ class Panel {
       this.#heading("Results", `${memoryCount(memories.length)} with every word.`),
       parts.section(
         "Topics",
-        topics.filter(({ label }) => pattern.test(label)),
+        topics.filter(({ label }) => query.isIn(label)),
         (all) => parts.chips(all),
       ),
       parts.section("Memories", memories, (all) => parts.memories(all)),
@@ -102,7 +108,7 @@ class Panel {
     });
     const key = project.name === project.label ? "" : ` · ${project.name}`;
     return [
-      this.#heading(project.label, memoryCount(memories.length) + key, project),
+      this.#heading(project.label, this.#size(project) + key, project),
       parts.section("In common with", this.#view.neighbours(project), (all) =>
         parts.rows(all, 4, common),
       ),
@@ -115,7 +121,7 @@ class Panel {
     const parts = this.#parts;
     const memories = this.#view.within(hub);
     const counts = tally(memories, ({ project }) => project);
-    const size = `${memoryCount(memories.length)} in ${projectCount([...counts.keys()])}`;
+    const size = `${this.#size(hub)}, in ${projectCount([...counts.keys()])}`;
     const share = ([node, count]) => ({ node, aside: `${count}` });
     return [
       this.#heading(hub.label, size, hub),
@@ -127,25 +133,38 @@ class Panel {
   #memory(memory) {
     const parts = this.#parts;
     const { pattern } = this.#view;
+    const origin = `${memory.project.label} · ${memory.date}`;
     const connection = ({ other, end, label, record }) => ({
       node: other,
       aside: other === end ? `${label} →` : `← ${label}`,
       detail: record?.text ?? other.gist,
     });
     return [
-      this.#heading(marked(memory.label, pattern), null, memory),
+      this.#heading(highlighted(memory.label, pattern), origin, memory),
+      element("div", { className: "text" }, new Markdown(memory, parts, pattern).render()),
+      element(
+        "details",
+        { className: "source" },
+        element("summary", {}, "As it is written"),
+        element("pre", {}, memory.text),
+      ),
       parts.facts(memory),
-      element("p", { className: "text" }, marked(memory.text, pattern)),
       parts.section("To review", memory.findings, (all) => parts.findings(all)),
+      parts.section("If it is wrong", [memory], () => parts.tending(memory)),
       parts.section("Connections", memory.links, (all) => parts.rows(all, 12, connection)),
       parts.section("Topics", memory.topics, (all) => parts.chips(all)),
     ];
   }
 
   #review() {
-    const { findings } = this.#view;
-    if (!findings.length) return this.#heading("Review", "Nothing needs your attention.");
-    const lead = `${counted(findings.length, "finding")}. Each has the command that settles it.`;
-    return [this.#heading("Review", lead), this.#parts.findings(findings)];
+    const { findings, model } = this.#view;
+    if (!model.findings.length) return this.#heading("Review", "Nothing needs your attention.");
+    const size = matchCount(findings.length, model.findings.length, (n) => counted(n, "finding"));
+    const hint = findings.length ? "Each has the command that settles it." : "Clear shows all.";
+    return [this.#heading("Review", `${size}. ${hint}`), this.#parts.findings(findings)];
+  }
+
+  #size(node) {
+    return matchCount(this.#view.within(node).length, node.memories.length, memoryCount);
   }
 }

@@ -1,31 +1,63 @@
-// Where the reader is. It is kept in the address, so that Back and bookmarks work.
+// Where the reader is. All of it is kept in the address, so that Back, reloads and bookmarks work.
 "use strict";
 
+const FILTERS = ["query", "project", "host", "importance"];
+// These go along from page to page. `scroll`, and the lengths of lists, belong to one.
+const CARRIED = [...FILTERS, "map"];
+
 class Route {
-  /** `at` is the node that the map is expanded on, or REVIEW; `memory` is the one that is open. */
-  constructor(at = null, memory = null) {
-    this.at = at;
-    this.memory = memory;
+  #model;
+  #fields;
+
+  constructor(model, fields) {
+    this.#model = model;
+    this.#fields = Object.fromEntries(Object.entries(fields).filter(([, value]) => value));
+    const at = fields.at === REVIEW.key ? REVIEW : model.nodes.get(fields.at);
+    const memory = model.nodes.get(fields.memory);
+    /** The node that the map is expanded on, or REVIEW. */
+    this.at = at && at.kind !== "memory" ? at : null;
+    /** The memory that is open. */
+    this.memory = memory?.kind === "memory" ? memory : null;
+    /** What the address names that this map does not have. */
+    this.missing = (!this.memory && fields.memory) || (!this.at && fields.at) || null;
   }
 
   static current(model) {
-    const fields = new URLSearchParams(location.hash.slice(1));
-    const at = fields.get("at") === REVIEW.key ? REVIEW : model.nodes.get(fields.get("at"));
-    const memory = model.nodes.get(fields.get("memory"));
-    return new Route(at?.kind === "memory" ? null : at, memory?.kind === "memory" ? memory : null);
+    return new Route(model, Object.fromEntries(new URLSearchParams(location.hash.slice(1))));
   }
 
   get href() {
-    const fields = Object.entries(this).filter(([, node]) => node);
-    return `#${new URLSearchParams(fields.map(([name, node]) => [name, node.key]))}`;
+    return `#${new URLSearchParams(this.#fields)}`;
+  }
+
+  get filters() {
+    return Object.fromEntries(FILTERS.map((name) => [name, this.get(name)]));
+  }
+
+  get top() {
+    const fields = Object.fromEntries(CARRIED.map((name) => [name, this.get(name)]));
+    return new Route(this.#model, fields);
   }
 
   get parent() {
-    return new Route(this.memory ? this.at : null);
+    return this.top.with({ at: this.get("memory") && this.at?.key });
+  }
+
+  get(name) {
+    return this.#fields[name] ?? "";
+  }
+
+  with(fields) {
+    return new Route(this.#model, { ...this.#fields, ...fields });
   }
 
   /** A memory opens where the reader is; anything else takes them to it. */
-  to(node) {
-    return node.kind === "memory" ? new Route(this.at, node) : new Route(node);
+  to({ kind, key }) {
+    return this.top.with(kind === "memory" ? { at: this.at?.key, memory: key } : { at: key });
   }
+}
+
+/** Changes the address without a step in the history. */
+function remember(model, fields) {
+  history.replaceState(null, "", Route.current(model).with(fields).href);
 }

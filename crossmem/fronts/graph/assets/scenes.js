@@ -38,7 +38,12 @@ class Scene {
   }
 
   get links() {
-    return [...this.#links.values()];
+    return [...this.#links.values()].flatMap((lines) =>
+      lines.map((line, number) => ({
+        ...line,
+        lane: (number - (lines.length - 1) / 2) * (line.source < line.target ? 1 : -1),
+      })),
+    );
   }
 
   #overview() {
@@ -141,7 +146,8 @@ class Scene {
   #joinMemories() {
     for (const node of this.nodes.keys()) {
       for (const { start, end, label, record } of node.links ?? []) {
-        this.#join(start, end, { style: record ? "relation" : "plain", label, isDirected: true });
+        const style = record ? "relation" : "plain";
+        this.#join(start, end, { style, label, record, isDirected: true });
       }
       for (const { kind, memories } of node.findings ?? []) {
         this.#join(memories[0], node, { style: "finding", label: kind });
@@ -174,12 +180,15 @@ class Scene {
     if (!this.nodes.has(node)) this.nodes.set(node, this.#view.within(node).length);
   }
 
-  /** Two nodes have one line between them, though a relation replaces a lesser link. */
+  /** Two nodes have one line between them, or one for each relation, side by side. */
   #join(source, target, link) {
-    const key = JSON.stringify([source.key, target.key].sort());
     if (source === target || !this.nodes.has(source) || !this.nodes.has(target)) return;
-    if (this.#links.has(key) && link.style !== "relation") return;
-    this.#links.set(key, { source: source.key, target: target.key, weight: 1, ...link });
+    const key = JSON.stringify([source.key, target.key].sort());
+    const earlier = this.#links.get(key) ?? [];
+    if (earlier.length && !link.record) return;
+    const others = earlier.filter(({ record }) => record && record !== link.record);
+    const line = { source: source.key, target: target.key, weight: 1, ...link };
+    this.#links.set(key, [...others, line]);
   }
 
   #first(items, kind) {

@@ -1,0 +1,101 @@
+// A note as elements. marked only parses it: HTML stays text, and no image is fetched.
+"use strict";
+
+const WIKI_LINK = /^\[\[([\p{L}\p{N}_][^[\]|#\n]*)(?:#[^[\]|\n]*)?(?:\|([^[\]\n]*))?\]\]/u;
+const WRAPPERS = { paragraph: "p", blockquote: "blockquote", strong: "strong", em: "em", del: "s" };
+
+const markdownParser = new marked.Marked({
+  tokenizer: { html() {}, tag() {} },
+  extensions: [
+    {
+      name: "wiki",
+      level: "inline",
+      start: (text) => text.indexOf("[["),
+      tokenizer(text) {
+        const [raw, name, label] = WIKI_LINK.exec(text) ?? [];
+        return raw && { type: "wiki", raw, name, text: label || name };
+      },
+    },
+  ],
+});
+
+class Markdown {
+  #memory;
+  #parts;
+  #pattern;
+
+  constructor(memory, parts, pattern) {
+    this.#memory = memory;
+    this.#parts = parts;
+    this.#pattern = pattern;
+  }
+
+  render() {
+    return this.#all(markdownParser.lexer(this.#memory.text));
+  }
+
+  #all(tokens) {
+    return tokens.map((token) => this.#one(token));
+  }
+
+  #one(token) {
+    const { type, tokens, raw, text = raw } = token;
+    const inner = () => (tokens ? this.#all(tokens) : highlighted(text, this.#pattern));
+    // `__init__` and `**/*.ts` are names and globs, not emphasis.
+    if (["em", "strong"].includes(type) && (raw.startsWith("__") || /^\/|\/$/.test(text)))
+      return highlighted(raw, this.#pattern);
+    if (type in WRAPPERS) return element(WRAPPERS[type], {}, inner());
+    switch (type) {
+      case "space":
+        return null;
+      case "heading":
+        return element(`h${Math.min(token.depth + 3, 6)}`, {}, inner());
+      case "codespan":
+        return element("code", {}, inner());
+      case "code":
+        return element("pre", {}, element("code", {}, inner()));
+      case "br":
+      case "hr":
+        return element(type, {});
+      case "list": {
+        const items = token.items.map((item) => element("li", {}, this.#all(item.tokens)));
+        return token.ordered
+          ? element("ol", { start: token.start }, items)
+          : element("ul", {}, items);
+      }
+      case "table":
+        return element(
+          "table",
+          {},
+          this.#row("th", token.header),
+          token.rows.map((cells) => this.#row("td", cells)),
+        );
+      case "link":
+        return /^https?:\/\//i.test(token.href)
+          ? element("a", { href: token.href, target: "_blank", rel: "noreferrer" }, inner())
+          : highlighted(raw, this.#pattern);
+      case "wiki":
+        return this.#wiki(token.name, inner());
+      case "text":
+        return tokens ? inner() : highlighted(raw, this.#pattern);
+      default:
+        return highlighted(raw, this.#pattern);
+    }
+  }
+
+  #row(tag, cells) {
+    return element(
+      "tr",
+      {},
+      cells.map(({ tokens }) => element(tag, {}, this.#all(tokens))),
+    );
+  }
+
+  #wiki(name, label) {
+    const link = this.#memory.links.find(
+      ({ end, other, names }) => end === other && names.includes(name),
+    );
+    if (link) return this.#parts.link(link.end, label);
+    return element("span", { className: "gone" }, label, " (no such note here)");
+  }
+}

@@ -14,6 +14,7 @@ import sqlite3
 import sys
 import tempfile
 import time
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -22,9 +23,11 @@ from benchmarks import homes
 from benchmarks.timing import CROSSMEM, Bench, interleaved, timed
 from crossmem.context.opening import opened
 from crossmem.context.view import PERSON
+from crossmem.core.memory import id_from
 from crossmem.core.state import SEMANTIC
 from crossmem.indexing.embeddings import passages, whole
 from crossmem.semantic import switch
+from crossmem.stores import notes
 
 FLOOR = [sys.executable, "-c", "import sqlite3, json"]
 EMPTY_SERVER = [sys.executable, "-c", "from mcp.server import MCPServer; MCPServer('empty').run()"]
@@ -54,7 +57,7 @@ QUERIES = [
     "review comments on a pull request",
 ]
 QUESTIONS = Path(__file__).with_name("queries-b.jsonl")
-_EMBEDDED = 1000
+_EMBEDDED, _SHARED = 300, 200
 
 # The most that a figure's first number should be, with each of SIZES notes.
 SIZES = (1000, 10_000, 100_000)
@@ -68,8 +71,6 @@ TARGETS = {
     "After a successful command": (None, 1.3, None),
     "After a read, with nothing to say": (None, 2.2, None),
     "After a failed command": (None, 3, None),
-    "With a seal: start hook": (3, 4.5, 20),
-    "With a seal: prompt hook": (3, 4.5, 6),
     "`search` by words": (5, 6, 25),
     "`tools/list`, against an empty server": (1.15, 1.15, 1.15),
     "Warm `mem_search` by words": (25, 25, 50),
@@ -110,6 +111,43 @@ def first_sight(bench, size):
     yield "First ingest, peak memory", f"{max(peaks):.0f} MB"
 
 
+def furnish(bench):
+    """Every default feature, a seal, and a team store. Only the first notes are really embedded."""
+    bench.crossmem("setup", "--no-semantic", "--host", "claude", "--host", "gemini")
+    bench.crossmem("seal", "github.com/example/project-3")
+    bench.run(["git", "init", "-q", "--bare", remote := bench.home / "team.git"])
+    bench.crossmem("store", "join", remote)
+    with opened(homes.machine(bench.home), None, PERSON) as caller:
+        store = caller.store("team")
+        for number in range(_SHARED):
+            fields = {"id": (memory_id := id_from(str(number))), "author": "A teammate"}
+            fields["project"] = f"github.com/example/project-{number % 20}"
+            notes.create(store, memory_id, f"Job {number} needs a second approval.", fields)
+        caller.indexer.refresh()
+        switch.turn_on(caller.machine, caller.config.model, print)
+        rows = caller.index.fingerprints()
+        real = caller.index.at_rows(list(rows.values())[:_EMBEDDED])
+        embeddings = caller.embeddings()
+        for vectors, texts_of in ((embeddings.vectors, passages), (embeddings.wholes, whole)):
+            samples = [embeddings.encoder().stored(texts_of(memory)) for memory in real]
+            vectors.add([(key, *samples[n % len(samples)]) for n, key in enumerate(rows)])
+    bench.crossmem("ingest")  # embeds the sealed project's notes too
+
+
+@contextmanager
+def by_words(bench):
+    setting = Path(homes.machine(bench.home).state_path(SEMANTIC))
+    on = setting.read_text()
+    setting.write_text("{}")
+    yield
+    setting.write_text(on)
+
+
+def search(bench, query, *, meaning):
+    with nullcontext() if meaning else by_words(bench):
+        return bench.crossmem("search", query)[0]
+
+
 def processes(bench, _size):
     queries = random.Random(0)
     bench.hook()
@@ -120,7 +158,7 @@ def processes(bench, _size):
             "Start hook, nothing changed": lambda: bench.hook()[0],
             "Start hook, one note changed": lambda: bench.hook_after_a_change()[0],
             "Per-prompt hook, 30 words": lambda: bench.hook(prompt=PROMPT)[0],
-            "`search` by words": lambda: bench.crossmem("search", queries.choice(QUERIES))[0],
+            "`search` by words": lambda: search(bench, queries.choice(QUERIES), meaning=False),
         },
     )
     floor = times.pop("F")
@@ -152,25 +190,6 @@ def tools(bench, _size):
     )
     floor = times.pop("F")
     yield from ((name, f"{seconds / floor:.1f} F") for name, seconds in times.items())
-
-
-def seal(bench, _size):
-    config = bench.home / ".crossmem/config.toml"
-    config.write_text('[groups.c]\nremotes = ["github.com/example/project-3"]\nsealed = true\n')
-    try:
-        bench.crossmem("ingest")
-        times = interleaved(
-            21,
-            floor=lambda: bench.run(FLOOR)[0],
-            start=lambda: bench.hook()[0],
-            prompt=lambda: bench.hook(prompt=PROMPT)[0],
-        )
-    finally:
-        config.unlink()
-    yield from (
-        (f"With a seal: {h} hook", f"{times[h] / times['floor']:.1f} F")
-        for h in ("start", "prompt")
-    )
 
 
 def transcripts(bench, size):
@@ -229,40 +248,25 @@ def servers(bench, _size):
         9, empty=lambda: until_listed(EMPTY_SERVER), ours=lambda: until_listed([*CROSSMEM, "serve"])
     )
     yield "`tools/list`, against an empty server", f"{times['ours'] / times['empty']:.2f} ×"
-    yield from warm_search(bench, "by words")
+    with by_words(bench):
+        yield from warm_search(bench, "by words")
 
 
 def meaning(bench, _size):
-    """Embedding 100,000 notes takes hours, so most get the vectors of one of the first 1,000."""
-    with opened(homes.machine(bench.home), None, PERSON) as caller:
-        switch.turn_on(caller.machine, caller.config.model, print)
-        rows = caller.index.fingerprints()
-        real = caller.index.at_rows(list(rows.values())[:_EMBEDDED])
-        embeddings = caller.embeddings()
-        for vectors, texts_of in ((embeddings.vectors, passages), (embeddings.wholes, whole)):
-            samples = [embeddings.encoder().stored(texts_of(memory)) for memory in real]
-            vectors.add([(key, *samples[n % len(samples)]) for n, key in enumerate(rows)])
-    setting = Path(caller.machine.state_path(SEMANTIC))
-    on = setting.read_text()
-
-    def search(state, queries):
-        setting.write_text(state)
-        return bench.crossmem("search", next(queries))[0]
-
+    queries = itertools.cycle(QUERIES)
     times = interleaved(
-        len(QUERIES),
-        off=partial(search, "{}", iter(QUERIES)),
-        on=partial(search, on, iter(QUERIES)),
+        2 * len(QUERIES),
+        off=lambda: search(bench, next(queries), meaning=False),
+        on=lambda: search(bench, next(queries), meaning=True),
     )
     yield "`search` with meaning, extra", f"{times['on'] - times['off']:.2f} s"
     yield from warm_search(bench, "with meaning")
-    bench.crossmem("semantic", "off")
 
 
 PARTS = {
-    part.__name__: part
-    for part in (first_sight, processes, tools, seal, transcripts, servers, meaning)
+    part.__name__: part for part in (first_sight, transcripts, processes, tools, servers, meaning)
 }
+FROM_NOTHING = ("first_sight", "transcripts")  # they erase crossmem's state
 
 
 def judged(name, size, figure):
@@ -278,17 +282,19 @@ def main():
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--keep", type=Path, help="build the homes here, and use them again")
     options = parser.parse_args()
-    notes = homes.notes_of(options.corpus) or sorted(options.corpus.glob("*/projects/*/*.md"))
+    corpus = homes.notes_of(options.corpus) or sorted(options.corpus.glob("*/projects/*/*.md"))
     table = {}
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
         benches = {size: Bench(folder / str(size)) for size in options.sizes}
         for size, bench in benches.items():
             if not bench.home.exists():
-                homes.recombine(bench.home, notes, size)
+                homes.recombine(bench.home, corpus, size)
             bench.crossmem("ingest")
         # A child's peak memory includes this process's, so the model is loaded last.
         for part, (size, bench) in itertools.product(options.parts, benches.items()):
+            if part not in FROM_NOTHING and not (bench.home / ".crossmem/stores/team").exists():
+                furnish(bench)
             for name, figure in PARTS[part](bench, size):
                 print(f"{size:,} notes: {name}: {figure}", file=sys.stderr, flush=True)
                 table.setdefault(name, {})[size] = judged(name, size, figure)

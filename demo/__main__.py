@@ -1,4 +1,7 @@
-"""`python -m demo`: a short tour. `python -m demo --shell` leaves you in the demo's home."""
+"""`python -m demo`: a short tour in a temporary home.
+
+With `--slides` it waits for Enter after each step, and with `--shell` it leaves you in that home.
+"""
 
 import json
 import os
@@ -7,9 +10,16 @@ import subprocess
 import sys
 import tempfile
 
+from rich.console import Console
+
 from demo import home as demo_home
 
-QUESTION = "Add a Postgres index on orders in a migration"
+ERROR = """\
+Error: error:0308010C:digital envelope routines::unsupported
+    at new Hash (node:internal/crypto/hash:71:19)
+  code: 'ERR_OSSL_EVP_UNSUPPORTED'"""
+
+console = Console(highlight=False, markup=False)
 
 
 def main():
@@ -25,37 +35,49 @@ def main():
 
 def tour(options):
     def crossmem(*arguments, **more):
-        return subprocess.run(
-            [sys.executable, "-m", "crossmem", *arguments], check=True, **options, **more
-        )
+        command = [sys.executable, "-m", "crossmem", *arguments]
+        return subprocess.run(command, check=True, **options, **more).stdout
 
-    def show(caption, *arguments):
-        print(f"\n# {caption}\n$ crossmem {shlex.join(arguments)}", flush=True)
+    def step(caption):
+        if "--slides" in sys.argv:
+            input()
+            console.clear()
+        console.print(f"\n# {caption}", style="bold cyan")
+
+    def show(*arguments):
+        console.print(f"$ crossmem {shlex.join(arguments)}")
         crossmem(*arguments)
 
-    def hook(caption, host, **event):
-        print(f"\n# {caption}", flush=True)
-        reply = crossmem("hook", host, input=json.dumps(event).encode(), capture_output=True).stdout
-        print(json.loads(reply)["hookSpecificOutput"]["additionalContext"], end="")
+    def given(host, **event):
+        reply = crossmem(
+            "hook", host, input=json.dumps(event), capture_output=True, encoding="utf-8"
+        )
+        console.print(json.loads(reply)["hookSpecificOutput"]["additionalContext"], style="green")
 
-    tools = [word for host in ("claude", "gemini", "copilot") for word in ("--host", host)]
-    show("Connect three tools, once.", "setup", "--no-semantic", *tools)
-    hook("Claude Code starts in checkout, and is given:", "claude", hook_event_name="SessionStart")
-    hook(
-        f"You ask Gemini CLI: “{QUESTION}”. It is given:",
-        "gemini",
-        hook_event_name="BeforeAgent",
-        prompt=QUESTION,
+    step("Connect your tools, once.")
+    show("setup", "--no-semantic", "--host", "claude", "--host", "gemini")
+
+    step("Gemini CLI runs the build in checkout, and it fails:")
+    console.print(f"$ pnpm build\n{ERROR}", style="red")
+    console.print(
+        "\n# Claude Code once met this in storefront. Gemini is given:", style="bold cyan"
     )
-    show("Save something yourself.", "save", "Refunds over 500 euros need a second approval")
-    hook(
-        "You ask Copilot: “Do refunds need approval?” It is given:",
-        "copilot",
-        hook_event_name="UserPromptSubmit",
-        prompt="Do refunds need approval?",
+    output = {"llmContent": f"Output: {ERROR}\nExit Code: 1"}
+    given(
+        "gemini", hook_event_name="AfterTool", tool_name="run_shell_command", tool_response=output
     )
-    show("Search every tool's notes, in every project.", "search", "stripe", "-n", "3")
-    show("See what has gone stale, and where tools disagree.", "review", "--list")
+
+    step("Claude Code stops in mid-task. Say “carry on” in another tool, and it gets:")
+    console.print(crossmem("handoff", capture_output=True, encoding="utf-8"), style="green")
+
+    step("A conversation starts with a map of what all tools know of the project:")
+    given("codex", hook_event_name="SessionStart")
+
+    step("Search every tool's notes, in every project.")
+    show("search", "stripe", "-n", "3")
+
+    step("See what has gone stale, and where tools disagree.")
+    show("review", "--list")
 
 
 if __name__ == "__main__":

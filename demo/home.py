@@ -4,9 +4,12 @@ import json
 import os
 import subprocess
 import sys
+import time
 import tomllib
+import uuid
 from pathlib import Path
 
+from crossmem.core.memory import timestamp
 from crossmem.hosts.claude import folder_name
 
 _VSCODE_NOTES = "GitHub.copilot-chat/memory-tool/memories/repo/notes.md"
@@ -50,7 +53,27 @@ def build(path):
             codex += f"# Task Group: {name}\napplies_to: cwd={project}; reuse_rule=any\n\n"
             codex += f"## Reusable knowledge\n{_bullets(notes['codex'])}\n"
     _write(home / ".codex/memories/MEMORY.md", codex)
+    _unfinished_conversation(home, home / "code/checkout")
     return home
+
+
+def _unfinished_conversation(home, project):
+    """As Claude Code would have recorded it, ten minutes ago."""
+    edit = {"file_path": str(project / "src/gift_cards.ts")}
+    said = [
+        ("user", "Add gift cards to the checkout. Never change the orders table."),
+        ("assistant", [{"type": "tool_use", "id": "1", "name": "Write", "input": edit}]),
+        ("user", [{"type": "tool_result", "tool_use_id": "1", "content": "Done."}]),
+        ("assistant", [{"type": "text", "text": "Redeeming works. Next: refunds to a gift card."}]),
+    ]
+    context = {"cwd": str(project), "gitBranch": "main", "timestamp": timestamp(time.time() - 600)}
+    records = (
+        {"type": role, "uuid": str(n), "message": {"role": role, "content": content}, **context}
+        for n, (role, content) in enumerate(said)
+    )
+    folder = home / ".claude/projects" / folder_name(str(project))
+    _write(folder / f"{uuid.uuid4()}.jsonl", "".join(f"{json.dumps(r)}\n" for r in records))
+    _write(project / "src/gift_cards.ts", "export {}\n")
 
 
 def _repository(home, name, readme):
@@ -61,7 +84,7 @@ def _repository(home, name, readme):
 
     _write(project / "README.md", f"# {name}\n\n{readme}\n")
     _write(project / "src/cart_sessions.ts", "export {}\n")
-    git("init", "-q")
+    git("init", "-q", "--initial-branch", "main")
     git("remote", "add", "origin", f"git@github.com:example/{name}.git")
     git("add", ".")
     git("commit", "-qm", "Start")

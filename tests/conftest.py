@@ -25,6 +25,17 @@ settings.load_profile("quick")
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
     parser.addoption("--installs", action="store_true", help="also build and install the package")
+    parser.addoption("--slow", action="store_true", help="also run the tests that are marked slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+def pytest_xdist_auto_num_workers():
+    return min(os.cpu_count() + 1, 12)  # many tests wait for another process
 
 
 @pytest.hookimpl(wrapper=True)

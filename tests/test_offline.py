@@ -30,6 +30,7 @@ def traced(home, repo, model, tmp_path):
     assert not (home / ".cache").exists()  # where onnxruntime would keep a device id
 
 
+@pytest.mark.slow
 def test_no_command_opens_a_socket(home, repo, traced):
     saved = home.save("The kiln cools overnight.", "--about", "Kiln", cwd=repo)
     Talk(home, repo, "Is the kiln cold?", "Yes.")

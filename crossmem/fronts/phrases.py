@@ -69,7 +69,11 @@ def saved(result: Saved, verb: str = "Saved") -> str:
 def correction(memory: Memory, original: Memory | None, machine: Machine) -> list[str]:
     """What to add when a memory is shown in full."""
     if original is None:
-        return ["\nThis is a correction of a note that is gone."] if memory.corrects else []
+        return (
+            ["\nThis is a correction of a note that is gone, or on another machine."]
+            if memory.corrects
+            else []
+        )
     said = f"\nThis is a correction. It stands in for a note in {machine.abbreviate(original.path)}"
     if memory.original_changed:
         return [

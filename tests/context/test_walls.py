@@ -121,6 +121,7 @@ def ask_tools(world, home, folder, check):
     return told
 
 
+@pytest.mark.slow
 def test_every_caller_in_every_project_sees_its_own_and_nothing_forbidden(world):
     home = world.home
     for here in world.projects:
@@ -135,6 +136,7 @@ def test_every_caller_in_every_project_sees_its_own_and_nothing_forbidden(world)
         assert len(ask_tools(world, home, folder, check) & own) >= least
 
 
+@pytest.mark.slow
 def test_no_sealed_note_is_open_on_a_remote_or_a_second_machine(world):
     pushed = world.home.git(world.remotes["personal"], "log", "--all", "-p")
     for note in world.notes:

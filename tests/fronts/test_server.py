@@ -172,6 +172,7 @@ def test_global_notes_docs_and_stores_are_current_too(home, repo, watching):
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc"), reason="threads are counted in /proc")
+@pytest.mark.slow
 def test_200_projects_take_at_most_20_threads_and_the_home_folder_is_not_watched(home, repo, model):
     for number in range(200):
         (project := home / f"code/p{number}").mkdir()

@@ -53,6 +53,7 @@ def test_recall_answers_while_another_process_writes(home, repo, filled):
     writer.close()
 
 
+@pytest.mark.slow
 def test_sixteen_processes_save_at_once_in_an_empty_home(home, repo):
     processes = [home.popen("save", f"Note number {n}.", cwd=repo) for n in range(16)]
 

@@ -62,7 +62,7 @@ def test_a_model_is_not_briefed_on_its_own_conversation(home, repo):
 
         assert "Rename the ledger." in server.call("mem_history")
     assert "Rename the ledger." in home.run("handoff", cwd=repo, CLAUDE_CODE_SESSION_ID=own.id)
-    assert "mem_get" in home.run("handoff", cwd=repo)
+    assert "## The task that it carried on" in home.run("handoff", cwd=repo)
 
 
 def test_an_early_constraint_outlasts_a_long_conversation_within_1500_tokens(home, repo):
@@ -143,3 +143,17 @@ def test_no_line_after_a_day_or_with_history_off(home, repo):
     assert home.start("gemini", repo) == ""
     with serving(home, repo) as server:
         assert "History is off" in server.refusal("mem_history")
+
+
+def test_the_task_survives_several_switches(home, repo):
+    Talk(home, repo, "Rename the ledger.", "Done.", age=4000)
+    Talk(
+        home, repo, "Add gift cards.", "Begun.", "Never touch the orders schema.", "Yes.", age=3000
+    )
+    second = Talk(home, repo, "carry on", "The model is done.", age=2000)
+    Talk(home, repo, "ok, continue", "The form is done.", age=1000)
+
+    for wanted in ([], [second.id]):
+        said = home.run("handoff", *wanted, cwd=repo)
+        assert "Add gift cards." in said and "Never touch the orders schema." in said
+        assert "Rename" not in said

@@ -100,6 +100,7 @@ def test_a_running_server_notices_that_the_vectors_were_made_anew(home, repo, em
         assert "puppy" in server.call("mem_search", query="dog bites wires")
 
 
+@pytest.mark.slow
 def test_embedding_that_is_killed_goes_on_where_it_stopped(home, repo, embedded):
     for number in range(100):
         home.claude_note(repo, f"Our puppy chews cable {number}. " * 40, f"n{number}")
@@ -157,6 +158,7 @@ def test_a_running_server_embeds_new_notes(home, repo, embedded):
         assert "puppy" in server.call("mem_search", query="dog bites wires")
 
 
+@pytest.mark.slow
 def test_another_server_takes_over_when_the_one_that_embeds_exits(home, repo, embedded):
     for number in range(100):
         home.claude_note(repo, f"Our puppy chews cable {number}. " * 40, f"n{number}")

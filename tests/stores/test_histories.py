@@ -129,6 +129,7 @@ class History:
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", "6"))))
+@pytest.mark.slow
 def test_nothing_is_lost_and_nothing_purged_is_left(tmp_path, seed):
     history, steps = History(tmp_path, seed), []
 

@@ -144,6 +144,7 @@ def test_secrets_are_masked_and_bad_input_is_named(team):
         assert refused.status_code == status and refused.json()["detail"]
 
 
+@pytest.mark.slow
 def test_a_clone_and_two_instances_share_one_memory_and_nothing_personal(home, tmp_path):
     remote, cloner = tmp_path / "team.git", Home(tmp_path / "cy", "Cy")
     home.git(tmp_path, "init", "-q", "--bare", remote)

@@ -28,7 +28,9 @@ def restore(caller: Caller, memory_id: str) -> Memory:
     try:
         return lookup.by_id(caller, memory_id)
     except lookup.UnknownIdError:
-        raise CrossmemError(f"{memory_id} is no longer hidden, but its source is gone.") from None
+        raise CrossmemError(
+            f"{memory_id} is no longer hidden, but its source is not here."
+        ) from None
 
 
 def _store_with_tombstone(caller: Caller, memory_id: str) -> Store | None:
@@ -61,6 +63,7 @@ def _unforget(caller: Caller, store: Store, memory_id: str) -> None:
 def _uncorrect(caller: Caller, memory: Memory) -> None:
     if not caller.index.originals(memory):
         raise CrossmemError(
-            f"What {memory.id} corrected is gone. To drop the correction, forget it."
+            f"What {memory.id} corrected is gone, or on another machine."
+            " To drop the correction, forget it."
         )
     writing.delete_file(caller, memory)

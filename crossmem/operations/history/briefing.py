@@ -30,7 +30,6 @@ _CONSTRAINT = (
 )
 _PROMPT_BYTES, _LEAST_BYTES, _LATEST_PROMPTS = 220, 80, 3
 _MOST_PROMPTS = 300
-_TERSE_CHARACTERS = 60  # such as "carry on"
 _LONG_PAST_COMMANDS = 30
 _ANSWER_CHARACTERS = 300  # a shorter message is only a remark between tool calls
 
@@ -50,7 +49,8 @@ class Briefing:
     def message(self) -> Message:
         opening, closing = self._opening(), self._closing()
         parts: dict[str, tuple[Part, float]] = {
-            "Asked first": (self._asked, 0.14),
+            "The task that it carried on": (self._task, 0.12 * bool(self._handoff.carried_on)),
+            "Asked first": (self._asked, 0.02 if self._handoff.carried_on else 0.14),
             "Later, the user said": (self._later, 0.2),
             "Summary, from its last compaction": (self._summary, 0.12),
             "An earlier answer": (self._earlier_answer, 0),
@@ -84,25 +84,32 @@ class Briefing:
         return frame.inert(_LEFT_OUT * self._handoff.is_past_another + said)
 
     def _closing(self) -> str:
-        own, earlier = self._transcript, self._handoff.earlier
+        own = self._transcript
         resumed = shlex.quote(limits.clip(own.parent or own.id, 80))
         said = (
             f"\nTo resume it in its own tool: {READERS[own.host].resume_command.format(resumed)}\n"
         )
-        is_terse = self._first >= 0 and len(self._spoken[self._first].text) < _TERSE_CHARACTERS
-        if earlier and is_terse and own.started - earlier.updated < 24 * 3600:
-            said += (
-                f"{HOSTS[earlier.host].title} worked here before that; if this one carried its work"
-                f" on, mem_get {limits.clip(earlier.id, 80)}.\n"
-            )
         return frame.inert(said)
+
+    def _task(self, room: int) -> str:
+        """What the user said in the conversations before it, the one that set the task first."""
+        chain, lines = self._handoff.carried_on, list[str]()
+        for done, handoff in enumerate(chain):  # what the later ones leave goes to the first
+            said, own = Briefing(self._caller, handoff), handoff.transcript
+            label = frame.inert(f"In {HOSTS[own.host].title} ({limits.clip(own.id, 80)}): ")
+            share = room // (len(chain) - done) - limits.size(label) - 2
+            if asked := said._asked(share // 2):
+                later = said._later(share - limits.size(asked), with_last=True)
+                lines.insert(0, f"{label}{asked}\n{later}".rstrip())
+                room -= limits.size(lines[0]) + 1
+        return "\n".join(lines)
 
     def _asked(self, room: int) -> str:
         return self._within(self._spoken[self._first].text, room) if self._first >= 0 else ""
 
-    def _later(self, room: int) -> str:
+    def _later(self, room: int, with_last: bool = False) -> str:
         """If not all fit: the latest, then those that set a constraint, then the others."""
-        between = self._spoken[self._first + 1 : max(self._last, 0)]
+        between = self._spoken[self._first + 1 : max(self._last, 0) + with_last]
         texts = [r.text for r in between if r.kind == "user" and _says_something(r.text)]
         texts = list(dict.fromkeys(reversed(texts)))
         rank = {

@@ -1,9 +1,10 @@
 """Reading where a conversation stopped, from its transcript alone."""
 
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice, takewhile
+from itertools import dropwhile, islice, takewhile
 from typing import NamedTuple
 
 from crossmem.context.caller import Caller
@@ -12,10 +13,16 @@ from crossmem.core.transcript import SPOKEN, Record, Transcript, seconds
 from crossmem.hosts.transcripts import READERS, files_of, masked
 from crossmem.hosts.transcripts.reader import Depth, Reader
 from crossmem.operations.history import recent
+from crossmem.text import typed, words
 
 SHORTEST_ID = 8
 _RECENT_BYTES = 12_000_000  # before these, only the user's words and summaries are read
 _MOST_TRIED = _MOST_FORKS = 10
+_DAY = 24 * 3600
+_TERSE_CHARACTERS = 80
+_CARRY_ON = (
+    r"(?i)\b(?:carry on|continue|go on|keep going|resume|pick up|take over|left off|finish)\b"
+)
 _STARTING_SECONDS = 30  # by which a first prompt may come before its server
 
 
@@ -29,7 +36,7 @@ class Handoff(NamedTuple):
     records: list[Record]  # not masked yet, as few of them will be shown
     plan: str
     is_past_another: bool = False  # a later conversation is out of reach
-    earlier: recent.Recent | None = None
+    carried_on: tuple["Handoff", ...] = ()  # the conversations whose task it took up, latest first
 
 
 def latest(caller: Caller, serving_since: float | None = None) -> Handoff | None:
@@ -48,7 +55,7 @@ def latest(caller: Caller, serving_since: float | None = None) -> Handoff | None
             if _is_going_on(own, handoff, serving_since):
                 continue
         if handoff:
-            return handoff._replace(is_past_another=is_past_another, earlier=next(found, None))
+            return _with_its_task(caller, handoff, found)._replace(is_past_another=is_past_another)
         is_past_another = True
     return None
 
@@ -67,7 +74,28 @@ def with_id(caller: Caller, wanted: str) -> Handoff:
         if any(next(own.records(Depth.ALL), None) is None for own in _readers(caller, [wanted])):
             raise CrossmemError(f"The transcript of {wanted} is empty, or in an unknown format.")
         raise UnknownConversationError(wanted)
-    return shown[-1]
+    here = recent.latest(caller.machine, caller.checkout, READERS) if caller.checkout else iter(())
+    earlier = dropwhile(lambda own: own.id != shown[-1].transcript.id, here)
+    return _with_its_task(caller, shown[-1], islice(earlier, 1, None))
+
+
+def _with_its_task(caller: Caller, handoff: Handoff, earlier: Iterator[recent.Recent]) -> Handoff:
+    """One that began with "carry on" does not say what the task is, so those before it must."""
+    chain = [handoff]
+    while len(chain) <= _MOST_TRIED and _carries_on(chain[-1]) and (own := next(earlier, None)):
+        is_soon_after = chain[-1].transcript.started - own.updated < _DAY
+        before = is_soon_after and _read(caller, READERS[own.host](own.path))
+        if not before:
+            break
+        chain.append(before)
+    return handoff._replace(carried_on=tuple(chain[1:]))
+
+
+def _carries_on(handoff: Handoff) -> bool:
+    first = next((record.text for record in handoff.records if record.kind == "user"), "")
+    return len(first) < _TERSE_CHARACTERS and (
+        bool(re.search(_CARRY_ON, first)) or all(map(typed.is_filler, words.split(first.lower())))
+    )
 
 
 def _is_going_on(own: recent.Recent, handoff: Handoff | None, serving_since: float) -> bool:

@@ -184,7 +184,7 @@ class Digest:
         for memory in () if is_docs else memories:
             sent = self._chosen.get(memory.hash)
             if self._room.free > floor and (sent.why == _NAMED if sent else part == tiers.RELATED):
-                self._put(self._entries.line(memory, "has room for a line"))
+                self._put(self._entries.line(memory, "is next in order"))
         for memory in () if part == tiers.RELATED else memories:
             if self._room.free > floor and (is_docs or not memory.summary):
                 self._give_whole(memory)

@@ -17,6 +17,7 @@ from crossmem.hosts.launcher import Launcher
 from crossmem.operations.setup import namesake, probes, wiring
 
 _SLOW_HOOK_SECONDS = 2
+_HOOKED_SINCE_0_1 = ("opencode", "cursor")
 
 
 class Diagnosis(NamedTuple):
@@ -55,11 +56,11 @@ class _Checker:
         self._parts = record["parts"]
         self._entries = host.wiring(machine, Launcher.on(machine))
         absent = {entry.part for entry in self._entries}.difference(self._parts)
-        self._is_of_release = "declined" not in record  # 0.1, which had no tool hooks to decline
-        self._is_outdated = (
-            self._is_of_release and "tool hook" in absent and "start hook" in self._parts
-        )
-        declined = absent - {"tool hook"} if self._is_outdated else absent
+        self._is_of_release = "declined" not in record  # 0.1, in which some hooks did not exist
+        usual = {"tool hook"} if "start hook" in self._parts else set()
+        newer = wiring.HOOKS if host.name in _HOOKED_SINCE_0_1 else usual
+        self._newer = sorted(absent.intersection(newer)) if self._is_of_release else []
+        declined = absent.difference(self._newer)
         options = (
             f" --no-{name}-recall" for name in ("prompt", "tool") if f"{name} hook" in declined
         )
@@ -69,8 +70,8 @@ class _Checker:
     def check(self) -> Iterator[Diagnosis]:
         found = [self._check_entry(entry) for entry in self._entries if entry.part in self._parts]
         yield from dict.fromkeys(found)
-        if self._is_outdated:
-            yield self._say("note", "the tool hook is not set up", self._remedy)
+        for part in self._newer:
+            yield self._say("note", f"the {part} is not set up", self._remedy)
         try:
             for obstacle, cure in self._host.obstacles(self._machine):
                 yield self._say("broken", obstacle, cure)

@@ -1,5 +1,6 @@
 """`setup`, `install-hook` and `install-instructions`."""
 
+import os
 import sys
 from collections.abc import Collection
 
@@ -7,6 +8,7 @@ import click
 
 from crossmem.context.caller import Caller
 from crossmem.core.machine import Machine
+from crossmem.core.state import HISTORY_INDEX
 from crossmem.fronts import phrases
 from crossmem.fronts.cli import common, output
 from crossmem.fronts.cli.commands import indexing, transfer
@@ -75,7 +77,11 @@ def setup(
     machine = Machine.current()
     succeeded = _wire(names, wiring.ALL_PARTS, uninstall, dry_run, no_prompt_recall, no_tool_recall)
     if uninstall:
-        output.line(f"Your memories stay in {machine.abbreviate(machine.state)}.")
+        output.line(f"Your memories stay in {machine.abbreviate(machine.state)}, with the backups.")
+        if os.path.exists(machine.state_path(HISTORY_INDEX)):
+            output.line(
+                "So does the index of your conversations: `crossmem history off` erases it."
+            )
     else:
         offer_to_remove_old_hooks(machine, remove_old_hooks, dry_run=dry_run)
     if not uninstall and not dry_run:

@@ -10,7 +10,7 @@ collect_ignore = [] if IS_WINDOWS else ["windows"]
 
 settings.register_profile(
     "quick",
-    max_examples=60,
+    max_examples=20,
     derandomize=True,
     deadline=None,
     database=None,
@@ -19,7 +19,13 @@ settings.register_profile(
 settings.register_profile(
     "fuzz", settings.get_profile("quick"), max_examples=500, derandomize=False
 )
+settings.register_profile("slow", settings.get_profile("quick"), max_examples=60)
 settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    if config.getoption("--slow") and not config.getoption("--hypothesis-profile"):
+        settings.load_profile("slow")
 
 
 def pytest_addoption(parser):

@@ -73,6 +73,7 @@ def test_no_command_opens_a_socket(home, repo, traced):
     assert run == {name for section in cli.SECTIONS.values() for name in section}
 
 
+@pytest.mark.slow
 def test_neither_a_hook_nor_a_server_opens_a_socket(home, repo, traced):
     for event in ({}, {"prompt": "Why would the automobile not start? Is the battery flat?"}):
         hook = home.spawn("hook", "claude", stdin=json.dumps(event).encode(), cwd=repo)

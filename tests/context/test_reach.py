@@ -17,6 +17,7 @@ def client(home):
     return client
 
 
+@pytest.mark.slow
 def test_a_search_stops_at_the_owner_and_counts_what_it_left_out(home, repo, client):
     home.claude_note(home.repo("ledger"), "Our postgres migration is done.")
     home.claude_note(home.repo("vault", "client"), "A sealed postgres migration.")
@@ -54,6 +55,7 @@ def test_only_what_the_approved_search_gave_can_then_be_fetched(home, repo, clie
         assert "NDA" not in server.call("mem_search", query="postgres")
 
 
+@pytest.mark.slow
 def test_local_work_and_open_groups_are_near_from_anywhere(home, repo, client):
     home.claude_note(home.repo("pottery", None), "Kiln of a local project.")
     home.claude_note(home / "gone", "Kiln of a deleted folder.")
@@ -87,6 +89,7 @@ def test_a_server_in_no_project_takes_that_of_a_save(home, repo, client):
         server.refusal("mem_recall", project="shop")
 
 
+@pytest.mark.slow
 def test_from_inside_a_seal_an_agent_writes_only_to_the_group(home, repo, client):
     home.run("init", cwd=repo)
     home.run("init", cwd=home.repo("stock", "globex"))
@@ -121,6 +124,7 @@ def test_any_text_that_names_a_sealed_project_is_sealed(home, repo):
     assert home.found("kiln", cwd=zebra) == [f"A kiln is in {zebra}/src."]
 
 
+@pytest.mark.slow
 def test_a_note_for_the_group_reaches_its_projects_and_no_others(home, repo, client):
     sibling = home.repo("ledger")
     saved = home.json("save", "Squash before merging.", "--group", cwd=repo)

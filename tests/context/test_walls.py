@@ -157,6 +157,7 @@ def test_no_sealed_note_is_open_on_a_remote_or_a_second_machine(world):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_a_member_is_told_all_of_the_teams_and_nothing_of_another_members(home, seed):
     chance, team = random.Random(seed), Team(home)
     members = [team.invite("Ada", "--admin"), team.invite("Bo"), team.invite("Cy")]

@@ -88,6 +88,7 @@ def misshapen(value):
         yield from ([wrong, *value[1:]] for wrong in misshapen(value[0]))
 
 
+@pytest.mark.slow
 def test_a_state_file_of_the_wrong_shape_is_named_or_done_without(home, repo, tmp_path):
     home.config('[groups.acme]\nremotes = ["github.com/acme"]\n')
     home.gemini_note(repo, "The kiln cools overnight.")

@@ -19,6 +19,7 @@ READ_ONLY = {"mem_recall", "mem_search", "mem_get", "mem_history"}
 OPEN_WORLD = {"mem_save", "mem_update", "mem_forget", "mem_promote", "mem_link", "mem_search_all"}
 
 
+@pytest.mark.slow
 def test_the_definitions_are_short_and_carry_hints(home, repo, tmp_path):
     home.git(tmp_path, "init", "-q", "--bare", "team.git")
     with serving(home) as server:
@@ -37,6 +38,7 @@ def test_the_definitions_are_short_and_carry_hints(home, repo, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_memorys_whole_life(home, repo):
     with serving(home, repo, env={"PYTHONIOENCODING": "cp1252", "LANG": "C"}) as server:
         said = server.call("mem_save", content="Kiln → 茶叶 🚀", section="Oven", about="Kiln")
@@ -59,6 +61,7 @@ def test_a_memorys_whole_life(home, repo):
         assert "100 KB" in server.refusal("mem_save", content="x" * 100_001)
 
 
+@pytest.mark.slow
 def test_a_server_in_the_home_folder_invents_no_project_and_arguments_decide(home, repo):
     write(repo / "README.md", "It sends invoices.")
 
@@ -80,6 +83,7 @@ def test_the_client_name_says_what_is_loaded_already(home, repo):
         assert "tabs" in server.call("mem_search", query="tabs")
 
 
+@pytest.mark.slow
 def test_a_running_server_sees_changes_survives_its_index_and_holds_no_lock(home, repo):
     index = home.state / "index.db"
     with serving(home, repo) as server:
@@ -132,6 +136,7 @@ def watching(home, repo):
 
 
 @pytest.mark.parametrize("levels_up", [0, 1, 2, 3])
+@pytest.mark.slow
 def test_a_folder_that_is_swapped_for_a_copy_is_watched_anew(home, watching, levels_up):
     other = home.repo("pottery")
     assert watching("No memory")
@@ -207,6 +212,7 @@ def test_neither_a_fifo_nor_a_loop_nor_oversized_input_stops_a_server(home, repo
         assert "hot" in server.call("mem_search", query="kiln")
 
 
+@pytest.mark.slow
 def test_an_idle_server_sweeps_up_a_change_that_sent_no_event(home, repo):
     note = linked_note(home, home.repo("pottery"), "The kiln is hot.")
     env = patched(home, "watching._SWEEP_SECONDS = 0.2")

@@ -23,6 +23,7 @@ def replace_in(path, old, new):
     write(path, path.read_text().replace(old, new))
 
 
+@pytest.mark.slow
 def test_a_sound_installation_is_run_and_timed(home, repo):
     home.setup("--host", "claude")
     assert "no hook has fired yet" in findings(home, "note")

@@ -52,6 +52,7 @@ def test_a_section_comes_whole_or_is_named_with_its_path(home, repo, length):
         (".kiro/steering/a.md", "inclusion: fileMatch\nfileMatchPattern: db/**, *.{sql,ddl}"),
     ],
 )
+@pytest.mark.slow
 def test_a_rule_is_never_shown_without_its_condition(home, repo, name, header):
     write(repo / name, f"---\n{header}\n---\n{SCOPED}")
     memory_id = home.search("zanzibar", cwd=repo)[0]["id"]

@@ -79,6 +79,7 @@ def test_nothing_crosses_a_seal_through_the_global_file(home, private):
 
 
 @pytest.mark.parametrize("options", [[], ["--interval", "0.1"]])
+@pytest.mark.slow
 def test_watching_follows_new_folders_and_atomic_saves(home, repo, private, options):
     with home.popen("sync-watch", *options) as process:
         try:

@@ -151,6 +151,7 @@ def test_seals_and_purges_hold(home, repo, model, embedded):
     assert len(vector_ids(home)) == 2
 
 
+@pytest.mark.slow
 def test_a_running_server_embeds_new_notes(home, repo, embedded):
     with serving(home, repo) as server:
         home.claude_note(repo, "Our puppy chews the office cables.", "d")

@@ -107,6 +107,7 @@ def test_prompt_recall_can_be_left_out(home, every_host):
     assert [path.name for path in home.path.rglob("*.js")] == ["crossmem-digest.js"]
 
 
+@pytest.mark.slow
 def test_tool_recall_can_be_left_out_and_added_beside_approved_hooks(home, every_host):
     def with_tool_hooks():
         events = rb"PostToolUse|AfterTool|[Ss]ubagentStart"

@@ -29,6 +29,7 @@ def saved_before_the_seal(home, vault, text):
     return memory_id
 
 
+@pytest.mark.slow
 def test_no_command_sees_into_a_sealed_group(home, repo, vault):
     hidden = home.search("merger", cwd=vault)[0]["id"]
     home.save("The merger is secret.", "--about", "Merger", cwd=vault)
@@ -182,6 +183,7 @@ def test_a_running_server_notices_that_too(home, repo, vault):
         assert "No memory" in server.call("mem_search", query="glaze")
 
 
+@pytest.mark.slow
 def test_doctor_hides_a_path_but_not_that_something_is_broken(home, vault):
     home.git(write(home / ".claude/CLAUDE.md", "Be brief.").parent, "init", "-q")
     home.setup(cwd=home / ".claude")

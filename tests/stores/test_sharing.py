@@ -221,6 +221,7 @@ def test_a_group_has_its_own_store(home, repo):
     assert Path(saved["path"]).exists()
 
 
+@pytest.mark.slow
 def test_a_server_syncs_at_start_and_after_a_write(ada, bob):
     bob.share("From Bob.")
     bob.sync()

@@ -23,6 +23,7 @@ def free_port():
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+@pytest.mark.slow
 def test_the_commands_run(home, tmp_path):
     home.git(tmp_path, "init", "-q", "--bare", "team.git")
     program = write(home / "bin/crossmem", f'#!/bin/sh\nexec {shlex.join(home.command)} "$@"\n')

@@ -114,7 +114,8 @@ def first_sight(bench, size):
 def furnish(bench):
     """Every default feature, a seal, and a team store. Only the first notes are really embedded."""
     bench.crossmem("setup", "--no-semantic", "--host", "claude", "--host", "gemini")
-    bench.crossmem("seal", "github.com/example/project-3")
+    seal = '[groups.client]\nremotes = ["github.com/example/project-3"]\nsealed = true\n'
+    (bench.home / ".crossmem/config.toml").write_text(seal)
     bench.run(["git", "init", "-q", "--bare", remote := bench.home / "team.git"])
     bench.crossmem("store", "join", remote)
     with opened(homes.machine(bench.home), None, PERSON) as caller:

@@ -51,7 +51,7 @@ class View:
 
     def shows(self, memory: Memory) -> bool:
         """Wherever a text is kept, it is sealed if it names a sealed project."""
-        return self._access.reach == "all" or self.seals_named(memory) <= {self.group}
+        return not self.has_seals or self.shows_text(memory.all_text, memory.place.project)
 
     def seals_named(self, memory: Memory) -> set[Group]:
         if not self.has_seals:
@@ -95,7 +95,7 @@ class View:
     def shows_text(self, text: str, project: str | None) -> bool:
         if self._access.reach == "all" or not self.has_seals:
             return True
-        return self._resources.mentions().seals_in(text, project) <= {self.group}
+        return not self._resources.mentions().seals_in(text, project, but=self.group)
 
     def without_sealed_names(self, transcript: "Transcript") -> "Transcript":
         owner = self.owner_of(transcript.projects)

@@ -5,6 +5,7 @@ or a dictionary of shapes. There `*` stands for any key, and a key that ends in 
 Other keys are let through, as a later version may add some.
 """
 
+from itertools import repeat
 from typing import Any
 
 Shape = type | tuple["Shape", ...] | list["Shape"] | dict[str, "Shape"]
@@ -15,16 +16,17 @@ def fits(value: Any, shape: Shape) -> bool:
     if isinstance(shape, type):
         return isinstance(value, shape)
     if isinstance(shape, tuple):
-        return any(fits(value, option) for option in shape)
+        return any(map(fits, repeat(value), shape))
     if isinstance(shape, list):
         if not isinstance(value, list):
             return False
-        each = shape * len(value) if len(shape) == 1 else shape
-        return len(value) == len(each) and all(map(fits, value, each))
+        if len(shape) == 1:
+            return all(map(fits, value, repeat(shape[0])))
+        return len(value) == len(shape) and all(map(fits, value, shape))
     if not isinstance(value, dict):
         return False
     if "*" in shape:
-        return all(fits(item, shape["*"]) for item in value.values())
+        return all(map(fits, value.values(), repeat(shape["*"])))
     for key, inner in shape.items():
         name = key.removesuffix("?")
         if not (fits(value[name], inner) if name in value else name != key):

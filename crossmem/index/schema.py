@@ -2,7 +2,7 @@
 
 from crossmem.core.memory import FRONT_MATTER
 
-VERSION = 12
+VERSION = 13
 
 TOKENIZER = """tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'" """
 

@@ -116,6 +116,7 @@ class Groups:
             *filter(None, (upstream, checkout and checkout.root)),
         ]
         names += [address for own in remotes for address in (*own.addresses, *own.spellings)]
+        names = list(dict.fromkeys(names))
         seals = [group for group in self.configured if group.sealed]
         if claiming := next((group for group in seals if _claims(group, names)), None):
             return claiming

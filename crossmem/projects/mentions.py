@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 
 from crossmem.core.config import Group
 from crossmem.core.machine import Machine
@@ -28,29 +28,27 @@ class Mentions:
 
     def __init__(self, registry: Registry, groups: Groups, machine: Machine) -> None:
         self._registry, self._groups, self._machine = registry, groups, machine
+        self._sealed_but = cache(self._sealed)
 
     def projects_in(self, text: str, own: str | None = None) -> set[str]:
         """A name that the project `own` has too is taken to mean that one."""
         holders = (self._all[name] for name in take_paths(_plain(text), self._all))
         return {key for keys in holders if own not in keys for key in keys}
 
-    def seals_in(self, text: str, own: str | None = None) -> set[Group]:
+    def seals_in(self, text: str, own: str | None = None, but: Group | None = None) -> set[Group]:
         plain = _plain(text)
-        if not any(name in plain for name in self._sealed):  # quick, as a hook asks it often
+        if not any(name in plain for name in self._sealed_but(but)):  # quick, for the hooks
             return set()
-        return {
-            group for group in map(self._groups.of, self.projects_in(text, own)) if group.sealed
-        }
+        named = map(self._groups.of, self.projects_in(text, own))
+        return {group for group in named if group.sealed and group != but}
 
     @cached_property
     def _all(self) -> dict[str, set[str]]:
         return self._spellings(self._registry.projects)
 
-    @cached_property
-    def _sealed(self) -> dict[str, set[str]]:
-        return self._spellings(
-            key for key in self._registry.projects if self._groups.of(key).sealed
-        )
+    def _sealed(self, but: Group | None) -> dict[str, set[str]]:
+        groups = ((key, self._groups.of(key)) for key in self._registry.projects)
+        return self._spellings(key for key, group in groups if group.sealed and group != but)
 
     def _spellings(self, projects: Iterable[str]) -> dict[str, set[str]]:
         """The longest first, each with the projects that it may mean."""

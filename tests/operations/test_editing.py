@@ -1,8 +1,10 @@
+import itertools
 import re
 from pathlib import Path
 
 import pytest
 
+from crossmem.core.memory import id_from
 from tests.support.home import write
 
 
@@ -139,3 +141,15 @@ def test_purging_erases_every_copy_of_crossmems(home, repo):
         if re.search(b"zanzibar|quetzal", data)
     ]
     assert "purged" in home.fail("restore", ids[0])
+
+
+def test_a_note_is_forgotten_though_its_id_reads_as_a_password_label(home, repo):
+    folder = home.claude_memory(repo)
+    names = (f"note-{number}" for number in itertools.count())
+    name = next(own for own in names if id_from(str(folder / f"{own}.md"), "").endswith("pw"))
+    home.claude_note(repo, "The ferry is late.", name)
+    (found,) = home.search("ferry")
+
+    home.run("forget", found["id"], "--confirm")
+
+    assert found["id"].endswith("pw") and home.found("ferry") == []

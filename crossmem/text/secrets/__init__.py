@@ -9,12 +9,15 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from crossmem.core.memory import MADE_ID_PATTERN
 from crossmem.text.secrets import labels, shapes, values
 from crossmem.text.words import ascii_lowered
 
 MASK = "[secret]"
-_SHORTEST_TOKEN = 15
+_SHORTEST_TOKEN, _ID_LENGTH = 15, 10
 _ASCII = bytes(range(128))
+# In a tombstone, an id and its hashes. An id that ends in `pw` would read as a label.
+_ID_AND_HASH = rf'(?<=[" ]){MADE_ID_PATTERN}:[0-9a-f]{{24}}(?::[0-9a-f,]*)?(?=[" \n])'
 _compiled = cache(re.compile)
 
 
@@ -56,7 +59,8 @@ def _secrets(text: str) -> Iterator[Secret]:
     for label, kind in sought.items():
         if label in (lowered if label.isascii() else text):
             for start, end in labels.values_after(text, lowered, label, kind):
-                yield Secret(start, end, "password" if kind == "password" else "named secret")
+                if not _compiled(_ID_AND_HASH).match(text, max(start - _ID_LENGTH - 1, 0)):
+                    yield Secret(start, end, "password" if kind == "password" else "named secret")
 
 
 def _shaped(text: str, lowered: str, shape: shapes.Shape, hint: str) -> Iterator[Secret]:

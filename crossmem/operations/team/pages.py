@@ -1,7 +1,6 @@
-"""A listing or a search, a page at a time."""
+"""A listing or a search, a page at a time. Each comes with the cursor of the next."""
 
 import re
-from typing import NamedTuple
 
 from crossmem.context.caller import Caller
 from crossmem.core.errors import CrossmemError
@@ -12,19 +11,16 @@ from crossmem.operations.search.results import Filters, Hit, search
 _MOST_HITS = 500
 
 
-class Page(NamedTuple):
-    memories: list[Memory]
-    next_cursor: str | None
-
-
-def of_listing(caller: Caller, project: str | None, size: int, cursor: str | None) -> Page:
+def of_listing(
+    caller: Caller, project: str | None, size: int, cursor: str | None
+) -> tuple[list[Memory], str | None]:
     """The newest first. A cursor is a place in that order, so a write between pages skips none."""
     found = lookup.selected(caller, project) if project else caller.index.everything()
     by_position = {_position(memory): memory for memory in found}
     if cursor and not re.fullmatch(r"\d{12}-\w+", cursor):
         raise _unknown_cursor()
     rest = sorted((own for own in by_position if not cursor or own < cursor), reverse=True)
-    return Page([by_position[own] for own in rest[:size]], rest[size - 1] if rest[size:] else None)
+    return [by_position[own] for own in rest[:size]], rest[size - 1] if rest[size:] else None
 
 
 def of_search(

@@ -19,6 +19,7 @@ from crossmem.ingesters.listing import Listing, list_files
 
 Progress = Callable[[int, int], None]  # done, total
 
+_MISNAMED = "skipped {!a}: its name is not valid UTF-8"
 _BATCH_FILES = 2000
 _BATCH_CHARACTERS = 8_000_000
 _DEADLINE_BATCH_FILES = 200
@@ -222,10 +223,9 @@ class Refresh:
         for name, file_stamp in job.listing.items():
             if name in unreadable or not (is_folder_text and _is_text(name)):
                 path = os.path.join(job.source.folder.path, name)
-                problem = f"skipped {path!a}: its name is not valid UTF-8"
-                self._resources.warnings[
-                    f"cannot read {path}" if name in unreadable else problem
-                ] = path
+                is_misnamed = name not in unreadable
+                warning = _MISNAMED.format(path) if is_misnamed else f"cannot read {path}"
+                self._resources.warnings[warning] = path
                 continue
             if place is None or not is_one_place:
                 place = self._placer.of_file(job.source, name)

@@ -18,7 +18,6 @@ from crossmem.text import typed, words
 SHORTEST_ID = 8
 _RECENT_BYTES = 12_000_000  # before these, only the user's words and summaries are read
 _MOST_TRIED = _MOST_FORKS = 10
-_DAY = 24 * 3600
 _TERSE_CHARACTERS = 80
 _CARRY_ON = (
     r"(?i)\b(?:carry on|continue|go on|keep going|resume|pick up|take over|left off|finish)\b"
@@ -83,7 +82,7 @@ def _with_its_task(caller: Caller, handoff: Handoff, earlier: Iterator[recent.Re
     """One that began with "carry on" does not say what the task is, so those before it must."""
     chain = [handoff]
     while len(chain) <= _MOST_TRIED and _carries_on(chain[-1]) and (own := next(earlier, None)):
-        is_soon_after = chain[-1].transcript.started - own.updated < _DAY
+        is_soon_after = chain[-1].transcript.started - own.updated < recent.DAY
         before = is_soon_after and _read(caller, READERS[own.host](own.path))
         if not before:
             break

@@ -20,7 +20,7 @@ from crossmem.hosts.transcripts.reader import Depth, Reader, last_time
 from crossmem.projects import repository
 from crossmem.projects.repository import Checkout
 
-_DAY = 24 * 3600
+DAY = 24 * 3600
 _START_BYTES, _END_BYTES = 2_000_000, 64_000
 _MOST_OPENED_AT_START = 20
 
@@ -73,7 +73,7 @@ def elsewhere(caller: Caller) -> str:
     """A line on another host's work in the last day. It has no word of that conversation."""
     if not (caller.host and caller.checkout and is_allowed(caller.machine)):
         return ""
-    others, since = (name for name in READERS if name != caller.host.name), time.time() - _DAY
+    others, since = (name for name in READERS if name != caller.host.name), time.time() - DAY
     for own in latest(caller.machine, caller.checkout, others, since, _MOST_OPENED_AT_START):
         branch = limits.clip(" ".join(masked(Record("name", own.branch)).text.split()), 80)
         on = f", on branch {branch}" * bool(
@@ -88,7 +88,7 @@ def elsewhere(caller: Caller) -> str:
 
 def ago(when: float) -> str:
     passed = time.time() - when
-    for unit, length, least in (("day", _DAY, 2), ("hour", 3600, 2), ("minute", 60, 2)):
+    for unit, length, least in (("day", DAY, 2), ("hour", 3600, 2), ("minute", 60, 2)):
         if passed >= least * length:
             return f"{passed // length:.0f} {unit}s ago"
     return "just now"

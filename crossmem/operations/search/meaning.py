@@ -43,8 +43,9 @@ def rank(
         rows |= _nearest(embeddings, index, vector, max(limit, _NEAREST), within)
         rows |= {row: own[row] for row in islice(own, _MOST_OWN) if within is None or row in within}
     similar = _similarities(embeddings, rows, vector[0])
-    scores = index.bm25(query.expression(), rows) if query.expression() else {}
-    scores |= {item.memory.row: item.score for item in by_words}
+    scores = {item.memory.row: item.score for item in by_words}
+    if expression := query.expression():
+        scores |= index.bm25(expression, rows.keys() - scores.keys())
     related = index.bm25(synonyms, rows) if (synonyms := query.synonyms()) else {}
     best, most = (max(found.values(), default=0) or 1 for found in (scores, related))
 

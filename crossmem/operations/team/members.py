@@ -6,7 +6,6 @@ import re
 import secrets
 import time
 from contextlib import AbstractContextManager, suppress
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from crossmem.core import files
@@ -51,7 +50,6 @@ class Members:
     def __init__(self, folder: str) -> None:
         self._path = os.path.join(folder, "members.json")
         self._folder = folder
-        self._parsed = lru_cache(1)(lambda _content: self.all())
 
     def all(self) -> list[Member]:
         if not os.path.exists(self._path):
@@ -61,8 +59,8 @@ class Members:
         return [Member(key, **own) for key, own in files.read_state(self._path, _SHAPE).items()]
 
     def with_token(self, token: str) -> Member | None:
-        wanted, members = _hash(token), self._parsed(files.read_bytes(self._path))
-        return next((m for m in members if secrets.compare_digest(m.token_hash, wanted)), None)
+        wanted = _hash(token)
+        return next((m for m in self.all() if secrets.compare_digest(m.token_hash, wanted)), None)
 
     def invite(self, name: str, *, admin: bool, read_only: bool) -> str:
         """Returns their token."""

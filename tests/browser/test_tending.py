@@ -96,6 +96,8 @@ def test_the_address_holds_the_whole_place(home, repo, page):
     before = scroll(page)
     link.click()
     expect(heading(page)).to_have_text("stash")
+    # The worst moment for the scroll timer: the address has changed, and the panel has not.
+    page.evaluate("addEventListener('popstate', rememberScroll)")
     page.go_back()
     expect(heading(page)).to_have_text("runbook")
     assert scroll(page) == pytest.approx(before, abs=1) and before > 500

@@ -20,7 +20,10 @@ function go({ href }) {
 
 function rememberScroll() {
   clearTimeout(scrolling);
-  remember(model, { scroll: Math.round(panel.scrollTop) });
+  // After Back or a click, the address changes a moment before the panel does.
+  if (route.isSamePage(Route.current(model))) {
+    remember(model, { scroll: Math.round(panel.scrollTop) });
+  }
 }
 
 function render() {

@@ -47,6 +47,10 @@ class Route {
     return this.#fields[name] ?? "";
   }
 
+  isSamePage(other) {
+    return ["at", "memory", ...FILTERS].every((name) => this.get(name) === other.get(name));
+  }
+
   with(fields) {
     return new Route(this.#model, { ...this.#fields, ...fields });
   }

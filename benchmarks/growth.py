@@ -100,7 +100,7 @@ PARSERS = {
     "front matter": (lambda text: front_matter.parse(f"---\nname: a\n{text}"), limits.FILE_BYTES),
     "Markdown": (notes, limits.FILE_BYTES),
     "secret rules": (secrets.mask, limits.FILE_BYTES),
-    "words": (lambda text: (words.spelt_out(text), words.passages(text)), limits.FILE_BYTES),
+    "words": (lambda text: (words.spelt_out([text]), words.passages(text)), limits.FILE_BYTES),
     "config edits": (configs, limits.FILE_BYTES),
     "queries": (query, limits.QUERY_BYTES),
     "searches": (searched, limits.QUERY_BYTES),

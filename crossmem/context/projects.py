@@ -89,7 +89,7 @@ class Projects:
     def idle_seals(self) -> list[Group]:
         """Seals that match no project. They hide nothing, so their names are no secret."""
         in_use = set(map(self._groups.of, self._registry.projects))
-        idle = (g for g in self._groups.configured if g.sealed and g not in in_use)
+        idle = (g for g in self._groups.seals if g not in in_use)
         return [] if self._view.group.sealed else [g for g in idle if g.name in self._own_groups]
 
     def checkouts(self, key: str | None) -> Iterator[Checkout]:

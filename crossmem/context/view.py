@@ -168,8 +168,8 @@ class View:
         folders = [(store.path, self.sees_store(store)) for store in self._stores.values()]
         folders += [(p, self.sees_project(s["project"])) for p, s in registry.checkouts.items()]
         folders += [(f, self.sees(place_of(p))) for f, p in registry.placements.items()]
-        sealed = (group for group in self._groups.configured if group.sealed)
-        folders += [(path, self.sees_group(group)) for group in sealed for path in group.paths]
+        seals = self._groups.seals
+        folders += [(path, self.sees_group(group)) for group in seals for path in group.paths]
         hidden = {path for path, is_seen in folders if not is_seen}
         text = text.replace(f"~{os.sep}", self._machine.home + os.sep)
         return not hidden.isdisjoint(take_paths(text, sorted(dict(folders), key=len, reverse=True)))

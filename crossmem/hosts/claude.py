@@ -184,8 +184,11 @@ def _given(paths: list[str], _known: Collection[str]) -> list[str]:
 
 def _local_folder(checkout: str, machine: Machine) -> str | None:
     """A committed file is someone else's, and could point at another client's notes."""
+    settings = f"{checkout}/{_LOCAL_SETTINGS}"
+    if not os.access(settings, os.F_OK):  # every hook asks this of every checkout
+        return None
     with suppress(OSError):
-        folder = _chosen_folder(f"{checkout}/{_LOCAL_SETTINGS}", machine)
+        folder = _chosen_folder(settings, machine)
         if folder and not repository.is_tracked(checkout, _LOCAL_SETTINGS):
             return folder
     return None

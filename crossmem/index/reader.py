@@ -10,6 +10,11 @@ from crossmem.index.database import CHOSEN, Database
 from crossmem.index.schema import CONTENT_FIELDS, MEMORY_FIELDS, TABLES, TOKENIZER, VERSION
 
 _OF_PROJECTS = f"project IN {CHOSEN} OR project IS NULL"
+_APPLICABLE_ROWS = """(
+    SELECT row FROM memories WHERE project IS ?
+    UNION ALL SELECT row FROM memories WHERE project IS NULL AND scope = 'everywhere'
+    UNION ALL SELECT row FROM memories WHERE for_group
+)"""
 _PLACE = f"json_array({', '.join(f'm.{field}' for field in Place._fields)})"
 _FIELDS = (*MEMORY_FIELDS, *CONTENT_FIELDS)
 _MEMORY = f"""
@@ -122,11 +127,8 @@ class Reader:
 
     def conditional(self, project: str | None) -> list[Memory]:
         """Those of a project, of groups and for everywhere that may hold for some files only."""
-        where = f"""WHERE m.row IN (
-            SELECT row FROM memories WHERE project IS ?
-            UNION ALL SELECT row FROM memories WHERE project IS NULL AND scope = 'everywhere'
-            UNION ALL SELECT row FROM memories WHERE for_group
-        ) AND (c.paths != '' OR c.apply_to != '' OR (m.source = '{DOC}' AND f.name LIKE '%/%'))"""
+        where = f"""WHERE m.row IN {_APPLICABLE_ROWS}
+        AND (c.paths != '' OR c.apply_to != '' OR (m.source = '{DOC}' AND f.name LIKE '%/%'))"""
         return list(self._memories(where, project))
 
     def withdrawn(self, project: str | None) -> list[Memory]:
@@ -199,16 +201,15 @@ class Reader:
 
     def best(self, expression: str, limit: int, project: str | None) -> list[int]:
         """The best rows by BM25 among a project's, and those for groups and for everywhere."""
-        return self._best(
-            expression, limit, "m.project IS ? OR m.scope = 'everywhere' OR m.for_group", project
-        )
+        query = f"SELECT rowid FROM fts WHERE fts MATCH ? AND +rowid IN {_APPLICABLE_ROWS}"
+        return self._column(f"{query} ORDER BY {_BM25} LIMIT ?", expression, project, limit)
 
     def best_lessons(self, expression: str, limit: int, projects: list[str]) -> list[int]:
-        return (
-            self._best(expression, limit, f"m.is_lesson AND m.project IN {CHOSEN}", projects)
-            if projects
-            else []
-        )
+        query = f"""
+            SELECT fts.rowid FROM fts CROSS JOIN memories m ON m.row = fts.rowid
+            WHERE fts MATCH ? AND m.is_lesson AND m.project IN {CHOSEN} ORDER BY {_BM25} LIMIT ?
+        """
+        return self._column(query, expression, projects, limit) if projects else []
 
     def containing(self, text: str) -> set[int]:
         """A scan, for symbols that the full-text index does not hold."""
@@ -257,13 +258,6 @@ class Reader:
             return [set(self._column(query, expression)) for expression in expressions]
         finally:
             sql.execute("DROP TABLE temp.texts")
-
-    def _best(self, expression: str, limit: int, condition: str, value: object) -> list[int]:
-        query = (
-            "SELECT fts.rowid FROM fts CROSS JOIN memories m ON m.row = fts.rowid"
-            f" WHERE fts MATCH ? AND ({condition}) ORDER BY {_BM25} LIMIT {limit}"
-        )
-        return self._column(query, expression, value)
 
     def _counts(self, rows: Collection[int] | None = None) -> Iterator[tuple[Place, int]]:
         where, values = ("", ()) if rows is None else (f"WHERE row IN {CHOSEN}", (rows,))

@@ -24,11 +24,13 @@ class Resources:
         self.machine = machine
         self.registry = Registry(machine, timeout)
         self.tracker = Tracker(self.registry, machine)
+        self.groups = Groups((), self.registry, machine)
         self.database = Database(machine.state_path(INDEX), schema.TABLES, schema.VERSION, timeout)
         self.index = Reader(self.database)
         # While a team's service knows its store to be unchanged, its members share one listing.
         self.team_listings: dict[str, Listing] | None = None
         self._timeout = timeout
+        self._mentions: tuple[int, Mentions] | None = None
         self._history: Database | None = None
         self._vectors: dict[str, Vectors] = {}
 
@@ -43,8 +45,9 @@ class Resources:
 
     def load_seals(self) -> None:
         travelled = seals.read_others(self.machine, self.stores.values())
-        self.groups = Groups((*self.config.groups, *travelled), self.registry, self.machine)
-        self._mentions: tuple[int, Mentions] | None = None
+        groups = Groups((*self.config.groups, *travelled), self.registry, self.machine)
+        if groups.configured != self.groups.configured:  # or else keep what has been worked out
+            self.groups, self._mentions = groups, None
 
     @property
     def history(self) -> Database:

@@ -42,6 +42,8 @@ _SHAPE_HINTS = ("ssh", "www.", "visualstudio", "/_git/", "/scm/", ";")
 
 def normalise_remote(url: str) -> str | None:
     """The key for a network address, whatever its scheme, port and credentials."""
+    if ":" not in url:
+        return None
     url = url.strip().strip('"')
     url = re.sub(r"^codecommit::([\w-]+)://", r"codecommit://codecommit/\1/", url)
     found = re.match(_URL, url) or re.match(_SCP_LIKE, url) or re.match(_HELPER, url)

@@ -16,7 +16,6 @@ from crossmem.projects.repository import Checkout
 class Groups:
     def __init__(self, configured: Iterable[Group], registry: Registry, machine: Machine) -> None:
         self._registry = registry
-        # A project that two groups claim goes to the sealed one.
         self.configured = [
             group._replace(
                 remotes=tuple(map(remote_pattern, group.remotes)),
@@ -24,7 +23,8 @@ class Groups:
             )
             for group in sorted(configured, key=lambda group: not group.sealed)
         ]
-        self.has_seals = any(group.sealed for group in self.configured)
+        self.seals = [group for group in self.configured if group.sealed]
+        self.has_seals = bool(self.seals)
         self._generation = -1
         self._found: dict[str, Group] = {}
         self._forges: set[str] = set()
@@ -94,10 +94,11 @@ class Groups:
     def _decide(self, project: str, checkout: Checkout | None) -> Group:
         registry = self._registry
         upstream = (checkout and checkout.remotes.upstream) or registry.upstream_of(project)
+        # A project that two groups claim goes to the sealed one.
         if self.has_seals and (sealed := self._sealing(project, upstream, checkout)):
             return sealed
         for group in self.configured:
-            if _claims(group, self._names(project, group.remotes, checkout)):
+            if not group.sealed and _claims(group, self._names(project, group.remotes, checkout)):
                 return group
         if upstream and not self.sole_upstream(project, checkout):
             return Group(project)
@@ -116,12 +117,13 @@ class Groups:
             *filter(None, (upstream, checkout and checkout.root)),
         ]
         names += [address for own in remotes for address in (*own.addresses, *own.spellings)]
-        names = list(dict.fromkeys(names))
-        seals = [group for group in self.configured if group.sealed]
-        if claiming := next((group for group in seals if _claims(group, names)), None):
-            return claiming
+        for seal in self.seals:
+            if _claims(seal, set(names)):
+                return seal
         # These may belong behind a seal, so they are hidden from both sides until that is known.
-        is_unknown = any(own.unknown for own in remotes) and any(group.remotes for group in seals)
+        is_unknown = any(own.unknown for own in remotes) and any(
+            seal.remotes for seal in self.seals
+        )
         successor = self._repointed.get(project)
         is_in_doubt = is_unknown or (successor and self.of(successor).sealed)
         return Group(project, sealed=True) if is_in_doubt else None
@@ -137,7 +139,7 @@ class Groups:
         return [upstream, *(name for name in names if is_path(name) or name in patterns)]
 
 
-def _claims(group: Group, names: list[str]) -> bool:
+def _claims(group: Group, names: Iterable[str]) -> bool:
     return any(matches(name, group.paths if is_path(name) else group.remotes) for name in names)
 
 

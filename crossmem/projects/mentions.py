@@ -53,7 +53,7 @@ class Mentions:
     def _spellings(self, projects: Iterable[str]) -> dict[str, set[str]]:
         """The longest first, each with the projects that it may mean."""
         registry, found = self._registry, dict[str, set[str]]()
-        seals = (group for group in self._groups.configured if group.sealed)
+        seals = self._groups.seals
         patterns = [p for group in seals for p in (*group.remotes, *group.paths) if "*" not in p]
         for key in [*projects, *patterns]:
             paths = [p for p in registry.addresses_of(key) if is_path(p) and self._is_at(p, key)]

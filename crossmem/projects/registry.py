@@ -102,17 +102,17 @@ class Registry:
             self.placements = state.get("placements", {})
             self.watched = state.get("watched", [])
             self._loaded = version
-            self.generation += 1
+            self._mark_changed()
             self._index_renames()
 
     @contextmanager
     def editing(self, *, required: bool = False) -> Iterator[None]:
         """Unless `required`, a change that cannot be saved still holds for this process."""
-        if self._editing:
-            yield
-            self.generation += 1
-            return
         with ExitStack() as stack:
+            stack.callback(self._mark_changed)  # an edit that fails halfway has changed it too
+            if self._editing:
+                yield
+                return
             tolerated = () if required else (OSError, files.BusyError)
             is_locked = False
             with suppress(*tolerated):
@@ -123,7 +123,6 @@ class Registry:
             if is_locked:
                 self.reload()
             yield
-            self.generation += 1
             if is_locked:
                 with suppress(*tolerated):
                     state = {key: getattr(self, key) for key in _SAVED}
@@ -275,6 +274,9 @@ class Registry:
         paths = self.projects[key]["paths"] if key in self.projects else []
         return [s for path in paths if (s := self.checkouts.get(path)) and s["project"] == key]
 
+    def _mark_changed(self) -> None:
+        self.generation += 1
+
     def _index_renames(self) -> None:
         self._renamed = {old: key for key, p in self.projects.items() for old in p["former"]}
 
@@ -288,4 +290,4 @@ class Registry:
 
 def remotes_in(sighting: Sighting) -> Remotes:
     fields: dict[str, Any] = sighting.get("remotes", {"origin": sighting["remote"]})
-    return Remotes(**{key: fields[key] for key in Remotes._fields if key in fields})
+    return Remotes._make(map(fields.get, Remotes._fields, Remotes()))

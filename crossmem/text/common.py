@@ -3,6 +3,7 @@
 A small index cannot show how usual a word is, so this list stands in for a large one.
 """
 
+import math
 import os
 from functools import cache
 
@@ -46,6 +47,12 @@ def is_distinctive(name: str) -> bool:
     if len(name) < _SHORTEST_NAME or is_common(name):
         return False
     return not any(f" {name} " in _spaced(file_name) for file_name in _NAME_LISTS)
+
+
+def rarity(count: int, size: int) -> float:
+    """The inverse document frequency of a word that `count` of `size` texts hold."""
+    count = max(count, 1)
+    return math.log(1 + (max(size, count) - count + 0.5) / (count + 0.5))
 
 
 @cache

@@ -8,7 +8,7 @@ spaces, overlapping pieces: pairs of CJK characters, and threes of Thai and its 
 import re
 import unicodedata
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
 
@@ -53,6 +53,14 @@ def forms(word: str) -> tuple[str, ...]:
     from crossmem.text import languages
 
     return languages.forms(word)
+
+
+def quoted(text: str, *, as_start: bool = False) -> str:
+    """A full-text expression that finds a word in any of its forms, or a phrase."""
+    # A word that is shorter than its script's pieces is the start of one.
+    star = "*" * (as_start or len(text) < piece_length(text))
+    spellings = dict.fromkeys([text, *forms(text)])
+    return " OR ".join(f'"{own}"{star}' for own in spellings)
 
 
 def split(text: str) -> list[str]:
@@ -101,8 +109,9 @@ class Lexicon(dict[str, str]):
     """Each word met so far, with what SQLite would not find in it by itself."""
 
     def __missing__(self, chunk: str) -> str:
-        self[chunk] = _hidden_in(chunk)
-        return self[chunk]
+        is_plain = chunk.isascii() and chunk[1:].islower()
+        hidden = self[chunk] = "" if is_plain else _hidden_in(chunk)
+        return hidden
 
     def spell_out(self, text: str) -> str:
         found = set(map(self.__getitem__, _chunks(text))) - {""}
@@ -122,9 +131,10 @@ class Lexicon(dict[str, str]):
         }
 
 
-def spelt_out(text: str) -> str:
-    """`text`, followed by the words in it that SQLite would not find by itself."""
-    return f"{text} {Lexicon().spell_out(text)}"
+def spelt_out(texts: Iterable[str]) -> list[str]:
+    """Each text, followed by the words in it that SQLite would not find by itself."""
+    lexicon = Lexicon()
+    return [f"{text} {lexicon.spell_out(text)}" for text in texts]
 
 
 @lru_cache(maxsize=50_000)

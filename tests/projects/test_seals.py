@@ -183,6 +183,25 @@ def test_a_running_server_notices_that_too(home, repo, vault):
         assert "No memory" in server.call("mem_search", query="glaze")
 
 
+def test_a_running_server_follows_seals_and_the_projects_behind_them(home, repo):
+    pottery = home.repo("zanzibar")
+    home.claude_note(pottery, "The glaze is hot.")
+    home.claude_note(repo, "The glaze of quetzalware is blue.")
+    with serving(home, repo) as server:
+        assert "is hot" in server.call("mem_search", query="glaze")
+
+        home.config('[groups.c]\nremotes = ["*/zanzibar", "github.com/client"]\nsealed = true\n')
+        found = server.call("mem_search", query="glaze")
+        assert "is hot" not in found and "is blue" in found
+
+        home.save("The kiln is new.", cwd=home.repo("quetzalware", "client"))
+        assert "is blue" not in server.call("mem_search", query="glaze")
+
+        home.config("")
+        found = server.call("mem_search", query="glaze")
+        assert "is hot" in found and "is blue" in found
+
+
 @pytest.mark.slow
 def test_doctor_hides_a_path_but_not_that_something_is_broken(home, vault):
     home.git(write(home / ".claude/CLAUDE.md", "Be brief.").parent, "init", "-q")

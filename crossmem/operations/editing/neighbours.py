@@ -51,7 +51,7 @@ def of(caller: Caller, saved: Saved) -> list[Memory]:
             w for own in map(str.split, _RIVALS) if named & set(own) for w in own if w not in named
         ]:
             found += index.at_rows(
-                index.best(" OR ".join(map(terms.quoted, rivals)), _MOST, project)
+                index.best(" OR ".join(map(words.quoted, rivals)), _MOST, project)
             )
     wanted = (
         m for m in found if m.hash != new.hash and m.kind != "entity" and not documents.kind_of(m)

@@ -6,8 +6,10 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from crossmem.core.transcript import TURN_BITS
-from crossmem.operations.search.terms import Query, Term, quoted, rarity
+from crossmem.operations.search.terms import Query, Term
 from crossmem.text import words
+from crossmem.text.common import rarity
+from crossmem.text.words import quoted
 
 if TYPE_CHECKING:
     from crossmem.context.history import History

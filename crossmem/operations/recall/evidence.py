@@ -15,9 +15,9 @@ from typing import NamedTuple
 from crossmem.core.memory import Memory, merge_copies
 from crossmem.operations.recall.audience import Audience
 from crossmem.operations.recall.entries import is_foreign
-from crossmem.operations.search.terms import quoted
 from crossmem.text import typed, words
 from crossmem.text.common import is_common
+from crossmem.text.words import quoted
 
 # A small index says little about how usual a word is, so a prior is added to the counts.
 _PRIOR_NOTES = 200
@@ -53,7 +53,7 @@ def candidates(audience: Audience, text: str, lines: list[str]) -> list[Candidat
     if not memories:
         return []
     passages = [_passages(memory) for memory in memories]
-    texts = [words.spelt_out(passage) for own in passages for passage in own]
+    texts = words.spelt_out(passage for own in passages for passage in own)
     sought = [
         *(word for word, count in prompt.holders.items() if count),
         *map(" ".join, prompt.pairs),

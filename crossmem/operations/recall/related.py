@@ -6,10 +6,9 @@ from itertools import islice
 
 from crossmem.core.memory import Memory
 from crossmem.operations.recall.audience import Audience
-from crossmem.operations.search import terms
 from crossmem.projects.addresses import short_name
 from crossmem.text import words
-from crossmem.text.common import is_english, is_tool
+from crossmem.text.common import is_english, is_tool, rarity
 
 _MOST_LESSONS = 3
 _MOST_PROJECTS = 6
@@ -31,8 +30,8 @@ def lessons(audience: Audience) -> list[Memory]:
     weights, size = Counter[int](), index.size() if names else 0
     for name in names:
         # A bullet has no description, so the opening of its text counts too.
-        rows = index.matching(f"head: {terms.quoted(name)} OR text: ^{terms.quoted(name)}")
-        weights.update(dict.fromkeys(rows, round(100 * terms.rarity(len(rows), size))))
+        rows = index.matching(f"head: {words.quoted(name)} OR text: ^{words.quoted(name)}")
+        weights.update(dict.fromkeys(rows, round(100 * rarity(len(rows), size))))
     found_lessons = (
         index.at_rows(index.in_order(weights, _POOL), 6 * _MOST_LESSONS) if weights else []
     )

@@ -2,7 +2,6 @@
 
 import heapq
 import itertools
-import math
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from crossmem.index.reader import Reader
 from crossmem.operations.search import weights
 from crossmem.text import common, languages, synonyms, words
+from crossmem.text.words import quoted
 
 _MOST_TERMS = 48
 _MOST_SYNONYMS, _MOST_SPELLINGS = 60, 8
@@ -89,14 +89,6 @@ class Query(NamedTuple):
         return " OR ".join([*found, *map(quoted, self.pairs * weights.CHOSEN.pairs)])
 
 
-def quoted(text: str, *, as_start: bool = False) -> str:
-    """An expression that finds a word in any of its forms, or a phrase."""
-    # A word that is shorter than its script's pieces is the start of one.
-    star = "*" * (as_start or len(text) < words.piece_length(text))
-    spellings = dict.fromkeys([text, *words.forms(text)])
-    return " OR ".join(f'"{own}"{star}' for own in spellings)
-
-
 def parse(index: Reader, text: str, *, forgiving: bool = True) -> Query:
     """With `forgiving`, a word that the index lacks may be a prefix or a typo."""
     text = text.replace("“", '"').replace("”", '"').encode(errors="replace").decode()
@@ -120,12 +112,7 @@ def parse(index: Reader, text: str, *, forgiving: bool = True) -> Query:
 
 def look_up(index: Reader, word: str, size: int) -> Term:
     rows = index.matching(quoted(word))
-    return Term(word, (word,), rows, rarity(len(rows), size), False)
-
-
-def rarity(count: int, size: int) -> float:
-    count = max(count, 1)
-    return math.log(1 + (max(size, count) - count + 0.5) / (count + 0.5))
+    return Term(word, (word,), rows, common.rarity(len(rows), size), False)
 
 
 def _widened(index: Reader, term: Term, size: int) -> Term:
@@ -144,7 +131,7 @@ def _widened(index: Reader, term: Term, size: int) -> Term:
         return term
     widened = term._replace(spellings=(term.word, *dict.fromkeys(others)), guessed=guessed)
     rows = index.matching(widened.expression)
-    weight = rarity(len(rows), size) * (_TYPO_WEIGHT if guessed else 1)
+    weight = common.rarity(len(rows), size) * (_TYPO_WEIGHT if guessed else 1)
     return widened._replace(rows=rows, weight=weight)
 
 

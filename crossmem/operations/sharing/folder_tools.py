@@ -16,6 +16,7 @@ from crossmem.operations.search import terms
 from crossmem.operations.search.excerpts import Excerpter
 from crossmem.stores.file_tools import MemoryFolder
 from crossmem.text import front_matter, secrets, words
+from crossmem.text.common import rarity
 
 _INSTRUCTION_CHARACTERS = 2048
 _EXCERPT_BYTES = 300
@@ -76,14 +77,14 @@ def search(folder: MemoryFolder, text: str, limit: int) -> list[tuple[str, str]]
     limits.require_within(text, limits.QUERY_BYTES, "The query")
     texts = folder.texts()
     names = list(texts)
-    spelt_out = [words.spelt_out(f"{name}\n{note}") for name, note in texts.items()]
+    spelt_out = words.spelt_out(f"{name}\n{note}" for name, note in texts.items())
     with closing(Reader.empty()) as index:
         query = terms.parse(index, text, forgiving=False)
-        expressions = [terms.quoted(t.word, as_start=len(t.word) != 2) for t in query.terms]
+        expressions = [words.quoted(t.word, as_start=len(t.word) != 2) for t in query.terms]
         holders = index.among_texts(spelt_out, expressions)
     query = query._replace(
         terms=[
-            term._replace(rows=rows, weight=terms.rarity(len(rows), len(names)))
+            term._replace(rows=rows, weight=rarity(len(rows), len(names)))
             for term, rows in zip(query.terms, holders, strict=True)
         ]
     )

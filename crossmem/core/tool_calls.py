@@ -17,7 +17,14 @@ _GEMINI_FAILURE = (
     r"\nExit Code: -?[1-9]\d*(?:\n(?:Signal|Background|Process Group|</untrusted).*)*\s*\Z"
 )
 _COPILOT_FAILURE = r"exit code -?[1-9]\d*>\s*\Z"
-_TRAILER_CHARACTERS = 300
+_ERRORS_PIPED = r"2>&1 *\|(?!\|)|\|&"
+# How programs open a line to report an error, perhaps after a task's name or a place in a file.
+_VERDICT = (
+    r"(?m)(?:^(?:npm |--- |E +|\[)?|[:\]] )"
+    r"(?:FAIL(?:ED|URE)?\b|ERR(?:OR\b|!)|(?:[\w.]{0,80}(?:Error|Exception)|error|fatal|panic)[:\[]"
+    r"|fatal error|error (?:[A-Z]+\d+|code|Command)\b|\*\*\* )"
+)
+_TRAILER_CHARACTERS, _VERDICT_CHARACTERS = 300, 20_000
 _TRANSCRIPT_BYTES = 2_000_000
 
 
@@ -41,11 +48,15 @@ def failure(payload: Payload) -> str | None:
     if event not in _AFTER:
         return None
     if output := _text(payload, "tool_response", "llmContent"):  # Gemini CLI
-        return output if has_failed_in_gemini(output) else None
-    if output := _text(payload, "tool_result", "text_result_for_llm"):  # Copilot CLI
-        return output if _ends_with(_COPILOT_FAILURE, output) else None
-    output = _text(payload, "tool_response")  # Codex
-    return output if output and _has_failed_in_transcript(payload) else None
+        has_failed = has_failed_in_gemini(output)
+    elif output := _text(payload, "tool_result", "text_result_for_llm"):  # Copilot CLI
+        has_failed = _ends_with(_COPILOT_FAILURE, output)
+    elif output := _text(payload, "tool_response"):  # Codex
+        has_failed = _has_failed_in_transcript(payload)
+    else:  # Claude Code, for a status of 0
+        output, has_failed = _text(payload, "tool_response", "stdout"), False
+    command = _text(payload, "tool_input", "command")
+    return output if has_failed or _has_failed_in_pipe(command, output) else None
 
 
 def has_failed_in_gemini(output: str) -> bool:
@@ -55,6 +66,12 @@ def has_failed_in_gemini(output: str) -> bool:
 def _ends_with(pattern: str, output: str) -> bool:
     trailer = output[-_TRAILER_CHARACTERS:]
     return "xit " in trailer and bool(re.search(pattern, trailer))
+
+
+def _has_failed_in_pipe(command: str, output: str) -> bool:
+    """`make 2>&1 | tail` has the status of `tail`, so only the output can tell."""
+    is_piped = "|" in command and re.search(_ERRORS_PIPED, command)
+    return bool(is_piped and re.search(_VERDICT, output[-_VERDICT_CHARACTERS:]))
 
 
 def _has_failed_in_transcript(payload: Payload) -> bool:

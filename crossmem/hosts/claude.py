@@ -34,7 +34,7 @@ _AGENT_NOTES = (".claude/agent-memory/", ".claude/agent-memory-local/")
 _LOCAL_SETTINGS = ".claude/settings.local.json"
 _TOOL_EVENTS = {
     "PostToolUseFailure": {"matcher": "Bash|PowerShell"},
-    "PostToolUse": {"matcher": "Read"},
+    "PostToolUse": {"matcher": "Read|Bash"},  # a pipe hides a failure from the event above
     "SubagentStart": {},
 }
 _KEY_LENGTH = 200

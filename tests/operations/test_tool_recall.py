@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from crossmem.core import limits
+from crossmem.core import limits, tool_calls
 from tests.support.home import context_of, write
 from tests.support.tool_events import (
     ERROR,
@@ -45,6 +45,42 @@ def test_a_success_that_prints_an_exit_code_is_a_success(home, repo, shop, host)
     output = f"{ERROR}\nExit Code: 1\n<shellId: 0 completed with exit code 1>\nAll done"
 
     assert after_command(home, repo, output, host, 0) == ""
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_failure_that_a_pipe_hides_brings_the_fix(home, repo, shop, host):
+    def is_given(command, output=ERROR):
+        return FIX in after_command(home, repo, output, host, 0, command)
+
+    assert is_given("make 2>&1 | tail -20") and is_given("make |& head")
+    assert not is_given("cat build.log | tail") and not is_given("make 2>&1 || true")
+    assert not is_given("make 2>&1 | tail", "ok: no ERR_OSSL_EVP_UNSUPPORTED in digital envelope")
+
+
+@pytest.mark.parametrize(
+    ("line", "has_failed"),
+    [
+        ("--- FAIL: TestSync (0.01s)", True),
+        ("FAILED tests/test_a.py::test_b - assert 1 == 2", True),
+        ("E   ModuleNotFoundError: No module named 'yaml'", True),
+        ("error[E0432]: unresolved import", True),
+        ("src/a.ts(3,1): error TS2304: Cannot find name 'b'.", True),
+        ("a.c:1:10: fatal error: b.h: No such file or directory", True),
+        ("npm error code ERESOLVE", True),
+        ("[ERROR] Failed to execute goal", True),
+        ("[lint] ERROR task failed", True),
+        ("make: *** [all] Error 2", True),
+        ("--- PASS: TestErrorIsReported (0.00s)", False),
+        ("test result: ok. 12 passed; 0 failed", False),
+        ("Found 0 errors.", False),
+        ('12:\tt.Errorf("got %v", err)', False),
+        ("warning: unused variable", False),
+    ],
+)
+def test_in_a_pipe_the_output_tells(home, line, has_failed):
+    event = command_event(home, "claude", f"building\n{line}\n", 0, "make 2>&1 | tail")
+
+    assert tool_calls.is_uneventful(event) != has_failed
 
 
 @pytest.mark.parametrize(

@@ -187,8 +187,11 @@ def test_a_running_server_follows_seals_and_the_projects_behind_them(home, repo)
     pottery = home.repo("zanzibar")
     home.claude_note(pottery, "The glaze is hot.")
     home.claude_note(repo, "The glaze of quetzalware is blue.")
+    home.claude_note(repo, "The glaze from zanzibar is hot too.", "import")
+    home.config('[groups.c]\nremotes = ["github.com/client"]\nsealed = true\n')
+    home.run("ingest", cwd=repo)
     with serving(home, repo) as server:
-        assert "is hot" in server.call("mem_search", query="glaze")
+        assert "is hot too" in server.call("mem_search", query="glaze")
 
         home.config('[groups.c]\nremotes = ["*/zanzibar", "github.com/client"]\nsealed = true\n')
         found = server.call("mem_search", query="glaze")

@@ -22,6 +22,16 @@ def test_a_failing_command_brings_a_siblings_fix_and_a_successful_one_nothing(ho
     assert [text.count(FIX) for text in after] == [0, 1, 1]
 
 
+@pytest.mark.parametrize("host", WITH_COMMANDS)
+def test_so_does_a_failure_that_a_pipe_hides(home, repo, host):
+    home.claude_note(home.repo("shop"), LESSON, "openssl")
+    write(repo / "build.sh", f"cat >&2 <<END\n{ERROR}\nEND\nexit 1\n")
+    home.setup("--host", host)
+    call = command(host, "sh build.sh 2>&1 | tail -20")
+
+    assert FIX in ask(home, host, repo, tool_call=[call], allow_commands=True).texts[-1]
+
+
 @pytest.mark.parametrize("host", ["claude", "gemini", "copilot"])
 def test_on_a_read_every_hosts_rule_for_the_file_reaches_the_model_once(home, repo, host):
     rules = {

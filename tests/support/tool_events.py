@@ -17,8 +17,12 @@ LESSON = (
 )
 
 
-def command_event(home, host, output, status):
-    call = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": "x"}}
+def command_event(home, host, output, status, command="make"):
+    call = {
+        "hook_event_name": "PostToolUse",
+        "tool_name": "Bash",
+        "tool_input": {"command": command},
+    }
     if host == "claude":
         failed = {"hook_event_name": "PostToolUseFailure", "error": f"Exit code {status}\n{output}"}
         return call | (failed if status else {"tool_response": {"stdout": output}})
@@ -54,8 +58,8 @@ def subagent_event(host, agent="child"):
     return {"hook_event_name": "SubagentStart", "agent_id": agent}
 
 
-def after_command(home, cwd, output, host="claude", status=1, **fields):
-    return _context(home, host, cwd, command_event(home, host, output, status) | fields)
+def after_command(home, cwd, output, host="claude", status=1, command="make", **fields):
+    return _context(home, host, cwd, command_event(home, host, output, status, command) | fields)
 
 
 def after_read(home, cwd, name, host="claude", **fields):

@@ -79,6 +79,15 @@ def test_settings_that_keep_hooks_from_running(home, old, new, finding):
     assert finding in findings(home, "broken")
 
 
+def test_a_server_that_dies_is_quoted(home):
+    home.setup("--host", "opencode")
+    python = write(home / "python", "#!/bin/sh\necho No module named crossmem >&2\n")
+    python.chmod(0o755)
+    replace_in(home / ".config/opencode/opencode.json", sys.executable, str(python))
+
+    assert "server does not run: No module named crossmem" in findings(home, "broken")
+
+
 def test_a_server_that_is_switched_off(home):
     home.setup("--host", "opencode")
     replace_in(home / ".config/opencode/opencode.json", '"type"', '"enabled": false, "type"')

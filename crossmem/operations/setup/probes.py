@@ -4,9 +4,10 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TextIO
 
 from crossmem.core.errors import CrossmemError, describe
 from crossmem.core.machine import Machine
@@ -57,24 +58,27 @@ def _run(argv: list[str], machine: Machine) -> float:
 def run_server(entry: Mapping[str, Any], machine: Machine) -> float:
     """The seconds until it listed its tools."""
     import anyio
-    from mcp import Client, StdioServerParameters
+    from mcp import Client, StdioServerParameters, stdio_client
 
     command = entry.get("command")
     argv = command if isinstance(command, list) else [command, *entry.get("args", ())]
     program, *arguments = map(str, argv)
     environment = {**machine.environment, **entry.get("env", entry.get("environment", {}))}
 
-    async def list_tools() -> float:
+    async def list_tools(errors: TextIO) -> float:
         server = StdioServerParameters(command=program, args=arguments, env=environment)
         started = time.monotonic()
         with anyio.fail_after(_SECONDS):
-            async with Client(server) as client:
+            async with Client(stdio_client(server, errlog=errors)) as client:
                 await client.list_tools()
                 return time.monotonic() - started
 
-    try:
-        return anyio.run(list_tools)
-    except OSError as error:
-        raise CrossmemError(describe(error) or f"no answer in {_SECONDS} s") from error
-    except Exception as error:  # the SDK reports a server that died in nested exception groups
-        raise CrossmemError("it stopped without listing its tools") from error
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
+        try:
+            return anyio.run(list_tools, errors)
+        except OSError as error:
+            raise CrossmemError(describe(error) or f"no answer in {_SECONDS} s") from error
+        except Exception as error:  # the SDK reports a server that died in nested exception groups
+            errors.seek(0)
+            said = errors.read().strip().rpartition("\n")[2]
+            raise CrossmemError(said or "it stopped without listing its tools") from error

@@ -37,6 +37,7 @@ def test_one_hit_for_a_conversation_and_none_for_its_forks_copy(home, repo, host
     assert hit["title"].startswith("The payout" if host == "gemini" else "Payout zone fix")
     assert "was misspelt as" in hit["excerpt"]
     assert "What is left to do?" in home.run("history", "show", hit["reference"])
+    assert "crossmem history show" in home.fail("get", hit["reference"])
     assert ids(home, "payout.py")[0] == IDS[host]
     assert ids(home, "ZoneInfoNotFoundError") == ids(home, "Reference notes") == []
     (child,) = home.json("history", "search", "mentions")

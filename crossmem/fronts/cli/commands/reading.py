@@ -2,6 +2,7 @@
 
 import click
 
+from crossmem.core.errors import CrossmemError
 from crossmem.core.machine import Machine
 from crossmem.fronts import phrases
 from crossmem.fronts.cli import common, output
@@ -64,7 +65,16 @@ def get(memory_id: str, as_json: bool) -> None:
     Example:
       crossmem get k3v9x0m2ab
     """
-    found = common.run(lookup.get, memory_id)
+    try:
+        found = common.run(lookup.get, memory_id)
+    except lookup.UnknownIdError as error:
+        from crossmem.operations.history.managing import id_in
+
+        if id_in(memory_id):
+            raise CrossmemError(
+                f"{error} For a conversation, use `crossmem history show`."
+            ) from error
+        raise
     if as_json:
         output.as_json(found.as_json())
         return

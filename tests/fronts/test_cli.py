@@ -78,5 +78,5 @@ def test_completing_a_name_or_filtering_by_a_project_records_nothing(home, repo)
 def test_a_first_run_with_nothing_says_what_to_do(home):
     said = home.setup()
 
-    assert "No coding tool" in said
+    assert "No coding tool" in said and "Restart" not in said
     assert "crossmem save" in said

@@ -107,6 +107,25 @@ def test_prompt_recall_can_be_left_out(home, every_host):
     assert [path.name for path in home.path.rglob("*.js")] == ["crossmem-digest.js"]
 
 
+@pytest.mark.parametrize("by_the_release", [False, True])
+def test_setting_up_again_does_not_silently_undo_that(home, by_the_release):
+    def has_prompt_hook():
+        return "UserPromptSubmit" in (home / ".claude/settings.json").read_text()
+
+    home.setup("--host", "claude", "--no-prompt-recall")
+    if by_the_release:
+        record = json.loads((home.state / "installed.json").read_text())
+        del record["claude"]["declined"]
+        write(home.state / "installed.json", json.dumps(record))
+
+    home.in_terminal("setup", "--no-semantic", typed="\n")
+    assert not has_prompt_hook()
+
+    assert "--no-prompt-recall keeps it out" in home.setup()
+    assert has_prompt_hook()
+    assert "keeps it out" not in home.setup()
+
+
 @pytest.mark.slow
 def test_tool_recall_can_be_left_out_and_added_beside_approved_hooks(home, every_host):
     def with_tool_hooks():

@@ -17,7 +17,6 @@ from crossmem.hosts.launcher import Launcher
 from crossmem.operations.setup import namesake, probes, wiring
 
 _SLOW_HOOK_SECONDS = 2
-_HOOKED_SINCE_0_1 = ("opencode", "cursor")
 
 
 class Diagnosis(NamedTuple):
@@ -58,7 +57,7 @@ class _Checker:
         absent = {entry.part for entry in self._entries}.difference(self._parts)
         self._is_of_release = "declined" not in record  # 0.1, in which some hooks did not exist
         usual = {"tool hook"} if "start hook" in self._parts else set()
-        newer = wiring.HOOKS if host.name in _HOOKED_SINCE_0_1 else usual
+        newer = wiring.HOOKS if host.name in wiring.HOOKED_SINCE_0_1 else usual
         self._newer = sorted(absent.intersection(newer)) if self._is_of_release else []
         declined = absent.difference(self._newer)
         options = (

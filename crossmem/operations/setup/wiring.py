@@ -23,6 +23,7 @@ from crossmem.text.blocks import INSTRUCTIONS
 
 ALL_PARTS: tuple[str, ...] = get_args(Part)
 HOOKS = ("start hook", "prompt hook", "tool hook")
+HOOKED_SINCE_0_1 = ("cursor", "opencode")
 
 
 class HostEdits(NamedTuple):
@@ -33,6 +34,16 @@ class HostEdits(NamedTuple):
 def installed(machine: Machine) -> dict[str, Any]:
     """For each host that is set up: its parts, its files and its profiles' variables."""
     return machine.read_cache(INSTALLED)
+
+
+def declined(machine: Machine, names: Collection[str]) -> set[str]:
+    """The hooks that an earlier setup was told to leave out, and that none of these hosts has."""
+    record = {name: own for name, own in installed(machine).items() if name in (names or HOSTS)}
+    found = {part for own in record.values() for part in own.get("declined", ())}
+    for name, own in record.items():  # 0.1 did not record it
+        if "declined" not in own and "start hook" in own["parts"] and name not in HOOKED_SINCE_0_1:
+            found.add("prompt hook")
+    return found.difference(*(own["parts"] for own in record.values()))
 
 
 def present_hosts(machine: Machine) -> list[Host]:

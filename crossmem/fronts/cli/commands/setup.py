@@ -75,7 +75,8 @@ def setup(
       crossmem setup --uninstall
     """
     machine = Machine.current()
-    succeeded = _wire(names, wiring.ALL_PARTS, uninstall, dry_run, no_prompt_recall, no_tool_recall)
+    without = set() if uninstall else _left_out(names, no_prompt_recall, no_tool_recall)
+    succeeded = _wire(names, wiring.ALL_PARTS, uninstall, dry_run, without)
     if uninstall:
         output.line(f"Your memories stay in {machine.abbreviate(machine.state)}, with the backups.")
         if os.path.exists(machine.state_path(HISTORY_INDEX)):
@@ -109,9 +110,8 @@ def install_hook(
     Example:
       crossmem install-hook --host claude
     """
-    sys.exit(
-        0 if _wire(names, wiring.HOOKS, uninstall, dry_run, no_prompt_recall, no_tool_recall) else 1
-    )
+    without = set() if uninstall else _left_out(names, no_prompt_recall, no_tool_recall)
+    sys.exit(0 if _wire(names, wiring.HOOKS, uninstall, dry_run, without) else 1)
 
 
 @click.command("install-instructions")
@@ -168,25 +168,32 @@ def show_changes(changes: list[FileEdit], *, removing: bool = False, dry_run: bo
     return not any(change.problem for change in changes)
 
 
+def _left_out(names: tuple[str, ...], no_prompt: bool, no_tool: bool) -> set[str]:
+    """People run `setup` again for a new tool or release, not to undo an earlier choice."""
+    without = {
+        part for part, is_out in (("prompt hook", no_prompt), ("tool hook", no_tool)) if is_out
+    }
+    for part in sorted(wiring.declined(Machine.current(), names) - without):
+        option = f"--no-{part.split()[0]}-recall"
+        if not common.is_interactive():
+            output.line(f"The {part}, which was left out, is added; {option} keeps it out.")
+        elif click.confirm(f"You chose {option} before. Keep that?", default=True):
+            without.add(part)
+    return without
+
+
 def _wire(
     names: tuple[str, ...],
     parts: Collection[str],
     uninstall: bool,
     dry_run: bool,
-    no_prompt: bool = False,
-    no_tool: bool = False,
+    without: Collection[str] = (),
 ) -> bool:
     machine = Machine.current()
     if uninstall:
         outcomes = wiring.uninstall(machine, names, parts, dry_run=dry_run)
     else:
-        outcomes = wiring.install(
-            machine,
-            names,
-            parts,
-            without=["prompt hook"] * no_prompt + ["tool hook"] * no_tool,
-            dry_run=dry_run,
-        )
+        outcomes = wiring.install(machine, names, parts, without=without, dry_run=dry_run)
     succeeded = True
     for host, changes in outcomes:
         output.line(Styled(host.title, "bold"))
@@ -237,5 +244,6 @@ def _first_look(caller: Caller, no_history: bool, no_semantic: bool) -> None:
     output.line(managing.set_up(caller, is_wanted=not no_history))
     if not no_semantic:
         output.line(start_meaning(caller, indexing.announce_download))
-    output.line("Restart your tools. `crossmem recall` in a project shows what they are given;")
-    output.line("`crossmem doctor` checks that it reaches them.")
+    if wiring.installed(caller.machine):
+        output.line("Restart your tools. `crossmem recall` in a project shows what they are given;")
+        output.line("`crossmem doctor` checks that it reaches them.")

@@ -17,12 +17,18 @@ _GEMINI_FAILURE = (
     r"\nExit Code: -?[1-9]\d*(?:\n(?:Signal|Background|Process Group|</untrusted).*)*\s*\Z"
 )
 _COPILOT_FAILURE = r"exit code -?[1-9]\d*>\s*\Z"
-_ERRORS_PIPED = r"2>&1 *\|(?!\|)|\|&"
-# How programs open a line to report an error, perhaps after a task's name or a place in a file.
+# A command whose errors go into a pipe, unless it only shows text, which may quote an error.
+_ERRORS_PIPED = (
+    r"(?:^|[;&|\n])[ \t]*+(?!(?:cat|grep|rg|sed|git (?:log|show|diff|grep))\b)"
+    r"[^;&|\n]*(?:2>&1[\s\\]*\|(?!\|)|\|& )"
+)
+_COLOUR = r"\x1b\[[\d;]*m"
+# How programs report an error: at the start of a line, or after a task's name or a place in a file.
 _VERDICT = (
-    r"(?m)(?:^(?:npm |--- |E +|\[)?|[:\]] )"
-    r"(?:FAIL(?:ED|URE)?\b|ERR(?:OR\b|!)|(?:[\w.]{0,80}(?:Error|Exception)|error|fatal|panic)[:\[]"
-    r"|fatal error|error (?:[A-Z]+\d+|code|Command)\b|\*\*\* )"
+    r"(?m)(?:^[^\w\n]{0,6}(?:npm |E +)?|[:\]] +|:\d+ +)"
+    r"(?:FAIL(?:ED|URE)?\b|ERR(?:OR\b|[!_])|[\w.]{0,80}(?:Error|Exception)(?::| \[)"
+    r"|(?:fatal )?error[:\[ ]|Error |Exception in |(?:fatal|panic|undefined|E):|\*\*\* "
+    r"|(?:command )?not found$|Permission denied|No module named|No such file)"
 )
 _TRAILER_CHARACTERS, _VERDICT_CHARACTERS = 300, 20_000
 _TRANSCRIPT_BYTES = 2_000_000
@@ -70,8 +76,9 @@ def _ends_with(pattern: str, output: str) -> bool:
 
 def _has_failed_in_pipe(command: str, output: str) -> bool:
     """`make 2>&1 | tail` has the status of `tail`, so only the output can tell."""
-    is_piped = "|" in command and re.search(_ERRORS_PIPED, command)
-    return bool(is_piped and re.search(_VERDICT, output[-_VERDICT_CHARACTERS:]))
+    if "|" not in command or not re.search(_ERRORS_PIPED, command):
+        return False
+    return bool(re.search(_VERDICT, re.sub(_COLOUR, "", output[-_VERDICT_CHARACTERS:])))
 
 
 def _has_failed_in_transcript(payload: Payload) -> bool:

@@ -53,7 +53,9 @@ def test_a_failure_that_a_pipe_hides_brings_the_fix(home, repo, shop, host):
         return FIX in after_command(home, repo, output, host, 0, command)
 
     assert is_given("make 2>&1 | tail -20") and is_given("make |& head")
+    assert is_given("git log -1 && make 2>&1 \\\n  | tail")
     assert not is_given("cat build.log | tail") and not is_given("make 2>&1 || true")
+    assert not is_given("cd web && git log 2>&1 | head") and not is_given("grep -E 'a|&b' log")
     assert not is_given("make 2>&1 | tail", "ok: no ERR_OSSL_EVP_UNSUPPORTED in digital envelope")
 
 
@@ -70,6 +72,13 @@ def test_a_failure_that_a_pipe_hides_brings_the_fix(home, repo, shop, host):
         ("[ERROR] Failed to execute goal", True),
         ("[lint] ERROR task failed", True),
         ("make: *** [all] Error 2", True),
+        ("TypeError [ERR_INVALID_URL]: Invalid URL", True),
+        ("bash: line 1: frobnicate: command not found", True),
+        ("\x1b[41m FAIL \x1b[0m src/a.test.ts", True),
+        ("│ Error: Unsupported argument", True),
+        ("E: Unable to locate package foo", True),
+        ("  3:7  error  'a' is not defined  no-undef", True),
+        ("./main.go:4:2: undefined: foo", True),
         ("--- PASS: TestErrorIsReported (0.00s)", False),
         ("test result: ok. 12 passed; 0 failed", False),
         ("Found 0 errors.", False),

@@ -109,8 +109,8 @@ def test_prompt_recall_can_be_left_out(home, every_host):
 
 @pytest.mark.parametrize("by_the_release", [False, True])
 def test_setting_up_again_does_not_silently_undo_that(home, by_the_release):
-    def has_prompt_hook():
-        return "UserPromptSubmit" in (home / ".claude/settings.json").read_text()
+    def has_prompt_hook(name):
+        return "UserPromptSubmit" in (home / name).read_text()
 
     home.setup("--host", "claude", "--no-prompt-recall")
     if by_the_release:
@@ -118,12 +118,17 @@ def test_setting_up_again_does_not_silently_undo_that(home, by_the_release):
         del record["claude"]["declined"]
         write(home.state / "installed.json", json.dumps(record))
 
-    home.in_terminal("setup", "--no-semantic", typed="\n")
-    assert not has_prompt_hook()
+    home.run("install-instructions", "--host", "claude")
+    home.in_terminal("install-hook", "--host", "codex", typed="\n")
+    assert not has_prompt_hook(".codex/hooks.json")
 
-    assert "--no-prompt-recall keeps it out" in home.setup()
-    assert has_prompt_hook()
-    assert "keeps it out" not in home.setup()
+    home.in_terminal("install-hook", "--host", "codex", typed="n\n")
+    home.in_terminal("setup", "--no-semantic", typed="\n")
+    assert has_prompt_hook(".codex/hooks.json") and not has_prompt_hook(".claude/settings.json")
+
+    assert "You chose --no-prompt-recall before" in home.setup()
+    assert has_prompt_hook(".claude/settings.json")
+    assert "You chose" not in home.setup()
 
 
 @pytest.mark.slow

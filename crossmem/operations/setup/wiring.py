@@ -36,14 +36,20 @@ def installed(machine: Machine) -> dict[str, Any]:
     return machine.read_cache(INSTALLED)
 
 
-def declined(machine: Machine, names: Collection[str]) -> set[str]:
-    """The hooks that an earlier setup was told to leave out, and that none of these hosts has."""
-    record = {name: own for name, own in installed(machine).items() if name in (names or HOSTS)}
+def declined(machine: Machine, host: Host) -> set[str]:
+    """The hooks that it lacks, and that a setup was told to leave out of it or of another host."""
+    record = installed(machine)
     found = {part for own in record.values() for part in own.get("declined", ())}
     for name, own in record.items():  # 0.1 did not record it
-        if "declined" not in own and "start hook" in own["parts"] and name not in HOOKED_SINCE_0_1:
+        is_of_release = "declined" not in own and name not in HOOKED_SINCE_0_1
+        if is_of_release and "start hook" in own["parts"] and "prompt hook" not in own["parts"]:
             found.add("prompt hook")
-    return found.difference(*(own["parts"] for own in record.values()))
+    offered = {entry.part for entry in host.wiring(machine, Launcher.on(machine))}
+    return found.intersection(offered).difference(record.get(host.name, {}).get("parts", ()))
+
+
+def chosen_hosts(machine: Machine, names: Collection[str]) -> list[Host]:
+    return [HOSTS[name] for name in names] or present_hosts(machine._replace(recorded={}))
 
 
 def present_hosts(machine: Machine) -> list[Host]:
@@ -56,19 +62,26 @@ def install(
     parts: Collection[str],
     *,
     without: Collection[str] = (),
+    still_declined: Collection[str] = (),
     dry_run: bool = False,
 ) -> list[HostEdits]:
-    """Wire the named hosts, or all that are present. The parts in `without` are taken out."""
+    """Wire the named hosts, or all that are present.
+
+    The parts in `without` are taken out; those in `still_declined` stay out where they were.
+    """
     machine = machine._replace(recorded={})
-    hosts = [HOSTS[name] for name in names] or present_hosts(machine)
     with nullcontext() if dry_run else machine.lock("setup"):
+        hosts = {
+            host: {*without, *declined(machine, host).intersection(still_declined)}
+            for host in chosen_hosts(machine, names)
+        }
         if not dry_run:
-            _record(machine, hosts, parts, without)  # first, so that a run cut short can be undone
+            _record(machine, hosts, parts)  # first, so that a run cut short can be undone
         outcomes = []
-        for host in hosts:
+        for host, left_out in hosts.items():
             entries = host.wiring(machine, Launcher.on(machine))
-            wanted = [e for e in entries if e.part in parts and e.part not in without]
-            unwanted = [entry for entry in entries if entry.part in without]
+            wanted = [e for e in entries if e.part in parts and e.part not in left_out]
+            unwanted = [entry for entry in entries if entry.part in left_out]
             outcomes.append(
                 HostEdits(host, changes.edit(machine, wanted, unwanted, dry_run=dry_run))
             )
@@ -132,17 +145,15 @@ def _profile(host: Host, machine: Machine) -> dict[str, str]:
     }
 
 
-def _record(
-    machine: Machine, hosts: list[Host], parts: Collection[str], without: Collection[str]
-) -> None:
+def _record(machine: Machine, hosts: dict[Host, set[str]], parts: Collection[str]) -> None:
+    """`hosts` has each with the parts that are left out of it."""
     record = installed(machine)
-    for host in hosts:
+    for host, left_out in hosts.items():
         entry = record.setdefault(host.name, {"parts": [], "profiles": [], "files": []})
         offered = [e for e in host.wiring(machine, Launcher.on(machine)) if e.part in parts]
-        entry["parts"] = sorted({*entry["parts"], *(e.part for e in offered)} - set(without))
-        entry["declined"] = sorted(
-            {*entry.get("declined", ()), *without}.difference(entry["parts"])
-        )
+        entry["parts"] = sorted({*entry["parts"], *(e.part for e in offered)} - left_out)
+        if "start hook" in parts:
+            entry["declined"] = sorted(left_out)
         entry["files"] = sorted(
             {*map(tuple, entry["files"]), *((_kind(e), e.path) for e in offered)}
         )

@@ -75,8 +75,7 @@ def setup(
       crossmem setup --uninstall
     """
     machine = Machine.current()
-    without = set() if uninstall else _left_out(names, no_prompt_recall, no_tool_recall)
-    succeeded = _wire(names, wiring.ALL_PARTS, uninstall, dry_run, without)
+    succeeded = _wire(names, wiring.ALL_PARTS, uninstall, dry_run, no_prompt_recall, no_tool_recall)
     if uninstall:
         output.line(f"Your memories stay in {machine.abbreviate(machine.state)}, with the backups.")
         if os.path.exists(machine.state_path(HISTORY_INDEX)):
@@ -110,8 +109,9 @@ def install_hook(
     Example:
       crossmem install-hook --host claude
     """
-    without = set() if uninstall else _left_out(names, no_prompt_recall, no_tool_recall)
-    sys.exit(0 if _wire(names, wiring.HOOKS, uninstall, dry_run, without) else 1)
+    sys.exit(
+        0 if _wire(names, wiring.HOOKS, uninstall, dry_run, no_prompt_recall, no_tool_recall) else 1
+    )
 
 
 @click.command("install-instructions")
@@ -168,18 +168,16 @@ def show_changes(changes: list[FileEdit], *, removing: bool = False, dry_run: bo
     return not any(change.problem for change in changes)
 
 
-def _left_out(names: tuple[str, ...], no_prompt: bool, no_tool: bool) -> set[str]:
+def _still_declined(machine: Machine, names: tuple[str, ...], without: list[str]) -> list[str]:
     """People run `setup` again for a new tool or release, not to undo an earlier choice."""
-    without = {
-        part for part, is_out in (("prompt hook", no_prompt), ("tool hook", no_tool)) if is_out
-    }
-    for part in sorted(wiring.declined(Machine.current(), names) - without):
+    hosts, kept = wiring.chosen_hosts(machine, names), []
+    for part in sorted({p for host in hosts for p in wiring.declined(machine, host)} - {*without}):
         option = f"--no-{part.split()[0]}-recall"
         if not common.is_interactive():
-            output.line(f"The {part}, which was left out, is added; {option} keeps it out.")
+            output.line(f"You chose {option} before. Give it again to keep the {part} out.")
         elif click.confirm(f"You chose {option} before. Keep that?", default=True):
-            without.add(part)
-    return without
+            kept.append(part)
+    return kept
 
 
 def _wire(
@@ -187,13 +185,18 @@ def _wire(
     parts: Collection[str],
     uninstall: bool,
     dry_run: bool,
-    without: Collection[str] = (),
+    no_prompt: bool = False,
+    no_tool: bool = False,
 ) -> bool:
     machine = Machine.current()
     if uninstall:
         outcomes = wiring.uninstall(machine, names, parts, dry_run=dry_run)
     else:
-        outcomes = wiring.install(machine, names, parts, without=without, dry_run=dry_run)
+        without = ["prompt hook"] * no_prompt + ["tool hook"] * no_tool
+        kept = _still_declined(machine, names, without) if "start hook" in parts else []
+        outcomes = wiring.install(
+            machine, names, parts, without=without, still_declined=kept, dry_run=dry_run
+        )
     succeeded = True
     for host, changes in outcomes:
         output.line(Styled(host.title, "bold"))

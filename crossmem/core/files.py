@@ -1,5 +1,6 @@
 """Reading, replacing and locking files."""
 
+import codecs
 import io
 import json
 import os
@@ -16,8 +17,11 @@ from crossmem.core.state import LOCKS
 
 LOCK_TIMEOUT = 60.0
 _READER_SECONDS = 2
-_EMPTY = {"\ufeff".encode(name): name for name in ("utf-8", "utf-16le", "utf-16be")} | {
-    b"": "utf-8"
+_EMPTY = {
+    b"": "utf-8",
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16le",
+    codecs.BOM_UTF16_BE: "utf-16be",
 }
 
 

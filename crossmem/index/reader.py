@@ -205,9 +205,10 @@ class Reader:
         return self._column(f"{query} ORDER BY {_BM25} LIMIT ?", expression, project, limit)
 
     def best_lessons(self, expression: str, limit: int, projects: list[str]) -> list[int]:
+        # The index is a fraction of the table. The plus keeps SQLite from trying every project.
         query = f"""
-            SELECT fts.rowid FROM fts CROSS JOIN memories m ON m.row = fts.rowid
-            WHERE fts MATCH ? AND m.is_lesson AND m.project IN {CHOSEN} ORDER BY {_BM25} LIMIT ?
+            SELECT fts.rowid FROM fts CROSS JOIN memories m INDEXED BY lessons ON m.row = fts.rowid
+            WHERE fts MATCH ? AND m.is_lesson AND +m.project IN {CHOSEN} ORDER BY {_BM25} LIMIT ?
         """
         return self._column(query, expression, projects, limit) if projects else []
 

@@ -2,7 +2,7 @@
 
 from crossmem.core.memory import FRONT_MATTER
 
-VERSION = 13
+VERSION = 14
 
 TOKENIZER = """tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'" """
 
@@ -73,6 +73,7 @@ CREATE INDEX memories_by_hash ON memories (hash);
 CREATE INDEX memories_by_fingerprint ON memories (fingerprint);
 CREATE INDEX memories_by_project ON memories (project, scope);
 CREATE INDEX memories_for_groups ON memories (project) WHERE for_group;
+CREATE INDEX lessons ON memories (row, project, is_lesson) WHERE is_lesson;
 CREATE TABLE contents (
     row INTEGER PRIMARY KEY,
     title TEXT NOT NULL,

@@ -29,6 +29,7 @@ class Groups:
         self._found: dict[str, Group] = {}
         self._forges: set[str] = set()
         self._repointed: dict[str, str] = {}
+        self._forks: dict[str, str] = {}
         self._forkers: dict[str, set[str]] = {}
 
     def of(self, project: str, checkout: Checkout | None = None) -> Group:
@@ -57,8 +58,7 @@ class Groups:
     def sole_upstream(self, project: str, checkout: Checkout | None = None) -> str | None:
         """A fork's upstream, unless two owners fork from its owner, as two clients may."""
         self._catch_up()
-        upstream = (checkout and checkout.remotes.upstream) or self._registry.upstream_of(project)
-        if upstream is None:
+        if (upstream := self._upstream(project, checkout)) is None:
             return None
         source = self._owner(upstream)
         forkers = {self._owner(project), *self._forkers.get(source, ())} - {source}
@@ -85,15 +85,21 @@ class Groups:
         if self._generation != registry.generation:
             self._generation, self._found, self._forkers = registry.generation, {}, {}
             self._forges, self._repointed = registry.forges(), registry.repointed()
-            for fork, upstream in registry.forks().items():
+            self._forks = registry.forks()
+            for fork, upstream in self._forks.items():
                 self._forkers.setdefault(self._owner(upstream), set()).add(self._owner(fork))
+
+    def _upstream(self, project: str, checkout: Checkout | None) -> str | None:
+        if checkout and checkout.remotes.upstream:
+            return checkout.remotes.upstream
+        return self._registry.upstream_of(project) if project in self._forks else None
 
     def _owner(self, project: str) -> str:
         return owner_of(project, self._forges) or project
 
     def _decide(self, project: str, checkout: Checkout | None) -> Group:
         registry = self._registry
-        upstream = (checkout and checkout.remotes.upstream) or registry.upstream_of(project)
+        upstream = self._upstream(project, checkout)
         # A project that two groups claim goes to the sealed one.
         if self.has_seals and (sealed := self._sealing(project, upstream, checkout)):
             return sealed
@@ -133,8 +139,7 @@ class Groups:
     ) -> list[str]:
         """A fork goes by its upstream, unless a pattern is its very key."""
         names = self._registry.addresses_of(project) + ([checkout.root] if checkout else [])
-        upstream = (checkout and checkout.remotes.upstream) or self._registry.upstream_of(project)
-        if upstream is None:
+        if (upstream := self._upstream(project, checkout)) is None:
             return names
         return [upstream, *(name for name in names if is_path(name) or name in patterns)]
 

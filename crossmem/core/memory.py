@@ -70,6 +70,10 @@ class Place(NamedTuple):
     def is_saved(self) -> bool:
         return self.source == SAVED
 
+    def is_kept_by(self, host: str) -> bool:
+        """Whether it is in that host's own files here, as a copy of its note is not."""
+        return self.source == host and not self.is_copy
+
     @property
     def owner(self) -> str:
         """The project or, without one, the scope: what a store file has as its `project`."""

@@ -146,7 +146,7 @@ class Claude(Host):
             return name.startswith("CLAUDE.")
         if memory.place.is_doc:
             return memory.file_name.startswith(".claude/rules/")
-        return memory.place.source == self.name and not memory.place.is_copy
+        return memory.place.is_kept_by(self.name)
 
     def preloads_for(self, agent_type: str) -> bool:
         return agent_type not in ("Explore", "Plan")

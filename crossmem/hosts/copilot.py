@@ -68,7 +68,7 @@ class Copilot(Host):
 
     def loads_on_read(self, memory: Memory) -> bool:
         if not memory.place.is_doc:
-            return memory.place.source == self.name and not memory.place.is_copy
+            return memory.place.is_kept_by(self.name)
         folders = (".claude/rules/", ".github/instructions/")
         return bool(memory.subfolder) or memory.file_name.startswith(folders)
 

@@ -118,13 +118,13 @@ class Groups:
     ) -> Group | None:
         """A seal takes a project by any of its paths and remotes."""
         remotes = [*self._registry.remotes_of(project), *([checkout.remotes] if checkout else [])]
-        names = [
+        names = {
             *self._registry.addresses_of(project),
             *filter(None, (upstream, checkout and checkout.root)),
-        ]
-        names += [address for own in remotes for address in (*own.addresses, *own.spellings)]
+            *(address for own in remotes for address in (*own.addresses, *own.spellings)),
+        }
         for seal in self.seals:
-            if _claims(seal, set(names)):
+            if _claims(seal, names):
                 return seal
         # These may belong behind a seal, so they are hidden from both sides until that is known.
         is_unknown = any(own.unknown for own in remotes) and any(

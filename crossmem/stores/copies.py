@@ -7,7 +7,7 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from crossmem.core.machine import Machine
@@ -17,7 +17,8 @@ from crossmem.core.state import MACHINE
 from crossmem.ingesters.protocol import Record
 from crossmem.stores.store import Store
 
-FOLDER, IMPORTED, SUFFIX = "host-notes", "imported", ".jsonl"
+FOLDER, SUFFIX = "host-notes", ".jsonl"
+_IMPORTED = "imported"  # in place of a machine's name
 _SHAPE: Shape = {
     **dict.fromkeys(("id", "source", "digest", "title", "text", "section", "description"), str),
     "updated": (int, float),
@@ -39,6 +40,10 @@ def path_of(store: Store, machine_name: str, key: str, base_name: str) -> str:
 
     name = re.sub(r"[^\w.-]", "_", secrets.mask(base_name)[0])[-80:]
     return os.path.join(store.path, FOLDER, machine_name, f"{key}.{name}{SUFFIX}")
+
+
+def path_of_import(store: Store, memory_id: str) -> str:
+    return path_of(store, _IMPORTED, memory_id, "note.md")
 
 
 def key_of(name: str) -> str:
@@ -68,7 +73,7 @@ def line(memory: Memory, place: dict[str, str], home: str = "") -> str:
 def records(text: str, machine_name: str, machine: Machine) -> Iterator[Record]:
     from crossmem.text import secrets
 
-    for copy in _parsed(text.split("\n")):
+    for copy in _parsed(text):
         # Ids are made from paths, so under an equal home they would be those of local notes.
         is_alike = copy.get("home") == id_from(machine.home)
         own = {"source": copy["source"], "digest": copy["digest"]}
@@ -90,16 +95,16 @@ def records(text: str, machine_name: str, machine: Machine) -> Iterator[Record]:
 
 
 def project_in(text: str) -> str:
-    return next((copy["fields"].get("project", "") for copy in _parsed(text.split("\n"))), "")
+    return next((copy["fields"].get("project", "") for copy in _parsed(text)), "")
 
 
 def without(text: str, digests: set[str]) -> str:
-    kept = (copy for copy in _parsed(text.split("\n")) if copy["digest"] not in digests)
+    kept = (copy for copy in _parsed(text) if copy["digest"] not in digests)
     return "".join(json.dumps(copy, ensure_ascii=False) + "\n" for copy in kept)
 
 
-def _parsed(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
-    for own in filter(str.strip, lines):
+def _parsed(text: str) -> Iterator[dict[str, Any]]:
+    for own in filter(str.strip, text.split("\n")):
         copy = json.loads(own)
         if not fits(copy, _SHAPE) or not re.fullmatch(ID_PATTERN, copy["id"]):
             raise ValueError("not a copy of a note")

@@ -13,7 +13,7 @@ from crossmem.core import files
 from crossmem.stores import merging
 from crossmem.stores.git import Git, GitError
 from crossmem.stores.merging import Conflict
-from crossmem.stores.repository import Change, Repository, is_own
+from crossmem.stores.repository import Change, Repository, count_notes, is_own
 
 Blobs = dict[str | None, bytes]
 Contents = dict[str, bytes | None]  # by path; None deletes
@@ -38,7 +38,7 @@ def receive(repository: Repository, theirs: str) -> tuple[int, list[Conflict]]:
     _write(repository, contents, committed)
     _stage(repository.git, incoming, contents)
     repository.commit(theirs)
-    return sum(path.endswith((".md", ".jsonl")) for path in incoming), conflicts
+    return count_notes(incoming), conflicts
 
 
 def _merged(

@@ -4,15 +4,16 @@ import glob
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from crossmem.core import files
+from crossmem.stores import copies
 from crossmem.stores.git import Git, GitError
 from crossmem.stores.store import Store
 
-_OWN_PATHS = ("memory", "forgotten", "seals", "host-notes", "about.md", "FORMAT")
+_OWN_PATHS = ("memory", "forgotten", "seals", copies.FOLDER, "about.md", "FORMAT")
 _EXCLUDED = "/.*.tmp\n/forgotten/.*\n/memory/**/.*\n/memory/**/*~\n"
 _LAST_MERGED = "refs/crossmem/merged"
 _ORPHAN_SECONDS = 5
@@ -28,6 +29,10 @@ class Change(NamedTuple):
 def is_own(path: str) -> bool:
     """A store may share its repository with other work, which is not ours to commit."""
     return path.partition("/")[0] in _OWN_PATHS
+
+
+def count_notes(paths: Iterable[str]) -> int:
+    return sum(path.endswith((".md", copies.SUFFIX)) for path in paths)
 
 
 class Repository:

@@ -7,7 +7,7 @@ from crossmem.context.caller import Caller
 from crossmem.context.projects import Target
 from crossmem.core import files, limits
 from crossmem.core.machine import Machine
-from crossmem.core.memory import Memory, Place
+from crossmem.core.memory import Memory
 from crossmem.core.state import SYNCED
 from crossmem.editors import backups
 from crossmem.editors.config_file import ConfigFile
@@ -52,7 +52,7 @@ def sync(caller: Caller, project: str | None = None) -> GeminiSync:
     with_memories = {
         place.project
         for place in caller.index.counts()
-        if place.project and not place.is_doc and not _is_geminis(place)
+        if place.project and not place.is_doc and not place.is_kept_by(GeminiMemory.name)
     }
     return GeminiSync(made, sorted(key for key in with_memories - known if only in (None, key)))
 
@@ -83,13 +83,9 @@ def blocks(machine: Machine) -> list[Entry]:
     return [MarkdownBlock(path, "", "sync") for path in sorted(paths)]
 
 
-def _is_geminis(place: Place) -> bool:
-    return place.source == GeminiMemory.name and not place.is_copy
-
-
 def _foreign(audience: Audience) -> list[Memory]:
     own = tiers.own_memories(audience)
-    has = {memory.hash for memory in own if _is_geminis(memory.place)}
+    has = {memory.hash for memory in own if memory.place.is_kept_by(GeminiMemory.name)}
     caller, others = audience.caller, (m for m in own if m.kind != "doc" and m.hash not in has)
     # The block is read in its own project, whichever side of a seal this process is on.
     allowed = {caller.projects.group(audience.project)} if audience.project else set()

@@ -15,7 +15,7 @@ from crossmem.stores import notes
 from crossmem.stores.git import GitError
 from crossmem.stores.merging import Conflict
 from crossmem.stores.receiving import receive
-from crossmem.stores.repository import Repository, is_own
+from crossmem.stores.repository import Repository, count_notes, is_own
 from crossmem.stores.store import Store, load
 
 _ATTEMPTS = 40
@@ -59,7 +59,7 @@ def _exchange(caller: Caller, repository: Repository, conflicts: list[Conflict])
     received, attempt = 0, 0
     branch, theirs = repository.fetch()
     if with_hosts := repository.is_with_hosts():
-        caller.indexer.refresh()
+        caller.indexer.refresh()  # before the lock, so that saves wait only for what changes later
     while True:
         with caller.machine.lock("stores"):
             caller.indexer.record_renames(repository.store)
@@ -82,9 +82,7 @@ def _exchange(caller: Caller, repository: Repository, conflicts: list[Conflict])
         try:
             repository.push(branch)
             repository.note_shared("HEAD")
-            return received, sum(
-                path.endswith((".md", ".jsonl")) for path in repository.changes(theirs, "HEAD")
-            )
+            return received, count_notes(repository.changes(theirs, "HEAD"))
         except GitError as error:
             # Someone else may have pushed first, or be pushing now.
             attempt += 1

@@ -126,9 +126,7 @@ def _add(store: Store, item: _Incoming) -> None:
         **details,
     )
     place = {key: value for key, value in given.items() if key in ("project", "scope")}
-    store.write(
-        copies.path_of(store, copies.IMPORTED, item.id, "note.md"), copies.line(memory, place)
-    )
+    store.write(copies.path_of_import(store, item.id), copies.line(memory, place))
 
 
 def _exported(memory: Memory) -> dict[str, Any]:
@@ -226,7 +224,7 @@ def _forgotten(caller: Caller) -> set[str]:
 
 
 def _is_present(caller: Caller, item: _Incoming, store: Store) -> bool:
-    imported = copies.path_of(store, copies.IMPORTED, item.id, "note.md")
+    imported = copies.path_of_import(store, item.id)
     if any(map(os.path.lexists, (store.memory_path(item.id), imported))):  # it may be behind a seal
         return True
     index = caller.index

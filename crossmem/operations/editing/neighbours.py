@@ -44,8 +44,9 @@ def of(caller: Caller, saved: Saved) -> list[Memory]:
     )
     text = new.text[:_READ_CHARACTERS]
     with index.snapshot():
-        ranked = ranking.by_words(index, terms.parse(index, text, forgiving=False), 4 * _MOST)
-        found = [item.memory for item in ranked if item.share >= _LEAST_SHARE]
+        query = terms.parse(index, text, forgiving=False)
+        ranked = (item.memory for item in ranking.by_words(index, query, 4 * _MOST))
+        found = [m for m in ranked if not query.terms or query.share_of(m.row) >= _LEAST_SHARE]
         named = set(words.content_words(text))
         if rivals := [
             w for own in map(str.split, _RIVALS) if named & set(own) for w in own if w not in named

@@ -111,4 +111,4 @@ def _best_cosines(stored: dict[str, bytes], query: Matrix) -> dict[str, float]:
 def _unworded(memory: Memory, query: Query) -> Ranked:
     """One that the search by words did not bring."""
     held = [memory.row in term.rows for term in query.terms]
-    return Ranked(memory, "all" if all(held) else "some" if any(held) else "meaning", 0, all(held))
+    return Ranked(memory, "all" if all(held) else "some" if any(held) else "meaning", 0)

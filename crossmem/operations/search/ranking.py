@@ -20,7 +20,6 @@ class Ranked(NamedTuple):
     memory: Memory
     match: Match
     score: float
-    share: float  # of the query's weight
 
 
 def by_words(
@@ -48,11 +47,11 @@ def by_words(
     while len(ranked) < wanted and (scores := dict(islice(scored, max(wanted, len(ranked) * 2)))):
         for memory in index.at_rows(list(scores)):
             if memory.hash not in ranked and has_phrases(memory, query):
-                bm25, share = scores[memory.row]
+                bm25 = scores[memory.row]
                 match: Match = "all" if memory.row in complete else "some"
                 score = bm25 * (1 + weights.CHOSEN.literal * _literal_share(memory, literals))
                 score *= 1 + weights.CHOSEN.own_by_words * is_own(memory, project)
-                ranked[memory.hash] = Ranked(memory, match, score, share)
+                ranked[memory.hash] = Ranked(memory, match, score)
     order = sorted(ranked.values(), key=lambda r: (r.match != "all", -r.score, r.memory.id))
     return order[:count]
 
@@ -84,17 +83,17 @@ def _phrase_rows(query: Query) -> set[int] | None:
 
 def _in_order(
     index: Reader, query: Query, within: set[int] | None, complete: set[int], wanted: int
-) -> Iterator[tuple[int, tuple[float, float]]]:
-    """Rows with their scores and shares. BM25 is costly, so it is done for a pool at a time."""
+) -> Iterator[tuple[int, float]]:
+    """Rows with their scores. BM25 is costly, so it is done for a pool at a time."""
     chosen = weights.CHOSEN
     synonyms = query.synonyms()
     groups = query.by_share(within)
     has_enough = len(complete if within is None else complete & within) >= wanted
     size = 1 if has_enough else _FIRST_POOL  # the first group is those with every word
     while True:
-        pool: dict[int, float] = {}
+        pool: set[int] = set()
         while len(pool) < size and (group := next(groups, None)):
-            pool |= dict.fromkeys(group[1], group[0])
+            pool |= group[1]
         if not pool:
             return
         related = index.bm25(synonyms, pool) if synonyms else {}
@@ -103,7 +102,7 @@ def _in_order(
             for row, bm25 in index.bm25(query.expression(), pool).items()
         }
         for row in sorted(scores, key=lambda row: (row not in complete, -scores[row])):
-            yield row, (scores[row], pool[row])
+            yield row, scores[row]
         size = max(8 * size, _FIRST_POOL)
 
 
@@ -126,4 +125,4 @@ def _by_symbols(index: Reader, query: Query, count: int) -> list[Ranked]:
     symbols = query.phrases[0] if query.phrases else query.text.strip()
     memories = index.at_rows(sorted(index.containing(symbols))) if symbols else []
     distinct = {memory.hash: memory for memory in sorted(memories, key=lambda m: (m.updated, m.id))}
-    return [Ranked(memory, "all", 1.0, 1.0) for memory in reversed(distinct.values())][:count]
+    return [Ranked(memory, "all", 1.0) for memory in reversed(distinct.values())][:count]

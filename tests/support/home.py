@@ -157,7 +157,9 @@ class Home:
         return self.run("setup", "--no-semantic", *arguments, **options)
 
     def event(self, host, payload, **env):
-        with self.entered(**env):
+        """What a hook says, however slow the machine. With `spawn`, its deadlines hold."""
+        unhurried = mock.patch.multiple(events, _START_SECONDS=60, _PROMPT_SECONDS=60)
+        with self.entered(**env), unhurried:
             return events.answer(HOSTS[host], payload, Machine.current())
 
     def start(self, host, cwd, env=None, **fields):

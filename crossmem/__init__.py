@@ -1,3 +1,3 @@
 """One local memory for AI coding tools. `docs/architecture.md` is the map."""
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.3.0.dev0"

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from crossmem.hosts.claude import folder_name
 from tests.support.home import Home, write
+from tests.support.transcripts import Talk
 
 SETTINGS = {
     ".claude/settings.json": '{\n    "model": "opus"\n}\n',
@@ -18,10 +19,47 @@ SETTINGS = {
     ".codex/config.toml": '# mine\nmodel = "o5"\n',
     ".copilot/mcp-config.json": '{"mcpServers": {}}\n',
 }
+INSTRUCTIONS = """\
+# Deploying
+
+Deploy from main only.
+
+# Staging
+
+The staging login is `password: Tr0ub4dor&3x`.
+
+# Old runner
+
+The runner's token is ghp_0123456789abcdefghijABCDEFGHIJ012345.
+"""
 _CACHES = (".git", "cache", "locks", "index.db", "index.db-wal", "index.db-shm")
 
 
-def _use(home, remote):
+def _use_what_0_2_added(home, billing, run):
+    """Returns what the upgrade tests look for."""
+
+    def id_of(text):
+        return json.loads(run("search", f'"{text}"', "--json"))[0]["id"]
+
+    run("install-hook", "--host", "codex", "--no-tool-recall")
+    run("save", "Our services log JSON.", "--group")
+    write(billing / "CLAUDE.md", INSTRUCTIONS)
+    run("update", id_of("Deploy from main only"), "--importance", "90")
+    run("forget", id_of("The runner's token"), "--confirm")
+    run("sync")
+
+    client = home.repo("portal", "client")
+    assert home.spawn("seal", "github.com/client", cwd=client).status == 0
+    assert home.spawn("save", "The portal freezes in June.", cwd=client).status == 0
+
+    conversation = Talk(home, billing, "Rotate the signing keys", "They are rotated.")
+    run("forget", conversation.id, "--confirm")
+    run("history", "off")
+    run("semantic", "off")
+    return {"conversation": conversation.id, "masked_section": id_of("The staging login")}
+
+
+def _use(home, remote, name):
     billing = home.repo("billing")
 
     def run(*arguments):
@@ -36,8 +74,8 @@ def _use(home, remote):
         home.claude_note(billing, text, name)
         return json.loads(run("search", f'"{text}"', "--json"))[0]["id"]
 
-    for name, text in SETTINGS.items():
-        write(home / name, text)
+    for path, text in SETTINGS.items():
+        write(home / path, text)
     run("setup", "--no-semantic")
     home.git(remote, "init", "-q", "--bare")
     run("store", "join", remote, "--name", "team")
@@ -54,7 +92,9 @@ def _use(home, remote):
     home.claude_note(home / "code/gone", "This folder was deleted.")
     forgotten = save("The kiln cools overnight.")
     run("forget", forgotten, "--confirm")
+    later = {} if name == "0.1.0" else _use_what_0_2_added(home, billing, run)
     return {
+        **later,
         "forgotten": forgotten,
         "memories": json.loads(run("list", "--all", "--json")),
         "recall": run("recall").splitlines(),
@@ -66,7 +106,7 @@ def main(python, name):
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as remote:
         home = Home(folder)
         home.command = [python, "-EP", "-m", "crossmem"]
-        record = _use(home, remote)
+        record = _use(home, remote, name)
         record["files"] = {
             str(path.relative_to(home.path)): data.decode().split("\n")
             for path, data in sorted(home.files(home.path).items())

@@ -18,7 +18,7 @@ from tests.support.home import write
 def release(request, home):
     text = request.param.read_text("utf-8").replace("{python}", sys.executable)
     text = text.replace("{home}", str(home.path)).replace("{key}", folder_name(str(home.path)))
-    return json.loads(text)
+    return json.loads(text) | {"name": request.param.stem}
 
 
 @pytest.fixture
@@ -68,11 +68,11 @@ def test_its_export_is_imported_whole(home, release):
             )
 
 
-def test_its_hosts_settings_still_work_and_can_be_uninstalled(home, repo, upgraded):
+def test_its_hosts_settings_still_work_and_can_be_uninstalled(home, repo, release, upgraded):
     findings = home.spawn("doctor", "--json", cwd=repo).out
     broken = [f["message"] for f in json.loads(findings)["findings"] if f["status"] == "broken"]
     assert broken == ["the start hook needs approval", "the prompt hook needs approval"]
-    assert "the tool hook is not set up" in findings
+    assert ("the tool hook is not set up" in findings) == (release["name"] == "0.1.0")
 
     home.run("setup", "--uninstall")
 

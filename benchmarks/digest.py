@@ -10,10 +10,10 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import homes
-from crossmem.context.opening import opened
-from crossmem.hosts import HOSTS
-from crossmem.operations.recall.delivery import deliver, tokens
-from crossmem.operations.recall.recalling import recall
+from crossmem.caller.opening import opened
+from crossmem.delivery.message import deliver, tokens
+from crossmem.hosts.table import HOSTS
+from crossmem.recall.recalling import recall
 
 
 def measure(home, project):

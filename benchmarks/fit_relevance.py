@@ -20,11 +20,11 @@ from unittest import mock
 import numpy as np
 
 from benchmarks import fit_lessons, fitting, homes
-from crossmem.context.opening import opened
-from crossmem.context.projects import Target
-from crossmem.hosts import HOSTS
-from crossmem.operations.recall import failures, prompt, relevance
-from crossmem.operations.recall.audience import Audience
+from crossmem.caller.opening import opened
+from crossmem.caller.projects import Target
+from crossmem.hosts.table import HOSTS
+from crossmem.recall import failures, prompt, relevance
+from crossmem.recall.audience import Audience
 from crossmem.text import lessons
 
 MOMENTS = {"prompt": prompt, "failure": failures}

@@ -18,10 +18,10 @@ from typing import NamedTuple
 from unittest import mock
 
 from benchmarks import fitting, homes
-from crossmem.context.opening import opened
-from crossmem.context.view import PERSON
-from crossmem.operations.search import weights
-from crossmem.operations.search.results import Filters, search
+from crossmem.access import PERSON
+from crossmem.caller.opening import opened
+from crossmem.search import weights
+from crossmem.search.results import Filters, search
 from crossmem.semantic import switch
 from crossmem.semantic.encoder import Encoder
 

@@ -12,16 +12,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks import homes
-from crossmem.context.opening import opened
-from crossmem.context.view import PERSON
-from crossmem.core import limits
-from crossmem.core.errors import CrossmemError
+from crossmem.access import PERSON
+from crossmem.caller.opening import opened
 from crossmem.editors.entries import JsonServer, MarkdownBlock
 from crossmem.editors.toml_text import TomlServer
 from crossmem.index.reader import Reader
 from crossmem.ingesters import File, read_notes
-from crossmem.operations.search import terms
-from crossmem.operations.search.results import Filters, search
+from crossmem.search import terms
+from crossmem.search.results import Filters, search
+from crossmem.system import limits
+from crossmem.system.errors import CrossmemError
 from crossmem.text import frame, front_matter, markdown, secrets, words
 
 UNITS = (

@@ -11,8 +11,8 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from crossmem.core.machine import Machine
-from crossmem.hosts.claude import folder_name
+from crossmem.hosts.claude.host import folder_name
+from crossmem.system.machine import Machine
 
 NOTES_PER_PROJECT = 50
 _SESSIONS, _TRANSCRIPT_BYTES = 2000, 2_000_000

@@ -14,9 +14,9 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks import homes
-from crossmem.context.opening import opened
-from crossmem.context.view import PERSON
-from crossmem.operations.search.results import Filters, search
+from crossmem.access import PERSON
+from crossmem.caller.opening import opened
+from crossmem.search.results import Filters, search
 from crossmem.semantic import switch
 
 

@@ -13,10 +13,10 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import homes
-from crossmem.context.opening import opened
-from crossmem.context.view import PERSON
-from crossmem.operations.recall.entries import gist
-from crossmem.operations.review.reviewing import review
+from crossmem.access import PERSON
+from crossmem.caller.opening import opened
+from crossmem.recall.entries import gist
+from crossmem.review.reviewing import review
 
 _EACH = 20
 _NUMBER = r"(?<![\w#./-])\d+(?![\w./-])"

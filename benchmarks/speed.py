@@ -21,13 +21,13 @@ from statistics import median
 
 from benchmarks import homes
 from benchmarks.timing import CROSSMEM, Bench, interleaved, timed
-from crossmem.context.opening import opened
-from crossmem.context.view import PERSON
-from crossmem.core.memory import id_from
-from crossmem.core.state import SEMANTIC
-from crossmem.indexing.embeddings import passages, whole
+from crossmem.access import PERSON
+from crossmem.caller.opening import opened
+from crossmem.model import id_from
 from crossmem.semantic import switch
+from crossmem.semantic.embeddings import passages, whole
 from crossmem.stores import notes
+from crossmem.system.layout import SEMANTIC
 
 FLOOR = [sys.executable, "-c", "import sqlite3, json"]
 EMPTY_SERVER = [sys.executable, "-c", "from mcp.server import MCPServer; MCPServer('empty').run()"]

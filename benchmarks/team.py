@@ -24,9 +24,9 @@ from urllib.parse import urlencode
 from benchmarks import homes
 from benchmarks.speed import QUERIES
 from benchmarks.timing import CROSSMEM
-from crossmem.operations.team.members import Members
 from crossmem.stores import notes
 from crossmem.stores.store import Store
+from crossmem.team.members import Members
 
 CLIENTS, PROJECTS = 10, 40
 LOADS = {

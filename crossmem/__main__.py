@@ -8,11 +8,11 @@ def main(*command: str) -> None:
     gc.set_threshold(100_000)  # imports and ingests make many objects, and hardly any garbage
     arguments = [*command, *sys.argv[1:]]
     if arguments[:1] == ["hook"] and "--help" not in arguments:
-        from crossmem.fronts import hook
+        from crossmem import hook
 
         hook.main(arguments[1:])
     else:
-        from crossmem.fronts import cli
+        from crossmem import cli
 
         cli.main(arguments)
 

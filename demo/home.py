@@ -9,8 +9,8 @@ import tomllib
 import uuid
 from pathlib import Path
 
-from crossmem.core.memory import timestamp
-from crossmem.hosts.claude import folder_name
+from crossmem.hosts.claude.host import folder_name
+from crossmem.model import timestamp
 
 _VSCODE_NOTES = "GitHub.copilot-chat/memory-tool/memories/repo/notes.md"
 

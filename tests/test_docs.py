@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from crossmem.core import config
+from crossmem import config
 from demo import home as demo_home
 from tests.support import reference
 from tests.support.home import Home

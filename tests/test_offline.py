@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from crossmem.fronts import cli
+from crossmem import cli
 from tests.support.client import serving
 from tests.support.model import MODEL_CACHE
 from tests.support.transcripts import Talk

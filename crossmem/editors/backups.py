@@ -5,11 +5,11 @@ import re
 import time
 from contextlib import suppress
 
-from crossmem.core import files
-from crossmem.core.errors import EXPECTED
-from crossmem.core.machine import Machine
-from crossmem.core.memory import hash_text
-from crossmem.core.state import BACKUPS
+from crossmem.model import hash_text
+from crossmem.system import files
+from crossmem.system.errors import EXPECTED
+from crossmem.system.layout import BACKUPS
+from crossmem.system.machine import Machine
 from crossmem.text import blocks, secrets, sentences
 
 # Claude Code's ~/.claude.json holds history, and outgrows the limit for notes.

@@ -2,10 +2,10 @@
 
 import os
 
-from crossmem.core import files
-from crossmem.core.machine import Machine
 from crossmem.editors.backups import CONFIG_BYTES, Backups
 from crossmem.editors.json_text import EditError
+from crossmem.system import files
+from crossmem.system.machine import Machine
 
 
 class ConfigFile:

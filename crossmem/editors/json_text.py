@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, Literal, NamedTuple
 
-from crossmem.core.errors import CrossmemError
+from crossmem.system.errors import CrossmemError
 
 Keys = tuple[str | int, ...]
 Dialect = Literal["strict", "comments", "comments and trailing commas"]

@@ -2,10 +2,10 @@
 
 import os
 
-from crossmem.core.machine import Machine
-from crossmem.hosts.host import Host, Wiring
+from crossmem.hosts.base import Host, Wiring
 from crossmem.hosts.launcher import Launcher
 from crossmem.ingesters.listing import subfolders
+from crossmem.system.machine import Machine
 
 
 class ClaudeDesktop(Host):

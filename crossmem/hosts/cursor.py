@@ -4,11 +4,11 @@ import os
 import re
 from typing import Any
 
-from crossmem.core.machine import Machine
-from crossmem.core.memory import Memory
-from crossmem.hosts.host import Event, Host, Payload, Wiring, all_lines_of, paths_in, text_of
+from crossmem.hosts.base import Event, Host, Payload, Wiring, all_lines_of, paths_in, text_of
 from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
+from crossmem.model import Memory
 from crossmem.projects.repository import Checkout
+from crossmem.system.machine import Machine
 
 
 class Cursor(Host):

@@ -4,7 +4,7 @@ import re
 import sys
 from typing import Any, NamedTuple
 
-from crossmem.core.machine import Machine
+from crossmem.system.machine import Machine
 
 HOOK_SECONDS = 10
 

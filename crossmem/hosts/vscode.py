@@ -8,12 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Final
 
-from crossmem.core import files
-from crossmem.core.errors import EXPECTED, CrossmemError
-from crossmem.core.machine import Machine
-from crossmem.core.memory import Memory
-from crossmem.hosts import copilot
-from crossmem.hosts.host import (
+from crossmem.hosts.base import (
     ALL_LINES,
     Host,
     Payload,
@@ -22,11 +17,16 @@ from crossmem.hosts.host import (
     read_settings,
     text_of,
 )
+from crossmem.hosts.copilot import host
 from crossmem.hosts.launcher import Launcher
 from crossmem.ingesters.listing import subfolders
 from crossmem.ingesters.notes import read_notes, title_from_name
 from crossmem.ingesters.protocol import MARKDOWN, File, Folder, Item, Record
+from crossmem.model import Memory
 from crossmem.projects.repository import Checkout
+from crossmem.system import files
+from crossmem.system.errors import EXPECTED, CrossmemError
+from crossmem.system.machine import Machine
 
 REMOTE_FOLDER = "vscode-"  # how the URI of a folder on another machine starts
 _PRODUCTS = ("Code", "Code - Insiders", "Code - OSS", "VSCodium")
@@ -100,7 +100,7 @@ class VSCode(Host):
         server = {"type": "stdio", **launcher.server()}
         homes = self.homes(machine)
         return [
-            *copilot.hooks_and_instructions(os.path.join(machine.home, ".copilot"), launcher),
+            *host.hooks_and_instructions(os.path.join(machine.home, ".copilot"), launcher),
             *(
                 JsonServer(
                     os.path.join(user, "mcp.json"), _DIALECT, ("servers", "crossmem"), server
@@ -113,7 +113,7 @@ class VSCode(Host):
         loaded = all_lines_of(
             machine.home, ".copilot/instructions", ".claude/CLAUDE.md", ".claude/rules"
         )
-        loaded |= all_lines_of(checkout and checkout.root, *copilot.REPOSITORY_FILES)
+        loaded |= all_lines_of(checkout and checkout.root, *host.REPOSITORY_FILES)
         builds = [
             folder
             for user in self.homes(machine)

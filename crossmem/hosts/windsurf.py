@@ -2,10 +2,10 @@
 
 import os
 
-from crossmem.core.machine import Machine
-from crossmem.hosts.host import Event, Host, Payload, Wiring, all_lines_of, paths_in
+from crossmem.hosts.base import Event, Host, Payload, Wiring, all_lines_of, paths_in
 from crossmem.hosts.launcher import Launcher
 from crossmem.projects.repository import Checkout
+from crossmem.system.machine import Machine
 from crossmem.text.blocks import INSTRUCTIONS
 
 

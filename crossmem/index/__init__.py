@@ -1,1 +1,1 @@
-"""The SQLite caches. All of crossmem's SQL is in this package."""
+"""The search index: reading files into it, and querying it."""

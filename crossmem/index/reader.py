@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, lru_cache
 
-from crossmem.core.memory import DOC, Memory, Place, Tombstone
-from crossmem.index.database import CHOSEN, Database
 from crossmem.index.schema import CONTENT_FIELDS, MEMORY_FIELDS, TABLES, TOKENIZER, VERSION
+from crossmem.model import DOC, Memory, Place, Tombstone
+from crossmem.system.database import CHOSEN, Database
 
 _OF_PROJECTS = f"project IN {CHOSEN} OR project IS NULL"
 _APPLICABLE_ROWS = """(

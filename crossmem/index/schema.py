@@ -1,6 +1,6 @@
 """The index's tables. Any change here, or to what is put in them, takes a new `VERSION`."""
 
-from crossmem.core.memory import FRONT_MATTER
+from crossmem.model import FRONT_MATTER
 
 VERSION = 14
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
-from crossmem.core import files
-from crossmem.index.database import CHOSEN, Database, Error
+from crossmem.system import files
+from crossmem.system.database import CHOSEN, Database, Error
 
 T = TypeVar("T")
 

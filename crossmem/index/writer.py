@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from crossmem.core.memory import Memory, Override, Place, Tombstone
-from crossmem.index.database import CHOSEN, Database
 from crossmem.index.schema import CONTENT_FIELDS, MEMORY_FIELDS
+from crossmem.model import Memory, Override, Place, Tombstone
+from crossmem.system.database import CHOSEN, Database
 
 # Files that were read under other overrides than those now in force.
 _OVERRIDDEN = """

@@ -3,8 +3,8 @@
 A plug-in needs only the names exported here; see `docs/plugins.md`.
 """
 
-from crossmem.core.machine import Machine
 from crossmem.ingesters.notes import read_notes
 from crossmem.ingesters.protocol import File, Folder, Ingester, Record
+from crossmem.system.machine import Machine
 
 __all__ = ["File", "Folder", "Ingester", "Machine", "Record", "read_notes"]

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from crossmem.core.config import SourceSetting
-from crossmem.core.machine import Machine
-from crossmem.core.memory import EVERYWHERE
+from crossmem.config import SourceSetting
 from crossmem.ingesters.notes import read_notes
 from crossmem.ingesters.protocol import File, Folder, Item
+from crossmem.model import EVERYWHERE
+from crossmem.system.machine import Machine
 
 
 class ConfiguredSource:

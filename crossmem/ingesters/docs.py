@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
-from crossmem.core.machine import Machine
-from crossmem.core.memory import DOC, subfolder_of
 from crossmem.ingesters.notes import read_document, read_notes
 from crossmem.ingesters.protocol import Annotation, File, Folder, Item
+from crossmem.model import DOC, subfolder_of
+from crossmem.system.machine import Machine
 
 _AGENTS_NOTES = ("memory-bank/", ".serena/memories/", ".kiro/steering/")  # Cline, Serena, Kiro
 _DOCUMENTS = ("CONTRIBUTING.md", ".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md", "README.md")

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from operator import attrgetter
 
-from crossmem.core.files import is_inside
 from crossmem.ingesters.protocol import MARKDOWN, Folder
+from crossmem.system.files import is_inside
 
 UNREADABLE = 0
 Listing = dict[str, int]  # an unreadable subfolder is listed as "name/"

@@ -7,12 +7,12 @@ from contextlib import redirect_stdout, suppress
 from functools import cached_property
 from typing import Any, get_args
 
-from crossmem.core import files
-from crossmem.core.errors import CrossmemError
-from crossmem.core.machine import Machine
-from crossmem.core.memory import Scope
-from crossmem.core.state import PLUGINS
 from crossmem.ingesters.protocol import File, Folder, Ingester, Item, Record
+from crossmem.model import Scope
+from crossmem.system import files
+from crossmem.system.errors import CrossmemError
+from crossmem.system.layout import PLUGINS
+from crossmem.system.machine import Machine
 
 _GROUP = "crossmem.ingesters"
 

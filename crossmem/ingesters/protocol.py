@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from types import MappingProxyType
 from typing import Literal, NamedTuple, Protocol
 
-from crossmem.core.machine import Machine
-from crossmem.core.memory import Override, Scope, Tombstone
+from crossmem.model import Override, Scope, Tombstone
+from crossmem.system.machine import Machine
 
 MARKDOWN = (".md", ".markdown", ".mdc")
 

@@ -5,8 +5,8 @@ import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 
-from crossmem.core.machine import Machine
 from crossmem.projects import repository
+from crossmem.system.machine import Machine
 
 _TIMEOUT_SECONDS = 2
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache
 
-from crossmem.core.config import Group
-from crossmem.core.machine import Machine
+from crossmem.config import Group
 from crossmem.projects.addresses import canonical, is_path, is_remote, normalise_remote, owner_of
 from crossmem.projects.registry import Registry
 from crossmem.projects.repository import Checkout
+from crossmem.system.machine import Machine
 
 
 class Groups:

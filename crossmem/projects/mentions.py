@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from functools import cache, cached_property
 
-from crossmem.core.config import Group
-from crossmem.core.machine import Machine
+from crossmem.config import Group
 from crossmem.projects.addresses import is_path, is_remote
 from crossmem.projects.groups import Groups
 from crossmem.projects.registry import Registry
+from crossmem.system.machine import Machine
 from crossmem.text.common import is_distinctive
 
 

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NotRequired, TypedDict
 
-from crossmem.core import files
-from crossmem.core.machine import Machine
-from crossmem.core.memory import Place
-from crossmem.core.shapes import NULL, Shape
-from crossmem.core.state import PROJECTS
+from crossmem.model import Place
 from crossmem.projects.addresses import is_path, is_remote, short_name
 from crossmem.projects.repository import Remotes
+from crossmem.system import files
+from crossmem.system.layout import PROJECTS
+from crossmem.system.machine import Machine
+from crossmem.system.shapes import NULL, Shape
 
 
 class Project(TypedDict):

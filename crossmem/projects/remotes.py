@@ -6,10 +6,10 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from crossmem.core.machine import Machine
 from crossmem.projects import addresses, git, repository
 from crossmem.projects.addresses import PUBLIC_FORGES, normalise_remote
 from crossmem.projects.repository import Checkout, Remotes
+from crossmem.system.machine import Machine
 
 _MOST_HOPS = 4  # from a clone to the folder that it was cloned from
 

@@ -3,11 +3,11 @@
 import os
 from functools import cache
 
-from crossmem.core.machine import Machine
 from crossmem.projects import repository
 from crossmem.projects.addresses import canonical, is_path, is_remote, owner_of
 from crossmem.projects.registry import Registry, Sighting, remotes_in
 from crossmem.projects.repository import Checkout, Remotes
+from crossmem.system.machine import Machine
 
 _SAVED_TOGETHER = 50  # checkouts, so that a hook that runs out of time keeps its progress
 

@@ -7,7 +7,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from crossmem.core.errors import CrossmemError
+from crossmem.system.errors import CrossmemError
 
 Matrix = NDArray[np.float32]
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import NamedTuple
 
-from crossmem.core import files
-from crossmem.core.config import DEFAULT_MODEL
-from crossmem.core.errors import CrossmemError
-from crossmem.core.machine import Machine
-from crossmem.core.state import SEMANTIC, VECTORS
+from crossmem.config import DEFAULT_MODEL
+from crossmem.system import files
+from crossmem.system.errors import CrossmemError
+from crossmem.system.layout import SEMANTIC, VECTORS
+from crossmem.system.machine import Machine
 
 _PACKAGES = ("onnxruntime", "tokenizers", "numpy", "huggingface_hub")
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")

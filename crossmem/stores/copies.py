@@ -10,12 +10,12 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from crossmem.core.machine import Machine
-from crossmem.core.memory import FRONT_MATTER, ID_PATTERN, Memory, id_from
-from crossmem.core.shapes import Shape, fits
-from crossmem.core.state import MACHINE
 from crossmem.ingesters.protocol import Record
+from crossmem.model import FRONT_MATTER, ID_PATTERN, Memory, id_from
 from crossmem.stores.store import Store
+from crossmem.system.layout import MACHINE
+from crossmem.system.machine import Machine
+from crossmem.system.shapes import Shape, fits
 
 FOLDER, SUFFIX = "host-notes", ".jsonl"
 _IMPORTED = "imported"  # in place of a machine's name

@@ -5,8 +5,8 @@ import re
 import shutil
 from urllib.parse import unquote
 
-from crossmem.core import files, limits
-from crossmem.core.errors import EXPECTED, CrossmemError
+from crossmem.system import files, limits
+from crossmem.system.errors import EXPECTED, CrossmemError
 from crossmem.text import secrets
 
 ROOT = "/memories"

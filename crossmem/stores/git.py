@@ -5,8 +5,8 @@ import signal
 import subprocess
 from contextlib import suppress
 
-from crossmem.core.errors import CrossmemError
 from crossmem.projects.repository import GIT_VARIABLES
+from crossmem.system.errors import CrossmemError
 from crossmem.text import secrets
 
 _NETWORK_SECONDS = 300

@@ -4,14 +4,14 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from crossmem.core import limits
-from crossmem.core.machine import Machine
-from crossmem.core.memory import ID_PATTERN, SAVED, Override, Tombstone, TombstoneKind, id_from
 from crossmem.ingesters.listing import subfolders
 from crossmem.ingesters.notes import parse_time, read_notes, title_from_name
 from crossmem.ingesters.protocol import File, Folder, Item, Record
+from crossmem.model import ID_PATTERN, SAVED, Override, Tombstone, TombstoneKind, id_from
 from crossmem.stores import copies
 from crossmem.stores.store import Store
+from crossmem.system import limits
+from crossmem.system.machine import Machine
 from crossmem.text import words
 
 _PLAIN_KEYS = (

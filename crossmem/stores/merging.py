@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from crossmem.core import files
-from crossmem.core.errors import CrossmemError
-from crossmem.core.memory import id_from
+from crossmem.model import id_from
+from crossmem.system import files
+from crossmem.system.errors import CrossmemError
 from crossmem.text import front_matter
 from crossmem.text.front_matter import Document
 

@@ -4,11 +4,11 @@ import os
 import time
 from collections.abc import Mapping
 
-from crossmem.core import files, limits
-from crossmem.core.errors import CrossmemError
-from crossmem.core.memory import id_from, timestamp
+from crossmem.model import id_from, timestamp
 from crossmem.stores.ingester import derived_mark
 from crossmem.stores.store import Store
+from crossmem.system import files, limits
+from crossmem.system.errors import CrossmemError
 from crossmem.text import front_matter, secrets, words
 
 Fields = Mapping[str, str | None]

@@ -9,11 +9,11 @@ import os
 import re
 from contextlib import suppress
 
-from crossmem.core import files
 from crossmem.stores import merging
 from crossmem.stores.git import Git, GitError
 from crossmem.stores.merging import Conflict
 from crossmem.stores.repository import Change, Repository, count_notes, is_own
+from crossmem.system import files
 
 Blobs = dict[str | None, bytes]
 Contents = dict[str, bytes | None]  # by path; None deletes

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from crossmem.core import files
 from crossmem.stores import copies
 from crossmem.stores.git import Git, GitError
 from crossmem.stores.store import Store
+from crossmem.system import files
 
 _OWN_PATHS = ("memory", "forgotten", "seals", copies.FOLDER, "about.md", "FORMAT")
 _EXCLUDED = "/.*.tmp\n/forgotten/.*\n/memory/**/.*\n/memory/**/*~\n"

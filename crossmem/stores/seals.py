@@ -4,12 +4,12 @@ import json
 import os
 from collections.abc import Iterable
 
-from crossmem.core import files
-from crossmem.core.config import Group
-from crossmem.core.machine import Machine
-from crossmem.core.shapes import Shape
-from crossmem.core.state import MACHINE
+from crossmem.config import Group
 from crossmem.stores.store import Store
+from crossmem.system import files
+from crossmem.system.layout import MACHINE
+from crossmem.system.machine import Machine
+from crossmem.system.shapes import Shape
 
 _SHAPE: Shape = {"*": {"remotes": [str], "paths": [str], "saves_here": bool}}
 

@@ -4,11 +4,11 @@ import os
 from itertools import count
 from typing import NamedTuple
 
-from crossmem.core import files
-from crossmem.core.errors import CrossmemError
-from crossmem.core.machine import Machine
-from crossmem.core.state import STORE_LIST, STORES
 from crossmem.projects.addresses import canonical
+from crossmem.system import files
+from crossmem.system.errors import CrossmemError
+from crossmem.system.layout import STORE_LIST, STORES
+from crossmem.system.machine import Machine
 
 DEFAULT = "personal"
 LOCAL = "personal.sealed"  # for sealed groups that name no store; it is never synced

@@ -6,7 +6,7 @@ Others write inside a block too: Gemini CLI adds a fact before the next heading,
 import re
 from collections.abc import Collection, Iterator
 
-from crossmem.core.memory import ID_PATTERN
+from crossmem.model import ID_PATTERN
 
 END = "<!-- crossmem:end -->"
 # A line that is taken out of these must still be recognised, as users' files hold it.

@@ -2,7 +2,7 @@
 
 import re
 
-from crossmem.core.memory import MADE_ID_PATTERN
+from crossmem.model import MADE_ID_PATTERN
 from crossmem.text import blocks
 
 OPENING = "<crossmem-memory>"

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection
 
-from crossmem.core import limits
-from crossmem.core.memory import hash_text
+from crossmem.model import hash_text
+from crossmem.system import limits
 from crossmem.text import words
 
 _SENTENCE = r"(?:[^\n.!?。！？]|[.!?](?![\s]|$))++[.!?。！？]*[ \t]*"

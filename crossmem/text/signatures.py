@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from crossmem.core import limits
+from crossmem.system import limits
 
 _READ_CHARACTERS, _LINE_CHARACTERS = 40_000, 400
 _FEW_LINES, _MOST_LINES = 6, 10

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crossmem.editors.json_text import JsonText
-from crossmem.operations.setup import wiring
+from crossmem.setup import wiring
 from tests.support.home import VSCODE, Home, write
 
 names = st.text('abc é/"\\#', min_size=1, max_size=6)

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from crossmem.hosts import HOSTS
 from crossmem.hosts.launcher import Launcher
+from crossmem.hosts.table import HOSTS
 from tests.support.home import context_of, write
 
 WINDOWS_PYTHON = "C:\\Users\\O'Neil Smith\\crossmem\\Scripts\\python.exe"

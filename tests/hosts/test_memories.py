@@ -2,9 +2,9 @@
 
 import pytest
 
-from crossmem.context.opening import opened
-from crossmem.context.view import PERSON
-from crossmem.hosts.claude import folder_name
+from crossmem.access import PERSON
+from crossmem.caller.opening import opened
+from crossmem.hosts.claude.host import folder_name
 from crossmem.hosts.vscode import path_from_uri
 from tests.support.home import fact, write
 

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crossmem.hosts.transcript_reader import Depth
 from crossmem.hosts.transcripts import READERS, files_of
-from crossmem.hosts.transcripts.reader import Depth
-from tests.core.test_state import misshapen
 from tests.support.home import Home, write
 from tests.support.transcripts import IDS, Talk, copy_sample
+from tests.system.test_state import misshapen
 
 PROMPTS = ["The payout time zone check fails. Please fix it.", "What is left to do?"]
 

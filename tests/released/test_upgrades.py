@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from crossmem.hosts.claude import folder_name
+from crossmem.hosts.claude.host import folder_name
 from tests.released.record import SETTINGS
 from tests.support.home import write
 

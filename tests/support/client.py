@@ -33,7 +33,7 @@ class Session:
 
 def patched(home, code):
     """The environment of a server in which `code` has changed the upkeep's timing."""
-    code = f"from crossmem.operations.background import upkeep, watching\n{code}\n"
+    code = f"from crossmem.server import upkeep, watching\n{code}\n"
     return {"PYTHONPATH": str(write(home / "site/sitecustomize.py", code).parent)}
 
 

@@ -11,11 +11,11 @@ from unittest import mock
 
 from click.testing import CliRunner
 
-from crossmem.core.machine import Machine
-from crossmem.fronts import cli
-from crossmem.hosts import HOSTS
-from crossmem.hosts.claude import folder_name
-from crossmem.operations.hooks import events
+from crossmem import cli
+from crossmem.hosts.claude.host import folder_name
+from crossmem.hosts.table import HOSTS
+from crossmem.recall import events
+from crossmem.system.machine import Machine
 
 CROSSMEM = [sys.executable, "-m", "crossmem"]
 IS_WINDOWS = sys.platform == "win32"

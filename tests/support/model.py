@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from crossmem.core.config import DEFAULT_MODEL
+from crossmem.config import DEFAULT_MODEL
 from crossmem.semantic.switch import REVISIONS
 
 MODEL_CACHE = os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))

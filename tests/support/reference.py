@@ -7,11 +7,11 @@ import anyio
 import click
 from mcp.server import MCPServer
 
-from crossmem.core import state
-from crossmem.core.machine import Machine
-from crossmem.fronts import cli
-from crossmem.fronts.server import file_tools, memory_tools
-from crossmem.operations.background.upkeep import Upkeep
+from crossmem import cli
+from crossmem.server import file_tools, memory_tools
+from crossmem.server.upkeep import Upkeep
+from crossmem.system import layout
+from crossmem.system.machine import Machine
 
 PAGE = Path(__file__).parents[2] / "docs/reference.md"
 PRIVACY = PAGE.with_name("privacy.md")
@@ -52,7 +52,7 @@ def state_table():
     rows = (
         f"| `{file.pattern}` | {file.holds} | {'yes' if file.erasure else 'no'}"
         f" | {file.erasure or ''} | {file.safe_to_delete} |\n"
-        for file in state.FILES
+        for file in layout.FILES
     )
     return (
         "| Path | Holds | Note text | A purge | Safe to delete |\n|---|---|---|---|---|\n"

@@ -12,8 +12,8 @@ import uuid
 from contextlib import closing
 from pathlib import Path
 
-from crossmem.core.memory import timestamp
-from crossmem.hosts.claude import folder_name
+from crossmem.hosts.claude.host import folder_name
+from crossmem.model import timestamp
 from tests.support.home import write
 
 SAMPLES = Path(__file__).parents[1] / "transcripts"

@@ -3,8 +3,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crossmem.core import limits
 from crossmem.ingesters import File, Record, read_notes
+from crossmem.system import limits
 from crossmem.text import frame, front_matter, markdown, words
 
 MARKS = [

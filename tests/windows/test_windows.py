@@ -6,7 +6,7 @@ import stat
 import subprocess
 import threading
 
-from crossmem.core import files
+from crossmem.system import files
 from tests.support.client import serving
 from tests.support.home import context_of, write
 from tests.support.transcripts import Talk

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from crossmem.core.memory import MADE_ID_PATTERN
+from crossmem.model import MADE_ID_PATTERN
 from crossmem.text.secrets import labels, shapes, values
 from crossmem.text.words import ascii_lowered
 

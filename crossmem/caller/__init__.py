@@ -1,0 +1,1 @@
+"""Who is asking. A `Caller` gives features the memories and projects that `access.py` allows."""

@@ -1,0 +1,45 @@
+"""`doctor`."""
+
+import sys
+from itertools import groupby
+
+import click
+
+from crossmem import phrases
+from crossmem.cli import common, output
+from crossmem.cli.commands import setup
+from crossmem.cli.output import Styled
+from crossmem.setup.doctor import examine
+from crossmem.system.machine import Machine
+
+_COLOURS = {"ok": "green", "note": "yellow", "broken": "bold red"}
+
+
+@click.command("doctor")
+@common.json_option
+@common.unseal_option
+def command(as_json: bool) -> None:
+    """Check that every tool really gets its memories.
+
+    It runs the installed commands, and exits 1 if anything is broken.
+
+    \b
+    Example:
+      crossmem doctor
+    """
+    findings = examine(Machine.current(), common.access())
+    broken = sum(finding.status == "broken" for finding in findings)
+    if as_json:
+        output.as_json({"ok": not broken, "findings": [finding._asdict() for finding in findings]})
+        sys.exit(1 if broken else 0)
+    for area, found in groupby(findings, key=lambda finding: finding.area):
+        output.line(Styled(area, "bold"))
+        for finding in found:
+            output.line(Styled(f"  {finding.status:<8}", _COLOURS[finding.status]), finding.message)
+            if finding.remedy:
+                output.line(Styled(f"          → {finding.remedy}", "cyan"))
+    count = phrases.count(broken, "thing is", "things are") if broken else "Nothing is"
+    output.line(f"\n{count} broken.")
+    if common.is_interactive():
+        setup.offer_to_remove_old_hooks(Machine.current(), False)
+    sys.exit(1 if broken else 0)

@@ -1,0 +1,74 @@
+"""`link` and `about`."""
+
+import click
+
+from crossmem import phrases
+from crossmem.cli import common, output
+from crossmem.cli.output import Styled
+from crossmem.editing import linking
+from crossmem.search import connections
+
+
+@click.command("link")
+@click.argument("start", metavar="FROM")
+@click.argument("relation")
+@click.argument("end", metavar="TO")
+@click.option(
+    "--property", "properties", metavar="KEY=VALUE", multiple=True, help="May be repeated."
+)
+@common.project_option
+@common.everywhere_option
+@common.importance_option
+@common.shared_option
+@common.json_option
+def link(
+    start: str,
+    relation: str,
+    end: str,
+    properties: tuple[str, ...],
+    project: str | None,
+    everywhere: bool,
+    importance: int | None,
+    shared: bool,
+    as_json: bool,
+) -> None:
+    """Relate two entities.
+
+    FROM and TO are names, which are made entities if need be, or ids of memories.
+
+    \b
+    Example:
+      crossmem link Checkout "depends on" Ledger --property via=grpc
+    """
+    if not all("=" in pair for pair in properties):
+        raise click.UsageError("A property is written KEY=VALUE.")
+    pairs = dict(pair.split("=", 1) for pair in properties)
+    project = common.project_or_everywhere(project, everywhere)
+    memory = common.run(
+        linking.link, linking.Link(start, relation, end, pairs, project, importance), shared=shared
+    )
+    output.as_json(memory.as_json()) if as_json else output.line(phrases.linked(memory))
+
+
+@click.command("about")
+@click.argument("name")
+@common.json_option
+@common.unseal_option
+def about(name: str, as_json: bool) -> None:
+    """Show all that is known of an entity.
+
+    \b
+    Example:
+      crossmem about Ledger
+    """
+    summaries = common.run(connections.about, name)
+    if as_json:
+        first, *others = (summary.as_json() for summary in summaries)
+        output.as_json(first | {"namesakes": others})
+        return
+    for summary in summaries:
+        output.line(*common.headline(summary.subject))
+        output.line(summary.subject.text)
+        for heading, lines in phrases.connections(summary).items():
+            output.line(Styled(f"\n{heading}", "bold"))
+            output.line("\n".join(lines), indent=2)

@@ -1,0 +1,43 @@
+"""`graph`."""
+
+import webbrowser
+from pathlib import Path
+
+import click
+
+from crossmem.cli import common, output
+from crossmem.graph import page
+from crossmem.graph.building import build
+from crossmem.system.layout import GRAPH
+from crossmem.system.machine import Machine
+
+
+@click.command("graph")
+@common.project_option
+@click.option(
+    "-o",
+    "--output",
+    "path",
+    type=click.Path(dir_okay=False),
+    help="Where to write it.  [default: graph.html in crossmem's folder]",
+)
+@click.option("--no-open", is_flag=True, help="Write the page, and do not open it.")
+@common.unseal_option
+def command(project: str | None, path: str | None, no_open: bool) -> None:
+    """Draw a map of what your tools know.
+
+    The map is one HTML file, which works offline. It holds the full text of every memory that
+    it shows, so only you can read it. With -p it holds one project's.
+
+    \b
+    Examples:
+      crossmem graph
+      crossmem graph -p billing -o billing.html --no-open
+    """
+    machine = Machine.current()
+    path = machine.expand(path) if path else machine.state_path(GRAPH)
+    found = common.run(build, project)
+    page.write(path, found.as_json(machine))
+    output.line(f"Wrote {path}")
+    if not no_open and not webbrowser.open(Path(path).as_uri()):
+        output.note("Found no browser to open it with.")

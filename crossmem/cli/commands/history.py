@@ -1,0 +1,169 @@
+"""`handoff` and `history`."""
+
+from collections.abc import Callable
+
+import click
+
+from crossmem.caller.caller import Caller
+from crossmem.cli import common, output
+from crossmem.cli.output import Styled
+from crossmem.history import finding, phrases
+from crossmem.history.finding import Found
+from crossmem.system.errors import CrossmemError
+
+
+def _limit_option(default: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        "-n",
+        "--limit",
+        type=click.IntRange(1),
+        default=default,
+        show_default=True,
+        help="The most results.",
+    )
+
+
+@click.command("handoff")
+@click.argument("conversation", metavar="[ID]", required=False)
+@common.unseal_option
+def handoff(conversation: str | None) -> None:
+    """Brief a model on this checkout's latest conversation.
+
+    In another tool, "carry on" does the same through mem_history.
+
+    \b
+    Examples:
+      crossmem handoff
+      crossmem handoff 1c9bcda9
+    """
+    from crossmem.delivery.message import deliver
+    from crossmem.history import handoff
+    from crossmem.history.briefing import Briefing
+
+    def work(caller: Caller) -> str:
+        wanted = conversation and conversation.partition("@")[0]
+        found = handoff.with_id(caller, wanted) if wanted else handoff.latest(caller)
+        if found is None:
+            raise CrossmemError("No conversation was found in this checkout. Give one's id.")
+        return deliver(Briefing(caller, found).message())
+
+    output.line(common.run_as_is(work).rstrip())
+
+
+@click.group("history")
+def history() -> None:
+    """Search past conversations, from every tool.
+
+    \b
+    Example:
+      crossmem history search why we dropped redis
+    """
+
+
+@history.command("search")
+@click.argument("query", nargs=-1, required=True)
+@common.project_option
+@_limit_option(10)
+@common.json_option
+@common.unseal_option
+def search(query: tuple[str, ...], project: str | None, limit: int, as_json: bool) -> None:
+    """Find conversations by what was said, or by a file that they edited.
+
+    \b
+    Examples:
+      crossmem history search telemetry consent
+      crossmem history search payout.py -p ledger
+    """
+    hits = common.run_as_is(finding.search, " ".join(query).strip(), project, limit)
+    if as_json:
+        output.as_json([hit.as_json() for hit in hits])
+        return
+    for hit in hits:
+        _headline(hit)
+        output.line(hit.excerpt, indent=4)
+    if not hits:
+        output.note("No conversation matches.")
+
+
+@history.command("list")
+@common.project_option
+@_limit_option(50)
+@common.json_option
+@common.unseal_option
+def listing(project: str | None, limit: int, as_json: bool) -> None:
+    """List conversations, the latest first.
+
+    \b
+    Example:
+      crossmem history list -p ledger
+    """
+    found = common.run_as_is(finding.listing, project, limit)
+    if as_json:
+        output.as_json([own.as_json() for own in found])
+        return
+    for own in found:
+        _headline(own)
+    if not found:
+        output.note("No conversations.")
+
+
+@history.command("show")
+@click.argument("reference", metavar="ID")
+@common.json_option
+@common.unseal_option
+def show(reference: str, as_json: bool) -> None:
+    """Show a conversation, or with ID@N the turns around a hit.
+
+    \b
+    Example:
+      crossmem history show 1c9bcda9@12
+    """
+    found, turns = common.run_as_is(finding.show, reference)
+    if as_json:
+        output.as_json(
+            found._replace(turn=None).as_json() | {"turns": [t._asdict() for t in turns]}
+        )
+        return
+    _headline(found)
+    for turn in turns:
+        output.line("\n", Styled(phrases.label(turn), "bold"))
+        output.line(turn.text, indent=2)
+
+
+@history.command("on")
+def on() -> None:
+    """Index conversations. It returns when all are indexed.
+
+    \b
+    Example:
+      crossmem history on
+    """
+    from crossmem import phrases
+    from crossmem.history import managing
+
+    with output.progress("Indexing") as advance:
+        count = common.run_as_is(managing.turn_on, advance)
+    output.line(f"History is on, with {phrases.count(count, 'conversation', 'conversations')}.")
+
+
+@history.command("off")
+def off() -> None:
+    """Erase the index of conversations, and tell no model of them.
+
+    \b
+    Example:
+      crossmem history off
+    """
+    from crossmem.history import managing
+
+    common.run_as_is(managing.turn_off)
+    output.line("History is off, and its index is erased. Your tools' own transcripts stay.")
+
+
+def _headline(found: Found) -> None:
+    output.line(
+        Styled(found.reference, "cyan"),
+        "  ",
+        Styled(found.transcript.title, "bold"),
+        Styled(f"  ({phrases.origin(found)})", "dim"),
+    )

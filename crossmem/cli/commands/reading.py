@@ -1,0 +1,86 @@
+"""`list` and `get`."""
+
+import click
+
+from crossmem import phrases
+from crossmem.browse import lookup
+from crossmem.cli import common, output
+from crossmem.cli.output import Styled
+from crossmem.recall.entries import gist, origin
+from crossmem.system.errors import CrossmemError
+from crossmem.system.machine import Machine
+
+
+@click.command("list")
+@common.project_option
+@click.option("--all", "everything", is_flag=True, help="Every project's.")
+@common.min_importance_option
+@click.option("--entity-type", metavar="TYPE", help="Only entities of this type.")
+@common.json_option
+@common.unseal_option
+def list_memories(
+    project: str | None,
+    everything: bool,
+    min_importance: int,
+    entity_type: str | None,
+    as_json: bool,
+) -> None:
+    """List this project's memories.
+
+    \b
+    Examples:
+      crossmem list
+      crossmem list -p everywhere
+      crossmem list --all --entity-type service
+    """
+    memories = common.run(
+        lookup.listing,
+        project,
+        everything=everything,
+        min_importance=min_importance,
+        entity_type=entity_type,
+    )
+    if as_json:
+        output.as_json([memory.as_json() for memory in memories])
+    elif memories:
+        rows = [
+            (Styled(m.id, "cyan"), m.date, Styled(origin(m, None), "dim"), gist(m))
+            for m in memories
+        ]
+        output.table(("Id", "Date", "Origin", "Memory"), rows, cut="Memory")
+    else:
+        output.note(
+            "No memories." + ("" if everything else " `crossmem list --all` lists every project's.")
+        )
+
+
+@click.command("get")
+@click.argument("memory_id", metavar="ID")
+@common.json_option
+@common.unseal_option
+def get(memory_id: str, as_json: bool) -> None:
+    """Show one memory in full.
+
+    \b
+    Example:
+      crossmem get k3v9x0m2ab
+    """
+    try:
+        found = common.run(lookup.get, memory_id)
+    except lookup.UnknownIdError as error:
+        from crossmem.history.managing import id_in
+
+        if id_in(memory_id):
+            raise CrossmemError(
+                f"{error} For a conversation, use `crossmem history show`."
+            ) from error
+        raise
+    if as_json:
+        output.as_json(found.as_json())
+        return
+    output.line(*common.headline(found.memory))
+    for copy in (found.memory, *found.memory.copies):
+        output.line(Styled(copy.path, "dim"))
+    output.line("\n", found.memory.text)
+    for said in phrases.correction(found.memory, found.original, Machine.current()):
+        output.line(said)

@@ -1,0 +1,252 @@
+"""`setup`, `install-hook` and `install-instructions`."""
+
+import os
+import sys
+from collections.abc import Collection
+
+import click
+
+from crossmem import phrases
+from crossmem.browse import lookup
+from crossmem.caller.caller import Caller
+from crossmem.cli import common, output
+from crossmem.cli.commands import indexing, transfer
+from crossmem.cli.output import Styled
+from crossmem.editors.changes import FileEdit
+from crossmem.history import managing
+from crossmem.hosts.table import HOSTS
+from crossmem.setup import namesake, sealing, wiring
+from crossmem.setup.meaning import start_meaning
+from crossmem.system.layout import HISTORY_INDEX
+from crossmem.system.machine import Machine
+
+_MOST_OWNERS = 12
+
+_host_option = click.option(
+    "--host",
+    "names",
+    multiple=True,
+    type=click.Choice(list(HOSTS)),
+    metavar="NAME",
+    help=f"Only this tool, even if it is not found; may be repeated. One of: {', '.join(HOSTS)}.",
+)
+_uninstall_option = click.option(
+    "--uninstall", is_flag=True, help="Take it out again. Memories are kept."
+)
+_dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
+_no_prompt_option = click.option(
+    "--no-prompt-recall", is_flag=True, help="Add no memories on each prompt."
+)
+_no_tool_option = click.option(
+    "--no-tool-recall", is_flag=True, help="Add none for a failed command, a file or a subagent."
+)
+
+
+@click.command("setup")
+@_host_option
+@_dry_run_option
+@_uninstall_option
+@_no_prompt_option
+@_no_tool_option
+@click.option("--no-history", is_flag=True, help="Read no past conversations.")
+@click.option("--no-semantic", is_flag=True, help="Download no model; search by words.")
+@click.option(
+    "--remove-old-hooks", is_flag=True, help="Remove the hooks of the PyPI package of this name."
+)
+def setup(
+    names: tuple[str, ...],
+    dry_run: bool,
+    uninstall: bool,
+    no_prompt_recall: bool,
+    no_tool_recall: bool,
+    no_history: bool,
+    no_semantic: bool,
+    remove_old_hooks: bool,
+) -> None:
+    """Connect every coding tool on this machine.
+
+    Run it once, and again when you install another tool. Each file is backed up before a
+    change, and only crossmem's own entries are touched.
+
+    \b
+    Examples:
+      crossmem setup --dry-run
+      crossmem setup
+      crossmem setup --uninstall
+    """
+    machine = Machine.current()
+    succeeded = _wire(names, wiring.ALL_PARTS, uninstall, dry_run, no_prompt_recall, no_tool_recall)
+    if uninstall:
+        output.line(f"Your memories stay in {machine.abbreviate(machine.state)}, with the backups.")
+        if os.path.exists(machine.state_path(HISTORY_INDEX)):
+            output.line(
+                "So does the index of your conversations: `crossmem history off` erases it."
+            )
+    else:
+        offer_to_remove_old_hooks(machine, remove_old_hooks, dry_run=dry_run)
+    if not uninstall and not dry_run:
+        _offer_import(machine)
+        common.run(_first_look, no_history, no_semantic)
+    sys.exit(0 if succeeded else 1)
+
+
+@click.command("install-hook")
+@_host_option
+@_dry_run_option
+@_uninstall_option
+@_no_prompt_option
+@_no_tool_option
+def install_hook(
+    names: tuple[str, ...],
+    dry_run: bool,
+    uninstall: bool,
+    no_prompt_recall: bool,
+    no_tool_recall: bool,
+) -> None:
+    """Install only the hooks.
+
+    \b
+    Example:
+      crossmem install-hook --host claude
+    """
+    sys.exit(
+        0 if _wire(names, wiring.HOOKS, uninstall, dry_run, no_prompt_recall, no_tool_recall) else 1
+    )
+
+
+@click.command("install-instructions")
+@_host_option
+@click.option("--repo", is_flag=True, help="In this repository's .github/copilot-instructions.md.")
+@_dry_run_option
+@_uninstall_option
+def install_instructions(
+    names: tuple[str, ...], repo: bool, dry_run: bool, uninstall: bool
+) -> None:
+    """Install only the instructions for the model.
+
+    \b
+    Example:
+      crossmem install-instructions --repo
+    """
+    if repo:
+        made = wiring.instruct_repository(Machine.current(), remove=uninstall, dry_run=dry_run)
+        succeeded = show_changes(made, removing=uninstall, dry_run=dry_run)
+    else:
+        succeeded = _wire(names, ["instructions"], uninstall, dry_run)
+    sys.exit(0 if succeeded else 1)
+
+
+def offer_to_remove_old_hooks(machine: Machine, is_agreed: bool, *, dry_run: bool = False) -> None:
+    paths = ", ".join(map(machine.abbreviate, namesake.hook_files(machine)))
+    if not paths:
+        return
+    output.line(
+        f"Hooks of the PyPI package also called crossmem would now start this program: {paths}"
+    )
+    if is_agreed or (not dry_run and _agrees("Remove them?")):
+        show_changes(
+            namesake.remove_hooks(machine, dry_run=dry_run), removing=True, dry_run=dry_run
+        )
+    else:
+        output.line("`crossmem setup --remove-old-hooks` removes them.")
+
+
+def show_changes(changes: list[FileEdit], *, removing: bool = False, dry_run: bool = False) -> bool:
+    """Returns whether every file could be edited."""
+    machine = Machine.current()
+    planned, done = ("would remove", "removed") if removing else ("would write", "wrote")
+    verb = planned if dry_run else done
+    for change in changes:
+        path, parts = machine.abbreviate(change.path), ", ".join(change.parts)
+        if change.problem:
+            output.line(Styled("left alone ", "red"), f"{path}: {change.problem}", indent=2)
+        else:
+            status = Styled(f"{verb} ", "green") if change.is_made else Styled("unchanged ", "dim")
+            output.line(status, parts, Styled(f"  {path}", "dim"), indent=2)
+        if dry_run and change.is_made:
+            output.diff(change.diff())
+    return not any(change.problem for change in changes)
+
+
+def _still_declined(machine: Machine, names: tuple[str, ...], without: list[str]) -> list[str]:
+    """People run `setup` again for a new tool or release, not to undo an earlier choice."""
+    hosts, kept = wiring.chosen_hosts(machine, names), []
+    for part in sorted({p for host in hosts for p in wiring.declined(machine, host)} - {*without}):
+        option = f"--no-{part.split()[0]}-recall"
+        if not common.is_interactive():
+            output.line(f"You chose {option} before. Give it again to keep the {part} out.")
+        elif click.confirm(f"You chose {option} before. Keep that?", default=True):
+            kept.append(part)
+    return kept
+
+
+def _wire(
+    names: tuple[str, ...],
+    parts: Collection[str],
+    uninstall: bool,
+    dry_run: bool,
+    no_prompt: bool = False,
+    no_tool: bool = False,
+) -> bool:
+    machine = Machine.current()
+    if uninstall:
+        outcomes = wiring.uninstall(machine, names, parts, dry_run=dry_run)
+    else:
+        without = ["prompt hook"] * no_prompt + ["tool hook"] * no_tool
+        kept = _still_declined(machine, names, without) if "start hook" in parts else []
+        outcomes = wiring.install(
+            machine, names, parts, without=without, still_declined=kept, dry_run=dry_run
+        )
+    succeeded = True
+    for host, changes in outcomes:
+        output.line(Styled(host.title, "bold"))
+        succeeded &= show_changes(changes, removing=uninstall, dry_run=dry_run)
+        if host.after_setup and not uninstall and "start hook" in parts:
+            output.line(Styled(host.after_setup, "yellow"), indent=2)
+    if not outcomes:
+        output.line(
+            "There is nothing to remove."
+            if uninstall
+            else "No coding tool that takes this was found. Install one, or name it with --host."
+        )
+    if not succeeded:
+        output.error("Some files were left alone. Mend them, then run this command again.")
+    return succeeded
+
+
+def _agrees(question: str) -> bool:
+    return common.is_interactive() and click.confirm(question, default=True)
+
+
+def _offer_import(machine: Machine) -> None:
+    if path := namesake.database(machine):
+        shown = machine.abbreviate(path)
+        output.line(f"{shown} is from the PyPI package also called crossmem.")
+        if _agrees("Import its saved memories? That file is only read."):
+            transfer.import_from(path)
+        else:
+            output.line(f"`crossmem import {shown}` brings its saved memories over.")
+
+
+def _first_look(caller: Caller, no_history: bool, no_semantic: bool) -> None:
+    counts = lookup.stats(caller)
+    if counts["memories"]:
+        sources = ", ".join(f"{name} {number:,}" for name, number in counts["sources"].items())
+        output.line(Styled(f"\nFound {phrases.overview(counts)}", "bold"), f" ({sources}).")
+    else:
+        output.line("\nNo memories yet. They are picked up as your tools write them, or save one")
+        output.line('yourself: crossmem save "I prefer small commits" --everywhere')
+    if owners := sealing.owners(caller):
+        output.line("Owners, with their projects:")
+        for name, count in owners.most_common(_MOST_OWNERS):
+            output.line(f"{name} ({count})", indent=2)
+        if len(owners) > _MOST_OWNERS:
+            output.line(f"and {len(owners) - _MOST_OWNERS} more", indent=2)
+        output.line("Only notes for everywhere and projects with no remote cross between owners.")
+        output.line("A wider search needs your approval; `crossmem seal OWNER` forbids even that.")
+    output.line(managing.set_up(caller, is_wanted=not no_history))
+    if not no_semantic:
+        output.line(start_meaning(caller, indexing.announce_download))
+    if wiring.installed(caller.machine):
+        output.line("Restart your tools. `crossmem recall` in a project shows what they are given;")
+        output.line("`crossmem doctor` checks that it reaches them.")

@@ -1,0 +1,173 @@
+"""`store`."""
+
+import sys
+
+import click
+
+from crossmem import phrases
+from crossmem.cli import common, output
+from crossmem.cli.output import Styled
+from crossmem.sharing import joining, managing
+from crossmem.sharing.syncing import StoreSync
+from crossmem.system.machine import Machine
+
+_WITH_HOSTS = "Let your tools' own notes travel too? Secrets are masked; sealed groups stay out"
+_COLOURS = {"missing": "red", "local": "", "not synced": "yellow", "synced": "green"}
+
+
+@click.group("store")
+def group() -> None:
+    """Share memories with your other machines, or a team.
+
+    A store is a folder of Markdown files, which travels by Git.
+
+    \b
+    Examples:
+      crossmem store join git@github.com:me/memory.git --personal
+      crossmem store join git@github.com:acme/memory.git
+      crossmem store sync
+    """
+
+
+@group.command("add")
+@click.argument("name")
+@click.argument("folder", metavar="DIR")
+def add(name: str, folder: str) -> None:
+    """Register a folder as another personal store.
+
+    \b
+    Example:
+      crossmem store add work ~/work/memory
+    """
+    store = common.run_as_is(joining.add, name, folder)
+    output.line(f"Added the store {store.name} at {store.path}.")
+    output.line(f'A group in config.toml saves to it with: store = "{store.name}"')
+
+
+@group.command("join")
+@click.argument("url")
+@click.option("--personal", is_flag=True, help="It is your own: merge it with this machine's.")
+@click.option(
+    "--with-hosts/--without-hosts",
+    default=None,
+    help="With --personal: whether your tools' own notes travel too.",
+)
+@click.option("--name", help="What to call the store here.")
+@click.option(
+    "--match",
+    "patterns",
+    metavar="PATTERN",
+    multiple=True,
+    help="The remotes or paths that a team store applies to; by default, this project's group.",
+)
+def join(
+    url: str, personal: bool, with_hosts: bool | None, name: str | None, patterns: tuple[str, ...]
+) -> None:
+    """Join a team's store, or your own from another machine.
+
+    \b
+    Example:
+      crossmem store join git@github.com:acme/memory.git --match github.com/acme
+    """
+    interactive = common.is_interactive()
+    if personal and patterns:
+        raise click.UsageError(
+            "--match is for team stores; a personal one applies to every project."
+        )
+    if with_hosts and not personal:
+        raise click.UsageError("--with-hosts is for --personal. `crossmem promote` shares a note.")
+    if personal:
+        if with_hosts is None and interactive:
+            with_hosts = click.confirm(_WITH_HOSTS, err=True)
+        _show(
+            [
+                common.run_as_is(
+                    joining.join_personal, url, name, with_hosts=with_hosts, interactive=interactive
+                )
+            ]
+        )
+        return
+    store = common.run_as_is(joining.join_team, url, name, patterns, interactive=interactive)
+    count = next((s.memories for s in common.run_as_is(managing.states) if s.name == store.name), 0)
+    output.line(f"Joined {store.name} ({phrases.count(count)}) for {', '.join(store.matches)}.")
+
+
+@group.command("sync")
+@click.argument("name", required=False)
+def sync(name: str | None) -> None:
+    """Commit, merge and push every store, or one.
+
+    \b
+    Example:
+      crossmem store sync
+    """
+    outcomes = common.run_as_is(managing.sync, name, interactive=common.is_interactive())
+    if not outcomes:
+        output.line("No store in sight has a remote. `crossmem store join URL` joins one.")
+    _show(outcomes)
+
+
+@group.command("list")
+@common.json_option
+@common.unseal_option
+def list_stores(as_json: bool) -> None:
+    """Show each store and its state.
+
+    \b
+    Example:
+      crossmem store list
+    """
+    states = common.run_as_is(managing.states)
+    if as_json:
+        output.as_json([state._asdict() for state in states])
+        return
+    shorten = Machine.current().abbreviate
+    rows = [
+        (
+            s.name,
+            s.kind,
+            str(s.memories),
+            Styled(s.state, _COLOURS[s.state]),
+            s.url or shorten(s.path),
+            ", ".join(s.matches) or "-",
+        )
+        for s in states
+    ]
+    output.table(("Store", "Kind", "Memories", "State", "Where", "Joined for"), rows)
+    for state in states:
+        if state.error:
+            output.warn(f"the last sync of {state.name} failed: {state.error}")
+
+
+@group.command("remove")
+@click.argument("name")
+@click.option("--keep", is_flag=True, help="Leave its folder in place.")
+def remove(name: str, keep: bool) -> None:
+    """Stop using a store. Work that is not pushed is never deleted.
+
+    \b
+    Example:
+      crossmem store remove memory
+    """
+    kept = common.run_as_is(managing.remove, name, keep=keep)
+    output.line(
+        f"Removed {name}. "
+        + (f"Its files stay in {kept}." if kept else "Its remote has everything.")
+    )
+
+
+def _show(outcomes: list[StoreSync]) -> None:
+    for synced in outcomes:
+        if synced.error:
+            output.error(f"{synced.store} is not synced, and nothing is lost: {synced.error}")
+        else:
+            changes = phrases.count(synced.received, "change", "changes")
+            output.line(f"{synced.store}: received {changes}, sent {synced.sent:,}.")
+        for original, copy in synced.conflicts:
+            output.line(
+                Styled("Conflict: ", "yellow"),
+                f"{original} was edited in two places. Both texts are kept:"
+                f" theirs as {original}, yours as {copy}.",
+            )
+    if any(synced.error for synced in outcomes):
+        sys.exit(1)

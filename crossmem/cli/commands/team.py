@@ -1,0 +1,134 @@
+"""`team`."""
+
+import os
+import shlex
+
+import click
+
+from crossmem.cli import common, output
+from crossmem.system.errors import CrossmemError
+from crossmem.team.members import Members, NameTakenError
+
+_PORT = 8765
+_HEADER = "--header 'Authorization: Bearer ${CROSSMEM_TOKEN}'"
+_CONNECTING = (
+    f"claude mcp add --scope user --transport http team URL {_HEADER}",
+    "codex mcp add team --url URL --bearer-token-env-var CROSSMEM_TOKEN",
+    f"gemini mcp add --scope user --transport http team URL {_HEADER}",
+    f"copilot mcp add --transport http team URL {_HEADER}",
+)
+
+_folder_argument = click.argument(
+    "folder", metavar="DIR", callback=lambda _context, _parameter, path: os.path.realpath(path)
+)
+
+
+@click.group("team")
+def group() -> None:
+    """Serve a team's memory over HTTP, to agents with no clone.
+
+    \b
+    Examples:
+      crossmem team invite ~/team-memory ada --admin
+      crossmem team serve ~/team-memory
+    """
+
+
+@group.command("serve")
+@_folder_argument
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=_PORT,
+    show_default=True,
+    help="0 takes any free one.",
+)
+@click.option("--behind-tls-proxy", is_flag=True, help="Allow an address beyond loopback.")
+@click.option(
+    "--rate",
+    type=click.IntRange(1),
+    default=20,
+    show_default=True,
+    help="Requests a second for each member.",
+)
+def serve(folder: str, host: str, port: int, behind_tls_proxy: bool, rate: int) -> None:
+    """Serve DIR: MCP tools at /mcp, and JSON at /v1.
+
+    \b
+    Example:
+      crossmem team serve ~/team-memory --port 8765
+    """
+    from crossmem.team import serving
+    from crossmem.team.service import Service
+
+    with serving.listen(host, port, has_proxy=behind_tls_proxy) as listener:
+        service = Service(folder)
+        service.index()
+        address = f"[{host}]" if ":" in host else host
+        output.note(f"Serving {folder} at http://{address}:{listener.getsockname()[1]}")
+        serving.serve(service, listener, rate, output.warn)
+
+
+@group.command("invite")
+@_folder_argument
+@click.argument("name")
+@click.option("--admin", is_flag=True, help="They may invite and remove members over HTTP.")
+@click.option("--read-only", is_flag=True, help="They may not write.")
+@click.option("--renew", is_flag=True, help="Replace a member's token; they keep their notes.")
+@click.option("--url", default=f"http://127.0.0.1:{_PORT}", help="Where members reach the service.")
+def invite(folder: str, name: str, admin: bool, read_only: bool, renew: bool, url: str) -> None:
+    """Add a member, and print their token, once.
+
+    \b
+    Example:
+      crossmem team invite ~/team-memory ci --read-only --url https://memory.example.com
+    """
+    if renew and (admin or read_only):
+        raise click.UsageError("--renew keeps the member's role.")
+    members = Members(folder)
+    try:
+        token = (
+            members.renew(name) if renew else members.invite(name, admin=admin, read_only=read_only)
+        )
+    except NameTakenError as error:
+        raise CrossmemError(f"{error} To replace their token, pass --renew.") from error
+    print(token, flush=True)
+    endpoint = shlex.quote(url.rstrip("/").removesuffix("/mcp") + "/mcp")
+    click.echo(f"That is {name}'s token; it is not shown again.", err=True)
+    click.echo("With it in the variable CROSSMEM_TOKEN, this connects a host:", err=True)
+    for line in _CONNECTING:
+        click.echo(f"  {line.replace('URL', endpoint)}", err=True)
+
+
+@group.command("members")
+@_folder_argument
+@common.json_option
+def list_members(folder: str, as_json: bool) -> None:
+    """List the members.
+
+    \b
+    Example:
+      crossmem team members ~/team-memory
+    """
+    members = Members(folder).all()
+    if as_json:
+        output.as_json([member.as_json() for member in members])
+    else:
+        output.table(("Name", "Role", "Invited"), ((m.name, m.role, m.invited) for m in members))
+
+
+@group.command("remove")
+@_folder_argument
+@click.argument("name")
+def remove(folder: str, name: str) -> None:
+    """Take a member's access away, from their next request on.
+
+    \b
+    Example:
+      crossmem team remove ~/team-memory ci
+    """
+    member = Members(folder).remove(name)
+    output.line(f"Removed {member.name}.")
+    if os.path.isdir(own := os.path.join(folder, "members", member.key)):
+        output.line(f"Their personal notes stay in {own} until you delete it.")

@@ -1,0 +1,67 @@
+"""`export` and `import`."""
+
+import sys
+
+import click
+
+from crossmem import phrases
+from crossmem.cli import common, output
+from crossmem.setup import namesake
+from crossmem.sharing import transfer
+from crossmem.system import files
+from crossmem.system.errors import CrossmemError
+from crossmem.system.machine import Machine
+
+_SKIPPED = {
+    "present": "whose id or text is already here",
+    "forgotten": "forgotten",
+    "sealed": "behind a seal",
+}
+
+
+@click.command("export")
+@common.project_option
+@click.option("--include-hosts", is_flag=True, help="The tools' own memories too.")
+@click.option("-o", "--output", "path", metavar="FILE", help="Write to this file.")
+@common.unseal_option
+def export(project: str | None, include_hosts: bool, path: str | None) -> None:
+    """Print your saved memories as JSON Lines.
+
+    \b
+    Example:
+      crossmem export --include-hosts -o memories.jsonl
+    """
+    exported = common.run(transfer.export, project, hosts_too=include_hosts)
+    text = "".join(f"{line}\n" for line in exported.lines)
+    files.replace(path, text.encode()) if path and path != "-" else sys.stdout.write(text)
+    withheld = (
+        f" Withheld {phrases.count(exported.withheld)} behind a seal." if exported.withheld else ""
+    )
+    output.note(f"Exported {phrases.count(len(exported.lines))}.{withheld}")
+
+
+@click.command("import")
+@click.argument("path", metavar="[FILE]", required=False)
+@common.unseal_option
+def import_(path: str | None) -> None:
+    """Add the memories in an export.
+
+    FILE may also be the crossmem.db of the PyPI package of this name, which is the default.
+    Nothing is added twice, and nothing forgotten comes back.
+
+    \b
+    Example:
+      crossmem import memories.jsonl
+    """
+    path = path or namesake.database(Machine.current())
+    if path is None:
+        raise CrossmemError("Name the file to import.")
+    import_from(path)
+
+
+def import_from(path: str) -> None:
+    outcomes = common.run(transfer.import_file, path)
+    skipped = "".join(
+        f" Skipped {outcomes[key]:,} {why}." for key, why in _SKIPPED.items() if outcomes[key]
+    )
+    output.line(f"Imported {phrases.count(outcomes['added'])}.{skipped}")

@@ -1,1 +1,0 @@
-"""The gate between a caller and the memories."""

@@ -1,1 +1,0 @@
-"""Plain data types, and access to this machine. Imports nothing else of crossmem."""

@@ -1,0 +1,1 @@
+"""Saving, updating, promoting, forgetting and restoring."""

@@ -1,1 +1,0 @@
-"""The three ways in: command line, MCP server and hook."""

@@ -1,1 +1,0 @@
-"""The page that `crossmem graph` writes."""

@@ -1,0 +1,1 @@
+"""The graph page: the memories, and all that joins them."""

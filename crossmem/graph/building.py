@@ -1,0 +1,114 @@
+"""Gathering the graph, and giving it the shape that the page reads."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+from crossmem.browse import lookup, usage
+from crossmem.caller.caller import Caller
+from crossmem.graph import links, topics
+from crossmem.model import EVERYWHERE, UNPLACED, Memory
+from crossmem.projects.addresses import short_name
+from crossmem.recall.entries import gist
+from crossmem.review import reviewing
+from crossmem.review.findings import Finding
+from crossmem.system.machine import Machine
+from crossmem.text import words
+
+
+class Graph(NamedTuple):
+    memories: list[Memory]
+    links: list[links.Edge]
+    topics: list[topics.Topic]
+    findings: list[Finding]
+    receivers: dict[str, dict[str, bool]]
+    sealed: set[int]  # the rows of those that commands reach only from inside their group
+
+    def as_json(self, machine: Machine) -> dict[str, Any]:
+        """Parts refer to a memory by its position, as two stores can use one id."""
+        positions = {memory.row: number for number, memory in enumerate(self.memories)}
+        keys = dict.fromkeys(_project_of(memory, machine) for memory in self.memories)
+        return {
+            "projects": _projects_json(list(keys)),
+            "memories": [
+                _memory_json(memory, machine) | self._tending_json(memory)
+                for memory in self.memories
+            ],
+            "links": [link._asdict() for link in self.links],
+            "topics": [topic._asdict() for topic in self.topics],
+            "findings": [
+                {
+                    "kind": finding.kind,
+                    "evidence": finding.evidence,
+                    "command": finding.command,
+                    "memories": [positions[m.row] for m in finding.memories],
+                }
+                for finding in self.findings
+            ],
+        }
+
+    def _tending_json(self, memory: Memory) -> dict[str, Any]:
+        given = [
+            own for m in (memory, *memory.copies) for own in self.receivers.get(m.id, {}).items()
+        ]
+        return {
+            "given": len({conversation for conversation, _ in given}),
+            "givenInFull": len({conversation for conversation, is_whole in given if is_whole}),
+            "isShared": memory.place.team,
+            "isSealed": memory.row in self.sealed,
+        }
+
+
+def build(caller: Caller, project: str | None = None) -> Graph:
+    """Of every visible memory, or of one project's."""
+    memories = lookup.listing(caller, project, everything=True)
+    # An entity is on the map already, joined to the notes that mention it.
+    taken = {words.fold(memory.title) for memory in memories if memory.kind == "entity"}
+    shared = [topic for topic in topics.find(memories) if words.fold(topic.label) not in taken]
+    # A finding quotes its memories, so it is left out with any one of them.
+    rows = {memory.row for memory in memories}
+    found = reviewing.find(
+        caller, lookup.listing(caller, None, everything=True) if project else memories
+    )
+    findings = [f for f in found if all(m.row in rows for m in f.memories)]
+    sealed = {
+        m.row
+        for m in memories
+        if caller.view.seals_named(m)
+        or (m.place.project and caller.projects.group(m.place.project).sealed)
+    }
+    return Graph(memories, links.find(memories), shared, findings, usage.receivers(caller), sealed)
+
+
+def _project_of(memory: Memory, machine: Machine) -> str:
+    """Those for everywhere, and the unplaced, are each drawn as one more project."""
+    return machine.abbreviate(memory.place.owner)
+
+
+def _projects_json(keys: list[str]) -> list[dict[str, Any]]:
+    """Each goes by its folder's name, or by its whole key where two have the same."""
+    holders = Counter(map(short_name, keys))
+    return [
+        {
+            "key": key,
+            "name": short_name(key) if holders[short_name(key)] == 1 else key,
+            "isScope": key in (EVERYWHERE, UNPLACED),
+        }
+        for key in keys
+    ]
+
+
+def _memory_json(memory: Memory, machine: Machine) -> dict[str, Any]:
+    sources = (memory, *memory.copies)
+    return {
+        "id": memory.id,
+        "title": memory.title,
+        "gist": gist(memory),
+        "text": memory.text,
+        "project": _project_of(memory, machine),
+        "hosts": list(dict.fromkeys(source.place.source for source in sources)),
+        "paths": list(dict.fromkeys(machine.abbreviate(source.path) for source in sources)),
+        "date": memory.date,
+        "importance": memory.importance,
+        "author": (memory.place.team and memory.author) or None,
+        "entityType": memory.entity_type or None,
+    }

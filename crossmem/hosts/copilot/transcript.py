@@ -1,0 +1,92 @@
+"""Copilot CLI's transcripts: `session-state/ID/events.jsonl`, which its subagents share."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, suppress
+
+from crossmem.hosts.base import text_if_present
+from crossmem.hosts.transcript import Record
+from crossmem.hosts.transcript_reader import (
+    Depth,
+    Json,
+    Reader,
+    entries,
+    open_items,
+    paths_given,
+    place,
+)
+from crossmem.system.errors import EXPECTED
+from crossmem.text import typed
+
+_FOR_PROMPTS = (b'"user.message"', b'"session.')
+_FOR_WORDS = (b'"assistant.message"', b'"fileEdits"', b'"tool.execution_start"')
+
+
+class CopilotReader(Reader):
+    host = "copilot"
+    resume_command = "copilot --resume={}"
+    session_variable = "COPILOT_AGENT_SESSION_ID"
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self._folder = os.path.dirname(path)
+        self.id = os.path.basename(self._folder)
+        self._commands: dict[str, str] = {}
+
+    @staticmethod
+    def paths(profile: str, checkout: str | None) -> Iterator[str]:
+        folders = entries(os.path.join(profile, "session-state"))
+        return (f"{folder}{os.sep}events.jsonl" for folder in folders)
+
+    def wants(self, line: bytes, depth: Depth) -> bool:
+        marks = _FOR_PROMPTS + _FOR_WORDS if depth >= Depth.WORDS else _FOR_PROMPTS
+        return any(mark in line for mark in marks)
+
+    def parse(self, line: Json) -> Iterator[Record]:
+        shared = {"time": line.get("timestamp", ""), "subagent": line.get("agentId", "")}
+        for number, record in enumerate(self._event(line["type"], line["data"])):
+            yield record._replace(key=line.get("id", "") and f"{line['id']}/{number}", **shared)
+
+    def title(self) -> str:
+        from crossmem.text import front_matter
+
+        with suppress(*EXPECTED):
+            settings = text_if_present(os.path.join(self._folder, "workspace.yaml"))
+            return front_matter.parse(f"---\n{settings.strip()}\n---\n").fields.get("name", "")
+        return ""
+
+    def plan(self) -> str | None:
+        from pathlib import Path
+
+        address = f"{Path(self._folder, 'session.db').as_uri()}?mode=ro"
+        with (
+            suppress(sqlite3.Error, AttributeError),
+            closing(sqlite3.connect(address, timeout=0.2, uri=True)) as database,
+        ):
+            return open_items(database.execute("SELECT title, status FROM todos ORDER BY rowid"))
+        return None
+
+    def _event(self, kind: str, data: Json) -> Iterator[Record]:
+        if kind in ("session.start", "session.resume", "session.context_changed"):
+            context = data.get("context", data)
+            yield place(context["cwd"], context.get("branch"))
+            if "repositoryHost" in context:
+                yield Record(
+                    "remote", f"https://{context['repositoryHost']}/{context['repository']}"
+                )
+        elif kind == "user.message" and data.get("source", "user").startswith(("user", "agent-")):
+            yield Record("user", typed.words_of_the_user(data["content"]).strip())
+        elif kind == "assistant.message":
+            yield Record("assistant", data["content"])
+        elif kind == "session.compaction_complete":
+            yield Record("summary", data["summaryContent"])
+        elif kind == "tool.execution_start":
+            self._commands[data["toolCallId"]] = data["arguments"].get("command", "")
+            yield from paths_given(data["arguments"])
+        elif kind == "tool.execution_complete":
+            command = self._commands.pop(data["toolCallId"], "")
+            yield from (Record("edit", edit["path"]) for edit in data.get("fileEdits", ()))
+            if (code := data.get("shellExecution", {}).get("exitCode")) is not None:
+                output = data.get("result", {}).get("content", "")
+                yield Record("failure", command, output) if code else Record("success", command)

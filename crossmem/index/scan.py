@@ -1,0 +1,121 @@
+"""Every folder that crossmem reads, from every ingester."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from crossmem.hosts.claude.host import RelocatedMemory
+from crossmem.hosts.table import HOST_INGESTERS, HOST_SOURCES, HOSTS
+from crossmem.index import subfolders
+from crossmem.index.writer import FolderState
+from crossmem.ingesters import Folder, Ingester, plugins
+from crossmem.ingesters.configured import ConfiguredSource
+from crossmem.ingesters.docs import Docs
+from crossmem.projects.addresses import short_name
+from crossmem.projects.registry import Registry
+from crossmem.resources import Resources
+from crossmem.stores.ingester import StoreIngester
+from crossmem.stores.store import Store
+from crossmem.system.errors import EXPECTED, describe
+from crossmem.text import words
+
+
+class Source(NamedTuple):
+    ingester: Ingester
+    root: str
+    folder: Folder
+    store: Store | None
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.ingester.name, self.folder.path
+
+    def path_of(self, name: str) -> str:
+        path = self.folder.path + os.sep + name.replace("/", os.sep)
+        return os.path.realpath(path) if name.startswith("../") else path
+
+    @property
+    def is_global(self) -> bool:
+        """Whether it is a host's folder for every project."""
+        return self.folder.scope == "everywhere" and self.ingester.name in HOST_SOURCES
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether it holds another machine's hosts' notes."""
+        return bool(self.store) and self.folder.path != self.root
+
+    @property
+    def is_docs(self) -> bool:
+        return isinstance(self.ingester, Docs)
+
+
+class Scan:
+    """The folders that some ingesters list just now."""
+
+    def __init__(self, resources: Resources, ingesters: Iterable[Ingester]) -> None:
+        self.sources: dict[tuple[str, str], Source] = {}
+        self._listed: dict[tuple[str, str], bool] = {}  # for each root, whether it could be read
+        for ingester in ingesters:
+            store = ingester.store if isinstance(ingester, StoreIngester) else None
+            for root in ingester.roots(resources.machine):
+                self._listed.setdefault((ingester.name, root), True)
+                try:
+                    for folder in ingester.folders(root, resources.machine):
+                        source = Source(ingester, root, folder, store)
+                        self.sources.setdefault((ingester.name, folder.path), source)
+                except EXPECTED as error:
+                    self._listed[ingester.name, root] = False
+                    resources.warnings[describe(error)] = ""
+
+    def has_lost(self, folder: FolderState) -> bool:
+        """Whether an indexed folder is gone, and not just unknown to this process."""
+        if (folder.source, folder.path) in self.sources:
+            return False
+        # Another process may have indexed other profiles, or newer checkouts.
+        is_configured = folder.source not in HOST_SOURCES and folder.source != Docs.name
+        return self._listed.get((folder.source, folder.root), is_configured)
+
+
+def store_ingesters(resources: Resources) -> list[Ingester]:
+    return [StoreIngester(store) for store in resources.stores.values()]
+
+
+def all_ingesters(resources: Resources, *, discover: bool) -> list[Ingester]:
+    if resources.machine.stores_only:
+        return store_ingesters(resources)
+    nested, checkouts = subfolders.known(resources.machine), resources.registry.checkouts
+    visited = {root: nested.get(root, []) for root, seen in checkouts.items() if seen["visited"]}
+    built_in: list[Ingester] = [
+        *store_ingesters(resources),
+        Docs(visited, (name for host in HOSTS.values() for name in host.documents)),
+        *HOST_INGESTERS,
+        RelocatedMemory(list(resources.registry.checkouts)),
+        *map(ConfiguredSource, resources.config.sources),
+    ]
+    taken = {StoreIngester.name, *(ingester.name for ingester in built_in)}
+    for plugin in (plugins.discover if discover else plugins.remembered)(resources.machine):
+        if plugin.name in taken:
+            resources.warnings[f"plug-in {plugin.name} is ignored: its name is taken"] = ""
+        else:
+            built_in.append(plugin)
+    return built_in
+
+
+def concerns(registry: Registry, project: str | None) -> Callable[[Source], bool]:
+    """Picks the folders that may hold memories for a project, without looking inside any."""
+    known = registry.projects.get(project or "")
+    paths = set(known["paths"] if known else ())
+    names = {words.slug(short_name(path)) for path in paths}
+
+    def is_concerned(source: Source) -> bool:
+        folder = source.folder
+        if source.is_docs or source.is_copy:  # copies change only with a sync, which indexes them
+            return source.root in paths
+        placement = registry.placements.get(folder.path)
+        if placement and placement["project"] == project:
+            return True
+        if folder.locate:
+            return any(name in folder.label.lower() for name in names)
+        return folder.scope != "unplaced"
+
+    return is_concerned

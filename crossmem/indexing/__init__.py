@@ -1,1 +1,0 @@
-"""Keeping the index and the vectors in step with the files. It sees every memory."""

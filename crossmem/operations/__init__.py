@@ -1,1 +1,0 @@
-"""What crossmem does. Every front calls these functions, with a `Caller`."""

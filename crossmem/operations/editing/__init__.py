@@ -1,1 +1,0 @@
-"""Writing to stores: saving, updating, promoting and forgetting."""

@@ -1,1 +1,0 @@
-"""Entities, observations and relations. Each is a memory, so walls and erasure apply to it."""

@@ -1,1 +1,0 @@
-"""What crossmem does when a host runs its hook."""

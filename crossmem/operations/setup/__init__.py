@@ -1,1 +1,0 @@
-"""Wiring crossmem into hosts, and checking that it is."""

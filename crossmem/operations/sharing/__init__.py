@@ -1,1 +1,0 @@
-"""Memories that travel: stores over Git, and files of JSON Lines."""

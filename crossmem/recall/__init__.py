@@ -1,0 +1,1 @@
+"""What arrives unasked. `events.py` has a handler for each moment."""

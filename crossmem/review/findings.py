@@ -1,0 +1,37 @@
+"""What a review finds."""
+
+from typing import Any, Literal, NamedTuple
+
+from crossmem.model import Memory, id_from
+
+FindingKind = Literal["stale", "duplicate", "conflict", "recurring"]
+
+
+class Finding(NamedTuple):
+    kind: FindingKind
+    memories: tuple[Memory, ...]  # the one to act on comes first
+    evidence: str
+
+    @property
+    def key(self) -> str:
+        """A finding that was kept comes back once one of its memories has changed."""
+        return id_from(self.kind, *sorted(memory.hash for memory in self.memories))
+
+    @property
+    def command(self) -> str:
+        first = self.memories[0].id
+        return {
+            "stale": f'crossmem update {first} "TEXT"',
+            "duplicate": f"crossmem forget {first}",
+            "conflict": f"crossmem forget {first}",
+            "recurring": f"crossmem update {first} --group",
+        }[self.kind]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "key": self.key,
+            "evidence": self.evidence,
+            "command": self.command,
+            "memories": [memory.as_json() for memory in self.memories],
+        }

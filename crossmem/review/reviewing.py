@@ -1,0 +1,52 @@
+"""Running the checks, and remembering which findings the user chose to keep."""
+
+from crossmem.browse import lookup
+from crossmem.caller.caller import Caller
+from crossmem.model import Memory
+from crossmem.review import conflicts, similarity, stale
+from crossmem.review.findings import Finding
+from crossmem.system import files
+from crossmem.system.layout import KEPT, STALE
+
+
+def find(caller: Caller, memories: list[Memory]) -> list[Finding]:
+    """Notes only: a project's docs are reviewed where they are written."""
+    notes = [memory for memory in memories if memory.kind in ("note", "observation")]
+    disputed = conflicts.find(notes)
+    pairs = {frozenset(memory.id for memory in finding.memories) for finding in disputed}
+    alike = [
+        f
+        for f in similarity.find(notes, caller.projects.group)
+        if frozenset(m.id for m in f.memories) not in pairs
+    ]
+    kept = files.read_state(caller.machine.state_path(KEPT))
+    return [f for f in (*stale.find(caller, notes), *disputed, *alike) if f.key not in kept]
+
+
+def review(caller: Caller, project: str | None = None) -> list[Finding]:
+    """Find what needs attention, and have recall mark the stale notes."""
+    memories = lookup.listing(caller, None, everything=True)
+    found = find(caller, memories)
+    outdated = {f.memories[0].id: f.memories[0].hash for f in found if f.kind == "stale"}
+    _mark_stale(caller, {memory.id for memory in memories}, outdated)
+    if project:
+        chosen = lookup.selection(caller, project)
+        return [f for f in found if any(chosen.holds(memory.place) for memory in f.memories)]
+    return found
+
+
+def keep(caller: Caller, finding: Finding) -> None:
+    path = caller.machine.state_path(KEPT)
+    with caller.machine.lock("review"):
+        files.write_state(path, files.read_state(path) | {finding.key: finding.kind})
+    if finding.kind == "stale":
+        _mark_stale(caller, {finding.memories[0].id}, {})
+
+
+def _mark_stale(caller: Caller, reviewed: set[str], outdated: dict[str, str]) -> None:
+    """Recall reads this list, and so need not ask Git."""
+    path = caller.machine.state_path(STALE)
+    others = {
+        key: text_hash for key, text_hash in files.read_cache(path).items() if key not in reviewed
+    }
+    files.write_cache(path, others | outdated)

@@ -1,0 +1,111 @@
+"""Embedding the memories that have no vectors yet. It can be stopped at any moment and resumed."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from crossmem.index.refresh import Progress
+from crossmem.model import Memory
+from crossmem.resources import Resources
+from crossmem.semantic import switch
+from crossmem.semantic.switch import Model
+from crossmem.text import words
+
+if TYPE_CHECKING:
+    from crossmem.semantic.encoder import Encoder
+
+_SHORT_CHARACTERS, _WHOLE_CHARACTERS = 5000, 2000
+_MOST_PASSAGES = 400
+_BATCH = 16
+_NEWEST, _NEWEST_SECONDS = 20, 0.1
+_SPARE_VECTORS = 1000
+
+
+class Embeddings:
+    """Vectors go by fingerprint, which only a caller's own reader turns into a memory."""
+
+    def __init__(self, resources: Resources, model: Model, project: str | None) -> None:
+        self._machine, self._index, self._model = resources.machine, resources.index, model
+        self._project = project
+        self.vectors = resources.vectors(model.key)
+        # Kept as another model's, so that the file stays one that release 0.1 can use.
+        self.wholes = self.vectors.of_model(f"{model.key}/whole")
+
+    def encoder(self) -> "Encoder":
+        return _encoder(self._model)
+
+    def embed_all(self, progress: Progress | None = None) -> None:
+        """With `progress` someone is waiting: use every core, and wait for any other embedder."""
+        database = self.vectors.database
+        # A thread for each note takes far less of the processor than several threads on one.
+        threads = min(os.cpu_count() or 1, 4) if progress else 1
+        with (
+            self._machine.lock("embed", -1 if progress else 0),
+            ThreadPoolExecutor(threads) as pool,
+        ):
+            if self.vectors.count() > 2 * self._index.size() + _SPARE_VECTORS:
+                self.vectors.keep_only(self._index.fingerprints())
+            rows = self.waiting()
+            for start in range(0, len(rows), _BATCH):
+                is_on = switch.active(self._machine, self._model.name) == self._model
+                if not is_on or not database.is_current() or database.in_memory:
+                    return
+                self._embed(self._index.at_rows(rows[start : start + _BATCH]), pool.map)
+                if progress:
+                    progress(min(start + _BATCH, len(rows)), len(rows))
+
+    def embed_newest(self) -> bool:
+        """Embed a few new notes at once, in case no server is running.
+
+        Returns whether many more are waiting.
+        """
+        newest = self._index.at_rows(self.waiting(_NEWEST))
+        self.encoder()
+        deadline = time.monotonic() + _NEWEST_SECONDS
+        for memory in newest:
+            if len(memory.text) < _SHORT_CHARACTERS and time.monotonic() < deadline:
+                self._embed([memory], map)
+        return bool(newest) and len(self.waiting()) > _NEWEST
+
+    def waiting(self, among: int = -1) -> list[int]:
+        """A row for each text that lacks vectors: the current project's first, then the newest."""
+        rows = self._index.fingerprints(among)
+        own = set(self._index.fingerprints_in(self._project).values()) if self._project else ()
+        missing = sorted(self.wholes.missing(rows), key=lambda fingerprint: fingerprint not in own)
+        return [rows[fingerprint] for fingerprint in missing]
+
+    def _embed(
+        self, memories: list[Memory], each: Callable[..., Iterable[tuple[bytes, bytes]]]
+    ) -> None:
+        """The whole note's vector comes last, and so marks it as done."""
+        for vectors, texts_of in ((self.vectors, passages), (self.wholes, whole)):
+            missing = set(vectors.missing([memory.fingerprint for memory in memories]))
+            due = [memory for memory in memories if memory.fingerprint in missing]
+            made = each(self.encoder().stored, map(texts_of, due))
+            vectors.add([(memory.fingerprint, *own) for memory, own in zip(due, made, strict=True)])
+
+
+def whole(memory: Memory) -> list[str]:
+    """As much of it as the model takes in."""
+    title = re.sub(r"[-_]", " ", memory.title)
+    return [f"{title}. {memory.text[:_WHOLE_CHARACTERS].replace('**', '')}"]
+
+
+def passages(memory: Memory) -> list[str]:
+    """What a memory says it is about, then its text in pieces that the model can take in whole."""
+    title = re.sub(r"[-_]", " ", memory.title)
+    body = memory.text.removeprefix(memory.summary).replace("**", "")
+    head = [f"{title}. {memory.summary}"] if memory.summary else []
+    lead = "" if body.startswith(memory.title.rstrip("…")) else f"{title}. "
+    return [*head, *(lead + piece for piece in words.passages(body))][:_MOST_PASSAGES] or [title]
+
+
+@lru_cache(maxsize=1)
+def _encoder(model: Model) -> "Encoder":
+    from crossmem.semantic.encoder import Encoder
+
+    return Encoder(model.weights, model.tokenizer)

@@ -1,0 +1,1 @@
+"""The MCP server that a host starts."""

@@ -1,0 +1,197 @@
+"""The default tools. Their docstrings are what a model reads, in every conversation."""
+
+import time
+from contextlib import suppress
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from crossmem import phrases
+from crossmem.access import AGENT, APPROVED
+from crossmem.browse import lookup, projects
+from crossmem.caller.caller import Caller
+from crossmem.delivery.message import Message
+from crossmem.editing import forgetting, linking, promoting, saving
+from crossmem.history import managing
+from crossmem.history.handoff import UnknownConversationError
+from crossmem.history.replies import HistoryReplies
+from crossmem.recall.recalling import recall
+from crossmem.search.results import Filters
+from crossmem.server import replies
+from crossmem.server.base import ADDS, CHANGES, INDEXES, NEEDS_APPROVAL, READS, Reply, Server
+from crossmem.server.calls import Calls, HostServer
+from crossmem.server.upkeep import Upkeep
+from crossmem.stores import store
+from crossmem.system.errors import EXPECTED
+from crossmem.system.machine import Machine
+
+# Codex shows only the first 250 characters.
+_INSTRUCTIONS = (
+    "The user's memory, from all their coding tools and projects. Call mem_recall if no crossmem"
+    " memory is in your context, mem_search before solving what may have come up before, and"
+    " mem_save for what will still matter next month."
+)
+MOST_HITS = 50
+
+Importance = Annotated[int, Field(ge=0, le=100)]
+StoreKind = Literal["personal", "shared"]
+
+
+def build(upkeep: Upkeep) -> Server:
+    server = HostServer(upkeep.machine, _INSTRUCTIONS)
+    calls = Calls(server, upkeep)
+    for offer_tools in (_reading, _writing, _indexing):
+        offer_tools(server, calls)
+    return server
+
+
+def _has_team_store(machine: Machine) -> bool:
+    with suppress(*EXPECTED):
+        return any(own.team for own in store.load(machine).values())
+    return False
+
+
+def _reading(server: Server, calls: Calls) -> None:
+    history = HistoryReplies(time.time())
+
+    @server.offer(READS)
+    def mem_recall(
+        project: str | None = None, cwd: str | None = None, query: str | None = None
+    ) -> Reply:
+        """Get what is known about the current project, or the one that `project` (a name) or `cwd`
+        gives. Call it when no crossmem memory is in your context. With `query`, matching notes
+        come first, in full."""
+
+        def work(caller: Caller) -> Message:
+            caller.indexer.refresh()  # it may be for any project, and comes once in a conversation
+            return recall(caller, project, cwd, query).message()
+
+        found = calls.run(work)
+        return found if found.text else "Nothing to recall here. mem_search looks further."
+
+    @server.offer(READS)
+    def mem_search(
+        query: str,
+        project: str | None = None,
+        limit: Annotated[int, Field(ge=1)] = 10,
+        min_importance: Importance = 0,
+    ) -> Reply:
+        """Search the notes from all coding tools on this owner's projects and the user's local
+        work, or on one `project`. Use it before solving a problem that may have come up before.
+        Returns excerpts with ids."""
+        filters = Filters(project, min_importance=min_importance)
+        return calls.read(replies.hits, query, min(limit, MOST_HITS), filters)
+
+    @server.offer(NEEDS_APPROVAL)
+    def mem_search_all(
+        query: str, project: str | None = None, limit: Annotated[int, Field(ge=1)] = 10
+    ) -> Reply:
+        """Like mem_search, in other owners' projects too. Those notes may be confidential: use it
+        only when the user asks."""
+        found = calls.read_with(
+            APPROVED, replies.hits, query, min(limit, MOST_HITS), Filters(project)
+        )
+        calls.approved.update(sent.memory.id for sent in found.sent)
+        return found
+
+    @server.offer(READS)
+    def mem_get(memory_id: str) -> Reply:
+        """Get one memory in full, or the turns around a hit of mem_history."""
+        if managing.id_in(memory_id):
+            with suppress(UnknownConversationError):
+                return calls.run(lambda caller: history.get(caller, memory_id))
+        access = APPROVED if lookup.clean_id(memory_id) in calls.approved else AGENT
+        return calls.read_with(access, replies.memory, memory_id)
+
+    @server.offer(READS)
+    def mem_history(query: str | None = None) -> Reply:
+        """With no `query`: where the last other conversation in this checkout stopped, in any
+        tool. Call it when the user says to carry on. With one: search past conversations, by
+        words or an edited file's name."""
+        return calls.run(lambda own: history.hits(own, query) if query else history.latest(own))
+
+
+def _writing(server: Server, calls: Calls) -> None:
+    @server.offer(ADDS)
+    def mem_save(
+        content: str,
+        section: str | None = None,
+        project: str | None = None,
+        cwd: str | None = None,
+        kind: StoreKind = "personal",
+        importance: Importance | None = None,
+        about: str | None = None,
+        entity_type: str | None = None,
+    ) -> Reply:
+        """Save one lasting fact (a decision, preference or hard-won fix) for the current project;
+        project="group" is for all of its owner's, "everywhere" for all. `about` names an entity
+        that it describes, and `entity_type` says what that is (person, service, …). kind="shared"
+        publishes it to the team: only when the user asks."""
+        draft = saving.Draft(
+            content, project, cwd, section, importance, kind == "shared", about, entity_type
+        )
+        return calls.save(draft)
+
+    @server.offer(CHANGES)
+    def mem_update(
+        memory_id: str,
+        content: str | None = None,
+        section: str | None = None,
+        project: str | None = None,
+        importance: Importance | None = None,
+    ) -> str:
+        """Replace a wrong or outdated memory's text, or change its section, project or importance.
+        A team memory changes for everyone: only when the user asks."""
+        saved = calls.write(saving.update, memory_id, content, section, project, importance)
+        return phrases.saved(saved, "Updated")
+
+    @server.offer(CHANGES)
+    def mem_forget(memory_id: str) -> str:
+        """Forget a memory; the user can restore it. A team memory goes for everyone: only when the
+        user asks."""
+        if conversation := managing.id_in(memory_id):
+            with suppress(UnknownConversationError):
+                return calls.run(
+                    lambda own: managing.forget(own, managing.to_forget(own, conversation))
+                )
+        chosen = [calls.read(lookup.by_id, memory_id)]
+        return "\n".join(phrases.forgotten(calls.write(forgetting.forget, chosen), chosen))
+
+    @server.offer(CHANGES, when=lambda: _has_team_store(calls.machine))
+    def mem_promote(memory_id: str) -> str:
+        """Move a personal memory to the team's store, for good. Share only when the user asks."""
+        return phrases.promoted(calls.write(promoting.promote, memory_id))
+
+    @server.offer(ADDS)
+    def mem_link(
+        source: str,
+        relation: str,
+        target: str,
+        properties: dict[str, str] | None = None,
+        project: str | None = None,
+        importance: Importance | None = None,
+        kind: StoreKind = "personal",
+    ) -> str:
+        """Relate two entities, by name or id: source "depends on" target. kind="shared" publishes
+        it to the team: only when the user asks."""
+        link = linking.Link(source, relation, target, properties or {}, project, importance)
+        return phrases.linked(calls.write(linking.link, link, shared=kind == "shared"))
+
+
+def _indexing(server: Server, calls: Calls) -> None:
+    @server.offer(INDEXES)
+    def mem_init(cwd: str | None = None, project: str | None = None) -> str:
+        """Index the docs of the project at `cwd`, or name it. Seldom needed: mem_recall does it."""
+        access = AGENT if calls.run(lambda caller: caller.project) else APPROVED
+        return phrases.initialised(*calls.read_with(access, projects.init, project, cwd))
+
+    @server.offer(INDEXES)
+    def mem_ingest() -> str:
+        """Re-read changed memory files. Seldom needed: the other tools do it."""
+
+        def work(caller: Caller) -> str:
+            report = caller.indexer.refresh()
+            said = phrases.ingested(report.read, report.removed, lookup.stats(caller))
+            return "\n".join([said, *caller.warnings()])
+
+        return calls.run(work)

@@ -1,0 +1,24 @@
+"""The MCP server, on standard input and output."""
+
+import os
+from typing import NoReturn
+
+from crossmem.server import file_tools, memory_tools
+from crossmem.server.upkeep import Upkeep
+from crossmem.stores import git
+from crossmem.system.machine import Machine
+
+
+def serve(machine: Machine, store: str | None) -> NoReturn:
+    """The memory tools or, given a store's folder, the file tools."""
+    if store:
+        server = file_tools.build(machine, machine.expand(store))
+    else:
+        upkeep = Upkeep(machine)
+        server = memory_tools.build(upkeep)
+        upkeep.start()
+    try:
+        server.run()
+    finally:
+        git.stop_all()
+    os._exit(0)  # at once, whatever the background threads are in the middle of

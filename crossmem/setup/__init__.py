@@ -1,0 +1,1 @@
+"""Wiring crossmem into hosts, and checking that it works."""

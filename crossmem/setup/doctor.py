@@ -1,0 +1,140 @@
+"""Everything that `crossmem doctor` looks at."""
+
+import os
+import shlex
+from collections.abc import Iterator
+
+from crossmem.access import Access
+from crossmem.browse import lookup, projects
+from crossmem.caller.caller import Caller
+from crossmem.caller.opening import opened
+from crossmem.history.managing import unreadable_hosts
+from crossmem.hosts.table import HOSTS
+from crossmem.setup.host_checks import Diagnosis, check_hosts
+from crossmem.sharing import managing
+from crossmem.system import layout
+from crossmem.system.errors import EXPECTED, CrossmemError, describe
+from crossmem.system.machine import Machine
+
+_HIDDEN = "this concerns a file behind a seal; `crossmem doctor --unseal` names it"
+
+
+def examine(machine: Machine, access: Access) -> list[Diagnosis]:
+    found = list(check_hosts(machine))
+    try:
+        with opened(machine, None, access) as caller:
+            found += caller.run(_check_all)
+            is_hidden = caller.view.hides_path_in
+            return [
+                Diagnosis(d.area, d.status, _HIDDEN) if is_hidden(d.message) else d for d in found
+            ]
+    except EXPECTED as error:
+        return [
+            *found,
+            Diagnosis("Settings", "broken", describe(error), "mend that, then crossmem doctor"),
+        ]
+
+
+def _check_all(caller: Caller) -> list[Diagnosis]:
+    caller.indexer.refresh()
+    checks = (
+        _check_index,
+        _check_meaning,
+        _check_history,
+        _check_state,
+        _check_stores,
+        _check_projects,
+        _check_sources,
+    )
+    return [diagnosis for check in checks for diagnosis in check(caller)]
+
+
+def _check_index(caller: Caller) -> Iterator[Diagnosis]:
+    if problem := caller.indexer.write_problem():
+        yield Diagnosis("Index", "broken", problem, "free some space, or set CROSSMEM_HOME")
+    elif not caller.indexer.is_sound():
+        yield Diagnosis("Index", "broken", "it is damaged", "crossmem ingest --rebuild")
+    else:
+        counts = lookup.stats(caller)
+        yield Diagnosis(
+            "Index", "ok", "memories: {memories:,}; projects: {projects:,}".format(**counts)
+        )
+
+
+def _check_meaning(caller: Caller) -> Iterator[Diagnosis]:
+    try:
+        embeddings = caller.embeddings()
+    except CrossmemError as error:
+        yield Diagnosis("Index", "broken", str(error).partition(". Run")[0], "crossmem semantic on")
+        return
+    if embeddings and (waiting := len(embeddings.waiting())):
+        yield Diagnosis("Index", "note", f"memories not embedded yet: {waiting}", "crossmem ingest")
+    else:
+        yield Diagnosis("Index", "ok", "search is by words" + " and meaning" * bool(embeddings))
+
+
+def _check_history(caller: Caller) -> Iterator[Diagnosis]:
+    is_on = caller.history().settings().get("on")
+    yield Diagnosis("History", "ok", "conversations are indexed" if is_on else "it is off")
+    for host in unreadable_hosts(caller.machine) if is_on is not False else ():
+        message = f"{HOSTS[host].title}'s recent transcripts yield nothing; their format may be new"
+        yield Diagnosis("History", "note", message, "upgrade crossmem")
+
+
+def _check_state(caller: Caller) -> Iterator[Diagnosis]:
+    root = caller.machine.state
+    if held := "; ".join(file.holds for file in layout.FILES if file.erasure and file.found(root)):
+        yield Diagnosis("Privacy", "ok", f"notes' text can be in {root}: {held}")
+
+
+def _check_stores(caller: Caller) -> Iterator[Diagnosis]:
+    for store in managing.states(caller):
+        message = f"{store.name}: {store.error or store.state}"
+        if store.state == "missing":
+            remedy = f"crossmem store remove {store.name}"
+            yield Diagnosis("Stores", "broken", f"{message} from {store.path}", remedy)
+        elif store.error or store.state == "not synced":
+            yield Diagnosis(
+                "Stores", "broken" if store.error else "note", message, "crossmem store sync"
+            )
+        else:
+            yield Diagnosis("Stores", "ok", message)
+    for group in caller.projects.groups():
+        if group.store and not caller.store(group.store):
+            message = f"config.toml names the store {group.store}, which does not exist"
+            remedy = f"crossmem store add {shlex.quote(group.store)} DIR"
+            yield Diagnosis("Stores", "broken", message, remedy)
+
+
+def _check_projects(caller: Caller) -> Iterator[Diagnosis]:
+    for group in caller.projects.idle_seals():
+        remedy = "compare its patterns in config.toml with `crossmem projects`"
+        yield Diagnosis("Projects", "note", f"the seal {group.name} matches no project", remedy)
+    for old, new in caller.projects.repointed():
+        if old is None:
+            message = f"{new} was another project before its remote changed; that one is hidden"
+            yield Diagnosis("Projects", "note", message, "crossmem doctor --unseal")
+        elif count := len(caller.index.in_project(old)):
+            message = f"a checkout of {old} is now {new}, and its memories ({count}) stayed behind"
+            remedy = f"if it is the same project: crossmem projects link {shlex.join((old, new))}"
+            yield Diagnosis("Projects", "note", message, remedy)
+
+
+def _check_sources(caller: Caller) -> Iterator[Diagnosis]:
+    skipped = (f"skipped {problem}" for _, problem in caller.index.annotations("problem"))
+    for warning in dict.fromkeys([*caller.warnings(), *skipped]):
+        yield Diagnosis("Sources", "note", warning, "mend that, then crossmem ingest")
+    editor = os.path.basename(caller.machine.environment.get("EDITOR") or "$EDITOR")
+    for path, kind in caller.index.annotations("secret"):
+        message = f"{caller.machine.abbreviate(path)} holds a secret ({kind}), which crossmem masks"
+        yield Diagnosis("Sources", "note", message, f"revoke it, then {editor} {shlex.quote(path)}")
+    for path, encoding in caller.index.annotations("encoding"):
+        fault = f"is not UTF-8, and was read as {encoding.title()}"
+        fault = "has broken characters" if encoding.startswith("utf") else fault
+        message = f"{caller.machine.abbreviate(path)} {fault}"
+        yield Diagnosis("Sources", "note", message, "if it looks wrong, save it again as UTF-8")
+    for row in projects.overview(caller):
+        if row.project is None:
+            message = f"the memories in {row.name} ({row.memories}) belong to no known project"
+            remedy = f"crossmem projects link -p PROJECT -- {shlex.quote(row.name)}"
+            yield Diagnosis("Sources", "note", message, remedy)

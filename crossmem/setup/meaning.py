@@ -1,0 +1,30 @@
+"""Indexing on request, and switching search by meaning on."""
+
+from collections.abc import Callable
+
+from crossmem import jobs
+from crossmem.caller.caller import Caller
+from crossmem.semantic import switch
+from crossmem.system.errors import CrossmemError
+
+
+def embed(caller: Caller, progress: Callable[[int, int], None]) -> None:
+    if problem := caller.indexer.write_problem():
+        raise CrossmemError(problem)
+    try:
+        if embeddings := caller.embeddings():
+            embeddings.embed_all(progress)
+    except CrossmemError as error:
+        caller.warn(str(error))
+
+
+def start_meaning(caller: Caller, before_download: Callable[[str], None]) -> str:
+    """For `setup`, which goes on whatever comes of it. Returns how search now works."""
+    if switch.was_switched_off(caller.machine):
+        return "Search is by words, as you chose; `crossmem semantic on` adds meaning."
+    try:
+        switch.turn_on(caller.machine, caller.config.model, before_download)
+    except CrossmemError as error:
+        return f"Search is by words: {error}. `crossmem semantic on` tries again."
+    jobs.start(caller.machine, "vectors", caller.project)
+    return "Search is by words and meaning; memories are embedded in the background."

@@ -1,0 +1,1 @@
+"""Memories that travel: stores over Git, and exports."""

@@ -1,0 +1,40 @@
+"""Reading the database of the unrelated PyPI package that is also called crossmem."""
+
+import os
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing, suppress
+
+from crossmem.system.errors import CrossmemError
+
+_KEYS = ("text", "project", "section", "updated")  # as in an export
+_SAVED = """
+    SELECT CAST(content AS TEXT), CAST(project AS TEXT), CAST(section AS TEXT),
+        CAST(created_at AS TEXT)
+    FROM memories
+    WHERE source_file IN ('cli:save', 'mcp:mem_save')
+        OR replace(source_file, char(92), '/') GLOB '*.crossmem/memories/*'
+    ORDER BY id
+"""
+
+
+def is_database(path: str) -> bool:
+    with open(path, "rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+
+
+def saved_rows(path: str, prefix: str) -> list[dict[str, str | None]]:
+    """Read from a copy: even a read-only connection leaves files beside a database."""
+    with tempfile.TemporaryDirectory(
+        prefix=os.path.basename(prefix), dir=os.path.dirname(prefix)
+    ) as folder:
+        copy = os.path.join(folder, "copy.db")
+        shutil.copyfile(path, copy)
+        with suppress(FileNotFoundError):
+            shutil.copyfile(path + "-wal", copy + "-wal")
+        try:
+            with closing(sqlite3.connect(copy)) as connection:
+                return [dict(zip(_KEYS, row, strict=True)) for row in connection.execute(_SAVED)]
+        except sqlite3.Error as error:
+            raise CrossmemError(f"{path} is not a crossmem.db that can be read: {error}") from error

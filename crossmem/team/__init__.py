@@ -1,0 +1,1 @@
+"""A team's memory as a service over HTTP."""

@@ -1,0 +1,153 @@
+"""The JSON API, for scripts. `docs/team-service.md` describes it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal
+
+from anyio import to_thread
+from pydantic import BaseModel, Field
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from crossmem.caller.caller import Caller
+from crossmem.delivery.message import deliver
+from crossmem.editing.saving import Draft
+from crossmem.model import Memory
+from crossmem.recall.recalling import recall
+from crossmem.server import replies
+from crossmem.team import pages, problems, writes
+from crossmem.team.gate import MEMBER
+from crossmem.team.service import Service, project_named
+
+_LOCAL_FIELDS = ("path", "copies", "store", "source", "corrected", "original_changed")
+
+
+class _Input(BaseModel, extra="forbid"):
+    """A misspelt `kind` or `read_only` must not pass for one that was left out."""
+
+
+class _Listing(_Input):
+    project: str | None = None
+    query: str | None = None
+    cursor: str | None = None
+    limit: int = Field(20, ge=1, le=100)
+
+
+class _Context(_Input):
+    project: str | None = None
+    query: str | None = None
+    budget: int = Field(2000, ge=100, le=100_000)
+
+
+class _Note(_Input):
+    content: str
+    project: str | None = None
+    kind: Literal["personal", "shared"] = "personal"
+    section: str | None = None
+    importance: int | None = None
+
+
+class _Invitation(_Input):
+    name: str
+    admin: bool = False
+    read_only: bool = False
+
+
+Handler = Callable[[Service, Request, bytes], Response]
+
+
+def add_to(application: Starlette, service: Service) -> None:
+    async def answer(handlers: dict[str, Handler], request: Request) -> Response:
+        handler = handlers["GET" if request.method == "HEAD" else request.method]
+        try:
+            return await to_thread.run_sync(handler, service, request, await request.body())
+        except Exception as error:
+            return problems.response(error, service)
+
+    for path, handlers in _ROUTES.items():
+        application.add_route(path, partial(answer, handlers), list(handlers))
+    application.add_exception_handler(
+        HTTPException, lambda _, error: problems.response(error, service)
+    )
+
+
+def _list(service: Service, request: Request, _body: bytes) -> Response:
+    asked = _Listing.model_validate(request.query_params)
+
+    def work(caller: Caller) -> dict[str, Any]:
+        project = project_named(caller, asked.project)
+        if asked.query:
+            hits, cursor = pages.of_search(caller, project, asked.query, asked.limit, asked.cursor)
+            memories, message = [hit.memory for hit in hits], replies.excerpts(caller, hits)
+        else:
+            memories, cursor = pages.of_listing(caller, project, asked.limit, asked.cursor)
+            message = replies.lines(caller, memories)
+        return {"items": [*map(_item, memories)], "next_cursor": cursor, "text": deliver(message)}
+
+    return JSONResponse(service.read(MEMBER.get(), work))
+
+
+def _context(service: Service, request: Request, _body: bytes) -> Response:
+    asked = _Context.model_validate(request.query_params)
+
+    def work(caller: Caller) -> dict[str, Any]:
+        project = project_named(caller, asked.project)
+        digest = recall(caller, project, None, asked.query, budget=asked.budget)
+        items = [*map(_item, digest.shown())]
+        return {"items": items, "next_cursor": None, "text": deliver(digest.message())}
+
+    return JSONResponse(service.read(MEMBER.get(), work))
+
+
+def _save(service: Service, _request: Request, body: bytes) -> Response:
+    note = _Note.model_validate_json(body)
+    is_shared = note.kind == "shared"
+    draft = Draft(note.content, note.project, None, note.section, note.importance, is_shared)
+    saved = writes.save(service, MEMBER.get(), draft)
+    return JSONResponse(_item(saved.memory), 201 if saved.is_new else 200)
+
+
+def _forget(service: Service, request: Request, _body: bytes) -> Response:
+    return JSONResponse(_item(writes.forget(service, MEMBER.get(), request.path_params["id"])))
+
+
+def _whoami(_service: Service, _request: Request, _body: bytes) -> Response:
+    return JSONResponse(MEMBER.get().as_json())
+
+
+def _members(service: Service, _request: Request, _body: bytes) -> Response:
+    _require_admin()
+    return JSONResponse({"items": [member.as_json() for member in service.members.all()]})
+
+
+def _invite(service: Service, _request: Request, body: bytes) -> Response:
+    _require_admin()
+    asked = _Invitation.model_validate_json(body)
+    token = service.members.invite(asked.name, admin=asked.admin, read_only=asked.read_only)
+    return JSONResponse({"name": asked.name, "token": token}, 201, {"Cache-Control": "no-store"})
+
+
+def _remove(service: Service, request: Request, _body: bytes) -> Response:
+    _require_admin()
+    return JSONResponse(service.members.remove(request.path_params["name"]).as_json())
+
+
+def _require_admin() -> None:
+    if MEMBER.get().role != "admin":
+        raise HTTPException(403, "Only an admin can do that.")
+
+
+def _item(memory: Memory) -> dict[str, Any]:
+    return {key: value for key, value in memory.as_json().items() if key not in _LOCAL_FIELDS}
+
+
+_ROUTES: dict[str, dict[str, Handler]] = {
+    "/v1/memories": {"GET": _list, "POST": _save},
+    "/v1/memories/context": {"GET": _context},
+    "/v1/memories/{id}": {"DELETE": _forget},
+    "/v1/whoami": {"GET": _whoami},
+    "/v1/members": {"GET": _members, "POST": _invite},
+    "/v1/members/{name}": {"DELETE": _remove},
+}

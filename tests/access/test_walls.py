@@ -1,0 +1,197 @@
+"""In random homes, no marker appears where the design forbids it. `WALL_SEEDS` runs more."""
+
+import os
+import random
+import re
+import shutil
+from contextlib import ExitStack
+
+import pytest
+
+from tests.access.world import Rules, World
+from tests.support.client import serving
+from tests.support.team import Team
+from tests.support.tool_events import after_command, after_read, for_subagent
+
+pytestmark = pytest.mark.skipif(not shutil.which("ssh", path="/usr/bin:/bin"), reason="no ssh")
+
+SEEDS = range(int(os.environ.get("WALL_SEEDS", 2)))
+QUERY = "kiln glaze cracks"
+
+
+@pytest.fixture(scope="module", params=SEEDS)
+def world(request, tmp_path_factory):
+    return World(tmp_path_factory.mktemp("world"), request.param)
+
+
+def visitor(world, home, rules, here):
+    """A check on what one project's callers are told."""
+
+    def check(asker, request, said):
+        told = set(re.findall(r"mark\d+x", said))
+        wrong = [n for n in world.notes if n.marker in told and not rules.allow(asker, here, n)]
+        assert wrong == [], (here, request, said)
+        if home is world.home:  # not even a name, unless the caller gave it
+            reaches = rules.unsealed if asker == "person" else rules.near
+            named = {p for p in world.projects if p.name in said and p.name not in str(request)}
+            assert [p for p in named if not reaches(here, p)] == [], (here, request, said)
+        return told
+
+    return check
+
+
+def targets(world, home):
+    """Some projects to ask for outright: their names and folders, and the id of a note of each."""
+    projects = world.random.sample(world.projects, 3)
+    folders = [world.clone(home, project) for project in projects]
+    ids = [m["id"] for folder in folders for m in home.json("list", cwd=folder)[:1]]
+    return [*(project.name for project in projects), *map(str, folders)], ids
+
+
+def ask_commands(world, home, folder, check):
+    places, ids = targets(world, home)
+    commands = [
+        ["search", QUERY, "-n", "500"],
+        ["list", "--all", "--json"],
+        ["recall", "--explain", "-q", QUERY],
+        ["review", "--json"],
+        ["export", "--include-hosts"],
+        ["store", "list"],
+        ["store", "sync"],
+        ["about", "kiln"],
+        ["history", "search", QUERY, "-n", "500"],
+        ["history", "list", "--json"],
+        ["graph", "--no-open"],
+        ["forget", "-p", "unplaced"],
+        *([name] for name in ("projects", "stats", "doctor", "init", "sync", "handoff")),
+        ["ingest", "--rebuild"],
+        *([name, memory_id] for name in ("get", "about", "restore") for memory_id in ids),
+        *(
+            [*name, "-p", place]
+            for name in (["list"], ["recall"], ["search", QUERY])
+            for place in places
+        ),
+    ]
+    told = set()
+    for command in commands:
+        status, out, err = home.attempt(*command, cwd=folder)
+        assert status in (0, 1), err
+        told |= check("person", command, out + err)
+    check("person", "the graph's page", (home.state / "graph.html").read_text())
+    return told
+
+
+def ask_hooks(home, folder, check):
+    told = check("hook", "recall", home.recall(folder, "--budget", "9000"))
+    for host in ("claude", "gemini", "copilot", "codex"):
+        check("hook", host, home.start(host, folder))
+        check("hook", host, home.prompt(folder, f"Why is it that the {QUERY}?", host))
+        check("hook", host, after_command(home, folder, f"Error: the {QUERY} in kiln.py", host))
+        check("hook", host, for_subagent(home, folder, host, agent_id=f"{host}{folder.name}"))
+        for checkout in folder.parent.iterdir() if host == "gemini" else [folder]:
+            check("hook", host, after_read(home, folder, checkout / "kiln.py", host))
+    return told
+
+
+def ask_tools(world, home, folder, check):
+    places, ids = targets(world, home)
+    calls = [
+        ("mem_ingest", {}),
+        ("mem_history", {}),
+        *(("mem_history", {"query": note.marker}) for note in world.notes if note.is_talk),
+        ("mem_recall", {"query": QUERY}),
+        *(("mem_get", {"memory_id": memory_id}) for memory_id in ids),
+        *(("mem_update", {"memory_id": memory_id, "importance": 50}) for memory_id in ids),
+        *(("mem_link", {"source": i, "relation": "is", "target": i, "importance": 0}) for i in ids),
+        *(("mem_recall", {key: place}) for key in ("project", "cwd") for place in places),
+        *(("mem_search", {"query": QUERY, "project": place}) for place in places),
+        *(("mem_init", {"cwd": place}) for place in places),
+    ]
+    with serving(home, folder) as server:
+        check("hook", "mem_recall", server.reply("mem_recall"))
+        told = set()
+        for note in world.notes:
+            told |= check("agent", note.marker, server.reply("mem_search", query=note.marker))
+        for tool, arguments in calls:
+            said = server.reply(tool, **arguments)
+            check("agent", (tool, arguments), said)
+            if tool == "mem_link" and said.startswith("Saved"):  # it quotes the other's title
+                home.run("forget", said.split()[1], "--purge", "--confirm", cwd=folder)
+        check("person", "mem_search_all", server.reply("mem_search_all", query=QUERY, limit=50))
+    return told
+
+
+@pytest.mark.slow
+def test_every_caller_in_every_project_sees_its_own_and_nothing_forbidden(world):
+    home = world.home
+    for here in world.projects:
+        folder, check = world.clone(home, here), visitor(world, home, world.rules, here)
+        notes = (n for n in world.notes if not (n.names or n.team or n.is_talk))
+        own = {n.marker for n in notes if n.project == here}
+        # Notes from a deleted subfolder are unplaced, and those are hidden inside a seal.
+        least = len(own) - 1
+
+        assert len(ask_hooks(home, folder, check) & own) >= least
+        assert len(ask_commands(world, home, folder, check) & own) >= least
+        assert len(ask_tools(world, home, folder, check) & own) >= least
+
+
+@pytest.mark.slow
+def test_no_sealed_note_is_open_on_a_remote_or_a_second_machine(world):
+    pushed = world.home.git(world.remotes["personal"], "log", "--all", "-p")
+    for note in world.notes:
+        groups = {project.group for project in (note.project, note.names) if project}
+        assert not (groups & world.rules.sealed and note.marker in pushed), note
+
+    laptop, rules = world.laptop, Rules(world.rules.sealed, set())
+    told = set()
+    for here in world.projects:
+        # Only the seal whose saves travel is known there, so only it keeps other notes out.
+        known = Rules(rules.sealed - ({here.group} - {world.group_with_store}), set())
+        folder, check = world.clone(laptop, here), visitor(world, laptop, known, here)
+        ask_hooks(laptop, folder, check)
+        told |= ask_commands(world, laptop, folder, check)
+        if here == world.projects[0]:
+            ask_tools(world, laptop, folder, check)
+    assert told
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
+def test_a_member_is_told_all_of_the_teams_and_nothing_of_another_members(home, seed):
+    chance, team = random.Random(seed), Team(home)
+    members = [team.invite("Ada", "--admin"), team.invite("Bo"), team.invite("Cy")]
+    owners, ids = {}, {}  # by marker; a note of the team's has no owner
+
+    def hidden_from(member):
+        return {marker for marker, owner in owners.items() if owner not in (None, member)}
+
+    with team.serving("--rate", "1000"), ExitStack() as stack:
+        tools = {member: stack.enter_context(member.tools()) for member in members}
+        for number in range(18):
+            member, marker = chance.choice(members), f"mark{number}x"
+            kind = chance.choice(["personal", "personal", "shared"])
+            project = chance.choice(["everywhere", "acme/billing", f"github.com/acme/{marker}"])
+            ids[marker] = member.save(f"The {QUERY} at {marker}.", kind, project)
+            owners[marker] = member if kind == "personal" else None
+            target, member = chance.choice(sorted(owners)), chance.choice(members)
+            tool = chance.choice(["mem_promote", "mem_update", "mem_forget", "mem_get"])
+            changes = {"importance": 90} if tool == "mem_update" else {}
+            said = tools[member].reply(tool, memory_id=ids[target], **changes)
+            assert ("No memory has" in said) == (target in hidden_from(member))
+            if target not in hidden_from(member) and tool == "mem_promote":
+                owners[target] = None
+            elif target not in hidden_from(member) and tool == "mem_forget":
+                del owners[target]
+
+        for member in members:
+            listed = str(member.texts(limit=100))
+            assert set(re.findall(r"mark\d+x", listed)) == owners.keys() - hidden_from(member)
+            said = [
+                member.get(query=QUERY, limit=100),
+                member.get("/v1/memories/context", project="github.com/acme/billing", query=QUERY),
+                tools[member].reply("mem_recall", project="github.com/acme/shop"),
+                tools[member].reply("mem_search", query=QUERY, limit=50),
+                tools[member].reply("mem_save", content=f"The {QUERY}.", project="acme/billing"),
+            ]
+            assert not set(re.findall(r"mark\d+x", str(said))) & hidden_from(member)

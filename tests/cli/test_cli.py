@@ -1,0 +1,82 @@
+import pytest
+
+from crossmem import cli
+from tests.support.home import write
+
+COMMANDS = [name for section in cli.SECTIONS.values() for name in section]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_an_example(home, command):
+    assert f"crossmem {command}" in home.run(command, "--help").partition("Example")[2]
+
+
+def test_a_terminal_gets_highlights_and_a_pipe_gets_plain_text(home, repo):
+    home.save("The [bold]kiln[/x] :key: \x1b]0;title\x07 cools.", cwd=repo)
+
+    styled, plain = home.in_terminal("search", "kiln"), home.run("search", "kiln")
+
+    assert "\x1b[1;33mkiln" in styled
+    assert "[/x] :key:" in styled
+    assert "\x1b]" not in styled
+    assert "\x1b" not in plain
+    assert "(personal, billing, 20" in plain
+
+
+def test_text_passes_whatever_the_locale(home, repo):
+    env = {"PYTHONIOENCODING": "cp1252", "LC_ALL": "C"}
+    home.spawn("save", "Argument → 茶 🚀", cwd=repo, env=env)
+    home.spawn("save", "-", stdin="Input → 茶 🚀".encode(), cwd=repo, env=env)
+
+    assert home.spawn("list", cwd=repo, env=env).out.count("→ 茶 🚀") == 2
+
+
+def test_a_closed_pipe_is_no_error_message(home, repo):
+    home.save("word " * 19_000, cwd=repo)
+
+    with home.popen("list", "--all", "--json") as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_completion_of_commands_and_projects(home, repo):
+    home.run("init", cwd=repo)
+
+    def completed(words):
+        env = {
+            "_CROSSMEM_COMPLETE": "bash_complete",
+            "COMP_WORDS": words,
+            "COMP_CWORD": str(words.count(" ")),
+        }
+        return home.run(**env).split()
+
+    assert completed("crossmem rec") == ["plain,recall"]
+    assert completed("crossmem list -p bi") == ["plain,billing"]
+    assert "_CROSSMEM_COMPLETE" in home.run("completion", "zsh")
+
+
+def test_an_unknown_command_exits_1_as_2_would_block_a_hosts_prompt(home):
+    assert "No such command 'prompt-search'" in home.fail("prompt-search", "--anything")
+    assert home.attempt("search", "--anything").status == 2
+
+
+def test_completing_a_name_or_filtering_by_a_project_records_nothing(home, repo):
+    write(repo / "README.md", "It sends invoices.")
+    env = {
+        "_CROSSMEM_COMPLETE": "bash_complete",
+        "COMP_WORDS": "crossmem list -p ",
+        "COMP_CWORD": "3",
+    }
+
+    assert home.run(cwd=repo, **env).split() == ["plain,everywhere"]
+    assert not home.state.exists()
+
+    assert home.json("list", "-p", repo) == home.json("projects") == []
+    assert "invoices" in home.run("recall", "-p", repo)
+
+
+def test_a_first_run_with_nothing_says_what_to_do(home):
+    said = home.setup()
+
+    assert "No coding tool" in said and "Restart" not in said
+    assert "crossmem save" in said

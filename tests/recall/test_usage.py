@@ -1,0 +1,62 @@
+import json
+import os
+
+from crossmem.system import limits
+from tests.support.client import serving
+
+LONG = "Zanzibar tokens expire daily. " + "More on it. " * 60
+
+
+def test_the_log_has_ids_reasons_and_costs_but_no_text(home, repo):
+    home.claude_note(repo, LONG, description="Zanzibar tokens")
+    memory_id = home.search("zanzibar")[0]["id"]
+    given = [
+        home.start("codex", repo, session_id="one"),
+        home.prompt(repo, "When do zanzibar tokens expire, quetzal?", "codex", session_id="one"),
+    ]
+
+    (logged,) = home.json("log")
+
+    assert (logged["conversation"], logged["host"]) == ("one", "codex")
+    assert [(event["moment"], event["tokens"]) for event in logged["events"]] == [
+        (moment, limits.tokens(limits.size(text)))
+        for moment, text in zip(("start", "prompt"), given, strict=True)
+    ]
+    assert f"in full, bears on the prompt: {memory_id}" in home.run("log")
+    stored = b"".join(home.files(home.state / "cache/conversations").values()).lower()
+    assert (b"zanzibar" in stored, b"quetzal" in stored) == (False, False)
+
+
+def test_the_log_keeps_to_30_days_and_to_its_side_of_a_seal(home, repo):
+    vault = home.repo("vault", "client")
+    for project, session in ((repo, "old"), (repo, "new"), (vault, "sealed")):
+        home.claude_note(project, "The kiln is hot.")
+        home.start("codex", project, session_id=session)
+    (old,) = home.state.glob("cache/conversations/old-*")
+    old.write_text(json.dumps(json.loads(old.read_text()) | {"time": 1.0}) + "\n{torn")
+    os.utime(old, (1, 1))
+    home.run("seal", "client")
+
+    assert [own["conversation"] for own in home.json("log")] == ["new"]
+    assert [own["conversation"] for own in home.json("log", cwd=vault)] == ["sealed"]
+    home.start("codex", repo)
+    assert not old.exists()
+
+
+def test_stats_say_what_was_sent_and_fetched_and_a_save_records_its_host(home, repo):
+    for name in ("wanted", "ignored"):
+        home.claude_note(repo, f"{name} {LONG}", name, description=f"The {name} one")
+    home.start("codex", repo, session_id="one")
+
+    with serving(home, repo, client_name="codex-mcp-client") as server:
+        server.call("mem_get", memory_id=home.search("wanted")[0]["id"])
+        server.call("mem_save", content="The kiln is hot.")
+
+    stats = home.json("stats")
+    assert stats["tokens_sent"] == sum(own["tokens"] for own in home.json("log")) > 0
+    assert [[n["title"] for n in stats[key]] for key in ("most_fetched", "never_fetched")] == [
+        ["wanted"],
+        ["ignored"],
+    ]
+    assert home.search("kiln")[0]["host"] == "codex"
+    assert "host" not in home.json("save", "The shed is cold.", cwd=repo)

@@ -18,6 +18,7 @@ from statistics import mean
 from benchmarks import homes
 from benchmarks.speed import FLOOR
 from benchmarks.timing import Bench, interleaved, timed
+from crossmem import settings
 from crossmem.hosts.claude.host import folder_name
 
 _IDS = rb"-[\da-f]{4}(?=-[\da-f]{12})"
@@ -85,13 +86,10 @@ def indexing(bench):
 
 
 def processes(bench, queries):
-    texts, settings = (
-        itertools.cycle(q["query"] for q in queries),
-        bench.home / ".crossmem/history.json",
-    )
+    texts = itertools.cycle(query["query"] for query in queries)
 
     def start(is_on):
-        settings.write_text(json.dumps({"on": is_on}))
+        settings.change(homes.machine(bench.home), "history", "enabled", is_on)
         return bench.hook("gemini", cwd=str(bench.home / "code/cli"))[0]
 
     times = interleaved(

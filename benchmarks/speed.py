@@ -27,7 +27,6 @@ from crossmem.model import id_from
 from crossmem.semantic import switch
 from crossmem.semantic.embeddings import passages, whole
 from crossmem.stores import notes
-from crossmem.system.layout import SEMANTIC
 
 FLOOR = [sys.executable, "-c", "import sqlite3, json"]
 EMPTY_SERVER = [sys.executable, "-c", "from mcp.server import MCPServer; MCPServer('empty').run()"]
@@ -137,11 +136,11 @@ def furnish(bench):
 
 @contextmanager
 def by_words(bench):
-    setting = Path(homes.machine(bench.home).state_path(SEMANTIC))
-    on = setting.read_text()
-    setting.write_text("{}")
+    bookkeeping = homes.machine(bench.home).bookkeeping
+    model = bookkeeping.get("semantic", "model")
+    bookkeeping.save("semantic", {"model": None})
     yield
-    setting.write_text(on)
+    bookkeeping.save("semantic", {"model": model})
 
 
 def search(bench, query, *, meaning):

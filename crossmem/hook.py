@@ -33,6 +33,7 @@ def _run(arguments: list[str]) -> str | None:
         return None
     from crossmem.hosts.table import HOSTS
     from crossmem.recall import events
+    from crossmem.startup import current_machine
     from crossmem.system.errors import explain
     from crossmem.system.machine import Machine
 
@@ -40,13 +41,13 @@ def _run(arguments: list[str]) -> str | None:
     if name not in HOSTS:
         return f"name a host, one of: {', '.join(HOSTS)}"
     state = {"CROSSMEM_HOME": options[1]} if len(options) > 1 and options[0] == "--home" else {}
-    machine = Machine.current(**state)
     try:
+        machine = current_machine(**state)
         reply = events.answer(HOSTS[name], payload, machine)
         sys.stdout.buffer.write(reply.encode(errors="replace"))
         sys.stdout.buffer.flush()
     except Exception as error:
-        return explain(error, machine.state)
+        return explain(error, Machine.from_environment(**state).state)
     return events.PROBE_ANSWER if events.PROBE in machine.environment else None
 
 

@@ -11,7 +11,7 @@ from crossmem.projects.groups import Groups
 from crossmem.projects.registry import Registry
 from crossmem.projects.tracking import Tracker
 from crossmem.stores import seals, store
-from crossmem.system.database import Database
+from crossmem.system.database import Cache
 from crossmem.system.layout import HISTORY_INDEX, INDEX, VECTORS
 from crossmem.system.machine import Machine
 
@@ -25,13 +25,13 @@ class Resources:
         self.registry = Registry(machine, timeout)
         self.tracker = Tracker(self.registry, machine)
         self.groups = Groups((), self.registry, machine)
-        self.database = Database(machine.state_path(INDEX), schema.TABLES, schema.VERSION, timeout)
+        self.database = Cache(machine.state_path(INDEX), schema.SCHEMA, timeout)
         self.index = Reader(self.database)
         # While a team's service knows its store to be unchanged, its members share one listing.
         self.team_listings: dict[str, Listing] | None = None
         self._timeout = timeout
         self._mentions: tuple[int, Mentions] | None = None
-        self._history: Database | None = None
+        self._history: Cache | None = None
         self._vectors: dict[str, Vectors] = {}
 
     def load(self, machine: Machine) -> None:
@@ -50,11 +50,11 @@ class Resources:
             self.groups, self._mentions = groups, None
 
     @property
-    def history(self) -> Database:
-        from crossmem.history.database import TABLES, VERSION
+    def history(self) -> Cache:
+        from crossmem.history.database import SCHEMA
 
         path = self.machine.state_path(HISTORY_INDEX)
-        self._history = self._history or Database(path, TABLES, VERSION, self._timeout)
+        self._history = self._history or Cache(path, SCHEMA, self._timeout)
         return self._history
 
     def mentions(self) -> "Mentions":
@@ -76,6 +76,6 @@ class Resources:
         for database in self._databases():
             database.close()
 
-    def _databases(self) -> list[Database]:
+    def _databases(self) -> list[Cache]:
         others = (vectors.database for vectors in self._vectors.values())
         return [self.database, *others, *filter(None, [self._history])]

@@ -9,27 +9,27 @@ from crossmem.caller.caller import Caller
 from crossmem.config import Group
 from crossmem.delivery import conversation
 from crossmem.model import timestamp
-from crossmem.system.layout import CONVERSATIONS
 
 FETCHED = "fetched"
 _MOST_LISTED = 5
 
 
 def conversations(caller: Caller) -> list[dict[str, Any]]:
-    """The latest last. One that was on the other side of a seal is left out."""
-    found, since = [], time.time() - conversation.KEPT_SECONDS
-    for path in CONVERSATIONS.found(caller.machine.state):
-        events = [e for e in conversation.read(path) if e["time"] > since and e["tokens"]]
-        if events := [event for event in events if _is_visible(caller, event["project"])]:
-            given = [
-                {key: e[key] for key in ("moment", "tokens", "memories")} | _when(e) for e in events
-            ]
-            who = {key: events[0][key] for key in ("conversation", "host", "project")}
-            tokens = sum(event["tokens"] for event in events)
-            found.append(
-                (events[0]["time"], {**who, **_when(events[0]), "tokens": tokens, "events": given})
-            )
-    return [own for _, own in sorted(found, key=lambda pair: pair[0])]
+    """Return the logged conversations that the caller may know of, the latest last."""
+    since = time.time() - conversation.KEPT_SECONDS
+    found: dict[str, dict[str, Any]] = {}
+    for event in caller.machine.bookkeeping.deliveries_since(since):
+        if not event["tokens"] or not _is_visible(caller, event["project"]):
+            continue
+
+        if event["conversation"] not in found:
+            who = {key: event[key] for key in ("conversation", "host", "project")}
+            found[event["conversation"]] = {**who, **_when(event), "tokens": 0, "events": []}
+        logged = found[event["conversation"]]
+        logged["tokens"] += event["tokens"]
+        given = {key: event[key] for key in ("moment", "tokens", "memories")}
+        logged["events"].append(given | _when(event))
+    return list(found.values())
 
 
 def summary(caller: Caller) -> dict[str, Any]:

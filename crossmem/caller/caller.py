@@ -86,7 +86,7 @@ class Caller:
         """
         from crossmem.semantic import switch
 
-        if model := switch.active(self.machine, self.config.model):
+        if model := switch.active(self.machine, self.config):
             from crossmem.semantic.embeddings import Embeddings
 
             return Embeddings(self._resources, model, first or self.project)
@@ -99,9 +99,9 @@ class Caller:
 
     def author(self, store: Store) -> str:
         """The name that a write to a team store carries."""
-        from crossmem.stores.git import Git
+        from crossmem.stores.repository import Repository
 
-        return self.member or Git(store.path).author()
+        return self.member or Repository(store).author()
 
     def stores(self) -> list[Store]:
         stores = self._resources.stores.values()

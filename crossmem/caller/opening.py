@@ -57,6 +57,7 @@ class Callers:
     def _close(self) -> None:
         with self._lock:
             self._resources.close()
+            self._machine.bookkeeping.close()
 
 
 def _caller(

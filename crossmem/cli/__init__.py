@@ -111,7 +111,7 @@ def main(arguments: list[str]) -> NoReturn:
     try:
         root.main(list(map(_as_text, arguments)), prog_name="crossmem")
     except Exception as error:
-        output.error(explain(error, Machine.current().state))
+        output.error(explain(error, Machine.from_environment().state))
         sys.exit(_FAILED if isinstance(error, EXPECTED) else _BUG)
 
 

@@ -14,9 +14,9 @@ from crossmem.cli import output
 from crossmem.cli.output import Piece, Styled
 from crossmem.model import EVERYWHERE, Memory
 from crossmem.recall.entries import origin, prefix
+from crossmem.startup import current_machine
 from crossmem.system import files, limits
 from crossmem.system.errors import EXPECTED, CrossmemError
-from crossmem.system.machine import Machine
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -26,7 +26,7 @@ _MOST_WARNINGS = 10
 
 
 def _project_names(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
-    with suppress(*EXPECTED), opened(Machine.current(), None, PERSON, visit=False) as caller:
+    with suppress(*EXPECTED), opened(current_machine(), None, PERSON, visit=False) as caller:
         names = sorted({EVERYWHERE, *caller.projects.names()})
         return [name for name in names if name.startswith(start.lower())]
     return []
@@ -94,7 +94,7 @@ def run(work: Callable[Concatenate[Caller, P], T], *args: P.args, **kwargs: P.kw
 
 def run_as_is(work: Callable[Concatenate[Caller, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
     host = click.get_current_context().meta.get("host")
-    with opened(Machine.current(), host, access()) as caller:
+    with opened(current_machine(), host, access()) as caller:
         try:
             return caller.run(lambda _: work(caller, *args, **kwargs))
         finally:

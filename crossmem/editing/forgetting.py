@@ -13,8 +13,8 @@ from crossmem.model import UNPLACED, Memory, Tombstone
 from crossmem.recall import synced_blocks
 from crossmem.search import connections
 from crossmem.stores import notes
-from crossmem.stores.git import Git
 from crossmem.stores.ingester import tombstones
+from crossmem.stores.repository import Repository
 from crossmem.system.errors import CrossmemError
 from crossmem.text import secrets
 
@@ -173,5 +173,5 @@ def _with_history(caller: Caller, memories: list[Memory]) -> list[str]:
     for memory in memories:
         if (store := caller.store(memory.place.store)) and store.is_git and store.path not in found:
             paths = [memory.path, store.memory_path(memory.id), store.tombstone_path(memory.id)]
-            found |= {store.path} if Git(store.path).has_history(paths) else set()
+            found |= {store.path} if Repository(store).has_history(paths) else set()
     return sorted(found)

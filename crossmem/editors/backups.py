@@ -47,7 +47,9 @@ class Backups:
 
     def release(self) -> None:
         """Once no entry of ours is left: tidy up, and let the next change take a new original."""
-        for folder in files.read_cache(self._absence, {"folders": [str]}).get("folders", []):
+        for folder in files.read_json_if_sound(self._absence, {"folders": [str]}).get(
+            "folders", []
+        ):
             with suppress(OSError):
                 os.rmdir(folder)
         files.remove(self._absence)
@@ -62,10 +64,10 @@ class Backups:
         if not marks <= self._purged():
             for copy in self.copies():
                 files.replace(copy, re.sub(r"[^\r\n]+", _PURGED, _text(copy)).encode())
-            files.write_state(self._purges, {"marks": sorted(marks | self._purged())})
+            files.write_json(self._purges, {"marks": sorted(marks | self._purged())})
 
     def _purged(self) -> set[str]:
-        return set(files.read_cache(self._purges, {"marks": [str]}).get("marks", ()))
+        return set(files.read_json_if_sound(self._purges, {"marks": [str]}).get("marks", ()))
 
     def _has_copy_of(self, text: str) -> bool:
         """What crossmem wrote into a block needs none, or each `sync` would take one."""
@@ -90,7 +92,7 @@ class Backups:
         while not os.path.isdir(folder):
             folders.append(folder)
             folder = os.path.dirname(folder)
-        files.write_state(self._absence, {"folders": folders})
+        files.write_json(self._absence, {"folders": folders})
 
 
 def erase_synced(machine: Machine) -> None:

@@ -14,7 +14,7 @@ from crossmem.history.handoff import Handoff
 from crossmem.hosts.table import HOSTS
 from crossmem.hosts.transcript import Record
 from crossmem.hosts.transcripts import READERS, masked
-from crossmem.projects import git, repository
+from crossmem.projects import repository, worktree
 from crossmem.system import limits
 from crossmem.text import frame, signatures, typed, words
 
@@ -204,7 +204,7 @@ class Briefing:
         checkout = self._transcript.folder and repository.find(
             self._transcript.folder, machine.home
         )
-        state = git.status(checkout.root, machine) if checkout and checkout.is_git else None
+        state = worktree.status(checkout.root, machine) if checkout and checkout.is_git else None
         if not (checkout and state and self._caller.projects.record(checkout.root) == self._owner):
             return lambda _: ""
         branch, changed = limits.clip(self._clean(state[0]), 80), self._lines(state[1][:200])

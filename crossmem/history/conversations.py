@@ -3,17 +3,17 @@
 import math
 import os
 from collections.abc import Callable, Collection, Iterable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from crossmem.access import View
+from crossmem.history import switch
 from crossmem.history.database import HistoryReader
 from crossmem.history.indexer import HistoryIndexer, is_current
 from crossmem.history.workplaces import Workplaces
 from crossmem.hosts.transcript import TURN_BITS, Record, Transcript, Turn
 from crossmem.resources import Resources
 from crossmem.system import database, files
-from crossmem.system.errors import CrossmemError
-from crossmem.system.layout import HISTORY, HISTORY_INDEX
+from crossmem.system.layout import HISTORY_INDEX
 
 T = TypeVar("T")
 _LOCK = "history"
@@ -35,12 +35,6 @@ class History:
             self._resources.history.recover(error)
             return work()
 
-    def settings(self) -> dict[str, Any]:
-        return files.read_state(self._machine.state_path(HISTORY), HISTORY.shape)
-
-    def switch(self, *, on: bool) -> None:
-        self._change(lambda settings: settings | {"on": on})
-
     def erase(self) -> None:
         with self._machine.lock(_LOCK):
             self._resources.history.close()
@@ -55,23 +49,19 @@ class History:
         wait: float = 0,
     ) -> bool:
         """Returns whether all is indexed. It is not if another process is still at it."""
-        self._require_on()
+        switch.require_indexing(self._machine)
         if is_current(self._resources):
             return True
         try:
             with self._machine.lock(_LOCK, wait):
-                self._require_on()
+                switch.require_indexing(self._machine)
                 return self._indexer().refresh(seconds, advance)
         except files.BusyError:
             return False
 
     def set_forgotten(self, conversation: str, *, is_forgotten: bool) -> None:
-        def changed(settings: dict[str, Any]) -> dict[str, Any]:
-            others = [own for own in settings.get("forgotten", ()) if own != conversation]
-            return settings | {"forgotten": others + [conversation] * is_forgotten}
-
         with self._machine.lock(_LOCK):
-            self._change(changed)
+            switch.set_forgotten(self._machine, conversation, is_forgotten=is_forgotten)
             if HISTORY_INDEX.found(self._machine.state):
                 self._indexer().remove(conversation)
 
@@ -115,7 +105,7 @@ class History:
         }
 
     def _shown(self, found: dict[int, Transcript]) -> dict[int, Transcript]:
-        forgotten = self.settings().get("forgotten", ())
+        forgotten = switch.forgotten(self._machine)
         return {
             row: self._view.without_sealed_names(own)
             for row, own in found.items()
@@ -124,14 +114,5 @@ class History:
             and own.parent not in forgotten
         }
 
-    def _require_on(self) -> None:
-        if not (is_on := self.settings().get("on")):
-            state = "off" if is_on is False else "not indexed yet"
-            raise CrossmemError(f"History is {state}. `crossmem history on` turns it on.")
-
     def _indexer(self) -> HistoryIndexer:
-        return HistoryIndexer(self._resources, self.settings().get("forgotten", ()))
-
-    def _change(self, change: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
-        with self._machine.lock("history-settings"):
-            files.write_state(self._machine.state_path(HISTORY), change(self.settings()))
+        return HistoryIndexer(self._resources, switch.forgotten(self._machine))

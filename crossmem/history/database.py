@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from crossmem.hosts.transcript import TURN_BITS, Transcript, Turn
 from crossmem.index.schema import TOKENIZER
-from crossmem.system.database import CHOSEN, Database
+from crossmem.system.database import CHOSEN, Cache, Schema
+from crossmem.system.layout import HISTORY_INDEX
 
-VERSION = 3
+_VERSION = 3
 TITLE = 0  # the number of the turn that holds the title
 
-TABLES = f"""
+_TABLES = f"""
 CREATE TABLE files (
     row INTEGER PRIMARY KEY,
     path BLOB NOT NULL UNIQUE,
@@ -38,6 +39,7 @@ CREATE TABLE forks (
     original INTEGER NOT NULL, fork INTEGER NOT NULL, PRIMARY KEY (original, fork)
 ) WITHOUT ROWID
 """
+SCHEMA = Schema(HISTORY_INDEX, _VERSION, _TABLES)
 _TRANSCRIPTS = f"SELECT row, {', '.join(Transcript._fields)} FROM transcripts"
 
 
@@ -53,7 +55,7 @@ class Progress(NamedTuple):
 class HistoryReader:
     """It hides nothing; `context.history` does."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Cache) -> None:
         self._ask, self._column = database.ask, database.column
 
     def places(self, *, touched: bool) -> list[tuple[Transcript, list[int]]]:
@@ -118,7 +120,7 @@ def _placed(transcript: Transcript, projects: str, touched: str) -> Transcript:
 class HistoryWriter:
     """Each call belongs in a transaction."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Cache) -> None:
         self._ask, self._column, self._database = database.ask, database.column, database
 
     def files(self) -> dict[bytes, Progress]:

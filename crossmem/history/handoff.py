@@ -8,7 +8,7 @@ from itertools import dropwhile, islice, takewhile
 from typing import NamedTuple
 
 from crossmem.caller.caller import Caller
-from crossmem.history import recent
+from crossmem.history import recent, switch
 from crossmem.hosts.transcript import SPOKEN, Record, Transcript, seconds
 from crossmem.hosts.transcript_reader import Depth, Reader
 from crossmem.hosts.transcripts import READERS, files_of, masked
@@ -148,7 +148,7 @@ def _read(caller: Caller, reader: Reader) -> Handoff | None:
 
 
 def _records(caller: Caller, reader: Reader, depth: int = 0) -> Iterator[Record]:
-    forgotten = caller.history().settings().get("forgotten", ())
+    forgotten = switch.forgotten(caller.machine)
     if reader.continues and reader.continues not in forgotten and depth < _MOST_FORKS:
         forked = seconds(str(reader.header().get("timestamp")))
         originals = _readers(caller, [reader.continues], [reader.host])
@@ -163,7 +163,7 @@ def _records(caller: Caller, reader: Reader, depth: int = 0) -> Iterator[Record]
 
 def _forgotten_keys(caller: Caller, reader: Reader) -> set[str]:
     """A fork may hold copies of a forgotten conversation's messages."""
-    forgotten = _readers(caller, caller.history().settings().get("forgotten", ()), [reader.host])
+    forgotten = _readers(caller, switch.forgotten(caller.machine), [reader.host])
     return {record.key for own in forgotten for record in own.records(Depth.ALL)} - {""}
 
 

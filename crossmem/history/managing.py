@@ -8,12 +8,12 @@ from contextlib import suppress
 
 from crossmem import jobs
 from crossmem.caller.caller import Caller
-from crossmem.history import finding, handoff
+from crossmem.history import finding, handoff, switch
 from crossmem.hosts.transcript import Transcript
 from crossmem.hosts.transcript_reader import Depth
 from crossmem.hosts.transcripts import READERS, files_of
 from crossmem.system.errors import CrossmemError
-from crossmem.system.layout import HISTORY, HISTORY_INDEX
+from crossmem.system.layout import HISTORY_INDEX
 from crossmem.system.machine import Machine
 
 _ID = r"(?!\w{10}$)[\da-f]{8}[\da-f-]*"  # a memory's has ten characters
@@ -30,7 +30,7 @@ def id_in(reference: str) -> str | None:
 def turn_on(caller: Caller, advance: Callable[[int, int], None] | None = None) -> int:
     """Returns the number of conversations in reach, once all are indexed."""
     history = caller.history()
-    history.switch(on=True)
+    switch.turn_on(caller.machine)
     if not history.run(lambda: history.refresh(math.inf, advance, wait=_WAIT_SECONDS)):
         raise CrossmemError("Another crossmem process is still indexing. Try again.")
     return len(history.rows())
@@ -38,21 +38,20 @@ def turn_on(caller: Caller, advance: Callable[[int, int], None] | None = None) -
 
 def turn_off(caller: Caller) -> None:
     history = caller.history()
-    history.switch(on=False)
+    switch.turn_off(caller.machine)
     history.erase()
 
 
 def set_up(caller: Caller, *, is_wanted: bool) -> str:
     """For `setup`. Returns what to tell the user."""
-    history = caller.history()
     if not is_wanted:
-        history.switch(on=False)
+        switch.turn_off(caller.machine)
         if HISTORY_INDEX.found(caller.machine.state):
             return "History is off. `crossmem history off` also erases what was indexed."
         return "History is off: no conversation is read. `crossmem history on` turns it on."
-    if not history.settings().get("on", True):
+    if not caller.config.history:
         return "History is off, as you chose; `crossmem history on` turns it on."
-    history.switch(on=True)
+    switch.turn_on(caller.machine)
     if any(next(files_of(host, caller.machine), None) for host in READERS):
         jobs.start(caller.machine, "history")
     return (
@@ -64,7 +63,7 @@ def set_up(caller: Caller, *, is_wanted: bool) -> str:
 def to_forget(caller: Caller, conversation: str) -> Transcript:
     with suppress(handoff.UnknownConversationError):
         return handoff.with_id(caller, conversation).transcript
-    if not caller.history().settings().get("on"):
+    if not switch.is_indexing(caller.machine):
         raise handoff.UnknownConversationError(conversation)
     return finding.show(caller, f"{conversation}@0")[0].transcript  # it has no file of its own
 
@@ -76,7 +75,7 @@ def forget(caller: Caller, transcript: Transcript) -> str:
 
 
 def forgotten_id(machine: Machine, start: str) -> str | None:
-    forgotten = machine.read_cache(HISTORY).get("forgotten", ())
+    forgotten = switch.forgotten(machine)
     found = [own for own in forgotten if own.startswith(start) and start[handoff.SHORTEST_ID - 1 :]]
     return found[0] if len(found) == 1 else None
 

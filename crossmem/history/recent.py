@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from crossmem.caller.caller import Caller
+from crossmem.history import switch
 from crossmem.hosts.table import HOSTS
 from crossmem.hosts.transcript import Record, seconds
 from crossmem.hosts.transcript_reader import Depth, Reader, last_time
@@ -15,9 +16,6 @@ from crossmem.hosts.transcripts import READERS, files_of, masked
 from crossmem.projects import repository
 from crossmem.projects.repository import Checkout
 from crossmem.system import limits
-from crossmem.system.errors import EXPECTED
-from crossmem.system.files import read_state
-from crossmem.system.layout import HISTORY
 from crossmem.system.machine import Machine
 
 DAY = 24 * 3600
@@ -31,13 +29,6 @@ class Recent(NamedTuple):
     path: str
     updated: float
     branch: str
-
-
-def is_allowed(machine: Machine) -> bool:
-    """Unless the user has turned history off, a model may be told of conversations."""
-    with suppress(*EXPECTED):
-        return bool(read_state(machine.state_path(HISTORY), HISTORY.shape).get("on", True))
-    return False
 
 
 def latest(
@@ -55,7 +46,7 @@ def latest(
         if status.st_mtime > since
     ]
     forgotten, found = (
-        machine.read_cache(HISTORY).get("forgotten", ()),
+        switch.forgotten(machine),
         list[tuple[float, Recent]](),
     )
     for modified, size, host, path in sorted(files, reverse=True)[:most]:
@@ -71,7 +62,7 @@ def latest(
 
 def elsewhere(caller: Caller) -> str:
     """A line on another host's work in the last day. It has no word of that conversation."""
-    if not (caller.host and caller.checkout and is_allowed(caller.machine)):
+    if not (caller.host and caller.checkout and caller.config.history):
         return ""
     others, since = (name for name in READERS if name != caller.host.name), time.time() - DAY
     for own in latest(caller.machine, caller.checkout, others, since, _MOST_OPENED_AT_START):

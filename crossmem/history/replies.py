@@ -2,7 +2,7 @@
 
 from crossmem.caller.caller import Caller
 from crossmem.delivery.message import Message
-from crossmem.history import finding, handoff, phrases, recent
+from crossmem.history import finding, handoff, phrases
 from crossmem.history.briefing import Briefing
 from crossmem.system import limits
 from crossmem.system.errors import CrossmemError
@@ -54,5 +54,5 @@ class HistoryReplies:
 
 
 def _require_allowed(caller: Caller) -> None:
-    if not recent.is_allowed(caller.machine):
+    if not caller.config.history:
         raise CrossmemError("History is off. The user can turn it on with `crossmem history on`.")

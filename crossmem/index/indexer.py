@@ -12,8 +12,8 @@ from crossmem.index.writer import Writer
 from crossmem.projects.repository import Checkout
 from crossmem.resources import Resources
 from crossmem.stores.store import Store
-from crossmem.system.files import is_inside, write_cache
-from crossmem.system.layout import PURGES, STORES
+from crossmem.system.files import is_inside
+from crossmem.system.layout import STORES
 
 
 class Indexer:
@@ -30,7 +30,7 @@ class Indexer:
         refresh = Refresh(self._resources, self._project, seconds, progress)
         report = refresh.run(refresh.all_sources)
         machine, purges = self._resources.machine, self._writer.purges()
-        done = set(machine.read_cache(PURGES).get("done", ()))
+        done = set(machine.bookkeeping.get("purges", "done", ()))
         if purges != done and not self._database.in_memory:
             report.complete &= seconds == math.inf  # a hook leaves it to the background
             if report.complete:
@@ -38,7 +38,7 @@ class Indexer:
 
                 if purges - done:
                     erasing.erase(self._resources)
-                write_cache(machine.state_path(PURGES), {"done": sorted(purges)})
+                machine.bookkeeping.save("purges", {"done": sorted(purges)}, required=False)
         return report
 
     def find_instructions(self, checkout: Checkout, cwd: str, everywhere: bool) -> bool:

@@ -75,7 +75,7 @@ class Placer:
         elif not projects and earlier and earlier["project"] and folder.locate:
             placement["project"] = earlier["project"]
         else:
-            placement["suspects"] = [folder.label, *paths, *sorted(projects)]
+            placement["candidates"] = [folder.label, *paths, *sorted(projects)]
         if earlier and folder.locate and (kept := self._kept(earlier, placement, paths, times)):
             placement["kept"] = kept
         registry.placements[folder.path] = placement
@@ -182,7 +182,7 @@ class Placer:
         found = Placement(
             project=None if is_guess else project,
             seen_ns=0,
-            suspects=list(dict.fromkeys([written or block, *candidates])),
+            candidates=list(dict.fromkeys([written or block, *candidates])),
         )
         if found != placement:
             with self._registry.editing():
@@ -194,7 +194,7 @@ class Placer:
         prefix, groups = f"{source.folder.path}#", self._resources.groups
         blocks = (own for key, own in self._registry.placements.items() if key.startswith(prefix))
         names = {
-            name for own in blocks for name in (own["project"], *own.get("suspects", ())) if name
+            name for own in blocks for name in (own["project"], *own.get("candidates", ())) if name
         }
         sealed = sorted(filter(groups.may_be_sealed, names)) if groups.has_seals else []
         everywhere = place._replace(scope="everywhere", project=None, candidates="")

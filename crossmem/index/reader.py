@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, lru_cache
 
-from crossmem.index.schema import CONTENT_FIELDS, MEMORY_FIELDS, TABLES, TOKENIZER, VERSION
+from crossmem.index.schema import CONTENT_FIELDS, MEMORY_FIELDS, SCHEMA, TOKENIZER
 from crossmem.model import DOC, Memory, Place, Tombstone
-from crossmem.system.database import CHOSEN, Database
+from crossmem.system.database import CHOSEN, Cache
 
 _OF_PROJECTS = f"project IN {CHOSEN} OR project IS NULL"
 _APPLICABLE_ROWS = """(
@@ -29,7 +29,7 @@ class Reader:
 
     def __init__(
         self,
-        database: Database,
+        database: Cache,
         sees: Callable[[Place], bool] = lambda _: True,
         shows: Callable[[Memory], bool] = lambda _: True,
     ) -> None:
@@ -39,7 +39,7 @@ class Reader:
 
     @classmethod
     def empty(cls) -> "Reader":
-        return cls(Database("", TABLES, VERSION, 0))
+        return cls(Cache("", SCHEMA, 0))
 
     def close(self) -> None:
         self._database.close()

@@ -18,6 +18,7 @@ from crossmem.index.writer import FileUpdate, Searchable, Writer
 from crossmem.ingesters import File, Record
 from crossmem.ingesters.notes import read_document
 from crossmem.ingesters.protocol import Annotation, Item
+from crossmem.migrations import masking_0_1
 from crossmem.model import (
     DEFAULT_IMPORTANCE,
     FRONT_MATTER,
@@ -35,7 +36,6 @@ from crossmem.stores.ingester import SEPARATOR, project_keys
 from crossmem.system import files, limits
 from crossmem.system.errors import CrossmemError, describe
 from crossmem.text import lessons, markdown, secrets, words
-from crossmem.text.secrets import release_0_1
 
 _SECOND = 1_000_000_000
 _CLOCK_TICK = 11_000_000
@@ -105,7 +105,7 @@ class FileReader:
         self, source: Source, file: File, raw: str, items: list[Item]
     ) -> list[Item]:
         """A record that release 0.1 masked otherwise, and hid or corrected, keeps its hash."""
-        if not self._hidden or (masked := release_0_1.mask(raw)) == file.text:
+        if not self._hidden or (masked := masking_0_1.mask(raw)) == file.text:
             return items
         former = _items(source, file._replace(text=masked))
         if len(former) != len(items):

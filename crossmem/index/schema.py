@@ -1,8 +1,10 @@
 """The index's tables. Any change here, or to what is put in them, takes a new `VERSION`."""
 
 from crossmem.model import FRONT_MATTER
+from crossmem.system.database import Schema
+from crossmem.system.layout import INDEX
 
-VERSION = 14
+_VERSION = 14
 
 TOKENIZER = """tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'" """
 
@@ -18,7 +20,7 @@ CONTENT_FIELDS = (
     *FRONT_MATTER.values(),
 )
 
-TABLES = f"""
+_TABLES = f"""
 CREATE TABLE folders (
     id INTEGER PRIMARY KEY,
     source TEXT NOT NULL,
@@ -130,3 +132,5 @@ WHERE NOT EXISTS (
     WHERE own.id = m.file AND target.name = m.points_to
 ));
 """
+
+SCHEMA = Schema(INDEX, _VERSION, _TABLES)

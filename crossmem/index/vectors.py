@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 from crossmem.system import files
-from crossmem.system.database import CHOSEN, Database, Error
+from crossmem.system.database import CHOSEN, Cache, Error, Schema
+from crossmem.system.layout import VECTORS
 
 T = TypeVar("T")
 
@@ -25,8 +26,10 @@ CREATE TABLE birth AS SELECT random() AS mark;
 class Vectors:
     """A damaged file is replaced by an empty one."""
 
-    def __init__(self, path: str, model: str, database: Database | None = None) -> None:
-        self.database = database or Database(path, _TABLES, _VERSION, files.LOCK_TIMEOUT)
+    def __init__(self, path: str, model: str, database: Cache | None = None) -> None:
+        self.database = database or Cache(
+            path, Schema(VECTORS, _VERSION, _TABLES), files.LOCK_TIMEOUT
+        )
         self.model = model
 
     def of_model(self, model: str) -> "Vectors":

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from crossmem.index.schema import CONTENT_FIELDS, MEMORY_FIELDS
 from crossmem.model import Memory, Override, Place, Tombstone
-from crossmem.system.database import CHOSEN, Database
+from crossmem.system.database import CHOSEN, Cache
 
 # Files that were read under other overrides than those now in force.
 _OVERRIDDEN = """
@@ -68,7 +68,7 @@ class FolderUpdate(NamedTuple):
 
 
 class Writer:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Cache) -> None:
         self._database, self._ask = database, database.ask
         self.invalidated = 0  # files that its writes have made out of date
 

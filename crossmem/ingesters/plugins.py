@@ -9,9 +9,7 @@ from typing import Any, get_args
 
 from crossmem.ingesters.protocol import File, Folder, Ingester, Item, Record
 from crossmem.model import Scope
-from crossmem.system import files
 from crossmem.system.errors import CrossmemError
-from crossmem.system.layout import PLUGINS
 from crossmem.system.machine import Machine
 
 _GROUP = "crossmem.ingesters"
@@ -66,20 +64,20 @@ class Plugin:
 
 def discover(machine: Machine) -> list[Plugin]:
     """The installed plug-ins. Looking for them is slow, so it is redone only after an install."""
-    cache = machine.read_cache(PLUGINS)
+    cache = machine.bookkeeping.all("plugins")
     stamp = _packages_stamp()
     if cache.get("stamp") != stamp:
         from importlib.metadata import entry_points
 
         targets = {point.name: point.value for point in entry_points(group=_GROUP)}
         cache = {"stamp": stamp, "targets": targets, "folders": cache.get("folders", {})}
-        files.write_cache(machine.state_path(PLUGINS), cache)
+        machine.bookkeeping.save("plugins", cache, required=False)
     return [Plugin(name, target) for name, target in sorted(cache["targets"].items())]
 
 
 def remembered(machine: Machine) -> list[Plugin]:
     """For hooks: the plug-ins and their folders as last discovered."""
-    cache = machine.read_cache(PLUGINS)
+    cache = machine.bookkeeping.all("plugins")
     return [
         Plugin(name, target, [_from_json(folder) for folder in cache["folders"].get(name, [])])
         for name, target in sorted(cache.get("targets", {}).items())
@@ -136,7 +134,7 @@ def _names(given: Iterable[str]) -> tuple[str, ...]:
 
 
 def _remember(machine: Machine, name: str, folders: list[Folder]) -> None:
-    cache = machine.read_cache(PLUGINS)
+    cache = machine.bookkeeping.all("plugins")
     if cache and [_from_json(fields) for fields in cache["folders"].get(name, [])] != folders:
         cache["folders"][name] = folders
-        files.write_cache(machine.state_path(PLUGINS), cache)
+        machine.bookkeeping.save("plugins", cache, required=False)

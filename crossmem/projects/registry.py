@@ -1,4 +1,4 @@
-"""`projects.json`: the projects seen so far, and which one each folder of notes belongs to.
+"""The projects seen so far, and which one each folder of notes belongs to.
 
 It lives outside the index because it cannot be worked out again once a repository has moved.
 """
@@ -13,9 +13,7 @@ from crossmem.model import Place
 from crossmem.projects.addresses import is_path, is_remote, short_name
 from crossmem.projects.repository import Remotes
 from crossmem.system import files
-from crossmem.system.layout import PROJECTS
 from crossmem.system.machine import Machine
-from crossmem.system.shapes import NULL, Shape
 
 
 class Project(TypedDict):
@@ -39,35 +37,10 @@ class Placement(TypedDict):
     project: str | None
     seen_ns: int  # the newest note that is known to have been written for that project
     kept: NotRequired[dict[str, tuple[str, int]]]  # a predecessor's files: project and mtime
-    suspects: NotRequired[list[str]]  # `Place.candidates`, under the key that the file format has
+    candidates: NotRequired[list[str]]  # As in `Unplaced`.
     linked: NotRequired[bool]  # set by the user, and never revised
 
 
-_TEXT: Shape = (str, NULL)
-_REMOTES: Shape = {
-    "origin?": str,
-    "upstream?": str,
-    **{f"{key}?": [str] for key in ("spellings", "addresses", "forges", "inputs")},
-}
-_SHAPE: Shape = {
-    "projects": {"*": {"paths": [str], "former": [str], "upstream?": str}},
-    "checkouts": {
-        "*": {
-            "project": str,
-            "main": str,
-            "remote": _TEXT,
-            "marks": [str],
-            "history": _TEXT,
-            "visited": bool,
-            "remotes?": _REMOTES,
-            "previous?": str,
-        }
-    },
-    "placements": {
-        "*": {"project": _TEXT, "seen_ns": int, "kept?": {"*": [str, int]}, "suspects?": [str]}
-    },
-    "watched?": [str],
-}
 _SAVED = ("projects", "checkouts", "placements", "watched")
 _NOWHERE = Place("unplaced", None, "")
 
@@ -75,15 +48,15 @@ _NOWHERE = Place("unplaced", None, "")
 def place_of(placement: Placement, place: Place = _NOWHERE) -> Place:
     """`place`, moved to where a placement says."""
     project = placement["project"]
-    return place.moved_to(project) if project else place.unplaced(placement.get("suspects", []))
+    return place.moved_to(project) if project else place.unplaced(placement.get("candidates", []))
 
 
 class Registry:
     def __init__(self, machine: Machine, timeout: float = files.LOCK_TIMEOUT) -> None:
         self._machine = machine
-        self._path = machine.state_path(PROJECTS)
+        self._bookkeeping = machine.bookkeeping
         self._timeout = timeout
-        self._loaded: tuple[int, int, int] | None = None
+        self._revision = 0  # Of the stored registry, as last loaded or saved.
         self._editing = False
         self.generation = 0  # changes whenever anything in it may have
         self.projects: dict[str, Project] = {}
@@ -94,16 +67,17 @@ class Registry:
 
     def reload(self) -> None:
         """Catch up with other processes."""
-        version = self._version()
-        if version != self._loaded:
-            state = files.read_state(self._path, _SHAPE)
-            self.projects = state.get("projects", {})
-            self.checkouts = state.get("checkouts", {})
-            self.placements = state.get("placements", {})
-            self.watched = state.get("watched", [])
-            self._loaded = version
-            self._mark_changed()
-            self._index_renames()
+        if self._bookkeeping.get("projects", "revision", 0) == self._revision:
+            return
+
+        stored = self._bookkeeping.all("projects")
+        self.projects = stored.get("projects", {})
+        self.checkouts = stored.get("checkouts", {})
+        self.placements = stored.get("placements", {})
+        self.watched = stored.get("watched", [])
+        self._revision = stored.get("revision", 0)
+        self._mark_changed()
+        self._index_renames()
 
     @contextmanager
     def editing(self, *, required: bool = False) -> Iterator[None]:
@@ -124,10 +98,14 @@ class Registry:
                 self.reload()
             yield
             if is_locked:
-                with suppress(*tolerated):
-                    state = {key: getattr(self, key) for key in _SAVED}
-                    files.write_state(self._path, {"format": 1, **state})
-                    self._loaded = self._version()
+                self._save(required=required)
+
+    def _save(self, *, required: bool) -> None:
+        revision = int.from_bytes(os.urandom(6))
+        parts = {name: getattr(self, name) for name in _SAVED}
+        self._bookkeeping.save("projects", {**parts, "revision": revision}, required=required)
+        if self._bookkeeping.get("projects", "revision") == revision:
+            self._revision = revision
 
     def stamp(self) -> int:
         """Changes when a project or a checkout is added or renamed, or a folder is linked."""
@@ -279,13 +257,6 @@ class Registry:
 
     def _index_renames(self) -> None:
         self._renamed = {old: key for key, p in self.projects.items() for old in p["former"]}
-
-    def _version(self) -> tuple[int, int, int] | None:
-        try:
-            status = os.stat(self._path)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 def remotes_in(sighting: Sighting) -> Remotes:

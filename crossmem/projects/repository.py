@@ -7,9 +7,6 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-# A host that was started by a Git hook hands these down, and they would point at its repository.
-GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
-
 
 class Remotes(NamedTuple):
     origin: str | None = None  # a key, or the path that it was cloned from
@@ -62,14 +59,6 @@ def folders_down_to(folder: str, checkout: Checkout | None) -> list[str]:
 def is_in_submodule_store(path: str) -> bool:
     above, found, _ = path.replace(os.sep, "/").rpartition("/modules/")
     return bool(found) and "/.git/" in f"{above}/"
-
-
-def is_tracked(root: str, name: str) -> bool:
-    """Whether Git's index may list a file. Version 4 leaves out the start of each name."""
-    with suppress(OSError), open(os.path.join(_own_git_folder(root), "index"), "rb") as file:
-        index = file.read()
-        return os.fsencode(name[-10:] if index[7:8] == b"\4" else name) in index
-    return False
 
 
 def _is_bare(folder: str) -> bool:

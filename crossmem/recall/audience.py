@@ -12,7 +12,6 @@ from crossmem.model import Memory, Place
 from crossmem.projects.repository import folders_down_to
 from crossmem.system import files
 from crossmem.system.errors import EXPECTED
-from crossmem.system.layout import SYNCED
 
 
 class Audience:
@@ -134,7 +133,7 @@ class Audience:
     def _synced(self) -> dict[str, bytes]:
         """The hashes in the blocks that `sync` wrote, each with the content of its file."""
         found: dict[str, bytes] = {}
-        for path, block in self.caller.machine.read_cache(SYNCED).items():
+        for path, block in self.caller.machine.bookkeeping.all("synced").items():
             if path in self._loaded:
                 with suppress(*EXPECTED):
                     content = files.read_bytes(path)  # the user may have deleted the block

@@ -7,7 +7,6 @@ from crossmem.ingesters.notes import SAVED_FACTS, title_from_name
 from crossmem.model import Memory
 from crossmem.projects.addresses import short_name
 from crossmem.system import limits
-from crossmem.system.layout import STALE
 from crossmem.system.machine import Machine
 from crossmem.text import frame, sentences, words
 
@@ -101,7 +100,7 @@ def _heading(memory: Memory) -> str:
 class Entries:
     def __init__(self, machine: Machine, here: str | None) -> None:
         self._here = here
-        self._stale = machine.read_cache(STALE)
+        self._stale = machine.bookkeeping.all("stale")
 
     def name(self, memory: Memory, size: int, is_alone: bool) -> str:
         """The least that lets a model pick it. `is_alone` says that no other shares its heading."""

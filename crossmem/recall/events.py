@@ -14,9 +14,8 @@ from crossmem.delivery.message import Message, deliver
 from crossmem.hosts import table
 from crossmem.hosts.base import Event, EventKind, Host, Payload
 from crossmem.recall.audience import Audience
-from crossmem.system import files, limits
+from crossmem.system import limits
 from crossmem.system.errors import EXPECTED, describe
-from crossmem.system.layout import INSTALLED, LAST_HOOK
 from crossmem.system.machine import Machine
 from crossmem.text import frame
 
@@ -149,14 +148,14 @@ def answer(installed_for: Host, payload: Payload, machine: Machine) -> str:
     finally:
         if PROBE not in machine.environment:  # a hook has nobody to tell but `doctor`
             firing = {"time": time.time(), "problem": problem}
-            files.write_cache(machine.state_path(LAST_HOOK, installed_for.name), firing)
+            machine.bookkeeping.save("hook runs", {installed_for.name: firing}, required=False)
 
 
 def _has_own_hook(host: Host, installed_for: Host, event: Event, machine: Machine) -> bool:
     """A host that runs another's hooks beside its own is to get its memory once."""
     if installed_for.name in (host.name, host.shares_hooks_with):
         return False
-    installed = machine.read_cache(INSTALLED)
+    installed = machine.bookkeeping.all("hosts")
     part = "tool hook" if event.kind in ("failure", "read", "subagent") else f"{event.kind} hook"
     return part in installed.get(host.name, {}).get("parts", ())
 

@@ -15,8 +15,7 @@ from crossmem.model import Memory
 from crossmem.recall import recalling, tiers
 from crossmem.recall.audience import Audience
 from crossmem.recall.digest import Digest
-from crossmem.system import files, limits
-from crossmem.system.layout import SYNCED
+from crossmem.system import limits
 from crossmem.system.machine import Machine
 from crossmem.text.blocks import SYNC_LEAD, find, without_entries
 
@@ -59,7 +58,7 @@ def sync(caller: Caller, project: str | None = None) -> GeminiSync:
 def withdraw(caller: Caller) -> None:
     """Take what has been forgotten or changed out of the blocks, until the next `sync`."""
     machine = caller.machine
-    for path, given in machine.read_cache(SYNCED).items():
+    for path, given in machine.bookkeeping.all("synced").items():
         if gone := caller.indexer.gone(given):
             with machine.lock("setup"):
                 edit = changes.rewrite(machine, path, ("sync",), partial(_without, gone), False)
@@ -77,7 +76,7 @@ def _without(ids: set[str], file: ConfigFile) -> str:
 
 def blocks(machine: Machine) -> list[Entry]:
     """Every block that `sync` may have written."""
-    recorded = machine.read_cache(SYNCED)
+    recorded = machine.bookkeeping.all("synced")
     paths = {*recorded, HOST.global_file(machine), *HOST.project_files(machine).values()}
     return [MarkdownBlock(path, "", "sync") for path in sorted(paths)]
 
@@ -101,11 +100,11 @@ def _content(audience: Audience, memories: list[Memory], room: int) -> tuple[Dig
 
 
 def _write(machine: Machine, contents: dict[str, tuple[Digest, str]]) -> list[FileEdit]:
-    path = machine.state_path(SYNCED)
-    earlier = machine.read_cache(SYNCED)
+
+    earlier = machine.bookkeeping.all("synced")
     given = {file: {m.id: m.hash for m in filled.shown()} for file, (filled, _) in contents.items()}
     if earlier != earlier | given:
-        files.write_state(path, earlier | given)
+        machine.bookkeeping.save("synced", given)
     entries = [MarkdownBlock(file, text, "sync") for file, (_, text) in contents.items()]
     return changes.edit(
         machine, [e for e in entries if e.content], [e for e in entries if not e.content]

@@ -5,8 +5,6 @@ from crossmem.caller.caller import Caller
 from crossmem.model import Memory
 from crossmem.review import conflicts, similarity, stale
 from crossmem.review.findings import Finding
-from crossmem.system import files
-from crossmem.system.layout import KEPT, STALE
 
 
 def find(caller: Caller, memories: list[Memory]) -> list[Finding]:
@@ -19,7 +17,7 @@ def find(caller: Caller, memories: list[Memory]) -> list[Finding]:
         for f in similarity.find(notes, caller.projects.group)
         if frozenset(m.id for m in f.memories) not in pairs
     ]
-    kept = files.read_state(caller.machine.state_path(KEPT))
+    kept = caller.machine.bookkeeping.all("kept findings")
     return [f for f in (*stale.find(caller, notes), *disputed, *alike) if f.key not in kept]
 
 
@@ -36,17 +34,13 @@ def review(caller: Caller, project: str | None = None) -> list[Finding]:
 
 
 def keep(caller: Caller, finding: Finding) -> None:
-    path = caller.machine.state_path(KEPT)
-    with caller.machine.lock("review"):
-        files.write_state(path, files.read_state(path) | {finding.key: finding.kind})
+    caller.machine.bookkeeping.save("kept findings", {finding.key: finding.kind})
     if finding.kind == "stale":
         _mark_stale(caller, {finding.memories[0].id}, {})
 
 
 def _mark_stale(caller: Caller, reviewed: set[str], outdated: dict[str, str]) -> None:
-    """Recall reads this list, and so need not ask Git."""
-    path = caller.machine.state_path(STALE)
-    others = {
-        key: text_hash for key, text_hash in files.read_cache(path).items() if key not in reviewed
-    }
-    files.write_cache(path, others | outdated)
+    """Record which of the reviewed notes are stale, so that recall need not ask Git."""
+    bookkeeping = caller.machine.bookkeeping
+    cleared = dict.fromkeys(reviewed.intersection(bookkeeping.all("stale")))
+    bookkeeping.save("stale", {**cleared, **outdated}, required=False)

@@ -8,9 +8,9 @@ from contextlib import suppress
 from itertools import groupby
 
 from crossmem.caller.caller import Caller
+from crossmem.git import Git, GitError
 from crossmem.model import Memory
 from crossmem.review.findings import Finding
-from crossmem.stores.git import Git, GitError
 
 _FILE = r"(?<![\w./@:~-])(?:\./)?([\w./@~-]{1,300}\.[A-Za-z]\w{0,9})(?![\w/-])"
 _KNOWS_IT_IS_GONE = (

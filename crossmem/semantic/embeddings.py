@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from crossmem import config
 from crossmem.index.refresh import Progress
 from crossmem.model import Memory
 from crossmem.resources import Resources
@@ -51,7 +52,7 @@ class Embeddings:
                 self.vectors.keep_only(self._index.fingerprints())
             rows = self.waiting()
             for start in range(0, len(rows), _BATCH):
-                is_on = switch.active(self._machine, self._model.name) == self._model
+                is_on = switch.active(self._machine, config.load(self._machine)) == self._model
                 if not is_on or not database.is_current() or database.in_memory:
                     return
                 self._embed(self._index.at_rows(rows[start : start + _BATCH]), pool.map)

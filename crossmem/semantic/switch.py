@@ -6,10 +6,10 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import NamedTuple
 
-from crossmem.config import DEFAULT_MODEL
+from crossmem.config import DEFAULT_MODEL, Config
 from crossmem.system import files
 from crossmem.system.errors import CrossmemError
-from crossmem.system.layout import SEMANTIC, VECTORS
+from crossmem.system.layout import VECTORS
 from crossmem.system.machine import Machine
 
 _PACKAGES = ("onnxruntime", "tokenizers", "numpy", "huggingface_hub")
@@ -33,19 +33,19 @@ def is_installed() -> bool:
     return all(map(find_spec, _PACKAGES))
 
 
-def was_switched_off(machine: Machine) -> bool:
-    return machine.read_cache(SEMANTIC).get("on") is False
+def active(machine: Machine, config: Config) -> Model | None:
+    """Return the model to search with, or None if search is by words.
 
-
-def active(machine: Machine, configured: str) -> Model | None:
-    """The model to search with; None if search is by words. Raises if it is on but unusable."""
-    state = machine.read_cache(SEMANTIC)
-    if not state.get("on"):
+    Raises if a model was switched on but cannot be used.
+    """
+    record = machine.bookkeeping.get("semantic", "model")
+    if not (config.semantic and record):
         return None
-    model = Model(*(str(state.get(field)) for field in Model._fields))
+
+    model = Model(**record)
     if not is_installed():
         problem = "the `semantic` extra is not installed"
-    elif model.name != configured:
+    elif model.name != config.model:
         problem = "config.toml names another model"
     elif not (os.path.isfile(model.weights) and os.path.isfile(model.tokenizer)):
         problem = "the model's files are gone"
@@ -57,6 +57,7 @@ def active(machine: Machine, configured: str) -> Model | None:
 def turn_on(machine: Machine, name: str, before_download: Callable[[str], None]) -> Model:
     if not is_installed():
         raise CrossmemError("the `semantic` extra is not installed, or does not run on this Python")
+    from crossmem import settings
     from crossmem.semantic.encoder import Encoder
 
     if name.startswith(("~", ".")) or os.path.isabs(name):
@@ -70,12 +71,16 @@ def turn_on(machine: Machine, name: str, before_download: Callable[[str], None])
     Encoder(model.weights, model.tokenizer).encode(
         ["A model that cannot run is not to be switched on."]
     )
-    files.write_state(machine.state_path(SEMANTIC), {"on": True, **model._asdict()})
+    settings.change(machine, "semantic", "enabled", True)
+    machine.bookkeeping.save("semantic", {"model": model._asdict()})
     return model
 
 
 def turn_off(machine: Machine) -> None:
-    files.write_state(machine.state_path(SEMANTIC), {"on": False})
+    from crossmem import settings
+
+    settings.change(machine, "semantic", "enabled", False)
+    machine.bookkeeping.save("semantic", {"model": None})
     for suffix in ("", "-wal", "-shm"):
         files.remove(machine.state_path(VECTORS, suffix))
 

@@ -3,9 +3,9 @@
 import os
 from typing import NoReturn
 
+from crossmem import git
 from crossmem.server import file_tools, memory_tools
 from crossmem.server.upkeep import Upkeep
-from crossmem.stores import git
 from crossmem.system.machine import Machine
 
 

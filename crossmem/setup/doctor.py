@@ -8,6 +8,7 @@ from crossmem.access import Access
 from crossmem.browse import lookup, projects
 from crossmem.caller.caller import Caller
 from crossmem.caller.opening import opened
+from crossmem.history import switch as history_switch
 from crossmem.history.managing import unreadable_hosts
 from crossmem.hosts.table import HOSTS
 from crossmem.setup.host_checks import Diagnosis, check_hosts
@@ -74,9 +75,19 @@ def _check_meaning(caller: Caller) -> Iterator[Diagnosis]:
 
 
 def _check_history(caller: Caller) -> Iterator[Diagnosis]:
-    is_on = caller.history().settings().get("on")
-    yield Diagnosis("History", "ok", "conversations are indexed" if is_on else "it is off")
-    for host in unreadable_hosts(caller.machine) if is_on is not False else ():
+    if not caller.config.history:
+        yield Diagnosis(
+            "History", "ok", "it is off: models get no hand-off, and nothing is indexed"
+        )
+        return
+
+    if history_switch.is_indexing(caller.machine):
+        yield Diagnosis("History", "ok", "hand-offs work, and conversations are indexed")
+    else:
+        message = "hand-offs work; conversations are not indexed until `crossmem history on`"
+        yield Diagnosis("History", "ok", message)
+
+    for host in unreadable_hosts(caller.machine):
         message = f"{HOSTS[host].title}'s recent transcripts yield nothing; their format may be new"
         yield Diagnosis("History", "note", message, "upgrade crossmem")
 

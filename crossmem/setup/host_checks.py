@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
@@ -13,7 +14,6 @@ from crossmem.hosts.launcher import Launcher
 from crossmem.hosts.table import HOSTS
 from crossmem.setup import namesake, probes, wiring
 from crossmem.system.errors import EXPECTED, CrossmemError, describe
-from crossmem.system.layout import LAST_HOOK
 from crossmem.system.machine import Machine
 
 _SLOW_HOOK_SECONDS = 2
@@ -54,22 +54,13 @@ class _Checker:
         self._host, self._machine, self._probed = host, machine, probed
         self._parts = record["parts"]
         self._entries = host.wiring(machine, Launcher.on(machine))
-        absent = {entry.part for entry in self._entries}.difference(self._parts)
-        self._is_of_release = "declined" not in record  # 0.1, in which some hooks did not exist
-        usual = {"tool hook"} if "start hook" in self._parts else set()
-        newer = wiring.HOOKS if host.name in wiring.HOOKED_SINCE_0_1 else usual
-        self._newer = sorted(absent.intersection(newer)) if self._is_of_release else []
-        declined = absent.difference(self._newer)
-        options = (
-            f" --no-{name}-recall" for name in ("prompt", "tool") if f"{name} hook" in declined
-        )
-        self._remedy = f"crossmem setup --host {host.name}{''.join(options)}"
+        self._remedy = f"crossmem setup --host {host.name}"
         self._say = partial(Diagnosis, host.title)
 
     def check(self) -> Iterator[Diagnosis]:
         found = [self._check_entry(entry) for entry in self._entries if entry.part in self._parts]
         yield from dict.fromkeys(found)
-        for part in self._newer:
+        for part in self._missing_hooks():
             yield self._say("note", f"the {part} is not set up", self._remedy)
         try:
             for obstacle, cure in self._host.obstacles(self._machine):
@@ -79,6 +70,17 @@ class _Checker:
                 yield self._say("broken", describe(error), f"mend it, then {self._remedy}")
         if any(part in wiring.HOOKS for part in self._parts):
             yield self._check_firing()
+
+    def _missing_hooks(self) -> list[str]:
+        """Return the hooks that a host lacks although the user did not leave them out."""
+        if "start hook" not in self._parts and "server" not in self._parts:
+            return []  # The user asked for the instructions alone.
+        offered = {entry.part for entry in self._entries if entry.part in wiring.HOOKS}
+        with suppress(CrossmemError):  # A mistake in the settings has a diagnosis of its own.
+            return sorted(
+                offered.difference(self._parts, wiring.declined(self._machine, self._host))
+            )
+        return []
 
     def _check_entry(self, entry: Entry) -> Diagnosis:
         where = self._machine.abbreviate(entry.path)
@@ -95,7 +97,7 @@ class _Checker:
             return self._check_command(entry, found, is_current)
         if is_current:
             return self._say("ok", f"{entry.part} in {where}")
-        if entry.part == "approval" and self._is_of_release and "crossmem" in text:
+        if entry.part == "approval" and "crossmem" in text:
             return self._say("note", "newer tools are not pre-approved", self._remedy)
         return self._say("broken", f"{entry.part} missing or outdated in {where}", self._remedy)
 
@@ -124,7 +126,7 @@ class _Checker:
 
     def _check_firing(self) -> Diagnosis:
         title, name = self._host.title, self._host.shares_hooks_with or self._host.name
-        firing = self._machine.read_cache(LAST_HOOK, name)
+        firing = self._machine.bookkeeping.get("hook runs", name)
         if not firing:
             return self._say("note", "no hook has fired yet", f"start a conversation in {title}")
         message = time.strftime(

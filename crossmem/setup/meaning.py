@@ -20,7 +20,7 @@ def embed(caller: Caller, progress: Callable[[int, int], None]) -> None:
 
 def start_meaning(caller: Caller, before_download: Callable[[str], None]) -> str:
     """For `setup`, which goes on whatever comes of it. Returns how search now works."""
-    if switch.was_switched_off(caller.machine):
+    if not caller.config.semantic:
         return "Search is by words, as you chose; `crossmem semantic on` adds meaning."
     try:
         switch.turn_on(caller.machine, caller.config.model, before_download)

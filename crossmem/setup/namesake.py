@@ -14,7 +14,7 @@ from crossmem.editors.json_text import JsonText, Keys
 from crossmem.hosts.launcher import Launcher
 from crossmem.hosts.table import HOSTS
 from crossmem.system.errors import EXPECTED
-from crossmem.system.layout import LEGACY
+from crossmem.system.layout import NAMESAKE
 from crossmem.system.machine import Machine
 
 _COMMAND = r"""(?<![\w-])crossmem(?:\.exe)?["']? (?:recall|prompt-search)\s*$"""
@@ -22,7 +22,7 @@ _COMMAND = r"""(?<![\w-])crossmem(?:\.exe)?["']? (?:recall|prompt-search)\s*$"""
 
 def database(machine: Machine) -> str | None:
     return next(
-        filter(os.path.isfile, map(LEGACY.path, (machine.state, machine.default_state))), None
+        filter(os.path.isfile, map(NAMESAKE.path, (machine.state, machine.default_state))), None
     )
 
 

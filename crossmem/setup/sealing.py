@@ -1,21 +1,16 @@
 """Sealing a group, and taking a seal off, by editing `config.toml`."""
 
 from collections import Counter
-from typing import Any
 
-import tomlkit
-
+from crossmem import settings
 from crossmem.caller.caller import Caller
 from crossmem.caller.projects import UnknownProjectError
 from crossmem.config import Group
-from crossmem.editors import toml_text
-from crossmem.editors.config_file import ConfigFile
 from crossmem.projects.addresses import is_path, is_remote, owner_of, short_name
 from crossmem.projects.groups import matches, remote_pattern
 from crossmem.recall import synced_blocks
 from crossmem.stores import seals
 from crossmem.system.errors import CrossmemError
-from crossmem.system.layout import CONFIG, SYNCED
 from crossmem.text import words
 
 
@@ -31,7 +26,7 @@ def seal(caller: Caller, name: str) -> tuple[Group, list[str]]:
     groups = {key: caller.projects.group(key) for key in caller.projects}
     members = [key for key, own in groups.items() if matches(own.name, [group.name])]
     if _is_configured(caller, group):
-        _edit(caller, group.name, {"sealed": True, "open": None})
+        settings.change_group(caller.machine, group.name, {"sealed": True, "open": None})
         return group, members
     if group.sealed:
         return group, members  # by another machine
@@ -50,7 +45,7 @@ def seal(caller: Caller, name: str) -> tuple[Group, list[str]]:
         f"{words.slug(group.name)}-{len(taken)}",
     )
     table = next(name for name in names if name not in taken)
-    _edit(caller, table, {**patterns, "sealed": True})
+    settings.change_group(caller.machine, table, {**patterns, "sealed": True})
     return group._replace(name=table), members
 
 
@@ -60,7 +55,7 @@ def unseal(caller: Caller, name: str) -> tuple[Group, list[str], bool]:
     if not group.sealed:
         raise CrossmemError(f"{group.name} is not sealed.")
     if _is_configured(caller, group):
-        _edit(caller, group.name, {"sealed": False})
+        settings.change_group(caller.machine, group.name, {"sealed": False})
     with caller.machine.lock("stores"):
         seals.withdraw(caller.stores(), group.name)
     members = [key for key in caller.projects if caller.projects.group(key) == group]
@@ -69,7 +64,7 @@ def unseal(caller: Caller, name: str) -> tuple[Group, list[str], bool]:
 
 def resync(caller: Caller) -> None:
     """What `sync` wrote before a seal may now be on the wrong side of it."""
-    if caller.machine.read_cache(SYNCED):
+    if caller.machine.bookkeeping.all("synced"):
         synced_blocks.sync(caller)
 
 
@@ -107,19 +102,3 @@ def _named(caller: Caller, name: str) -> Group:
 
 def _is_configured(caller: Caller, group: Group) -> bool:
     return any(own.name == group.name for own in caller.config.groups)
-
-
-def _edit(caller: Caller, name: str, changes: dict[str, Any]) -> None:
-    """None removes a key. Comments and order stay."""
-    with caller.machine.lock("config"):
-        file = ConfigFile(caller.machine.state_path(CONFIG), caller.machine)
-        if toml_text.get(file.text, ("groups", name)) is None:
-            file.write(toml_text.put(file.text, ("groups", name), changes))
-            return
-        document: Any = tomlkit.parse(file.text)
-        for key, value in changes.items():
-            if value is None:
-                document["groups"][name].pop(key, None)
-            else:
-                document["groups"][name][key] = value
-        file.write(tomlkit.dumps(document))

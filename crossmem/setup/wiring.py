@@ -2,10 +2,11 @@
 
 import os
 import shutil
-from collections.abc import Collection, Iterator
-from contextlib import nullcontext
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple, get_args
 
+from crossmem import config, settings
 from crossmem.editors import changes
 from crossmem.editors.changes import FileEdit
 from crossmem.editors.entries import Entry, MarkdownBlock, Part
@@ -17,13 +18,13 @@ from crossmem.projects import repository
 from crossmem.recall import synced_blocks
 from crossmem.system import files
 from crossmem.system.errors import CrossmemError
-from crossmem.system.layout import ENVIRONMENT, INSTALLED
 from crossmem.system.machine import Machine
 from crossmem.text.blocks import INSTRUCTIONS
 
 ALL_PARTS: tuple[str, ...] = get_args(Part)
 HOOKS = ("start hook", "prompt hook", "tool hook")
-HOOKED_SINCE_0_1 = ("cursor", "opencode")
+# The hooks that can be left out, each with the setting that lists the hosts without it.
+OPTIONAL_HOOKS = {"prompt hook": "no_prompt_recall", "tool hook": "no_tool_recall"}
 
 
 class HostEdits(NamedTuple):
@@ -32,24 +33,21 @@ class HostEdits(NamedTuple):
 
 
 def installed(machine: Machine) -> dict[str, Any]:
-    """For each host that is set up: its parts, its files and its profiles' variables."""
-    return machine.read_cache(INSTALLED)
+    """Return, for each host that is set up, its parts, its files and its profiles' variables."""
+    return machine.bookkeeping.all("hosts")
 
 
 def declined(machine: Machine, host: Host) -> set[str]:
-    """The hooks that it lacks, and that a setup was told to leave out of it or of another host."""
-    record = installed(machine)
-    found = {part for own in record.values() for part in own.get("declined", ())}
-    for name, own in record.items():  # 0.1 did not record it
-        is_of_release = "declined" not in own and name not in HOOKED_SINCE_0_1
-        if is_of_release and "start hook" in own["parts"] and "prompt hook" not in own["parts"]:
-            found.add("prompt hook")
-    offered = {entry.part for entry in host.wiring(machine, Launcher.on(machine))}
-    return found.intersection(offered).difference(record.get(host.name, {}).get("parts", ()))
+    """Return the hooks that the user keeps out of a host.
 
-
-def chosen_hosts(machine: Machine, names: Collection[str]) -> list[Host]:
-    return [HOSTS[name] for name in names] or present_hosts(machine._replace(recorded={}))
+    A host that has no hooks yet follows the choice that was made for any other.
+    """
+    has_hooks = "start hook" in installed(machine).get(host.name, {}).get("parts", ())
+    found = set()
+    for part, names in _hosts_without(machine).items():
+        if host.name in names or (names and not has_hooks):
+            found.add(part)
+    return found
 
 
 def present_hosts(machine: Machine) -> list[Host]:
@@ -60,111 +58,163 @@ def install(
     machine: Machine,
     names: Collection[str],
     parts: Collection[str],
+    choices: Mapping[str, bool],
     *,
-    without: Collection[str] = (),
-    still_declined: Collection[str] = (),
     dry_run: bool = False,
 ) -> list[HostEdits]:
-    """Wire the named hosts, or all that are present.
+    """Wire the named hosts, or else all that are present.
 
-    The parts in `without` are taken out; those in `still_declined` stay out where they were.
+    `choices` says which optional hooks are wanted. One that it does not name stays as it was.
     """
     machine = machine._replace(recorded={})
-    with nullcontext() if dry_run else machine.lock("setup"):
-        hosts = {
-            host: {*without, *declined(machine, host).intersection(still_declined)}
-            for host in chosen_hosts(machine, names)
-        }
+    with _locked(machine, dry_run):
+        hosts = [HOSTS[name] for name in names] or present_hosts(machine)
+        left_out = {host: _left_out(machine, host, parts, choices) for host in hosts}
         if not dry_run:
-            _record(machine, hosts, parts)  # first, so that a run cut short can be undone
+            # This comes first, so that a run that is cut short can be undone.
+            _save_choices(machine, left_out, parts)
+            _record_hosts(machine, left_out, parts)
+            _record_variables(machine, hosts)
+
         outcomes = []
-        for host, left_out in hosts.items():
-            entries = host.wiring(machine, Launcher.on(machine))
-            wanted = [e for e in entries if e.part in parts and e.part not in left_out]
-            unwanted = [entry for entry in entries if entry.part in left_out]
-            outcomes.append(
-                HostEdits(host, changes.edit(machine, wanted, unwanted, dry_run=dry_run))
-            )
-        return [outcome for outcome in outcomes if outcome.changes]
+        for host in hosts:
+            entries = [entry for entry in _entries(host, machine) if entry.part in parts]
+            wanted = [entry for entry in entries if entry.part not in left_out[host]]
+            unwanted = [entry for entry in entries if entry.part in left_out[host]]
+            if edits := changes.edit(machine, wanted, unwanted, dry_run=dry_run):
+                outcomes.append(HostEdits(host, edits))
+        return outcomes
 
 
 def uninstall(
     machine: Machine, names: Collection[str], parts: Collection[str], *, dry_run: bool = False
 ) -> list[HostEdits]:
     hosts = [HOSTS[name] for name in names or HOSTS]
-    with nullcontext() if dry_run else machine.lock("setup"):
-        record = installed(machine)
-        staying = [HOSTS[name] for name in record if name in HOSTS and HOSTS[name] not in hosts]
-        shared = [entry for host in staying for entry in _entries_in_all_profiles(host, machine)]
+    with _locked(machine, dry_run):
+        still_needed: list[Entry] = []
+        for name in installed(machine):
+            if name in HOSTS and HOSTS[name] not in hosts:
+                still_needed += _entries_in_all_profiles(HOSTS[name], machine)
+
         outcomes = []
         for host in hosts:
             entries = list(_entries_in_all_profiles(host, machine))
-            entries += synced_blocks.blocks(machine) if host.name == synced_blocks.HOST.name else []
-            entries = [entry for entry in entries if entry.part in parts and entry not in shared]
-            made = changes.edit(machine, remove=entries, dry_run=dry_run)
-            outcomes.append(HostEdits(host, [c for c in made if c.is_made or c.problem]))
-            if host.name in record and not any(change.problem for change in made):
-                record[host.name]["parts"] = [
-                    p for p in record[host.name]["parts"] if p not in parts
-                ]
-        if not dry_run:
-            left = {name: entry for name, entry in record.items() if entry["parts"]}
-            files.write_state(machine.state_path(INSTALLED), left)
-        return [outcome for outcome in outcomes if outcome.changes]
+            if host.name == synced_blocks.HOST.name:
+                entries += synced_blocks.blocks(machine)
+            unwanted = [e for e in entries if e.part in parts and e not in still_needed]
+
+            edits = changes.edit(machine, remove=unwanted, dry_run=dry_run)
+            if not dry_run and not any(edit.problem for edit in edits):
+                _record_removal(machine, host, parts)
+            if noteworthy := [edit for edit in edits if edit.is_made or edit.problem]:
+                outcomes.append(HostEdits(host, noteworthy))
+        return outcomes
 
 
 def instruct_repository(machine: Machine, *, remove: bool, dry_run: bool) -> list[FileEdit]:
     checkout = repository.find(machine.cwd, machine.home)
     if checkout is None:
         raise CrossmemError("This folder is not a project. Run --repo inside a repository.")
+
     path = os.path.join(checkout.root, *REPOSITORY_INSTRUCTIONS.split("/"))
     if not files.is_inside(os.path.realpath(path), checkout.root):
         raise CrossmemError(f"{path} is a link out of the repository, so it is left alone.")
-    block = [MarkdownBlock(path, INSTRUCTIONS)]
-    return changes.edit(machine, [] if remove else block, block if remove else [], dry_run=dry_run)
+
+    block = MarkdownBlock(path, INSTRUCTIONS)
+    if remove:
+        return changes.edit(machine, remove=[block], dry_run=dry_run)
+    return changes.edit(machine, add=[block], dry_run=dry_run)
+
+
+def _locked(machine: Machine, dry_run: bool) -> AbstractContextManager[None]:
+    """A dry run takes no lock, since that would create a file."""
+    return nullcontext() if dry_run else machine.lock("setup")
+
+
+def _entries(host: Host, machine: Machine) -> list[Entry]:
+    return host.wiring(machine, Launcher.on(machine))
+
+
+def _hosts_without(machine: Machine) -> dict[str, tuple[str, ...]]:
+    loaded = config.load(machine)
+    return {part: getattr(loaded, key) for part, key in OPTIONAL_HOOKS.items()}
+
+
+def _left_out(
+    machine: Machine, host: Host, parts: Collection[str], choices: Mapping[str, bool]
+) -> set[str]:
+    offered = {entry.part for entry in _entries(host, machine) if entry.part in parts}
+    earlier = declined(machine, host)
+    return {part for part in offered if not choices.get(part, part not in earlier)}
+
+
+def _save_choices(
+    machine: Machine, left_out: Mapping[Host, set[str]], parts: Collection[str]
+) -> None:
+    for part, earlier in _hosts_without(machine).items():
+        if part in parts:
+            names = set(earlier) - {host.name for host in left_out}
+            names |= {host.name for host in left_out if part in left_out[host]}
+            settings.change(machine, "setup", OPTIONAL_HOOKS[part], sorted(names))
+
+
+def _record_hosts(
+    machine: Machine, left_out: Mapping[Host, set[str]], parts: Collection[str]
+) -> None:
+    records = installed(machine)
+    for host in left_out:
+        record = records.setdefault(host.name, {"parts": [], "profiles": [], "files": []})
+        entries = [entry for entry in _entries(host, machine) if entry.part in parts]
+
+        all_parts = {entry.part for entry in entries}.union(record["parts"])
+        record["parts"] = sorted(all_parts - left_out[host])
+        all_files = {(_kind(entry), entry.path) for entry in entries}
+        record["files"] = sorted(all_files.union(map(tuple, record["files"])))
+        if _profile(host, machine) not in record["profiles"]:
+            record["profiles"].append(_profile(host, machine))
+    machine.bookkeeping.save("hosts", records)
+
+
+def _record_variables(machine: Machine, hosts: list[Host]) -> None:
+    """Record the variables that are set now, and drop these hosts' that are not."""
+    variables: dict[str, str | None] = {name: None for host in hosts for name in host.variables}
+    for host in HOSTS.values():
+        variables.update(_profile(host, machine))
+    machine.bookkeeping.save("variables", variables)
+
+
+def _record_removal(machine: Machine, host: Host, parts: Collection[str]) -> None:
+    if record := installed(machine).get(host.name):
+        record["parts"] = [part for part in record["parts"] if part not in parts]
+        machine.bookkeeping.save("hosts", {host.name: record if record["parts"] else None})
 
 
 def _is_present(host: Host, machine: Machine) -> bool:
-    record, search_path = installed(machine), machine.environment.get("PATH")
+    search_path = machine.environment.get("PATH")
     if any(shutil.which(program, path=search_path) for program in host.programs):
         return True
-    homes = list(filter(os.path.isdir, host.homes(machine)))
+
+    homes = [folder for folder in host.homes(machine) if os.path.isdir(folder)]
+    records = installed(machine)
+    guests = [h for h in HOSTS.values() if h.name in records and h.shares_hooks_with == host.name]
+    if not guests or host.name in records:
+        return bool(homes)
+
     # A folder that holds only what was put there for another host shows nothing.
-    guests = [h for h in HOSTS.values() if h.name in record and h.shares_hooks_with == host.name]
-    if guests and host.name not in record:
-        wired = [path for guest in guests for _, path in record[guest.name]["files"]]
-        held = (os.path.join(home, name) for home in homes for name in os.listdir(home))
-        return any(not any(files.is_inside(path, entry) for path in wired) for entry in held)
-    return bool(homes)
+    wired = [path for guest in guests for _, path in records[guest.name]["files"]]
+    for home in homes:
+        for name in os.listdir(home):
+            if not any(files.is_inside(path, os.path.join(home, name)) for path in wired):
+                return True
+    return False
 
 
 def _profile(host: Host, machine: Machine) -> dict[str, str]:
+    """Return the variables that move a host's files, as far as they are set."""
     environment = machine.environment
     return {
         name: machine.expand(environment[name]) for name in host.variables if environment.get(name)
     }
-
-
-def _record(machine: Machine, hosts: dict[Host, set[str]], parts: Collection[str]) -> None:
-    """`hosts` has each with the parts that are left out of it."""
-    record = installed(machine)
-    for host, left_out in hosts.items():
-        entry = record.setdefault(host.name, {"parts": [], "profiles": [], "files": []})
-        offered = [e for e in host.wiring(machine, Launcher.on(machine)) if e.part in parts]
-        entry["parts"] = sorted({*entry["parts"], *(e.part for e in offered)} - left_out)
-        if "start hook" in parts:
-            entry["declined"] = sorted(left_out)
-        entry["files"] = sorted(
-            {*map(tuple, entry["files"]), *((_kind(e), e.path) for e in offered)}
-        )
-        if _profile(host, machine) not in entry["profiles"]:
-            entry["profiles"].append(_profile(host, machine))
-    files.write_state(machine.state_path(INSTALLED), record)
-    replaced = {name for host in hosts for name in host.variables}
-    variables = {k: v for k, v in machine.read_cache(ENVIRONMENT).items() if k not in replaced}
-    for host in HOSTS.values():
-        variables |= _profile(host, machine)
-    files.write_state(machine.state_path(ENVIRONMENT), variables)
 
 
 def _kind(entry: Entry) -> str:
@@ -172,11 +222,13 @@ def _kind(entry: Entry) -> str:
 
 
 def _entries_in_all_profiles(host: Host, machine: Machine) -> Iterator[Entry]:
-    """Includes the files that earlier setups wrote, which may have moved since."""
-    others = {k: v for k, v in machine.environment.items() if k not in host.variables}
+    """Yield a host's entries, also in the files that earlier setups wrote."""
+    unrelated = {k: v for k, v in machine.environment.items() if k not in host.variables}
     record = installed(machine).get(host.name, {"profiles": [], "files": []})
+
     for profile in [*record["profiles"], _profile(host, machine)]:
-        as_then = machine._replace(environment=others | profile, recorded={})
+        as_then = machine._replace(environment=unrelated | profile, recorded={})
         for entry in host.wiring(as_then, Launcher.on(machine)):
-            paths = [entry.path, *(path for kind, path in record["files"] if kind == _kind(entry))]
-            yield from (entry._replace(path=path) for path in dict.fromkeys(paths))
+            earlier = [path for kind, path in record["files"] if kind == _kind(entry)]
+            for path in dict.fromkeys([entry.path, *earlier]):
+                yield entry._replace(path=path)

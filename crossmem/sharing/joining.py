@@ -12,9 +12,8 @@ from crossmem.projects.groups import remote_pattern
 from crossmem.sharing import syncing
 from crossmem.sharing.syncing import StoreSync
 from crossmem.stores import store as stores
-from crossmem.stores.git import Git
 from crossmem.stores.receiving import receive
-from crossmem.stores.repository import Repository
+from crossmem.stores.repository import Repository, git_for_store
 from crossmem.stores.store import DEFAULT, Store
 from crossmem.system import files
 from crossmem.system.errors import CrossmemError
@@ -28,10 +27,10 @@ def add(caller: Caller, name: str, folder: str) -> Store:
     store = Store(_checked_name(name), os.path.realpath(machine.expand(folder)))
     with machine.lock("store-list"):
         known = stores.load(machine)
-        if known.get(name) != store:
+        if name not in known or known[name]._replace(with_hosts=False) != store:
             _require_free(known, store)
             files.make_private_folder(os.path.join(store.path, "memory"))
-            stores.save(machine, known | {name: store})
+            stores.register(machine, store)
     return store
 
 
@@ -50,7 +49,7 @@ def join_team(
             _require_free(known, store)
             _clone(machine, url, store, interactive)
         store = store._replace(matches=tuple(dict.fromkeys([*store.matches, *matches])))
-        stores.save(machine, known | {store.name: store})
+        stores.register(machine, store)
     return store
 
 
@@ -69,8 +68,8 @@ def join_personal(
             _attach(machine, url, store, interactive)
         Repository(store).mark_joined()
         if with_hosts is not None:
-            Repository(store).set_with_hosts(with_hosts)
-        stores.save(machine, known | {name: store})
+            store = store._replace(with_hosts=with_hosts)
+        stores.register(machine, store)
     return syncing.sync(caller, store, interactive=interactive)
 
 
@@ -145,7 +144,7 @@ def _clone(machine: Machine, url: str, store: Store, interactive: bool) -> None:
             return  # left by `store remove --keep`
         raise CrossmemError(f"{store.path} is in the way. Move it, or choose another --name.")
     with _scratch(machine) as scratch:
-        Git(scratch, interactive=interactive).run(
+        git_for_store(scratch, interactive=interactive).run(
             "clone", "--quiet", "-c", "core.symlinks=false", "--", url, "clone"
         )
         repository = Repository(store._replace(path=os.path.join(scratch, "clone")))
@@ -168,10 +167,10 @@ def _attach(machine: Machine, url: str, store: Store, interactive: bool) -> None
         )
     with _scratch(machine) as scratch:
         # Only a clone learns which branch an empty remote expects.
-        Git(scratch, interactive=interactive).run(
+        git_for_store(scratch, interactive=interactive).run(
             "clone", "--quiet", "--no-checkout", "--", url, "clone"
         )
-        clone = Git(os.path.join(scratch, "clone"))
+        clone = git_for_store(os.path.join(scratch, "clone"))
         for tip in clone.text("rev-list", "--remotes", "--no-walk").split():
             if clone.maybe("grep", "-l", "^  author: ", tip, "--", "memory"):
                 raise CrossmemError(

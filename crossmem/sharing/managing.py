@@ -12,7 +12,7 @@ from crossmem.stores.repository import Repository, is_own
 from crossmem.stores.store import BUILT_IN, DEFAULT, Store
 from crossmem.system import files
 from crossmem.system.errors import CrossmemError
-from crossmem.system.layout import LAST_SYNC, STORES
+from crossmem.system.layout import STORES
 from crossmem.system.machine import Machine
 from crossmem.text import secrets
 
@@ -49,9 +49,7 @@ def remove(caller: Caller, name: str, *, keep: bool) -> str | None:
                 f"{name} has work that is not pushed. Run `crossmem store sync` first,"
                 " or pass --keep to leave its folder in place."
             )
-        stores.save(
-            machine, {key: kept for key, kept in stores.load(machine).items() if key != name}
-        )
+        stores.unregister(machine, store)
         if is_clone and not keep:
             files.remove_tree(store.path)
             return None
@@ -86,7 +84,7 @@ def _state(machine: Machine, store: Store, count: int) -> State:
         store.matches,
         count,
         "local" if os.path.isdir(store.path) or store.name == DEFAULT else "missing",
-        machine.read_cache(LAST_SYNC, store.name).get("error") if url else None,
+        machine.bookkeeping.get("sync errors", store.name) if url else None,
     )
     if url:
         is_behind = any(map(is_own, repository.uncommitted())) or repository.is_ahead()

@@ -7,16 +7,14 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from crossmem.caller.caller import Caller
+from crossmem.git import GitError
 from crossmem.recall import synced_blocks
 from crossmem.stores import notes
-from crossmem.stores.git import GitError
 from crossmem.stores.merging import Conflict
 from crossmem.stores.receiving import receive
 from crossmem.stores.repository import Repository, count_notes, is_own
 from crossmem.stores.store import Store, load
-from crossmem.system import files
 from crossmem.system.errors import EXPECTED, describe
-from crossmem.system.layout import LAST_SYNC
 
 _ATTEMPTS = 40
 _LONGEST_WAIT_SECONDS = 600
@@ -43,7 +41,7 @@ def sync(caller: Caller, store: Store, *, interactive: bool = False) -> StoreSyn
             synced_blocks.withdraw(caller)
     except EXPECTED as error:
         outcome = StoreSync(store.name, error=describe(error))
-    files.write_cache(machine.state_path(LAST_SYNC, store.name), {"error": outcome.error})
+    machine.bookkeeping.save("sync errors", {store.name: outcome.error}, required=False)
     return outcome._replace(conflicts=tuple(conflicts))
 
 
@@ -58,7 +56,7 @@ def _exchange(caller: Caller, repository: Repository, conflicts: list[Conflict])
     """Saves wait for the merge, but never for the network."""
     received, attempt = 0, 0
     branch, theirs = repository.fetch()
-    if with_hosts := repository.is_with_hosts():
+    if with_hosts := repository.store.with_hosts:
         caller.indexer.refresh()  # before the lock, so that saves wait only for what changes later
     while True:
         with caller.machine.lock("stores"):

@@ -13,7 +13,6 @@ from typing import Any
 from crossmem.ingesters.protocol import Record
 from crossmem.model import FRONT_MATTER, ID_PATTERN, Memory, id_from
 from crossmem.stores.store import Store
-from crossmem.system.layout import MACHINE
 from crossmem.system.machine import Machine
 from crossmem.system.shapes import Shape, fits
 
@@ -31,7 +30,7 @@ _SHAPE: Shape = {
 def own_name(machine: Machine) -> str:
     """With its home folder, as someone may copy `~/.crossmem` to a new machine."""
     home = zlib.crc32(os.fsencode(machine.home))
-    return f"{machine.read_cache(MACHINE).get('name')}-{home:08x}"
+    return f"{machine.bookkeeping.get('machine', 'name')}-{home:08x}"
 
 
 def path_of(store: Store, machine_name: str, key: str, base_name: str) -> str:

@@ -9,8 +9,8 @@ import os
 import re
 from contextlib import suppress
 
+from crossmem.git import Git, GitError
 from crossmem.stores import merging
-from crossmem.stores.git import Git, GitError
 from crossmem.stores.merging import Conflict
 from crossmem.stores.repository import Change, Repository, count_notes, is_own
 from crossmem.system import files

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from crossmem.git import Git, GitError, as_options
 from crossmem.stores import copies
-from crossmem.stores.git import Git, GitError
 from crossmem.stores.store import Store
 from crossmem.system import files
 
@@ -18,12 +18,25 @@ _EXCLUDED = "/.*.tmp\n/forgotten/.*\n/memory/**/.*\n/memory/**/*~\n"
 _LAST_MERGED = "refs/crossmem/merged"
 _ORPHAN_SECONDS = 5
 _SUBMODULE = "160000"
+_GIT_SETTINGS = (
+    "core.autocrlf=false",
+    "core.excludesFile=",  # A global ignore rule is not meant for memories.
+    "core.symlinks=false",  # Another person's link is checked out as a plain file.
+    "gc.autoDetach=false",
+    "maintenance.autoDetach=false",
+    "protocol.ext.allow=never",
+)
 
 
 class Change(NamedTuple):
     mode: str
     before: str | None  # the ids of blobs
     after: str | None
+
+
+def git_for_store(folder: str, *, interactive: bool = False) -> Git:
+    options = ["--literal-pathspecs", *as_options(_GIT_SETTINGS)]
+    return Git(folder, options=options, interactive=interactive)
 
 
 def is_own(path: str) -> bool:
@@ -38,7 +51,7 @@ def count_notes(paths: Iterable[str]) -> int:
 class Repository:
     def __init__(self, store: Store, *, interactive: bool = False) -> None:
         self.store = store
-        self.git = Git(store.path, interactive=interactive)
+        self.git = git_for_store(store.path, interactive=interactive)
 
     def url(self) -> str | None:
         return self.git.maybe("config", "remote.origin.url") if self.store.is_git else None
@@ -52,12 +65,15 @@ class Repository:
     def is_joined(self) -> bool:
         return self.store.is_git and self.git.maybe("config", "crossmem.joined") == "true"
 
-    def set_with_hosts(self, is_wanted: bool) -> None:
-        self.git.run("config", "crossmem.withHosts", str(is_wanted).lower())
+    def author(self) -> str:
+        if name := self.git.maybe("config", "user.name") or os.environ.get("GIT_AUTHOR_NAME"):
+            return name
+        raise GitError(
+            'A shared memory needs an author: run `git config --global user.name "NAME"`.'
+        )
 
-    def is_with_hosts(self) -> bool:
-        """Whether this machine puts its hosts' notes in it."""
-        return self.git.maybe("config", "crossmem.withHosts") == "true"
+    def has_history(self, paths: list[str]) -> bool:
+        return bool(self.git.maybe("log", "--all", "-1", "--format=%H", "--", *paths))
 
     def uncommitted(self) -> list[str]:
         """Ignored files too, except hidden ones and editors' backups."""

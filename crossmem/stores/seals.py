@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from crossmem.config import Group
 from crossmem.stores.store import Store
 from crossmem.system import files
-from crossmem.system.layout import MACHINE
 from crossmem.system.machine import Machine
 from crossmem.system.shapes import Shape
 
@@ -15,10 +14,13 @@ _SHAPE: Shape = {"*": {"remotes": [str], "paths": [str], "saves_here": bool}}
 
 
 def read_others(machine: Machine, stores: Iterable[Store]) -> list[Group]:
-    """This machine's own seals are in its `config.toml`, so its file is left out."""
-    found = ((store, path) for store in stores for path in _files(store))
-    groups = (_read(path, store) for store, path in found if path != _own_path(machine, store))
-    return list(dict.fromkeys(group for own in groups for group in own))
+    """Return other machines' seals. This machine's own are in its `config.toml`."""
+    groups: list[Group] = []
+    for store in stores:
+        for path in _files(store):
+            if path != _own_path(machine, store):
+                groups += _read(path, store)
+    return list(dict.fromkeys(groups))
 
 
 def read_own(machine: Machine, store: Store) -> list[Group]:
@@ -31,37 +33,42 @@ def publish(machine: Machine, store: Store, groups: list[Group]) -> None:
     _write(_own_path(machine, store), store, groups)
 
 
-def name_machine(machine: Machine) -> None:
-    if not machine.read_cache(MACHINE):
-        files.write_state(machine.state_path(MACHINE), {"name": os.urandom(8).hex()})
-
-
 def withdraw(stores: Iterable[Store], name: str) -> None:
+    """Take a seal out of every machine's file."""
     for store in stores:
         for path in _files(store):
             _write(path, store, [group for group in _read(path, store) if group.name != name])
 
 
+def name_machine(machine: Machine) -> None:
+    """Give this machine the random name that it has in stores, unless it has one."""
+    if not machine.bookkeeping.get("machine", "name"):
+        machine.bookkeeping.save("machine", {"name": os.urandom(8).hex()})
+
+
 def _files(store: Store) -> list[str]:
     folder = os.path.join(store.path, "seals")
-    names = os.listdir(folder) if not store.team and os.path.isdir(folder) else []
-    return [os.path.join(folder, name) for name in sorted(names) if name.endswith(".json")]
+    if store.team or not os.path.isdir(folder):
+        return []
+    names = sorted(name for name in os.listdir(folder) if name.endswith(".json"))
+    return [os.path.join(folder, name) for name in names]
 
 
 def _own_path(machine: Machine, store: Store) -> str:
-    return os.path.join(store.path, "seals", f"{machine.read_cache(MACHINE).get('name')}.json")
+    name = machine.bookkeeping.get("machine", "name")
+    return os.path.join(store.path, "seals", f"{name}.json")
 
 
 def _read(path: str, store: Store) -> list[Group]:
     return [
         Group(
             name,
-            tuple(own["remotes"]),
-            tuple(own["paths"]),
-            True,
-            store.name if own["saves_here"] else None,
+            remotes=tuple(entry["remotes"]),
+            paths=tuple(entry["paths"]),
+            sealed=True,
+            store=store.name if entry["saves_here"] else None,
         )
-        for name, own in files.read_state(path, _SHAPE).items()
+        for name, entry in files.read_json(path, _SHAPE).items()
     ]
 
 

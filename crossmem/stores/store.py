@@ -1,4 +1,4 @@
-"""A store, and `stores.json`, the list of them."""
+"""A store, and the list of those on this machine."""
 
 import os
 from itertools import count
@@ -7,11 +7,11 @@ from typing import NamedTuple
 from crossmem.projects.addresses import canonical
 from crossmem.system import files
 from crossmem.system.errors import CrossmemError
-from crossmem.system.layout import STORE_LIST, STORES
+from crossmem.system.layout import STORES
 from crossmem.system.machine import Machine
 
 DEFAULT = "personal"
-LOCAL = "personal.sealed"  # for sealed groups that name no store; it is never synced
+LOCAL = "personal.sealed"  # For sealed groups that name no store. It is never synced.
 BUILT_IN = (DEFAULT, LOCAL)
 FORMAT = 1
 EVERY_PROJECT = ("*",)
@@ -21,7 +21,8 @@ class Store(NamedTuple):
     name: str
     path: str
     team: bool = False
-    matches: tuple[str, ...] = ()  # a team store applies to the projects that these patterns fit
+    matches: tuple[str, ...] = ()  # A team store applies to the projects that these patterns fit.
+    with_hosts: bool = False  # Whether this machine copies its hosts' notes into it.
 
     @property
     def is_git(self) -> bool:
@@ -31,9 +32,12 @@ class Store(NamedTuple):
         return os.path.join(self.path, "memory", f"{memory_id}.md")
 
     def free_path(self, memory_id: str) -> str:
-        """For a new file. A copy that was made by hand may have the usual name."""
-        paths = (self.memory_path(f"{memory_id}-{n}" if n > 1 else memory_id) for n in count(1))
-        return next(path for path in paths if not os.path.lexists(path))
+        """Return a path for a new file. A copy that was made by hand may have the usual one."""
+        path = self.memory_path(memory_id)
+        numbers = count(2)
+        while os.path.lexists(path):
+            path = self.memory_path(f"{memory_id}-{next(numbers)}")
+        return path
 
     def adjustment_path(self, memory_id: str) -> str:
         return os.path.join(self.path, "memory", "adjusted", f"{memory_id}.md")
@@ -42,7 +46,7 @@ class Store(NamedTuple):
         return os.path.join(self.path, "forgotten", f"{memory_id}.md")
 
     def earlier_tombstones(self, memory_id: str) -> list[str]:
-        """Those that later ones with the same id have set aside, the oldest first."""
+        """Return the tombstones that a later one with the same id has set aside, oldest first."""
         import glob
 
         stem = self.tombstone_path(memory_id).removesuffix(".md")
@@ -52,11 +56,16 @@ class Store(NamedTuple):
         self._require_inside(path)
         if not os.path.isdir(self.path) and self.name not in BUILT_IN:
             raise CrossmemError(f"The store {self.name} is not at {self.path}. Is it mounted?")
+
         marker = os.path.join(self.path, "FORMAT")
         if not os.path.lexists(marker):
             files.replace(marker, f"{FORMAT}\n".encode())
         self.check_format()
         files.replace(path, text.encode())
+
+    def delete(self, path: str) -> None:
+        self._require_inside(path)
+        files.remove(path)
 
     def check_format(self) -> None:
         marker = os.path.join(self.path, "FORMAT")
@@ -71,10 +80,6 @@ class Store(NamedTuple):
                 " Upgrade crossmem."
             )
 
-    def delete(self, path: str) -> None:
-        self._require_inside(path)
-        files.remove(path)
-
     def _require_inside(self, path: str) -> None:
         if self.team and not files.is_inside(os.path.realpath(path), os.path.realpath(self.path)):
             raise CrossmemError(f"{path} is a link out of the team store {self.name}. Remove it.")
@@ -82,22 +87,27 @@ class Store(NamedTuple):
 
 def load(machine: Machine) -> dict[str, Store]:
     stores = {name: Store(name, machine.state_path(STORES, name)) for name in BUILT_IN}
-    for name, entry in files.read_state(machine.state_path(STORE_LIST), STORE_LIST.shape).items():
-        path = os.path.join(
-            machine.state, entry["path"]
-        )  # relative if inside crossmem's own folder
-        stores[name] = Store(name, path, entry["team"], tuple(map(canonical, entry["matches"])))
+    for name, record in machine.bookkeeping.all("stores").items():
+        stores[name] = Store(
+            name,
+            os.path.join(machine.state, record["path"]),
+            record["team"],
+            tuple(map(canonical, record["matches"])),
+            record.get("with_hosts", False),
+        )
     return stores
 
 
-def save(machine: Machine, stores: dict[str, Store]) -> None:
-    entries = {
-        store.name: {
-            "path": store.path.removeprefix(machine.state + os.sep),
-            "team": store.team,
-            "matches": store.matches,
-        }
-        for store in stores.values()
-        if store.name not in BUILT_IN
+def register(machine: Machine, store: Store) -> None:
+    record = {
+        # A relative path lets the state folder move.
+        "path": store.path.removeprefix(machine.state + os.sep),
+        "team": store.team,
+        "matches": store.matches,
+        "with_hosts": store.with_hosts,
     }
-    files.write_state(machine.state_path(STORE_LIST), entries)
+    machine.bookkeeping.save("stores", {store.name: record})
+
+
+def unregister(machine: Machine, store: Store) -> None:
+    machine.bookkeeping.save("stores", {store.name: None})

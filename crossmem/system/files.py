@@ -130,12 +130,6 @@ def _patiently(change: Callable[..., None], *paths: str) -> None:
             time.sleep(0.01)
 
 
-def append(path: str, data: bytes) -> None:
-    make_private_folder(os.path.dirname(path))
-    with open(path, "ab", buffering=0, opener=lambda p, f: os.open(p, f, 0o600)) as file:
-        file.write(data)
-
-
 def _copy_permissions(status: os.stat_result, path: str) -> None:
     os.chmod(path, stat.S_IMODE(status.st_mode))
     if hasattr(os, "chown"):
@@ -167,34 +161,29 @@ def remove_tree(path: str) -> None:
     shutil.rmtree(path)
 
 
-def read_state(path: str, shape: Shape = dict) -> dict[str, Any]:
-    """One of crossmem's own JSON files; empty if there is none yet."""
+def read_json(path: str, shape: Shape = dict) -> dict[str, Any]:
+    """Read one of crossmem's own JSON files. A missing one counts as empty."""
     try:
         with open(path, "rb") as file:
-            state = json.loads(file.read())
-        if state != {} and not fits(state, shape):
+            content = json.loads(file.read())
+        if content != {} and not fits(content, shape):
             raise ValueError("a key is missing, or a value is of the wrong kind")
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (ValueError, RecursionError) as error:
         raise CrossmemError(f"{path} is damaged ({error}). Mend it, or move it away.") from error
-    return dict(state)
+    return dict(content)
 
 
-def write_state(path: str, state: dict[str, Any], *, durable: bool = True) -> None:
-    replace(path, json.dumps(state).encode() + b"\n", durable=durable)
-
-
-def read_cache(path: str, shape: Shape = dict) -> dict[str, Any]:
-    """Like `read_state`, for a file that can be done without."""
+def read_json_if_sound(path: str, shape: Shape = dict) -> dict[str, Any]:
+    """Like `read_json`, for a file that can be done without."""
     with suppress(*EXPECTED):
-        return read_state(path, shape)
+        return read_json(path, shape)
     return {}
 
 
-def write_cache(path: str, state: dict[str, Any]) -> None:
-    with suppress(OSError):
-        write_state(path, state, durable=False)
+def write_json(path: str, content: dict[str, Any]) -> None:
+    replace(path, json.dumps(content).encode() + b"\n")
 
 
 def is_inside(path: str, folder: str) -> bool:

@@ -8,10 +8,11 @@ import os
 import sys
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from crossmem.system import files
-from crossmem.system.layout import ENVIRONMENT, StateFile
+from crossmem.system import bookkeeping, files
+from crossmem.system.bookkeeping import Bookkeeping
+from crossmem.system.layout import StateFile
 
 
 class Machine(NamedTuple):
@@ -19,22 +20,22 @@ class Machine(NamedTuple):
     cwd: str
     platform: str
     environment: Mapping[str, str]
-    recorded: Mapping[str, str]  # hosts' variables as `setup` saw them; some hosts drop them
-    stores_only: bool = False  # a team's service reads no host, project or plug-in
+    recorded: Mapping[str, str]  # Hosts' variables as `setup` saw them. Some hosts drop them.
+    stores_only: bool = False  # A team's service reads no host, project or plug-in.
 
     @classmethod
-    def current(cls, **overrides: str) -> "Machine":
+    def from_environment(cls, **overrides: str) -> "Machine":
+        """Describe this process, reading no file. `startup.current_machine` completes it."""
         home = os.path.realpath(os.path.expanduser("~"))
         try:
             cwd = os.getcwd()
         except FileNotFoundError:
             cwd = home
-        machine = cls(home, cwd, sys.platform, {**os.environ, **overrides}, {})
-        return machine._replace(recorded=machine.read_cache(ENVIRONMENT))
+        return cls(home, cwd, sys.platform, {**os.environ, **overrides}, {})
 
     @classmethod
     def isolated(cls, state: str) -> "Machine":
-        """One that has stores in the folder `state`, and knows of nothing outside it."""
+        """Return a machine that has stores in the folder `state`, and knows nothing outside it."""
         return cls(state, state, sys.platform, {"CROSSMEM_HOME": state}, {}, stores_only=True)
 
     @property
@@ -45,6 +46,10 @@ class Machine(NamedTuple):
     @property
     def default_state(self) -> str:
         return os.path.join(self.home, ".crossmem")
+
+    @property
+    def bookkeeping(self) -> Bookkeeping:
+        return bookkeeping.in_folder(self.state)
 
     @property
     def app_settings(self) -> str:
@@ -61,18 +66,14 @@ class Machine(NamedTuple):
     def lock(self, name: str, timeout: float = files.LOCK_TIMEOUT) -> AbstractContextManager[None]:
         return files.lock(self.state, name, timeout)
 
-    def read_cache(self, file: StateFile, name: str = "") -> dict[str, Any]:
-        return files.read_cache(self.state_path(file, name), file.shape)
-
     def variable(self, name: str) -> str | None:
         return self.environment.get(name) or self.recorded.get(name)
 
     def folder(self, variable: str, *default: str) -> str:
-        """The folder that `variable` names, or else `default` under the home folder."""
-        chosen = self.variable(variable)
-        return (
-            os.path.realpath(self.expand(chosen)) if chosen else os.path.join(self.home, *default)
-        )
+        """Return the folder that `variable` names, or else `default` under the home folder."""
+        if chosen := self.variable(variable):
+            return os.path.realpath(self.expand(chosen))
+        return os.path.join(self.home, *default)
 
     def expand(self, path: str) -> str:
         if path == "~" or path.startswith(("~/", "~\\")):
@@ -80,4 +81,6 @@ class Machine(NamedTuple):
         return os.path.normpath(os.path.join(self.cwd, path))
 
     def abbreviate(self, path: str) -> str:
-        return "~" + path[len(self.home) :] if files.is_inside(path, self.home) else path
+        if files.is_inside(path, self.home):
+            return "~" + path[len(self.home) :]
+        return path

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 
+from crossmem import migrations
 from crossmem.access import Access
 from crossmem.caller.caller import Caller
 from crossmem.ingesters.listing import Listing
@@ -74,5 +75,7 @@ class TeamCallers:
     def _machine(self, *names: str) -> Machine:
         state = os.path.join(self._folder, *names)
         machine = Machine.isolated(state)
-        stores.save(machine, {self.store.name: self.store})
+        migrations.run(machine)
+        if stores.load(machine).get(self.store.name) != self.store:
+            stores.register(machine, self.store)
         return machine

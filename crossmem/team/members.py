@@ -56,7 +56,7 @@ class Members:
             raise CrossmemError(
                 f"{self._folder} has no members. Start with `crossmem team invite DIR NAME`."
             )
-        return [Member(key, **own) for key, own in files.read_state(self._path, _SHAPE).items()]
+        return [Member(key, **own) for key, own in files.read_json(self._path, _SHAPE).items()]
 
     def with_token(self, token: str) -> Member | None:
         wanted = _hash(token)
@@ -108,7 +108,7 @@ class Members:
 
     def _save(self, members: list[Member]) -> None:
         entries = {m.key: m.as_json() | {"token_hash": m.token_hash} for m in members}
-        files.write_state(self._path, entries)
+        files.write_json(self._path, entries)
 
 
 def _new_token() -> str:

@@ -9,7 +9,7 @@ import uvicorn
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.types import ASGIApp
 
-from crossmem.stores import git
+from crossmem import git
 from crossmem.system.errors import CrossmemError
 from crossmem.team import api, tools
 from crossmem.team.gate import BODY_BYTES, Gate

@@ -88,9 +88,9 @@ def test_setup_is_idempotent_and_uninstall_restores_every_byte(kind, data, savin
         path = write(home / name, original)
         before = home.files()
 
-        (outcome,) = wiring.install(home.machine(), [host], wiring.ALL_PARTS)
+        (outcome,) = wiring.install(home.machine(), [host], wiring.ALL_PARTS, {})
         once = home.files()
-        wiring.install(home.machine(), [host], wiring.ALL_PARTS)
+        wiring.install(home.machine(), [host], wiring.ALL_PARTS, {})
         twice = home.files()
         wiring.uninstall(home.machine(), [host], wiring.ALL_PARTS)
 
@@ -108,7 +108,7 @@ def test_edits_made_in_between_survive(kind, data):
     with tempfile.TemporaryDirectory() as folder:
         home = Home(folder)
         path = write(home / name, original)
-        wiring.install(home.machine(), [host], wiring.ALL_PARTS)
+        wiring.install(home.machine(), [host], wiring.ALL_PARTS, {})
         write(path, edited(kind, path.read_text("utf-8")))
 
         wiring.uninstall(home.machine(), [host], wiring.ALL_PARTS)

@@ -138,7 +138,8 @@ def test_setup_turns_it_on_in_the_background_unless_told_not_to(home, repo):
     Talk(home, repo, "Zanzibar is next.")
     assert "History is off" in home.setup("--no-history")
     assert not list(home.state.glob("history.db*"))
-    (home.state / "history.json").unlink()
+    assert (home.state / "config.toml").read_text().strip() == "[history]\nenabled = false"
+    (home.state / "config.toml").unlink()
 
     assert "History is on" in home.setup()
 

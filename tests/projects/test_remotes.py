@@ -308,11 +308,12 @@ def test_what_release_0_1_stored_under_another_key_is_still_recalled(home, spelt
     repo = spelt(home)
     home.claude_note(repo, "Kiln one.")
     key = home.json("save", "Kiln two.", cwd=repo)["project"]
-    path = home.state / "projects.json"
-    state = json.loads(path.read_text().replace(json.dumps(key), json.dumps(old_key)))
-    state["projects"][old_key]["former"] = []
-    del state["checkouts"][str(repo)]["remotes"]
-    write(path, state)
+    bookkeeping = home.machine().bookkeeping
+    stored = json.dumps(bookkeeping.all("projects"))
+    registry = json.loads(stored.replace(json.dumps(key), json.dumps(old_key)))
+    registry["projects"][old_key]["former"] = []
+    del registry["checkouts"][str(repo)]["remotes"]
+    bookkeeping.save("projects", registry)
     for saved in home.state.glob("stores/personal/memory/*.md"):
         write(saved, saved.read_text().replace(key, json.dumps(old_key)))
     (home.state / "index.db").unlink()

@@ -113,7 +113,7 @@ def test_an_unknown_event_does_nothing(home, repo, event):
     assert not home.state.exists()
 
 
-@pytest.mark.parametrize("stalled", ["environment.json", "projects.json"])
+@pytest.mark.parametrize("stalled", ["state.db", "projects.json"])
 @pytest.mark.slow
 def test_its_time_limit_holds_when_a_file_stalls_and_input_stays_open(home, repo, stalled):
     home.state.mkdir()

@@ -1,5 +1,5 @@
-import json
-import os
+import sqlite3
+from contextlib import closing
 
 from crossmem.system import limits
 from tests.support.client import serving
@@ -23,7 +23,7 @@ def test_the_log_has_ids_reasons_and_costs_but_no_text(home, repo):
         for moment, text in zip(("start", "prompt"), given, strict=True)
     ]
     assert f"in full, bears on the prompt: {memory_id}" in home.run("log")
-    stored = b"".join(home.files(home.state / "cache/conversations").values()).lower()
+    stored = home.files(home.state)[home.state / "state.db"].lower()
     assert (b"zanzibar" in stored, b"quetzal" in stored) == (False, False)
 
 
@@ -32,15 +32,14 @@ def test_the_log_keeps_to_30_days_and_to_its_side_of_a_seal(home, repo):
     for project, session in ((repo, "old"), (repo, "new"), (vault, "sealed")):
         home.claude_note(project, "The kiln is hot.")
         home.start("codex", project, session_id=session)
-    (old,) = home.state.glob("cache/conversations/old-*")
-    old.write_text(json.dumps(json.loads(old.read_text()) | {"time": 1.0}) + "\n{torn")
-    os.utime(old, (1, 1))
+    with closing(sqlite3.connect(home.state / "state.db")) as database, database:
+        database.execute("UPDATE deliveries SET time = 1 WHERE conversation LIKE '%old%'")
     home.run("seal", "client")
 
     assert [own["conversation"] for own in home.json("log")] == ["new"]
     assert [own["conversation"] for own in home.json("log", cwd=vault)] == ["sealed"]
     home.start("codex", repo)
-    assert not old.exists()
+    assert home.machine().bookkeeping.deliveries_to("old") == []
 
 
 def test_stats_say_what_was_sent_and_fetched_and_a_save_records_its_host(home, repo):

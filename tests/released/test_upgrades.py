@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import sys
+import tomllib
 from datetime import datetime
 from pathlib import Path
 
@@ -50,6 +51,27 @@ def test_its_stores_hold_the_same_memories(home, repo, release, upgraded):
     assert home.files(home.state / "stores") == stored
     assert home.json("about", "Ledger")["relations"][0]["properties"] == {"via": "grpc"}
     assert home.json("restore", release["forgotten"])["text"] == "The kiln cools overnight."
+
+
+@pytest.mark.parametrize("release", [Path(__file__).with_name("0.2.0.json")], indirect=True)
+def test_its_settings_and_records_still_hold(home, repo, release, upgraded):
+    portal = home.repo("portal", "client")
+
+    assert home.found("portal freezes", cwd=repo) == []
+    assert home.found("portal freezes", cwd=portal) == ["The portal freezes in June."]
+    assert tomllib.loads((home.state / "config.toml").read_text()) == {
+        "groups": {"client": {"remotes": ["github.com/client"], "sealed": True}},
+        "history": {"enabled": False},
+        "semantic": {"enabled": False},
+        "setup": {"no_tool_recall": ["codex"]},
+    }
+    assert list(home.state.glob("*.json")) == []
+    assert "No conversation" in home.fail("handoff", release["conversation"], cwd=repo)
+    assert home.search("staging login", cwd=repo)[0]["id"] == release["masked_section"]
+
+    home.run("setup")
+    assert "PostToolUse" not in (home / ".codex/hooks.json").read_text()
+    assert "PostToolUse" in (home / ".claude/settings.json").read_text()
 
 
 def test_its_export_is_imported_whole(home, release):

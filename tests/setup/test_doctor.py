@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
+from tests.support.client import serving
 from tests.support.home import write
+from tests.support.transcripts import Talk
 
 
 def findings(home, status):
@@ -133,8 +135,31 @@ def test_stores_that_are_missing(home):
 
 
 def test_a_search_model_that_is_gone(home):
-    write(home.state / "semantic.json", {"on": True, "name": "gone"})
+    model = dict.fromkeys(("name", "weights", "tokenizer", "key"), "gone")
+    home.machine().bookkeeping.save("semantic", {"model": model})
     assert "by words only" in findings(home, "broken")
+
+
+def test_it_reports_hand_offs_and_indexing_as_they_behave(home, repo):
+    Talk(home, repo, "Rotate the signing keys", "They are rotated.", age=600)
+
+    def reported():
+        return next(f["message"] for f in home.json("doctor")["findings"] if f["area"] == "History")
+
+    home.setup("--host", "claude", "--no-history")
+    home.config("")
+    with serving(home, repo) as server:
+        assert reported().startswith("hand-offs work; conversations are not indexed")
+        assert "signing keys" in server.call("mem_history")
+        assert "not indexed yet" in server.refusal("mem_history", query="keys")
+
+        home.run("history", "on")
+        assert reported() == "hand-offs work, and conversations are indexed"
+        assert "signing keys" in server.call("mem_history", query="keys")
+
+        home.run("history", "off")
+        assert reported().startswith("it is off")
+        assert "History is off" in server.refusal("mem_history")
 
 
 def test_notes_on_sources(home, repo):

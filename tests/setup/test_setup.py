@@ -107,28 +107,23 @@ def test_prompt_recall_can_be_left_out(home, every_host):
     assert [path.name for path in home.path.rglob("*.js")] == ["crossmem-digest.js"]
 
 
-@pytest.mark.parametrize("by_the_release", [False, True])
-def test_setting_up_again_does_not_silently_undo_that(home, by_the_release):
+def test_a_hook_stays_out_until_it_is_asked_for(home):
     def has_prompt_hook(name):
         return "UserPromptSubmit" in (home / name).read_text()
 
     home.setup("--host", "claude", "--no-prompt-recall")
-    if by_the_release:
-        record = json.loads((home.state / "installed.json").read_text())
-        del record["claude"]["declined"]
-        write(home.state / "installed.json", json.dumps(record))
-
     home.run("install-instructions", "--host", "claude")
-    home.in_terminal("install-hook", "--host", "codex", typed="\n")
+    home.run("install-hook", "--host", "codex")
     assert not has_prompt_hook(".codex/hooks.json")
 
-    home.in_terminal("install-hook", "--host", "codex", typed="n\n")
-    home.in_terminal("setup", "--no-semantic", typed="\n")
+    home.run("install-hook", "--host", "codex", "--prompt-recall")
+    home.setup()
     assert has_prompt_hook(".codex/hooks.json") and not has_prompt_hook(".claude/settings.json")
+    assert 'no_prompt_recall = ["claude"]' in (home.state / "config.toml").read_text()
 
-    assert "You chose --no-prompt-recall before" in home.setup()
+    home.setup("--prompt-recall")
     assert has_prompt_hook(".claude/settings.json")
-    assert "You chose" not in home.setup()
+    assert not (home.state / "config.toml").exists()
 
 
 @pytest.mark.slow
@@ -142,7 +137,7 @@ def test_tool_recall_can_be_left_out_and_added_beside_approved_hooks(home, every
     assert with_tool_hooks() == set()
     assert "tool hook" not in home.attempt("doctor").out
 
-    assert "type /hooks" in home.setup()
+    assert "type /hooks" in home.setup("--tool-recall")
     assert with_tool_hooks() == {".claude", ".gemini", ".codex", "hooks"}
     assert (home / ".codex/hooks.json").read_text().startswith(approved)
 

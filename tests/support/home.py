@@ -15,6 +15,7 @@ from crossmem import cli
 from crossmem.hosts.claude.host import folder_name
 from crossmem.hosts.table import HOSTS
 from crossmem.recall import events
+from crossmem.startup import current_machine
 from crossmem.system.machine import Machine
 
 CROSSMEM = [sys.executable, "-m", "crossmem"]
@@ -160,7 +161,7 @@ class Home:
         """What a hook says, however slow the machine. With `spawn`, its deadlines hold."""
         unhurried = mock.patch.multiple(events, _START_SECONDS=60, _PROMPT_SECONDS=60)
         with self.entered(**env), unhurried:
-            return events.answer(HOSTS[host], payload, Machine.current())
+            return events.answer(HOSTS[host], payload, current_machine())
 
     def start(self, host, cwd, env=None, **fields):
         payload = {"hook_event_name": "SessionStart", "cwd": str(cwd), **fields}
@@ -196,6 +197,8 @@ class Home:
 
     def files(self, folder=None):
         """The bytes of every file, by default of those that are not crossmem's own."""
+        # Reading a database that this process has open would drop its locks on it.
+        self.machine().bookkeeping.close()
         found = (path for path in Path(folder or self.path).rglob("*") if path.is_file())
         return {
             path: path.read_bytes() for path in found if folder or self.state not in path.parents

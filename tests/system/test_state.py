@@ -3,6 +3,7 @@ from fnmatch import fnmatch
 
 import pytest
 
+from crossmem import config
 from crossmem.system import layout
 from tests.support.client import serving
 from tests.support.home import write
@@ -88,22 +89,64 @@ def misshapen(value):
         yield from ([wrong, *value[1:]] for wrong in misshapen(value[0]))
 
 
-@pytest.mark.slow
-def test_a_state_file_of_the_wrong_shape_is_named_or_done_without(home, repo, tmp_path):
-    home.config('[groups.acme]\nremotes = ["github.com/acme"]\n')
-    home.gemini_note(repo, "The kiln cools overnight.")
-    home.claude_note(repo, "The shed is cold.")
-    home.setup("--host", "claude")
-    home.run("store", "add", "work", tmp_path / "work")
-    home.run("sync", cwd=repo)
-    home.start("gemini", repo, session_id="s")
-    sound = {path: path.read_bytes() for path in home.state.rglob("*.json")}
+def test_damaged_bookkeeping_is_named_and_never_replaced(home, repo, tmp_path):
+    home.spawn("store", "add", "work", tmp_path / "work")
+    home.spawn("save", "The kiln cools overnight.", cwd=repo)
+    path = home.state / "state.db"
+    damaged = b"damaged" + path.read_bytes()
+    path.write_bytes(damaged)
 
-    for path, data in sound.items():
-        for wrong in [[1], *misshapen(json.loads(data))]:
-            for other in sound.items():
-                write(*other)
-            write(path, json.dumps(wrong))
-            for command in (["recall"], ["setup", "--uninstall", "--dry-run"]):
-                said = home.attempt(*command, cwd=repo).err
-                assert not said or f"{path} is damaged" in said, (path, wrong)
+    for command in (["recall"], ["ingest", "--rebuild"], ["store", "list"]):
+        result = home.spawn(*command, cwd=repo)
+        assert (result.status, result.out) == (1, "")
+        assert f"{path} is damaged" in result.err
+    assert home.spawn("hook", "claude", stdin=b"{}", cwd=repo)[:2] == (0, "")
+    assert path.read_bytes() == damaged
+
+
+def test_bookkeeping_outlasts_the_indexes(home, repo, tmp_path):
+    home.run("store", "add", "work", tmp_path / "work")
+    home.claude_note(repo, "The kiln cools overnight.")
+    home.start("codex", repo, session_id="first")
+
+    home.run("ingest", "--rebuild")
+    for path in home.state.glob("index.db*"):
+        path.unlink()
+
+    assert [store["name"] for store in home.json("store", "list")] == ["personal", "work"]
+    assert [logged["conversation"] for logged in home.json("log")] == ["first"]
+
+
+def test_hooks_keep_the_write_ahead_log_short(home, repo):
+    home.claude_note(repo, "The kiln cools overnight.")
+    for number in range(100):
+        home.start("codex", repo, session_id=str(number))
+
+    assert (home.state / "state.db-wal").stat().st_size < 300_000
+
+
+def test_a_default_setup_writes_no_setting(home):
+    home.setup("--host", "claude")
+    home.run("history", "on")
+
+    assert not (home.state / "config.toml").exists()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Mine\n[recall]\nbudget = 3000  # more\n",
+        "[history]\n# Think twice.\n\n[recall]\nbudget = 3000\n",
+        "# Mine\r\nrecall.budget = 3000\r\n",
+        "recall = { budget = 3000 }",
+    ],
+)
+def test_a_switch_leaves_the_rest_of_the_settings_alone(home, text):
+    home.config(text)
+    before = config.load(home.machine())
+
+    home.run("history", "off")
+    assert config.load(home.machine()) == before._replace(history=False)
+
+    home.run("history", "on")
+    assert (home.state / "config.toml").read_text().split() == text.split()

@@ -10,7 +10,7 @@ from crossmem.cli import common, output
 from crossmem.cli.commands import setup
 from crossmem.cli.output import Styled
 from crossmem.setup.doctor import examine
-from crossmem.system.machine import Machine
+from crossmem.startup import current_machine
 
 _COLOURS = {"ok": "green", "note": "yellow", "broken": "bold red"}
 
@@ -27,7 +27,7 @@ def command(as_json: bool) -> None:
     Example:
       crossmem doctor
     """
-    findings = examine(Machine.current(), common.access())
+    findings = examine(current_machine(), common.access())
     broken = sum(finding.status == "broken" for finding in findings)
     if as_json:
         output.as_json({"ok": not broken, "findings": [finding._asdict() for finding in findings]})
@@ -41,5 +41,5 @@ def command(as_json: bool) -> None:
     count = phrases.count(broken, "thing is", "things are") if broken else "Nothing is"
     output.line(f"\n{count} broken.")
     if common.is_interactive():
-        setup.offer_to_remove_old_hooks(Machine.current(), False)
+        setup.offer_to_remove_old_hooks(current_machine(), False)
     sys.exit(1 if broken else 0)

@@ -13,8 +13,8 @@ from crossmem.history import managing
 from crossmem.history.handoff import UnknownConversationError
 from crossmem.model import Memory
 from crossmem.recall.entries import gist
+from crossmem.startup import current_machine
 from crossmem.system.errors import CrossmemError
-from crossmem.system.machine import Machine
 
 _PREVIEWED = 10
 
@@ -171,7 +171,7 @@ def restore(memory_ids: tuple[str, ...], as_json: bool) -> None:
       crossmem restore k3v9x0m2ab
     """
     for memory_id in memory_ids:
-        if conversation := managing.forgotten_id(Machine.current(), memory_id):
+        if conversation := managing.forgotten_id(current_machine(), memory_id):
             said = common.run_as_is(managing.restore, conversation)
             output.as_json({"id": conversation}) if as_json else output.line(said)
             continue

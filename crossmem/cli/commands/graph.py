@@ -8,8 +8,8 @@ import click
 from crossmem.cli import common, output
 from crossmem.graph import page
 from crossmem.graph.building import build
+from crossmem.startup import current_machine
 from crossmem.system.layout import GRAPH
-from crossmem.system.machine import Machine
 
 
 @click.command("graph")
@@ -34,7 +34,7 @@ def command(project: str | None, path: str | None, no_open: bool) -> None:
       crossmem graph
       crossmem graph -p billing -o billing.html --no-open
     """
-    machine = Machine.current()
+    machine = current_machine()
     path = machine.expand(path) if path else machine.state_path(GRAPH)
     found = common.run(build, project)
     page.write(path, found.as_json(machine))

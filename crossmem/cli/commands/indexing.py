@@ -8,8 +8,8 @@ from crossmem.caller.caller import Caller
 from crossmem.cli import common, output
 from crossmem.semantic import switch
 from crossmem.setup import meaning
+from crossmem.startup import current_machine
 from crossmem.system.errors import CrossmemError
-from crossmem.system.machine import Machine
 
 
 @click.command("ingest")
@@ -46,7 +46,7 @@ def semantic(state: str) -> None:
     Example:
       crossmem semantic on
     """
-    machine = Machine.current()
+    machine = current_machine()
     if state == "off":
         switch.turn_off(machine)
         output.line("Search is by words.")

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import click
 
-from crossmem.system.machine import Machine
+from crossmem.startup import current_machine
 
 
 @click.command("serve")
@@ -29,7 +29,7 @@ def serve(store: str | None, workspace: str | None) -> None:
     if workspace:
         with suppress(OSError):  # with no folder open, Cursor leaves its variable unexpanded
             os.chdir(os.path.expanduser(workspace))
-    serving.serve(Machine.current(), store)
+    serving.serve(current_machine(), store)
 
 
 @click.command("hook")

@@ -7,8 +7,8 @@ from crossmem.browse import lookup
 from crossmem.cli import common, output
 from crossmem.cli.output import Styled
 from crossmem.recall.entries import gist, origin
+from crossmem.startup import current_machine
 from crossmem.system.errors import CrossmemError
-from crossmem.system.machine import Machine
 
 
 @click.command("list")
@@ -82,5 +82,5 @@ def get(memory_id: str, as_json: bool) -> None:
     for copy in (found.memory, *found.memory.copies):
         output.line(Styled(copy.path, "dim"))
     output.line("\n", found.memory.text)
-    for said in phrases.correction(found.memory, found.original, Machine.current()):
+    for said in phrases.correction(found.memory, found.original, current_machine()):
         output.line(said)

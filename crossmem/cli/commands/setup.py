@@ -17,6 +17,7 @@ from crossmem.history import managing
 from crossmem.hosts.table import HOSTS
 from crossmem.setup import namesake, sealing, wiring
 from crossmem.setup.meaning import start_meaning
+from crossmem.startup import current_machine
 from crossmem.system.layout import HISTORY_INDEX
 from crossmem.system.machine import Machine
 
@@ -34,11 +35,15 @@ _uninstall_option = click.option(
     "--uninstall", is_flag=True, help="Take it out again. Memories are kept."
 )
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
-_no_prompt_option = click.option(
-    "--no-prompt-recall", is_flag=True, help="Add no memories on each prompt."
+_prompt_recall_option = click.option(
+    "--prompt-recall/--no-prompt-recall",
+    default=None,
+    help="Whether to add memories on each prompt. The choice is kept.",
 )
-_no_tool_option = click.option(
-    "--no-tool-recall", is_flag=True, help="Add none for a failed command, a file or a subagent."
+_tool_recall_option = click.option(
+    "--tool-recall/--no-tool-recall",
+    default=None,
+    help="Whether to add them for a failed command, a file or a subagent. The choice is kept.",
 )
 
 
@@ -46,8 +51,8 @@ _no_tool_option = click.option(
 @_host_option
 @_dry_run_option
 @_uninstall_option
-@_no_prompt_option
-@_no_tool_option
+@_prompt_recall_option
+@_tool_recall_option
 @click.option("--no-history", is_flag=True, help="Read no past conversations.")
 @click.option("--no-semantic", is_flag=True, help="Download no model; search by words.")
 @click.option(
@@ -57,8 +62,8 @@ def setup(
     names: tuple[str, ...],
     dry_run: bool,
     uninstall: bool,
-    no_prompt_recall: bool,
-    no_tool_recall: bool,
+    prompt_recall: bool | None,
+    tool_recall: bool | None,
     no_history: bool,
     no_semantic: bool,
     remove_old_hooks: bool,
@@ -74,8 +79,8 @@ def setup(
       crossmem setup
       crossmem setup --uninstall
     """
-    machine = Machine.current()
-    succeeded = _wire(names, wiring.ALL_PARTS, uninstall, dry_run, no_prompt_recall, no_tool_recall)
+    machine = current_machine()
+    succeeded = _wire(names, wiring.ALL_PARTS, uninstall, dry_run, prompt_recall, tool_recall)
     if uninstall:
         output.line(f"Your memories stay in {machine.abbreviate(machine.state)}, with the backups.")
         if os.path.exists(machine.state_path(HISTORY_INDEX)):
@@ -94,14 +99,14 @@ def setup(
 @_host_option
 @_dry_run_option
 @_uninstall_option
-@_no_prompt_option
-@_no_tool_option
+@_prompt_recall_option
+@_tool_recall_option
 def install_hook(
     names: tuple[str, ...],
     dry_run: bool,
     uninstall: bool,
-    no_prompt_recall: bool,
-    no_tool_recall: bool,
+    prompt_recall: bool | None,
+    tool_recall: bool | None,
 ) -> None:
     """Install only the hooks.
 
@@ -109,9 +114,7 @@ def install_hook(
     Example:
       crossmem install-hook --host claude
     """
-    sys.exit(
-        0 if _wire(names, wiring.HOOKS, uninstall, dry_run, no_prompt_recall, no_tool_recall) else 1
-    )
+    sys.exit(0 if _wire(names, wiring.HOOKS, uninstall, dry_run, prompt_recall, tool_recall) else 1)
 
 
 @click.command("install-instructions")
@@ -129,7 +132,7 @@ def install_instructions(
       crossmem install-instructions --repo
     """
     if repo:
-        made = wiring.instruct_repository(Machine.current(), remove=uninstall, dry_run=dry_run)
+        made = wiring.instruct_repository(current_machine(), remove=uninstall, dry_run=dry_run)
         succeeded = show_changes(made, removing=uninstall, dry_run=dry_run)
     else:
         succeeded = _wire(names, ["instructions"], uninstall, dry_run)
@@ -153,7 +156,7 @@ def offer_to_remove_old_hooks(machine: Machine, is_agreed: bool, *, dry_run: boo
 
 def show_changes(changes: list[FileEdit], *, removing: bool = False, dry_run: bool = False) -> bool:
     """Returns whether every file could be edited."""
-    machine = Machine.current()
+    machine = current_machine()
     planned, done = ("would remove", "removed") if removing else ("would write", "wrote")
     verb = planned if dry_run else done
     for change in changes:
@@ -168,35 +171,22 @@ def show_changes(changes: list[FileEdit], *, removing: bool = False, dry_run: bo
     return not any(change.problem for change in changes)
 
 
-def _still_declined(machine: Machine, names: tuple[str, ...], without: list[str]) -> list[str]:
-    """People run `setup` again for a new tool or release, not to undo an earlier choice."""
-    hosts, kept = wiring.chosen_hosts(machine, names), []
-    for part in sorted({p for host in hosts for p in wiring.declined(machine, host)} - {*without}):
-        option = f"--no-{part.split()[0]}-recall"
-        if not common.is_interactive():
-            output.line(f"You chose {option} before. Give it again to keep the {part} out.")
-        elif click.confirm(f"You chose {option} before. Keep that?", default=True):
-            kept.append(part)
-    return kept
-
-
 def _wire(
     names: tuple[str, ...],
     parts: Collection[str],
     uninstall: bool,
     dry_run: bool,
-    no_prompt: bool = False,
-    no_tool: bool = False,
+    prompt_recall: bool | None = None,
+    tool_recall: bool | None = None,
 ) -> bool:
-    machine = Machine.current()
+    machine = current_machine()
     if uninstall:
         outcomes = wiring.uninstall(machine, names, parts, dry_run=dry_run)
     else:
-        without = ["prompt hook"] * no_prompt + ["tool hook"] * no_tool
-        kept = _still_declined(machine, names, without) if "start hook" in parts else []
-        outcomes = wiring.install(
-            machine, names, parts, without=without, still_declined=kept, dry_run=dry_run
-        )
+        given = {"prompt hook": prompt_recall, "tool hook": tool_recall}
+        choices = {part: is_wanted for part, is_wanted in given.items() if is_wanted is not None}
+        outcomes = wiring.install(machine, names, parts, choices, dry_run=dry_run)
+
     succeeded = True
     for host, changes in outcomes:
         output.line(Styled(host.title, "bold"))

@@ -9,7 +9,7 @@ from crossmem.cli import common, output
 from crossmem.cli.output import Styled
 from crossmem.sharing import joining, managing
 from crossmem.sharing.syncing import StoreSync
-from crossmem.system.machine import Machine
+from crossmem.startup import current_machine
 
 _WITH_HOSTS = "Let your tools' own notes travel too? Secrets are masked; sealed groups stay out"
 _COLOURS = {"missing": "red", "local": "", "not synced": "yellow", "synced": "green"}
@@ -121,7 +121,7 @@ def list_stores(as_json: bool) -> None:
     if as_json:
         output.as_json([state._asdict() for state in states])
         return
-    shorten = Machine.current().abbreviate
+    shorten = current_machine().abbreviate
     rows = [
         (
             s.name,

@@ -8,9 +8,9 @@ from crossmem import phrases
 from crossmem.cli import common, output
 from crossmem.setup import namesake
 from crossmem.sharing import transfer
+from crossmem.startup import current_machine
 from crossmem.system import files
 from crossmem.system.errors import CrossmemError
-from crossmem.system.machine import Machine
 
 _SKIPPED = {
     "present": "whose id or text is already here",
@@ -53,7 +53,7 @@ def import_(path: str | None) -> None:
     Example:
       crossmem import memories.jsonl
     """
-    path = path or namesake.database(Machine.current())
+    path = path or namesake.database(current_machine())
     if path is None:
         raise CrossmemError("Name the file to import.")
     import_from(path)

@@ -189,8 +189,11 @@ def _local_folder(checkout: str, machine: Machine) -> str | None:
         return None
     with suppress(OSError):
         folder = _chosen_folder(settings, machine)
-        if folder and not repository.is_tracked(checkout, _LOCAL_SETTINGS):
-            return folder
+        if folder:
+            from crossmem.projects import worktree
+
+            is_committed = worktree.may_be_tracked(_LOCAL_SETTINGS, checkout, machine)
+            return None if is_committed else folder
     return None
 
 

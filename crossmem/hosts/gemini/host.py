@@ -27,7 +27,6 @@ from crossmem.model import Memory
 from crossmem.projects.repository import Checkout
 from crossmem.system import files
 from crossmem.system.errors import EXPECTED
-from crossmem.system.layout import INSTALLED
 from crossmem.system.machine import Machine
 from crossmem.text.blocks import INSTRUCTIONS
 
@@ -147,7 +146,7 @@ class Gemini(Host):
 
     def starts_on_prompt(self, machine: Machine) -> bool:
         # It puts a start hook's text before a prompt from `-p`, and on resume drops both.
-        parts = machine.read_cache(INSTALLED).get(self.name, {}).get("parts", ())
+        parts = machine.bookkeeping.get("hosts", self.name, {}).get("parts", ())
         is_wired = "start hook" in parts and "prompt hook" in parts
         return is_wired and "GEMINI_SESSION_ID" in machine.environment
 

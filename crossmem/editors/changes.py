@@ -1,4 +1,4 @@
-"""Changes to other programs' files: worked out first, so that they can be shown instead of made."""
+"""Changing other programs' files. A change is computed first, so that a dry run can show it."""
 
 import difflib
 from collections.abc import Callable, Iterable
@@ -9,6 +9,9 @@ from crossmem.editors.entries import Entry, starts_crossmem
 from crossmem.system.errors import EXPECTED, describe
 from crossmem.system.machine import Machine
 from crossmem.text import secrets
+
+# A file that contains one of these still holds something that crossmem put there.
+_ENTRY_MARKERS = ("<!-- crossmem:", "mcp__crossmem__", "`crossmem setup`", "crossmem.md")
 
 
 class FileEdit(NamedTuple):
@@ -31,7 +34,8 @@ class FileEdit(NamedTuple):
             n=2,
             lineterm="",
         )
-        return secrets.mask("\n".join(lines))[0]
+        masked, _ = secrets.mask("\n".join(lines))
+        return masked
 
 
 def edit(
@@ -41,13 +45,19 @@ def edit(
     *,
     dry_run: bool = False,
 ) -> list[FileEdit]:
-    """One write to each file. A file that cannot be edited does not stop the others."""
-    edits: dict[str, list[tuple[Entry, bool]]] = {}
-    for entry in reversed(list(remove)):
-        edits.setdefault(entry.path, []).append((entry, False))
-    for entry in add:
-        edits.setdefault(entry.path, []).append((entry, True))
-    return [_edit_entries(machine, path, wanted, dry_run) for path, wanted in edits.items()]
+    """Add and remove entries, writing each file once.
+
+    A file that cannot be edited does not stop the others.
+    """
+    removals = _by_path(reversed(list(remove)))
+    additions = _by_path(add)
+
+    edits = []
+    for path in dict.fromkeys([*removals, *additions]):
+        to_add = additions.get(path, [])
+        to_remove = removals.get(path, [])
+        edits.append(_edit_file(machine, path, to_add, to_remove, dry_run))
+    return edits
 
 
 def rewrite(
@@ -57,6 +67,7 @@ def rewrite(
     rewritten: Callable[[ConfigFile], str],
     dry_run: bool,
 ) -> FileEdit:
+    """Replace a file's text with what `rewritten` returns. A failure is returned, not raised."""
     try:
         file = ConfigFile(path, machine)
         text = rewritten(file)
@@ -66,26 +77,34 @@ def rewrite(
                 file.backups.release()
         return FileEdit(path, parts, file.text, text)
     except EXPECTED as error:
-        return FileEdit(path, parts, problem=describe(error).removeprefix(f"{path}: "))
+        problem = describe(error).removeprefix(f"{path}: ")
+        return FileEdit(path, parts, problem=problem)
 
 
-def _edit_entries(
-    machine: Machine, path: str, edits: list[tuple[Entry, bool]], dry_run: bool
+def _by_path(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    grouped: dict[str, list[Entry]] = {}
+    for entry in entries:
+        grouped.setdefault(entry.path, []).append(entry)
+    return grouped
+
+
+def _edit_file(
+    machine: Machine, path: str, to_add: list[Entry], to_remove: list[Entry], dry_run: bool
 ) -> FileEdit:
     def rewritten(file: ConfigFile) -> str:
         text = file.text
-        for entry, is_wanted in edits:
-            if is_wanted:
-                text = entry.add(text)
-            elif "crossmem" in text:
+        for entry in to_remove:
+            if "crossmem" in text:
                 text = entry.remove(text, file.backups.original())
+        for entry in to_add:
+            text = entry.add(text)
         return text
 
-    adding = [entry for entry, is_wanted in edits if is_wanted]
-    parts = dict.fromkeys(entry.part for entry in adding or [entry for entry, _ in reversed(edits)])
-    return rewrite(machine, path, tuple(parts), rewritten, dry_run)
+    # Entries are removed last to first, but reported in the order that the caller gave.
+    reported = to_add or reversed(to_remove)
+    parts = tuple(dict.fromkeys(entry.part for entry in reported))
+    return rewrite(machine, path, parts, rewritten, dry_run)
 
 
 def _holds_entries(text: str) -> bool:
-    marks = ("<!-- crossmem:", "mcp__crossmem__", "`crossmem setup`", "crossmem.md")
-    return any(mark in text for mark in marks) or starts_crossmem(text)
+    return any(marker in text for marker in _ENTRY_MARKERS) or starts_crossmem(text)

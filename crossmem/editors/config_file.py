@@ -16,9 +16,11 @@ class ConfigFile:
         self.text, self._encoding = files.decode(self._data or b"", path)
 
     def write(self, text: str) -> None:
+        """Back the file up and write `text`. A file that crossmem created is deleted if empty."""
         data = self._encode(text)
         if self._read() != self._data:
             raise EditError("another program changed it just now; run this command again")
+
         has_original = self.backups.has_original()
         self.backups.take(self._data)
         if not text and not has_original:
@@ -27,6 +29,7 @@ class ConfigFile:
             files.replace(self.path, data)
 
     def _encode(self, text: str) -> bytes:
+        """Encode `text` as the file was encoded, with the same byte order mark."""
         data = self._data or b""
         try:
             body = self.text.encode(self._encoding)

@@ -1,14 +1,15 @@
 """The kinds of entry that crossmem owns in other programs' files.
 
-`add` is idempotent. `remove` takes out only what `add` put in; it is given the file as it was
-before crossmem first changed it, to tell an empty container of the user's from one of ours.
+`add` is idempotent. `remove` takes out only what `add` put in. It also gets the file's original
+text, from before crossmem first changed it. That shows whether a list or object that is left
+empty was the user's, or was created by crossmem.
 """
 
 import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, Protocol
 
-from crossmem.editors.json_text import MISSING, Dialect, EditError, JsonText, Keys
+from crossmem.editors.json_text import MISSING, Dialect, EditError, JsonText, Keys, newline_of
 from crossmem.text import blocks
 
 Part = Literal[
@@ -17,6 +18,13 @@ Part = Literal[
 
 _LAUNCH_KEYS = ("type", "command", "powershell", "args")
 _ENVIRONMENT_KEYS = ("env", "environment")
+# `-m crossmem hook` or `-m crossmem serve`, as a command line or as a list of arguments.
+_CROSSMEM_COMMAND = r"-m\W{1,40}crossmem\W{1,40}(?:hook|serve)\b"
+# A whole line such as `<!-- crossmem:end -->`. The group is the word after the colon.
+_BLOCK_MARKER = r"(?m)^<!-- crossmem:(\w+).*\n?"
+_FINAL_EMPTY_LINE = r"(?<=\n)\r?\n\Z"
+# A hook is at ("hooks", event, number). In a group, ("hooks", number) follows that.
+_HOOK_DEPTH = 3
 
 
 class Entry(Protocol):
@@ -30,11 +38,13 @@ class Entry(Protocol):
 
 
 def starts_crossmem(value: Any) -> bool:
-    """Whether a hook or server entry is one of ours, from this installation or another."""
-    return bool(re.search(r"-m\W{1,40}crossmem\W{1,40}(?:hook|serve)\b", str(value)))
+    """Return whether a hook or server entry runs crossmem, from any installation."""
+    return bool(re.search(_CROSSMEM_COMMAND, str(value)))
 
 
 class JsonServer(NamedTuple):
+    """An MCP server in a JSON file."""
+
     path: str
     dialect: Dialect
     keys: tuple[str, ...]
@@ -48,12 +58,17 @@ class JsonServer(NamedTuple):
         document = JsonText(text, self.dialect)
         present = document.get(self.keys)
         wanted = with_users_options(self.value, present)
-        return text if present == wanted else document.put(self.keys, wanted).text
+        if present == wanted:
+            return text
+        return document.put(self.keys, wanted).text
 
     def remove(self, text: str, original: str) -> str:
-        document, before = JsonText(text, self.dialect), JsonText(original, self.dialect)
+        document = JsonText(text, self.dialect)
+        before = JsonText(original, self.dialect)
         if not starts_crossmem(document.get(self.keys)):
             return text
+
+        # The user may have had another server under the same name.
         displaced = before.get(self.keys)
         if displaced is not MISSING and not starts_crossmem(displaced):
             return document.put_source(self.keys, before.source(self.keys)).text
@@ -72,7 +87,8 @@ class JsonItems(NamedTuple):
     def add(self, text: str) -> str:
         document = JsonText(text, self.dialect)
         for value in self.values:
-            if value not in (items := _list_at(document, self.keys)):
+            items = _list_at(document, self.keys)
+            if value not in items:
                 document = document.put((*self.keys, len(items)), value)
         return document.text
 
@@ -87,7 +103,7 @@ class JsonItems(NamedTuple):
 
 
 class JsonDefaults(NamedTuple):
-    """Settings in an object, unless the user has set them, or has one value in its place."""
+    """Settings in an object. Those that the user has set are left alone."""
 
     path: str
     dialect: Dialect
@@ -97,102 +113,146 @@ class JsonDefaults(NamedTuple):
 
     def add(self, text: str) -> str:
         document = JsonText(text, self.dialect)
-        for name, value in () if isinstance(document.get(self.keys), str) else self.values.items():
-            if document.get((*self.keys, name)) is MISSING:
-                document = document.put((*self.keys, name), value)
+        if isinstance(document.get(self.keys), str):
+            return text  # The user has set one value in place of the whole object.
+
+        for name, value in self.values.items():
+            keys = (*self.keys, name)
+            if document.get(keys) is MISSING:
+                document = document.put(keys, value)
         return document.text
 
     def remove(self, text: str, original: str) -> str:
         before = JsonText(original, self.dialect)
         for name in reversed(self.values):
-            document, keys = JsonText(text, self.dialect), (*self.keys, name)
+            document = JsonText(text, self.dialect)
+            keys = (*self.keys, name)
             if document.get(keys) is not MISSING and before.get(keys) is MISSING:
                 text = _delete(document, keys, before)
         return text
 
 
 class JsonHook(NamedTuple):
+    """A handler for one of a host's hook events."""
+
     path: str
     dialect: Dialect
     event: str
     handler: dict[str, Any]
     part: Part
-    group: dict[str, Any] | None = None  # keys beside `hooks`, where handlers come in groups
+    group: dict[str, Any] | None = None  # the group's other keys, if the host groups its handlers
     keeps_positions: bool = False  # the host approves hooks by their position in the list
-    versioned: bool = False
+    versioned: bool = False  # the file needs `"version": 1`
 
     def add(self, text: str) -> str:
         document = JsonText(text, self.dialect)
         if self.versioned and document.get(("version",)) is MISSING:
             document = document.put(("version",), 1)
+
         keys = self.position(document)
         if keys is None:
-            end = len(_list_at(document, ("hooks", self.event)))
-            added = self.handler if self.group is None else {**self.group, "hooks": [self.handler]}
-            return document.put(("hooks", self.event, end), added).text
-        wanted = with_users_options(self.handler, document.get(keys))
-        return document.text if document.get(keys) == wanted else document.put(keys, wanted).text
+            return self._append(document).text
+
+        present = document.get(keys)
+        wanted = with_users_options(self.handler, present)
+        if present == wanted:
+            return document.text
+        return document.put(keys, wanted).text
 
     def remove(self, text: str, original: str) -> str:
         before = JsonText(original, self.dialect)
-        while keys := self.position(document := JsonText(text, self.dialect)):
+        document = JsonText(text, self.dialect)
+        while keys := self.position(document):
             text = delete_handler(document, keys, before, keeps_positions=self.keeps_positions)
+            document = JsonText(text, self.dialect)
+
         if self.versioned and document.data == {"version": 1} and "version" not in before.data:
             return _delete(document, ("version",), before)
         return text
 
     def present(self, text: str) -> Any:
+        """Return crossmem's handler as the file has it, or None."""
         document = JsonText(text, self.dialect)
         keys = self.position(document)
-        return keys and document.get(keys)
+        if keys is None:
+            return None
+        return document.get(keys)
 
     def position(self, document: JsonText) -> Keys | None:
-        found = handlers(document, self.event)
-        return next((keys for keys, handler in found if starts_crossmem(handler)), None)
+        """Return the keys of the event's first handler that runs crossmem."""
+        for keys, handler in handlers(document, self.event):
+            if starts_crossmem(handler):
+                return keys
+        return None
+
+    def _append(self, document: JsonText) -> JsonText:
+        item = self.handler
+        if self.group is not None:
+            item = {**self.group, "hooks": [self.handler]}
+        end = len(_list_at(document, ("hooks", self.event)))
+        return document.put(("hooks", self.event, end), item)
 
 
 class MarkdownBlock(NamedTuple):
+    """Lines between two marker comments in a Markdown file."""
+
     path: str
     content: str
     part: Part = "instructions"
-    header: str = ""  # opens a file that holds nothing else
+    header: str = ""  # written above the block if the file is empty
 
     def add(self, text: str) -> str:
-        newline = "\r\n" if "\r\n" in text else "\n"
         block = f"{blocks.opening(self.part)}\n{self.content.strip()}\n{blocks.END}\n"
-        if parts := self._split(text):
-            before, present, after = parts
-            is_current = blocks.own_lines(present) == blocks.own_lines(block)
-            return text if is_current else before + block.replace("\n", newline) + after
-        text = text or self.header
-        return text + separator(text) + block.replace("\n", newline)
+        written = block.replace("\n", newline_of(text))
+
+        parts = self._split(text)
+        if parts is None:
+            text = text or self.header
+            return text + separator(text) + written
+
+        before, present, after = parts
+        if blocks.own_lines(present) == blocks.own_lines(block):
+            return text
+        return before + written + after
 
     def remove(self, text: str, original: str) -> str:
         parts = self._split(text)
         if parts is None:
             return text
+
         before, _, after = parts
-        if not after and not original and before == self.header + separator(self.header):
-            return ""
-        has_same_lines = before.count("\n") == (original + separator(original)).count("\n")
-        if not after and has_same_lines and before.endswith(("\n\n", "\n\r\n")):
-            return before.removesuffix(separator(original))
-        return re.sub(r"(?<=\n)\r?\n\Z", "", before) + after
+        if not after:
+            if not original and before == self.header + separator(self.header):
+                return ""
+
+            # If no line was added since, take off exactly the separator that `add` appended.
+            has_same_lines = before.count("\n") == (original + separator(original)).count("\n")
+            if has_same_lines and before.endswith(("\n\n", "\n\r\n")):
+                return before.removesuffix(separator(original))
+        return re.sub(_FINAL_EMPTY_LINE, "", before) + after
 
     def _split(self, text: str) -> tuple[str, str, str] | None:
-        """What stands before the block, with all that others wrote inside it; it; and the rest."""
+        """Return the text before the block, the block, and the text after it.
+
+        What others wrote inside the block is added to the first part, so that it is not lost.
+        """
         opening = re.search(rf"(?m)^<!-- crossmem:{self.part} \(", text)
         if opening is None:
             return None
-        marker = re.compile(r"(?m)^<!-- crossmem:(\w+).*\n?").search(text, opening.end())
-        if marker is None or marker[1] != "end":
+        closing = re.compile(_BLOCK_MARKER).search(text, opening.end())
+        if closing is None or closing[1] != "end":
             raise EditError(f"crossmem's block has lost its last line, {blocks.END}")
-        before, block = text[: opening.start()], text[opening.start() : marker.end()]
+
+        before = text[: opening.start()]
+        block = text[opening.start() : closing.end()]
+        after = text[closing.end() :]
         others = blocks.others_text(block)
-        return before + others + separator(others), block, text[marker.end() :]
+        return before + others + separator(others), block, after
 
 
 class OwnFile(NamedTuple):
+    """A file whose whole content is crossmem's."""
+
     path: str
     content: str
     part: Part
@@ -201,23 +261,27 @@ class OwnFile(NamedTuple):
         return self.content
 
     def remove(self, text: str, original: str) -> str:
-        is_ours = original.partition("\n")[0] == self.content.partition("\n")[0]  # of any version
+        # Only the first lines are compared, because another version may have written the rest.
+        is_ours = original.partition("\n")[0] == self.content.partition("\n")[0]
         return "" if is_ours else original
 
 
 def separator(text: str) -> str:
-    """What leaves one empty line between `text` and something appended to it."""
-    newline = "\r\n" if "\r\n" in text else "\n"
-    return "" if not text else newline if text.endswith("\n") else newline * 2
+    """Return the line endings that leave one empty line between `text` and what is appended."""
+    if not text:
+        return ""
+    if text.endswith("\n"):
+        return newline_of(text)
+    return newline_of(text) * 2
 
 
 def handlers(document: JsonText, event: str) -> Iterator[tuple[Keys, Any]]:
-    """An event's hook handlers and their positions, in the grouped layout or the direct one."""
+    """Yield the keys and the value of each of an event's handlers, whether grouped or not."""
     for number, item in enumerate(_list_at(document, ("hooks", event))):
         keys = ("hooks", event, number)
         if isinstance(item, dict) and "hooks" in item:
-            for inner, handler in enumerate(_list_at(document, (*keys, "hooks"))):
-                yield (*keys, "hooks", inner), handler
+            for number_in_group, handler in enumerate(_list_at(document, (*keys, "hooks"))):
+                yield (*keys, "hooks", number_in_group), handler
         else:
             yield keys, item
 
@@ -225,25 +289,34 @@ def handlers(document: JsonText, event: str) -> Iterator[tuple[Keys, Any]]:
 def delete_handler(
     document: JsonText, keys: Keys, before: JsonText, *, keeps_positions: bool = False
 ) -> str:
-    is_alone_in_group = keys[3:] and len(document.get(keys[:4])) == 1
-    if is_alone_in_group:
-        is_last = keys[2] == len(document.get(keys[:2])) - 1
-        if keeps_positions and not is_last:
-            return document.put(keys[:4], []).text
-        keys = keys[:3]
-    return _delete(document, keys, before)
+    """Return the text without a handler, and without its group if that holds no other.
+
+    With `keeps_positions`, the empty group stays if deleting it would move later groups.
+    """
+    is_grouped = len(keys) > _HOOK_DEPTH
+    if not is_grouped or len(document.get(keys[:-1])) != 1:
+        return _delete(document, keys, before)
+
+    group_keys = keys[:_HOOK_DEPTH]
+    groups = document.get(group_keys[:-1])
+    is_last_group = group_keys[-1] == len(groups) - 1
+    if keeps_positions and not is_last_group:
+        return document.put((*group_keys, "hooks"), []).text
+    return _delete(document, group_keys, before)
 
 
 def with_users_options(ours: dict[str, Any], present: Any) -> dict[str, Any]:
+    """Return our entry, with the options and variables that the user set in the present one."""
     if not isinstance(present, dict) or not starts_crossmem(present):
         return ours
-    merged = ours | {key: value for key, value in present.items() if key not in _LAUNCH_KEYS}
+
+    options = {key: value for key, value in present.items() if key not in _LAUNCH_KEYS}
+    merged = ours | options
     for key in _ENVIRONMENT_KEYS:
         if isinstance(present.get(key), dict):
-            theirs = {
-                name: value for name, value in present[key].items() if name != "CROSSMEM_HOME"
-            }
-            merged[key] = theirs | ours.get(key, {})
+            variables = dict(present[key])
+            variables.pop("CROSSMEM_HOME", None)
+            merged[key] = variables | ours.get(key, {})
     return merged
 
 
@@ -254,13 +327,23 @@ def _list_at(document: JsonText, keys: Keys) -> list[Any]:
 
 def _delete(document: JsonText, keys: Keys, before: JsonText) -> str:
     """Delete a value, and put each container that this empties back as it was `before`."""
-    document, parent = document.delete(keys), keys[:-1]
-    if document.source(parent)[1:-1].strip():
+    document = document.delete(keys)
+    parent = keys[:-1]
+    between_brackets = document.source(parent)[1:-1]
+    if between_brackets.strip():
         return document.text
+
     if before.is_blank and not parent:
+        # crossmem created the top-level object. Only comments and white space are around it.
         around = document.put_source((), "").text
-        return before.text if around.strip() == before.text.strip() else around
-    was = before.get(parent)
-    if was is MISSING:
+        if around.strip() == before.text.strip():
+            return before.text
+        return around
+
+    original_parent = before.get(parent)
+    if original_parent is MISSING:
         return _delete(document, parent, before)
-    return document.text if was else document.put_source(parent, before.source(parent)).text
+    if original_parent:
+        return document.text
+    # It was empty or null before, so restore it as the user wrote it.
+    return document.put_source(parent, before.source(parent)).text

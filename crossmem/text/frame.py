@@ -1,4 +1,7 @@
-"""The frame around injected text: making it, keeping notes inside it, and knowing it again."""
+"""The frame: the pair of tags around the text that crossmem injects into a conversation.
+
+A note must not be able to close the frame, and injected text must not be read back as a note.
+"""
 
 import re
 
@@ -8,42 +11,66 @@ from crossmem.text import blocks
 OPENING = "<crossmem-memory>"
 CLOSING = "</crossmem-memory>"
 
-# crossmem's frame (Gemini CLI escapes it), and other tools' blocks and recall.
+# The markers around crossmem's frame and blocks, and around another tool's recall.
+# Gemini CLI escapes the angle brackets.
 _OPENS = (
     r"(?:<|&lt;)(?:crossmem-memory|claude-mem-context)(?:>|&gt;)|<!-- crossmem:(?!end)[^>]{0,200}>"
 )
 _CLOSES = r"(?:<|&lt;)/(?:crossmem-memory|claude-mem-context)(?:>|&gt;)|<!-- crossmem:end -->"
-# An id may spell a word, so an entry is known by a digit in its id, or else by its date.
+# After a backtick, a marker is only being quoted.
+_MARKER = rf"(?<!`)(?:(?P<opening>{_OPENS})|{_CLOSES})"
+# A recalled memory: `- [id] text`, and the indented lines below it. An id may spell a word, so
+# the entry must also have a digit in its id, or end with a date in parentheses.
 _ENTRY = (
     rf"(?m)^- \[(?=\w{{0,9}}\d|.*, \d{{4}}-\d\d-\d\d[^()\n]{{0,80}}\)$){MADE_ID_PATTERN}\] .*"
     r"(?:\n  .*)*+"
 )
+# The `<` of a tag or comment that a model could take for crossmem's or the host's.
 _FRAME_TAG = r"(?i)(?:<|&lt;)(?=[\s/!-]{0,9}(?:crossmem|system-reminder|hook_context))"
+# Control characters other than tab and newline, line separators, and bidirectional controls.
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
 
 
 def printable(text: str) -> str:
-    """`text` without the characters that steer a terminal or reorder a line."""
-    return text if text.replace("\n", "").isprintable() else re.sub(_CONTROL, " ", text)
+    """Replace the characters that control a terminal or reorder a line with spaces."""
+    if text.replace("\n", "").isprintable():
+        return text
+    return re.sub(_CONTROL, " ", text)
 
 
 def inert(text: str) -> str:
-    """`text` in a form that can neither close the frame nor open one."""
+    """Return `text` in a form that can neither close the frame nor open one."""
     text = printable(text)
-    return re.sub(_FRAME_TAG, "‹", text) if "<" in text or "&" in text else text
+    if "<" not in text and "&" not in text:
+        return text
+    return re.sub(_FRAME_TAG, "‹", text)
 
 
 def without_generated(text: str) -> str:
-    """`text` with what memory tools injected replaced by as many empty lines."""
+    """Replace what memory tools injected with empty lines, so that line numbers stay."""
     if "crossmem" in text or "claude-mem-context" in text:
-        text, kept, position, opened = blocks.blanked(text), [], 0, None
-        for marker in re.finditer(rf"(?<!`)(?:({_OPENS})|{_CLOSES})", text):
-            if marker[1]:
-                opened = marker.start()
-            elif opened is not None:
-                kept += [text[position:opened], "\n" * text.count("\n", opened, marker.end())]
-                position, opened = marker.end(), None
-        text = "".join([*kept, text[position:]])
+        text = _blank_frames(blocks.blanked(text))
     if "- [" in text:
-        text = re.sub(_ENTRY, lambda entry: "\n" * entry[0].count("\n"), text)
+        text = re.sub(_ENTRY, lambda entry: _line_breaks(entry[0]), text)
     return text
+
+
+def _blank_frames(text: str) -> str:
+    """Blank the text from each opening marker to its closing one."""
+    pieces = []
+    position = 0
+    frame_start = None
+    for marker in re.finditer(_MARKER, text):
+        if marker["opening"]:
+            frame_start = marker.start()
+        elif frame_start is not None:
+            pieces.append(text[position:frame_start])
+            pieces.append(_line_breaks(text[frame_start : marker.end()]))
+            position = marker.end()
+            frame_start = None
+    pieces.append(text[position:])
+    return "".join(pieces)
+
+
+def _line_breaks(text: str) -> str:
+    return "\n" * text.count("\n")

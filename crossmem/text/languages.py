@@ -1,10 +1,10 @@
-"""The forms of a word that SQLite's English tokenizer does not know to be the same."""
+"""Stems and spellings of words in other languages, which SQLite's English tokenizer misses."""
 
 import re
 import unicodedata
 from functools import lru_cache
 
-# For a script, the Snowball stemmer of its most used language.
+# The Snowball stemmer for each script is that of the script's most used language.
 _BY_SCRIPT = {
     "CYRILLIC": "russian",
     "GREEK": "greek",
@@ -16,27 +16,34 @@ _BY_SCRIPT = {
 _LATIN = ("german", "french", "spanish", "portuguese", "italian", "dutch", "polish", "swedish")
 _PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
-_ACCENTS = "[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f]"  # also Hebrew's and Arabic's vowels
-_ARABIC_ARTICLE = "^[وفبك]?ال(?=...)"  # Snowball knows it only without "and" or "with" before it
+# Combining accents, and the vowel marks of Hebrew and Arabic.
+_ACCENTS = "[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f]"
+# The article, perhaps after the prefix for "and" or "with". Snowball knows only the bare article.
+_ARABIC_ARTICLE = "^[وفبك]?ال(?=...)"
 
 
 @lru_cache(maxsize=50_000)
 def forms(word: str) -> tuple[str, ...]:
-    """What else a word that is not ASCII is indexed as, and is looked up as."""
+    """Return the other forms under which a non-ASCII word is indexed and looked up."""
     word = word.casefold()
     script = unicodedata.name(word[0], "").partition(" ")[0]
-    found = [_plain(word)]
+    plain = _without_accents(word)
+
     if script == "LATIN":
-        found.append(_plain(word.translate(_UMLAUTS)))
+        variants = [plain, _without_accents(word.translate(_UMLAUTS))]
     elif script in _BY_SCRIPT:
-        bare = re.sub(_ARABIC_ARTICLE, "", found[0])
-        # Russian's й is a letter of its own, which its endings need.
-        found = [bare, _plain(_stem(_BY_SCRIPT[script], word if script == "CYRILLIC" else bare))]
-    return tuple(filter(None, dict.fromkeys(found)))
+        bare = re.sub(_ARABIC_ARTICLE, "", plain)
+        # Russian's й is a letter of its own, and the stemmer needs it to recognise endings.
+        to_stem = word if script == "CYRILLIC" else bare
+        stem = _stem(_BY_SCRIPT[script], to_stem)
+        variants = [bare, _without_accents(stem)]
+    else:
+        variants = [plain]
+    return tuple(variant for variant in dict.fromkeys(variants) if variant)
 
 
 def latin_stems(word: str) -> dict[str, str]:
-    """By language, as a word in Latin letters does not show which it is of."""
+    """Return the word's stem in each language, because Latin letters do not show which it is."""
     return {language: _stem(language, word) for language in _LATIN}
 
 
@@ -44,14 +51,17 @@ def has_stem(word: str, language: str, stem: str) -> bool:
     return _stem(language, word) == stem
 
 
-def _plain(word: str) -> str:
+def _without_accents(word: str) -> str:
     bare = re.sub(_ACCENTS, "", unicodedata.normalize("NFD", word))
     return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
 def _stem(language: str, word: str) -> str:
-    import snowballstemmer  # it uses PyStemmer, which is far quicker, where that has a wheel
+    # It uses the much faster PyStemmer, on platforms that have a wheel for that.
+    import snowballstemmer
 
-    if language == "portuguese":  # the index keeps no accents, and its commonest ending needs them
-        word = re.sub("coes$", "ções", re.sub("cao$", "ção", word))
+    if language == "portuguese":
+        # The index keeps no accents, but the stemmer needs them on the most common ending.
+        word = re.sub("cao$", "ção", word)
+        word = re.sub("coes$", "ções", word)
     return str(snowballstemmer.stemmer(language).stemWord(word))

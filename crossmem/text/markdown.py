@@ -3,7 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -13,26 +13,48 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 _CODE_SPAN = r"(`[^`\n]{1,500}`)"
+_FENCED_CODE = r"^[ \t]{0,8}(?P<mark>```|~~~)(?s:.*?)(?:^[ \t]{0,8}(?P=mark)|\Z)"
+# Code is matched too, so that a comment inside code is skipped.
+_CODE_OR_COMMENT = rf"(?m){_FENCED_CODE}|{_CODE_SPAN}|(?P<comment><!--(?s:.*?)(?:-->|\Z))"
+# A fenced block, or all the text up to the next one.
+_FENCE_OR_PROSE = r"(?s)```.*?(?:```|\Z)|(?:(?!```).)++"
+
 _LAYOUT_TAG = (
     r"(?i)</?(?:a|b|br|center|details|div|em|h[1-6]|hr|i|img|kbd|li|ol|p|picture|samp|source|span"
     r"|strong|sub|summary|sup|table|tbody|td|th|thead|tr|ul|video)(?:\s[^<>]{0,1000})?/?>"
 )
-# In `cp <source> <dest>` it is a placeholder: it stands between words, and is never closed.
+# A tag after a word, as in `cp <source> <dest>`. If it is never closed, it is a placeholder.
 _BARE_TAG = r"(?<=[^>\s] )<(?!br|hr)(\w{1,8})>"
+_CLOSING_TAG = r"</(\w{1,8})>"
+_SEPARATING_TAG = r"(?i)<br ?/?>|</t[dh]>"
+_ENTITY = r"&#?\w{1,8};"
+
+# `**bold**`, but not the stars of a glob such as `src/**/*.py`.
 _BOLD = r"(?<![\w*/`])\*\*(?=[^\s/.])([^*]{1,300})(?<![\s/])\*\*(?![\w*/])"
-_COMMANDS = r"(?i)(?:never|always|do not|don['’]t|no|use|avoid|prefer|only|must) \S"
-_MINOR = ("a", "an", "and", "for", "in", "of", "on", "or", "the", "to", "vs", "with")
+_IMPERATIVE = r"(?i)(?:never|always|do not|don['’]t|no|use|avoid|prefer|only|must) \S"
+# Words that stay in lower case in a title.
+_MINOR_WORDS = ("a", "an", "and", "for", "in", "of", "on", "or", "the", "to", "vs", "with")
+
+# The second half of a link: `(url)` or `[reference]`.
 _TARGET = r"(?:\([^()\n]{0,1000}\)|\[[^\[\]\n]{0,200}\])"
 _IMAGE = rf"!\[[^\[\]\n]{{0,300}}\]{_TARGET}"
 _EMPTY_LINK = rf"(?<![\w\]])\[\]{_TARGET}"
+# A navigation row, such as `[Docs](a) | [Blog](b)` or `English · [Deutsch](c)`.
 _LINK_ROW = (
     rf"(?:\[[^\[\]\n]{{1,40}}\]{_TARGET}|[\w*-]{{1,20}})(?: ?[|·•] ?\[[^\[\]\n]+\]{_TARGET})++"
 )
 _EMOJI = "[\u2600-\u27bf\u2b50\ufe0f\u200d\U0001f000-\U0001faff]"
-# Not `//host/share`, which Windows would fetch from the network.
+# `@docs/style.md`, but not `@//host/share`, which Windows would fetch from the network.
 _IMPORT = r"(?<!\S)@(?![/\\]{2})((?:~/|[A-Za-z]:)?[\w./\\-]{1,200}\.(?:md|mdc|txt))(?![\w/-])"
+_IMPORT_LINE = rf"(?m)^(?:[-*] )?{_IMPORT}[ \t]*$\n?"
+# `[[name]]`, `[[name|label]]` or `[[name#heading]]`, but not the shell's `[[ -f x ]]`.
 _WIKI_LINK = r"\[\[(\w[^\[\]|#\n]{0,120})(?:[|#][^\[\]\n]{0,120})?\]\]"
-_PARSE_CHARACTERS = 50_000
+
+_WINDOW_CHARACTERS = 50_000
+_LINE_COST_CHARACTERS = 25  # Even an empty line costs the parser time and memory.
+_HEADING_CHARACTERS = 1000
+_MIN_STATEMENT_WORDS = 3
+_MIN_STATEMENT_CJK_CHARACTERS = 8
 
 
 class Block(NamedTuple):
@@ -47,65 +69,71 @@ class Section(NamedTuple):
 
 
 class _RawBlock(NamedTuple):
-    kind: str
-    tag: str
+    kind: str  # markdown-it's token type
+    tag: str  # for a heading, "h1" to "h6", which compare in the order of their depth
     lines: list[str]
     end_line: int
 
+    @property
+    def start_line(self) -> int:
+        return self.end_line - len(self.lines)
 
+
+class _Heading(NamedTuple):
+    tag: str
+    title: str
+
+
+# The end of the text closes every section, as a top-level heading would.
 _END = _RawBlock("heading_open", "h1", [], 0)
 
 
 def sections(text: str, *, verbatim: bool = False) -> list[Section]:
-    """Unless `verbatim`, images and layout HTML are taken out of the blocks."""
+    """Return the sections that have content. Unless `verbatim`, remove images and layout HTML."""
     found = [Section((), [])]
-    trail: list[tuple[str, str]] = []
-    for block, following in pairwise(chain(_top_level_blocks(text), [_END])):
-        source = "\n".join(block.lines).rstrip()
-        if block.kind == "heading_open":
-            heading = _heading(block.lines)
-            trail = [*(step for step in trail if step[0] < block.tag), (block.tag, heading)]
-            found.append(Section(tuple(title for _, title in trail if title), []))
-            has_no_body = following.kind == "heading_open" and following.tag <= block.tag
-            if has_no_body and _is_statement(heading):
-                found[-1].blocks.append(Block("text", heading, block.end_line))
-        elif block.kind in ("fence", "code_block"):
-            found[-1].blocks.append(Block("code", source, block.end_line))
-        elif cleaned := _clean(source):
-            shown = source.strip() if verbatim else cleaned
-            if block.kind == "list_item_open":
-                found[-1].blocks.append(Block("item", shown, block.end_line))
-            elif block.kind == "table_open":
-                found[-1].blocks.append(Block("table", shown, block.end_line))
-            elif not re.fullmatch(_LINK_ROW, cleaned):
-                found[-1].blocks.append(Block("text", shown, block.end_line))
+    trail: list[_Heading] = []  # the current heading and those above it
+    for raw, following in pairwise(chain(_top_level_blocks(text), [_END])):
+        if raw.kind == "heading_open":
+            trail = [heading for heading in trail if heading.tag < raw.tag]
+            trail.append(_Heading(raw.tag, _heading_title(raw.lines)))
+            found.append(_start_section(trail, raw, following))
+        elif block := _content_block(raw, verbatim):
+            found[-1].blocks.append(block)
     return [section for section in found if section.blocks]
 
 
 def section_lines(text: str, first: int) -> list[range]:
-    """The lines of each heading and its own body, if `text` starts at the line `first`."""
-    headings = (block for block in _top_level_blocks(text) if block.kind == "heading_open")
-    starts = [0, *(block.end_line - len(block.lines) for block in headings), text.count("\n") + 1]
-    return [range(first + start, first + end) for start, end in pairwise(starts)]
+    """Return the line numbers from each heading to the next, if `text` starts at line `first`."""
+    heading_starts = [
+        block.start_line for block in _top_level_blocks(text) if block.kind == "heading_open"
+    ]
+    line_count = text.count("\n") + 1
+    boundaries = [0, *heading_starts, line_count]
+    return [range(first + start, first + end) for start, end in pairwise(boundaries)]
 
 
 def imports(block: Block) -> list[str]:
-    """The files that a block pulls in with `@path`."""
+    """Return the files that a block imports with `@path`."""
     if block.kind == "code" or "@" not in block.text:
         return []
     return re.findall(_IMPORT, without_code(block.text))
 
 
 def without_import_lines(text: str) -> str:
-    return re.sub(rf"(?m)^(?:[-*] )?{_IMPORT}[ \t]*$\n?", "", text).strip()
+    return re.sub(_IMPORT_LINE, "", text).strip()
 
 
 def without_layout(text: str) -> str:
-    return (
-        re.sub(r"(?s)```.*?(?:```|\Z)|(?:(?!```).)++", _words_of, text)
-        if _has_layout(text)
-        else text
-    )
+    """Remove images and layout HTML and decode entities, except in code."""
+
+    def clean_piece(match: re.Match[str]) -> str:
+        # The white space around the piece stays, because it separates the piece from a fence.
+        piece = match[0]
+        return piece.replace(piece.strip(), _clean(piece, keeps_placeholders=False), 1)
+
+    if not _has_layout(text):
+        return text
+    return re.sub(_FENCE_OR_PROSE, clean_piece, text)
 
 
 def without_code(text: str) -> str:
@@ -117,8 +145,10 @@ def without_fences(text: str) -> str:
 
 
 def wiki_links(text: str) -> dict[str, str]:
-    """The names in `[[name]]` and `[[name|label]]`, each with its slug; `[[ -f x ]]` is none."""
-    names = re.findall(_WIKI_LINK, without_code(text)) if "[[" in text else []
+    """Return the name in each `[[name]]` or `[[name|label]]`, with its slug."""
+    if "[[" not in text:
+        return {}
+    names = re.findall(_WIKI_LINK, without_code(text))
     return {name: words.slug(name.removesuffix(".md")) for name in names}
 
 
@@ -126,47 +156,85 @@ def wiki_targets(text: str) -> set[str]:
     return set(wiki_links(text).values())
 
 
+def _start_section(trail: list[_Heading], raw: _RawBlock, following: _RawBlock) -> Section:
+    """Return the section that a heading starts. A statement with no body is its own content."""
+    titles = tuple(heading.title for heading in trail if heading.title)
+    title = trail[-1].title
+    has_no_body = following.kind == "heading_open" and following.tag <= raw.tag
+    if has_no_body and _is_statement(title):
+        return Section(titles, [Block("text", title, raw.end_line)])
+    return Section(titles, [])
+
+
+def _content_block(raw: _RawBlock, verbatim: bool) -> Block | None:
+    """Return a block that is not a heading, or None if it holds only layout or navigation."""
+    source = "\n".join(raw.lines).rstrip()
+    if raw.kind in ("fence", "code_block"):
+        return Block("code", source, raw.end_line)
+
+    cleaned = _clean(source)
+    if not cleaned:
+        return None
+
+    text = source.strip() if verbatim else cleaned
+    if raw.kind == "list_item_open":
+        return Block("item", text, raw.end_line)
+    if raw.kind == "table_open":
+        return Block("table", text, raw.end_line)
+    if re.fullmatch(_LINK_ROW, cleaned):
+        return None
+    return Block("text", text, raw.end_line)
+
+
 @cache
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    # Without the HTML rule, a heading or list right below a tag is still seen.
-    return (
-        MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "text_join"])
-    )
+    # With HTML turned off, a heading or list right below a tag is still recognised.
+    parser = MarkdownIt("commonmark", {"html": False})
+    parser.enable("table")
+    parser.disable(["inline", "text_join"])
+    return parser
 
 
 def _top_level_blocks(text: str) -> Iterator[_RawBlock]:
+    """Yield the blocks of a text, with each item of a top-level list as one block.
+
+    The parser's time and memory grow faster than its input, so it gets a window at a time.
+    """
     lines = _without_comments(text.replace("\r", " ")).split("\n")
     start = 0
     while start < len(lines):
         end = _window_end(lines, start)
-        blocks = [
-            _RawBlock(
-                token.type, token.tag, lines[start + span[0] : start + span[1]], start + span[1]
-            )
-            for token in _parser().parse("\n".join(lines[start:end]))
-            if (span := token.map) and _is_top_level(token.type, token.level)
-        ]
-        # The window may have cut its last block short; that one opens the next window.
-        if end < len(lines) and len(blocks) > 1:
-            last = blocks.pop()
-            if (last_start := last.end_line - len(last.lines)) > (start + end) // 2:
-                end = last_start
-            else:
-                blocks.append(last)
+        blocks = _parse_window(lines, start, end)
+
+        # The window may have cut its last block short. If that block starts in the second half,
+        # the next window starts with it.
+        middle = (start + end) // 2
+        if end < len(lines) and len(blocks) > 1 and blocks[-1].start_line > middle:
+            end = blocks.pop().start_line
+
         yield from blocks
         start = end
 
 
 def _window_end(lines: list[str], start: int) -> int:
-    """The parser's time and memory grow faster than its input, so it gets a window at a time."""
     size = 0
     for end in range(start, len(lines)):
-        size += len(lines[end]) + 25
-        if size > _PARSE_CHARACTERS:
+        size += len(lines[end]) + _LINE_COST_CHARACTERS
+        if size > _WINDOW_CHARACTERS:
             return end + 1
     return len(lines)
+
+
+def _parse_window(lines: list[str], start: int, end: int) -> list[_RawBlock]:
+    blocks = []
+    for token in _parser().parse("\n".join(lines[start:end])):
+        if token.map and _is_top_level(token.type, token.level):
+            block_start = start + token.map[0]
+            block_end = start + token.map[1]
+            blocks.append(_RawBlock(token.type, token.tag, lines[block_start:block_end], block_end))
+    return blocks
 
 
 def _is_top_level(kind: str, level: int) -> bool:
@@ -176,34 +244,46 @@ def _is_top_level(kind: str, level: int) -> bool:
 
 
 def _without_comments(text: str) -> str:
-    """Comments give way to empty lines, so that line numbers hold. Code is left alone."""
+    """Replace HTML comments outside code with empty lines, so that line numbers stay."""
+
+    def blank(match: re.Match[str]) -> str:
+        if match["comment"] and match[0].endswith("-->"):
+            return "\n" * match[0].count("\n")
+        return match[0]
+
     if "<!--" not in text:
         return text
-    fence = r"^[ \t]{0,8}(?P<mark>```|~~~)(?s:.*?)(?:^[ \t]{0,8}(?P=mark)|\Z)"
-    pattern = rf"(?m){fence}|{_CODE_SPAN}|(?P<comment><!--(?s:.*?)(?:-->|\Z))"
-
-    def blank(found: re.Match[str]) -> str:
-        is_comment = found["comment"] and found[0].endswith("-->")
-        return "\n" * found[0].count("\n") if is_comment else found[0]
-
-    return re.sub(pattern, blank, text)
+    return re.sub(_CODE_OR_COMMENT, blank, text)
 
 
-def _heading(lines: list[str]) -> str:
+def _heading_title(lines: list[str]) -> str:
+    """Return a heading's words, without its markup and emoji."""
     is_underlined = len(lines) > 1
     title = " ".join(lines[:-1]) if is_underlined else lines[0].strip().lstrip("#")
+    # Closing hashes come after a space, so `C#` keeps its hash.
     if title.rstrip("#").endswith(" "):
         title = title.rstrip("#")
-    title = re.sub(_BOLD, r"\1", _clean(title[:1000]))
-    return " ".join((title if title.isascii() else re.sub(_EMOJI, "", title)).split())
+
+    title = _clean(title[:_HEADING_CHARACTERS])
+    title = re.sub(_BOLD, r"\1", title)
+    if not title.isascii():
+        title = re.sub(_EMOJI, "", title)
+    return " ".join(title.split())
 
 
 def _is_statement(heading: str) -> bool:
-    """`Never force-push to main` says something by itself; `Design Decisions` waits for a body."""
+    """Return whether a heading says something by itself.
+
+    `Never force-push to main` does. `Design Decisions` needs a body.
+    """
     parts = heading.split()
-    is_sentence = len(parts) > 2 and any(p[0].islower() and p not in _MINOR for p in parts[1:])
-    is_unspaced = sum(map(words.is_cjk, heading)) > 7
-    return is_sentence or is_unspaced or bool(re.match(_COMMANDS, heading))
+    is_sentence_case = any(word[0].islower() and word not in _MINOR_WORDS for word in parts[1:])
+    if len(parts) >= _MIN_STATEMENT_WORDS and is_sentence_case:
+        return True
+    # These scripts put no spaces between words, so their characters are counted instead.
+    if sum(map(words.is_cjk, heading)) >= _MIN_STATEMENT_CJK_CHARACTERS:
+        return True
+    return bool(re.match(_IMPERATIVE, heading))
 
 
 def _has_layout(text: str) -> bool:
@@ -211,23 +291,29 @@ def _has_layout(text: str) -> bool:
 
 
 def _clean(source: str, *, keeps_placeholders: bool = True) -> str:
-    """Only the words: no images, layout HTML or entities, outside code."""
+    """Remove images and layout HTML and decode entities. Code is left alone."""
     if not _has_layout(source) or "```" in source:
         return source.strip()
-    pieces, closed = re.split(_CODE_SPAN, source), set(re.findall(r"</(\w{1,8})>", source))
-    for number in range(0, len(pieces), 2):
-        piece = re.sub(_EMPTY_LINK, "", re.sub(_IMAGE, "", pieces[number]))
+
+    closed_tags = set(re.findall(_CLOSING_TAG, source))
+    pieces = re.split(_CODE_SPAN, source)
+    for number in range(0, len(pieces), 2):  # The odd pieces are the code spans.
+        piece = re.sub(_IMAGE, "", pieces[number])
+        piece = re.sub(_EMPTY_LINK, "", piece)
         if keeps_placeholders:
-            piece = re.sub(_BARE_TAG, partial(_escaped_if_unclosed, closed), piece)
-        piece = re.sub(_LAYOUT_TAG, "", re.sub(r"(?i)<br ?/?>|</t[dh]>", " ", piece))
-        pieces[number] = re.sub(r"&#?\w{1,8};", lambda entity: html.unescape(entity[0]), piece)
-    return "\n".join(line.rstrip() for line in "".join(pieces).split("\n") if line.strip()).strip()
+            piece = _escape_placeholders(piece, closed_tags)
+        piece = re.sub(_SEPARATING_TAG, " ", piece)
+        piece = re.sub(_LAYOUT_TAG, "", piece)
+        pieces[number] = re.sub(_ENTITY, lambda entity: html.unescape(entity[0]), piece)
+
+    lines = "".join(pieces).split("\n")
+    return "\n".join(line.rstrip() for line in lines if line.strip()).strip()
 
 
-def _words_of(piece: re.Match[str]) -> str:
-    """The white space around it stays, as it parts the piece from a fence."""
-    return piece[0].replace(piece[0].strip(), _clean(piece[0], keeps_placeholders=False), 1)
+def _escape_placeholders(text: str, closed_tags: set[str]) -> str:
+    """Escape the tags that are never closed, so that they are not removed as layout."""
 
+    def escape(tag: re.Match[str]) -> str:
+        return tag[0] if tag[1] in closed_tags else html.escape(tag[0])
 
-def _escaped_if_unclosed(closed: set[str], tag: re.Match[str]) -> str:
-    return tag[0] if tag[1] in closed else html.escape(tag[0])
+    return re.sub(_BARE_TAG, escape, text)

@@ -1,4 +1,4 @@
-"""Sentences: knowing them again by their hashes, and cutting a text between them."""
+"""Recognising sentences by their hashes, and shortening a text without changing its meaning."""
 
 import re
 from collections.abc import Collection
@@ -7,19 +7,26 @@ from crossmem.model import hash_text
 from crossmem.system import limits
 from crossmem.text import words
 
+# Text up to a line break or closing punctuation. The dot in `a.b` does not end a sentence.
 _SENTENCE = r"(?:[^\n.!?。！？]|[.!?](?![\s]|$))++[.!?。！？]*[ \t]*"
+_BULLET = r"^\s*(?:[-*+]\s+)?"
 _MARK_LENGTH = 8
+
+# Where a text may be cut: after a sentence, a paragraph or a list item. Not after "e.g." or "1.".
 _SENTENCE_END = r"(?<!e\.g)(?<!i\.e)(?<!\d)[.!?](?:\*\*)?(?=\s)|[。！？]|\n(?=\n|[-*] )"
-_LOOKED_AHEAD = 2000
+_LOOKAHEAD_CHARACTERS = 2000
+# The start of a sentence that limits the one before it, such as "However" or "Unless".
 _TAKES_BACK = (
     r"(?i)\W{0,9}(?:but|however|unless|except|exception|only|yet|though|although|otherwise|instead"
     r"|not|no longer|that said|update|correction|aber|außer|mais|sauf|pero|salvo|но|однако|кроме)\b"
     r"|\W{0,9}(?:ただし|しかし|但|不过|除非|하지만)"
 )
+# Words that cancel something said earlier.
 _REVOKES = (
     r"(?i)\b(?:revoked|rescinded|superseded|withdrawn|no longer (?:true|holds|applies|allowed)"
     r"|(?:ignore|disregard) (?:it|this|that|the above)|is (?:now )?(?:obsolete|outdated))\b"
 )
+# Words that negate a sentence or put a condition on it.
 _QUALIFIES = (
     r"(?i)\b(?:but|unless|except|only|not|never|no|if|when|until|once|after|before|provided|without"
     r"|forbidden|banned|wrong|nicht|aber|außer|nur|mais|sauf|pero|но|не)\b|n['’]t\b|ない|禁止|但|不"
@@ -27,58 +34,90 @@ _QUALIFIES = (
 
 
 def marks(text: str) -> set[str]:
-    return {_mark(sentence) for sentence in re.findall(_SENTENCE, text)} - {""}
+    """Return the hash of each sentence in `text`."""
+    hashes = {_mark(sentence) for sentence in re.findall(_SENTENCE, text)}
+    hashes.discard("")
+    return hashes
 
 
 def without(text: str, unwanted: Collection[str], shortest: int = 0, instead: str = "") -> str:
-    """`text` less those sentences, unless they are shorter than `shortest`."""
+    """Replace each sentence whose hash is in `unwanted` with `instead`.
 
-    def kept(sentence: re.Match[str]) -> str:
-        is_unwanted = len(sentence[0].strip()) >= shortest and _mark(sentence[0]) in unwanted
-        return instead if is_unwanted else sentence[0]
+    A sentence of fewer than `shortest` characters is always kept.
+    """
 
-    return re.sub(_SENTENCE, kept, text)
+    def keep_or_replace(match: re.Match[str]) -> str:
+        sentence = match[0]
+        if len(sentence.strip()) >= shortest and _mark(sentence) in unwanted:
+            return instead
+        return sentence
+
+    return re.sub(_SENTENCE, keep_or_replace, text)
 
 
 def _mark(sentence: str) -> str:
-    """A new bullet or full stop makes no new sentence. A fence, or a line of signs, is none."""
-    text = re.sub(r"^\s*(?:[-*+]\s+)?", "", sentence).rstrip(" \t\r.。")
-    is_text = re.search(r"\w", text) and not text.startswith(("```", "~~~"))
-    return hash_text(text)[:_MARK_LENGTH] if is_text else ""
+    """Return a sentence's hash, or "" for a code fence or a line with no words.
+
+    The bullet and the full stop are ignored, so that adding one does not make a new sentence.
+    """
+    text = re.sub(_BULLET, "", sentence).rstrip(" \t\r.。")
+    if not re.search(r"\w", text) or text.startswith(("```", "~~~")):
+        return ""
+    return hash_text(text)[:_MARK_LENGTH]
 
 
 def leading(text: str, size: int) -> str:
-    """The most whole sentences that fit in `size` bytes, and that the next does not take back."""
-    if limits.size(text[: size + 1]) <= size:
+    """Return as many whole sentences from the start of `text` as fit in `size` bytes.
+
+    The text is never cut before a sentence that takes back what was said.
+    """
+    head = text[: size + 1]
+    if limits.size(head) <= size:
         return text
-    ends = (found.end() for found in re.finditer(_SENTENCE_END, text[: size + 1]))
-    for end in reversed(list(ends)):
-        kept, following = text[:end].rstrip(), text[end : end + _LOOKED_AHEAD]
-        is_open = kept.endswith(":") or kept.count("```") % 2
-        if limits.size(kept) <= size and not is_open and not _takes_back(following):
+
+    ends = [match.end() for match in re.finditer(_SENTENCE_END, head)]
+    for end in reversed(ends):
+        kept = text[:end].rstrip()
+        following = text[end : end + _LOOKAHEAD_CHARACTERS]
+        if limits.size(kept) <= size and not _is_unfinished(kept) and not _takes_back(following):
             return kept
     return ""
 
 
 def opening(text: str, size: int) -> str:
-    """A text on one line of about `size` bytes: its start or, if that could mislead, its topic."""
-    line = " ".join(text[:_LOOKED_AHEAD].split())
-    if limits.size(line) <= size and len(text) <= _LOOKED_AHEAD:
+    """Shorten `text` to one line of about `size` bytes.
+
+    The line is the text's start or, if the start alone could mislead, a list of its keywords.
+    """
+    line = " ".join(text[:_LOOKAHEAD_CHARACTERS].split())
+    if limits.size(line) <= size and len(text) <= _LOOKAHEAD_CHARACTERS:
         return line
-    if whole := leading(line, size):
-        return f"{whole} …"
+
+    whole_sentences = leading(line, size)
+    if whole_sentences:
+        return f"{whole_sentences} …"
+
     start = limits.clip(line, size)
-    rest, _, following = line[len(start) - 1 :].partition(". ")
-    if (
-        not re.search(_QUALIFIES, rest)
-        and not re.search(_REVOKES, rest)
-        and not _takes_back(following)
-    ):
+    cut_off = line[len(start) - len("…") :]
+    if not _changes_meaning(cut_off):
         return start
-    topic = ", ".join(
-        dict.fromkeys(w for w in words.split(line[:size]) if w.lower() not in words.STOP_WORDS)
-    )
+
+    keywords = [word for word in words.split(line[:size]) if word.lower() not in words.STOP_WORDS]
+    topic = ", ".join(dict.fromkeys(keywords))
     return limits.clip(f"On {topic}…", size)
+
+
+def _is_unfinished(text: str) -> bool:
+    """Return whether a text ends with a colon or inside a code fence."""
+    return text.endswith(":") or text.count("```") % 2 == 1
+
+
+def _changes_meaning(cut_off: str) -> bool:
+    """Return whether the text after a cut in mid-sentence changes what the start says."""
+    rest_of_sentence, _, following = cut_off.partition(". ")
+    if re.search(_QUALIFIES, rest_of_sentence) or re.search(_REVOKES, rest_of_sentence):
+        return True
+    return _takes_back(following)
 
 
 def _takes_back(following: str) -> bool:

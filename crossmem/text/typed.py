@@ -1,4 +1,4 @@
-"""What a person typed in a prompt, and which of its words say anything, in several languages."""
+"""Finding what the user typed in a prompt, and recognising filler words in several languages."""
 
 import os
 import re
@@ -12,6 +12,8 @@ _TAGS = (
     r"|(?:local-)?command-(?:name|message|stdout|stderr|caveat)|bash-\w+|ide_\w+|turn_aborted"
     r"|environment_context|user_shell_command|session_context|current_datetime|reminder"
 )
+_OPENING_TAG = rf"<({_TAGS})\b[^<>]{{0,300}}>"
+# A prompt that starts with one of these was written by the host.
 _OPENINGS = (
     "[Request interrupted",
     "This session is being continued from a previous conversation",
@@ -20,43 +22,63 @@ _OPENINGS = (
     "Caveat: The messages below",
     "Base directory for this skill:",
 )
-# Pairs of characters that hold one of these are grammar, or a word's ending.
+# A pair of characters that contains one of these is grammar, or a word's ending.
 _CHINESE_GRAMMAR = "的了是我你他她它这這那不吗嗎吧呢啊请請好在有个個一就也都还還么麼什怎很再没沒"
 _KOREAN_GRAMMAR = "요다니습세주까네죠을를은는에잠깐"
 
 
 def words_of_the_user(prompt: str) -> str:
+    """Return a prompt without the text that the host or a memory tool put into it."""
     text = frame.without_generated(prompt)
     if "<" in text:
-        text = _without_tagged(text)
-    return "" if text.lstrip().startswith(_OPENINGS) else text
+        text = _without_host_tags(text)
+    if text.lstrip().startswith(_OPENINGS):
+        return ""
+    return text
 
 
-def _without_tagged(text: str) -> str:
-    """A tag that is never closed is the user's own, unless it opens the text."""
-    kept, position, unclosed = [], 0, set[str]()
-    for tag in re.finditer(rf"<({_TAGS})\b[^<>]{{0,300}}>", text):
-        if tag.start() >= position and tag[1] not in unclosed:
-            if (end := text.find(closing := f"</{tag[1]}>", tag.end())) >= 0:
-                kept.append(text[position : tag.start()])
-                position = end + len(closing)
-            elif not "".join([*kept, text[position : tag.start()]]).strip():
-                return ""
-            else:
-                unclosed.add(tag[1])
-    return " ".join([*kept, text[position:]])
+def _without_host_tags(text: str) -> str:
+    """Remove the hosts' tags and what is inside them.
+
+    A tag that is never closed was typed by the user, unless the text starts with it.
+    """
+    kept: list[str] = []
+    unclosed: set[str] = set()
+    position = 0
+    for tag in re.finditer(_OPENING_TAG, text):
+        name = tag[1]
+        if tag.start() < position or name in unclosed:
+            continue
+
+        before = text[position : tag.start()]
+        closing_tag = f"</{name}>"
+        closing_start = text.find(closing_tag, tag.end())
+        if closing_start >= 0:
+            kept.append(before)
+            position = closing_start + len(closing_tag)
+        elif "".join([*kept, before]).strip():
+            unclosed.add(name)
+        else:
+            return ""
+
+    kept.append(text[position:])
+    return " ".join(kept)
 
 
 def is_filler(word: str) -> bool:
-    """`word` is in lower case, and may be a pair of CJK characters."""
+    """Return whether a lower-case word, or a pair of CJK characters, says nothing of the topic."""
     if words.is_cjk(word):
-        return word in _fillers() or any(
-            "\u3040" <= c < "\u30a0" or c in _CHINESE_GRAMMAR or c in _KOREAN_GRAMMAR for c in word
-        )
+        return word in _fillers() or any(_is_grammar(character) for character in word)
     return word in words.STOP_WORDS or word in _fillers()
+
+
+def _is_grammar(character: str) -> bool:
+    is_hiragana = "\u3040" <= character < "\u30a0"
+    return is_hiragana or character in _CHINESE_GRAMMAR or character in _KOREAN_GRAMMAR
 
 
 @cache
 def _fillers() -> frozenset[str]:
-    with open(os.path.join(os.path.dirname(__file__), "fillers.txt"), encoding="utf-8") as file:
+    path = os.path.join(os.path.dirname(__file__), "fillers.txt")
+    with open(path, encoding="utf-8") as file:
         return frozenset(file.read().split())

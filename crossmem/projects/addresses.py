@@ -1,9 +1,9 @@
-"""Projects' keys: `host/owner/name` for a network remote, or else a path or a plain name."""
+"""Project keys: `host/owner/name` for a network remote, or else a path or a plain name."""
 
 import re
 from collections.abc import Collection
 
-# A URL is known to hold an owner only on these, and on hosts that are named after a forge.
+# A URL is known to name an owner only on these hosts, and on hosts named after a forge.
 PUBLIC_FORGES = (
     "github.com",
     "gitlab.com",
@@ -17,13 +17,25 @@ PUBLIC_FORGES = (
 )
 _FORGE_NAMES = ("github", "gitlab", "bitbucket", "gitea", "forgejo", "gogs", "ghe")
 
+# In these three patterns, the first group is the host and the second is the path.
+# https://user@host:443/owner/name
 _URL = r"(?!file:)[\w+.-]+://(?:[^/]*@)?(\[[^\]]+\]|[^/:]+)(?::\d*)?/(.+)"
+# user@host:owner/name, but not a Windows path such as C:\code
 _SCP_LIKE = r"(?![A-Za-z]:[/\\])(?:[^/]*@)?([^/:\\]+):(?!//)(.+)"
-_HELPER = r"(?!file:)([\w+.-]+)://(.+)"  # such as codecommit://repo
+# codecommit://name, for a git remote helper. The scheme takes the place of the host.
+_REMOTE_HELPER = r"(?!file:)([\w+.-]+)://(.+)"
+
+# codecommit::us-east-1://name
+_CODECOMMIT_REGION = r"^codecommit::([\w-]+)://"
+_SELF_HOSTED_FORGE = (
+    r"^https?://.*/(?:scm/[^/]+|_git)/[^/]+/?$"  # .../scm/project/repo or .../_git/repo
+    r"|^ssh://[^/]+:7999/"  # Bitbucket Server's ssh port
+)
 
 # Some services give one repository differently shaped addresses for ssh and https.
+# Each pair is a pattern and its replacement.
 _SHAPES = (
-    # api.git ; remark: release 0.1 took a comment for part of the URL
+    # host/owner/api.git ; remark: a stored key may end in a comment from the git config
     (r"(?:\.git)? *;.*", ""),
     # ssh.github.com, www.github.com
     (r"^(?:ssh|altssh|www)\.(?=(?:github\.com|gitlab\.com|bitbucket\.org)\b)", ""),
@@ -37,59 +49,86 @@ _SHAPES = (
     # Bitbucket Server: host/scm/project/repo, perhaps after a context path
     (r"^(?!github|gitlab)([^/]+)/(?:[^/]+/scm(?=/[^/]+/[^/]+$)|scm(?=(?:/[^/]+){1,2}$))", r"\1"),
 )
+# A key that contains none of these matches no shape, so the patterns need not be tried.
 _SHAPE_HINTS = ("ssh", "www.", "visualstudio", "/_git/", "/scm/", ";")
 
 
 def normalise_remote(url: str) -> str | None:
-    """The key for a network address, whatever its scheme, port and credentials."""
+    """Return the key for a network address, ignoring its scheme, port and credentials."""
     if ":" not in url:
         return None
+
     url = url.strip().strip('"')
-    url = re.sub(r"^codecommit::([\w-]+)://", r"codecommit://codecommit/\1/", url)
-    found = re.match(_URL, url) or re.match(_SCP_LIKE, url) or re.match(_HELPER, url)
-    if not found:
+    url = re.sub(_CODECOMMIT_REGION, r"codecommit://codecommit/\1/", url)
+    match = re.match(_URL, url) or re.match(_SCP_LIKE, url) or re.match(_REMOTE_HELPER, url)
+    if not match:
         return None
-    path = found[2].partition("?")[0].strip("/")
-    return canonical(f"{found[1]}/{path}".lower().removesuffix(".git"))
+
+    host, path = match.groups()
+    path = path.partition("?")[0].strip("/")
+    key = f"{host}/{path}".lower().removesuffix(".git")
+    return canonical(key)
 
 
 def canonical(key: str) -> str:
-    """Also for keys and patterns that were stored in another of a service's shapes."""
-    if is_remote(key) or "visualstudio.com" in key:
-        for shape, replacement in _SHAPES if any(hint in key for hint in _SHAPE_HINTS) else ():
-            key = re.sub(shape, replacement, key)
+    """Return a key or a pattern in the one shape that crossmem uses for its service."""
+    if not is_remote(key) and "visualstudio.com" not in key:
+        return key
+    if not any(hint in key for hint in _SHAPE_HINTS):
+        return key
+
+    for shape, replacement in _SHAPES:
+        key = re.sub(shape, replacement, key)
     return key
 
 
 def ssh_host(url: str) -> str | None:
-    """The host as it is written, if git would reach it by ssh."""
-    is_ssh = "ssh" in url.partition("://")[0] if "://" in url else "::" not in url
-    found = is_ssh and (re.match(_URL, url) or re.match(_SCP_LIKE, url))
-    return found[1] if found else None
+    """Return the host as the URL spells it, if git would reach it by ssh."""
+    if "://" in url:
+        scheme = url.partition("://")[0]
+        if "ssh" not in scheme:
+            return None
+    elif "::" in url:  # `transport::address` goes through a remote helper.
+        return None
+
+    match = re.match(_URL, url) or re.match(_SCP_LIKE, url)
+    return match[1] if match else None
 
 
 def shows_forge(url: str) -> bool:
-    """Whether a URL has the shape of Bitbucket Server's or Azure DevOps Server's."""
-    return bool(re.search(r"^https?://.*/(?:scm/[^/]+|_git)/[^/]+/?$|^ssh://[^/]+:7999/", url))
+    """Return whether a URL looks like one of Bitbucket Server or Azure DevOps Server."""
+    return bool(re.search(_SELF_HOSTED_FORGE, url))
 
 
 def owner_of(key: str, forges: Collection[str] = ()) -> str | None:
-    """`host/owner`, if the key is known to hold one. `forges` are further hosts where it does."""
+    """Return `host/owner`, if the key is known to name an owner.
+
+    `forges` are further hosts whose keys do.
+    """
     if not is_remote(key):
         return None
+
     host, *path = key.split("/")
-    labels = host.replace("-", ".").split(".")
-    is_forge = host in PUBLIC_FORGES or host in forges or any(n in labels for n in _FORGE_NAMES)
-    has_owner = len(path) > 1 and path[0] not in ("~", "gist", "snippets") and "gist" not in labels
-    return key.rpartition("/")[0] if is_forge and has_owner else None
+    host_words = host.replace("-", ".").split(".")
+    is_named_after_forge = any(name in host_words for name in _FORGE_NAMES)
+    if not (host in PUBLIC_FORGES or host in forges or is_named_after_forge):
+        return None
+
+    has_owner = len(path) > 1 and path[0] not in ("~", "gist", "snippets")
+    if not has_owner or "gist" in host_words:
+        return None
+    return key.rpartition("/")[0]
 
 
 def project_key(text: str) -> str:
-    """A project's key, from what a person may have typed for it."""
+    """Return the key for a path, URL or name that a person typed."""
     if is_path(text):
         return text
+
     key = normalise_remote(text) or text.lower()
-    return canonical(key.removesuffix(".git")) if is_remote(key) else key
+    if is_remote(key):
+        return canonical(key.removesuffix(".git"))
+    return key
 
 
 def is_remote(project: str) -> bool:

@@ -1,4 +1,4 @@
-"""Which project a checkout is, through moves, new remotes and reused paths."""
+"""Tracking which project a checkout belongs to, through moves, new remotes and reused paths."""
 
 import os
 from functools import cache
@@ -9,7 +9,8 @@ from crossmem.projects.registry import Registry, Sighting, remotes_in
 from crossmem.projects.repository import Checkout, Remotes
 from crossmem.system.machine import Machine
 
-_SAVED_TOGETHER = 50  # checkouts, so that a hook that runs out of time keeps its progress
+# Checkouts are saved in batches, so that a hook that runs out of time keeps its progress.
+_BATCH_SIZE = 50
 
 
 class Tracker:
@@ -18,34 +19,48 @@ class Tracker:
         self._machine = machine
 
     def find(self, folder: str) -> Checkout | None:
-        """The checkout around `folder`, with its remotes. git is asked only after a change."""
+        """Return the checkout that contains `folder`, with its remotes.
+
+        git runs only if a file that the remotes were read from has changed.
+        """
         checkout = repository.find(folder, self._machine.home)
         if checkout is None or not checkout.is_git:
             return checkout
+
         sighting = self._registry.checkouts.get(checkout.root)
         known = remotes_in(sighting) if sighting else Remotes()
         if known.stamp == repository.stamp(known.inputs, self._machine.home):
             return checkout._replace(remotes=known)
+
         from crossmem.projects import remotes
 
-        if checkout.root == checkout.git_folder:  # Claude Code files a submodule's notes here
+        # Claude Code files a submodule's notes under its git folder, not under its worktree.
+        if checkout.root == checkout.git_folder:
             worktree = remotes.worktree_of(checkout.root, self._machine)
             if worktree and os.path.exists(os.path.join(worktree, ".git")):
                 return self.find(worktree)
+
         answer = remotes.ask(checkout, self._machine)
-        return checkout._replace(remotes=answer or known._replace(unknown=not known.origin))
+        if answer is None:
+            answer = known._replace(unknown=not known.origin)
+        return checkout._replace(remotes=answer)
 
     def key_of(self, checkout: Checkout) -> str:
-        """The key that a checkout's memories have so far. Unlike `observe`, it records nothing."""
+        """Return the key that a checkout's memories have so far, without recording anything."""
         earlier = self._predecessor(checkout)
-        return earlier["project"] if earlier else self._new_key(checkout)
+        if earlier:
+            return earlier["project"]
+        return self._new_key(checkout)
 
     def project_at(self, folder: str, *, visit: bool = False) -> str | None:
-        """The project that is at `folder`, or that was there if the folder is gone."""
+        """Return the project that is at `folder`, or that was there if the folder is gone."""
         checkout = self.find(folder)
-        return self.observe(checkout, visit=visit) if checkout else self.last_seen_at(folder)
+        if checkout:
+            return self.observe(checkout, visit=visit)
+        return self.last_seen_at(folder)
 
     def last_seen_at(self, folder: str) -> str | None:
+        """Return the project of the nearest checkout at or above `folder` that is gone."""
         while folder != os.path.dirname(folder):
             sighting = self._registry.checkouts.get(folder)
             if sighting and not os.path.exists(folder):
@@ -55,126 +70,183 @@ class Tracker:
 
     def follow_remotes(self) -> None:
         """Look again at each checkout whose remotes may have changed since it was last seen."""
-        stamp_of, changed = cache(repository.file_stamp), []
+        paths = self._paths_with_changed_config()
+        for start in range(0, len(paths), _BATCH_SIZE):
+            self._observe_batch(paths[start : start + _BATCH_SIZE])
+
+    def observe(self, checkout: Checkout, *, visit: bool = False) -> str:
+        """Return the key of a checkout's project. Record any move, new remote or reused path."""
+        if self._is_recorded(checkout, visit=visit):
+            return self._registry.checkouts[checkout.root]["project"]
+
+        with self._registry.editing():
+            earlier = self._earlier_sighting(checkout)
+            here = self._registry.checkouts.get(checkout.root)
+            was_visited = here is not None and here["visited"]
+            is_repointed = earlier is not None and self._predecessor(checkout) is None
+
+            key = self._settle_key(checkout)
+            sighting = _sighting(checkout, key, visit or was_visited)
+            if earlier:
+                previous = earlier["project"] if is_repointed else earlier.get("previous")
+                if previous:
+                    sighting["previous"] = previous
+
+            self._record(checkout, sighting)
+            return key
+
+    def _paths_with_changed_config(self) -> list[str]:
+        """Return the checkouts that still exist, and whose git or ssh config has changed."""
+        stamp_of = cache(repository.file_stamp)  # All checkouts share the user's config files.
+        changed = []
         for path, sighting in self._registry.checkouts.items():
             known = sighting.get("remotes", {})
             inputs = known.get("inputs") or [os.path.join(path, ".git")]
             stamp = repository.stamp(inputs, self._machine.home, stamp_of)
             if stamp != known.get("stamp") and stamp_of(inputs[0]):
                 changed.append(path)
-        for start in range(0, len(changed), _SAVED_TOGETHER):
-            found = filter(None, map(self.find, changed[start : start + _SAVED_TOGETHER]))
-            if news := [checkout for checkout in found if not self._is_recorded(checkout, False)]:
-                with self._registry.editing():
-                    for checkout in news:
-                        self.observe(checkout)
-                    for key in [key for key in self._registry.projects if canonical(key) != key]:
-                        self._registry.rename(key, canonical(key))
+        return changed
 
-    def observe(self, checkout: Checkout, *, visit: bool = False) -> str:
-        """The key of a checkout's project, noting a move, a new remote or a reused path."""
-        if self._is_recorded(checkout, visit):
-            return self._registry.checkouts[checkout.root]["project"]
+    def _observe_batch(self, paths: list[str]) -> None:
+        """Record the checkouts at these paths with one write of the registry."""
+        unrecorded = []
+        for path in paths:
+            checkout = self.find(path)
+            if checkout and not self._is_recorded(checkout, visit=False):
+                unrecorded.append(checkout)
+        if not unrecorded:
+            return
+
         with self._registry.editing():
-            earlier = self._earlier_sighting(checkout)
-            here = self._registry.checkouts.get(checkout.root)
-            is_repointed = earlier and not self._predecessor(checkout)
-            key = self._settle(checkout)
-            sighting = _sighting(checkout, key, visit or bool(here and here["visited"]))
-            previous = earlier and (earlier["project"] if is_repointed else earlier.get("previous"))
-            if previous:
-                sighting["previous"] = previous
-            self._add(checkout, sighting)
-            return key
+            for checkout in unrecorded:
+                self.observe(checkout)
 
-    def _add(self, checkout: Checkout, sighting: Sighting) -> None:
+            outdated_keys = [key for key in self._registry.projects if canonical(key) != key]
+            for key in outdated_keys:
+                self._registry.rename(key, canonical(key))
+
+    def _record(self, checkout: Checkout, sighting: Sighting) -> None:
         """Record a checkout, and take over what was saved under another name for its project."""
-        registry, key, root = self._registry, sighting["project"], checkout.root
+        registry = self._registry
+        key = sighting["project"]
+        root = checkout.root
+
         registry.checkouts[root] = sighting
-        is_first = not registry.has_checkout(key)
+        is_first_checkout = not registry.has_checkout(key)
         project = registry.projects.setdefault(key, {"paths": [], "former": []})
         if root not in project["paths"]:
             project["paths"].append(root)
-        for name in registry.stand_ins(key) & registry.projects.keys() if is_first else ():
-            registry.adopt(name)
+
+        if is_first_checkout:
+            for name in registry.stand_ins(key) & registry.projects.keys():
+                registry.adopt(name)
         if root in registry.projects and not registry.has_checkout(root):
             registry.rename(root, key)
-        for spelling in checkout.remotes.spellings:  # stores and patterns may use an alias
+        # Stores and patterns may spell the remote with an alias.
+        for spelling in checkout.remotes.spellings:
             if spelling != key and not registry.is_former(spelling):
                 registry.rename(spelling, key)
 
-    def _is_recorded(self, checkout: Checkout, visit: bool) -> bool:
+    def _is_recorded(self, checkout: Checkout, *, visit: bool) -> bool:
+        """Return whether the registry already has all that observing the checkout would record."""
         known = self._registry.checkouts.get(checkout.root)
-        now = known and _sighting(checkout, known["project"], known["visited"] or visit)
-        return bool(known and now and known == known | now)
+        if not known:
+            return False
+
+        current = _sighting(checkout, known["project"], known["visited"] or visit)
+        updated = known | current
+        return updated == known
 
     def _predecessor(self, checkout: Checkout) -> Sighting | None:
-        """Its last sighting, unless the repository has since been pointed at another project."""
-        earlier, now = self._earlier_sighting(checkout), checkout.remotes
-        if earlier is None or earlier["remote"] == now.origin:
+        """Return the repository's last sighting, unless it now points at another project."""
+        earlier = self._earlier_sighting(checkout)
+        if earlier is None or earlier["remote"] == checkout.remotes.origin:
             return earlier
-        old = earlier["project"]
-        if (
-            now.origin
-            and is_remote(old)
-            and canonical(earlier["remote"] or old) not in now.spellings
-        ):
-            forges = self._registry.forges().union(now.forges)
-            owner = owner_of(self._registry.upstream_of(old) or old, forges)
-            if owner is None or owner != owner_of(now.upstream or now.origin, forges):
-                return None
-        return None if self._has_diverged(earlier) else earlier
+        if self._may_have_changed_owner(earlier, checkout.remotes) or self._has_diverged(earlier):
+            return None
+        return earlier
 
-    def _new_key(self, checkout: Checkout) -> str:
-        origin = checkout.remotes.origin
-        return self._registry.current_key(origin) if origin else self._unused_key(checkout.main)
+    def _may_have_changed_owner(self, earlier: Sighting, remotes: Remotes) -> bool:
+        """Return whether the origin is a new address that is not known to have the same owner."""
+        old_key = earlier["project"]
+        if not remotes.origin or not is_remote(old_key):
+            return False
+        if canonical(earlier["remote"] or old_key) in remotes.spellings:
+            return False
+
+        forges = self._registry.forges().union(remotes.forges)
+        old_owner = owner_of(self._registry.upstream_of(old_key) or old_key, forges)
+        new_owner = owner_of(remotes.upstream or remotes.origin, forges)
+        return old_owner is None or old_owner != new_owner
+
+    def _has_diverged(self, earlier: Sighting) -> bool:
+        """Return whether another clone still has the remote that this one has given up."""
+        project = self._registry.projects.get(earlier["project"])
+        if not earlier["remote"] or project is None:
+            return False
+
+        for path in project["paths"]:
+            other = self.find(path)
+            if other and other.remotes.origin == earlier["remote"]:
+                return True
+        return False
 
     def _earlier_sighting(self, checkout: Checkout) -> Sighting | None:
-        """The same repository as last seen: here, before a move, or as another worktree."""
+        """Return this repository's last sighting: here, before a move, or as another worktree."""
         here = self._registry.checkouts.get(checkout.root)
         if here and not here["marks"]:
             return here
+
+        candidates = list(self._registry.checkouts.items())
+        if here:
+            candidates.insert(0, (checkout.root, here))
+
         marks = set(checkout.marks)
-        for path, sighting in [
-            *([(checkout.root, here)] if here else []),
-            *self._registry.checkouts.items(),
-        ]:
+        for path, sighting in candidates:
             if not marks.isdisjoint(sighting["marks"]):
                 return sighting
-            is_copy = checkout.history and checkout.history == sighting["history"]
-            is_local = not checkout.remotes.origin and not sighting["remote"]
-            if is_copy and is_local and (path == checkout.root or not os.path.exists(path)):
+            if _is_replacing_copy(checkout, sighting, path):
                 return sighting
         return None
 
-    def _settle(self, checkout: Checkout) -> str:
-        remote, earlier = checkout.remotes.origin, self._predecessor(checkout)
+    def _settle_key(self, checkout: Checkout) -> str:
+        """Return the key that the checkout has from now on. Rename its project if that differs."""
+        remote = checkout.remotes.origin
+        earlier = self._predecessor(checkout)
         if earlier is None:
             if remote and is_remote(remote) and self._registry.is_former(remote):
                 # The old address is in use again, so it was a template rather than a rename.
                 self._registry.undo_rename(remote)
             return self._new_key(checkout)
-        old = earlier["project"]
-        stays = earlier["remote"] or earlier["main"] == checkout.main
-        if remote == earlier["remote"] and stays:
-            return old
-        new = self._registry.current_key(remote) if remote and is_path(remote) else remote
-        new = new or (old if stays else self._unused_key(checkout.main))
-        if new != old:
-            self._registry.rename(old, new)
-        return new
 
-    def _has_diverged(self, earlier: Sighting) -> bool:
-        """Whether another clone keeps the remote that this one has given up."""
-        if not earlier["remote"]:
-            return False
-        paths = self._registry.projects.get(earlier["project"], {"paths": []})["paths"]
-        others = filter(None, map(self.find, paths))
-        return any(other.remotes.origin == earlier["remote"] for other in others)
+        old_key = earlier["project"]
+        new_key = self._next_key(checkout, earlier)
+        if new_key != old_key:
+            self._registry.rename(old_key, new_key)
+        return new_key
+
+    def _next_key(self, checkout: Checkout, earlier: Sighting) -> str:
+        """Return the key for a repository that has been seen before."""
+        remote = checkout.remotes.origin
+        if remote and remote != earlier["remote"]:
+            return self._registry.current_key(remote) if is_path(remote) else remote
+
+        # A project that never had a remote is known by its path, so a move changes its key.
+        if not earlier["remote"] and earlier["main"] != checkout.main:
+            return self._unused_key(checkout.main)
+        return earlier["project"]
+
+    def _new_key(self, checkout: Checkout) -> str:
+        """Return the key for a repository that has no predecessor."""
+        origin = checkout.remotes.origin
+        if origin:
+            return self._registry.current_key(origin)
+        return self._unused_key(checkout.main)
 
     def _unused_key(self, path: str) -> str:
-        """The path, with a number if an earlier project had it as its key."""
-        key, number = path, 1
+        """Return the path as a key, with a number added if an earlier project had that key."""
+        key = path
+        number = 1
         while self._registry.is_former(key) or self._was_seen_at(key, path):
             number += 1
             key = f"{path}~{number}"
@@ -182,6 +254,15 @@ class Tracker:
 
     def _was_seen_at(self, key: str, path: str) -> bool:
         return key in self._registry.projects and path in self._registry.projects[key]["paths"]
+
+
+def _is_replacing_copy(checkout: Checkout, sighting: Sighting, path: str) -> bool:
+    """Return whether a checkout is a copy that replaces the local repository seen at `path`."""
+    if not checkout.history or checkout.history != sighting["history"]:
+        return False
+    if checkout.remotes.origin or sighting["remote"]:
+        return False
+    return path == checkout.root or not os.path.exists(path)
 
 
 def _sighting(checkout: Checkout, project: str, visited: bool) -> Sighting:

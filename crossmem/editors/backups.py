@@ -69,7 +69,7 @@ class Backups:
 
         The original becomes a dated copy, so that the next change takes a new original.
         """
-        absence = files.read_cache(self._absence_path, {"folders": [str]})
+        absence = files.read_json_if_sound(self._absence_path, {"folders": [str]})
         for folder in absence.get("folders", []):
             with suppress(OSError):
                 os.rmdir(folder)
@@ -91,10 +91,10 @@ class Backups:
         for copy in self.copies():
             blanked = re.sub(r"[^\r\n]+", _PURGED, _read_text(copy))
             files.replace(copy, blanked.encode())
-        files.write_state(self._purges_path, {"marks": sorted(marks | self._purged_marks())})
+        files.write_json(self._purges_path, {"marks": sorted(marks | self._purged_marks())})
 
     def _purged_marks(self) -> set[str]:
-        purges = files.read_cache(self._purges_path, {"marks": [str]})
+        purges = files.read_json_if_sound(self._purges_path, {"marks": [str]})
         return set(purges.get("marks", ()))
 
     def _without_purged(self, data: bytes) -> bytes:
@@ -134,7 +134,7 @@ class Backups:
         while not os.path.isdir(folder):
             missing_folders.append(folder)
             folder = os.path.dirname(folder)
-        files.write_state(self._absence_path, {"folders": missing_folders})
+        files.write_json(self._absence_path, {"folders": missing_folders})
 
 
 def erase_synced(machine: Machine) -> None:

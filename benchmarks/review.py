@@ -56,13 +56,13 @@ def plant_stale(home, project, note, _rng):
 
 
 def plant_duplicate(home, project, note, rng):
-    tell_gemini(home, project, thinned(note.summary, rng))
+    tell_gemini(home, project, thinned(note.description, rng))
 
 
 def plant_conflict(home, project, note, _rng):
-    changed = re.sub(_NUMBER, lambda number: str(int(number[0]) + 1), note.summary, count=1)
-    if changed == note.summary:
-        changed = re.sub(_MODAL, r"\g<0> not", note.summary, count=1)
+    changed = re.sub(_NUMBER, lambda number: str(int(number[0]) + 1), note.description, count=1)
+    if changed == note.description:
+        changed = re.sub(_MODAL, r"\g<0> not", note.description, count=1)
     tell_gemini(home, project, changed)
 
 
@@ -74,9 +74,9 @@ def plant_recurring(home, _project, note, rng):
 
 PLANTERS = {
     "stale": (plant_stale, lambda note: re.search(_FILE, note.text)),
-    "duplicate": (plant_duplicate, lambda note: note.summary),
-    "conflict": (plant_conflict, lambda note: re.search(f"{_NUMBER}|{_MODAL}", note.summary)),
-    "recurring": (plant_recurring, lambda note: note.summary),
+    "duplicate": (plant_duplicate, lambda note: note.description),
+    "conflict": (plant_conflict, lambda note: re.search(f"{_NUMBER}|{_MODAL}", note.description)),
+    "recurring": (plant_recurring, lambda note: note.description),
 }
 
 

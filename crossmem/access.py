@@ -1,211 +1,523 @@
-"""Who may see what. `docs/configuration.md` gives the rules."""
+"""Every decision on who may see a memory, and on where it may go.
+
+`Walls` holds what is the same for all callers: the groups, the seals, and what may leave this
+machine. A `View` is one caller's side of them. `docs/configuration.md` gives the rules.
+"""
 
 import os
-from functools import cache
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
 from crossmem.config import Group
-from crossmem.model import Memory, Place
-from crossmem.projects.registry import place_of
+from crossmem.model import Everywhere, Memory, Origin, Place, Scope, Unplaced
+from crossmem.projects.addresses import is_path
+from crossmem.projects.groups import Groups, claims, matches
+from crossmem.projects.mentions import Mentions, take_paths
+from crossmem.projects.registry import Registry, scope_of
 from crossmem.projects.repository import Checkout
-from crossmem.resources import Resources
-from crossmem.stores.store import DEFAULT, EVERY_PROJECT, Store
+from crossmem.stores.store import DEFAULT, EVERY_PROJECT, LOCAL, Store
+from crossmem.system.errors import CrossmemError
+from crossmem.system.machine import Machine
 
-if TYPE_CHECKING:
-    from crossmem.hosts.transcript import Transcript
+_NO_GROUP = Group("")  # That of a caller, or a memory, that is in no project.
 
 
 class Access(NamedTuple):
     reach: Literal["near", "unsealed", "all"] = "near"
     is_person: bool = False
-    adopted: str | None = None  # the project that things are near to, for a caller in none
-    member: str = ""  # of a team's service, who is the author of what they share
+    adopted: str | None = None  # The project that things are near to, for a caller in none.
+    member: str = ""  # Of a team's service. They are the author of what they share.
 
 
-AGENT, APPROVED = Access(), Access("unsealed")
-PERSON, UNSEALED = Access("unsealed", is_person=True), Access("all", is_person=True)
+AGENT = Access("near")
+APPROVED = Access("unsealed")  # An agent, with the user's approval.
+PERSON = Access("unsealed", is_person=True)
+UNSEALED = Access("all", is_person=True)  # `--unseal`, and the upkeep of the stores.
+
+
+class FarProjectError(CrossmemError):
+    def __init__(self, left_out: int) -> None:
+        super().__init__(
+            f"That project is outside this conversation's group, so its memories ({left_out}) are"
+            " left out. mem_search_all covers it, with the user's approval."
+        )
+
+
+class Walls:
+    def __init__(
+        self,
+        machine: Machine,
+        registry: Registry,
+        groups: Iterable[Group],
+        stores: Mapping[str, Store],
+    ) -> None:
+        self.machine = machine
+        self.registry = registry
+        self.stores = stores
+        seals_first = sorted(groups, key=lambda group: not group.sealed)
+        self.groups = Groups(seals_first, registry, machine, self._seal_over)
+        self.seals = [group for group in self.groups.configured if group.sealed]
+        self.has_seals = bool(self.seals)
+
+        self._generation = -1
+        self._mentions: Mentions
+        self._sealed_spellings: dict[Group | None, list[str]] = {}
+
+    # Which side of a seal something is on
+
+    def group_of(self, project: str | None, checkout: Checkout | None = None) -> Group:
+        if project is None:
+            return _NO_GROUP
+        return self.groups.of(self.registry.current_key(project), checkout)
+
+    def is_sealed(self, memory: Memory) -> bool:
+        return self.group_of(memory.place.project).sealed or bool(self._seals_named_by(memory))
+
+    def names_another_seal(self, memory: Memory, project: str | None) -> bool:
+        """Whether a memory names a sealed project that is not in the group of `project`."""
+        return not self._seals_named_by(memory) <= {self.group_of(project)}
+
+    def seals_named(self, text: str, project: str | None, but: Group | None = None) -> set[Group]:
+        """Return the seals over the projects that a text of `project` names."""
+        if not self.has_seals:
+            return set()
+
+        mentions = self.mentions()
+        if but not in self._sealed_spellings:
+            sealed = [key for key in self.registry.projects if self._is_sealed_but(key, but)]
+            self._sealed_spellings[but] = list(mentions.spellings(sealed))
+        # Most texts name none, and a hook asks this of each one that it reads.
+        if not mentions.has_any(text, self._sealed_spellings[but]):
+            return set()
+
+        named = mentions.projects_in(text, project)
+        return {self.groups.of(key) for key in named if self._is_sealed_but(key, but)}
+
+    def seals_at(self, candidates: Iterable[str]) -> set[Group]:
+        """Return the seals that some projects, paths or folder names may be behind."""
+        if not self.has_seals:
+            return set()
+        projects, groups = self.groups.pointed_at(candidates)
+        return {group for group in (*groups, *map(self.group_of, projects)) if group.sealed}
+
+    def mentions(self) -> Mentions:
+        """A seal's own patterns count as projects, so that one with no clone here is found too."""
+        if self._generation != self.registry.generation:
+            patterns = [pattern for seal in self.seals for pattern in (*seal.remotes, *seal.paths)]
+            self._generation = self.registry.generation
+            self._mentions = Mentions(self.registry, patterns, self.machine)
+            self._sealed_spellings = {}
+        return self._mentions
+
+    def _seal_over(
+        self, project: str, upstream: str | None, checkout: Checkout | None
+    ) -> Group | None:
+        """A seal takes a project by any of its paths and remotes, before any other group can."""
+        if not self.has_seals:
+            return None
+
+        names = set(self.registry.addresses_of(project))
+        remotes = self.registry.remotes_of(project)
+        if upstream:
+            names.add(upstream)
+        if checkout:
+            names.add(checkout.root)
+            remotes.append(checkout.remotes)
+        for remote in remotes:
+            names.update(remote.addresses, remote.spellings)
+
+        for seal in self.seals:
+            if claims(seal, names):
+                return seal
+
+        # These may belong behind a seal, so they are hidden from both sides until that is known.
+        if any(remote.unknown for remote in remotes) and any(seal.remotes for seal in self.seals):
+            return Group(project, sealed=True)
+        successor = self.groups.successor_of(project)
+        if successor and self.groups.of(successor).sealed:
+            return Group(project, sealed=True)
+        return None
+
+    def _is_sealed_but(self, project: str, but: Group | None) -> bool:
+        group = self.groups.of(project)
+        return group.sealed and group != but
+
+    def _seals_named_by(self, memory: Memory) -> set[Group]:
+        return self.seals_named(memory.all_text, memory.place.project)
+
+    # Where something belongs when it may have come from behind a seal
+
+    def scope_of_import(self, path: str, project: str, checkout: Checkout) -> Scope:
+        """Return the scope of a project's file that a global instruction file imports."""
+        return Unplaced((path,)) if self.groups.of(project, checkout).sealed else Everywhere()
+
+    def scope_of_summary(self, label: str, summarised: Iterable[str]) -> Scope:
+        """What sums up many projects may say in other words what a sealed one holds."""
+        sealed = sorted(name for name in summarised if self.seals_at([name]))
+        return Unplaced.among(label, *sealed) if sealed else Everywhere()
+
+    def owners_of_past_work(self, project: str, previous: str | None) -> list[str]:
+        """Work in a checkout that used to be a sealed project may have been for that one."""
+        if previous and self.groups.of(previous).sealed:
+            return [project, previous]
+        return [project]
+
+    # Which store holds what
+
+    def is_joined(self, store: Store | None, project: str | None) -> bool:
+        """Whether a team store was joined for a project."""
+        if store is None:
+            return False
+        if project is None:
+            return store.matches == EVERY_PROJECT
+        return self.groups.fits(project, store.matches)
+
+    def team_store(self, project: str | None) -> Store | None:
+        """Of the team stores that were joined for a project, return the most narrowly joined."""
+        joined = [s for s in self.stores.values() if s.team and self.is_joined(s, project)]
+        return max(joined, key=lambda store: max(map(len, store.matches)), default=None)
+
+    def serves(self, store_name: str, group: Group) -> bool:
+        """A group has the personal store that it names, or else those that no group names."""
+        if group.store:
+            return store_name == group.store
+        return store_name == DEFAULT or not self.groups_naming(store_name)
+
+    def groups_naming(self, store_name: str) -> list[Group]:
+        return [group for group in self.groups.configured if group.store == store_name]
+
+    def suits_every_project(self, memory: Memory) -> bool:
+        """Whether a memory for everywhere applies in every group, sealed or with its own store."""
+        if memory.place.is_saved and any(group.store for group in self.groups.configured):
+            return False
+        return not self._seals_named_by(memory)
+
+    def may_quote(self, memory: Memory, store: Store, project: str | None) -> bool:
+        """Whether a new memory may quote another, and travel no further than that one does."""
+        if store.team and memory.place.store != store.name:
+            return False
+        return project is not None or not self.group_of(memory.place.project).sealed
+
+    # What may leave this machine
+
+    def portable(self, place: Place) -> Place:
+        """Add the projects that a place's folders belong to, which another machine cannot tell."""
+
+        def with_projects(names: tuple[str, ...]) -> tuple[str, ...]:
+            projects, _ = self.groups.pointed_at(names)
+            return tuple(dict.fromkeys([*names, *sorted(projects)]))
+
+        if place.is_unplaced:
+            place = replace(place, scope=Unplaced(with_projects(place.candidates)))
+        return replace(place, moved_from=with_projects(place.moved_from))
+
+    def may_copy(self, memory: Memory, store: Store) -> bool:
+        """Whether a host's note may travel to the user's other machines in a personal store."""
+        place = memory.place
+        group = self.group_of(place.project)
+        if group.sealed or self.seals_at(place.candidates + place.moved_from):
+            return False
+        if self.seals_named(f"{memory.base_name}\n{memory.all_text}", place.project):
+            return False
+        if group.store:
+            return group.store == store.name
+        return not self.groups_naming(store.name)
+
+    def seals_over_file(self, text: str, project: str | None) -> set[Group]:
+        """Return the seals that a store's file belongs behind, or that it names."""
+        group = self.group_of(project)
+        named = self.seals_named(text, project)
+        return named | {group} if group.sealed else named
+
+    def refuge(self, store: Store, text: str, project: str | None) -> Store | None:
+        """Return the store that a file must move to before `store` syncs, if it must move."""
+        if all(seal.store == store.name for seal in self.seals_over_file(text, project)):
+            return None
+
+        named = self.stores.get(self.group_of(project).store or "")
+        if named and not named.team and named != store and os.path.isdir(named.path):
+            return named
+        return self.stores[LOCAL]
+
+    def seals_to_publish(
+        self, store: Store, held: Iterable[str], own: Iterable[Group], published: Iterable[Group]
+    ) -> list[Group]:
+        """Return the seals over the projects `held` in a store, saying no more than is needed.
+
+        `own` are the groups of this machine's settings, and `published` what it has told so far.
+        """
+        own_names = {group.name for group in own if group.sealed}
+        # Another machine takes its copies back when it learns of a seal, and must not resend them.
+        earlier = {group.name: group.remotes for group in published}
+
+        found = []
+        for seal in self.seals:
+            keys = sorted(key for key in held if self.groups.of(key) == seal)
+            paths = [key for key in keys if is_path(key)]
+            remotes = {key for key in keys if not is_path(key)}.union(earlier.get(seal.name, ()))
+            # A key shows its owner anyway, so the pattern that fits it gives nothing more away.
+            remotes.update(p for p in seal.remotes if any(matches(key, [p]) for key in keys))
+            if seal.store == store.name:
+                remotes.update(seal.remotes)
+                paths += map(self.machine.abbreviate, seal.paths)
+
+            if seal.name in own_names and (remotes or paths):
+                found.append(seal._replace(remotes=tuple(sorted(remotes)), paths=tuple(paths)))
+        return found
 
 
 class View:
     def __init__(
-        self, resources: Resources, project: str | None, checkout: Checkout | None, access: Access
+        self, walls: Walls, project: str | None, checkout: Checkout | None, access: Access
     ) -> None:
-        self._resources, self._groups, self._registry = (
-            resources,
-            resources.groups,
-            resources.registry,
-        )
-        self._machine, self._stores = resources.machine, resources.stores
-        self._project, self._access = project or access.adopted, access
-        self.group = self._groups.of(self._project, checkout) if self._project else Group("")
-        self.has_seals = self._groups.has_seals
+        self._walls = walls
+        self._registry = walls.registry
+        self._access = access
+        self._own_project = project
+        self._project = project or access.adopted
         self._decided: dict[Place, bool] = {}
-        self._seals_at = cache(self._seals_on)
+        self._seals_by_folder: dict[str, set[Group]] = {}
+        self.group = walls.groups.of(self._project, checkout) if self._project else _NO_GROUP
+
+    # Which side the caller is on
+
+    @property
+    def precedence(self) -> tuple[bool, bool]:
+        """Of a workspace's folders, a sealed one decides the side, or else the first project."""
+        return self.group.sealed, bool(self._own_project)
+
+    def require_known_side(self, *, is_folder_known: bool) -> None:
+        if self._walls.has_seals and not is_folder_known:
+            raise CrossmemError(
+                "The host did not say which folders are open, and one may be sealed. Try again."
+            )
+
+    # Memories
 
     def sees(self, place: Place) -> bool:
-        """Whether a search or a request by id may show a memory."""
-        if place not in self._decided:
+        """Whether a search or a request by id may show the memories of a place."""
+        if (decision := self._decided.get(place)) is None:
             is_in_reach = self._access.reach != "near" or self._is_near(place)
-            self._decided[place] = is_in_reach and self.is_unsealed(place)
-        return self._decided[place]
+            decision = self._decided[place] = is_in_reach and self.is_unsealed(place)
+        return decision
 
     def shows(self, memory: Memory) -> bool:
         """Wherever a text is kept, it is sealed if it names a sealed project."""
-        return not self.has_seals or self.shows_text(memory.all_text, memory.place.project)
-
-    def seals_named(self, memory: Memory) -> set[Group]:
-        if not self.has_seals:
-            return set()
-        return self._resources.mentions().seals_in(memory.all_text, memory.place.project)
-
-    def applies(self, place: Place, project: str | None) -> bool:
-        """Whether a memory may arrive in `project` without being searched for."""
-        if place.scope == "unplaced" or not self.sees(place):
-            return False
-        if place.team and not self.is_joined(self._stores.get(place.store), project):
-            return False
-        if place.project is None:
-            group = self._groups.of(project) if project else Group("")
-            return place.team or not place.store or self._store_serves(place.store, group)
-        if project is None or place.project == project:
-            return project is not None
-        return not place.is_doc and self._groups.of(place.project) == self._groups.of(project)
-
-    def sees_conversation(self, transcript: "Transcript") -> bool:
-        """One that worked for two owners belongs to neither, and is sealed if either is."""
-        if self._access.reach == "all":
-            return True
-        owners = set(map(self._group_of, self._owned(transcript.projects)))
-        places = (*transcript.projects, *transcript.touched) if self.has_seals else ()
-        seals = {group for place in places for group in self._seals_at(place)}
-        is_own = self._project is not None and owners | seals == {self.group}
-        is_free = not (seals or self.group.sealed or any(group.sealed for group in owners))
-        return is_own or (is_free and self._access.is_person)
-
-    def _owned(self, projects: tuple[str, ...]) -> list[str]:
-        """Of a conversation's projects, those that have an owner; failing that, the first."""
-        keys = list(map(self._registry.current_key, projects))
-        return [key for key in keys if not self._groups.is_local(key)] or keys[:1]
-
-    def owner_of(self, projects: tuple[str, ...]) -> str | None:
-        """The project that a conversation belongs to."""
-        owned = self._owned(projects)
-        return owned[0] if len(set(map(self._group_of, owned))) == 1 else None
+        return not self._walls.has_seals or self.shows_text(memory.all_text, memory.place.project)
 
     def shows_text(self, text: str, project: str | None) -> bool:
-        if self._access.reach == "all" or not self.has_seals:
+        if self._access.reach == "all":
             return True
-        return not self._resources.mentions().seals_in(text, project, but=self.group)
+        return not self._walls.seals_named(text, project, but=self.group)
 
-    def without_sealed_names(self, transcript: "Transcript") -> "Transcript":
-        owner = self.owner_of(transcript.projects)
-        texts = (transcript.title, transcript.branch)
-        title, branch = (text if self.shows_text(text, owner) else "" for text in texts)
-        return transcript._replace(title=title, branch=branch)
+    def applies(self, place: Place, project: str | None) -> bool:
+        """Whether a memory holds in `project`, so that a recall with a query may give it."""
+        walls = self._walls
+        if place.is_unplaced or not self.sees(place):
+            return False
+        if place.is_team and not walls.is_joined(walls.stores.get(place.store), project):
+            return False
+
+        if place.project is None:
+            is_personal = place.origin.kind == "personal"
+            return not is_personal or walls.serves(place.store, walls.group_of(project))
+        if place.project == project:
+            return True
+        return not place.is_doc and walls.group_of(place.project) == walls.group_of(project)
+
+    def may_arrive_unasked(self, place: Place, project: str | None) -> bool:
+        """Of another project's memories, only its lessons and those for the group may."""
+        may_cross = place.project in (None, project) or place.is_for_group or place.is_lesson
+        return may_cross and self.applies(place, project)
+
+    def is_unsealed(self, place: Place) -> bool:
+        """Whether it is on this side of every seal, and so in reach with the user's approval."""
+        walls = self._walls
+        if self._access.reach == "all" or not walls.groups.configured:
+            return True
+        if not walls.seals_at(place.moved_from) <= {self.group}:
+            return False
+        if place.project is not None:
+            return self.is_unsealed_project(place.project)
+
+        if place.is_unplaced:
+            if self.group.sealed or walls.seals_at(place.candidates):
+                return False
+            if not place.is_team:
+                return True
+        if not place.is_saved:
+            return True
+        return place.store in walls.stores and self.sees_store(walls.stores[place.store])
+
+    def _is_near(self, place: Place) -> bool:
+        walls = self._walls
+        if place.project is not None:
+            return self._is_near_project(place.project)
+        if place.is_team and not walls.is_joined(walls.stores.get(place.store), self._project):
+            return False
+        if place.origin.kind == "personal" and not walls.serves(place.store, self.group):
+            return False
+
+        projects, groups = walls.groups.pointed_at(place.candidates)
+        return all(map(self._is_near_project, projects)) and all(map(self._is_near_group, groups))
+
+    # Projects and groups
+
+    def sees_project(self, project: str | None, checkout: Checkout | None = None) -> bool:
+        """None stands for what was done in no project."""
+        if project is None:
+            return self.sees_group(_NO_GROUP)
+        is_in_reach = self._access.reach != "near" or self._is_near_project(project, checkout)
+        return is_in_reach and self.is_unsealed_project(project, checkout)
+
+    def require_unsealed_project(self, project: str, checkout: Checkout | None) -> None:
+        if not self.is_unsealed_project(project, checkout):
+            raise CrossmemError("That is on the other side of a seal. Work from there.")
+
+    def is_unsealed_project(self, project: str, checkout: Checkout | None = None) -> bool:
+        return not self._walls.has_seals or self.sees_group(self._walls.group_of(project, checkout))
+
+    def sees_group(self, group: Group) -> bool:
+        if self._access.reach == "all" or group == self.group:
+            return True
+        return not group.sealed and not self.group.sealed
+
+    def idle_seals(self) -> list[Group]:
+        """Return the seals that match no project. They hide nothing, so they may be named."""
+        if self.group.sealed:
+            return []
+        in_use = set(map(self._walls.groups.of, self._registry.projects))
+        return [seal for seal in self._walls.seals if seal not in in_use]
+
+    def sees_folder_of(self, scope: Scope) -> bool:
+        """Whether the caller may know of a host's folder whose notes have this scope."""
+        return self.sees(Place(scope, Origin("source", "")))
+
+    def hides_path_in(self, text: str) -> bool:
+        """Whether a warning or an error names a folder out of reach, or something in one."""
+        walls = self._walls
+        if not walls.has_seals and self._access.reach != "near":
+            return False
+
+        folders = [(store.path, self.sees_store(store)) for store in walls.stores.values()]
+        for path, sighting in self._registry.checkouts.items():
+            folders.append((path, self.sees_project(sighting["project"])))
+        for path, placement in self._registry.placements.items():
+            folders.append((path, self.sees_folder_of(scope_of(placement))))
+        for seal in walls.seals:
+            folders += [(path, self.sees_group(seal)) for path in seal.paths]
+
+        hidden = {path for path, is_seen in folders if not is_seen}
+        longest_first = sorted({path for path, _ in folders}, key=len, reverse=True)
+        text = text.replace(f"~{os.sep}", walls.machine.home + os.sep)
+        return not hidden.isdisjoint(take_paths(text, longest_first))
+
+    def _is_near_project(self, project: str, checkout: Checkout | None = None) -> bool:
+        if self._is_near_group(self._walls.group_of(project, checkout)):
+            return True
+        return self._walls.groups.is_local(self._registry.current_key(project), checkout)
+
+    def _is_near_group(self, group: Group) -> bool:
+        return group == self.group or group.open
+
+    # Stores, and writing to them
+
+    def stores(self) -> list[Store]:
+        found = []
+        for store in self._walls.stores.values():
+            is_in_use = store.name != LOCAL or os.path.isdir(store.path)
+            if is_in_use and (not self._walls.has_seals or self.sees_store(store)):
+                found.append(store)
+        return found
+
+    def sees_store(self, store: Store) -> bool:
+        if self._access.reach == "all":
+            return True
+        return self._sees_team_store(store) if store.team else self._sees_personal_store(store)
+
+    def personal_store(self, project: str | None) -> Store:
+        """Return where saves for `project` go; for no project, where those made here go."""
+        group = self._walls.group_of(project or self._own_project)
+        default = LOCAL if project and group.sealed else DEFAULT
+        store = self._walls.stores.get(group.store or default)
+        if store is None or store.team:
+            raise CrossmemError(
+                f"The group {group.name} saves to `{group.store}`, which is not a personal store."
+                f" Run `crossmem store add {group.store} DIR`."
+            )
+        return store
 
     def may_write(self, project: str | None) -> bool:
         """From inside a seal, an agent writes only to the group. None stands for everywhere."""
         if self._access.is_person or not self.group.sealed:
             return True
-        return project is not None and self._groups.of(project) == self.group
+        return self._walls.group_of(project) == self.group
 
-    def sees_project(self, project: str, checkout: Checkout | None = None) -> bool:
-        is_in_reach = self._access.reach != "near" or self._is_near_project(project, checkout)
-        return is_in_reach and self.is_unsealed_project(project, checkout)
+    def require_writable(self, project: str | None) -> None:
+        if not self.may_write(project):
+            raise CrossmemError(
+                "This project is sealed, so only its own group's memories can be written."
+            )
 
-    def is_unsealed_project(self, project: str, checkout: Checkout | None = None) -> bool:
-        return not self.has_seals or self.sees_group(self._group_of(project, checkout))
+    def may_import(self, place: Place, store: Store) -> bool:
+        """For a memory of no project, only its store says which side of a seal it is on."""
+        return self.sees_project(place.project) if place.project else self.sees_store(store)
 
-    def sees_group(self, group: Group) -> bool:
-        is_free = self._access.reach == "all" or not (group.sealed or self.group.sealed)
-        return is_free or group == self.group
+    def require_servable(self, folder: str, stores: Iterable[Store], *, is_whole: bool) -> None:
+        """The file tools show whole files, so they cannot leave a sealed memory out.
 
-    def is_unsealed(self, place: Place) -> bool:
-        """Whether it is on this side of every seal, and so in reach with the user's approval."""
-        if self._access.reach == "all" or not self._groups.configured:
+        `stores` are those that the folder overlaps. `is_whole` says that all they hold is visible.
+        """
+        if self.group.sealed and not any(store.name == self.group.store for store in stores):
+            raise CrossmemError("Inside a seal, only the store that its group names is served.")
+        if not is_whole:
+            raise CrossmemError(f"{folder} holds memories on the other side of a seal.")
+
+    def _sees_personal_store(self, store: Store) -> bool:
+        if self._walls.serves(store.name, self.group):
             return True
-        if not self._seals_on(place.moved_from) <= {self.group}:
-            return False
-        if place.project is not None:
-            return self.is_unsealed_project(place.project)
-        if place.scope == "unplaced" and (self.group.sealed or self._seals_on(place.candidates)):
-            return False
-        if not place.store or (place.scope == "unplaced" and not place.team):
-            return True
-        return place.store in self._stores and self.sees_store(self._stores[place.store])
+        users = self._walls.groups_naming(store.name)
+        is_sealed = bool(users) and all(group.sealed for group in users)
+        return not (is_sealed or self.group.sealed or self.group.store)
 
-    def sees_store(self, store: Store) -> bool:
+    def _sees_team_store(self, store: Store) -> bool:
+        walls = self._walls
+        if walls.is_joined(store, self._project):
+            return True
+        if self.group.sealed:
+            return False
+        served = [key for key in self._registry.projects if walls.is_joined(store, key)]
+        return not any(walls.groups.of(name).sealed for name in [*store.matches, *served])
+
+    # Past conversations
+
+    def sees_conversation(self, projects: tuple[str, ...], touched: tuple[str, ...]) -> bool:
+        """One that worked for two owners belongs to neither, and is sealed if either is.
+
+        `touched` are the other folders that its tools were pointed at.
+        """
         if self._access.reach == "all":
             return True
-        if not store.team:
-            users = [group for group in self._groups.configured if group.store == store.name]
-            is_sealed = bool(users) and all(group.sealed for group in users)
-            is_shared = not self.group.store and not self.group.sealed and not is_sealed
-            return self._store_serves(store.name, self.group) or is_shared
-        if self.is_joined(store, self._project):
+
+        groups = set(map(self._walls.group_of, self._owned(projects)))
+        for folder in (*projects, *touched):
+            if folder not in self._seals_by_folder:
+                self._seals_by_folder[folder] = self._walls.seals_at([folder])
+            groups |= self._seals_by_folder[folder]
+
+        if self._project is not None and groups == {self.group}:
             return True
-        served = [key for key in self._registry.projects if self.is_joined(store, key)]
-        is_sealed = any(self._groups.of(name).sealed for name in [*store.matches, *served])
-        return not self.group.sealed and not is_sealed
+        is_sealed = self.group.sealed or any(group.sealed for group in groups)
+        return self._access.is_person and not is_sealed
 
-    def is_joined(self, store: Store | None, project: str | None) -> bool:
-        if store is None or project is None:
-            return store is not None and store.matches == EVERY_PROJECT
-        return self._groups.fits(project, store.matches)
+    def owner_of(self, projects: tuple[str, ...]) -> str | None:
+        """Return the project that a conversation belongs to, if it belongs to one."""
+        owned = self._owned(projects)
+        groups = set(map(self._walls.group_of, owned))
+        return owned[0] if len(groups) == 1 else None
 
-    def suits_every_project(self, memory: Memory) -> bool:
-        """Whether a memory for everywhere applies in every group, sealed or with its own store."""
-        has_rival = memory.place.store and any(group.store for group in self._groups.configured)
-        return not has_rival and not self.seals_named(memory)
-
-    def hides_path_in(self, text: str) -> bool:
-        """Whether a warning or an error names a folder out of reach, or something in one."""
-        if not self.has_seals and self._access.reach != "near":
-            return False
-        from crossmem.projects.mentions import take_paths
-
-        registry = self._registry
-        folders = [(store.path, self.sees_store(store)) for store in self._stores.values()]
-        folders += [(p, self.sees_project(s["project"])) for p, s in registry.checkouts.items()]
-        folders += [(f, self.sees(place_of(p))) for f, p in registry.placements.items()]
-        seals = self._groups.seals
-        folders += [(path, self.sees_group(group)) for group in seals for path in group.paths]
-        hidden = {path for path, is_seen in folders if not is_seen}
-        text = text.replace(f"~{os.sep}", self._machine.home + os.sep)
-        return not hidden.isdisjoint(take_paths(text, sorted(dict(folders), key=len, reverse=True)))
-
-    def _is_near(self, place: Place) -> bool:
-        if place.project is not None:
-            return self._is_near_project(place.project)
-        if place.team:
-            if not self.is_joined(self._stores.get(place.store), self._project):
-                return False
-        elif place.store and not self._store_serves(place.store, self.group):
-            return False
-        projects, groups = self._pointed_at(place.candidates)
-        return all(map(self._is_near_project, projects)) and all(map(self._is_near_group, groups))
-
-    def _is_near_project(self, project: str, checkout: Checkout | None = None) -> bool:
-        if self._is_near_group(self._group_of(project, checkout)):
-            return True
-        return self._groups.is_local(self._registry.current_key(project), checkout)
-
-    def _is_near_group(self, group: Group) -> bool:
-        return group == self.group or group.open
-
-    def _group_of(self, project: str, checkout: Checkout | None = None) -> Group:
-        return self._groups.of(self._registry.current_key(project), checkout)
-
-    def _seals_on(self, candidates: str) -> set[Group]:
-        projects, groups = self._pointed_at(candidates)
-        return {group for group in (*groups, *map(self._group_of, projects)) if group.sealed}
-
-    def _pointed_at(self, candidates: str) -> tuple[set[str], set[Group]]:
-        found = [self._groups.pointed_at(name) for name in candidates.split("\n") if name]
-        return {p for projects, _ in found for p in projects}, {g for _, own in found for g in own}
-
-    def _store_serves(self, name: str, group: Group) -> bool:
-        """A group has the store that it names, or else all those that no group names."""
-        if group.store:
-            return name == group.store
-        return name == DEFAULT or all(other.store != name for other in self._groups.configured)
+    def _owned(self, projects: tuple[str, ...]) -> list[str]:
+        """Of a conversation's projects, return those that have an owner, or else the first."""
+        keys = [self._registry.current_key(project) for project in projects]
+        return [key for key in keys if not self._walls.groups.is_local(key)] or keys[:1]

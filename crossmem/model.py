@@ -1,148 +1,274 @@
-"""What a memory is.
+"""What a memory is, and where it belongs. `codec.py` writes these types out and reads them back."""
 
-These are named tuples, as importing `dataclasses` would add half to the hook's time.
-"""
-
-import json
 import time
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
 
-Scope = Literal["project", "everywhere", "unplaced"]
-Kind = Literal["note", "doc", "entity", "observation", "relation"]
-TombstoneKind = Literal["forgotten", "purged", "promoted", "corrected"]
-
+# What `-p`, and the `project` of a store's file, may name in place of a project.
 EVERYWHERE = "everywhere"
 UNPLACED = "unplaced"
 GROUP = "group"
-SAVED, DOC = "saved", "doc"  # the sources that are no host: the stores, and projects' own files
+
+# The sources that are no host: the stores, and projects' own files.
+SAVED = "saved"
+DOC = "doc"
+
 DEFAULT_IMPORTANCE = 50
+
 # In a subfolder, these hold for that folder alone.
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
-_DEPENDENCIES = {"node_modules", "vendor", "third_party", "site-packages"}  # other people's code
-
-# Keys of front matter, and the fields of `Memory` that hold their text.
-FRONT_MATTER = {
-    "type": "note_type",
-    "author": "author",
-    "host": "host",
-    "created": "created",
-    "corrects": "corrects",
-    "conflicts_with": "conflicts_with",
-    "entity_type": "entity_type",
-    "about": "about_id",
-    "subject": "subject",
-    "from": "from_id",
-    "relation": "relation",
-    "to": "to_id",
-    "properties": "properties",
-    "paths": "paths",
-    "applyTo": "apply_to",
-    "alwaysApply": "always_apply",
-}
+_DEPENDENCY_FOLDERS = {"node_modules", "vendor", "third_party", "site-packages"}
 
 _ID_LETTERS = "abcdefghjkmnpqrstvwxyz"
 _ID_CHARACTERS = _ID_LETTERS + "0123456789"
 ID_PATTERN = "[a-z][a-z0-9]{9}"
-MADE_ID_PATTERN = f"[{_ID_LETTERS}][{_ID_CHARACTERS}]{{9}}"  # with no i, l, o or u, it is no word
+# The ids that crossmem makes have no i, l, o or u, so they seldom spell a word.
+MADE_ID_PATTERN = f"[{_ID_LETTERS}][{_ID_CHARACTERS}]{{9}}"
 
 
-class Place(NamedTuple):
-    """Where a memory belongs: all that is needed to decide who may see it."""
+@dataclass(frozen=True)
+class InProject:
+    """The scope of a memory for one project."""
 
-    scope: Scope
-    project: str | None
-    source: str
-    store: str = ""
-    team: bool = False
-    root: str = ""  # the host profile, checkout or store that it was found under
-    candidates: str = ""  # if unplaced: projects, paths or folder names it may be from, one a line
-    for_group: bool = False  # it applies to every project in its project's group
-    moved_from: str = ""  # like `candidates`, if its host has changed it since the user moved it
-    is_lesson: bool = False  # it may arrive unasked in the group's other projects
-    is_copy: bool = False  # a host's note from another machine, or from an import
+    project: str
 
-    @property
-    def is_doc(self) -> bool:
-        return self.source == DOC
 
-    @property
-    def is_saved(self) -> bool:
-        return self.source == SAVED
+@dataclass(frozen=True)
+class InGroup:
+    """The scope of a memory for every project in the group of `project`."""
 
-    def is_kept_by(self, host: str) -> bool:
-        """Whether it is in that host's own files here, as a copy of its note is not."""
-        return self.source == host and not self.is_copy
+    project: str
 
-    @property
-    def owner(self) -> str:
-        """The project or, without one, the scope: what a store file has as its `project`."""
-        return self.project or self.scope
+
+@dataclass(frozen=True)
+class Everywhere:
+    """The scope of a memory for all projects."""
+
+
+@dataclass(frozen=True)
+class Unplaced:
+    """The scope of a memory whose project is not known."""
+
+    # The projects, paths and folder names that it may be from. They decide who sees it.
+    candidates: tuple[str, ...]
+
+    @classmethod
+    def among(cls, label: str, *others: str) -> "Unplaced":
+        names = dict.fromkeys([label, *filter(None, others)])
+        return cls(tuple(names) if any(names) else ())
 
     @property
     def label(self) -> str:
-        """What the user knows unplaced notes by."""
-        return self.candidates.partition("\n")[0]
-
-    def moved_to(self, project: str) -> "Place":
-        return self._replace(scope="project", project=project)
-
-    def unplaced(self, candidates: list[str]) -> "Place":
-        return self._replace(
-            scope="unplaced", project=None, candidates="\n".join(candidates).rstrip("\n")
-        )
+        """What the user knows these memories by."""
+        return self.candidates[0] if self.candidates else ""
 
 
-class Memory(NamedTuple):
+Scope = InProject | InGroup | Everywhere | Unplaced
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a memory was read.
+
+    A `source` is a host, a configured folder or a plug-in. A `copy` is a host's note from another
+    machine or from an import. `personal` and `team` are stores.
+    """
+
+    kind: Literal["source", "copy", "doc", "personal", "team"]
+    name: str  # Of the source or the store.
+    root: str = ""  # The host's profile, the checkout or the store's folder.
+
+
+@dataclass(frozen=True)
+class Place:
+    """All that `access.py` needs to decide who may see a memory."""
+
+    scope: Scope
+    origin: Origin
+    # Where it belonged before the user moved it, if its host has changed it since.
+    moved_from: tuple[str, ...] = ()
+    is_lesson: bool = False  # It may arrive unasked in the group's other projects.
+
+    @property
+    def project(self) -> str | None:
+        return self.scope.project if isinstance(self.scope, InProject | InGroup) else None
+
+    @property
+    def owner(self) -> str:
+        """The project, or else `everywhere` or `unplaced`."""
+        return self.project or (UNPLACED if self.is_unplaced else EVERYWHERE)
+
+    @property
+    def is_for_group(self) -> bool:
+        return isinstance(self.scope, InGroup)
+
+    @property
+    def is_unplaced(self) -> bool:
+        return isinstance(self.scope, Unplaced)
+
+    @property
+    def candidates(self) -> tuple[str, ...]:
+        return self.scope.candidates if isinstance(self.scope, Unplaced) else ()
+
+    @property
+    def label(self) -> str:
+        """What the user knows unplaced memories by; empty for any other."""
+        return self.scope.label if isinstance(self.scope, Unplaced) else ""
+
+    @property
+    def source(self) -> str:
+        return SAVED if self.is_saved else self.origin.name
+
+    @property
+    def store(self) -> str:
+        """The name of the store that it was saved in; empty for any other memory."""
+        return self.origin.name if self.is_saved else ""
+
+    @property
+    def root(self) -> str:
+        return self.origin.root
+
+    @property
+    def is_saved(self) -> bool:
+        return self.origin.kind in ("personal", "team")
+
+    @property
+    def is_team(self) -> bool:
+        return self.origin.kind == "team"
+
+    @property
+    def is_doc(self) -> bool:
+        return self.origin.kind == "doc"
+
+    @property
+    def is_copy(self) -> bool:
+        return self.origin.kind == "copy"
+
+    def is_kept_by(self, host: str) -> bool:
+        """Whether it is in that host's own files on this machine."""
+        return self.origin.kind == "source" and self.origin.name == host
+
+
+@dataclass(frozen=True)
+class Location:
+    """The file, or the part of one, that holds a memory."""
+
+    path: str
+    end_line: int = 0  # Zero if the memory is the whole file.
+    is_piece: bool = False  # Of a section that was too long for one memory.
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """What front matter says about the writing of a memory."""
+
+    type: str = ""  # Claude Code's: user, feedback, project or reference.
+    author: str = ""
+    host: str = ""  # The tool whose agent saved it.
+    created: str = ""
+
+
+@dataclass(frozen=True)
+class Condition:
+    """When a host loads a rule, in the hosts' own keys."""
+
+    paths: str = ""
+    apply_to: str = ""
+    always_apply: str = ""  # "true", "false", or empty if the rule does not say.
+
+
+@dataclass(frozen=True)
+class Managed:
+    """The state of a store's file that has an id of its own, and that crossmem may rewrite."""
+
+    corrects: str = ""  # The hash of the text that it stands in for.
+    conflicts_with: str = ""  # The id of the other text of a concurrent edit.
+    original_changed: bool = False  # Since it was corrected.
+
+
+@dataclass(frozen=True)
+class Entity:
+    """The role of a memory that stands for a thing. The memory's title is the thing's name."""
+
+    type: str
+
+
+@dataclass(frozen=True)
+class Observation:
+    """The role of a memory that says something of an entity."""
+
+    entity_id: str
+    subject: str  # The entity's name.
+
+
+@dataclass(frozen=True)
+class Relation:
+    """The role of a memory that joins two others, given by their ids."""
+
+    start: str
+    name: str
+    end: str
+    properties: str = ""  # A JSON object.
+
+
+Role = Entity | Observation | Relation
+
+
+@dataclass(frozen=True)
+class Memory:
+    """One unit of text: a note, a section of a doc, an entity, an observation or a relation."""
+
     id: str
+    hash: str  # Of its text, so identical copies share it.
     title: str
     text: str
     place: Place
-    path: str
-    hash: str  # of its text; equal for identical copies
+    location: Location
     section: str = ""
-    summary: str = ""  # the description that its author gave, if any
+    description: str = ""
     updated: float = 0
     importance: int = DEFAULT_IMPORTANCE
-    end_line: int | None = None  # for a part of a file
-    is_piece: bool = False  # of a section that was too long for one memory
-    managed: bool = False  # a store file with an id of its own
-    note_type: str = ""  # Claude Code's: user, feedback, project or reference
-    author: str = ""
-    host: str = ""  # whose agent saved it
-    created: str = ""
-    corrects: str = ""  # the hash of the text that it stands in for
-    conflicts_with: str = ""  # the id of the other text of a concurrent edit
-    # An entity
-    entity_type: str = ""
-    # An observation: its entity's id and name
-    about_id: str = ""
-    subject: str = ""
-    # A relation
-    from_id: str = ""
-    relation: str = ""
-    to_id: str = ""
-    properties: str = ""  # a JSON object
-    # A rule that a host loads only on a condition
-    paths: str = ""
-    apply_to: str = ""
-    always_apply: str = ""
-    # Added when it is read from the index
-    row: int = 0
-    original_changed: bool = False  # since it was corrected
-    copies: tuple["Memory", ...] = ()  # identical memories merged into this one for display
+    metadata: Metadata = Metadata()
+    condition: Condition = Condition()
+    managed: Managed | None = None
+    role: Role | None = None
+    row: int = 0  # In the index.
+    copies: tuple["Memory", ...] = ()  # Identical memories that are shown as this one.
 
     @property
-    def kind(self) -> Kind:
-        if self.entity_type:
-            return "entity"
-        if self.relation:
-            return "relation"
-        return "observation" if self.about_id else "doc" if self.place.is_doc else "note"
+    def is_entity(self) -> bool:
+        return isinstance(self.role, Entity)
+
+    @property
+    def subject(self) -> str:
+        """The name of the entity that an observation is about."""
+        return self.role.subject if isinstance(self.role, Observation) else ""
+
+    @property
+    def corrects(self) -> str:
+        return self.managed.corrects if self.managed else ""
+
+    @property
+    def conflicts_with(self) -> str:
+        return self.managed.conflicts_with if self.managed else ""
+
+    @property
+    def original_changed(self) -> bool:
+        return self.managed is not None and self.managed.original_changed
+
+    @property
+    def path(self) -> str:
+        return self.location.path
 
     @property
     def is_whole_file(self) -> bool:
-        return self.end_line is None
+        return not self.location.end_line
+
+    @property
+    def position(self) -> tuple[str, int]:
+        """A key that sorts by file, and within one from top to bottom."""
+        return self.location.path, self.location.end_line
 
     @property
     def file_name(self) -> str:
@@ -151,9 +277,11 @@ class Memory(NamedTuple):
 
     @property
     def base_name(self) -> str:
-        """Of its file or, for a copy, of the one that it was copied from."""
+        """The name of its file or, for a copy, of the file that it was copied from."""
         name = self.path.replace("\\", "/").rpartition("/")[2]
-        return name.partition(".")[2].removesuffix(".jsonl") if self.place.is_copy else name
+        if self.place.is_copy:
+            return name.partition(".")[2].removesuffix(".jsonl")
+        return name
 
     @property
     def subfolder(self) -> str:
@@ -162,28 +290,27 @@ class Memory(NamedTuple):
     @property
     def globs(self) -> str:
         """The files that a rule is for; empty if it is for all."""
-        globs = "" if self.always_apply == "true" else self.paths or self.apply_to
-        return (
-            f"{self.subfolder}/**" if self.subfolder else "" if globs in ("**", "**/*") else globs
-        )
+        if subfolder := self.subfolder:
+            return f"{subfolder}/**"
+        globs = self.condition.paths or self.condition.apply_to
+        if self.condition.always_apply == "true" or globs in ("**", "**/*"):
+            return ""
+        return globs
 
     @property
     def is_on_request(self) -> bool:
-        return self.always_apply == "false" and not (self.paths or self.apply_to)
+        return self.condition == Condition(always_apply="false")
 
     @property
-    def condition(self) -> str:
-        """What a rule must never be shown without."""
-        return f"Only for {self.globs}" if self.globs else "Only on request" * self.is_on_request
-
-    @property
-    def position(self) -> tuple[str, int]:
-        """Sorts by file, and within one from top to bottom."""
-        return self.path, self.end_line or 0
+    def condition_label(self) -> str:
+        """The words that a rule must never be shown without."""
+        if globs := self.globs:
+            return f"Only for {globs}"
+        return "Only on request" if self.is_on_request else ""
 
     @property
     def all_text(self) -> str:
-        return f"{self.section}\n{self.title}\n{self.summary}\n{self.subject}\n{self.text}"
+        return f"{self.section}\n{self.title}\n{self.description}\n{self.subject}\n{self.text}"
 
     @property
     def date(self) -> str:
@@ -192,74 +319,17 @@ class Memory(NamedTuple):
     @property
     def fingerprint(self) -> str:
         """A hash of the title and the description as well as the text."""
-        return hash_text(f"{self.hash} {self.title} {self.summary}")
-
-    def front_matter(self, keys: Iterable[str]) -> dict[str, str]:
-        """Those of these keys that it has a value for."""
-        return {key: value for key in keys if (value := getattr(self, FRONT_MATTER[key]))}
-
-    def as_json(self) -> dict[str, Any]:
-        public = ("author", "host", "entity_type", "about", "relation", "from", "to", "properties")
-        return {
-            "id": self.id,
-            "title": self.title,
-            "text": self.text,
-            "scope": GROUP if self.place.for_group else self.place.scope,
-            "project": self.place.project,
-            "source": self.place.source,
-            "path": self.path,
-            "section": self.section or None,
-            "updated": timestamp(self.updated),
-            "importance": self.importance,
-            "store": self.place.store or None,
-            "kind": "shared" if self.place.team else "personal",
-            **({"condition": self.condition} if self.condition else {}),
-            "corrected": bool(self.corrects),
-            "original_changed": self.original_changed,
-            **self.front_matter(public),
-            "copies": [
-                {"id": c.id, "source": c.place.source, "project": c.place.project, "path": c.path}
-                for c in self.copies
-            ],
-        }
-
-
-class Tombstone(NamedTuple):
-    """A store's record that hides the memories with some text."""
-
-    kind: TombstoneKind
-    id: str
-    hash: str
-    project: str | None
-    store: str = ""
-    team: bool = False
-
-    @property
-    def place(self) -> Place:
-        return Place(
-            "project" if self.project else "everywhere", self.project, SAVED, self.store, self.team
-        )
-
-
-class Override(NamedTuple):
-    """A store's record that changes how another file is read."""
-
-    kind: Literal["adjusted", "forgotten", "purged"]
-    key: str  # a memory's id or hash, or a file's key
-    fields: Mapping[str, str]
-    team: str = ""  # a team store overrides only its own files
-
-    @property
-    def encoded(self) -> str:
-        return json.dumps(self)
+        return hash_text(f"{self.hash} {self.title} {self.description}")
 
 
 def subfolder_of(name: str) -> str:
-    """The folder that a project's file gives instructions for; empty for the whole project."""
+    """Return the folder that a project's file gives instructions for; empty for the project."""
     folder, _, file = name.rpartition("/")
-    is_instructions = file.lower() in map(str.lower, INSTRUCTION_FILES)
-    is_own = not folder.startswith(".") and _DEPENDENCIES.isdisjoint(folder.split("/"))
-    return folder if is_instructions and is_own else ""
+    if file.lower() not in map(str.lower, INSTRUCTION_FILES):
+        return ""
+    if folder.startswith(".") or _DEPENDENCY_FOLDERS.intersection(folder.split("/")):
+        return ""
+    return folder
 
 
 def timestamp(seconds: float) -> str:
@@ -267,29 +337,36 @@ def timestamp(seconds: float) -> str:
 
 
 def hash_text(text: str) -> str:
-    """A hash that is equal for texts that differ only in white space."""
+    """Return a hash that is equal for texts that differ only in white space."""
     import hashlib
 
     return hashlib.blake2b(" ".join(text.split()).encode(), digest_size=12).hexdigest()
 
 
 def id_from(*seeds: str) -> str:
-    number, first = divmod(int(hash_text("\0".join(seeds)), 16), len(_ID_LETTERS))
-    return _ID_LETTERS[first] + "".join(_ID_CHARACTERS[number >> 5 * n & 31] for n in range(9))
+    """Return the id that these seeds always give: a letter, then nine letters or digits."""
+    number = int(hash_text("\0".join(seeds)), 16)
+    number, first = divmod(number, len(_ID_LETTERS))
+    rest = (_ID_CHARACTERS[(number >> 5 * position) & 31] for position in range(9))
+    return _ID_LETTERS[first] + "".join(rest)
 
 
 def merge_copies(memories: Iterable[Memory]) -> list[Memory]:
-    """One memory for each text, in order of first appearance, carrying the others as copies."""
-    by_text: dict[str, list[Memory]] = {}
+    """Return one memory for each text, in order of appearance, with the others as its copies."""
+    by_hash: dict[str, list[Memory]] = {}
     for memory in memories:
-        by_text.setdefault(memory.hash, []).append(memory)
+        by_hash.setdefault(memory.hash, []).append(memory)
+
     merged = []
-    for same in by_text.values():
-        first, *rest = sorted(same, key=authority) if len(same) > 1 else same
-        merged.append(first._replace(copies=tuple(rest)) if rest else first)
+    for same in by_hash.values():
+        if len(same) == 1:
+            merged.append(same[0])
+        else:
+            first, *rest = sorted(same, key=authority)
+            merged.append(replace(first, copies=tuple(rest)))
     return merged
 
 
-def authority(memory: Memory) -> tuple[bool, ...]:
-    """Sorts the user's own words before other people's, and saved ones before a host's."""
-    return memory.place.is_doc, memory.place.team, not memory.place.is_saved, memory.place.is_copy
+def authority(memory: Memory) -> int:
+    """Return a key that sorts the user's own words first, and saved ones before a host's."""
+    return ("personal", "source", "copy", "team", "doc").index(memory.place.origin.kind)

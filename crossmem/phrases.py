@@ -8,7 +8,7 @@ from crossmem.editing.saving import Saved
 from crossmem.model import Memory
 from crossmem.projects.addresses import is_path, is_remote
 from crossmem.recall.entries import gist
-from crossmem.search.connections import Relation, Summary
+from crossmem.search.connections import Connection, Summary
 from crossmem.system import limits
 from crossmem.system.machine import Machine
 
@@ -35,14 +35,14 @@ def initialised(project: str, sections: int) -> str:
 
 def where(memory: Memory) -> str:
     place = memory.place
-    project = place.project or {"everywhere": "all projects", "unplaced": "no project"}[place.scope]
-    if place.for_group:
+    project = place.project or {"everywhere": "all projects", "unplaced": "no project"}[place.owner]
+    if place.is_for_group:
         project = f"every project in the group of {project}"
     if memory.section:
         project += f", under “{memory.section}”"
     if not place.store:
         return project
-    return f"{project}, in the {'team ' if place.team else ''}store {place.store}"
+    return f"{project}, in the {'team ' if place.is_team else ''}store {place.store}"
 
 
 def saved(result: Saved, verb: str = "Saved") -> str:
@@ -92,7 +92,9 @@ def linked(memory: Memory) -> str:
 
 
 def unpushed(memory: Memory) -> str:
-    return " It is not pushed yet: `crossmem store sync` sends it now." if memory.place.team else ""
+    return (
+        " It is not pushed yet: `crossmem store sync` sends it now." if memory.place.is_team else ""
+    )
 
 
 def forgotten(result: Forgotten, memories: list[Memory], *, purged: bool = False) -> Iterator[str]:
@@ -115,7 +117,7 @@ def forgotten(result: Forgotten, memories: list[Memory], *, purged: bool = False
         yield from (f"The Git history of {path} keeps a copy." for path in result.histories)
 
 
-def relation(subject: Memory, related: Relation) -> str:
+def relation(subject: Memory, related: Connection) -> str:
     if related.memory:
         return f"[{related.memory.id}] {related.memory.text}"
     start, end = (subject, related.other) if related.outgoing else (related.other, subject)

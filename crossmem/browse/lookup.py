@@ -1,12 +1,14 @@
 """Reading memories without a query: by id, by project, or counted."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from crossmem import codec
 from crossmem.caller.caller import Caller
 from crossmem.caller.projects import UnknownProjectError, is_group
-from crossmem.model import UNPLACED, Memory, Place, authority, merge_copies
+from crossmem.model import UNPLACED, Entity, Memory, Place, authority, merge_copies
 from crossmem.system.errors import CrossmemError
 from crossmem.text import words
 
@@ -17,7 +19,9 @@ class Found(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         original = self.memory.original_changed and self.original
-        return self.memory.as_json() | ({"original": original.as_json()} if original else {})
+        return codec.as_json(self.memory) | (
+            {"original": codec.as_json(original)} if original else {}
+        )
 
 
 class Selection(NamedTuple):
@@ -29,11 +33,11 @@ class Selection(NamedTuple):
 
     def holds(self, place: Place) -> bool:
         if self.members is not None:
-            return place.for_group and place.project in self.members
+            return place.is_for_group and place.project in self.members
         if self.unplaced is None:
-            return place.project == self.project and place.scope != "unplaced"
+            return place.project == self.project and not place.is_unplaced
         is_named = self.unplaced == UNPLACED or ends_in(place.label, self.unplaced)
-        return place.scope == "unplaced" and is_named
+        return place.is_unplaced and is_named
 
 
 class UnknownIdError(CrossmemError):
@@ -52,12 +56,12 @@ def by_id(caller: Caller, memory_id: str, *, hidden_too: bool = False) -> Memory
         raise UnknownIdError(memory_id)
     here = caller.checkout and caller.checkout.root
     # A team store may claim any id; it never stands in for a memory of the user's own.
-    return min(found, key=lambda m: (m.place.team, authority(m), m.place.root != here, m.path))
+    return min(found, key=lambda m: (m.place.is_team, authority(m), m.place.root != here, m.path))
 
 
 def get(caller: Caller, memory_id: str) -> Found:
     memory = by_id(caller, memory_id)
-    memory = memory._replace(copies=tuple(caller.index.copies_of([memory])))
+    memory = replace(memory, copies=tuple(caller.index.copies_of([memory])))
     return Found(
         memory, next(iter(caller.index.originals(memory)), None) if memory.corrects else None
     )
@@ -102,9 +106,11 @@ def listing(
         memory
         for memory in found
         if memory.importance >= min_importance
-        and (not entity_type or memory.entity_type == entity_type.lower())
+        and (not entity_type or memory.role == Entity(entity_type.lower()))
     ]
-    memories.sort(key=lambda m: (m.place.project or "", m.place.scope, -m.updated, m.position))
+    memories.sort(
+        key=lambda m: (m.place.project or "", m.place.is_unplaced, -m.updated, m.position)
+    )
     by_place = groupby(memories, key=lambda memory: memory.place.owner)
     return [merged for _, same_place in by_place for merged in merge_copies(same_place)]
 
@@ -115,7 +121,7 @@ def stats(caller: Caller) -> dict[str, Any]:
     counts = caller.index.counts()
     for place, count in counts.items():
         sources[place.source] += count
-        scopes[place.scope] += count
+        scopes["project" if place.project else place.owner] += count
     return {
         "memories": sources.total(),
         "projects": len({place.project for place in counts} - {None}),

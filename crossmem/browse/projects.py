@@ -23,7 +23,7 @@ def overview(caller: Caller) -> list[Row]:
     unplaced: Counter[str] = Counter()
     for place, count in caller.index.counts().items():
         placed[place.project] += count
-        if place.scope == "unplaced":
+        if place.is_unplaced:
             unplaced[place.label or place.source] += count
     rows = []
     for key in sorted(caller.projects.in_use()):
@@ -45,7 +45,7 @@ def init(caller: Caller, project: str | None, path: str | None) -> tuple[str, in
             raise CrossmemError(f"`{project}` is {named}, but this folder is {here}.")
         caller.projects.merge(named, here)
         caller.indexer.refresh()
-    return here, sum(memory.kind == "doc" for memory in caller.index.in_project(here))
+    return here, sum(memory.place.is_doc for memory in caller.index.in_project(here))
 
 
 def link(caller: Caller, folder: str, project: str | None) -> tuple[str, int]:

@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any
 
 from crossmem.caller.caller import Caller
-from crossmem.config import Group
 from crossmem.delivery import conversation
 from crossmem.model import timestamp
 
@@ -19,7 +18,7 @@ def conversations(caller: Caller) -> list[dict[str, Any]]:
     since = time.time() - conversation.KEPT_SECONDS
     found: dict[str, dict[str, Any]] = {}
     for event in caller.machine.bookkeeping.deliveries_since(since):
-        if not event["tokens"] or not _is_visible(caller, event["project"]):
+        if not event["tokens"] or not caller.view.sees_project(event["project"]):
             continue
 
         if event["conversation"] not in found:
@@ -59,10 +58,6 @@ def receivers(caller: Caller) -> dict[str, dict[str, bool]]:
 
 def _when(event: dict[str, Any]) -> dict[str, str]:
     return {"time": timestamp(event["time"])}
-
-
-def _is_visible(caller: Caller, project: str | None) -> bool:
-    return caller.view.sees_project(project) if project else caller.view.sees_group(Group(""))
 
 
 def _listed(caller: Caller, counts: Counter[str]) -> list[dict[str, Any]]:

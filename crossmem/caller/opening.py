@@ -46,7 +46,7 @@ class Callers:
                     _caller(self._resources, machine, host, access, True)
                     for machine in machines or [self._machine]
                 ]
-                chosen = max(callers, key=lambda own: (own.view.group.sealed, bool(own.project)))
+                chosen = max(callers, key=lambda own: own.view.precedence)
                 if chosen is not callers[-1]:  # the resources are loaded for the last
                     chosen = _caller(self._resources, chosen.machine, host, access, True)
                 yield chosen

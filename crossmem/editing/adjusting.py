@@ -33,5 +33,5 @@ def withdraw(caller: Caller, memory: Memory) -> bool:
 
 
 def _holders(caller: Caller, memory: Memory) -> list[Store]:
-    own = (s for s in caller.stores() if not s.team or s.name == memory.place.store)
+    own = (s for s in caller.view.stores() if not s.team or s.name == memory.place.store)
     return [store for store in own if os.path.isfile(store.adjustment_path(memory.id))]

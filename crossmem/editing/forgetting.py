@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from crossmem.browse import lookup
@@ -9,22 +10,22 @@ from crossmem.caller.caller import Caller
 from crossmem.editing import purging, writing
 from crossmem.editing.tombstones import Tombstones
 from crossmem.editors.backups import Backups
-from crossmem.model import UNPLACED, Memory, Tombstone
+from crossmem.edits import Hide
+from crossmem.model import UNPLACED, Location, Managed, Memory, Unplaced
 from crossmem.recall import synced_blocks
 from crossmem.search import connections
-from crossmem.stores import notes
-from crossmem.stores.ingester import tombstones
+from crossmem.stores import edit_files, notes
 from crossmem.stores.repository import Repository
 from crossmem.system.errors import CrossmemError
 from crossmem.text import secrets
 
 
 class Forgotten(NamedTuple):
-    teams: list[str]  # the team stores whose members lose them too
-    source_files: list[str]  # hosts' files and docs that still hold the text
-    backups: list[str]  # of those files, now blank
-    histories: list[str]  # stores whose Git history still holds a purged text
-    quoting: list[str]  # the ids of observations and relations that still name a purged memory
+    teams: list[str]  # The team stores whose members lose them too.
+    source_files: list[str]  # Hosts' files and docs that still hold the text.
+    backups: list[str]  # Of those files, now blank.
+    histories: list[str]  # The stores whose Git history still holds a purged text.
+    quoting: list[str]  # The ids of observations and relations that still name a purged memory.
 
 
 def choose(
@@ -35,28 +36,27 @@ def choose(
     cascade: bool,
     purge: bool,
 ) -> list[Memory]:
-    """What a request to forget covers, so that the user can be asked first."""
+    """Return what a request to forget covers, so that the user can be asked first."""
     has_range = importance != (None, None)
     if memory_id and has_range:
         raise CrossmemError("Give an id or a range of importance, not both.")
+
     if memory_id:
         chosen = [_by_id(caller, memory_id, purge)]
-    elif project or has_range:
-        low, high = importance[0] or 0, 100 if importance[1] is None else importance[1]
-        chosen = [m for m in lookup.selected(caller, project) if low <= m.importance <= high]
-        if purge and project and not has_range:
-            holds = lookup.selection(caller, project).holds
-            chosen += [m for m in _already_forgotten(caller) if holds(m.place)]
+    elif has_range:
+        lowest = importance[0] or 0
+        highest = 100 if importance[1] is None else importance[1]
+        chosen = [m for m in lookup.selected(caller, project) if lowest <= m.importance <= highest]
+    elif project:
+        chosen = lookup.selected(caller, project)
+        if purge:
+            selection = lookup.selection(caller, project)
+            chosen += [m for m in _already_forgotten(caller) if selection.holds(m.place)]
     else:
         raise CrossmemError("Say what to forget: an id, -p PROJECT, or a range of importance.")
+
     if cascade:
-        # Forgetting something personal never takes a team's memories along.
-        chosen += [
-            other
-            for memory in chosen
-            for other in connections.attached(caller, memory)
-            if memory.place.team or not other.place.team
-        ]
+        chosen += list(_attached(caller, chosen))
     return list({(memory.id, memory.place.store): memory for memory in chosen}.values())
 
 
@@ -65,113 +65,144 @@ def forget(caller: Caller, memories: list[Memory], *, purge: bool = False) -> Fo
         # One may have been updated, and its file moved, while the user was being asked.
         current = [_as_it_is_now(caller, memory) for memory in memories]
         for memory in current:
-            writing.require_writable(caller, memory.place.project)
-        current += _earlier_versions(caller, current) if purge else []
+            caller.view.require_writable(memory.place.project)
+        if purge:
+            current += _earlier_versions(caller, current)
+
         covered = [_with_copies(caller, memory) for memory in current]
         hidden = [memory for copies in covered for memory in copies]
-        writer = Tombstones(caller, hidden, purge=purge)
+        tombstones = Tombstones(caller, hidden, purge=purge)
         for copies in covered:
-            writer.write(copies)
-        histories = _with_history(caller, hidden) if purge else []
+            tombstones.write(copies)
+
+        histories = []
         if purge:
+            histories = _stores_with_history(caller, hidden)
             purging.erase(caller, hidden)
-        caller.indexer.refresh() if purge else caller.indexer.refresh_stores()
+            caller.indexer.refresh()
+        else:
+            caller.indexer.refresh_stores()
     synced_blocks.withdraw(caller)
-    sources = sorted(
-        {
-            m.path
-            for m in hidden
-            if not (m.place.is_saved or m.place.is_copy) and os.path.exists(m.path)
-        }
-    )
-    attached = (other for m in memories if purge for other in connections.attached(caller, m))
-    return Forgotten(
-        sorted({memory.place.store for memory in memories if memory.place.team}),
-        sources,
-        [copy for path in sources if purge for copy in Backups(path, caller.machine).copies()],
-        histories,
-        sorted({memory.id for memory in attached}),
-    )
+
+    teams = sorted({memory.place.store for memory in memories if memory.place.is_team})
+    sources = _source_files(hidden)
+    if not purge:
+        return Forgotten(teams, sources, [], [], [])
+
+    backups = [copy for path in sources for copy in Backups(path, caller.machine).copies()]
+    quoting = {other.id for memory in memories for other in connections.attached(caller, memory)}
+    return Forgotten(teams, sources, backups, histories, sorted(quoting))
 
 
 def _by_id(caller: Caller, memory_id: str, purge: bool) -> Memory:
-    """A memory that is already forgotten can still be purged."""
     try:
         return lookup.by_id(caller, memory_id)
     except lookup.UnknownIdError:
+        # A memory that is already forgotten can still be purged.
         wanted = lookup.clean_id(memory_id)
-        for memory in _already_forgotten(caller, lambda t: t.id == wanted) if purge else ():
+        forgotten = _already_forgotten(caller, lambda hide: hide.id == wanted)
+        if purge and (memory := next(forgotten, None)):
             return memory
         raise
 
 
+def _attached(caller: Caller, memories: list[Memory]) -> Iterator[Memory]:
+    """Forgetting something personal never takes a team's memories along."""
+    for memory in memories:
+        for other in connections.attached(caller, memory):
+            if memory.place.is_team or not other.place.is_team:
+                yield other
+
+
 def _as_it_is_now(caller: Caller, memory: Memory) -> Memory:
-    same = caller.index.with_id(memory.id)
-    return next((m for m in same if m.place.store == memory.place.store), memory)
+    same_id = caller.index.with_id(memory.id)
+    return next((now for now in same_id if now.place.store == memory.place.store), memory)
 
 
 def _already_forgotten(
-    caller: Caller, is_wanted: Callable[[Tombstone], bool] = lambda _: True
+    caller: Caller, is_wanted: Callable[[Hide], bool] = lambda _: True
 ) -> Iterator[Memory]:
-    """Each as the index still has it or, failing that, as its tombstone does."""
-    found = {
-        (t.id, t.store): t
-        for t in caller.index.tombstones()
-        if t.kind == "forgotten" and is_wanted(t)
-    }
-    for tombstone in sorted(found.values(), key=lambda tombstone: tombstone.team):
-        store = caller.store(tombstone.store)
-        if store and os.path.isfile(path := store.tombstone_path(tombstone.id)):
-            document, place = notes.read(path), tombstone.place
-            text, title = document.body.strip(), document.fields.get("name", "")
-            text_hash = next(tombstones(document.fields)).hash
-            if document.fields.get("project") == UNPLACED:
-                place = place.unplaced([])
-            indexed = [] if text else caller.index.with_id(tombstone.id, hidden_too=True)
-            memory = next(
-                (m for m in indexed if m.hash == text_hash),
-                Memory(
-                    tombstone.id, title, secrets.mask(text)[0], place, path, text_hash, managed=True
-                ),
-            )
+    """Yield the forgotten memories that have a tombstone of their own, the personal ones first."""
+    hides = (hide for hide in caller.index.hides() if hide.reason == "forgotten")
+    distinct = {(hide.id, hide.store): hide for hide in hides if is_wanted(hide)}
+    for hide in sorted(distinct.values(), key=lambda hide: hide.is_team):
+        store = caller.store(hide.store)
+        if store and os.path.isfile(store.tombstone_path(hide.id)):
+            memory = _forgotten_memory(caller, hide, store.tombstone_path(hide.id))
             if caller.view.shows(memory):
                 yield memory
 
 
-def _earlier_versions(caller: Caller, memories: list[Memory]) -> list[Memory]:
-    """The same texts as they were saved and forgotten before."""
-    wanted = {(m.hash, m.place.project) for m in memories}
-    teams, ids = {m.place.store for m in memories if m.place.team}, {m.id for m in memories}
-    return list(
-        _already_forgotten(
-            caller,
-            lambda t: (
-                (t.hash, t.project) in wanted
-                and t.id not in ids
-                and (not t.team or t.store in teams)
-            ),
-        )
+def _forgotten_memory(caller: Caller, hide: Hide, tombstone: str) -> Memory:
+    """Return a memory as the index still has it or, failing that, as its tombstone does."""
+    document = notes.read(tombstone)
+    text = document.body.strip()
+    _, text_hash = edit_files.hidden_pairs(document.fields)[0]
+    if not text:
+        for indexed in caller.index.with_id(hide.id, hidden_too=True):
+            if indexed.hash == text_hash:
+                return indexed
+
+    place = hide.place
+    if document.fields.get("project") == UNPLACED:
+        place = replace(place, scope=Unplaced(()))
+    return Memory(
+        id=hide.id,
+        hash=text_hash,
+        title=document.fields.get("name", ""),
+        text=secrets.mask(text)[0],
+        place=place,
+        location=Location(tombstone),
+        managed=Managed(),
     )
 
 
+def _earlier_versions(caller: Caller, memories: list[Memory]) -> list[Memory]:
+    """Return the same texts as they were saved and forgotten before."""
+    texts = {(memory.hash, memory.place.project) for memory in memories}
+    ids = {memory.id for memory in memories}
+    teams = {memory.place.store for memory in memories if memory.place.is_team}
+
+    def is_earlier_version(hide: Hide) -> bool:
+        if hide.is_team and hide.store not in teams:
+            return False
+        return (hide.hash, hide.project) in texts and hide.id not in ids
+
+    return list(_already_forgotten(caller, is_earlier_version))
+
+
 def _with_copies(caller: Caller, memory: Memory) -> list[Memory]:
-    """The memory, what it stands in for, their identical copies, and index lines on them."""
+    """Return the memory, what it corrects, their identical copies, and index lines about them."""
     index = caller.index
-    originals = index.originals(memory) if memory.managed else []
-    same = index.with_hashes({m.hash for m in (memory, *originals)}, hidden_too=True)
-    same = [m for m in same if m.place.owner == memory.place.owner]
+    found = [memory]
+    if memory.managed:
+        found += index.originals(memory)
+
     # The user's own copies are not the team's to forget, and a member could not restore the team's.
-    if memory.place.team or caller.member:
-        same = [m for m in same if m.place.store == memory.place.store]
-    found = [memory, *originals, *same]
-    found += [line for m in found if m.is_whole_file for line in index.pointers_to(m)]
-    return list({m.row: m for m in found}.values())
+    stays_in_store = memory.place.is_team or caller.member
+    for same in index.with_hashes({each.hash for each in found}, hidden_too=True):
+        is_in_reach = same.place.store == memory.place.store or not stays_in_store
+        if is_in_reach and same.place.owner == memory.place.owner:
+            found.append(same)
+
+    whole_files = [each for each in found if each.is_whole_file]
+    for each in whole_files:
+        found += index.pointers_to(each)
+    return list({each.row: each for each in found}.values())
 
 
-def _with_history(caller: Caller, memories: list[Memory]) -> list[str]:
+def _source_files(memories: list[Memory]) -> list[str]:
+    paths = {m.path for m in memories if not m.place.is_saved and not m.place.is_copy}
+    return sorted(filter(os.path.exists, paths))
+
+
+def _stores_with_history(caller: Caller, memories: list[Memory]) -> list[str]:
+    """Return the folders of the stores whose Git history holds one of these."""
     found = set()
     for memory in memories:
-        if (store := caller.store(memory.place.store)) and store.is_git and store.path not in found:
+        store = caller.store(memory.place.store)
+        if store and store.is_git and store.path not in found:
             paths = [memory.path, store.memory_path(memory.id), store.tombstone_path(memory.id)]
-            found |= {store.path} if Repository(store).has_history(paths) else set()
+            if Repository(store).has_history(paths):
+                found.add(store.path)
     return sorted(found)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from crossmem import codec
 from crossmem.caller.caller import Caller
 from crossmem.caller.projects import is_group
 from crossmem.editing import writing
@@ -34,7 +35,9 @@ def named(caller: Caller, name: str, project: str | None, store: Store) -> Memor
         and (project or entity.place.project is None)
         and (entity.place.store == store.name or not store.team)  # teammates lack personal ones
     ]
-    return min(found, key=lambda m: (m.place.project != project, m.place.team, m.id), default=None)
+    return min(
+        found, key=lambda m: (m.place.project != project, m.place.is_team, m.id), default=None
+    )
 
 
 def ensure(
@@ -57,7 +60,7 @@ def ensure(
         return writing.written(
             caller, store, writing.add(caller, store, project, f"{name} ({kind})", own)
         )
-    old_kind = entity.entity_type
+    old_kind = codec.details(entity)["entity_type"]
     is_editable = entity.place.store == store.name and caller.view.may_write(entity.place.project)
     if is_editable and (fields or kind not in ("", old_kind)):
         kind = kind or old_kind
@@ -91,7 +94,8 @@ def link(caller: Caller, wanted: Link, *, shared: bool) -> Memory:
         fields: dict[str, str | None] = {"from": start.id, "relation": relation, "to": end.id}
         own = caller.index.narrowed(lambda place: (place.store, place.project) == (store.name, key))
         earlier = next(
-            (m for m in own.linking_to([start.id]) if m.front_matter(fields) == fields), None
+            (m for m in own.linking_to([start.id]) if fields.items() <= codec.details(m).items()),
+            None,
         )
         fields |= {"scope": GROUP} if is_group(wanted.project) else {}
         fields["properties"] = json.dumps(cleaned, ensure_ascii=False) if cleaned else None
@@ -110,9 +114,7 @@ def link(caller: Caller, wanted: Link, *, shared: bool) -> Memory:
 def _end(caller: Caller, name: str, project: str | None, store: Store) -> Memory:
     for memory in caller.index.with_id(name)[:1]:
         # A relation's text quotes both titles, so it must not travel further than either.
-        is_private = store.team and memory.place.store != store.name
-        is_sealed = memory.place.project and caller.projects.group(memory.place.project).sealed
-        if is_private or (is_sealed and not project):
+        if not caller.walls.may_quote(memory, store, project):
             raise CrossmemError(f"{name} is more private than this relation would be.")
         return memory
     return ensure(caller, name, None, project, store)

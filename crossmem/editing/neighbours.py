@@ -33,14 +33,14 @@ _RIVALS = (
 def of(caller: Caller, saved: Saved) -> list[Memory]:
     """Among those that apply where it does."""
     new = saved.memory
-    if not saved.is_new or new.kind == "entity":
+    if not saved.is_new or new.is_entity:
         return []
     project = new.place.project or caller.project
     audience = Audience(
         caller, Target(project, caller.checkout if project == caller.project else None)
     )
     index = audience.index.narrowed(
-        lambda place: place.project in (None, project) or place.for_group
+        lambda place: place.project in (None, project) or place.is_for_group
     )
     text = new.text[:_READ_CHARACTERS]
     with index.snapshot():
@@ -55,6 +55,6 @@ def of(caller: Caller, saved: Saved) -> list[Memory]:
                 index.best(" OR ".join(map(words.quoted, rivals)), _MOST, project)
             )
     wanted = (
-        m for m in found if m.hash != new.hash and m.kind != "entity" and not documents.kind_of(m)
+        m for m in found if m.hash != new.hash and not m.is_entity and not documents.kind_of(m)
     )
     return merge_copies(wanted)[:_MOST]

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from crossmem import codec
 from crossmem.browse import lookup
 from crossmem.caller.caller import Caller
 from crossmem.editing import linking, writing
@@ -38,22 +39,26 @@ def propose(caller: Caller, ids: Sequence[str], project: str | None) -> list[Pro
 
 def _is_for_a_team(caller: Caller, memory: Memory) -> bool:
     """What the team has already, or what is about the user or a sealed project, goes only by id."""
-    has_it = any(own.place.team or own.place.is_doc for own in (memory, *memory.copies))
-    own = {caller.projects.group(memory.place.project)} if memory.place.project else set()
-    return not has_it and memory.note_type != "user" and caller.view.seals_named(memory) <= own
+    has_it = any(own.place.is_team or own.place.is_doc for own in (memory, *memory.copies))
+    names_a_seal = caller.walls.names_another_seal(memory, memory.place.project)
+    return not has_it and memory.metadata.type != "user" and not names_a_seal
 
 
 def _proposal(caller: Caller, memory: Memory) -> Proposal:
-    writing.require_writable(caller, memory.place.project)
-    if memory.place.scope == "unplaced":
+    caller.view.require_writable(memory.place.project)
+    if memory.place.is_unplaced:
         raise CrossmemError(f"{memory.id} has no project. Give it one with `update -p` first.")
     store = (
         memory.place.store
-        if memory.place.team
+        if memory.place.is_team
         else writing.team_store(caller, memory.place.project).name
     )
-    named = [memory.title, memory.summary] if memory.summary or memory.kind == "entity" else []
-    labels = " | ".join(filter(None, [*named, memory.section, memory.subject, memory.properties]))
+    named = [memory.title, memory.description] if memory.description or memory.is_entity else []
+    labels = " | ".join(
+        filter(
+            None, [*named, memory.section, memory.subject, codec.details(memory).get("properties")]
+        )
+    )
     localised = _localiser(caller, memory)
     return Proposal(memory.id, store, localised(labels), localised(memory.text))
 
@@ -62,7 +67,7 @@ def promote(caller: Caller, memory_id: str, as_shown: Proposal | None = None) ->
     with writing.stores_locked(caller):
         memory = lookup.by_id(caller, memory_id)
         proposal = _proposal(caller, memory)
-        if memory.place.team:
+        if memory.place.is_team:
             return memory
         if as_shown not in (None, proposal):
             raise CrossmemError(f"{memory.id} has changed since it was shown, and is not shared.")
@@ -97,34 +102,36 @@ def _localiser(caller: Caller, memory: Memory) -> Callable[[str], str]:
 
 def _fields(caller: Caller, memory: Memory, store: Store) -> dict[str, str | None]:
     localised = _localiser(caller, memory)
+    details = codec.details(memory)
     fields: dict[str, str | None] = {
         "id": memory.id,
         "project": caller.projects.known_to(store, memory.place.owner),
-        "author": memory.author or caller.author(store),
-        "scope": GROUP if memory.place.for_group else None,
+        "author": memory.metadata.author or writing.author(caller, store),
+        "scope": GROUP if memory.place.is_for_group else None,
         "importance": str(memory.importance),
         **writing.condition_fields(memory),
         "section": localised(memory.section) or None,
-        **{key: localised(value) for key, value in memory.front_matter(_CARRIED).items()},
+        **{key: localised(details[key]) for key in _CARRIED if key in details},
     }
-    if memory.summary or memory.kind == "entity":
+    if memory.description or memory.is_entity:
         fields["name"] = localised(memory.title)
-        fields["description"] = localised(memory.summary) or None
-    for key, entity_id in memory.front_matter(("about", "from", "to")).items():
-        fields[key] = _shared_entity(caller, entity_id, memory, store)
+        fields["description"] = localised(memory.description) or None
+    for key in ("about", "from", "to"):
+        if key in details:
+            fields[key] = _shared_entity(caller, details[key], memory, store)
     return fields
 
 
 def _shared_entity(caller: Caller, entity_id: str, memory: Memory, store: Store) -> str:
     """Teammates need the entity that a shared memory is about: its name and type, nothing more."""
     for entity in caller.index.with_id(entity_id)[:1]:
-        if kind := entity.entity_type:
+        if kind := codec.details(entity).get("entity_type"):
             known = linking.named(caller, entity.title, memory.place.project, store)
             if known:
                 return known.id
             if not os.path.exists(store.memory_path(entity.id)):
                 fields = {"id": entity.id, "name": entity.title, "entity_type": kind}
-                fields |= {"project": memory.place.owner, "author": caller.author(store)}
+                fields |= {"project": memory.place.owner, "author": writing.author(caller, store)}
                 notes.create(store, entity.id, f"{entity.title} ({kind})", fields)
     return entity_id
 
@@ -132,7 +139,7 @@ def _shared_entity(caller: Caller, entity_id: str, memory: Memory, store: Store)
 def _retire(caller: Caller, memory: Memory) -> None:
     """Remove the personal copy, and hide the host's, which is not ours to remove."""
     originals = caller.index.originals(memory) if memory.managed else [memory]
-    personal = caller.personal_store(memory.place.project)
+    personal = caller.view.personal_store(memory.place.project)
     # The team's copy is masked, so a file that holds a secret is kept in the tombstone.
     has_secret = memory.managed and secrets.mask(files.read_text(memory.path))[1]
     if originals or has_secret:

@@ -17,7 +17,7 @@ from crossmem.text import front_matter, markdown, secrets
 
 def erase(caller: Caller, memories: list[Memory]) -> None:
     """The stores must be locked, or a half-written file might be another process's."""
-    for store in caller.stores():
+    for store in caller.view.stores():
         own = [memory for memory in memories if memory.place.store == store.name]
         for memory in own:
             if memory.is_whole_file and memory.path != store.tombstone_path(memory.id):
@@ -37,7 +37,7 @@ def erase(caller: Caller, memories: list[Memory]) -> None:
 
 def _cut_copies(store: Store, memories: list[Memory]) -> None:
     """From every machine's folder, this one's included."""
-    digests = {memory.hash for memory in memories if not memory.place.team}
+    digests = {memory.hash for memory in memories if not memory.place.is_team}
     for name in glob.glob(f"{copies.FOLDER}/*/*{copies.SUFFIX}", root_dir=store.path):
         with suppress(ValueError, *EXPECTED):
             text = files.read_text(path := os.path.join(store.path, name))
@@ -54,9 +54,9 @@ def _cut(store: Store, path: str, purged: list[Memory], in_file: list[Memory]) -
     document = front_matter.parse("\n".join(shown))
     spans = markdown.section_lines(document.body, document.skipped_lines)
     for memory in purged:
-        last = (memory.end_line or 1) - 1
+        last = (memory.location.end_line or 1) - 1
         span = next((span for span in spans if last in span), range(0))
-        if any((other.end_line or 1) - 1 in span for other in staying):
+        if any((other.location.end_line or 1) - 1 in span for other in staying):
             cut.update(_lines_of(memory, shown))
         else:
             is_parent = any(other.section.startswith(f"{memory.section} > ") for other in staying)
@@ -67,7 +67,7 @@ def _cut(store: Store, path: str, purged: list[Memory], in_file: list[Memory]) -
 
 def _lines_of(memory: Memory, lines: list[str]) -> Iterator[int]:
     """From its last line upwards, past those of other memories."""
-    above = reversed(range(memory.end_line or 0))
+    above = reversed(range(memory.location.end_line))
     for wanted in filter(str.strip, reversed(memory.text.split("\n"))):
         yield from islice((number for number in above if _holds(lines[number], wanted)), 1)
 

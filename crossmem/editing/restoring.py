@@ -36,8 +36,8 @@ def restore(caller: Caller, memory_id: str) -> Memory:
 def _store_with_tombstone(caller: Caller, memory_id: str) -> Store | None:
     is_gone = not caller.index.with_id(memory_id)  # as when the team store has been removed
     kinds = ("forgotten", "purged", "promoted") if is_gone else ("forgotten", "purged")
-    hiding = [t for t in caller.index.tombstones() if t.id == memory_id and t.kind in kinds]
-    stores = filter(None, (caller.store(t.store) for t in sorted(hiding, key=lambda t: t.team)))
+    hiding = [t for t in caller.index.hides() if t.id == memory_id and t.reason in kinds]
+    stores = filter(None, (caller.store(t.store) for t in sorted(hiding, key=lambda t: t.is_team)))
     return next((s for s in stores if os.path.isfile(s.tombstone_path(memory_id))), None)
 
 
@@ -53,7 +53,7 @@ def _unforget(caller: Caller, store: Store, memory_id: str) -> None:
         if not os.path.isfile(target) or notes.read(target).body != document.body:
             target = store.free_path(memory_id) if os.path.lexists(target) else target
             store.write(target, notes.with_fields(path, _TOMBSTONE_FIELDS))
-    elif document.fields.get("state") == "purged" and not caller.indexer.overrides_a_file(path):
+    elif document.fields.get("state") == "purged" and not caller.indexer.edits_a_file(path):
         raise CrossmemError(f"{memory_id} was purged, so there is nothing to restore.")
     store.delete(path)
     for earlier in store.earlier_tombstones(memory_id)[-1:]:  # it is the next to be undone

@@ -1,7 +1,7 @@
 """What every write to a store has in common."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from crossmem.caller.caller import Caller
 from crossmem.caller.projects import is_everywhere, is_group
@@ -9,24 +9,42 @@ from crossmem.model import EVERYWHERE, Memory, hash_text
 from crossmem.projects.addresses import is_remote
 from crossmem.stores import notes
 from crossmem.stores.ingester import identity_of
+from crossmem.stores.repository import Repository
 from crossmem.stores.store import Store
 from crossmem.system import files, limits
-from crossmem.system.errors import CrossmemError
+from crossmem.system.errors import EXPECTED, CrossmemError
 from crossmem.text import secrets
 
 
 @contextmanager
 def stores_locked(caller: Caller) -> Iterator[None]:
-    """One writer at a time, who finds the index current. Refresh it again before leaving."""
+    """Let one writer in at a time, who finds the index current. Refresh it again before leaving."""
     with caller.machine.lock("stores"):
-        caller.indexer.prepare_to_write()
+        caller.indexer.refresh_stores()
+        _record_new_ids(caller)
         yield
 
 
+def _record_new_ids(caller: Caller) -> None:
+    """Write their new ids into the files that were copied by hand, so that the ids last."""
+    index = caller.unrestricted().index
+    copied = index.annotations("copy")
+    for path, memory_id in copied:
+        for memory in index.with_id(memory_id, hidden_too=True):
+            store = caller.store(memory.place.store)
+            if store and memory.path == path:
+                fields = {"id": memory_id, **dict.fromkeys(notes.NOT_COPIED)}
+                with suppress(*EXPECTED):
+                    store.write(path, notes.with_fields(path, fields))
+    if copied:
+        caller.indexer.refresh_stores()
+
+
 def clean_text(text: str, limit: int = limits.SAVE_BYTES) -> tuple[str, list[str]]:
-    """`text` as it will be stored, and the kinds of secret that were masked in it."""
+    """Return `text` as it will be stored, and the kinds of secret that were masked in it."""
     limits.require_within(text, limit, "The text")
-    text = files.with_plain_line_ends(text.encode(errors="replace").decode()).replace("\0", "")
+    text = text.encode(errors="replace").decode()
+    text = files.with_plain_line_ends(text).replace("\0", "")
     text, masked = secrets.mask(text.lstrip("\ufeff").strip())
     if not text:
         raise CrossmemError("The text is empty. Say what to remember.")
@@ -35,7 +53,8 @@ def clean_text(text: str, limit: int = limits.SAVE_BYTES) -> tuple[str, list[str
 
 def clean_label(label: str, what: str) -> str:
     limits.require_within(label, limits.LABEL_BYTES, what)
-    return secrets.mask(" ".join(label.encode(errors="replace").decode().split()))[0]
+    one_line = " ".join(label.encode(errors="replace").decode().split())
+    return secrets.mask(one_line)[0]
 
 
 def clean_importance(importance: int) -> str:
@@ -44,10 +63,28 @@ def clean_importance(importance: int) -> str:
     return str(importance)
 
 
+def destination(
+    caller: Caller, project: str | None, cwd: str | None, *, shared: bool
+) -> tuple[Store, str | None]:
+    """Return the store and the project that a save goes to. No project means everywhere."""
+    key = caller.projects.visit(None if is_group(project) else project, cwd, new=True).project
+    caller.view.require_writable(key)
+    if key is None and not is_everywhere(project):
+        raise CrossmemError(
+            "This folder is not a project. Name one with -p, or save for all with --everywhere"
+            ' (in a tool call: `project`, `cwd`, or project="everywhere").'
+        )
+
+    if not shared:
+        return caller.view.personal_store(key), key
+    store = team_store(caller, key)
+    return store, caller.projects.known_to(store, key) if key else None
+
+
 def team_store(caller: Caller, project: str | None) -> Store:
-    """The team store for `project`; for no project, that of the project at hand."""
+    """Return the team store for `project`; for no project, that of the project at hand."""
     owner = project or caller.project
-    store = caller.team_store(owner)
+    store = caller.walls.team_store(owner)
     if store is None:
         raise CrossmemError(
             f"Nothing was shared: no team store applies to {owner or 'this folder'}."
@@ -60,11 +97,9 @@ def team_store(caller: Caller, project: str | None) -> Store:
     return store
 
 
-def require_writable(caller: Caller, project: str | None) -> None:
-    if not caller.view.may_write(project):
-        raise CrossmemError(
-            "This project is sealed, so only its own group's memories can be written."
-        )
+def author(caller: Caller, store: Store) -> str:
+    """Return the name that a write to a team store carries."""
+    return caller.member or Repository(store).author()
 
 
 def project_fields(caller: Caller, project: str | None) -> dict[str, str | None]:
@@ -72,7 +107,7 @@ def project_fields(caller: Caller, project: str | None) -> dict[str, str | None]
     return {
         "project": project or EVERYWHERE,
         "renamed_to": None,
-        "upstream": project and caller.projects.upstream(project),
+        "upstream": caller.projects.upstream(project) if project else None,
     }
 
 
@@ -81,28 +116,12 @@ def condition_fields(memory: Memory) -> dict[str, str | None]:
     return {"paths": memory.globs or None, "alwaysApply": "false" if memory.is_on_request else None}
 
 
-def destination(
-    caller: Caller, project: str | None, cwd: str | None, *, shared: bool
-) -> tuple[Store, str | None]:
-    """The store and the project that a save goes to; no project means everywhere."""
-    key = caller.projects.visit(None if is_group(project) else project, cwd, new=True).project
-    require_writable(caller, key)
-    if key is None and not is_everywhere(project):
-        raise CrossmemError(
-            "This folder is not a project. Name one with -p, or save for all with --everywhere"
-            ' (in a tool call: `project`, `cwd`, or project="everywhere").'
-        )
-    if shared:
-        store = team_store(caller, key)
-        return store, key and caller.projects.known_to(store, key)
-    return caller.personal_store(key), key
-
-
 def put(
     caller: Caller, store: Store, project: str | None, text: str, fields: notes.Fields
 ) -> tuple[str, bool]:
     """Save a memory unless the store has it. Returns its id, and whether it is new."""
-    for same in caller.index.with_hashes([hash_text(identity_of(text, fields))]):
+    text_hash = hash_text(identity_of(text, fields.get("subject")))
+    for same in caller.index.with_hashes([text_hash]):
         if same.managed and same.place.store == store.name and same.place.project == project:
             earlier = notes.fields_of(same.path)
             if any(earlier.get(key) != value for key, value in fields.items()):
@@ -112,11 +131,12 @@ def put(
 
 
 def add(caller: Caller, store: Store, project: str | None, text: str, fields: notes.Fields) -> str:
+    """Save a new memory, and return its id."""
     memory_id = notes.new_id()
-    own = {"id": memory_id, "host": caller.agent, **project_fields(caller, project)}
+    usual = {"id": memory_id, "host": caller.agent, **project_fields(caller, project)}
     if store.team:
-        own["author"] = caller.author(store)
-    notes.create(store, memory_id, text, {**own, **fields})
+        usual["author"] = author(caller, store)
+    notes.create(store, memory_id, text, {**usual, **fields})
     return memory_id
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
+from crossmem import codec
 from crossmem.browse import lookup, usage
 from crossmem.caller.caller import Caller
 from crossmem.graph import links, topics
@@ -53,7 +54,7 @@ class Graph(NamedTuple):
         return {
             "given": len({conversation for conversation, _ in given}),
             "givenInFull": len({conversation for conversation, is_whole in given if is_whole}),
-            "isShared": memory.place.team,
+            "isShared": memory.place.is_team,
             "isSealed": memory.row in self.sealed,
         }
 
@@ -62,7 +63,7 @@ def build(caller: Caller, project: str | None = None) -> Graph:
     """Of every visible memory, or of one project's."""
     memories = lookup.listing(caller, project, everything=True)
     # An entity is on the map already, joined to the notes that mention it.
-    taken = {words.fold(memory.title) for memory in memories if memory.kind == "entity"}
+    taken = {words.fold(memory.title) for memory in memories if memory.is_entity}
     shared = [topic for topic in topics.find(memories) if words.fold(topic.label) not in taken]
     # A finding quotes its memories, so it is left out with any one of them.
     rows = {memory.row for memory in memories}
@@ -70,12 +71,7 @@ def build(caller: Caller, project: str | None = None) -> Graph:
         caller, lookup.listing(caller, None, everything=True) if project else memories
     )
     findings = [f for f in found if all(m.row in rows for m in f.memories)]
-    sealed = {
-        m.row
-        for m in memories
-        if caller.view.seals_named(m)
-        or (m.place.project and caller.projects.group(m.place.project).sealed)
-    }
+    sealed = {memory.row for memory in memories if caller.walls.is_sealed(memory)}
     return Graph(memories, links.find(memories), shared, findings, usage.receivers(caller), sealed)
 
 
@@ -109,6 +105,6 @@ def _memory_json(memory: Memory, machine: Machine) -> dict[str, Any]:
         "paths": list(dict.fromkeys(machine.abbreviate(source.path) for source in sources)),
         "date": memory.date,
         "importance": memory.importance,
-        "author": (memory.place.team and memory.author) or None,
-        "entityType": memory.entity_type or None,
+        "author": (memory.place.is_team and memory.metadata.author) or None,
+        "entity_type": codec.details(memory).get("entity_type"),
     }

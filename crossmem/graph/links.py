@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from crossmem.model import Memory, authority
+from crossmem.model import Entity, Memory, Observation, Relation, authority
 from crossmem.search import connections
 from crossmem.text import markdown, words
 
@@ -30,7 +30,7 @@ def find(memories: Sequence[Memory]) -> list[Edge]:
 def _positions(memories: Sequence[Memory]) -> dict[str, int]:
     """A team store may claim any id; it never stands in for a memory of the user's own."""
     positions: dict[str, int] = {}
-    ranked = sorted(enumerate(memories), key=lambda n: (n[1].place.team, authority(n[1])))
+    ranked = sorted(enumerate(memories), key=lambda n: (n[1].place.is_team, authority(n[1])))
     for number, memory in ranked:
         for same in (memory, *memory.copies):
             positions.setdefault(same.id, number)
@@ -39,11 +39,11 @@ def _positions(memories: Sequence[Memory]) -> dict[str, int]:
 
 def _saved(memories: Sequence[Memory], positions: Mapping[str, int]) -> Iterator[Edge]:
     for number, memory in enumerate(memories):
-        subject, start, end = map(positions.get, (memory.about_id, memory.from_id, memory.to_id))
-        if subject is not None:
-            yield Edge(number, "is about", subject)
-        if start is not None and end is not None:
-            yield Edge(start, memory.relation, end, record=number)
+        match memory.role:
+            case Observation(entity_id) if entity_id in positions:
+                yield Edge(number, "is about", positions[entity_id])
+            case Relation(start, name, end) if start in positions and end in positions:
+                yield Edge(positions[start], name, positions[end], record=number)
 
 
 def _wiki_links(memories: Sequence[Memory]) -> Iterator[Edge]:
@@ -63,10 +63,10 @@ def _mentions(memories: Sequence[Memory]) -> Iterator[Edge]:
     # Filed by first word, so that a note is searched only for the names it could hold.
     names = defaultdict(list)
     for number, memory in enumerate(memories):
-        if memory.kind == "entity" and (name := _words(memory.title)):
+        if memory.is_entity and (name := _words(memory.title)):
             names[name[0]].append((number, f" {' '.join(name)} "))
     for number, memory in enumerate(memories if names else ()):
-        if memory.kind not in ("entity", "relation"):
+        if not isinstance(memory.role, Entity | Relation):
             found = _words(memory.text)
             text = f" {' '.join(found)} "
             for word in sorted(names.keys() & found):

@@ -73,14 +73,14 @@ class _Usage:
         written: Counter[str] = Counter()
         for number, memory in enumerate(memories):
             text = memory.text[:_READ_CHARACTERS]
-            head = set(_terms(memory.summary or text[:_HEAD_CHARACTERS]))
+            head = set(_terms(memory.description or text[:_HEAD_CHARACTERS]))
             written.update(set(_INSIDE_SENTENCE.findall(text)))
             for term, times in Counter(_terms(text)).items():
                 self.mentions[term].append(number)
                 if term in head or times > 1:
                     self.dwelling[term].append(number)
                 # Every word of a short note is in its head, so that shows nothing.
-                if term in head and (memory.summary or times > 1):
+                if term in head and (memory.description or times > 1):
                     self._headlines[term].append(number)
         for word, times in sorted(written.items()):
             self._spellings[_singular(word)][word] = times

@@ -3,41 +3,36 @@
 import math
 import os
 from collections.abc import Callable, Collection, Iterable
-from typing import TypeVar
 
-from crossmem.access import View
+from crossmem.caller.caller import Caller
 from crossmem.history import switch
-from crossmem.history.database import HistoryReader
+from crossmem.history.database import SCHEMA, HistoryReader
 from crossmem.history.indexer import HistoryIndexer, is_current
 from crossmem.history.workplaces import Workplaces
 from crossmem.hosts.transcript import TURN_BITS, Record, Transcript, Turn
-from crossmem.resources import Resources
-from crossmem.system import database, files
+from crossmem.system import files
 from crossmem.system.layout import HISTORY_INDEX
 
-T = TypeVar("T")
 _LOCK = "history"
 
 
 class History:
     """Rows and scores cover all conversations. Only `at_rows`, `with_id` and `turns` give text."""
 
-    def __init__(self, resources: Resources, view: View) -> None:
-        self._resources, self._machine, self._view = resources, resources.machine, view
-        self._reader = reader = HistoryReader(resources.history)
-        self.matching, self.bm25, self.size = reader.matching, reader.bm25, reader.size
-
-    def run(self, work: Callable[[], T]) -> T:
-        """Damage to the database costs only a second try."""
-        try:
-            return work()
-        except database.Error as error:
-            self._resources.history.recover(error)
-            return work()
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+        self._machine = caller.machine
+        self._view = caller.view
+        self._database = caller.cache(SCHEMA)
+        self._reader = HistoryReader(self._database)
+        self.matching = self._reader.matching
+        self.bm25 = self._reader.bm25
+        self.size = self._reader.size
+        self.run = self._database.run
 
     def erase(self) -> None:
         with self._machine.lock(_LOCK):
-            self._resources.history.close()
+            self._database.close()
             for path in HISTORY_INDEX.found(self._machine.state):
                 files.remove(path)
 
@@ -50,7 +45,7 @@ class History:
     ) -> bool:
         """Returns whether all is indexed. It is not if another process is still at it."""
         switch.require_indexing(self._machine)
-        if is_current(self._resources):
+        if is_current(self._caller):
             return True
         try:
             with self._machine.lock(_LOCK, wait):
@@ -69,16 +64,16 @@ class History:
         self, transcript: Transcript, records: Iterable[Record], path: str
     ) -> Transcript | None:
         """For one that is read from its file: with its projects, unless it is out of reach."""
-        own = Workplaces(self._resources).add(transcript, records, os.stat(path).st_mtime_ns)
+        own = Workplaces(self._caller).add(transcript, records, os.stat(path).st_mtime_ns)
         return self._shown({0: own}).get(0)
 
     def rows(self, project: str | None = None) -> set[int]:
         """Of the transcripts in reach, or of those that worked in `project`."""
-        current = self._resources.registry.current_key
+        current = self._caller.projects.current_key
         return {
             row
-            for own, rows in self._reader.places(touched=self._view.has_seals)
-            if self._view.sees_conversation(own)
+            for own, rows in self._reader.places(touched=self._caller.walls.has_seals)
+            if self._view.sees_conversation(own.projects, own.touched)
             if project is None or project in map(current, own.projects)
             for row in rows
         }
@@ -107,12 +102,20 @@ class History:
     def _shown(self, found: dict[int, Transcript]) -> dict[int, Transcript]:
         forgotten = switch.forgotten(self._machine)
         return {
-            row: self._view.without_sealed_names(own)
+            row: self._without_hidden_names(own)
             for row, own in found.items()
-            if self._view.sees_conversation(own)
+            if self._view.sees_conversation(own.projects, own.touched)
             and own.id not in forgotten
             and own.parent not in forgotten
         }
 
+    def _without_hidden_names(self, transcript: Transcript) -> Transcript:
+        owner = self._view.owner_of(transcript.projects)
+        if not self._view.shows_text(transcript.title, owner):
+            transcript = transcript._replace(title="")
+        if not self._view.shows_text(transcript.branch, owner):
+            transcript = transcript._replace(branch="")
+        return transcript
+
     def _indexer(self) -> HistoryIndexer:
-        return HistoryIndexer(self._resources, switch.forgotten(self._machine))
+        return HistoryIndexer(self._caller, switch.forgotten(self._machine))

@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from crossmem.hosts.transcript import TURN_BITS, Transcript, Turn
-from crossmem.index.schema import TOKENIZER
-from crossmem.system.database import CHOSEN, Cache, Schema
+from crossmem.system.database import CHOSEN, TOKENIZER, Cache, Schema
 from crossmem.system.layout import HISTORY_INDEX
 
 _VERSION = 3

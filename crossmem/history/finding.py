@@ -3,19 +3,17 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from crossmem.caller.caller import Caller
 from crossmem.history import ranking
+from crossmem.history.conversations import History
 from crossmem.history.handoff import SHORTEST_ID, UnknownConversationError
 from crossmem.hosts.transcript import Transcript, Turn
 from crossmem.model import timestamp
 from crossmem.search.excerpts import Excerpter
 from crossmem.system import limits
 from crossmem.system.errors import EXPECTED, CrossmemError
-
-if TYPE_CHECKING:
-    from crossmem.history.conversations import History
 
 T = TypeVar("T")
 UNFINISHED = "Some conversations are not indexed yet; that goes on in the background."
@@ -112,7 +110,7 @@ def _with_id(history: "History", wanted: str) -> tuple[int, Transcript]:
 
 
 def _refreshed(caller: Caller, work: Callable[["History"], T]) -> T:
-    history = caller.history()
+    history = History(caller)
 
     def attempt() -> T:
         if not history.refresh(_REFRESH_SECONDS, wait=_REFRESH_SECONDS):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from crossmem.caller.caller import Caller
 from crossmem.history import recent, switch
+from crossmem.history.conversations import History
 from crossmem.hosts.transcript import SPOKEN, Record, Transcript, seconds
 from crossmem.hosts.transcript_reader import Depth, Reader
 from crossmem.hosts.transcripts import READERS, files_of, masked
@@ -133,7 +134,7 @@ def _read(caller: Caller, reader: Reader) -> Handoff | None:
         for other in _readers(caller, family, [reader.host]):
             if other.path != reader.path:
                 everything += (r for r in other.records(Depth.WORDS) if r.kind not in SPOKEN)
-        placed = caller.history().placed(transcript, everything, reader.path)
+        placed = History(caller).placed(transcript, everything, reader.path)
         if placed and any(record.kind in SPOKEN for record in records):
             plans, plan = (
                 [record.text for record in records if record.kind == "plan"],
@@ -156,7 +157,7 @@ def _records(caller: Caller, reader: Reader, depth: int = 0) -> Iterator[Record]
             earlier = _records(caller, original, depth + 1)
             yield from takewhile(lambda record: seconds(record.time) <= forked, earlier)
     # Behind a seal is also what any of its tools was pointed at.
-    early = Depth.WORDS if caller.view.has_seals else Depth.PROMPTS
+    early = Depth.WORDS if caller.walls.has_seals else Depth.PROMPTS
     yield from reader.records(early, os.stat(reader.path).st_size - _RECENT_BYTES)
     yield from reader.records(Depth.ALL)
 

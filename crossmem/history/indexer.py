@@ -10,12 +10,12 @@ from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
-from crossmem.history.database import TITLE, HistoryReader, HistoryWriter, Progress
+from crossmem.caller.caller import Caller
+from crossmem.history.database import SCHEMA, TITLE, HistoryReader, HistoryWriter, Progress
 from crossmem.history.workplaces import Workplaces
 from crossmem.hosts.transcript import SPOKEN, TURN_BITS, Record, Transcript
 from crossmem.hosts.transcript_reader import Depth, Reader
 from crossmem.hosts.transcripts import READERS, files_of, masked
-from crossmem.resources import Resources
 from crossmem.system.machine import Machine
 from crossmem.text import words
 
@@ -42,10 +42,10 @@ class _Open:
         self.last_turn, self.edits = writer.last_turn(row), writer.edits(row)
 
 
-def is_current(resources: Resources) -> bool:
+def is_current(caller: Caller) -> bool:
     """It needs no lock, which takes longer to get than this takes."""
-    found = (status for host in READERS for _, status in files_of(host, resources.machine))
-    return set(map(_stamp, found)) == HistoryReader(resources.history).stamps()
+    found = (status for host in READERS for _, status in files_of(host, caller.machine))
+    return set(map(_stamp, found)) == HistoryReader(caller.cache(SCHEMA)).stamps()
 
 
 def _stamp(status: os.stat_result) -> int:
@@ -63,9 +63,9 @@ def _present(machine: Machine) -> dict[bytes, _File]:
 class HistoryIndexer:
     """Its caller holds the lock. Turns and offsets are committed together, so a kill loses none."""
 
-    def __init__(self, resources: Resources, forgotten: Collection[str]) -> None:
-        self._machine, self._database = resources.machine, resources.history
-        self._writer, self._workplaces = HistoryWriter(self._database), Workplaces(resources)
+    def __init__(self, caller: Caller, forgotten: Collection[str]) -> None:
+        self._machine, self._database = caller.machine, caller.cache(SCHEMA)
+        self._writer, self._workplaces = HistoryWriter(self._database), Workplaces(caller)
         self._forgotten, self._lexicon = forgotten, words.Lexicon()
 
     def refresh(

@@ -9,6 +9,7 @@ from contextlib import suppress
 from crossmem import jobs
 from crossmem.caller.caller import Caller
 from crossmem.history import finding, handoff, switch
+from crossmem.history.conversations import History
 from crossmem.hosts.transcript import Transcript
 from crossmem.hosts.transcript_reader import Depth
 from crossmem.hosts.transcripts import READERS, files_of
@@ -29,7 +30,7 @@ def id_in(reference: str) -> str | None:
 
 def turn_on(caller: Caller, advance: Callable[[int, int], None] | None = None) -> int:
     """Returns the number of conversations in reach, once all are indexed."""
-    history = caller.history()
+    history = History(caller)
     switch.turn_on(caller.machine)
     if not history.run(lambda: history.refresh(math.inf, advance, wait=_WAIT_SECONDS)):
         raise CrossmemError("Another crossmem process is still indexing. Try again.")
@@ -37,7 +38,7 @@ def turn_on(caller: Caller, advance: Callable[[int, int], None] | None = None) -
 
 
 def turn_off(caller: Caller) -> None:
-    history = caller.history()
+    history = History(caller)
     switch.turn_off(caller.machine)
     history.erase()
 
@@ -69,7 +70,7 @@ def to_forget(caller: Caller, conversation: str) -> Transcript:
 
 
 def forget(caller: Caller, transcript: Transcript) -> str:
-    history = caller.history()
+    history = History(caller)
     history.run(lambda: history.set_forgotten(transcript.id, is_forgotten=True))
     return f"Forgot the conversation {transcript.id}. Its host's own transcript stays."
 
@@ -81,7 +82,7 @@ def forgotten_id(machine: Machine, start: str) -> str | None:
 
 
 def restore(caller: Caller, conversation: str) -> str:
-    history = caller.history()
+    history = History(caller)
     history.run(lambda: history.set_forgotten(conversation, is_forgotten=False))
     return f"Restored the conversation {conversation}."
 

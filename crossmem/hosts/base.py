@@ -84,7 +84,7 @@ class Host:
 
     def always_loads(self, memory: Memory) -> bool:
         """False for a rule in those files that waits for a condition."""
-        return not memory.paths
+        return not memory.condition.paths
 
     def starts_on_prompt(self, machine: Machine) -> bool:
         """Whether its digest is better given with the first prompt than by the start hook."""

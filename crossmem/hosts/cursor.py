@@ -40,7 +40,7 @@ class Cursor(Host):
         return all_lines_of(checkout and checkout.root, ".cursor/rules", "AGENTS.md", "CLAUDE.md")
 
     def always_loads(self, memory: Memory) -> bool:
-        return ".cursor" not in memory.path or memory.always_apply == "true"
+        return ".cursor" not in memory.path or memory.condition.always_apply == "true"
 
     def is_running(self, payload: Payload, machine: Machine) -> bool:
         return "cursor_version" in payload

@@ -8,7 +8,7 @@ from crossmem.hosts.copilot.host import Copilot
 from crossmem.hosts.cursor import Cursor
 from crossmem.hosts.gemini.host import Gemini
 from crossmem.hosts.opencode.host import OpenCode
-from crossmem.hosts.vscode import VSCode
+from crossmem.hosts.vscode import REMOTE_FOLDER, VSCode
 from crossmem.hosts.windsurf import Windsurf
 from crossmem.system.machine import Machine
 
@@ -27,3 +27,8 @@ def sender(installed_for: Host, payload: Payload, machine: Machine) -> Host:
     if installed_for.is_running(payload, machine):
         return installed_for
     return next((h for h in HOSTS.values() if h.is_running(payload, machine)), installed_for)
+
+
+def is_remote_folder(name: str) -> bool:
+    """Whether a host has named a folder on another machine."""
+    return name.startswith(REMOTE_FOLDER)

@@ -124,7 +124,7 @@ class VSCode(Host):
 
     def always_loads(self, memory: Memory) -> bool:
         is_conditional = memory.path.endswith(".instructions.md")
-        return memory.apply_to == "**" if is_conditional else super().always_loads(memory)
+        return memory.condition.apply_to == "**" if is_conditional else super().always_loads(memory)
 
     def is_running(self, payload: Payload, machine: Machine) -> bool:
         # The extension host has VSCODE_PID. Claude Code started from it sends no timestamp.

@@ -1,75 +1,87 @@
-"""A store's file that was copied with its `id` is a memory of its own, and gets another."""
+"""Which of a store's files has each id. A file that was copied with its `id` gets another."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
+from crossmem.index.reader import Reader
+from crossmem.index.schema import SCHEMA
 from crossmem.model import id_from
 from crossmem.resources import Resources
 from crossmem.stores import notes
 from crossmem.stores.store import Store
 from crossmem.system.errors import EXPECTED
 
-NOT_COPIED = ("corrects", "conflicts_with")  # they tie the original to other memories
+
+class Claim(NamedTuple):
+    id: str
+    is_own_copy: bool  # The new id may be written into the file.
+
+
+class _Holder(NamedTuple):
+    store: str
+    path: str
 
 
 class Claims:
-    """Which file has each id. The one that had it first keeps it."""
+    """The file that had an id first keeps it."""
 
     def __init__(self, resources: Resources) -> None:
-        self._resources = resources
-        self._read: dict[str, list[tuple[str, str]]] = {}  # not indexed yet: stores and paths
+        self._stores = resources.stores
+        self._index = Reader(resources.cache(SCHEMA))
+        self._not_indexed_yet: dict[str, list[_Holder]] = {}
 
-    def id_for(self, store: Store, name: str, path: str, written: str) -> tuple[str, bool]:
-        """The id of a file that says `written`, and whether a file of the same side has that."""
-        memory_id, is_own_copy = written, False
-        while rival := self._rival(store, name, path, memory_id):
-            memory_id, is_own_copy = id_from(memory_id, name), not store.team or rival == store
-        self._read.setdefault(memory_id, []).append((store.name, path))
-        return memory_id, is_own_copy
+    def claim(self, store: Store, name: str, path: str, written: str) -> Claim:
+        """Return the id of a file that says `written`."""
+        claim = Claim(written, False)
+        while rival := self._rival(store, name, path, claim.id):
+            # A team's file is not rewritten for the sake of one member's personal memory.
+            claim = Claim(id_from(claim.id, name), not store.team or rival == store)
+        self._not_indexed_yet.setdefault(claim.id, []).append(_Holder(store.name, path))
+        return claim
 
     def _rival(self, store: Store, name: str, path: str, memory_id: str) -> Store | None:
-        stores = self._resources.stores
-        indexed = self._resources.index.with_id(memory_id, hidden_too=True)
-        holders = [(m.place.store, m.path) for m in indexed if m.managed]
-        if holders == [(store.name, path)]:
-            return None
-        earlier = set(holders)
-        holders += self._read.get(memory_id, [])
-        is_usual = path == store.memory_path(memory_id)
-        # With no index to go by, the file with the usual name is the first.
-        holders += [
-            (other.name, other.memory_path(memory_id))
-            for other in stores.values()
-            if not is_usual or (store.team and not other.team)
+        """Return the store of another file that has the better right to the id."""
+        memories = self._index.with_id(memory_id, hidden_too=True)
+        indexed = [
+            _Holder(memory.place.store, memory.path) for memory in memories if memory.managed
         ]
-        for other, rival in ((stores[n], p) for n, p in holders if n in stores and p != path):
+        if indexed == [(store.name, path)]:
+            return None
+
+        has_usual_name = path == store.memory_path(memory_id)
+        for holder in [*indexed, *self._other_holders(store, memory_id, has_usual_name)]:
+            other = self._stores.get(holder.store)
+            if other is None or holder.path == path:
+                continue
             # A team's file that comes later never displaces one of the user's own.
-            if (other == store or not other.team or (other.name, rival) in earlier) and _differs(
-                rival, path, memory_id, other == store
-            ):
+            if other.team and other != store and holder not in indexed:
+                continue
+            if _is_another_memory(holder.path, path, memory_id, is_same_store=other == store):
                 return other
+
+        # The original may have been forgotten since it was copied.
         tombstone = store.tombstone_path(memory_id)
-        is_elsewhere = _fields(tombstone).get("file", name) != name and not is_usual
-        return store if is_elsewhere and _differs(tombstone, path, memory_id, False) else None
+        if has_usual_name or _fields(tombstone).get("file", name) == name:
+            return None
+        return (
+            store if _is_another_memory(tombstone, path, memory_id, is_same_store=False) else None
+        )
+
+    def _other_holders(
+        self, store: Store, memory_id: str, has_usual_name: bool
+    ) -> Iterator[_Holder]:
+        yield from self._not_indexed_yet.get(memory_id, ())
+        # With no index to go by, the file with the usual name was the first.
+        for other in self._stores.values():
+            if not has_usual_name or (store.team and not other.team):
+                yield _Holder(other.name, other.memory_path(memory_id))
 
 
-def record(resources: Resources) -> bool:
-    """Write their new ids into the copies, so that they last. Returns whether there were any."""
-    copies = resources.index.annotations("copy")
-    for path, memory_id in copies:
-        for memory in resources.index.with_id(memory_id, hidden_too=True):
-            if memory.path == path:
-                with suppress(*EXPECTED):
-                    fields = {"id": memory_id, **dict.fromkeys(NOT_COPIED)}
-                    resources.stores[memory.place.store].write(
-                        path, notes.with_fields(path, fields)
-                    )
-    return bool(copies)
-
-
-def _differs(rival: str, path: str, memory_id: str, is_same_store: bool) -> bool:
-    """One text in two stores is one memory, in the middle of a move."""
+def _is_another_memory(rival: str, path: str, memory_id: str, *, is_same_store: bool) -> bool:
     if _fields(rival).get("id") != memory_id:
         return False
+    # One text in two stores is one memory, in the middle of a move.
     return is_same_store or notes.read(rival).body.split() != notes.read(path).body.split()
 
 

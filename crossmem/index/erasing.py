@@ -1,27 +1,56 @@
 """Erasing purged texts from crossmem's own files, on whichever machine they were purged."""
 
 import os
-import shutil
 
 from crossmem.editors import backups
+from crossmem.edits import Cut, Hide
+from crossmem.index import vectors
+from crossmem.index.reader import Reader
+from crossmem.index.schema import SCHEMA
 from crossmem.index.writer import Writer
 from crossmem.resources import Resources
 from crossmem.system import files, layout
+from crossmem.system.machine import Machine
 
 
 def erase(resources: Resources) -> None:
     """The index must be up to date."""
-    machine, writer = resources.machine, Writer(resources.database)
-    for file in layout.FILES:
-        for path in file.found(machine.state) if file.erasure == "deletes it" else ():
-            shutil.rmtree(path) if os.path.isdir(path) else files.remove(path)
+    machine = resources.machine
+    database = resources.cache(SCHEMA)
+    writer = Writer(database)
+
+    _delete_derived_files(machine)
     backups.erase_synced(machine)
-    purged: dict[str, set[str]] = {}
-    for path, override in writer.overridden_by(None):
-        if override.kind == "purged":
-            purged.setdefault(path, set()).update(override.fields.get("sentences", "").split(","))
-    for path, marks in purged.items():
+    for path, marks in _purged_sentences(writer).items():
         backups.Backups(path, machine).blank(marks)
+
     if os.path.exists(machine.state_path(layout.VECTORS)):
-        resources.vectors().keep_only(resources.index.fingerprints())
+        remaining = Reader(database).fingerprints()
+        vectors.keep_only(resources.cache(vectors.SCHEMA), remaining)
     writer.scrub()
+
+
+def _delete_derived_files(machine: Machine) -> None:
+    for file in layout.FILES:
+        if file.erasure != "deletes it":
+            continue
+        for path in file.found(machine.state):
+            if os.path.isdir(path):
+                files.remove_tree(path)
+            else:
+                files.remove(path)
+
+
+def _purged_sentences(writer: Writer) -> dict[str, set[str]]:
+    """Return each file that holds a purged text, with the hashes of the purged sentences."""
+    found: dict[str, set[str]] = {}
+    for edit in writer.edits():
+        if isinstance(edit, Cut) and edit.is_purge:
+            marks = set(edit.marks)
+        elif isinstance(edit, Hide) and edit.reason == "purged":
+            marks = {""}  # It names no sentence, but a backup is blanked once for each new mark.
+        else:
+            continue
+        for path in writer.paths_touched_by([edit]):
+            found.setdefault(path, set()).update(marks)
+    return found

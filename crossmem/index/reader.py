@@ -3,29 +3,43 @@
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING, Literal
 
-from crossmem.index.schema import CONTENT_FIELDS, MEMORY_FIELDS, SCHEMA, TOKENIZER
-from crossmem.model import DOC, Memory, Place, Tombstone
-from crossmem.system.database import CHOSEN, Cache
+from crossmem.codec import place_from_text
+from crossmem.index import rows as index_rows
+from crossmem.index.schema import SCHEMA
+from crossmem.model import Memory, Place
+from crossmem.system.database import CHOSEN, TOKENIZER, Cache
 
-_OF_PROJECTS = f"project IN {CHOSEN} OR project IS NULL"
+if TYPE_CHECKING:
+    from crossmem.edits import Hide
+
+AnnotationKind = Literal[
+    "import",  # The name of another file to read.
+    "trait",  # A tool or dependency that a manifest names.
+    "listed",  # A line's number in `MEMORY.md`, and the file that it names.
+    "secret",  # The kind of a secret that was masked.
+    "encoding",  # Of a file that is not clean UTF-8.
+    "problem",  # Why the file was skipped.
+    "copy",  # The new id of a store's file that repeats another's.
+    "renamed",  # The remote that the project of a store's file has now.
+    "key",  # An id or hash that an edit may know one of its memories by, and that no row has.
+]
+
+# A project's rows, and those for groups and for everywhere.
 _APPLICABLE_ROWS = """(
     SELECT row FROM memories WHERE project IS ?
     UNION ALL SELECT row FROM memories WHERE project IS NULL AND scope = 'everywhere'
-    UNION ALL SELECT row FROM memories WHERE for_group
+    UNION ALL SELECT row FROM memories WHERE scope = 'group'
 )"""
-_PLACE = f"json_array({', '.join(f'm.{field}' for field in Place._fields)})"
-_FIELDS = (*MEMORY_FIELDS, *CONTENT_FIELDS)
-_MEMORY = f"""
-    SELECT {_PLACE}, m.row, f.path, m.{", m.".join(MEMORY_FIELDS)}, c.{", c.".join(CONTENT_FIELDS)}
-    FROM {{table}} m CROSS JOIN contents c ON c.row = m.row CROSS JOIN files f ON f.id = m.file
-"""
-_BM25 = "bm25(fts, 4.0, 0.7, 1.0)"  # the weights of head, extra and text
+_BM25 = "bm25(fts, 4.0, 0.7, 1.0)"  # The weights of head, extra and text.
+_MOST_SCANNED_ROWS = 5000
 
 
 class Reader:
-    """Word counts and row numbers cover the whole index. Only `at_rows` turns a row into text."""
+    """Word counts and row numbers cover the whole index. Whatever has text is filtered."""
 
     def __init__(
         self,
@@ -33,9 +47,13 @@ class Reader:
         sees: Callable[[Place], bool] = lambda _: True,
         shows: Callable[[Memory], bool] = lambda _: True,
     ) -> None:
-        self._database, self._ask, self._column = database, database.ask, database.column
-        self._sees = self._admits = sees
-        self._shows, self._min_importance = shows, 0
+        self._database = database
+        self._ask = database.ask
+        self._column = database.column
+        self._sees = sees
+        self._shows = shows
+        self._admits = sees  # `narrowed` adds to it.
+        self._min_importance = 0
 
     @classmethod
     def empty(cls) -> "Reader":
@@ -45,7 +63,7 @@ class Reader:
         self._database.close()
 
     def narrowed(self, wanted: Callable[[Place], bool], min_importance: int = 0) -> "Reader":
-        """A reader that gives fewer memories; none gives more."""
+        """Return a reader that gives fewer memories. There is no way to widen one."""
         reader = Reader(self._database, self._sees, self._shows)
         reader._admits = cache(lambda place: self._admits(place) and wanted(place))
         reader._min_importance = max(min_importance, self._min_importance)
@@ -62,104 +80,105 @@ class Reader:
             with sql:
                 yield
 
+    # Memories
+
     def everything(self) -> Iterator[Memory]:
-        return self._memories("ORDER BY m.project, f.path, c.end_line")
+        return self._iterate("ORDER BY m.project, f.path, c.end_line")
 
     def with_id(self, memory_id: str, *, hidden_too: bool = False) -> list[Memory]:
-        return list(self._memories("WHERE m.id = ?", memory_id, hidden_too=hidden_too))
+        return self._list("WHERE m.id = ?", memory_id, hidden_too=hidden_too)
 
     def just_written(self, memory_id: str) -> list[Memory]:
-        """Its writer knows the text already, so it comes back even if it names a sealed project."""
+        """Its writer knows the text already, so it comes back whatever project it names."""
         return Reader(self._database, self._sees).with_id(memory_id, hidden_too=True)
 
     def with_hashes(self, hashes: Iterable[str], *, hidden_too: bool = False) -> list[Memory]:
-        return list(self._memories(f"WHERE m.hash IN {CHOSEN}", hashes, hidden_too=hidden_too))
+        return self._list(f"WHERE m.hash IN {CHOSEN}", hashes, hidden_too=hidden_too)
 
     def copies_of(self, memories: list[Memory]) -> list[Memory]:
-        where = f"WHERE m.hash IN {CHOSEN} AND m.row NOT IN {CHOSEN}"
-        return list(self._memories(where, [m.hash for m in memories], [m.row for m in memories]))
+        hashes = [memory.hash for memory in memories]
+        rows = [memory.row for memory in memories]
+        return self._list(f"WHERE m.hash IN {CHOSEN} AND m.row NOT IN {CHOSEN}", hashes, rows)
 
     def originals(self, correction: Memory) -> list[Memory]:
-        """What a correction stands in for, as it reads now."""
+        """Return what a correction stands in for, as it reads now."""
         reader = Reader(self._database, self._sees, self._shows)
-        return list(
-            reader._memories("WHERE m.id = ? AND NOT m.managed", correction.id, hidden_too=True)
-        )
+        return reader._list("WHERE m.id = ? AND NOT m.is_managed", correction.id, hidden_too=True)
 
     def in_file(self, path: str) -> list[Memory]:
-        """Hidden ones too."""
+        """Return a file's memories, hidden ones too."""
         where = "WHERE m.file IN (SELECT id FROM files WHERE path = ?)"
-        return list(self._memories(where, path, hidden_too=True))
+        return self._list(where, path, hidden_too=True)
 
     def pointers_to(self, memory: Memory) -> list[Memory]:
-        """The lines of an index file that summarise the file of `memory`."""
+        """Return the lines of an index file that summarise the file of `memory`."""
         where = """WHERE m.row IN (
-            SELECT line.row FROM memories own JOIN files target ON target.id = own.file
-            JOIN files beside ON beside.folder = target.folder
-            JOIN memories line ON line.file = beside.id AND line.points_to = target.name
-            WHERE own.row = ?
+            SELECT line.row FROM memories note JOIN files target ON target.id = note.file
+            JOIN memories line ON line.target_key = target.key AND line.target_key != ''
+            JOIN files holder ON holder.id = line.file AND holder.folder = target.folder
+            WHERE note.row = ?
         )"""
-        return list(self._memories(where, memory.row, hidden_too=True))
+        return self._list(where, memory.row, hidden_too=True)
+
+    def at_rows(self, rows: list[int], limit: int | None = None) -> list[Memory]:
+        """Return the memories in the order of `rows`."""
+        if limit:  # Leave the texts of the others unread.
+            admitted = self.fingerprints_at(rows)
+            rows = [row for row in rows if row in admitted][:limit]
+        found = {memory.row: memory for memory in self._iterate(f"WHERE m.row IN {CHOSEN}", rows)}
+        return [found[row] for row in rows if row in found]
+
+    def in_project(self, project: str | None) -> list[Memory]:
+        return self._list("WHERE m.project IS ?", project)
+
+    def for_everywhere(self) -> list[Memory]:
+        return self._list("WHERE m.project IS NULL AND m.scope = 'everywhere'")
+
+    def for_groups(self) -> list[Memory]:
+        return self._list("WHERE m.scope = 'group'")
+
+    def linking_to(self, targets: Iterable[str]) -> list[Memory]:
+        where = f"WHERE m.row IN (SELECT row FROM links WHERE target IN {CHOSEN})"
+        return self._list(where, targets)
+
+    def conditional(self, project: str | None) -> list[Memory]:
+        """Return the rules for some files only: a project's, groups' and those for everywhere."""
+        return self._list(f"WHERE m.row IN {_APPLICABLE_ROWS} AND m.has_globs", project)
+
+    def withdrawn(self, project: str | None) -> list[Memory]:
+        """Return the hosts' notes and docs, of a project or of none, that the user withdrew."""
+        where = """WHERE m.row IN (
+            SELECT row FROM memories INDEXED BY hidden_memories
+            WHERE hidden NOT NULL AND hidden != 'promoted' AND (project IS ? OR project IS NULL)
+            AND origin NOT IN ('personal', 'team') AND target_key = ''
+        )"""
+        return self._list(where, project, hidden_too=True)
+
+    # What an edit needs to know
+
+    def hides(self) -> "list[Hide]":
+        """Return the edits that hide memories, as far as the caller could see those."""
+        from crossmem import edits
+
+        found = map(edits.from_text, self._column("SELECT edit FROM edits"))
+        return [hide for hide in found if isinstance(hide, edits.Hide) and self._sees(hide.place)]
 
     def file_key(self, memory: Memory) -> str:
         query = "SELECT key FROM memories m JOIN files f ON f.id = m.file WHERE row = ?"
         return "".join(self._column(query, memory.row))
 
-    def at_rows(self, rows: list[int], limit: int | None = None) -> list[Memory]:
-        if limit:  # leave the texts of the others unread
-            admitted = self.fingerprints_at(rows)
-            rows = [row for row in rows if row in admitted][:limit]
-        found = {m.row: m for m in self._memories(f"WHERE m.row IN {CHOSEN}", rows)}
-        return [found[row] for row in rows if row in found]
+    def sentence_marks(self, memory: Memory) -> set[str]:
+        """Return the hashes of a memory's sentences, which no new masking rule changes."""
+        from crossmem.text import sentences
 
-    def in_project(self, project: str | None) -> list[Memory]:
-        return list(self._memories("WHERE m.project IS ?", project))
+        query = "SELECT marks FROM contents WHERE row = ? AND marks NOT NULL"
+        stored = self._column(query, memory.row)
+        return set(stored[0].split()) if stored else sentences.marks(memory.text)
 
-    def for_everywhere(self) -> list[Memory]:
-        return list(self._memories("WHERE m.project IS NULL AND m.scope = 'everywhere'"))
+    # Counts
 
-    def for_groups(self) -> list[Memory]:
-        return list(self._memories("WHERE m.for_group"))
-
-    def linking_to(self, targets: Iterable[str]) -> list[Memory]:
-        where = f"WHERE m.row IN (SELECT row FROM links WHERE target IN {CHOSEN})"
-        return list(self._memories(where, targets))
-
-    def conditional(self, project: str | None) -> list[Memory]:
-        """Those of a project, of groups and for everywhere that may hold for some files only."""
-        where = f"""WHERE m.row IN {_APPLICABLE_ROWS}
-        AND (c.paths != '' OR c.apply_to != '' OR (m.source = '{DOC}' AND f.name LIKE '%/%'))"""
-        return list(self._memories(where, project))
-
-    def withdrawn(self, project: str | None) -> list[Memory]:
-        """The hosts' notes and docs, of a project or of none, that were forgotten or corrected."""
-        where = """WHERE m.row IN (
-            SELECT row FROM tombstones t CROSS JOIN memories o ON o.hash = t.hash OR o.id = t.id
-            WHERE t.kind IN ('forgotten', 'corrected') AND (o.project IS ? OR o.project IS NULL)
-            AND o.store = '' AND o.points_to = ''
-            AND NOT EXISTS (SELECT 1 FROM shown s WHERE s.row = o.row)
-        )"""
-        return list(self._memories(where, project, hidden_too=True))
-
-    def largest(self, projects: list[str]) -> list[str]:
-        query = f"SELECT project FROM memories WHERE project IN {CHOSEN} GROUP BY project"
-        return self._column(f"{query} ORDER BY count(*) DESC, project", projects)
-
-    def count_notes(self, project: str) -> int:
-        query = f"SELECT count(*) FROM shown WHERE project = ? AND source != '{DOC}'"
-        return int(self._column(query, project)[0])
-
-    def in_order(self, weights: Mapping[int, int], limit: int) -> list[int]:
-        """The heaviest rows. Ties go by date and id, which a rebuild does not change."""
-        query = (
-            "SELECT row FROM json_each(?) w CROSS JOIN memories ON row = CAST(w.key AS INTEGER)"
-            " ORDER BY w.value DESC, updated DESC, memories.id LIMIT ?"
-        )
-        return self._column(query, json.dumps(weights), limit)
-
-    def rows_in(self, projects: Iterable[str]) -> set[int]:
-        """The rows of these projects, and those of no project."""
-        return set(self._column(f"SELECT row FROM memories WHERE {_OF_PROJECTS}", projects))
+    def size(self) -> int:
+        return int(self._column("SELECT count(*) FROM memories")[0])
 
     def counts(self) -> dict[Place, int]:
         return {place: count for place, count in self._counts() if self._admits(place)}
@@ -167,29 +186,56 @@ class Reader:
     def count_hidden(
         self, among: Callable[[Place], bool], rows: Collection[int] | None = None
     ) -> int:
-        return sum(n for place, n in self._counts(rows) if not self._sees(place) and among(place))
+        """Count the memories that the caller does not see, of the places `among`."""
+        counts = self._counts(rows)
+        return sum(count for place, count in counts if not self._sees(place) and among(place))
 
-    def size(self) -> int:
-        return int(self._column("SELECT count(*) FROM memories")[0])
+    def count_notes(self, project: str) -> int:
+        query = "SELECT count(*) FROM shown WHERE project = ? AND origin != 'doc'"
+        return int(self._column(query, project)[0])
 
-    def tombstones(self) -> list[Tombstone]:
-        rows = self._ask(f"SELECT {', '.join(Tombstone._fields)} FROM tombstones")
-        return [found for found in map(Tombstone._make, rows) if self._sees(found.place)]
+    def largest(self, projects: list[str]) -> list[str]:
+        """Return those of these projects that have memories, the one with most first."""
+        query = f"SELECT project FROM memories WHERE project IN {CHOSEN} GROUP BY project"
+        return self._column(f"{query} ORDER BY count(*) DESC, project", projects)
 
-    def annotations(self, kind: str, folder: str | None = None) -> list[tuple[str, str]]:
-        """Paths of files, each with an annotation of this kind."""
+    # Files
+
+    def annotations(self, kind: AnnotationKind, folder: str | None = None) -> list[tuple[str, str]]:
+        """Return the paths of files, each with an annotation of this kind."""
         query = "SELECT path, value FROM annotations JOIN files f ON f.id = file WHERE kind = ?"
-        within = " AND f.folder IN (SELECT id FROM folders WHERE path = ?)"
-        rows = sorted(self._ask(query + within, kind, folder) if folder else self._ask(query, kind))
+        if folder:
+            within = "AND f.folder IN (SELECT id FROM folders WHERE path = ?)"
+            rows = sorted(self._ask(f"{query} {within}", kind, folder))
+        else:
+            rows = sorted(self._ask(query, kind))
+
         seen = set(filter(self.sees_file, {path for path, _ in rows}))
         return [(path, value) for path, value in rows if path in seen]
 
     def sees_file(self, path: str) -> bool:
-        """Whether it sees all the memories of a file or, if that has none, of its folder."""
-        query = f"SELECT DISTINCT {_PLACE} FROM memories m JOIN files f ON f.id = m.file WHERE "
-        beside = query + "f.folder IN (SELECT folder FROM files WHERE path = ?)"
-        places = self._column(query + "f.path = ?", path) or self._column(beside, path)
-        return all(self._sees(_place(place)) for place in places)
+        """Whether the caller sees all of a file's memories or, if it has none, of its folder's."""
+        query = "SELECT DISTINCT place FROM memories m JOIN files f ON f.id = m.file WHERE"
+        beside = "f.folder IN (SELECT folder FROM files WHERE path = ?)"
+        places = self._column(f"{query} f.path = ?", path) or self._column(
+            f"{query} {beside}", path
+        )
+        return all(self._sees(place_from_text(place)) for place in places)
+
+    # Rows, by their words
+
+    def rows_in(self, projects: Iterable[str]) -> set[int]:
+        """Return the rows of these projects, and those of no project."""
+        query = f"SELECT row FROM memories WHERE project IN {CHOSEN} OR project IS NULL"
+        return set(self._column(query, projects))
+
+    def in_order(self, weights: Mapping[int, int], limit: int) -> list[int]:
+        """Return the heaviest rows. Ties go by date and id, which a rebuild does not change."""
+        query = (
+            "SELECT row FROM json_each(?) w CROSS JOIN memories ON row = CAST(w.key AS INTEGER)"
+            " ORDER BY w.value DESC, updated DESC, memories.id LIMIT ?"
+        )
+        return self._column(query, json.dumps(weights), limit)
 
     def matching(self, expression: str) -> set[int]:
         # One string is several times quicker to fetch than as many rows.
@@ -200,42 +246,60 @@ class Reader:
         return int(self._column("SELECT count(*) FROM fts WHERE fts MATCH ?", expression)[0])
 
     def best(self, expression: str, limit: int, project: str | None) -> list[int]:
-        """The best rows by BM25 among a project's, and those for groups and for everywhere."""
+        """Return the best rows by BM25: a project's, groups' and those for everywhere."""
         query = f"SELECT rowid FROM fts WHERE fts MATCH ? AND +rowid IN {_APPLICABLE_ROWS}"
         return self._column(f"{query} ORDER BY {_BM25} LIMIT ?", expression, project, limit)
 
     def best_lessons(self, expression: str, limit: int, projects: list[str]) -> list[int]:
+        if not projects:
+            return []
         # The index is a fraction of the table. The plus keeps SQLite from trying every project.
         query = f"""
             SELECT fts.rowid FROM fts CROSS JOIN memories m INDEXED BY lessons ON m.row = fts.rowid
             WHERE fts MATCH ? AND m.is_lesson AND +m.project IN {CHOSEN} ORDER BY {_BM25} LIMIT ?
         """
-        return self._column(query, expression, projects, limit) if projects else []
+        return self._column(query, expression, projects, limit)
 
     def containing(self, text: str) -> set[int]:
-        """A scan, for symbols that the full-text index does not hold."""
-        query = "SELECT row FROM contents WHERE instr(text, ?) OR instr(title, ?) LIMIT 5000"
-        return set(self._column(query, text, text))
+        """Scan the texts, for symbols that the full-text index does not hold."""
+        query = "SELECT row FROM contents WHERE instr(text, ?) OR instr(title, ?) LIMIT ?"
+        return set(self._column(query, text, text, _MOST_SCANNED_ROWS))
 
     def bm25(self, expression: str, rows: Collection[int]) -> dict[int, float]:
         # The plus keeps SQLite from restarting the match for every row.
         query = f"SELECT rowid, -{_BM25} FROM fts WHERE fts MATCH ? AND +rowid IN {CHOSEN}"
         return dict(self._ask(query, expression, rows))
 
+    def among_texts(self, texts: list[str], expressions: list[str]) -> list[set[int]]:
+        """For each expression, return the positions of the texts that it matches."""
+        sql = self._database.sql
+        sql.execute(f"CREATE VIRTUAL TABLE temp.texts USING fts5(text, content='', {TOKENIZER})")
+        try:
+            with self.snapshot():
+                sql.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", enumerate(texts))
+            query = "SELECT rowid FROM texts WHERE texts MATCH ?"
+            return [set(self._column(query, expression)) for expression in expressions]
+        finally:
+            sql.execute("DROP TABLE temp.texts")
+
+    # The vocabulary
+
     def known_words(self, candidates: Iterable[str]) -> list[str]:
         return self._column(f"SELECT word FROM words WHERE word IN {CHOSEN}", candidates)
 
     def completions(self, start: str, limit: int) -> list[str]:
-        query = "SELECT word FROM words WHERE word > ? AND word < ? ORDER BY length(word)"
-        return self._column(query + " LIMIT ?", start, f"{start}~", limit)
+        query = "SELECT word FROM words WHERE word > ? AND word < ? ORDER BY length(word) LIMIT ?"
+        return self._column(query, start, f"{start}~", limit)
 
     def words_ending_near(self, part: str, limit: int) -> list[str]:
-        """Those that have `part` after at least four letters, and at most three after it."""
+        """Return words that have `part` after at least four letters, and at most three after it."""
         query = "SELECT word FROM words WHERE instr(word, ?) > max(4, length(word) - ?) LIMIT ?"
         return self._column(query, part, len(part) + 3, limit)
 
+    # Fingerprints, which vectors are cached under
+
     def fingerprints(self, limit: int = -1) -> dict[str, int]:
-        """Each fingerprint with a row that has it, the newest first."""
+        """Return each fingerprint with a row that has it, the newest first."""
         query = "SELECT fingerprint, row FROM shown ORDER BY row DESC LIMIT ?"
         return dict(self._ask(query, limit))
 
@@ -248,52 +312,37 @@ class Reader:
     def rows_with(self, fingerprints: Iterable[str]) -> dict[int, str]:
         return self._fingerprints("fingerprint", fingerprints)
 
-    def among_texts(self, texts: list[str], expressions: list[str]) -> list[set[int]]:
-        """For each expression, the positions of the texts that it matches."""
-        sql = self._database.sql
-        sql.execute(f"CREATE VIRTUAL TABLE temp.texts USING fts5(text, content='', {TOKENIZER})")
-        try:
-            with self.snapshot():
-                sql.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", enumerate(texts))
-            query = "SELECT rowid FROM texts WHERE texts MATCH ?"
-            return [set(self._column(query, expression)) for expression in expressions]
-        finally:
-            sql.execute("DROP TABLE temp.texts")
+    def _fingerprints(self, column: str, chosen: Iterable[int | str]) -> dict[int, str]:
+        where = f"WHERE {column} IN {CHOSEN} AND importance >= ?"
+        query = f"SELECT row, fingerprint, place FROM shown {where}"
+        rows = self._ask(query, chosen, self._min_importance).fetchall()
+
+        places = {place for _, _, place in rows}
+        admitted = {place for place in places if self._admits(place_from_text(place))}
+        return {row: fingerprint for row, fingerprint, place in rows if place in admitted}
 
     def _counts(self, rows: Collection[int] | None = None) -> Iterator[tuple[Place, int]]:
-        where, values = ("", ()) if rows is None else (f"WHERE row IN {CHOSEN}", (rows,))
-        query = (
-            f"SELECT {_PLACE}, count(*) FROM shown m {where} GROUP BY {', '.join(Place._fields)}"
-        )
-        return ((_place(place), count) for place, count in self._ask(query, *values))
+        query = "SELECT place, count(*) FROM shown {} GROUP BY place"
+        if rows is None:
+            counted = self._ask(query.format(""))
+        else:
+            counted = self._ask(query.format(f"WHERE row IN {CHOSEN}"), rows)
+        return ((place_from_text(place), count) for place, count in counted)
 
-    def _fingerprints(self, column: str, chosen: Iterable[int | str]) -> dict[int, str]:
-        where = f"{column} IN {CHOSEN} AND importance >= ?"
-        query = f"SELECT row, fingerprint, {_PLACE} FROM shown m WHERE {where}"
-        rows = self._ask(query, chosen, self._min_importance)
-        return {row: fingerprint for row, fingerprint, place in rows if self._admits(_place(place))}
+    def _list(self, clause: str, *values: object, hidden_too: bool = False) -> list[Memory]:
+        return list(self._iterate(clause, *values, hidden_too=hidden_too))
 
-    def _memories(self, clause: str, *values: object, hidden_too: bool = False) -> Iterator[Memory]:
-        query = _MEMORY.format(table="memories" if hidden_too else "shown") + clause
-        for place, row, path, *stored in self._ask(query, *values):
-            fields = dict(zip(_FIELDS, stored, strict=True))
-            memory = Memory(place=_place(place), row=row, path=path, **fields)
-            is_wanted = self._admits(memory.place) and memory.importance >= self._min_importance
+    def _iterate(self, clause: str, *values: object, hidden_too: bool = False) -> Iterator[Memory]:
+        for memory in index_rows.memories(self._database, clause, *values, hidden_too=hidden_too):
+            is_wanted = memory.importance >= self._min_importance and self._admits(memory.place)
             if is_wanted and self._shows(memory):
-                yield self._marked(memory) if memory.corrects and memory.managed else memory
+                yield self._compared_with_original(memory)
 
-    def _marked(self, correction: Memory) -> Memory:
-        hashes = {original.hash for original in self.originals(correction)}
-        has_changed = bool(hashes) and correction.corrects not in hashes
-        return correction._replace(original_changed=has_changed)
-
-
-@lru_cache(maxsize=10_000)
-def _place(fields: str) -> Place:
-    place = Place(*json.loads(fields))
-    return place._replace(
-        team=bool(place.team),
-        for_group=bool(place.for_group),
-        is_lesson=bool(place.is_lesson),
-        is_copy=bool(place.is_copy),
-    )
+    def _compared_with_original(self, memory: Memory) -> Memory:
+        """Mark a correction whose original has changed since it was made."""
+        if memory.managed is None or not memory.corrects:
+            return memory
+        hashes = {original.hash for original in self.originals(memory)}
+        if not hashes or memory.corrects in hashes:
+            return memory
+        return replace(memory, managed=replace(memory.managed, original_changed=True))

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from crossmem.hosts.claude.host import RelocatedMemory
 from crossmem.hosts.table import HOST_INGESTERS, HOST_SOURCES, HOSTS
 from crossmem.index import subfolders
-from crossmem.index.writer import FolderState
+from crossmem.index.folders import FolderState
 from crossmem.ingesters import Folder, Ingester, plugins
 from crossmem.ingesters.configured import ConfiguredSource
 from crossmem.ingesters.docs import Docs
+from crossmem.model import Origin
 from crossmem.projects.addresses import short_name
 from crossmem.projects.registry import Registry
 from crossmem.resources import Resources
@@ -43,6 +44,18 @@ class Source(NamedTuple):
     def is_copy(self) -> bool:
         """Whether it holds another machine's hosts' notes."""
         return bool(self.store) and self.folder.path != self.root
+
+    @property
+    def is_for_many_projects(self) -> bool:
+        """Whether each of its records says where it was written."""
+        folder = self.folder
+        return folder.scope == "project" and not folder.project and not folder.locate
+
+    @property
+    def origin(self) -> Origin:
+        if self.store:
+            return Origin("team" if self.store.team else "personal", self.store.name, self.root)
+        return Origin("doc" if self.is_docs else "source", self.ingester.name, self.root)
 
     @property
     def is_docs(self) -> bool:

@@ -1,15 +1,11 @@
-"""`vectors.db`: embeddings by content and model. It is a file of its own to outlive the index."""
+"""`vectors.db`: embeddings by content and model. It is a file of its own, to outlive the index."""
 
-from collections.abc import Callable, Collection
-from typing import Any, TypeVar
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
 
-from crossmem.system import files
-from crossmem.system.database import CHOSEN, Cache, Error, Schema
+from crossmem.system.database import CHOSEN, Cache, Schema
 from crossmem.system.layout import VECTORS
 
-T = TypeVar("T")
-
-_VERSION = 3
 _TABLES = """
 CREATE TABLE signs (  -- one bit a dimension: small enough to scan for every query
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -18,26 +14,28 @@ CREATE TABLE signs (  -- one bit a dimension: small enough to scan for every que
     bits BLOB NOT NULL,
     UNIQUE (fingerprint, model)
 );
-CREATE TABLE vectors (id INTEGER PRIMARY KEY, passages BLOB NOT NULL);
-CREATE TABLE birth AS SELECT random() AS mark;
+CREATE TABLE vectors (id INTEGER PRIMARY KEY, whole BLOB NOT NULL, passages BLOB NOT NULL);
+CREATE TABLE birth AS SELECT random() AS mark
 """
+SCHEMA = Schema(VECTORS, 4, _TABLES)
+
+
+class Embedded(NamedTuple):
+    fingerprint: str
+    signs: bytes  # Of its passages.
+    whole: bytes
+    passages: bytes
 
 
 class Vectors:
-    """A damaged file is replaced by an empty one."""
+    """Those of one model. A damaged file is replaced by an empty one."""
 
-    def __init__(self, path: str, model: str, database: Cache | None = None) -> None:
-        self.database = database or Cache(
-            path, Schema(VECTORS, _VERSION, _TABLES), files.LOCK_TIMEOUT
-        )
+    def __init__(self, database: Cache, model: str) -> None:
+        self.database = database
         self.model = model
 
-    def of_model(self, model: str) -> "Vectors":
-        """Others in the same file, on the same connection."""
-        return Vectors(self.database.path, model, self.database)
-
     def generation(self) -> int:
-        """Changes when the file is created again, which reuses ids."""
+        """Return a number that changes when the file is created again, which reuses ids."""
         return int(self._ask("SELECT total(mark) FROM birth")[0][0])
 
     def count(self) -> int:
@@ -48,49 +46,43 @@ class Vectors:
             "SELECT value FROM json_each(?)"
             " WHERE NOT EXISTS (SELECT 1 FROM signs WHERE fingerprint = value AND model = ?)"
         )
-        return [key for (key,) in self._ask(query, fingerprints, self.model)]
+        return [fingerprint for (fingerprint,) in self._ask(query, fingerprints, self.model)]
 
-    def signs_after(self, last: int) -> list[tuple[int, str, bytes]]:
+    def signs_after(self, last_id: int) -> list[tuple[int, str, bytes]]:
         query = "SELECT id, fingerprint, bits FROM signs WHERE id > ? AND model = ? ORDER BY id"
-        return self._ask(query, last, self.model)
+        return self._ask(query, last_id, self.model)
 
-    def passages(self, fingerprints: Collection[str]) -> dict[str, bytes]:
+    def get(self, fingerprints: Collection[str]) -> list[Embedded]:
         query = (
-            "SELECT fingerprint, passages FROM signs JOIN vectors USING (id)"
+            "SELECT fingerprint, bits, whole, passages FROM signs JOIN vectors USING (id)"
             f" WHERE fingerprint IN {CHOSEN} AND model = ?"
         )
-        return dict(self._ask(query, fingerprints, self.model))
+        return list(map(Embedded._make, self._ask(query, fingerprints, self.model)))
 
-    def add(self, embedded: list[tuple[str, bytes, bytes]]) -> None:
-        """Each item is a fingerprint, its signs and its vectors."""
-        self._recovering(lambda: self._insert(embedded))
+    def add(self, embedded: Iterable[Embedded]) -> None:
+        def insert() -> None:
+            with self.database.transaction():
+                for fingerprint, signs, whole, passages in embedded:
+                    query = "INSERT OR IGNORE INTO signs VALUES (NULL, ?, ?, ?)"
+                    added = self.database.ask(query, self.model, fingerprint, signs)
+                    if added.rowcount:
+                        query = "INSERT INTO vectors VALUES (?, ?, ?)"
+                        self.database.ask(query, added.lastrowid, whole, passages)
 
-    def keep_only(self, fingerprints: Collection[str]) -> None:
-        """For every model, and leaving no trace of the others in the file."""
-        self._recovering(lambda: self._erase_all_but(fingerprints))
-
-    def _insert(self, embedded: list[tuple[str, bytes, bytes]]) -> None:
-        sql = self.database.sql
-        with self.database.transaction():
-            for fingerprint, bits, passages in embedded:
-                values = (self.model, fingerprint, bits)
-                added = sql.execute("INSERT OR IGNORE INTO signs VALUES (NULL, ?, ?, ?)", values)
-                if added.rowcount:
-                    sql.execute("INSERT INTO vectors VALUES (?, ?)", (added.lastrowid, passages))
-
-    def _erase_all_but(self, kept: Collection[str]) -> None:
-        ids = f"SELECT id FROM signs WHERE fingerprint NOT IN {CHOSEN}"
-        with self.database.transaction():
-            self.database.ask(f"DELETE FROM vectors WHERE id IN ({ids})", kept)
-            self.database.ask(f"DELETE FROM signs WHERE id IN ({ids})", kept)
-        self.database.scrub()
+        self.database.run(insert)
 
     def _ask(self, query: str, *values: object) -> list[Any]:
-        return self._recovering(lambda: self.database.ask(query, *values).fetchall())
+        return self.database.run(lambda: self.database.ask(query, *values).fetchall())
 
-    def _recovering(self, work: Callable[[], T]) -> T:
-        try:
-            return work()
-        except Error as error:
-            self.database.recover(error)
-            return work()
+
+def keep_only(database: Cache, fingerprints: Collection[str]) -> None:
+    """Erase all other vectors, of every model, and leave no trace of them in the file."""
+
+    def erase() -> None:
+        ids = f"SELECT id FROM signs WHERE fingerprint NOT IN {CHOSEN}"
+        with database.transaction():
+            database.ask(f"DELETE FROM vectors WHERE id IN ({ids})", fingerprints)
+            database.ask(f"DELETE FROM signs WHERE id IN ({ids})", fingerprints)
+        database.scrub()
+
+    database.run(erase)

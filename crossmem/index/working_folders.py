@@ -50,7 +50,11 @@ def _is_claimed(resources: Resources, path: str) -> bool:
     """Whether it is, or was, in a repository, a known project or a configured group."""
     checkout = resources.tracker.find(path) if os.path.isabs(path) else None
     is_in_git = bool(checkout and checkout.is_git)
-    return is_in_git or any(resources.groups.pointed_at(path)) or bool(_namesakes(resources, path))
+    return (
+        is_in_git
+        or any(resources.walls.groups.pointed_at([path]))
+        or bool(_namesakes(resources, path))
+    )
 
 
 def _project_at(resources: Resources, path: str) -> tuple[str | None, bool]:
@@ -64,6 +68,10 @@ def _project_at(resources: Resources, path: str) -> tuple[str | None, bool]:
 def _namesakes(resources: Resources, path: str) -> list[str]:
     """Codex makes a worktree of `shop` at `worktrees/x/shop`, and removes it after the task."""
     found, registry = re.search(_WORKTREE, path), resources.registry
-    if not found or os.path.exists(path[: found.end()]) or resources.groups.pointed_at(path)[0]:
+    if (
+        not found
+        or os.path.exists(path[: found.end()])
+        or resources.walls.groups.pointed_at([path])[0]
+    ):
         return []
     return [key for key in registry.projects if found[1].lower() in registry.names_of(key)]

@@ -1,65 +1,57 @@
-"""Keeping the index in step with folders of files."""
+"""Writing what was read from files into the index."""
 
 import json
 import os
-from collections.abc import Iterable
-from operator import attrgetter
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
-from crossmem.index.schema import CONTENT_FIELDS, MEMORY_FIELDS
-from crossmem.model import Memory, Override, Place, Tombstone
+from crossmem import codec, edits
+from crossmem.edits import Edit, Edits, Reason
+from crossmem.index import folders, rows
+from crossmem.index.folders import FolderKey, FolderState
+from crossmem.index.reader import AnnotationKind
+from crossmem.model import Memory
 from crossmem.system.database import CHOSEN, Cache
 
-# Files that were read under other overrides than those now in force.
-_OVERRIDDEN = """
-    SELECT file FROM annotations
-    WHERE kind = 'override' AND value NOT IN (SELECT value FROM overrides)
-    UNION SELECT file FROM (
-        SELECT m.file, value FROM overrides CROSS JOIN memories m ON m.id = key WHERE NOT managed
-        UNION ALL
-        SELECT m.file, value FROM overrides CROSS JOIN memories m ON hash = key WHERE NOT managed
-        UNION ALL
-        SELECT f.id, value FROM overrides o CROSS JOIN files f ON f.key = o.key
-    ) due
-    WHERE NOT EXISTS (
-        SELECT 1 FROM annotations a
-        WHERE a.file = due.file AND +kind = 'override' AND a.value = due.value
-    )
+# The memories, and the files, that an edit with one of some keys may apply to.
+_ROWS_WITH_KEYS = """
+    SELECT row FROM memories WHERE id IN keys
+    UNION SELECT row FROM memories WHERE hash IN keys
+    UNION SELECT row FROM memories WHERE target_key IN keys AND target_key != ''
+    UNION SELECT row FROM files f CROSS JOIN memories m ON m.file = f.id WHERE f.key IN keys
 """
+_FILES_WITH_KEYS = f"""
+    SELECT file FROM memories WHERE NOT is_managed AND row IN ({_ROWS_WITH_KEYS})
+    UNION SELECT id FROM files WHERE key IN keys
+    UNION SELECT file FROM annotations WHERE kind = 'key' AND value IN keys
+"""
+_WITH_KEYS = f"WITH keys AS {CHOSEN}"
 
 
-class FolderState(NamedTuple):
-    id: int
-    source: str
-    path: str
-    root: str
-    signature: int | None
-    revision: int
-    imports: str  # names of further files, one a line
+class Entry(NamedTuple):
+    """A memory, with all else that its rows hold."""
 
-
-class Searchable(NamedTuple):
     memory: Memory
+    hidden: Reason | None
+    target_key: str
+    marks: str | None
     head: str
     extra: str
-    points_to: str
-    links: list[str]  # the ids and names that `Reader.linking_to` finds it by
+    links: list[str]  # The ids and names that `Reader.linking_to` finds it by.
 
 
 class FileUpdate(NamedTuple):
     name: str
     path: str
     key: str
-    stamp: int | None  # None has it read again next time
-    memories: list[Searchable] | None  # None keeps what is indexed, for a file that cannot be read
-    tombstones: list[Tombstone]
-    overrides: list[Override]
-    annotations: list[tuple[str, str]]
+    stamp: int | None  # None has it read again next time.
+    entries: list[Entry] | None  # None keeps what is indexed, for a file that cannot be read.
+    edits: list[Edit]
+    annotations: list[tuple[AnnotationKind, str]]
 
 
 class FolderUpdate(NamedTuple):
-    source: str
-    path: str
+    key: FolderKey
     root: str
     based_on: FolderState | None
     signature: int | None
@@ -69,178 +61,221 @@ class FolderUpdate(NamedTuple):
 
 class Writer:
     def __init__(self, database: Cache) -> None:
-        self._database, self._ask = database, database.ask
-        self.invalidated = 0  # files that its writes have made out of date
+        self._database = database
+        self._ask = database.ask
 
-    def folders(self) -> dict[tuple[str, str], FolderState]:
-        states = map(FolderState._make, self._ask("SELECT * FROM folders"))
-        return {(state.source, state.path): state for state in states}
+    def edits(self, path: str | None = None) -> set[Edit]:
+        """Return the edits of every store, or of one of their files."""
+        query = "SELECT edit FROM edits JOIN files ON id = file WHERE path = coalesce(?, path)"
+        return set(map(edits.from_text, self._database.column(query, path)))
 
-    def folder(self, source: str, path: str) -> FolderState | None:
-        query = "SELECT * FROM folders WHERE source = ? AND path = ?"
-        row = self._ask(query, source, path).fetchone()
-        return FolderState._make(row) if row else None
+    def paths_touched_by(self, found: Iterable[Edit]) -> list[str]:
+        """Return the files whose text these edits may apply to."""
+        query = f"{_WITH_KEYS} SELECT path FROM files WHERE id IN ({_FILES_WITH_KEYS})"
+        return self._database.column(query, _keys(found))
 
-    def stamps(self, folder: FolderState) -> dict[str, int | None]:
-        return dict(self._ask("SELECT name, stamp FROM files WHERE folder = ?", folder.id))
+    def write(
+        self, updates: Iterable[FolderUpdate], vocabulary: Iterable[str], applied: set[Edit]
+    ) -> list[bool]:
+        """Write each update, unless another process has written its folder since it was read.
 
-    def overrides(self) -> list[Override]:
-        return [
-            Override(*json.loads(value)) for (value,) in self._ask("SELECT value FROM overrides")
-        ]
-
-    def overridden_by(self, path: str | None) -> list[tuple[str, Override]]:
-        """The files that a store's file, or any, overrides; each with the override."""
-        rows = self._ask(
-            "SELECT f.path, value FROM annotations a JOIN files f ON f.id = a.file"
-            " WHERE kind = 'override' AND value IN"
-            " (SELECT value FROM overrides JOIN files ON id = file WHERE path = coalesce(?, path))",
-            path,
-        )
-        return [(target, Override(*json.loads(value))) for target, value in rows]
-
-    def apply(self, updates: Iterable[FolderUpdate], vocabulary: Iterable[str]) -> list[bool]:
-        """Write each update, unless another process has written its folder since it was read."""
+        `applied` are the edits that the updates' memories went through. Returns which were written.
+        """
         with self._database.transaction():
-            added: list[tuple[int, Searchable]] = []
+            before = self.edits()
             written = []
+            added: list[tuple[int, Entry]] = []
             for update in updates:
-                written.append(self.folder(update.source, update.path) == update.based_on)
-                added += self._apply(update) if written[-1] else []
+                is_current = folders.state_of(self._database, update.key) == update.based_on
+                written.append(is_current)
+                if is_current:
+                    added += self._write_folder(update)
+
             self._add(added)
             self._ask(f"INSERT OR IGNORE INTO words SELECT * FROM {CHOSEN}", sorted(vocabulary))
-            self._invalidate_overridden()
+
+            after = self.edits()
+            self._follow_edits((before ^ after) | (applied ^ after), after)
         return written
 
-    def drop(self, folders: Iterable[FolderState]) -> None:
+    def drop(self, lost: Iterable[FolderState]) -> None:
         with self._database.transaction():
-            for folder in folders:
-                if self.folder(folder.source, folder.path) == folder:
-                    self._remove(self._file_ids(folder.id, self.stamps(folder)))
+            before = self.edits()
+            for folder in lost:
+                if folders.state_of(self._database, (folder.source, folder.path)) == folder:
+                    names = folders.stamps(self._database, folder)
+                    self._remove_files(self._file_ids(folder.id, names))
                     self._ask("DELETE FROM folders WHERE id = ?", folder.id)
-            self._invalidate_overridden()
+
+            after = self.edits()
+            self._follow_edits(before ^ after, after)
 
     def compact(self) -> None:
         """Merge the full-text index into one piece, which is quicker to search."""
         self._ask("INSERT INTO fts (fts) VALUES ('optimize')")
 
-    def revision(self) -> float:
-        return float(self._ask("SELECT total(revision) FROM folders").fetchone()[0])
-
-    def purges(self) -> set[str]:
-        query = "SELECT id || ':' || hash FROM tombstones WHERE kind = 'purged'"
-        return set(self._database.column(query))
-
     def scrub(self) -> None:
-        """Leave no trace of purged texts in the file."""
+        """Leave no trace of removed texts in the file."""
         with self._database.transaction():
-            # What is left of them is in files that could not be read again just now.
-            query = (
-                "SELECT row FROM tombstones t CROSS JOIN memories m USING (id, hash)"
-                " WHERE kind = 'purged' AND NOT managed AND NOT t.team"
-            )
-            self._remove_rows(self._database.column(query))
             is_used = """SELECT 1 FROM fts WHERE fts MATCH '"' || word || '"'"""
             self._ask(f"DELETE FROM words WHERE NOT EXISTS ({is_used})")
             self.compact()
         self._database.scrub()
 
-    def _invalidate_overridden(self) -> None:
-        """Have each file read again whose overrides have changed."""
-        query = f"SELECT id, folder FROM files WHERE stamp NOT NULL AND id IN ({_OVERRIDDEN})"
-        due = dict(self._ask(query))
-        self._ask(f"UPDATE files SET stamp = NULL WHERE id IN {CHOSEN}", due)
-        self._ask(
-            f"UPDATE folders SET signature = NULL, revision = revision + 1 WHERE id IN {CHOSEN}",
-            due.values(),
-        )
-        self.invalidated += len(due)
+    def _follow_edits(self, changed: set[Edit], current: set[Edit]) -> None:
+        """Have the files read again that edits which came or went may apply to.
 
-    def _apply(self, update: FolderUpdate) -> list[tuple[int, Searchable]]:
-        sql = self._database.sql
+        That may be some time away, so what is now to be hidden or purged is so at once.
+        """
+        if not changed:
+            return
+
+        keys = _keys(changed)
+        files = self._database.column(f"{_WITH_KEYS} {_FILES_WITH_KEYS}", keys)
+        self._ask(f"UPDATE files SET stamp = NULL WHERE id IN {CHOSEN}", files)
+        self._ask(
+            "UPDATE folders SET signature = NULL, revision = revision + 1"
+            f" WHERE id IN (SELECT folder FROM files WHERE id IN {CHOSEN})",
+            files,
+        )
+
+        in_force = Edits(current)
+        touched = self._database.column(f"{_WITH_KEYS} {_ROWS_WITH_KEYS}", keys)
+        where = f"WHERE m.row IN {CHOSEN}"
+        for memory in list(rows.memories(self._database, where, touched, hidden_too=True)):
+            query = "SELECT key, target_key FROM memories JOIN files f ON f.id = file WHERE row = ?"
+            file_key, target_key = self._ask(query, memory.row).fetchone()
+            if edited := in_force.apply(memory, file_key, target_key):
+                self._ask("UPDATE memories SET hidden = ? WHERE row = ?", edited.hidden, memory.row)
+            else:
+                self._remove_rows([memory.row])
+
+    def _write_folder(self, update: FolderUpdate) -> list[tuple[int, Entry]]:
+        """Write all but the memories, which are returned with the ids of their files."""
         revision = int.from_bytes(os.urandom(6))
-        sql.execute(
+        self._ask(
             "INSERT INTO folders VALUES (NULL, ?, ?, ?, ?, ?, '') ON CONFLICT (source, path) DO"
             " UPDATE SET root = excluded.root, signature = excluded.signature,"
             " revision = excluded.revision",
-            (update.source, update.path, update.root, update.signature, revision),
+            *update.key,
+            update.root,
+            update.signature,
+            revision,
         )
         query = "SELECT id FROM folders WHERE source = ? AND path = ?"
-        (folder,) = self._database.column(query, update.source, update.path)
+        (folder,) = self._database.column(query, *update.key)
+
         if update.based_on:
-            replaced = [file.name for file in update.files if file.memories is not None]
-            self._remove(self._file_ids(folder, [*update.vanished, *replaced]))
+            replaced = [file.name for file in update.files if file.entries is not None]
+            self._remove_files(self._file_ids(folder, [*update.vanished, *replaced]))
+
         added = []
         for file in update.files:
-            file_id = self._add_file(folder, file)
-            added += [(file_id, searchable) for searchable in file.memories or ()]
-        sql.execute(
-            "UPDATE folders SET imports = (SELECT coalesce(group_concat(value, char(10)), '') FROM"
-            " (SELECT DISTINCT value FROM files CROSS JOIN annotations ON file = files.id"
-            " WHERE folder = :id AND +kind = 'import' ORDER BY value)) WHERE id = :id",
-            {"id": folder},
+            file_id = self._write_file(folder, file)
+            added += [(file_id, entry) for entry in file.entries or ()]
+
+        imports = self._database.column(
+            "SELECT DISTINCT value FROM files CROSS JOIN annotations ON file = files.id"
+            " WHERE folder = ? AND +kind = 'import' ORDER BY value",
+            folder,
         )
+        self._ask("UPDATE folders SET imports = ? WHERE id = ?", "\n".join(imports), folder)
         return added
 
-    def _add_file(self, folder: int, file: FileUpdate) -> int:
-        if file.memories is None and (known := self._file_ids(folder, [file.name])):
+    def _write_file(self, folder: int, file: FileUpdate) -> int:
+        if file.entries is None and (known := self._file_ids(folder, [file.name])):
             (file_id,) = known
             self._ask("DELETE FROM annotations WHERE file = ? AND kind = 'problem'", file_id)
             self._ask("UPDATE files SET stamp = ? WHERE id = ?", file.stamp, file_id)
         else:
             query = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)"
-            values = (folder, file.name, file.path, file.stamp, file.key)
-            file_id = self._ask(query, *values).lastrowid or 0
-        for annotation in file.annotations:
-            self._ask("INSERT INTO annotations VALUES (?, ?, ?)", file_id, *annotation)
-        for tombstone in file.tombstones:
-            self._ask("INSERT INTO tombstones VALUES (?, ?, ?, ?, ?, ?, ?)", file_id, *tombstone)
-        for override in file.overrides:
-            self._ask(
-                "INSERT INTO overrides VALUES (?, ?, ?)", file_id, override.key, override.encoded
-            )
+            inserted = self._ask(query, folder, file.name, file.path, file.stamp, file.key)
+            file_id = inserted.lastrowid or 0
+
+        for kind, value in file.annotations:
+            self._ask("INSERT INTO annotations VALUES (?, ?, ?)", file_id, kind, value)
+        for edit in file.edits:
+            self._ask("INSERT INTO edits VALUES (?, ?)", file_id, edits.as_text(edit))
         return file_id
 
-    def _add(self, added: list[tuple[int, Searchable]]) -> None:
-        (last,) = self._database.column("SELECT coalesce(max(row), 0) FROM memories")
-        rows = [(row, file, s, s.memory) for row, (file, s) in enumerate(added, last + 1)]
-        narrow, wide = attrgetter(*MEMORY_FIELDS), attrgetter(*CONTENT_FIELDS)
-        self._insert(
-            "memories",
-            ("row", "file", "points_to", "fingerprint", *Place._fields, *MEMORY_FIELDS),
-            ((r, f, s.points_to, m.fingerprint, *m.place, *narrow(m)) for r, f, s, m in rows),
-        )
-        self._insert(
-            "contents",
-            ("row", "head", "extra", *CONTENT_FIELDS),
-            ((row, s.head, s.extra, *wide(m)) for row, _, s, m in rows),
-        )
-        links = ((row, link) for row, _, s, _ in rows for link in s.links)
-        self._insert("links", ("row", "target"), links)
-        texts = "SELECT row, head, extra, text FROM contents WHERE row > ?"
-        self._ask(f"INSERT INTO fts (rowid, head, extra, text) {texts}", last)
+    def _add(self, added: list[tuple[int, Entry]]) -> None:
+        (last_row,) = self._database.column("SELECT coalesce(max(row), 0) FROM memories")
+        memories = []
+        contents = []
+        links = []
+        for row, (file_id, entry) in enumerate(added, last_row + 1):
+            memories.append((row, file_id, *_memory_columns(entry)))
+            contents.append((row, *_content_columns(entry)))
+            links += [(row, link) for link in entry.links]
 
-    def _insert(self, table: str, columns: tuple[str, ...], rows: Iterable[Any]) -> None:
-        names, marks = ", ".join(columns), ", ".join("?" * len(columns))
-        self._database.sql.executemany(f"INSERT INTO {table} ({names}) VALUES ({marks})", rows)
+        self._insert("memories", memories)
+        self._insert("contents", contents)
+        self._insert("links", links)
+        texts = "SELECT row, head, extra, text FROM contents WHERE row > ?"
+        self._ask(f"INSERT INTO fts (rowid, head, extra, text) {texts}", last_row)
+
+    def _insert(self, table: str, values: list[Any]) -> None:
+        if values:
+            placeholders = ", ".join("?" * len(values[0]))
+            self._database.sql.executemany(f"INSERT INTO {table} VALUES ({placeholders})", values)
 
     def _file_ids(self, folder: int, names: Iterable[str]) -> list[int]:
-        query = f"SELECT id FROM files WHERE folder = {folder} AND name IN {CHOSEN}"
-        return self._database.column(query, names)
+        query = f"SELECT id FROM files WHERE folder = ? AND name IN {CHOSEN}"
+        return self._database.column(query, folder, names)
 
-    def _remove(self, files: list[int]) -> None:
-        self._remove_rows(
-            self._database.column(f"SELECT row FROM memories WHERE file IN {CHOSEN}", files)
-        )
-        for table in ("annotations", "tombstones", "overrides"):
+    def _remove_files(self, files: list[int]) -> None:
+        query = f"SELECT row FROM memories WHERE file IN {CHOSEN}"
+        self._remove_rows(self._database.column(query, files))
+        for table in ("annotations", "edits"):
             self._ask(f"DELETE FROM {table} WHERE file IN {CHOSEN}", files)
         self._ask(f"DELETE FROM files WHERE id IN {CHOSEN}", files)
 
-    def _remove_rows(self, rows: list[int]) -> None:
+    def _remove_rows(self, removed: Collection[int]) -> None:
         self._ask(
             "INSERT INTO fts (fts, rowid, head, extra, text)"
             f" SELECT 'delete', row, head, extra, text FROM contents WHERE row IN {CHOSEN}",
-            rows,
+            removed,
         )
         for table in ("memories", "contents", "links"):
-            self._ask(f"DELETE FROM {table} WHERE row IN {CHOSEN}", rows)
+            self._ask(f"DELETE FROM {table} WHERE row IN {CHOSEN}", removed)
+
+
+def _keys(found: Iterable[Edit]) -> set[str]:
+    return {key for edit in found for key in edit.keys}
+
+
+def _memory_columns(entry: Entry) -> tuple[object, ...]:
+    memory = entry.memory
+    place = memory.place
+    return (
+        memory.id,
+        memory.hash,
+        memory.fingerprint,
+        codec.place_as_text(place),
+        codec.scope_name(place.scope),
+        place.project,
+        place.origin.kind,
+        place.is_lesson,
+        memory.managed is not None,
+        bool(memory.globs),
+        memory.importance,
+        memory.updated,
+        entry.target_key,
+        entry.hidden,
+    )
+
+
+def _content_columns(entry: Entry) -> tuple[object, ...]:
+    memory = entry.memory
+    return (
+        memory.title,
+        memory.section,
+        memory.description,
+        memory.location.end_line,
+        memory.location.is_piece,
+        json.dumps(codec.details(memory)),
+        entry.marks,
+        entry.head,
+        entry.extra,
+        memory.text,
+    )

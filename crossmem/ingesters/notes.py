@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from crossmem.codec import parse_time
 from crossmem.ingesters.protocol import Annotation, File, Item, Record
 
 if TYPE_CHECKING:
@@ -89,20 +90,6 @@ def list_items(record: Record) -> list[Record]:
 def title_from_name(name: str) -> str:
     stem = posixpath.basename(name).rpartition(".")[0].removesuffix(".instructions")
     return stem.replace("_", " ")
-
-
-def parse_time(text: str | None) -> float | None:
-    """Return an ISO date as a timestamp, or None if it is invalid or implausible.
-
-    A date without a zone is in local time.
-    """
-    from datetime import datetime
-
-    try:
-        seconds = datetime.fromisoformat(text or "").timestamp()
-    except (ValueError, OverflowError, OSError):
-        return None
-    return seconds if 0 <= seconds < _YEAR_2100 else None
 
 
 def _parse(file: File) -> "Document":

@@ -7,8 +7,7 @@ from contextlib import redirect_stdout, suppress
 from functools import cached_property
 from typing import Any, get_args
 
-from crossmem.ingesters.protocol import File, Folder, Ingester, Item, Record
-from crossmem.model import Scope
+from crossmem.ingesters.protocol import File, Folder, FolderScope, Ingester, Item, Record
 from crossmem.system.errors import CrossmemError
 from crossmem.system.machine import Machine
 
@@ -101,8 +100,8 @@ def _located(folder: Folder) -> Folder:
     plain = folder._replace(
         path=path, project=project and os.fspath(project), locate=None, label=label
     )
-    if folder.scope not in get_args(Scope):
-        raise ValueError(f"a scope is one of {get_args(Scope)}")
+    if folder.scope not in get_args(FolderScope):
+        raise ValueError(f"a scope is one of {get_args(FolderScope)}")
     return _from_json(list(plain))
 
 

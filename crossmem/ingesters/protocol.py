@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from types import MappingProxyType
 from typing import Literal, NamedTuple, Protocol
 
-from crossmem.model import Override, Scope, Tombstone
 from crossmem.system.machine import Machine
 
+FolderScope = Literal["project", "everywhere", "unplaced"]
 MARKDOWN = (".md", ".markdown", ".mdc")
 
 
@@ -14,7 +14,7 @@ class Folder(NamedTuple):
     """Files that belong together, and where they belong."""
 
     path: str
-    scope: Scope = "unplaced"
+    scope: FolderScope = "unplaced"
     # For the scope "project": `project` is a path or a remote, or `locate` is given the known
     # checkouts and returns the paths that the notes may have been written in. With neither, each
     # record says where it was written.
@@ -63,7 +63,7 @@ class Annotation(NamedTuple):
     value: str
 
 
-Item = Record | Annotation | Tombstone | Override
+Item = Record | Annotation
 
 
 class Ingester(Protocol):

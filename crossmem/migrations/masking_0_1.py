@@ -1,16 +1,29 @@
-"""Masking as release 0.1 did it. Its tombstones hold the hashes of texts that were so masked."""
+"""Masking as 0.1.0 did it. Its tombstones hold the hashes of texts that were masked this way.
+
+They cannot be converted once and for all, since a teammate may sync one at any time.
+"""
 
 import json
 import os
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from crossmem.ingesters import File, Record
 from crossmem.text.secrets import MASK
 from crossmem.text.words import ascii_lowered
 
 
-def mask(text: str) -> str:
+def identities(raw_text: str, file: File, read: Callable[[File], list[Record]]) -> list[str]:
+    """Return what 0.1.0 hashed for each record, or nothing if it masked the file alike."""
+    masked = _mask(raw_text)
+    if masked == file.text:
+        return []
+    return [record.identity or record.text for record in read(file._replace(text=masked))]
+
+
+def _mask(text: str) -> str:
     lowered = ascii_lowered(text)
     for hints, pattern in _data()["rules"]:
         if any(hint in lowered for hint in hints):

@@ -1,72 +1,79 @@
 """Finding the projects that a text names: by path, by remote, or by a distinctive name."""
 
 import re
-from collections.abc import Iterable
-from functools import cache, cached_property
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
-from crossmem.config import Group
 from crossmem.projects.addresses import is_path, is_remote
-from crossmem.projects.groups import Groups
 from crossmem.projects.registry import Registry
 from crossmem.system.machine import Machine
 from crossmem.text.common import is_distinctive
 
 
 def take_paths(text: str, longest_first: Iterable[str]) -> list[str]:
-    """The paths or names in `text`, not counting one that is only part of a longer one."""
+    """Return the paths or names in `text`, not counting one that is only part of a longer one."""
     found = []
     for path in longest_first:
-        if path in text:
-            edge = r"[\w-]" if "/" in path else "[a-z0-9]"  # a name also counts in `name-api`
-            text, count = re.subn(rf"(?a)(?<!{edge}){re.escape(path)}(?!{edge})", " ", text)
-            found += [path] if count else []
+        if path not in text:
+            continue
+        # A name also counts in `name-api`, but a path does not.
+        edge = r"[\w-]" if "/" in path else "[a-z0-9]"
+        text, count = re.subn(rf"(?a)(?<!{edge}){re.escape(path)}(?!{edge})", " ", text)
+        if count:
+            found.append(path)
     return found
 
 
 class Mentions:
-    """A seal's own patterns count as projects, so that one with no clone here is found too."""
+    """It is valid for one generation of the registry."""
 
-    def __init__(self, registry: Registry, groups: Groups, machine: Machine) -> None:
-        self._registry, self._groups, self._machine = registry, groups, machine
-        self._sealed_but = cache(self._sealed)
+    def __init__(self, registry: Registry, patterns: Iterable[str], machine: Machine) -> None:
+        """The `patterns` that have no wildcard are looked for as if they were projects."""
+        self._registry = registry
+        self._patterns = [pattern for pattern in patterns if "*" not in pattern]
+        self._machine = machine
 
-    def projects_in(self, text: str, own: str | None = None) -> set[str]:
-        """A name that the project `own` has too is taken to mean that one."""
-        holders = (self._all[name] for name in take_paths(_plain(text), self._all))
-        return {key for keys in holders if own not in keys for key in keys}
+    def projects_in(self, text: str, project: str | None = None) -> set[str]:
+        """Return what a text of `project` names. A name that `project` has too means that one."""
+        found: set[str] = set()
+        for spelling in take_paths(_plain(text), self._all_spellings):
+            keys = self._all_spellings[spelling]
+            if project not in keys:
+                found |= keys
+        return found
 
-    def seals_in(self, text: str, own: str | None = None, but: Group | None = None) -> set[Group]:
+    @staticmethod
+    def has_any(text: str, spellings: Iterable[str]) -> bool:
+        """A quick test: without one of its spellings, a text cannot name a project."""
         plain = _plain(text)
-        if not any(name in plain for name in self._sealed_but(but)):  # quick, for the hooks
-            return set()
-        named = map(self._groups.of, self.projects_in(text, own))
-        return {group for group in named if group.sealed and group != but}
+        return any(spelling in plain for spelling in spellings)
 
-    @cached_property
-    def _all(self) -> dict[str, set[str]]:
-        return self._spellings(self._registry.projects)
-
-    def _sealed(self, but: Group | None) -> dict[str, set[str]]:
-        groups = ((key, self._groups.of(key)) for key in self._registry.projects)
-        return self._spellings(key for key, group in groups if group.sealed and group != but)
-
-    def _spellings(self, projects: Iterable[str]) -> dict[str, set[str]]:
-        """The longest first, each with the projects that it may mean."""
-        registry, found = self._registry, dict[str, set[str]]()
-        seals = self._groups.seals
-        patterns = [p for group in seals for p in (*group.remotes, *group.paths) if "*" not in p]
-        for key in [*projects, *patterns]:
-            paths = [p for p in registry.addresses_of(key) if is_path(p) and self._is_at(p, key)]
-            remotes = list(filter(is_remote, registry.addresses_of(key)))
-            spellings = [*paths, *map(self._machine.abbreviate, paths), *remotes]
-            if key in registry.projects:
-                spellings += ["/".join(remote.split("/")[-2:]) for remote in remotes]
-                spellings += filter(is_distinctive, registry.names_of(key))
-            for spelling in spellings:
+    def spellings(self, projects: Iterable[str]) -> dict[str, set[str]]:
+        """Return the ways to write these projects, longest first, with what each may mean."""
+        found: dict[str, set[str]] = {}
+        for key in [*projects, *self._patterns]:
+            for spelling in self._spellings_of(key):
                 found.setdefault(_plain(spelling), set()).add(key)
         return dict(sorted(found.items(), key=lambda item: -len(item[0])))
 
-    def _is_at(self, path: str, key: str) -> bool:
+    @cached_property
+    def _all_spellings(self) -> dict[str, set[str]]:
+        return self.spellings(self._registry.projects)
+
+    def _spellings_of(self, key: str) -> Iterator[str]:
+        is_known = key in self._registry.projects
+        for address in self._registry.addresses_of(key):
+            if is_path(address) and self._is_still_at(address, key):
+                yield address
+                yield self._machine.abbreviate(address)
+            elif is_remote(address):
+                yield address
+                if is_known:
+                    yield "/".join(address.split("/")[-2:])
+        if is_known:
+            yield from filter(is_distinctive, self._registry.names_of(key))
+
+    def _is_still_at(self, path: str, key: str) -> bool:
         sighting = self._registry.checkouts.get(path)
         return sighting is None or sighting["project"] == key
 

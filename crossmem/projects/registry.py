@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NotRequired, TypedDict
 
-from crossmem.model import Place
+from crossmem.model import InProject, Scope, Unplaced
 from crossmem.projects.addresses import is_path, is_remote, short_name
 from crossmem.projects.repository import Remotes
 from crossmem.system import files
@@ -42,13 +42,12 @@ class Placement(TypedDict):
 
 
 _SAVED = ("projects", "checkouts", "placements", "watched")
-_NOWHERE = Place("unplaced", None, "")
 
 
-def place_of(placement: Placement, place: Place = _NOWHERE) -> Place:
-    """`place`, moved to where a placement says."""
-    project = placement["project"]
-    return place.moved_to(project) if project else place.unplaced(placement.get("candidates", []))
+def scope_of(placement: Placement) -> Scope:
+    if project := placement["project"]:
+        return InProject(project)
+    return Unplaced.among(*placement.get("candidates") or [""])
 
 
 class Registry:

@@ -56,11 +56,11 @@ class Audience:
         return folder in self._folders if folder else not memory.is_on_request
 
     def _admits(self, place: Place) -> bool:
-        is_own = place.project in (None, self.project) or place.for_group
-        may_cross = is_own or place.is_lesson or self._has_asked
-        return (
-            may_cross and self._is_at_hand(place) and self.caller.view.applies(place, self.project)
-        )
+        if not self._is_at_hand(place):
+            return False
+        if self._has_asked:
+            return self.caller.view.applies(place, self.project)
+        return self.caller.view.may_arrive_unasked(place, self.project)
 
     def _is_at_hand(self, place: Place) -> bool:
         """Not another profile's note, nor a doc as it stands in another worktree."""
@@ -73,7 +73,7 @@ class Audience:
         if host is None or not path.startswith(self._loaded_paths):
             return False
         limits = (limit for loaded, limit in self._loaded.items() if files.is_inside(path, loaded))
-        return (memory.end_line or 0) <= max(limits, default=-1) and host.always_loads(memory)
+        return (memory.location.end_line) <= max(limits, default=-1) and host.always_loads(memory)
 
     @cached_property
     def _loaded_paths(self) -> tuple[str, ...]:

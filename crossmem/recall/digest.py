@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
 from typing import Any, Literal, NamedTuple
 
+from crossmem import codec
 from crossmem.delivery.message import Form, Message, Sent, frame_size, tokens
 from crossmem.model import Memory
 from crossmem.recall import tiers
@@ -39,7 +40,7 @@ class Decision(NamedTuple):
     tokens: int
 
     def as_json(self) -> dict[str, Any]:
-        return self.memory.as_json() | {key: getattr(self, key) for key in self._fields[1:]}
+        return codec.as_json(self.memory) | {key: getattr(self, key) for key in self._fields[1:]}
 
 
 class _Room:
@@ -186,14 +187,14 @@ class Digest:
             if self._room.free > floor and (sent.why == _NAMED if sent else part == tiers.RELATED):
                 self._put(self._entries.line(memory, "is next in order"))
         for memory in () if part == tiers.RELATED else memories:
-            if self._room.free > floor and (is_docs or not memory.summary):
+            if self._room.free > floor and (is_docs or not memory.description):
                 self._give_whole(memory)
 
     def _give_whole(self, memory: Memory) -> None:
         sent, is_doc = self._chosen.get(memory.hash), self._part_of[memory.hash] in tiers.OF_DOCS
         most = self._room.share(_FOR_A_SECTION if is_doc else _FOR_A_NOTE)
         is_due = sent.form != "in full" if sent else is_doc
-        if not is_due or memory.is_piece or len(memory.text) > most:
+        if not is_due or memory.location.is_piece or len(memory.text) > most:
             return
         whole, unsent = self._entries.whole(memory, "fits"), self._unsent.get(memory.path, [])
         rest = [section for section in unsent if section is not memory]

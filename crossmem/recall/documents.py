@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from itertools import filterfalse, takewhile
 
 from crossmem.model import Memory
@@ -62,10 +63,10 @@ def useful(sections: list[Memory]) -> list[Memory]:
         text = _without_courtesies(memory.text)
         if needs_description and not is_work and (is_opening or re.match(_ABOUT, memory.title)):
             if description := _description(text):
-                kept.append(memory._replace(text=description))
+                kept.append(replace(memory, text=description))
                 needs_description = False
         elif text and not is_readme and not below:
-            kept.append(memory._replace(text=text))
+            kept.append(replace(memory, text=text))
         elif text and _is_on_the_work(memory, is_work, is_readme):
             kept.append(memory)
     return kept

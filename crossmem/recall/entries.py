@@ -24,14 +24,16 @@ _TITLE = (
 def origin(memory: Memory, here: str | None) -> str:
     """Who wrote a memory, and for which project, as seen from the project `here`."""
     place = memory.place
-    where = short_name(place.project) if place.project else place.scope
-    is_here = bool(here) and place.project == here and not place.for_group
-    where = f"{where}'s group" if place.for_group else where
+    where = short_name(place.project) if place.project else place.owner
+    is_here = bool(here) and place.project == here and not place.is_for_group
+    where = f"{where}'s group" if place.is_for_group else where
     if place.is_doc:
         parts = [memory.file_name] if is_here else [memory.file_name, where]
     elif place.is_saved:
-        where, author = "this project" if is_here else where, memory.author
-        parts = ["team", where, f"by {author or 'unknown'}"] if place.team else ["personal", where]
+        where, author = "this project" if is_here else where, memory.metadata.author
+        parts = (
+            ["team", where, f"by {author or 'unknown'}"] if place.is_team else ["personal", where]
+        )
     else:
         parts = [place.source] if is_here else [place.source, where]
     others = {copy.place.source for copy in memory.copies} - {place.source}
@@ -42,13 +44,15 @@ def origin(memory: Memory, here: str | None) -> str:
 
 def is_foreign(memory: Memory, here: str | None) -> bool:
     place = memory.place
-    return bool(here) and place.project not in (None, here) and not place.for_group
+    return bool(here) and place.project not in (None, here) and not place.is_for_group
 
 
 def prefix(memory: Memory, here: str | None) -> str:
     """What a memory must never be read without: that it is another project's, and its condition."""
     project = short_name(memory.place.project or "") if is_foreign(memory, here) else ""
-    return "".join(f"{' '.join(part.split())}: " for part in (project, memory.condition) if part)
+    return "".join(
+        f"{' '.join(part.split())}: " for part in (project, memory.condition_label) if part
+    )
 
 
 def full_text(memory: Memory) -> str:
@@ -65,8 +69,8 @@ def full_text(memory: Memory) -> str:
 
 def gist(memory: Memory) -> str:
     """One line: the author's description, or else the opening."""
-    if memory.summary and memory.summary in memory.text:
-        return sentences.opening(memory.summary, _SUMMARY_BYTES)
+    if memory.description and memory.description in memory.text:
+        return sentences.opening(memory.description, _SUMMARY_BYTES)
     return sentences.opening(full_text(memory), LINE_BYTES)
 
 
@@ -75,7 +79,7 @@ def contents(sections: list[Memory]) -> str:
     if not sections:
         return ""
     first, titles = sections[0], "; ".join(dict.fromkeys(memory.title for memory in sections))
-    condition = first.condition and f" (o{first.condition[1:]})"
+    condition = first.condition_label and f" (o{first.condition_label[1:]})"
     what = f"Read {first.file_name}{condition} for"
     if not first.place.is_doc:
         file = first.base_name
@@ -105,7 +109,9 @@ class Entries:
     def name(self, memory: Memory, size: int, is_alone: bool) -> str:
         """The least that lets a model pick it. `is_alone` says that no other shares its heading."""
         # A saved memory's title, unless it has a description too, is only its text cut short.
-        is_named = memory.summary or not memory.managed if memory.is_whole_file else memory.section
+        is_named = (
+            memory.description or not memory.managed if memory.is_whole_file else memory.section
+        )
         if is_named and is_alone and memory.title.lower() != SAVED_FACTS:
             title = re.sub(r"(?i)^(?:feedback|project|reference|user)[ _-](?=\w)", "", memory.title)
             file = title_from_name(memory.base_name)
@@ -119,7 +125,7 @@ class Entries:
     def line(self, memory: Memory, why: str) -> Sent:
         """A note that is hardly longer than its line comes whole."""
         text = gist(memory)
-        if not memory.is_piece and len(full_text(memory)) < len(text) + _HARDLY_LONGER:
+        if not memory.location.is_piece and len(full_text(memory)) < len(text) + _HARDLY_LONGER:
             return self.whole(memory, why)
         return self._part(memory, why, text)
 
@@ -133,7 +139,7 @@ class Entries:
         """
         text = full_text(memory)
         if (
-            not memory.is_piece
+            not memory.location.is_piece
             and len(text) < room
             and limits.size((whole := self.whole(memory, why)).entry) <= room
         ):

@@ -94,7 +94,7 @@ def _read(hook: _Hook) -> str:
         if checkout is None or not (name := caller.projects.name_in(checkout, path)):
             return Message("")
         folder = os.path.dirname(os.path.join(checkout.root, name))
-        caller.indexer.find_instructions(checkout, folder, False)
+        caller.indexer.find_instructions(checkout, folder, everywhere=False)
         return on_file(_refreshed(caller), name, hook.conversation.given())
 
     return hook.reply(("read", work))

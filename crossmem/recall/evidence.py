@@ -141,8 +141,8 @@ def _best_by_bm25(audience: Audience, prompt: _Prompt) -> list[Memory]:
 def _passages(memory: Memory) -> list[str]:
     """The first is its head: what it is called, and says that it is about."""
     name = memory.base_name.removesuffix(".md") if memory.is_whole_file else ""
-    head = f"{memory.title} {memory.summary} {memory.subject} {name}"
-    return [head, *words.passages(memory.text.removeprefix(memory.summary)[:_READ_CHARACTERS])]
+    head = f"{memory.title} {memory.description} {memory.subject} {name}"
+    return [head, *words.passages(memory.text.removeprefix(memory.description)[:_READ_CHARACTERS])]
 
 
 def _measured(
@@ -178,7 +178,7 @@ def _measured(
         "missing": math.log1p(weight(missing)),
         "long prompt": math.log(len(everything)),
         "long note": math.log(max(len(memory.text) / 1000, 1)),
-        "feedback": float(memory.note_type == "feedback"),
+        "feedback": float(memory.metadata.type == "feedback"),
         "foreign": float(foreign),
     }
     return Candidate(memory, passages[best], foreign, features)

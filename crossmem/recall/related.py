@@ -26,7 +26,9 @@ def lessons(audience: Audience) -> list[Memory]:
         for _, name in found
         if is_tool(name) or (name[3:] and not is_english(name))
     }
-    index = audience.index.narrowed(lambda place: place.project in siblings and not place.for_group)
+    index = audience.index.narrowed(
+        lambda place: place.project in siblings and not place.is_for_group
+    )
     weights, size = Counter[int](), index.size() if names else 0
     for name in names:
         # A bullet has no description, so the opening of its text counts too.
@@ -40,7 +42,7 @@ def lessons(audience: Audience) -> list[Memory]:
 
 def _is_about(lesson: Memory, names: set[str]) -> bool:
     """No prompt has asked for it, so a dependency must be its subject, and its project not."""
-    head = (lesson.summary or f"{lesson.section} {lesson.text}")[:300].lower()
+    head = (lesson.description or f"{lesson.section} {lesson.text}")[:300].lower()
     clause = re.split(r" [—–-] |[;(]|\. ", head[:_SUBJECT_CHARACTERS])[0]
     subject = {
         words.slug(word.removesuffix("'s")) for word in clause.split() if "." not in word[:-1]

@@ -33,7 +33,7 @@ def sync(caller: Caller, project: str | None = None) -> GeminiSync:
     only = caller.projects.find(project).project if project else None
     room = limits.room(caller.config.budget)
     everywhere = Audience(caller, Target(None))
-    common = [m for m in _foreign(everywhere) if caller.view.suits_every_project(m)]
+    common = [m for m in _foreign(everywhere) if caller.walls.suits_every_project(m)]
     contents = {HOST.global_file(machine): _content(everywhere, common, int(room * _GLOBAL_SHARE))}
     room -= limits.size(contents[HOST.global_file(machine)][1])
     known, sent = set(), {memory.hash for memory in common}
@@ -59,12 +59,21 @@ def withdraw(caller: Caller) -> None:
     """Take what has been forgotten or changed out of the blocks, until the next `sync`."""
     machine = caller.machine
     for path, given in machine.bookkeeping.all("synced").items():
-        if gone := caller.indexer.gone(given):
+        if gone := _gone(caller, given):
             with machine.lock("setup"):
                 edit = changes.rewrite(machine, path, ("sync",), partial(_without, gone), False)
                 backups.erase_synced(machine)  # that change may have taken one
             if edit.problem:
                 caller.warn(f"{path} may still hold what was taken out: {edit.problem}")
+
+
+def _gone(caller: Caller, given: dict[str, str]) -> set[str]:
+    """Of these ids, each given with a hash, return those that no memory has any more."""
+    memories = caller.unrestricted().index.with_hashes(given.values())
+    present = {(memory.id, memory.hash) for memory in memories}
+    return {
+        memory_id for memory_id, text_hash in given.items() if (memory_id, text_hash) not in present
+    }
 
 
 def _without(ids: set[str], file: ConfigFile) -> str:
@@ -84,10 +93,12 @@ def blocks(machine: Machine) -> list[Entry]:
 def _foreign(audience: Audience) -> list[Memory]:
     own = tiers.own_memories(audience)
     has = {memory.hash for memory in own if memory.place.is_kept_by(GeminiMemory.name)}
-    caller, others = audience.caller, (m for m in own if m.kind != "doc" and m.hash not in has)
+    caller, others = audience.caller, (m for m in own if not m.place.is_doc and m.hash not in has)
     # The block is read in its own project, whichever side of a seal this process is on.
-    allowed = {caller.projects.group(audience.project)} if audience.project else set()
-    return [memory for memory in others if caller.view.seals_named(memory) <= allowed]
+
+    return [
+        memory for memory in others if not caller.walls.names_another_seal(memory, audience.project)
+    ]
 
 
 def _content(audience: Audience, memories: list[Memory], room: int) -> tuple[Digest, str]:

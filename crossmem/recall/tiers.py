@@ -80,7 +80,7 @@ def arrange(
             bool(memory.globs) and not memory.subfolder,
             _rank_of_doc(memory)
             if is_doc
-            else (memory.kind == "entity", not is_rule(memory), -memory.updated, memory.base_name),
+            else (memory.is_entity, not is_rule(memory), -memory.updated, memory.base_name),
             memory.position,
         )
 
@@ -149,8 +149,8 @@ def _rank_of_doc(memory: Memory) -> tuple[bool, ...]:
 
 
 def is_rule(memory: Memory) -> bool:
-    is_ordered = re.match(_ORDER, memory.summary or memory.text)
-    return memory.note_type in ("feedback", "user") or bool(is_ordered)
+    is_ordered = re.match(_ORDER, memory.description or memory.text)
+    return memory.metadata.type in ("feedback", "user") or bool(is_ordered)
 
 
 def _matches(audience: Audience, query: str) -> list[Memory]:

@@ -107,10 +107,12 @@ def _unmerged_edits(notes: list[Memory]) -> Iterator[Finding]:
 
 def _statements(memory: Memory) -> set[str]:
     """What a note stands for: its description, and its opening or, if it is short, all of it."""
-    body = markdown.without_fences(memory.text.removeprefix(memory.summary)[: 2 * _LONGEST_NOTE])
+    body = markdown.without_fences(
+        memory.text.removeprefix(memory.description)[: 2 * _LONGEST_NOTE]
+    )
     sentences = _sentences(body)
     chosen = {
-        *_sentences(memory.summary),
+        *_sentences(memory.description),
         *(sentences if len(body) <= _LONGEST_NOTE else sentences[:2]),
     }
     subject = f"{memory.subject}: " if memory.subject else ""

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
+from crossmem import codec
 from crossmem.model import Memory, id_from
 
 FindingKind = Literal["stale", "duplicate", "conflict", "recurring"]
@@ -33,5 +34,5 @@ class Finding(NamedTuple):
             "key": self.key,
             "evidence": self.evidence,
             "command": self.command,
-            "memories": [memory.as_json() for memory in self.memories],
+            "memories": [codec.as_json(memory) for memory in self.memories],
         }

@@ -2,14 +2,18 @@
 
 from crossmem.browse import lookup
 from crossmem.caller.caller import Caller
-from crossmem.model import Memory
+from crossmem.model import Entity, Memory, Relation
 from crossmem.review import conflicts, similarity, stale
 from crossmem.review.findings import Finding
 
 
 def find(caller: Caller, memories: list[Memory]) -> list[Finding]:
     """Notes only: a project's docs are reviewed where they are written."""
-    notes = [memory for memory in memories if memory.kind in ("note", "observation")]
+    notes = [
+        memory
+        for memory in memories
+        if not memory.place.is_doc and not isinstance(memory.role, Entity | Relation)
+    ]
     disputed = conflicts.find(notes)
     pairs = {frozenset(memory.id for memory in finding.memories) for finding in disputed}
     alike = [

@@ -30,11 +30,11 @@ def find(notes: list[Memory], group_of: Callable[[str], object]) -> list[Finding
         if one.place.project and other.place.project and one.place.project != other.place.project:
             if group_of(one.place.project) == group_of(other.place.project):
                 lessons.join(first, second)
-                settled |= {n for n in (first, second) if notes[n].place.for_group}
+                settled |= {n for n in (first, second) if notes[n].place.is_for_group}
         elif one.place.owner != other.place.owner:
             if similarity >= _DUPLICATE_SIMILARITY and "everywhere" in (
-                one.place.scope,
-                other.place.scope,
+                one.place.owner,
+                other.place.owner,
             ):
                 settled |= {first, second}
         elif similarity >= _DUPLICATE_SIMILARITY and one.place.source != other.place.source:
@@ -50,16 +50,18 @@ def _lesson(notes: list[Memory]) -> Finding:
     projects = sorted({short_name(memory.place.project or "") for memory in notes})
     named = ", ".join(projects[:5]) + (" and others" if len(projects) > 5 else "")
     # The shortest is the least likely to be tied to its project.
-    ordered = sorted(notes, key=lambda memory: (memory.place.team, len(memory.text), memory.id))
+    ordered = sorted(notes, key=lambda memory: (memory.place.is_team, len(memory.text), memory.id))
     return Finding("recurring", tuple(ordered), f"learned separately in {named}")
 
 
 def _similar_pairs(notes: list[Memory]) -> Iterator[tuple[int, int, float]]:
     """One tool's single line may restate another's long note, so descriptions are compared too."""
     pairs = _neighbours(_vectors([_words_of(memory) for memory in notes]), _LESSON_SIMILARITY)
-    gists = [Counter(_stems(memory.summary or memory.text[:_GIST_CHARACTERS])) for memory in notes]
+    gists = [
+        Counter(_stems(memory.description or memory.text[:_GIST_CHARACTERS])) for memory in notes
+    ]
     for pair, similarity in _neighbours(_vectors(gists), _GIST_SIMILARITY).items():
-        if any(notes[number].summary for number in pair):
+        if any(notes[number].description for number in pair):
             pairs[pair] = max(pairs.get(pair, 0), similarity)
     return (
         (*pair, similarity) for pair, similarity in sorted(pairs.items(), key=lambda item: -item[1])
@@ -72,8 +74,8 @@ def _stems(text: str) -> Iterator[str]:
 
 def _words_of(memory: Memory) -> Counter[str]:
     count = Counter(_stems(memory.text[:_READ_CHARACTERS]))
-    if memory.summary:
-        count.update(dict.fromkeys(_stems(f"{memory.title} {memory.summary}"), _HEAD_WEIGHT))
+    if memory.description:
+        count.update(dict.fromkeys(_stems(f"{memory.title} {memory.description}"), _HEAD_WEIGHT))
     return count
 
 

@@ -5,8 +5,9 @@ import os
 import re
 from typing import Any, NamedTuple
 
+from crossmem import codec
 from crossmem.caller.caller import Caller
-from crossmem.model import Memory, Place
+from crossmem.model import Memory, Observation, Place, Relation
 from crossmem.search.results import Filters, search
 from crossmem.system.errors import CrossmemError
 from crossmem.text import common, markdown, words
@@ -16,7 +17,7 @@ WIKI_RELATION = "links to"
 _MOST_MENTIONS, _MOST_CANDIDATES = 10, 200
 
 
-class Relation(NamedTuple):
+class Connection(NamedTuple):
     name: str
     other: Memory
     outgoing: bool
@@ -36,15 +37,15 @@ class Relation(NamedTuple):
 class Summary(NamedTuple):
     subject: Memory
     observations: list[Memory]
-    relations: list[Relation]
+    relations: list[Connection]
     mentions: list[Memory]
 
     def as_json(self) -> dict[str, Any]:
         return {
-            **self.subject.as_json(),
-            "observations": [memory.as_json() for memory in self.observations],
+            **codec.as_json(self.subject),
+            "observations": [codec.as_json(memory) for memory in self.observations],
             "relations": [relation.as_json() for relation in self.relations],
-            "mentions": [memory.as_json() for memory in self.mentions],
+            "mentions": [codec.as_json(memory) for memory in self.mentions],
         }
 
 
@@ -61,28 +62,40 @@ def about(caller: Caller, name: str) -> list[Summary]:
 
 def attached(caller: Caller, subject: Memory) -> list[Memory]:
     """The observations and relations of a memory, the most important first."""
-    found = caller.index.linking_to([subject.id])
-    found = [m for m in found if subject.id in (m.about_id, m.from_id, m.to_id)]
+    found = [m for m in caller.index.linking_to([subject.id]) if subject.id in _ends(m)]
     return sorted(found, key=lambda memory: (-memory.importance, -memory.updated, memory.id))
+
+
+def _ends(memory: Memory) -> tuple[str, ...]:
+    """Return the ids that an observation is about, or that a relation joins."""
+    if isinstance(memory.role, Observation):
+        return (memory.role.entity_id,)
+    if isinstance(memory.role, Relation):
+        return memory.role.start, memory.role.end
+    return ()
 
 
 def summarise(caller: Caller, subject: Memory) -> Summary:
     own = attached(caller, subject)
     relations = []
     for memory in own:
-        outgoing = memory.from_id == subject.id
-        other_id = memory.to_id if outgoing else memory.from_id
+        if not isinstance(relation := memory.role, Relation):
+            continue
+        outgoing = relation.start == subject.id
+        other_id = relation.end if outgoing else relation.start
         for other in caller.index.with_id(other_id)[:1]:
-            relations.append(Relation(memory.relation, other, outgoing, memory))
+            relations.append(Connection(relation.name, other, outgoing, memory))
     relations += _wiki_relations(caller, subject)
     mentions = []
-    if subject.kind == "entity":
+    if subject.is_entity:
         listed = {subject.id, *(m.id for m in own), *(relation.other.id for relation in relations)}
         phrase = '"{}"'.format(subject.title.replace('"', " "))
         hits = search(caller, phrase, len(listed) + _MOST_CANDIDATES, Filters(exact=True))
         found = (hit.memory for hit in hits if hit.memory.id not in listed)
         mentions = [memory for memory in found if is_meant(subject, memory)][:_MOST_MENTIONS]
-    return Summary(subject, [m for m in own if m.kind == "observation"], relations, mentions)
+    return Summary(
+        subject, [m for m in own if isinstance(m.role, Observation)], relations, mentions
+    )
 
 
 def is_meant(entity: Memory, memory: Memory) -> bool:
@@ -103,7 +116,7 @@ def is_meant(entity: Memory, memory: Memory) -> bool:
 
 def properties_of(relation: Memory | None) -> str:
     """A JSON object, even if the file was edited by hand."""
-    text = relation.properties if relation else ""
+    text = codec.details(relation).get("properties", "") if relation else ""
     try:
         return text if isinstance(json.loads(text), dict) else "{}"
     except ValueError:
@@ -117,29 +130,29 @@ def wiki_names(memory: Memory) -> set[str]:
 
 
 def is_in_reach(link_from: Place, target: Memory) -> bool:
-    return target.place.project == link_from.project or target.kind == "entity"
+    return target.place.project == link_from.project or target.is_entity
 
 
-def _wiki_relations(caller: Caller, subject: Memory) -> list[Relation]:
+def _wiki_relations(caller: Caller, subject: Memory) -> list[Connection]:
     incoming = caller.index.linking_to(wiki_names(subject))
     relations = [
-        Relation(WIKI_RELATION, memory, False, None)
+        Connection(WIKI_RELATION, memory, False, None)
         for memory in incoming
         if markdown.wiki_targets(memory.text) & wiki_names(subject)
         and is_in_reach(memory.place, subject)
     ]
     if targets := markdown.wiki_targets(subject.text):
-        nearby = caller.index.narrowed(lambda place: place.scope == subject.place.scope)
+        nearby = caller.index.narrowed(lambda place: place.owner == subject.place.owner)
         named_entities = caller.index.linking_to(name.replace("-", " ") for name in targets)
         for memory in {
             m.id: m for m in nearby.in_project(subject.place.project) + named_entities
         }.values():
             if wiki_names(memory) & targets and is_in_reach(subject.place, memory):
-                relations.append(Relation(WIKI_RELATION, memory, True, None))
+                relations.append(Connection(WIKI_RELATION, memory, True, None))
     return relations
 
 
 def entities_called(caller: Caller, name: str) -> list[Memory]:
     folded = words.fold(name)
     found = caller.index.linking_to([folded])
-    return [m for m in found if m.kind == "entity" and words.fold(m.title) == folded]
+    return [m for m in found if m.is_entity and words.fold(m.title) == folded]

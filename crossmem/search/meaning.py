@@ -87,25 +87,14 @@ def _nearest(
 def _similarities(
     embeddings: Embeddings, rows: dict[int, str], query: Matrix
 ) -> dict[int, _Similarity]:
-    """Vectors that release 0.1 cached serve until the whole note's is made too."""
-    passages, wholes = (
-        _best_cosines(vectors.passages(rows.values()), query)
-        for vectors in (embeddings.vectors, embeddings.wholes)
-    )
-    share = weights.CHOSEN.whole
-    return {
-        row: _Similarity(best, (1 - share) * best + share * wholes.get(key, best))
-        for row, key in rows.items()
-        if (best := passages.get(key)) is not None
-    }
-
-
-def _best_cosines(stored: dict[str, bytes], query: Matrix) -> dict[str, float]:
-    cosines = (unpacked(b"".join(stored.values()), len(query)) @ query).tolist()
-    found, start = {}, 0
-    for fingerprint, data in stored.items():
-        found[fingerprint] = max(cosines[start : (start := start + len(data) // (2 * len(query)))])
-    return found
+    """Return how near each row is to the query, as far as it has been embedded."""
+    by_fingerprint = {}
+    for stored in embeddings.vectors.get(rows.values()):
+        whole, *passages = (unpacked(stored.whole + stored.passages, len(query)) @ query).tolist()
+        best = max(passages)
+        mixed = (1 - weights.CHOSEN.whole) * best + weights.CHOSEN.whole * whole
+        by_fingerprint[stored.fingerprint] = _Similarity(best, mixed)
+    return {row: by_fingerprint[key] for row, key in rows.items() if key in by_fingerprint}
 
 
 def _unworded(memory: Memory, query: Query) -> Ranked:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
+from crossmem import codec
 from crossmem.browse import lookup
 from crossmem.caller.caller import Caller
 from crossmem.index.reader import Reader
@@ -31,7 +32,7 @@ class Hit(NamedTuple):
     excerpter: Excerpter
 
     def as_json(self) -> dict[str, Any]:
-        return {**self.memory.as_json(), "match": self.match}
+        return {**codec.as_json(self.memory), "match": self.match}
 
 
 def search(caller: Caller, text: str, limit: int, filters: Filters) -> list[Hit]:
@@ -85,7 +86,10 @@ def _one_for_each_file(ranked: list[Ranked]) -> list[Ranked]:
         for item in ranked
         if (first := best.setdefault((item.memory.path, item.memory.place.project), item.memory))
         is item.memory
-        or (first.section == item.memory.section and not (first.is_piece and item.memory.is_piece))
+        or (
+            first.section == item.memory.section
+            and not (first.location.is_piece and item.memory.location.is_piece)
+        )
     ]
 
 

@@ -9,7 +9,10 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from crossmem import config
+from crossmem.index import schema, vectors
+from crossmem.index.reader import Reader
 from crossmem.index.refresh import Progress
+from crossmem.index.vectors import Embedded, Vectors
 from crossmem.model import Memory
 from crossmem.resources import Resources
 from crossmem.semantic import switch
@@ -30,11 +33,11 @@ class Embeddings:
     """Vectors go by fingerprint, which only a caller's own reader turns into a memory."""
 
     def __init__(self, resources: Resources, model: Model, project: str | None) -> None:
-        self._machine, self._index, self._model = resources.machine, resources.index, model
+        self._machine = resources.machine
+        self._index = Reader(resources.cache(schema.SCHEMA))
+        self._model = model
         self._project = project
-        self.vectors = resources.vectors(model.key)
-        # Kept as another model's, so that the file stays one that release 0.1 can use.
-        self.wholes = self.vectors.of_model(f"{model.key}/whole")
+        self.vectors = Vectors(resources.cache(vectors.SCHEMA), model.key)
 
     def encoder(self) -> "Encoder":
         return _encoder(self._model)
@@ -49,7 +52,7 @@ class Embeddings:
             ThreadPoolExecutor(threads) as pool,
         ):
             if self.vectors.count() > 2 * self._index.size() + _SPARE_VECTORS:
-                self.vectors.keep_only(self._index.fingerprints())
+                vectors.keep_only(database, self._index.fingerprints())
             rows = self.waiting()
             for start in range(0, len(rows), _BATCH):
                 is_on = switch.active(self._machine, config.load(self._machine)) == self._model
@@ -76,18 +79,19 @@ class Embeddings:
         """A row for each text that lacks vectors: the current project's first, then the newest."""
         rows = self._index.fingerprints(among)
         own = set(self._index.fingerprints_in(self._project).values()) if self._project else ()
-        missing = sorted(self.wholes.missing(rows), key=lambda fingerprint: fingerprint not in own)
+        missing = sorted(self.vectors.missing(rows), key=lambda fingerprint: fingerprint not in own)
         return [rows[fingerprint] for fingerprint in missing]
 
-    def _embed(
-        self, memories: list[Memory], each: Callable[..., Iterable[tuple[bytes, bytes]]]
-    ) -> None:
-        """The whole note's vector comes last, and so marks it as done."""
-        for vectors, texts_of in ((self.vectors, passages), (self.wholes, whole)):
-            missing = set(vectors.missing([memory.fingerprint for memory in memories]))
-            due = [memory for memory in memories if memory.fingerprint in missing]
-            made = each(self.encoder().stored, map(texts_of, due))
-            vectors.add([(memory.fingerprint, *own) for memory, own in zip(due, made, strict=True)])
+    def _embed(self, memories: list[Memory], each: Callable[..., Iterable[Embedded]]) -> None:
+        """`each` is `map`, or a pool's."""
+        encoder = self.encoder()
+
+        def embedded(memory: Memory) -> Embedded:
+            signs, passage_vectors = encoder.stored(passages(memory))
+            _, whole_vector = encoder.stored(whole(memory))
+            return Embedded(memory.fingerprint, signs, whole_vector, passage_vectors)
+
+        self.vectors.add(list(each(embedded, memories)))
 
 
 def whole(memory: Memory) -> list[str]:
@@ -99,8 +103,8 @@ def whole(memory: Memory) -> list[str]:
 def passages(memory: Memory) -> list[str]:
     """What a memory says it is about, then its text in pieces that the model can take in whole."""
     title = re.sub(r"[-_]", " ", memory.title)
-    body = memory.text.removeprefix(memory.summary).replace("**", "")
-    head = [f"{title}. {memory.summary}"] if memory.summary else []
+    body = memory.text.removeprefix(memory.description).replace("**", "")
+    head = [f"{title}. {memory.description}"] if memory.description else []
     lead = "" if body.startswith(memory.title.rstrip("…")) else f"{title}. "
     return [*head, *(lead + piece for piece in words.passages(body))][:_MOST_PASSAGES] or [title]
 

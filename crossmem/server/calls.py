@@ -7,10 +7,9 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from mcp.types import InputRequiredResult
 
 from crossmem import phrases
-from crossmem.access import AGENT, APPROVED, Access
+from crossmem.access import AGENT, APPROVED, Access, FarProjectError
 from crossmem.caller.caller import Caller
 from crossmem.caller.opening import Callers
-from crossmem.caller.projects import FarProjectError
 from crossmem.delivery.conversation import Conversation
 from crossmem.delivery.message import Message
 from crossmem.editing import saving
@@ -18,7 +17,7 @@ from crossmem.hosts import table
 from crossmem.server import replies, workspace
 from crossmem.server.base import Server
 from crossmem.server.upkeep import Upkeep
-from crossmem.system.errors import CrossmemError, explain
+from crossmem.system.errors import explain
 from crossmem.system.machine import Machine
 
 P = ParamSpec("P")
@@ -63,10 +62,7 @@ class Calls:
             self.approved.clear()
         access = access._replace(adopted=self.adopted)
         with self._callers.opened(host, access, self._workspace) as caller:
-            if caller.view.has_seals and not self._server.is_workspace_known:
-                raise CrossmemError(
-                    "The host did not say which folders are open, and one may be sealed. Try again."
-                )
+            caller.view.require_known_side(is_folder_known=self._server.is_workspace_known)
             self._server.conversation = Conversation(
                 caller.machine, self._session, caller.agent or "", caller.project
             )

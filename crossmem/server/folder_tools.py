@@ -42,17 +42,15 @@ def require_servable(machine: Machine, store: str) -> None:
         return place.is_saved and overlaps(place.root)
 
     def check(caller: Caller) -> None:
-        own = caller.view.group
-        if own.sealed and not ((named := caller.store(own.store or "")) and overlaps(named.path)):
-            raise CrossmemError("Inside a seal, only the store that its group names is served.")
         caller.indexer.refresh_stores()
         index = caller.index.narrowed(is_in_it)
-        is_whole = sum(index.counts().values()) == sum(1 for _ in index.everything())
-        if not is_whole or caller.index.count_hidden(is_in_it):
-            raise CrossmemError(f"{store} holds memories on the other side of a seal.")
+        shows_every_text = sum(index.counts().values()) == sum(1 for _ in index.everything())
+        is_whole = shows_every_text and not caller.index.count_hidden(is_in_it)
+        stores = [known for known in caller.walls.stores.values() if overlaps(known.path)]
+        caller.view.require_servable(store, stores, is_whole=is_whole)
 
     with opened(machine, None, APPROVED) as caller:
-        if caller.view.has_seals:
+        if caller.walls.has_seals:
             caller.run(check)
 
 

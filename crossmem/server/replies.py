@@ -38,7 +38,7 @@ def excerpts(caller: Caller, found: list[Hit]) -> Message:
     for memory, _, excerpter in found:
         text = excerpter.excerpt(full_text(memory), _EXCERPT_BYTES)
         title = limits.clip(" ".join(memory.title.split()), 80)
-        is_named = memory.summary and title.rstrip("…") not in text
+        is_named = memory.description and title.rstrip("…") not in text
         entry = entries.saying(memory, f"{title}: {text}" if is_named else text)
         sent = Sent(memory, "shortened", "matches the search", entry)
         sides.setdefault(is_foreign(memory, caller.project), []).append(sent)

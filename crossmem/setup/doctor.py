@@ -118,7 +118,8 @@ def _check_stores(caller: Caller) -> Iterator[Diagnosis]:
 
 
 def _check_projects(caller: Caller) -> Iterator[Diagnosis]:
-    for group in caller.projects.idle_seals():
+    own_names = {group.name for group in caller.config.groups}
+    for group in (seal for seal in caller.view.idle_seals() if seal.name in own_names):
         remedy = "compare its patterns in config.toml with `crossmem projects`"
         yield Diagnosis("Projects", "note", f"the seal {group.name} matches no project", remedy)
     for old, new in caller.projects.repointed():

@@ -9,6 +9,7 @@ from crossmem.config import Group
 from crossmem.projects.addresses import is_path, is_remote, owner_of, short_name
 from crossmem.projects.groups import matches, remote_pattern
 from crossmem.recall import synced_blocks
+from crossmem.sharing import sealed_saves
 from crossmem.stores import seals
 from crossmem.system.errors import CrossmemError
 from crossmem.text import words
@@ -57,7 +58,7 @@ def unseal(caller: Caller, name: str) -> tuple[Group, list[str], bool]:
     if _is_configured(caller, group):
         settings.change_group(caller.machine, group.name, {"sealed": False})
     with caller.machine.lock("stores"):
-        seals.withdraw(caller.stores(), group.name)
+        seals.withdraw(caller.view.stores(), group.name)
     members = [key for key in caller.projects if caller.projects.group(key) == group]
     return group, members, _is_configured(caller, group)
 
@@ -70,7 +71,7 @@ def resync(caller: Caller) -> None:
 
 def release_saves(caller: Caller, projects: list[str]) -> None:
     with caller.machine.lock("stores"):
-        caller.indexer.release_saves(projects)
+        sealed_saves.release(caller, projects)
 
 
 def _named(caller: Caller, name: str) -> Group:

@@ -33,7 +33,7 @@ def states(caller: Caller) -> list[State]:
     counts: Counter[str] = Counter()
     for place, count in caller.index.counts().items():
         counts[place.store] += count
-    return [_state(caller.machine, store, counts[store.name]) for store in caller.stores()]
+    return [_state(caller.machine, store, counts[store.name]) for store in caller.view.stores()]
 
 
 def remove(caller: Caller, name: str, *, keep: bool) -> str | None:
@@ -57,14 +57,14 @@ def remove(caller: Caller, name: str, *, keep: bool) -> str | None:
 
 
 def named(caller: Caller, name: str) -> Store:
-    for store in caller.stores():
+    for store in caller.view.stores():
         if store.name == name:
             return store
     raise CrossmemError(f"No store is called `{name}`. `crossmem store list` shows them.")
 
 
 def sync(caller: Caller, name: str | None, *, interactive: bool) -> list[StoreSync]:
-    chosen = [named(caller, name)] if name else caller.stores()
+    chosen = [named(caller, name)] if name else caller.view.stores()
     remote = [store for store in chosen if Repository(store).url()]
     if name and not remote:
         raise CrossmemError(

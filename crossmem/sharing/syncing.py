@@ -7,8 +7,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from crossmem.caller.caller import Caller
+from crossmem.editing import writing
 from crossmem.git import GitError
 from crossmem.recall import synced_blocks
+from crossmem.sharing import host_notes, renamed_saves, sealed_saves
 from crossmem.stores import notes
 from crossmem.stores.merging import Conflict
 from crossmem.stores.receiving import receive
@@ -17,6 +19,7 @@ from crossmem.stores.store import Store, load
 from crossmem.system.errors import EXPECTED, describe
 
 _ATTEMPTS = 40
+_BACKOFF_SECONDS = 0.03
 _LONGEST_WAIT_SECONDS = 600
 
 
@@ -53,30 +56,19 @@ def sync_joined(caller: Caller) -> None:
 
 
 def _exchange(caller: Caller, repository: Repository, conflicts: list[Conflict]) -> tuple[int, int]:
-    """Saves wait for the merge, but never for the network."""
-    received, attempt = 0, 0
+    """Return how many notes were received and sent. Saves never wait for the network."""
     branch, theirs = repository.fetch()
-    if with_hosts := repository.store.with_hosts:
-        caller.indexer.refresh()  # before the lock, so that saves wait only for what changes later
+    if repository.store.with_hosts:
+        caller.indexer.refresh()  # Before the lock, so that saves wait only for later changes.
+
+    received = 0
+    attempt = 0
     while True:
-        with caller.machine.lock("stores"):
-            caller.indexer.record_renames(repository.store)
-            for name in filter(is_own, repository.uncommitted()):
-                with suppress(*EXPECTED):
-                    notes.rederive(repository.store, os.path.join(repository.store.path, name))
-            if not repository.store.team:
-                caller.indexer.prepare_to_sync(repository.store, repository.uncommitted())
-            repository.commit()
-            if theirs:
-                count, found = receive(repository, theirs)
-                repository.note_shared(theirs)
-                received += count
-                conflicts += found
-            if not repository.store.team:  # last, as the merge may have brought a seal
-                caller.indexer.mirror_hosts(repository.store, is_wanted=with_hosts)
-                repository.commit()
+        with writing.stores_locked(caller):
+            received += _commit_and_merge(caller, repository, theirs, conflicts)
         if repository.head() in (None, theirs):
             return received, 0
+
         try:
             repository.push(branch)
             repository.note_shared("HEAD")
@@ -84,7 +76,36 @@ def _exchange(caller: Caller, repository: Repository, conflicts: list[Conflict])
         except GitError as error:
             # Someone else may have pushed first, or be pushing now.
             attempt += 1
-            time.sleep(random.uniform(0, 0.03 * attempt))
-            earlier, (branch, theirs) = theirs, repository.fetch()
-            if attempt == _ATTEMPTS or (theirs == earlier and "lock" not in str(error)):
+            time.sleep(random.uniform(0, _BACKOFF_SECONDS * attempt))
+            earlier = theirs
+            branch, theirs = repository.fetch()
+            is_race = theirs != earlier or "lock" in str(error)
+            if attempt == _ATTEMPTS or not is_race:
                 raise
+
+
+def _commit_and_merge(
+    caller: Caller, repository: Repository, theirs: str | None, conflicts: list[Conflict]
+) -> int:
+    """Return how many notes the merge changed. The stores must be locked."""
+    store = repository.store
+    renamed_saves.record(caller, store)
+    for name in filter(is_own, repository.uncommitted()):
+        with suppress(*EXPECTED):
+            notes.rederive(store, os.path.join(store.path, name))
+    if not store.team:
+        sealed_saves.hold_back(caller, store, repository.uncommitted())
+        caller.indexer.refresh_stores()
+        sealed_saves.publish(caller, store)
+    repository.commit()
+
+    received = 0
+    if theirs:
+        received, found = receive(repository, theirs)
+        repository.note_shared(theirs)
+        conflicts += found
+
+    if not store.team:  # This comes last, as the merge may have brought a seal.
+        host_notes.mirror(caller, store)
+        repository.commit()
+    return received

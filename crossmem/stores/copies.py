@@ -7,19 +7,24 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from crossmem import codec
 from crossmem.ingesters.protocol import Record
-from crossmem.model import FRONT_MATTER, ID_PATTERN, Memory, id_from
+from crossmem.model import ID_PATTERN, Memory, id_from
 from crossmem.stores.store import Store
 from crossmem.system.machine import Machine
 from crossmem.system.shapes import Shape, fits
 
-FOLDER, SUFFIX = "host-notes", ".jsonl"
-_IMPORTED = "imported"  # in place of a machine's name
+FOLDER = "host-notes"
+SUFFIX = ".jsonl"
+
+_IMPORTED = "imported"  # In place of a machine's name.
+_LONGEST_NAME = 80
+_TEXT_KEYS = ("id", "source", "digest", "title", "text", "section", "description")
 _SHAPE: Shape = {
-    **dict.fromkeys(("id", "source", "digest", "title", "text", "section", "description"), str),
+    **dict.fromkeys(_TEXT_KEYS, str),
     "updated": (int, float),
     "line": int,
     "fields": {"*": str},
@@ -28,17 +33,16 @@ _SHAPE: Shape = {
 
 
 def own_name(machine: Machine) -> str:
-    """With its home folder, as someone may copy `~/.crossmem` to a new machine."""
+    """Return this machine's folder. Its home counts, as `~/.crossmem` may have been copied."""
     home = zlib.crc32(os.fsencode(machine.home))
     return f"{machine.bookkeeping.get('machine', 'name')}-{home:08x}"
 
 
-def path_of(store: Store, machine_name: str, key: str, base_name: str) -> str:
-    """`key` is that of the host's file."""
+def path_of(store: Store, machine_name: str, file_key: str, base_name: str) -> str:
     from crossmem.text import secrets
 
-    name = re.sub(r"[^\w.-]", "_", secrets.mask(base_name)[0])[-80:]
-    return os.path.join(store.path, FOLDER, machine_name, f"{key}.{name}{SUFFIX}")
+    name = re.sub(r"[^\w.-]", "_", secrets.mask(base_name)[0])[-_LONGEST_NAME:]
+    return os.path.join(store.path, FOLDER, machine_name, f"{file_key}.{name}{SUFFIX}")
 
 
 def path_of_import(store: Store, memory_id: str) -> str:
@@ -46,65 +50,66 @@ def path_of_import(store: Store, memory_id: str) -> str:
 
 
 def key_of(name: str) -> str:
+    """Return the key of the host's file that a file of copies stands for."""
     return name.partition(".")[0]
 
 
-def line(memory: Memory, place: dict[str, str], home: str = "") -> str:
-    """`place` has the keys of a store's file that say where it belongs."""
-    fields = {**memory.front_matter(FRONT_MATTER), **place, "importance": str(memory.importance)}
-    copy = {
-        "id": memory.id,
-        "source": memory.place.source,
-        "digest": memory.hash,
-        "title": memory.title,
-        "text": memory.text,
-        "section": memory.section,
-        "description": memory.summary,
-        "updated": memory.updated,
-        "line": memory.end_line or 0,
-        "fields": fields,
-        **({"piece": True} if memory.is_piece else {}),
-        **({"home": id_from(home)} if home else {}),
-    }
-    return json.dumps(copy, ensure_ascii=False) + "\n"
+def line(memory: Memory, place: Mapping[str, str], home: str = "") -> str:
+    """`place` has the keys of front matter that say where the memory belongs."""
+    record = codec.encode(memory)
+    copy: dict[str, Any] = {key: record[key] or "" for key in _TEXT_KEYS}
+    copy["updated"] = memory.updated
+    copy["line"] = memory.location.end_line
+    copy["fields"] = {**codec.details(memory), **place, "importance": str(memory.importance)}
+    if memory.location.is_piece:
+        copy["piece"] = True
+    if home:
+        copy["home"] = id_from(home)
+    return _as_line(copy)
 
 
 def records(text: str, machine_name: str, machine: Machine) -> Iterator[Record]:
+    """The other machine may have had fewer masking rules, so each text is masked again."""
     from crossmem.text import secrets
 
+    def masked(text: str) -> str:
+        return secrets.mask(text)[0]
+
     for copy in _parsed(text):
+        identity = {key: copy[key] for key in ("id", "source", "digest")}
         # Ids are made from paths, so under an equal home they would be those of local notes.
-        is_alike = copy.get("home") == id_from(machine.home)
-        own = {"source": copy["source"], "digest": copy["digest"]}
-        own["id"] = id_from(copy["id"], machine_name) if is_alike else copy["id"]
-        title, body, section, summary = (
-            secrets.mask(copy[key])[0] for key in ("title", "text", "section", "description")
-        )
+        if copy.get("home") == id_from(machine.home):
+            identity["id"] = id_from(copy["id"], machine_name)
+
+        section = masked(copy["section"])
         yield Record(
-            title,
-            body,
-            section,
-            summary,
-            copy["line"],
-            copy["updated"],
+            title=masked(copy["title"]),
+            text=masked(copy["text"]),
+            section=section,
+            summary=masked(copy["description"]),
+            line=copy["line"],
+            updated=copy["updated"],
             keywords=section.rpartition(" > ")[0],
-            details=copy["fields"] | own,
+            details=copy["fields"] | identity,
             is_piece=bool(copy.get("piece")),
         )
 
 
-def project_in(text: str) -> str:
-    return next((copy["fields"].get("project", "") for copy in _parsed(text)), "")
+def first_fields(text: str) -> dict[str, str]:
+    return next((copy["fields"] for copy in _parsed(text)), {})
 
 
-def without(text: str, digests: set[str]) -> str:
-    kept = (copy for copy in _parsed(text) if copy["digest"] not in digests)
-    return "".join(json.dumps(copy, ensure_ascii=False) + "\n" for copy in kept)
+def without(text: str, hashes: set[str]) -> str:
+    return "".join(_as_line(copy) for copy in _parsed(text) if copy["digest"] not in hashes)
+
+
+def _as_line(copy: dict[str, Any]) -> str:
+    return json.dumps(copy, ensure_ascii=False) + "\n"
 
 
 def _parsed(text: str) -> Iterator[dict[str, Any]]:
-    for own in filter(str.strip, text.split("\n")):
-        copy = json.loads(own)
+    for written in filter(str.strip, text.split("\n")):
+        copy = json.loads(written)
         if not fits(copy, _SHAPE) or not re.fullmatch(ID_PATTERN, copy["id"]):
             raise ValueError("not a copy of a note")
         yield copy

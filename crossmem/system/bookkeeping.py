@@ -175,11 +175,7 @@ class Bookkeeping:
         with self._lock:
             self._database.release_if_outdated()
             try:
-                try:
-                    return work()
-                except database.Error as error:
-                    self._database.recover(error)
-                    return work()
+                return self._database.run(work)
             except database.Error as error:
                 self._database.close()
                 raise self._explained(error) from error

@@ -5,16 +5,21 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from crossmem.system import files
 from crossmem.system.errors import CrossmemError
 from crossmem.system.layout import StateFile
 
+T = TypeVar("T")
+
 Error = sqlite3.Error
 CHOSEN = "(SELECT value FROM json_each(?))"  # For a collection that is passed as one value.
+
+# Every full-text table splits and stems words alike.
+TOKENIZER = """tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'" """
 
 _OLDEST_SQLITE = (3, 34)
 _SCALARS = (str, int, float, bytes, type(None))
@@ -134,6 +139,14 @@ class Database:
             self._reopen()
         else:
             self._copy_to_memory()
+
+    def run(self, work: Callable[[], T]) -> T:
+        """Run `work`, and once more if it met a fault that `recover` mends."""
+        try:
+            return work()
+        except sqlite3.Error as error:
+            self.recover(error)
+            return work()
 
     def _reopen(self) -> None:
         try:

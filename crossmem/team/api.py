@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from crossmem import codec
 from crossmem.caller.caller import Caller
 from crossmem.delivery.message import deliver
 from crossmem.editing.saving import Draft
@@ -21,7 +22,16 @@ from crossmem.team import pages, problems, writes
 from crossmem.team.gate import MEMBER
 from crossmem.team.service import Service, project_named
 
-_LOCAL_FIELDS = ("path", "copies", "store", "source", "corrected", "original_changed")
+_LOCAL_FIELDS = (
+    "path",
+    "copies",
+    "store",
+    "source",
+    "corrected",
+    "original_changed",
+    "candidates",
+    "moved_from",
+)
 
 
 class _Input(BaseModel, extra="forbid"):
@@ -140,7 +150,7 @@ def _require_admin() -> None:
 
 
 def _item(memory: Memory) -> dict[str, Any]:
-    return {key: value for key, value in memory.as_json().items() if key not in _LOCAL_FIELDS}
+    return {key: value for key, value in codec.as_json(memory).items() if key not in _LOCAL_FIELDS}
 
 
 _ROUTES: dict[str, dict[str, Handler]] = {

@@ -41,7 +41,7 @@ def of_search(
 
 
 def _position(memory: Memory) -> str:
-    return f"{max(int(memory.updated), 0):012}-{memory.id}{memory.place.team:d}"
+    return f"{max(int(memory.updated), 0):012}-{memory.id}{memory.place.is_team:d}"
 
 
 def _unknown_cursor() -> CrossmemError:

@@ -9,13 +9,13 @@ from typing import NoReturn, TypeVar
 from crossmem.caller.caller import Caller
 from crossmem.caller.opening import opened
 from crossmem.caller.projects import is_everywhere
+from crossmem.caller.team import TeamCallers
 from crossmem.model import EVERYWHERE
 from crossmem.projects.addresses import project_key
 from crossmem.sharing import syncing
 from crossmem.stores.repository import Repository
 from crossmem.system import limits
 from crossmem.system.errors import CrossmemError, explain
-from crossmem.team.callers import TeamCallers
 from crossmem.team.members import Member, Members
 
 T = TypeVar("T")

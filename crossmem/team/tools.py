@@ -115,5 +115,5 @@ def _saved(result: Saved, verb: str) -> str:
 
 
 def _done(verb: str, memory: Memory) -> str:
-    whom = "the whole team" if memory.place.team else "the user alone"
+    whom = "the whole team" if memory.place.is_team else "the user alone"
     return f"{verb} {memory.id}, on {memory.place.project or 'all projects'}, for {whom}."

@@ -12,6 +12,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
 
+from crossmem.system import limits
+
 # Kana, ideographs and Hangul. As a pattern, these ranges would take milliseconds to compile.
 _CJK_BOUNDS = "\u3040\u3100\u3400\u4dc0\u4e00\ua000\uac00\ud7b0\uf900\ufb00"
 _THAI_BOUNDS = "\u0e00\u0f00\u1000\u10a0\u1780\u1800"  # with Lao, Burmese and Khmer
@@ -20,6 +22,7 @@ _PART = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+"
 _SYMBOL_NAME = r"(?<![^\W_])([A-Za-z]{1,12})(\+\+|#)(?![A-Za-z+#])"
 _ENDINGS = ("ing", "ies", "ed", "es", "s", "e", "y")
 _PASSAGE_CHARACTERS = 500
+_TITLE_BYTES = 60
 _SYMBOL_WORDS = {"++": "plusplus", "#": "sharp"}
 _ASCII_SEPARATORS = bytes(c if c > 127 or chr(c).isalnum() else 32 for c in range(256))
 
@@ -200,6 +203,11 @@ def first_sentence(text: str) -> str:
     opening = opening.removeprefix("- ").removeprefix("* ").removeprefix("> ")
     end = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?](?:\*\*)?(?= [^a-z])|。").search(opening, 40)
     return opening[: end.end()] if end else opening
+
+
+def title_of(text: str) -> str:
+    """Return a title for a text that has none."""
+    return limits.clip(first_sentence(text), _TITLE_BYTES)
 
 
 def passages(text: str) -> list[str]:

@@ -14,10 +14,7 @@ VSCODE_NOTES = "GitHub.copilot-chat/memory-tool/memories"
 def placed(home, **options):
     with opened(home.machine(**options), None, PERSON) as caller:
         caller.indexer.refresh()
-        return {
-            m.text: (m.place.source, m.place.project or m.place.scope)
-            for m in caller.index.everything()
-        }
+        return {m.text: (m.place.source, m.place.owner) for m in caller.index.everything()}
 
 
 def test_claude_code(home, repo):

@@ -14,6 +14,8 @@ from crossmem.hosts.claude.host import folder_name
 from tests.released.record import SETTINGS
 from tests.support.home import write
 
+NEWER_KEYS = {"candidates", "corrects", "created", "description", "digest", "subject", "type"}
+
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("*.json")), ids=lambda path: path.stem)
 def release(request, home):
@@ -36,8 +38,11 @@ def upgraded(release, home, repo):
 
 
 def comparable(memories):
-    """The id of a host's note comes from its path, and so differs too."""
-    kept = (memory | {"id": memory["source"] == "saved" and memory["id"]} for memory in memories)
+    """Leave out the keys that no release printed, and ids that come from a path in the home."""
+    kept = []
+    for memory in memories:
+        memory = {key: value for key, value in memory.items() if key not in NEWER_KEYS}
+        kept.append(memory if memory["source"] == "saved" else memory | {"id": None})
     return sorted(kept, key=lambda memory: memory["text"])
 
 

@@ -1,17 +1,23 @@
 import signal
 import sqlite3
 import time
-from contextlib import closing
 
 import pytest
 
 from crossmem.caller.opening import opened
+from crossmem.semantic import embeddings
 from tests.support.client import patched, serving
 from tests.support.model import MODEL_CACHE
 from tests.support.waiting import eventually
 
 CAR = "The automobile would not start because its battery was flat."
 PARAPHRASE = "car engine dead"
+
+
+@pytest.fixture(autouse=True)
+def _unhurried(monkeypatch):
+    """A search embeds the newest notes however slow the machine is."""
+    monkeypatch.setattr(embeddings, "_NEWEST_SECONDS", 60)
 
 
 @pytest.fixture
@@ -26,7 +32,7 @@ def embedded(home, repo, model):
 def vector_ids(home):
     database = sqlite3.connect(home.state / "vectors.db")
     try:
-        return database.execute("SELECT id FROM signs WHERE model LIKE '%/whole'").fetchall()
+        return database.execute("SELECT id FROM signs").fetchall()
     except sqlite3.OperationalError:
         return []
     finally:
@@ -116,17 +122,11 @@ def test_embedding_that_is_killed_goes_on_where_it_stopped(home, repo, embedded)
     assert home.found("dog bites wires")[0].startswith("Our puppy")
 
 
-def test_the_releases_vectors_serve_at_once_and_are_completed_unasked(home, repo, embedded):
+def test_a_search_has_missing_vectors_made_in_the_background(home, repo, embedded):
     for number in range(60):
         home.claude_note(repo, f"Invoice {number} is due.", f"n{number}")
-    home.run("ingest")
-    with closing(sqlite3.connect(home.state / "vectors.db")) as database, database:
-        database.execute(
-            "DELETE FROM vectors WHERE id IN (SELECT id FROM signs WHERE model LIKE '%/%')"
-        )
-        database.execute("DELETE FROM signs WHERE model LIKE '%/%'")
 
-    assert home.found(PARAPHRASE) == [CAR]
+    assert home.found(PARAPHRASE)[0] == CAR
     eventually(lambda: len(vector_ids(home)) == 63)
 
 

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from crossmem import phrases
+from crossmem import codec, phrases
 from crossmem.caller.caller import Caller
 from crossmem.cli import common, output
 from crossmem.cli.output import Styled
@@ -211,7 +211,7 @@ def promote(memory_ids: tuple[str, ...], project: str | None, confirm: bool, as_
         shared.append(common.run_as_is(promoting.promote, own.id, own))
         (output.note if as_json else output.line)(phrases.promoted(shared[-1]))
     if as_json:
-        found = [memory.as_json() for memory in shared]
+        found = [codec.as_json(memory) for memory in shared]
         output.as_json(found if project or memory_ids[1:] else found[0])
     elif not shared:
         output.note("There is nothing to share.")
@@ -242,8 +242,8 @@ def _require_terminal(what: str) -> None:
 
 def _report(memory: Memory, said: str, as_json: bool) -> None:
     if as_json:
-        output.as_json(memory.as_json())
-        if memory.place.team:
+        output.as_json(codec.as_json(memory))
+        if memory.place.is_team:
             output.note(said)
     else:
         output.line(said)
@@ -251,7 +251,7 @@ def _report(memory: Memory, said: str, as_json: bool) -> None:
 
 def _ask(memories: list[Memory], purge: bool) -> None:
     what = phrases.count(len(memories))
-    if any(memory.place.team for memory in memories):
+    if any(memory.place.is_team for memory in memories):
         what += " for everyone in the team"
     _require_terminal(what)
     for memory in memories[:_PREVIEWED]:

@@ -2,7 +2,7 @@
 
 import click
 
-from crossmem import phrases
+from crossmem import codec, phrases
 from crossmem.cli import common, output
 from crossmem.cli.output import Styled
 from crossmem.editing import linking
@@ -47,7 +47,7 @@ def link(
     memory = common.run(
         linking.link, linking.Link(start, relation, end, pairs, project, importance), shared=shared
     )
-    output.as_json(memory.as_json()) if as_json else output.line(phrases.linked(memory))
+    output.as_json(codec.as_json(memory)) if as_json else output.line(phrases.linked(memory))
 
 
 @click.command("about")

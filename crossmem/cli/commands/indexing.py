@@ -7,7 +7,7 @@ from crossmem.browse import lookup
 from crossmem.caller.caller import Caller
 from crossmem.cli import common, output
 from crossmem.semantic import switch
-from crossmem.setup import meaning
+from crossmem.setup import finishing, meaning
 from crossmem.startup import current_machine
 from crossmem.system.errors import CrossmemError
 
@@ -63,7 +63,7 @@ def semantic(state: str) -> None:
 @click.argument("job", type=click.Choice(["index", "vectors", "history"]))
 @click.argument("project", required=False)
 def finish(job: jobs.Job, project: str | None) -> None:
-    common.run_as_is(jobs.finish, job, project)
+    common.run_as_is(finishing.finish, job, project)
 
 
 def announce_download(name: str) -> None:

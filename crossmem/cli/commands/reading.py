@@ -2,7 +2,7 @@
 
 import click
 
-from crossmem import phrases
+from crossmem import codec, phrases
 from crossmem.browse import lookup
 from crossmem.cli import common, output
 from crossmem.cli.output import Styled
@@ -41,7 +41,7 @@ def list_memories(
         entity_type=entity_type,
     )
     if as_json:
-        output.as_json([memory.as_json() for memory in memories])
+        output.as_json([codec.as_json(memory) for memory in memories])
     elif memories:
         rows = [
             (Styled(m.id, "cyan"), m.date, Styled(origin(m, None), "dim"), gist(m))

@@ -79,7 +79,7 @@ def _settle(finding: Finding, changed: set[str]) -> bool:
 
 
 def _change(memory: Memory, choice: str) -> str | None:
-    if memory.place.team and not click.confirm("This affects everyone in the team. Go on?"):
+    if memory.place.is_team and not click.confirm("This affects everyone in the team. Go on?"):
         return None
     if choice == "f":
         result = common.run(forgetting.forget, [memory])

@@ -12,7 +12,8 @@ from crossmem.startup import current_machine
 from crossmem.system import files
 from crossmem.system.errors import CrossmemError
 
-_SKIPPED = {
+_SKIPPED: dict[transfer.Outcome, str] = {
+    "not personal": "of a team or of a project's own docs",
     "present": "whose id or text is already here",
     "forgotten": "forgotten",
     "sealed": "behind a seal",

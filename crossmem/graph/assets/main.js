@@ -92,7 +92,7 @@ function describe(node, count) {
   const detail =
     node?.kind === "memory"
       ? node.gist
-      : `${node?.entityType ?? node?.kind}, ${memoryCount(count ?? 0)}`;
+      : `${node?.entity_type ?? node?.kind}, ${memoryCount(count ?? 0)}`;
   byId("pointed").textContent = node ? [node.label, detail].filter(Boolean).join(" · ") : "";
 }
 

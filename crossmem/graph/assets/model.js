@@ -67,7 +67,7 @@ class Model {
     return this.#add({
       ...fields,
       key: this.nodes.has(fields.id) ? `${fields.id}:${this.nodes.size}` : fields.id,
-      kind: fields.entityType ? "entity" : "memory",
+      kind: fields.entity_type ? "entity" : "memory",
       time: Date.parse(fields.date),
       label: fields.title || fields.gist,
       // A short note is its own title, and its gist would only repeat that.

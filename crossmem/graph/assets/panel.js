@@ -72,7 +72,7 @@ class Panel {
         node,
         aside: this.#view.within(node).length.toLocaleString("en"),
       }));
-    const typed = (nodes) => parts.rows(nodes, 5, (node) => ({ node, aside: node.entityType }));
+    const typed = (nodes) => parts.rows(nodes, 5, (node) => ({ node, aside: node.entity_type }));
     return [
       this.#heading("What your tools know", `${size} Choose anything to expand it.`),
       parts.section("Shared topics", topics, (all) => parts.chips(all)),

@@ -79,7 +79,7 @@ class Parts {
     const links = (nodes) => nodes.map((node, n) => [n > 0 && ", ", this.link(node)]);
     const facts = [
       ["Id", element("code", {}, memory.id)],
-      ["Type", memory.entityType],
+      ["Type", memory.entity_type],
       ["From", memory.states && links([memory.states.start])],
       ["To", memory.states && links([memory.states.end])],
       ["Project", links([memory.project])],

@@ -64,7 +64,7 @@ class Copilot(Host):
         return own | all_lines_down_to(machine.cwd, checkout, *REPOSITORY_FILES, "GEMINI.md")
 
     def always_loads(self, memory: Memory) -> bool:
-        return super().always_loads(memory) and memory.apply_to in ("", "**")
+        return super().always_loads(memory) and memory.condition.apply_to in ("", "**")
 
     def loads_on_read(self, memory: Memory) -> bool:
         if not memory.place.is_doc:

@@ -4,71 +4,94 @@ No rule goes by entropy alone, so commit hashes and UUIDs stay readable.
 """
 
 import re
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
-from crossmem.model import MADE_ID_PATTERN
-from crossmem.text.secrets import labels, shapes, values
-from crossmem.text.words import ascii_lowered
+from crossmem.text.secrets import frozen, shapes
+from crossmem.text.secrets.frozen import Secret
 
 MASK = "[secret]"
-_SHORTEST_TOKEN, _ID_LENGTH = 15, 10
-_ASCII = bytes(range(128))
-# In a tombstone, an id and its hashes. An id that ends in `pw` would read as a label.
-_ID_AND_HASH = rf'(?<=[" ]){MADE_ID_PATTERN}:[0-9a-f]{{24}}(?::[0-9a-f,]*)?(?=[" \n])'
-_compiled = cache(re.compile)
+_HARMLESS_START = 3  # So many characters may match a secret's by chance.
 
 
-class Secret(NamedTuple):
-    start: int
-    end: int
-    kind: str
+class MaskedFile(NamedTuple):
+    """A file's text, masked in two steps so that its memories' hashes depend only on the first."""
+
+    stable_text: str  # Masked by the frozen rules alone.
+    further: list[str]  # The secrets that are still in it, a line at a time, the longest first.
+    kinds: list[str]
+
+    def finish(self, text: str) -> str:
+        """Mask the further secrets in something that was read from `stable_text`."""
+        for secret in self.further:
+            text = _without_start_of(secret, text.replace(secret, MASK))
+        return mask(text)[0]  # In case a parser has changed one, as by unescaping it.
 
 
 def mask(text: str, within: tuple[int, int] | None = None) -> tuple[str, list[str]]:
-    """`text` with its secrets replaced, and their kinds. `within` spares those outside a span."""
-    first, last = within or (0, len(text))
-    kept, position, kinds = [], 0, {}
-    for start, end, kind in sorted(_secrets(text), key=lambda found: (found.start, -found.end)):
-        if end > first and start < last:
-            if start >= position:
-                kept += [text[position:start], MASK]
-                kinds[kind] = True
-            position = max(position, end)
-    return "".join([*kept, text[position:]]), list(kinds)
+    """Return `text` with its secrets replaced, and their kinds. `within` spares those outside."""
+    found = _find(text)
+    if within:
+        found = [secret for secret in found if secret.end > within[0] and secret.start < within[1]]
+    return _replaced(text, found)
+
+
+def mask_file(text: str) -> MaskedFile:
+    known = frozen.find(text)
+    stable_text, kinds = _replaced(text, known)
+
+    further: set[str] = set()
+    for secret in _find_further(text):
+        if remains := _remains(text, secret, known):
+            further.update(remains)
+            kinds.append(secret.kind)
+    longest_first = sorted(further, key=lambda line: (-len(line), line))
+    return MaskedFile(stable_text, longest_first, list(dict.fromkeys(kinds)))
 
 
 def lines(text: str) -> list[str]:
-    """`text` divided as its masked form is, where a secret of several lines takes one."""
-    inside = {at for found in _secrets(text) for at in range(found.start, found.end)}
-    ends = [at.start() for at in re.finditer("\n", text) if at.start() not in inside]
+    """Split `text` as its `stable_text` splits, where a secret of several lines takes one."""
+    inside = {offset for start, end, _ in frozen.find(text) for offset in range(start, end)}
+    ends = [found.start() for found in re.finditer("\n", text) if found.start() not in inside]
     return [text[start + 1 : end] for start, end in pairwise([-1, *ends, len(text)])]
 
 
-def _secrets(text: str) -> Iterator[Secret]:
-    lowered = ascii_lowered(text)
-    # Most hints are looked for in these, which are much shorter than the text.
-    long_words = " ".join(word for word in lowered.split() if len(word) >= _SHORTEST_TOKEN)
-    others = text.encode(errors="replace").translate(None, _ASCII).decode()
-    sought = labels.LABELS if any(map(str.isalpha, others)) else labels.IN_ASCII
-    for shape in shapes.SHAPES:
-        for hint in filter((long_words if shape.is_token else lowered).__contains__, shape.hints):
-            yield from _shaped(text, lowered, shape, hint)
-    for label, kind in sought.items():
-        if label in (lowered if label.isascii() else text):
-            for start, end in labels.values_after(text, lowered, label, kind):
-                if not _compiled(_ID_AND_HASH).match(text, max(start - _ID_LENGTH - 1, 0)):
-                    yield Secret(start, end, "password" if kind == "password" else "named secret")
+def _find(text: str) -> list[Secret]:
+    return frozen.find(text) + _find_further(text)
 
 
-def _shaped(text: str, lowered: str, shape: shapes.Shape, hint: str) -> Iterator[Secret]:
-    at = lowered.find(hint)
-    while at >= 0:
-        found = _compiled(shape.pattern).match(text, at)
-        if found and "value" not in found.re.groupindex:
-            yield Secret(*found.span(), shape.kind)
-        elif found and not values.is_placeholder(found["value"]):
-            yield Secret(*found.span("value"), shape.kind)
-        at = lowered.find(hint, found.end() if found else at + 1)
+def _find_further(text: str) -> list[Secret]:
+    if not shapes.SHAPES:
+        return []
+    return list(frozen.by_shapes(text, frozen.lower(text), shapes.SHAPES))
+
+
+def _without_start_of(secret: str, text: str) -> str:
+    """A title is cut short with an ellipsis, perhaps in the middle of a secret."""
+    if text.endswith("…"):
+        for length in range(min(len(secret), len(text)), _HARMLESS_START, -1):
+            if text.endswith(f"{secret[:length]}…"):
+                return f"{text[: -length - 1]}{MASK}…"
+    return text
+
+
+def _remains(text: str, secret: Secret, known: list[Secret]) -> list[str]:
+    """Return the parts of a secret that `known` leave, by line, since a parser may join lines."""
+    characters = list(text[secret.start : secret.end])
+    for other in known:
+        for offset in range(max(other.start, secret.start), min(other.end, secret.end)):
+            characters[offset - secret.start] = "\n"
+    return [line.strip() for line in "".join(characters).split("\n") if line.strip()]
+
+
+def _replaced(text: str, found: Iterable[Secret]) -> tuple[str, list[str]]:
+    pieces = []
+    kinds = []
+    position = 0
+    for start, end, kind in sorted(found, key=lambda secret: (secret.start, -secret.end)):
+        if start >= position:  # Otherwise it overlaps the one before.
+            pieces += [text[position:start], MASK]
+            kinds.append(kind)
+        position = max(position, end)
+    return "".join([*pieces, text[position:]]), list(dict.fromkeys(kinds))

@@ -1,8 +1,8 @@
 """What a value looks like: a secret, or what people and programs write in place of one."""
 
+import os
 import re
-
-from crossmem.text.common import is_distinctive
+from functools import cache
 
 _PLACEHOLDER = (
     # Variables, templates and blanks
@@ -32,6 +32,17 @@ _NAME_WORDS = (
 _TYPES = (
     r"(?i)(?:secret|secure)?(?:str|string)\??|bytes|varchar|charfield|hashed|unset|stdin"
     r"|keychain|keyring|bitwarden|lastpass|keepass\w*"
+)
+_SHORTEST_UNKNOWN_WORD = 4
+_ENDINGS = (
+    ("s", ""),
+    ("es", ""),
+    ("ies", "y"),
+    ("ed", ""),
+    ("ed", "e"),
+    ("ing", ""),
+    ("ing", "e"),
+    ("ly", ""),
 )
 _HASH_OR_UUID = r"(?i)[\da-f]{40}|[\da-f]{64}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
 
@@ -68,7 +79,32 @@ def is_phrase(value: str) -> bool:
 
 
 def is_known_word(value: str) -> bool:
-    return not is_distinctive(value.lower())
+    """Whether it is short, a number, an English word, or the name of a tool or a person."""
+    word = value.lower()
+    if len(word) < _SHORTEST_UNKNOWN_WORD or word.isdigit():
+        return True
+    if any(f" {word} " in _word_list(name) for name in ("names.txt", "../../english_words.txt")):
+        return True
+
+    forms = [word]
+    for ending, replacement in _ENDINGS:
+        if word.endswith(ending):
+            base = word.removesuffix(ending) + replacement
+            forms.append(base)
+            if base[-2:-1] == base[-1:]:  # As in "logging".
+                forms.append(base[:-1])
+    return not _common_words().isdisjoint(forms)
+
+
+@cache
+def _common_words() -> frozenset[str]:
+    return frozenset(_word_list("common_words.txt").split())
+
+
+@cache
+def _word_list(name: str) -> str:
+    with open(os.path.join(os.path.dirname(__file__), name), encoding="utf-8") as file:
+        return f" {file.read()} ".replace("\n", " ")
 
 
 def is_made_up(value: str) -> bool:

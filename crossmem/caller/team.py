@@ -13,6 +13,8 @@ from functools import lru_cache
 from crossmem import migrations
 from crossmem.access import Access
 from crossmem.caller.caller import Caller
+from crossmem.index.reader import Reader
+from crossmem.index.schema import SCHEMA
 from crossmem.ingesters.listing import Listing
 from crossmem.resources import Resources
 from crossmem.stores import store as stores
@@ -42,7 +44,7 @@ class TeamCallers:
             resources.load(resources.machine)
             resources.team_listings = None if changes_team else self._listings_at(revision)
             caller = Caller(resources, None, None, Access("unsealed", member=name))
-            if self._indexed.get(key) != revision or not resources.database.is_current():
+            if self._indexed.get(key) != revision or not resources.cache(SCHEMA).is_current():
                 caller.indexer.refresh()
                 self._indexed[key] = revision
             try:
@@ -63,9 +65,9 @@ class TeamCallers:
     def _first_opened(self, key: str) -> Resources:
         """A new index starts as a copy of the service's, which is far quicker than reading."""
         own = Resources(self._machine("members", key), files.LOCK_TIMEOUT)
-        if own.index.size() == 0:
+        if Reader(own.cache(SCHEMA)).size() == 0:
             with closing(Resources(self.machine, files.LOCK_TIMEOUT)) as service:
-                own.database.copy_from(service.database)
+                own.cache(SCHEMA).copy_from(service.cache(SCHEMA))
                 service.registry.reload()
                 with own.registry.editing(required=True):
                     for project in service.registry.projects:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from crossmem.text.secrets import values
+from crossmem.text.secrets.frozen import values
 
 Kind = Literal["password", "key"]
 

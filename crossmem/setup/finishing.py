@@ -1,0 +1,30 @@
+"""What a process that `jobs.start` has started does."""
+
+import time
+from contextlib import suppress
+
+from crossmem.caller.caller import Caller
+from crossmem.history.conversations import History
+from crossmem.jobs import Job
+from crossmem.system import files
+
+_TURN_SECONDS = 2
+_PAUSE_SECONDS = 0.03
+
+
+def finish(caller: Caller, job: Job, project: str | None) -> None:
+    """Do a job, unless another process is at it already."""
+    with suppress(files.BusyError), caller.machine.lock(f"finish-{job}", 0):
+        if job == "history":
+            _index_history(History(caller))
+            return
+
+        caller.indexer.refresh()
+        if job == "vectors" and (embeddings := caller.embeddings(project)):
+            embeddings.embed_all()
+
+
+def _index_history(history: History) -> None:
+    """Work in turns, so that `history off` and `forget` need not wait for the end."""
+    while not history.run(lambda: history.refresh(_TURN_SECONDS, wait=files.LOCK_TIMEOUT)):
+        time.sleep(_PAUSE_SECONDS)

@@ -9,12 +9,13 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib import resources
 from itertools import pairwise
 from typing import NamedTuple
 
 from crossmem.model import Memory
+from crossmem.text import words
 from crossmem.text.common import is_common
 
 _MOST_TOPICS = 200
@@ -116,9 +117,12 @@ def _terms(text: str) -> Iterator[str]:
     yield from filter(None, map(spellings.get, map(" ".join, pairwise(found))))
 
 
+@lru_cache(maxsize=100_000)
 def _singular(word: str) -> str:
-    """Rough, which is enough: it is only compared, never shown."""
-    return word.lower().removesuffix("'s").removesuffix("s")
+    """Drop a plural's s. A whole stem would take "expression" for the framework Express."""
+    word = word.lower().removesuffix("'s")
+    is_plural = word.endswith("s") and words.stem(word) == words.stem(word[:-1])
+    return word[:-1] if is_plural else word
 
 
 @cache

@@ -74,13 +74,17 @@ def _folded_character(character: str) -> str:
 
 
 def _stem(word: str) -> str:
-    return words.stem(re.sub(r"(?<=.)plusplus$", "++", re.sub(r"(?<=^[cf])sharp$", "#", word)))
+    """Return the start that a word's forms share, with the signs of C++ and C# put back."""
+    word = re.sub(r"(?<=^[cf])sharp$", "#", word)
+    word = re.sub(r"(?<=.)plusplus$", "++", word)
+    stem = words.stem(word)
+    return stem if word.startswith(stem) else stem[:-1]  # The stem of "happy" is "happi".
 
 
 def _pattern(stem: str) -> str:
     """A short stem has to stand alone, as it would be found inside many other words."""
     is_short = len(stem) < 3 and stem.isascii() and stem.isalnum()
-    return rf"{stem}(?<![a-z0-9]{stem})(?![a-z0-9])" if is_short else re.escape(stem) + "[a-z]{0,4}"
+    return rf"{stem}(?<![a-z0-9]{stem})(?![a-z0-9])" if is_short else re.escape(stem) + "[a-z]{0,7}"
 
 
 def _opening(text: str, at: int, lead: int) -> int:

@@ -146,7 +146,7 @@ def _in_other_languages(index: Reader, word: str, is_rare: bool, is_inflected: b
         other
         for language, stem in stems.items()
         for other in index.completions(stem, 4 * _MOST_SPELLINGS) + index.known_words([stem])
-        if languages.has_stem(other, language, stem)
+        if languages.stem(language, other) == stem
     ]
     ending = german if len(german := stems.get("german", word)) >= _SHORTEST_TYPO else word
     found += index.words_ending_near(ending, 4 * _MOST_SPELLINGS)

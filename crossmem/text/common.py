@@ -11,27 +11,11 @@ from crossmem.text.words import STOP_WORDS
 
 _SHORTEST_NAME = 4
 _NAME_LISTS = ("english_words.txt", "everyday_names.txt", "tool_names.txt")
-_ENDINGS = (
-    ("s", ""),
-    ("es", ""),
-    ("ies", "y"),
-    ("ed", ""),
-    ("ed", "e"),
-    ("ing", ""),
-    ("ing", "e"),
-    ("ly", ""),
-)
 
 
 def is_common(word: str) -> bool:
-    """`word` is in lower case."""
-    listed = _common_words()
-    if word in listed or word.isdigit():
-        return True
-    stems = (word.removesuffix(end) + instead for end, instead in _ENDINGS if word.endswith(end))
-    return any(
-        stem in listed or (stem[-2:-1] == stem[-1:] and stem[:-1] in listed) for stem in stems
-    )
+    """`word` is in lower case. The list holds inflections too, so that no stemmer is loaded."""
+    return word in _common_words() or word.isdigit()
 
 
 def is_english(word: str) -> bool:

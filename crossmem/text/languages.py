@@ -35,8 +35,8 @@ def forms(word: str) -> tuple[str, ...]:
         bare = re.sub(_ARABIC_ARTICLE, "", plain)
         # Russian's й is a letter of its own, and the stemmer needs it to recognise endings.
         to_stem = word if script == "CYRILLIC" else bare
-        stem = _stem(_BY_SCRIPT[script], to_stem)
-        variants = [bare, _without_accents(stem)]
+        stemmed = stem(_BY_SCRIPT[script], to_stem)
+        variants = [bare, _without_accents(stemmed)]
     else:
         variants = [plain]
     return tuple(variant for variant in dict.fromkeys(variants) if variant)
@@ -44,11 +44,7 @@ def forms(word: str) -> tuple[str, ...]:
 
 def latin_stems(word: str) -> dict[str, str]:
     """Return the word's stem in each language, because Latin letters do not show which it is."""
-    return {language: _stem(language, word) for language in _LATIN}
-
-
-def has_stem(word: str, language: str, stem: str) -> bool:
-    return _stem(language, word) == stem
+    return {language: stem(language, word) for language in _LATIN}
 
 
 def _without_accents(word: str) -> str:
@@ -56,7 +52,7 @@ def _without_accents(word: str) -> str:
     return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
-def _stem(language: str, word: str) -> str:
+def stem(language: str, word: str) -> str:
     # It uses the much faster PyStemmer, on platforms that have a wheel for that.
     import snowballstemmer
 

@@ -17,8 +17,7 @@ def for_words(written: list[str]) -> list[str]:
 
 
 def _key(entry: str) -> str:
-    stems = map(words.stem, entry.replace("-", " ").split())
-    return " ".join(stem[:-1] if stem[3:] and stem[-1] == stem[-2] else stem for stem in stems)
+    return " ".join(map(words.stem, entry.replace("-", " ").split()))
 
 
 @cache

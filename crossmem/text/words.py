@@ -20,7 +20,6 @@ _THAI_BOUNDS = "\u0e00\u0f00\u1000\u10a0\u1780\u1800"  # with Lao, Burmese and K
 _WORD = r"[^\W_]+"
 _PART = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+"
 _SYMBOL_NAME = r"(?<![^\W_])([A-Za-z]{1,12})(\+\+|#)(?![A-Za-z+#])"
-_ENDINGS = ("ing", "ies", "ed", "es", "s", "e", "y")
 _PASSAGE_CHARACTERS = 500
 _TITLE_BYTES = 60
 _SYMBOL_WORDS = {"++": "plusplus", "#": "sharp"}
@@ -176,12 +175,10 @@ def content_words(text: str) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
-    """Rough, for use outside the index: SQLite does not say what its stemmer made of a word."""
-    if word.endswith(_ENDINGS):
-        for ending in _ENDINGS:
-            if word.endswith(ending) and len(word) - len(ending) > 2:
-                return word.removesuffix(ending)
-    return word
+    """Return the stem of an English word in lower case, for comparing words outside the index."""
+    from crossmem.text import languages
+
+    return languages.stem("english", word)
 
 
 def one_edit_away(word: str) -> set[str]:

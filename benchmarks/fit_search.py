@@ -28,7 +28,7 @@ from crossmem.semantic.encoder import Encoder
 # The first value of each is its absence, from which the choice starts.
 BY_WORDS = {
     "synonyms": (0, 0.3, 0.6),
-    "pairs": (False, True),
+    "head": (1, 2, 4),
     "literal": (0, 1),
     "own_by_words": (0, 0.3, 0.6),
 }
@@ -52,63 +52,86 @@ class Case(NamedTuple):
     relevant: frozenset
 
 
+class Outcome(NamedTuple):
+    is_right: bool
+    worth: float
+
+
 def cases_of(corpus, home):
     projects = sorted({note.parent.name for note in homes.notes_of(corpus)})
-    others = cycle(projects)
+    rotation = cycle(projects)
     for name in ("queries", "paraphrases", "tasks"):
         for label in fitting.labels(corpus, name):
+            query = label["query"]
             paths = frozenset(homes.paths_of(home, label["relevant"]))
-            held = [note.partition("/")[0] for note in label["relevant"]]
-            other = next(own for own in others if own not in held)
-            fold = projects.index(label.get("project") or [*held, other][0]) % FOLDS
-            figure = f"{corpus.name} {name}" if paths else f"{corpus.name} no result for none"
-            kind = [f"{corpus.name} {label['kind']}"] * (name == "queries" and bool(paths))
-            if name != "tasks":
-                yield Case(home, "newcomer", fold, (figure, *kind), label["query"], paths)
-            if paths:
-                figure += " from elsewhere" * (name != "tasks")
-                yield Case(
-                    home, label.get("project", other), fold, (figure,), label["query"], paths
-                )
+            holders = [note.partition("/")[0] for note in label["relevant"]]
+            unrelated = next(project for project in rotation if project not in holders)
+            fold = projects.index(label.get("project") or [*holders, unrelated][0]) % FOLDS
+            figure = f"{corpus.name} {name}"
+
+            if not paths:
+                if name != "tasks":
+                    figures = (f"{corpus.name} no result for none",)
+                    yield Case(home, "newcomer", fold, figures, query, paths)
+            elif name == "tasks":
+                yield Case(home, label.get("project", unrelated), fold, (figure,), query, paths)
+            else:
+                by_kind = [f"{corpus.name} {label['kind']}"] if name == "queries" else []
+                yield Case(home, "newcomer", fold, (figure, *by_kind), query, paths)
+                project = label.get("project", unrelated)
+                yield Case(home, project, fold, (f"{figure} from elsewhere",), query, paths)
 
 
 def outcome(caller, case):
-    """Whether it is right, and its worth: hit@5, with ties broken by the rank."""
+    """A case is right by hit@5. Its worth breaks ties by the rank."""
     paths = [hit.memory.path for hit in search(caller, case.query, 5, Filters())]
     if not case.relevant:
-        return not paths, SILENCE * (not paths)
-    rank = next((n for n, path in enumerate(paths, 1) if path in case.relevant), 0)
-    return bool(rank), rank and 0.9 + 0.1 / rank
+        return Outcome(False, 0) if paths else Outcome(True, SILENCE)
+    for rank, path in enumerate(paths, 1):
+        if path in case.relevant:
+            return Outcome(True, 0.9 + 0.1 / rank)
+    return Outcome(False, 0)
 
 
 def choose(start, values, outcomes, training):
-    """One constant after another, twice over, each changed only if that wins."""
-    chosen = start._replace(**{name: own[0] for name, own in values.items()})
-    for name, own in 2 * list(values.items()):
-        trials = (chosen._replace(**{name: value}) for value in own)
-        chosen = max(trials, key=lambda trial: sum(outcomes(trial)[n][1] for n in training))
+    """Go through the constants twice, and change each only if that wins on the training cases."""
+
+    def worth(trial):
+        return sum(outcomes(trial)[number].worth for number in training)
+
+    chosen = start._replace(**{name: choices[0] for name, choices in values.items()})
+    for name, choices in 2 * list(values.items()):
+        chosen = max((chosen._replace(**{name: value}) for value in choices), key=worth)
     return chosen
 
 
 def report(label, cases, callers, starts, values):
-    """Returns the choice without each fold, and then the one from all cases."""
+    """Print the figures. Returns the choice without each fold, and then the one from all cases."""
 
     @cache
     def outcomes(trial):
         with mock.patch.object(weights, "CHOSEN", trial):
             return [outcome(callers[case.home, case.project], case) for case in cases]
 
-    chosen = [
-        choose(start, values, outcomes, [n for n, case in enumerate(cases) if case.fold != fold])
-        for fold, start in enumerate(starts)
-    ]
-    for name in values:
-        *folds, final = (getattr(own, name) for own in chosen)
-        print(f"{label}, {name}: {final}; without each fold {folds}", flush=True)
+    def held_out(chosen):
+        return [outcomes(chosen[case.fold])[number] for number, case in enumerate(cases)]
+
+    chosen = []
+    for fold, start in enumerate(starts):
+        training = [number for number, case in enumerate(cases) if case.fold != fold]
+        chosen.append(choose(start, values, outcomes, training))
+
+    results = held_out(chosen)
+    for name, choices in values.items():
+        *folds, final = (getattr(choice, name) for choice in chosen)
+        without = held_out([choice._replace(**{name: choices[0]}) for choice in chosen])
+        gain = sum(result.worth for result in results) - sum(result.worth for result in without)
+        print(f"{label}, {name}: {final}; by fold {folds}; held-out gain {gain:+.1f}", flush=True)
+
     for figure in sorted({figure for case in cases for figure in case.figures}):
-        own = [(n, case) for n, case in enumerate(cases) if figure in case.figures]
-        share = mean(outcomes(chosen[case.fold])[n][0] for n, case in own)
-        print(f"{label}, {figure}: {share:.3f} of {len(own)}", flush=True)
+        pairs = zip(cases, results, strict=True)
+        right = [result.is_right for case, result in pairs if figure in case.figures]
+        print(f"{label}, {figure}: {mean(right):.3f} of {len(right)}", flush=True)
     return chosen
 
 
@@ -120,7 +143,8 @@ def main():
     parser.add_argument("--keep", type=Path, help="build the homes here, and use them again")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
-        folder, cases = (options.keep or Path(scratch)).resolve(), []
+        folder = (options.keep or Path(scratch)).resolve()
+        cases = []
         for corpus in options.corpora:
             homes.copy_notes(folder / corpus.name, homes.notes_of(corpus))
             cases += cases_of(corpus, folder / corpus.name)
@@ -137,7 +161,7 @@ def main():
             switch.turn_on(caller.machine, caller.config.model, print)
             caller.embeddings().embed_all(lambda _done, _total: None)
         encode = cache(Encoder.encode)
-        with mock.patch.object(Encoder, "encode", lambda own, texts: encode(own, tuple(texts))):
+        with mock.patch.object(Encoder, "encode", lambda self, texts: encode(self, tuple(texts))):
             report("meaning", cases, callers, chosen, WITH_MEANING)
 
 

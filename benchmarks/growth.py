@@ -16,9 +16,9 @@ from crossmem.access import PERSON
 from crossmem.caller.opening import opened
 from crossmem.editors.entries import JsonServer, MarkdownBlock
 from crossmem.editors.toml_text import TomlServer
-from crossmem.index.reader import Reader
+from crossmem.index.scratch import ScratchIndex
 from crossmem.ingesters import File, read_notes
-from crossmem.search import terms
+from crossmem.search import query as queries
 from crossmem.search.results import Filters, search
 from crossmem.system import limits
 from crossmem.system.errors import CrossmemError
@@ -65,7 +65,8 @@ _NOTICEABLE_SECONDS = 0.2
 
 
 def query(text):
-    terms.parse(Reader.empty(), text)
+    index = ScratchIndex([])
+    queries.parse(text, index, index.vocabulary)
 
 
 def searched(text):

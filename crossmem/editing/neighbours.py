@@ -3,14 +3,17 @@
 from crossmem.caller.caller import Caller
 from crossmem.caller.projects import Target
 from crossmem.editing.saving import Saved
+from crossmem.index.reader import Reader
 from crossmem.model import Memory, merge_copies
 from crossmem.recall import documents
 from crossmem.recall.audience import Audience
-from crossmem.search import ranking, terms
+from crossmem.search import ranking
+from crossmem.search.query import parse
 from crossmem.text import words
 
 _MOST = 3
-_LEAST_SHARE = 0.3  # of the new text's words, by their rarity
+_CANDIDATES = 12
+_LEAST_SHARE = 0.3  # Of the new text's words, by their rarity.
 _READ_CHARACTERS = 1000
 # A project mostly uses one of each, so a note on one bears on a note on another.
 _RIVALS = (
@@ -31,30 +34,39 @@ _RIVALS = (
 
 
 def of(caller: Caller, saved: Saved) -> list[Memory]:
-    """Among those that apply where it does."""
+    """Return the nearest of the notes that apply where a new save does."""
     new = saved.memory
     if not saved.is_new or new.is_entity:
         return []
+
     project = new.place.project or caller.project
-    audience = Audience(
-        caller, Target(project, caller.checkout if project == caller.project else None)
-    )
-    index = audience.index.narrowed(
-        lambda place: place.project in (None, project) or place.is_for_group
-    )
+    checkout = caller.checkout if project == caller.project else None
+    index = Audience(caller, Target(project, checkout)).index
+    index = index.narrowed(lambda place: place.project in (None, project) or place.is_for_group)
+
     text = new.text[:_READ_CHARACTERS]
     with index.snapshot():
-        query = terms.parse(index, text, forgiving=False)
-        ranked = (item.memory for item in ranking.by_words(index, query, 4 * _MOST))
-        found = [m for m in ranked if not query.terms or query.share_of(m.row) >= _LEAST_SHARE]
-        named = set(words.content_words(text))
-        if rivals := [
-            w for own in map(str.split, _RIVALS) if named & set(own) for w in own if w not in named
-        ]:
-            found += index.at_rows(
-                index.best(" OR ".join(map(words.quoted, rivals)), _MOST, project)
-            )
-    wanted = (
-        m for m in found if m.hash != new.hash and not m.is_entity and not documents.kind_of(m)
-    )
-    return merge_copies(wanted)[:_MOST]
+        found = _with_its_words(index, text) + _on_rival_tools(index, text, project)
+
+    notes = [memory for memory in found if not memory.is_entity and not documents.kind_of(memory)]
+    return merge_copies(note for note in notes if note.hash != new.hash)[:_MOST]
+
+
+def _with_its_words(index: Reader, text: str) -> list[Memory]:
+    query = parse(text, index)
+    memories = [item.memory for item in ranking.by_words(index, query, _CANDIDATES)]
+    if not query.terms:
+        return memories
+    return [memory for memory in memories if query.share_of(memory.row) >= _LEAST_SHARE]
+
+
+def _on_rival_tools(index: Reader, text: str, project: str | None) -> list[Memory]:
+    named = set(words.content_words(text))
+    rivals = []
+    for tools in map(str.split, _RIVALS):
+        if named.intersection(tools):
+            rivals += [tool for tool in tools if tool not in named]
+
+    if not rivals:
+        return []
+    return index.at_rows(index.best(" OR ".join(map(words.quoted, rivals)), _MOST, project))

@@ -1,85 +1,98 @@
 """Ranking conversations: each by its best turn's BM25, and by how much of the query it covers."""
 
-import re
 from collections import defaultdict
-from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from crossmem.history.conversations import History
 from crossmem.hosts.transcript import TURN_BITS
-from crossmem.search.terms import Query, Term
+from crossmem.search import query as queries
+from crossmem.search.query import Query
 from crossmem.text import words
-from crossmem.text.common import rarity
-from crossmem.text.words import quoted
 
-if TYPE_CHECKING:
-    from crossmem.history.conversations import History
-
-_MOST_TERMS = 32
-_SYNONYM_WEIGHT, _COVERAGE_POWER = 0.6, 0.25
-_POOL = 2000  # turns; BM25 is costly, so it is worked out for those with the rarest words
+_SYNONYM_WEIGHT = 0.6
+_COVERAGE_POWER = 0.25
+_MOST_NAMES = 32
+_POOL = 2000  # BM25 is costly, so it is worked out only for the turns with the rarest words.
 
 
 class Ranked(NamedTuple):
-    row: int  # the transcript's
-    turns: list[int]  # the numbers of those that match, the best first
+    row: int  # The transcript's.
+    turns: list[int]  # The numbers of those that match, the best first.
 
 
-def parse(history: "History", text: str) -> Query:
+def parse(history: History, text: str) -> Query:
     """Here a term's rows are turns, and its weight goes by the conversations that have it."""
-    text = text.replace("“", '"').replace("”", '"').encode(errors="replace").decode()
-    written = [word.lower() for word in words.split(text)]
-    content = [word for word in written if word not in words.STOP_WORDS]
-    phrases, size = (
-        [own for own in re.findall(r'"([^"]+)"', text) if words.split(own)],
-        history.size(),
-    )
-    terms = []
-    for word in islice(dict.fromkeys(content or written), _MOST_TERMS):
-        rows = set(history.matching(quoted(word)))
-        holders = len({row >> TURN_BITS for row in rows})
-        terms.append(Term(word, (word,), rows, rarity(holders, size), False))
-    # The parts of a name such as `pool_test.go` count for more when they stand together.
-    names = (" ".join(words.split(piece)) for piece in text.split()[:_MOST_TERMS])
-    pairs = [name for name in dict.fromkeys(names) if " " in name]
-    return Query(text, terms, phrases, pairs, not content)
+    return queries.parse(text, history, count_documents=lambda turns: len(_transcripts(turns)))
 
 
-def rank(history: "History", query: Query, within: set[int]) -> list[Ranked]:
+def rank(history: History, query: Query, within: set[int]) -> list[Ranked]:
     """`within` are the rows of transcripts. For a file's name, those that edited it come first."""
-    name = " ".join(words.split(query.text)) if len(query.text.split()) == 1 else ""
-    naming = (
-        [row for row in history.matching(quoted(name)) if row >> TURN_BITS in within]
-        if name
-        else []
-    )
-    edits = history.edits_of(query.text.strip(" `\"'"), naming)
-    rows = {*_pool(history, query, within), *edits}
-    if not rows:
-        return []
-    scores = history.bm25(query.expression(), rows)
-    if synonyms := query.synonyms():
-        for row, score in history.bm25(synonyms, rows).items():
-            scores[row] = scores.get(row, 0) + _SYNONYM_WEIGHT * score
-    covered = defaultdict[int, float](float)
-    for term in query.terms:
-        for row in {row >> TURN_BITS for row in term.rows}:
-            covered[row] += term.weight
-    turns: dict[int, list[int]] = {}
-    for row in sorted(scores, key=lambda row: (-scores[row], row)):
-        turns.setdefault(row >> TURN_BITS, []).append(row)
-    editors = {row >> TURN_BITS for row in edits}
+    edits = _edits_of_named_file(history, query, within)
+    scores = _scores(history, query, {*_pool(history, query, within), *edits})
 
-    def order(row: int) -> tuple[bool, float]:
-        return row not in editors, -scores[turns[row][0]] * covered[row] ** _COVERAGE_POWER
+    turns: dict[int, list[int]] = defaultdict(list)
+    for turn in sorted(scores, key=lambda turn: (-scores[turn], turn)):
+        turns[turn >> TURN_BITS].append(turn)
+
+    covered: dict[int, float] = defaultdict(float)
+    for term in query.terms:
+        for transcript in _transcripts(term.rows):
+            covered[transcript] += term.weight
+
+    editors = _transcripts(edits)
+
+    def order(transcript: int) -> tuple[bool, float]:
+        best_turn = turns[transcript][0]
+        return transcript not in editors, -scores[best_turn] * covered[
+            transcript
+        ] ** _COVERAGE_POWER
 
     return [
-        Ranked(row, [turn % 2**TURN_BITS for turn in turns[row]])
-        for row in sorted(turns, key=order)
+        Ranked(transcript, [turn % 2**TURN_BITS for turn in turns[transcript]])
+        for transcript in sorted(turns, key=order)
     ]
 
 
-def _pool(history: "History", query: Query, within: set[int]) -> list[int]:
-    quotes = [set(history.matching(quoted(" ".join(words.split(own))))) for own in query.phrases]
-    groups = query.by_share(set.intersection(*quotes) if quotes else None)
-    best = (row for _, own in groups for row in sorted(own, reverse=True))
-    return list(islice((row for row in best if row >> TURN_BITS in within), _POOL))
+def _transcripts(turns: set[int]) -> set[int]:
+    return {turn >> TURN_BITS for turn in turns}
+
+
+def _as_phrase(text: str) -> str:
+    return " ".join(words.split(text))
+
+
+def _edits_of_named_file(history: History, query: Query, within: set[int]) -> set[int]:
+    """If the query is one name, return the turns that say that such a file was edited."""
+    name = _as_phrase(query.text)
+    if not name or len(query.text.split()) > 1:
+        return set()
+    naming = [turn for turn in history.matching(words.quoted(name)) if turn >> TURN_BITS in within]
+    return history.edits_of(query.text.strip(" `\"'"), naming)
+
+
+def _pool(history: History, query: Query, within: set[int]) -> list[int]:
+    """Return the turns that cover most of the query, the latest first among equals."""
+    phrases = filter(None, map(_as_phrase, query.phrases))
+    holders = [set(history.matching(words.quoted(phrase))) for phrase in phrases]
+
+    pool: list[int] = []
+    for _, turns in query.by_share(set.intersection(*holders) if holders else None):
+        pool += [turn for turn in sorted(turns, reverse=True) if turn >> TURN_BITS in within]
+        if len(pool) >= _POOL:
+            break
+    return pool[:_POOL]
+
+
+def _scores(history: History, query: Query, turns: set[int]) -> dict[int, float]:
+    if not turns:
+        return {}
+
+    # The parts of a name such as `pool_test.go` count for more when they stand together.
+    names = dict.fromkeys(map(_as_phrase, query.text.split()[:_MOST_NAMES]))
+    together = [words.quoted(name) for name in names if " " in name]
+    scores = history.bm25(" OR ".join([query.expression(), *together]), turns)
+
+    if synonyms := query.synonyms():
+        for turn, score in history.bm25(synonyms, turns).items():
+            scores[turn] = scores.get(turn, 0) + _SYNONYM_WEIGHT * score
+    return scores

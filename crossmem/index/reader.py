@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 from crossmem.codec import place_from_text
 from crossmem.index import rows as index_rows
-from crossmem.index.schema import SCHEMA
+from crossmem.index.vocabulary import Vocabulary
 from crossmem.model import Memory, Place
 from crossmem.system.database import CHOSEN, TOKENIZER, Cache
 
@@ -34,7 +34,8 @@ _APPLICABLE_ROWS = """(
     UNION ALL SELECT row FROM memories WHERE project IS NULL AND scope = 'everywhere'
     UNION ALL SELECT row FROM memories WHERE scope = 'group'
 )"""
-_BM25 = "bm25(fts, 4.0, 0.7, 1.0)"  # The weights of head, extra and text.
+_BM25 = "bm25(fts, ?, 0.7, 1.0)"  # The weights of head, extra and text.
+_RECALL_HEAD_WEIGHT = 4.0  # Search has a weight of its own, in `search/weights.py`.
 _MOST_SCANNED_ROWS = 5000
 
 
@@ -54,13 +55,7 @@ class Reader:
         self._shows = shows
         self._admits = sees  # `narrowed` adds to it.
         self._min_importance = 0
-
-    @classmethod
-    def empty(cls) -> "Reader":
-        return cls(Cache("", SCHEMA, 0))
-
-    def close(self) -> None:
-        self._database.close()
+        self.vocabulary = Vocabulary(database)
 
     def narrowed(self, wanted: Callable[[Place], bool], min_importance: int = 0) -> "Reader":
         """Return a reader that gives fewer memories. There is no way to widen one."""
@@ -248,7 +243,9 @@ class Reader:
     def best(self, expression: str, limit: int, project: str | None) -> list[int]:
         """Return the best rows by BM25: a project's, groups' and those for everywhere."""
         query = f"SELECT rowid FROM fts WHERE fts MATCH ? AND +rowid IN {_APPLICABLE_ROWS}"
-        return self._column(f"{query} ORDER BY {_BM25} LIMIT ?", expression, project, limit)
+        return self._column(
+            f"{query} ORDER BY {_BM25} LIMIT ?", expression, project, _RECALL_HEAD_WEIGHT, limit
+        )
 
     def best_lessons(self, expression: str, limit: int, projects: list[str]) -> list[int]:
         if not projects:
@@ -258,17 +255,17 @@ class Reader:
             SELECT fts.rowid FROM fts CROSS JOIN memories m INDEXED BY lessons ON m.row = fts.rowid
             WHERE fts MATCH ? AND m.is_lesson AND +m.project IN {CHOSEN} ORDER BY {_BM25} LIMIT ?
         """
-        return self._column(query, expression, projects, limit)
+        return self._column(query, expression, projects, _RECALL_HEAD_WEIGHT, limit)
 
     def containing(self, text: str) -> set[int]:
         """Scan the texts, for symbols that the full-text index does not hold."""
         query = "SELECT row FROM contents WHERE instr(text, ?) OR instr(title, ?) LIMIT ?"
         return set(self._column(query, text, text, _MOST_SCANNED_ROWS))
 
-    def bm25(self, expression: str, rows: Collection[int]) -> dict[int, float]:
+    def bm25(self, expression: str, rows: Collection[int], head_weight: float) -> dict[int, float]:
         # The plus keeps SQLite from restarting the match for every row.
         query = f"SELECT rowid, -{_BM25} FROM fts WHERE fts MATCH ? AND +rowid IN {CHOSEN}"
-        return dict(self._ask(query, expression, rows))
+        return dict(self._ask(query, head_weight, expression, rows))
 
     def among_texts(self, texts: list[str], expressions: list[str]) -> list[set[int]]:
         """For each expression, return the positions of the texts that it matches."""
@@ -281,20 +278,6 @@ class Reader:
             return [set(self._column(query, expression)) for expression in expressions]
         finally:
             sql.execute("DROP TABLE temp.texts")
-
-    # The vocabulary
-
-    def known_words(self, candidates: Iterable[str]) -> list[str]:
-        return self._column(f"SELECT word FROM words WHERE word IN {CHOSEN}", candidates)
-
-    def completions(self, start: str, limit: int) -> list[str]:
-        query = "SELECT word FROM words WHERE word > ? AND word < ? ORDER BY length(word) LIMIT ?"
-        return self._column(query, start, f"{start}~", limit)
-
-    def words_ending_near(self, part: str, limit: int) -> list[str]:
-        """Return words that have `part` after at least four letters, and at most three after it."""
-        query = "SELECT word FROM words WHERE instr(word, ?) > max(4, length(word) - ?) LIMIT ?"
-        return self._column(query, part, len(part) + 3, limit)
 
     # Fingerprints, which vectors are cached under
 

@@ -1,5 +1,6 @@
 """The index's tables. Any change here, or to what is put in them, takes a new version."""
 
+from crossmem.index import vocabulary
 from crossmem.system.database import TOKENIZER, Schema
 from crossmem.system.layout import INDEX
 
@@ -78,8 +79,7 @@ CREATE VIRTUAL TABLE fts USING fts5(
     head, extra, text, content=contents, content_rowid=row, {TOKENIZER}
 );
 
--- Unstemmed, for typos, prefixes and compounds.
-CREATE TABLE words (word TEXT PRIMARY KEY) WITHOUT ROWID;
+{vocabulary.TABLE};
 
 CREATE TABLE links (row INTEGER NOT NULL, target TEXT NOT NULL);
 CREATE INDEX links_by_row ON links (row);

@@ -10,6 +10,7 @@ from crossmem.edits import Edit, Edits, Reason
 from crossmem.index import folders, rows
 from crossmem.index.folders import FolderKey, FolderState
 from crossmem.index.reader import AnnotationKind
+from crossmem.index.vocabulary import Vocabulary
 from crossmem.model import Memory
 from crossmem.system.database import CHOSEN, Cache
 
@@ -92,7 +93,7 @@ class Writer:
                     added += self._write_folder(update)
 
             self._add(added)
-            self._ask(f"INSERT OR IGNORE INTO words SELECT * FROM {CHOSEN}", sorted(vocabulary))
+            Vocabulary(self._database).add(vocabulary)
 
             after = self.edits()
             self._follow_edits((before ^ after) | (applied ^ after), after)

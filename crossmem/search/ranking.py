@@ -1,19 +1,21 @@
-"""Ranking by words: BM25, among the memories that cover most of the query."""
+"""Ranking by words: BM25, with a preference for the current project."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
 from crossmem.index.reader import Reader
 from crossmem.model import Memory
 from crossmem.search import weights
-from crossmem.search.terms import Query
+from crossmem.search.query import Query
 from crossmem.text import words
 
 Match = Literal["all", "some", "meaning"]
 
-_FIRST_POOL, _REORDERED = 80, 30
+_FIRST_POOL = 200
+_POOL_GROWTH = 8
+_LEAST_READ = 30  # Memories, since their texts and projects can still change the order.
+_LITERAL_CHARACTERS = 20_000
 
 
 class Ranked(NamedTuple):
@@ -27,38 +29,43 @@ def by_words(
     query: Query,
     count: int,
     within: set[int] | None = None,
+    *,
     exact: bool = False,
     project: str | None = None,
+    with_synonyms: bool = True,
 ) -> list[Ranked]:
-    """The best `count` distinct memories: those with every word first.
-
-    Those of `project` are preferred.
-    """
+    """Return the best `count` distinct memories. With `exact`, each holds every word."""
     if not query.terms:
         return _by_symbols(index, query, count)
+
     complete = query.holding_all()
     required = complete if exact or query.only_stop_words else _phrase_rows(query)
     if required is not None:
         within = required if within is None else within & required
-    ranked: dict[str, Ranked] = {}
-    wanted = max(count, _REORDERED)
-    scored = _in_order(index, query, within, complete, wanted)
+
+    wanted = max(count, _LEAST_READ)
+    synonyms = query.synonyms() if with_synonyms else ""
     literals = _literals(query)
-    while len(ranked) < wanted and (scores := dict(islice(scored, max(wanted, len(ranked) * 2)))):
+    ranked: dict[str, Ranked] = {}
+    for scores in _best_rows(index, query, synonyms, within, wanted):
         for memory in index.at_rows(list(scores)):
             if memory.hash not in ranked and has_phrases(memory, query):
-                bm25 = scores[memory.row]
                 match: Match = "all" if memory.row in complete else "some"
-                score = bm25 * (1 + weights.CHOSEN.literal * _literal_share(memory, literals))
-                score *= 1 + weights.CHOSEN.own_by_words * is_own(memory, project)
+                score = scores[memory.row] * _boost(memory, literals, project)
                 ranked[memory.hash] = Ranked(memory, match, score)
-    order = sorted(ranked.values(), key=lambda r: (r.match != "all", -r.score, r.memory.id))
-    return order[:count]
+        if len(ranked) >= wanted:
+            break
+
+    return sorted(ranked.values(), key=lambda item: (-item.score, item.memory.id))[:count]
+
+
+def bm25(index: Reader, expression: str, rows: Collection[int]) -> dict[int, float]:
+    return index.bm25(expression, rows, weights.CHOSEN.head) if expression else {}
 
 
 def is_own(memory: Memory, project: str | None) -> bool:
     """Docs do not count: they are at hand, and would crowd out other projects' notes."""
-    return bool(project) and memory.place.project == project and not memory.place.is_doc
+    return project is not None and memory.place.project == project and not memory.place.is_doc
 
 
 def has_phrases(memory: Memory, query: Query) -> bool:
@@ -70,44 +77,62 @@ def has_phrases(memory: Memory, query: Query) -> bool:
 
 def _holds(text: str, phrase: str) -> bool:
     """Whether `phrase` stands in `text` other than as a piece of a longer word."""
-    start = "(?<![a-z0-9])" if phrase[:1].isascii() and phrase[:1].isalnum() else ""
-    end = "(?![a-z0-9])" if phrase[-1:].isascii() and phrase[-1:].isalnum() else ""
-    return phrase in text and bool(re.search(start + re.escape(phrase) + end, text))
+    if phrase not in text:
+        return False
+    pattern = re.escape(phrase)
+    if re.match("[a-z0-9]", phrase[:1]):
+        pattern = f"(?<![a-z0-9]){pattern}"
+    if re.match("[a-z0-9]", phrase[-1:]):
+        pattern = f"{pattern}(?![a-z0-9])"
+    return bool(re.search(pattern, text))
 
 
 def _phrase_rows(query: Query) -> set[int] | None:
+    """Return the rows with every word of the quoted phrases, or None if those have no word."""
     needed = {word for phrase in query.phrases for word in words.content_words(phrase)}
     holders = [term.rows for term in query.terms if term.word in needed]
     return set.intersection(*holders) if holders else None
 
 
-def _in_order(
-    index: Reader, query: Query, within: set[int] | None, complete: set[int], wanted: int
-) -> Iterator[tuple[int, float]]:
-    """Rows with their scores. BM25 is costly, so it is done for a pool at a time."""
-    chosen = weights.CHOSEN
-    synonyms = query.synonyms()
-    groups = query.by_share(within)
-    has_enough = len(complete if within is None else complete & within) >= wanted
-    size = 1 if has_enough else _FIRST_POOL  # the first group is those with every word
-    while True:
-        pool: set[int] = set()
-        while len(pool) < size and (group := next(groups, None)):
-            pool |= group[1]
-        if not pool:
-            return
-        related = index.bm25(synonyms, pool) if synonyms else {}
-        scores = {
-            row: bm25 + chosen.synonyms * related.get(row, 0)
-            for row, bm25 in index.bm25(query.expression(), pool).items()
-        }
-        for row in sorted(scores, key=lambda row: (row not in complete, -scores[row])):
-            yield row, scores[row]
-        size = max(8 * size, _FIRST_POOL)
+def _best_rows(
+    index: Reader, query: Query, synonyms: str, within: set[int] | None, at_a_time: int
+) -> Iterator[dict[int, float]]:
+    """Yield rows with their BM25, a few at a time, the best first."""
+    for pool in _pools(query, within):
+        scores = bm25(index, query.expression(), pool)
+        for row, score in bm25(index, synonyms, pool).items():
+            scores[row] += weights.CHOSEN.synonyms * score
+
+        best_first = sorted(scores, key=lambda row: -scores[row])
+        for start in range(0, len(best_first), at_a_time):
+            yield {row: scores[row] for row in best_first[start : start + at_a_time]}
+
+
+def _pools(query: Query, within: set[int] | None) -> Iterator[set[int]]:
+    """BM25 is costly in a large index, so the rows that cover most of the query go first."""
+    size = _FIRST_POOL
+    pool: set[int] = set()
+    for _, rows in query.by_share(within):
+        pool |= rows
+        if len(pool) >= size:
+            yield pool
+            pool = set()
+            size *= _POOL_GROWTH
+    if pool:
+        yield pool
+
+
+def _boost(memory: Memory, literals: dict[str, float], project: str | None) -> float:
+    text = f"{memory.title}\n{memory.text[:_LITERAL_CHARACTERS]}".lower()
+    literal_share = sum(share for literal, share in literals.items() if literal in text)
+    boost = 1 + weights.CHOSEN.literal * literal_share
+    if is_own(memory, project):
+        boost *= 1 + weights.CHOSEN.own_by_words
+    return boost
 
 
 def _literals(query: Query) -> dict[str, float]:
-    """What may stand in a memory to the letter, each with its share of the query's length."""
+    """Return the whole query and its pieces such as `a/b`, each with its share of the length."""
     whole = " ".join(query.text.lower().split())
     pieces = {piece.strip('.,;:?!"') for piece in whole.split()}
     literals = {piece for piece in pieces if not piece.isalnum() and len(piece) > 2}
@@ -116,13 +141,13 @@ def _literals(query: Query) -> dict[str, float]:
     return {literal: len(literal) / len(whole) for literal in sorted(literals)}
 
 
-def _literal_share(memory: Memory, literals: dict[str, float]) -> float:
-    text = f"{memory.title}\n{memory.text[:20_000]}".lower()
-    return sum(share for literal, share in literals.items() if literal in text)
-
-
 def _by_symbols(index: Reader, query: Query, count: int) -> list[Ranked]:
+    """Return the newest memories that hold a query which has no word, such as `=>`."""
     symbols = query.phrases[0] if query.phrases else query.text.strip()
-    memories = index.at_rows(sorted(index.containing(symbols))) if symbols else []
-    distinct = {memory.hash: memory for memory in sorted(memories, key=lambda m: (m.updated, m.id))}
+    if not symbols:
+        return []
+
+    memories = index.at_rows(sorted(index.containing(symbols)))
+    memories.sort(key=lambda memory: (memory.updated, memory.id))
+    distinct = {memory.hash: memory for memory in memories}
     return [Ranked(memory, "all", 1.0) for memory in reversed(distinct.values())][:count]

@@ -22,10 +22,13 @@ from crossmem.text import words
 if TYPE_CHECKING:
     from crossmem.semantic.encoder import Encoder
 
-_SHORT_CHARACTERS, _WHOLE_CHARACTERS = 5000, 2000
+_SHORT_CHARACTERS = 5000  # A search leaves a longer note to the background.
+_WHOLE_CHARACTERS = 2000
 _MOST_PASSAGES = 400
 _BATCH = 16
-_NEWEST, _NEWEST_SECONDS = 20, 0.1
+_NEWEST = 20
+_NEWEST_SECONDS = 0.1
+_MOST_THREADS = 4
 _SPARE_VECTORS = 1000
 
 
@@ -46,9 +49,10 @@ class Embeddings:
         """With `progress` someone is waiting: use every core, and wait for any other embedder."""
         database = self.vectors.database
         # A thread for each note takes far less of the processor than several threads on one.
-        threads = min(os.cpu_count() or 1, 4) if progress else 1
+        threads = min(os.cpu_count() or 1, _MOST_THREADS) if progress else 1
+        timeout = -1 if progress else 0  # -1 waits for ever.
         with (
-            self._machine.lock("embed", -1 if progress else 0),
+            self._machine.lock("embed", timeout),
             ThreadPoolExecutor(threads) as pool,
         ):
             if self.vectors.count() > 2 * self._index.size() + _SPARE_VECTORS:
@@ -68,7 +72,7 @@ class Embeddings:
         Returns whether many more are waiting.
         """
         newest = self._index.at_rows(self.waiting(_NEWEST))
-        self.encoder()
+        self.encoder()  # Loading the model does not count against the time.
         deadline = time.monotonic() + _NEWEST_SECONDS
         for memory in newest:
             if len(memory.text) < _SHORT_CHARACTERS and time.monotonic() < deadline:
@@ -76,10 +80,10 @@ class Embeddings:
         return bool(newest) and len(self.waiting()) > _NEWEST
 
     def waiting(self, among: int = -1) -> list[int]:
-        """A row for each text that lacks vectors: the current project's first, then the newest."""
+        """Return a row for each text that lacks vectors: the project's first, then the newest."""
         rows = self._index.fingerprints(among)
-        own = set(self._index.fingerprints_in(self._project).values()) if self._project else ()
-        missing = sorted(self.vectors.missing(rows), key=lambda fingerprint: fingerprint not in own)
+        urgent = set(self._index.fingerprints_in(self._project).values()) if self._project else ()
+        missing = sorted(self.vectors.missing(rows), key=lambda key: key not in urgent)
         return [rows[fingerprint] for fingerprint in missing]
 
     def _embed(self, memories: list[Memory], each: Callable[..., Iterable[Embedded]]) -> None:
@@ -95,18 +99,19 @@ class Embeddings:
 
 
 def whole(memory: Memory) -> list[str]:
-    """As much of it as the model takes in."""
+    """Return as much of a memory as the model takes in."""
     title = re.sub(r"[-_]", " ", memory.title)
     return [f"{title}. {memory.text[:_WHOLE_CHARACTERS].replace('**', '')}"]
 
 
 def passages(memory: Memory) -> list[str]:
-    """What a memory says it is about, then its text in pieces that the model can take in whole."""
+    """Return what a memory says it is about, then its text in pieces that the model can take."""
     title = re.sub(r"[-_]", " ", memory.title)
     body = memory.text.removeprefix(memory.description).replace("**", "")
     head = [f"{title}. {memory.description}"] if memory.description else []
     lead = "" if body.startswith(memory.title.rstrip("…")) else f"{title}. "
-    return [*head, *(lead + piece for piece in words.passages(body))][:_MOST_PASSAGES] or [title]
+    found = head + [lead + passage for passage in words.passages(body)]
+    return found[:_MOST_PASSAGES] or [title]
 
 
 @lru_cache(maxsize=1)

@@ -11,14 +11,14 @@ _WORD_BYTES = 8
 
 
 def nearest_first(vectors: Vectors, query: bytes) -> Iterator[str]:
-    """Fingerprints, by how few bits a passage of each differs from `query` in."""
+    """Yield fingerprints, by how few bits a passage of each differs from `query` in."""
     known = _signs_for(vectors.generation(), vectors.model, len(query))
     known.catch_up(vectors)
     return known.nearest_first(query)
 
 
 class _Signs:
-    """Kept between queries, and topped up from the cache."""
+    """The sign bits of all passages. They are kept between queries, and topped up."""
 
     def __init__(self, width: int) -> None:
         self._width = width

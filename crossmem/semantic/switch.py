@@ -60,17 +60,11 @@ def turn_on(machine: Machine, name: str, before_download: Callable[[str], None])
     from crossmem import settings
     from crossmem.semantic.encoder import Encoder
 
-    if name.startswith(("~", ".")) or os.path.isabs(name):
-        folder = machine._replace(cwd=machine.state).expand(name)
-        model = _model(name, partial(_in_folder, folder))
-    elif not (model := _model(name, partial(_from_hub, name, download=False))):
-        before_download(name)
-        model = _model(name, partial(_from_hub, name, download=True))
+    model = _find(machine, name, before_download)
     if model is None:
         raise CrossmemError(f"{name} is not a model with {_TOKENIZER} and {_WEIGHTS[1]}")
-    Encoder(model.weights, model.tokenizer).encode(
-        ["A model that cannot run is not to be switched on."]
-    )
+    Encoder(model.weights, model.tokenizer).encode(["A model that cannot run is not switched on."])
+
     settings.change(machine, "semantic", "enabled", True)
     machine.bookkeeping.save("semantic", {"model": model._asdict()})
     return model
@@ -85,15 +79,31 @@ def turn_off(machine: Machine) -> None:
         files.remove(machine.state_path(VECTORS, suffix))
 
 
+def _find(machine: Machine, name: str, before_download: Callable[[str], None]) -> Model | None:
+    """Look for a model in a folder, or in the hub's cache and then on the hub."""
+    if name.startswith(("~", ".")) or os.path.isabs(name):
+        folder = machine._replace(cwd=machine.state).expand(name)
+        return _model(name, partial(_in_folder, folder))
+
+    if cached := _model(name, partial(_from_hub, name, download=False)):
+        return cached
+    before_download(name)
+    return _model(name, partial(_from_hub, name, download=True))
+
+
 def _model(name: str, locate: Callable[[str], str | None]) -> Model | None:
     import hashlib
 
     tokenizer = locate(_TOKENIZER)
-    weights = tokenizer and next(filter(None, map(locate, _WEIGHTS)), None)
-    if not tokenizer or not weights:
+    if tokenizer is None:
         return None
+    weights = next(filter(None, map(locate, _WEIGHTS)), None)
+    if weights is None:
+        return None
+
     with open(weights, "rb") as file:
-        return Model(name, weights, tokenizer, hashlib.file_digest(file, "sha256").hexdigest()[:16])
+        key = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return Model(name, weights, tokenizer, key)
 
 
 def _in_folder(folder: str, file: str) -> str | None:

@@ -7,16 +7,15 @@ from contextlib import closing
 from crossmem.access import APPROVED
 from crossmem.caller.caller import Caller
 from crossmem.caller.opening import opened
-from crossmem.index.reader import Reader
+from crossmem.index.scratch import ScratchIndex
 from crossmem.model import Place
-from crossmem.search import terms
 from crossmem.search.excerpts import Excerpter
+from crossmem.search.query import parse
 from crossmem.stores.file_tools import MemoryFolder
-from crossmem.system import files, limits
+from crossmem.system import files
 from crossmem.system.errors import CrossmemError
 from crossmem.system.machine import Machine
-from crossmem.text import front_matter, secrets, words
-from crossmem.text.common import rarity
+from crossmem.text import front_matter, secrets
 
 _INSTRUCTION_CHARACTERS = 2048
 _EXCERPT_BYTES = 300
@@ -30,7 +29,7 @@ _UNDESCRIBED = "This store does not say what it is for, so ask the user before s
 
 
 def require_servable(machine: Machine, store: str) -> None:
-    """The file tools show whole files, so they cannot leave a sealed memory out."""
+    """Refuse a folder that is not all on the caller's side of the walls."""
     if os.path.isfile(store):
         raise CrossmemError(f"{store} is a file. --store takes a folder.")
 
@@ -61,39 +60,30 @@ def edit(machine: Machine, change: Callable[..., str], *arguments: str | int) ->
 
 
 def instructions(store: str) -> str:
+    """Return what the agent is told of the folder, with the store's own `about.md`."""
     path = os.path.join(store, "about.md")
-    is_own = files.is_inside(os.path.realpath(path), os.path.realpath(store))
-    about = files.read_text(path).strip() if is_own and os.path.isfile(path) else ""
-    text = f"{_LEAD}\n{secrets.mask(about)[0] or _UNDESCRIBED}"
-    return (
-        text if len(text) <= _INSTRUCTION_CHARACTERS else text[: _INSTRUCTION_CHARACTERS - 1] + "…"
-    )
+    about = ""
+    if files.is_inside(os.path.realpath(path), os.path.realpath(store)) and os.path.isfile(path):
+        about, _ = secrets.mask(files.read_text(path).strip())
+
+    text = f"{_LEAD}\n{about or _UNDESCRIBED}"
+    if len(text) > _INSTRUCTION_CHARACTERS:
+        return text[: _INSTRUCTION_CHARACTERS - 1] + "…"
+    return text
 
 
 def search(folder: MemoryFolder, text: str, limit: int) -> list[tuple[str, str]]:
-    """Paths with excerpts. The folder is indexed in memory, as it may be no registered store."""
-    limits.require_within(text, limits.QUERY_BYTES, "The query")
-    texts = folder.texts()
-    names = list(texts)
-    spelt_out = words.spelt_out(f"{name}\n{note}" for name, note in texts.items())
-    with closing(Reader.empty()) as index:
-        query = terms.parse(index, text, forgiving=False)
-        expressions = [words.quoted(t.word, as_start=len(t.word) != 2) for t in query.terms]
-        holders = index.among_texts(spelt_out, expressions)
-    query = query._replace(
-        terms=[
-            term._replace(rows=rows, weight=rarity(len(rows), len(names)))
-            for term, rows in zip(query.terms, holders, strict=True)
-        ]
-    )
-    shares = {number: share for share, rows in query.by_share() for number in rows}
+    """Return paths with excerpts. The folder is indexed in memory, as it may be no known store."""
+    notes = list(folder.texts().items())
+    with closing(ScratchIndex([f"{name}\n{note}" for name, note in notes])) as index:
+        query = parse(text, index, index.vocabulary)
+        rows = index.best(query.expression(), limit) if query.expression() else []
+
     excerpter = Excerpter(query)
-    best = sorted(shares, key=lambda n: (-shares[n], len(spelt_out[n])))[:limit]
-    bodies = {names[n]: front_matter.parse(texts[names[n]]) for n in best}
-    return [
-        (
-            name,
-            excerpter.excerpt(f"{note.fields.get('description', '')} {note.body}", _EXCERPT_BYTES),
-        )
-        for name, note in bodies.items()
-    ]
+    found = []
+    for row in rows:
+        name, note = notes[row]
+        document = front_matter.parse(note)
+        described = f"{document.fields.get('description', '')} {document.body}"
+        found.append((name, excerpter.excerpt(described, _EXCERPT_BYTES)))
+    return found

@@ -34,7 +34,7 @@ def is_distinctive(name: str) -> bool:
 
 
 def rarity(count: int, size: int) -> float:
-    """The inverse document frequency of a word that `count` of `size` texts hold."""
+    """Return the inverse document frequency of a word that `count` of `size` texts hold."""
     count = max(count, 1)
     return math.log(1 + (max(size, count) - count + 0.5) / (count + 0.5))
 
@@ -46,6 +46,6 @@ def _common_words() -> frozenset[str]:
 
 @cache
 def _spaced(file_name: str) -> str:
-    """A list with a space on both sides of each word. Searching it beats making a set of it."""
+    """Return a list with a space around each word. Searching that beats making a set of it."""
     with open(os.path.join(os.path.dirname(__file__), file_name), encoding="utf-8") as file:
         return f" {file.read()} ".replace("\n", " ")

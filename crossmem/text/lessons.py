@@ -14,7 +14,11 @@ from typing import Any
 
 from crossmem.text import words
 
-_HEAD_CHARACTERS, _TEXT_CHARACTERS = 300, 800
+_HEAD_CHARACTERS = 300
+_TEXT_CHARACTERS = 800
+# Added to the number of words, so that a few words do not weigh as much as many.
+_TEXT_PRIOR = 10
+_HEAD_PRIOR = 5
 _CODE_MARKS = ("`", "()", "_", "--", "=", "::")
 _ACT = r"(?:self-?)?(?:merg|push|deploy|commit|delet|releas|publish|forc|skip|run|restart|drop)"
 _AGENT = r"\b(?:you|claude|agents?|assistant)"
@@ -46,11 +50,13 @@ _CONSENT_ELSEWHERE = (
 )
 
 
-def is_lesson(note_type: str, title: str, summary: str, text: str) -> bool:
-    model, score = _model(), 0.0
-    for part, names, value in features(note_type, title, summary, text):
-        score += value * sum(map(model["weights"][part].get, names, repeat(0)))
-    return bool(score >= model["thresholds"][length_of(text)]) and not grants_leave(text)
+def is_lesson(note_type: str, title: str, description: str, text: str) -> bool:
+    model = _model()
+    score = 0.0
+    for part, names, value in features(note_type, title, description, text):
+        weights = model["weights"][part]
+        score += value * sum(map(weights.get, names, repeat(0)))
+    return score >= model["thresholds"][length_of(text)] and not grants_leave(text)
 
 
 def length_of(text: str) -> str:
@@ -59,28 +65,39 @@ def length_of(text: str) -> str:
 
 
 def features(
-    note_type: str, title: str, summary: str, text: str
+    note_type: str, title: str, description: str, text: str
 ) -> Iterator[tuple[str, Iterable[str], float]]:
-    """Its type, first word, words and density of code: each as a part, names and their value."""
+    """Yield a note's type, first word, words and density of code.
+
+    Each comes as a part of the model, the names of its weights there, and their value.
+    """
     text = text[:_TEXT_CHARACTERS]
-    head = (f"{title} {summary}" if summary else text)[:_HEAD_CHARACTERS]
+    head = f"{title} {description}" if description else text
+    head = head[:_HEAD_CHARACTERS]
+
     yield "type", [note_type.lower()], 1
-    yield "first word", words.ascii_words((summary or text)[:40])[:1], 1
-    for part, own, prior in (("text", text, 10), ("head", head, 5)):
-        stems = set(map(words.stem, set(words.ascii_words(own))))
-        yield part, stems, 1 / math.sqrt(len(stems) + prior)
-        marks = sum(map((summary if part == "head" and summary else own).count, _CODE_MARKS))
-        yield "code", [part], math.sqrt(marks / (len(stems) + prior))
+    yield "first word", words.ascii_words((description or text)[:40])[:1], 1
+    yield from _words_and_code("text", text, text, _TEXT_PRIOR)
+    yield from _words_and_code("head", head, description or head, _HEAD_PRIOR)
+
+
+def _words_and_code(
+    part: str, worded: str, coded: str, prior: int
+) -> Iterator[tuple[str, Iterable[str], float]]:
+    stems = set(map(words.stem, set(words.ascii_words(worded))))
+    size = len(stems) + prior
+    yield part, stems, 1 / math.sqrt(size)
+    yield "code", [part], math.sqrt(sum(map(coded.count, _CODE_MARKS)) / size)
 
 
 def grants_leave(text: str) -> bool:
-    """Whether it lets an agent act unasked. No score outweighs that."""
+    """Whether a note lets an agent act unasked. No score outweighs that."""
     lowered = text.lower()
     present = set(words.ascii_words(text))
-    patterns = (p for hints, p in _CONSENT.items() if not present.isdisjoint(hints.split()))
-    return any(re.search(pattern, lowered) for pattern in patterns) or any(
-        phrase in lowered for phrase in _CONSENT_ELSEWHERE.split(",")
-    )
+    for hints, pattern in _CONSENT.items():
+        if not present.isdisjoint(hints.split()) and re.search(pattern, lowered):
+            return True
+    return any(phrase in lowered for phrase in _CONSENT_ELSEWHERE.split(","))
 
 
 @cache

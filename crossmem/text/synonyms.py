@@ -8,12 +8,15 @@ from crossmem.text import words
 
 
 def for_words(written: list[str]) -> list[str]:
-    """The synonyms of these lower-case words and of their neighbouring pairs, less the words."""
-    keys = list(map(_key, written))
-    wanted = [*keys, *(f"{first} {second}" for first, second in pairwise(keys))]
-    groups = (group for key in wanted for group in _groups_starting(key[:2]).get(key, ()))
-    entries = dict.fromkeys(entry.replace("-", " ") for group in groups for entry in group)
-    return [entry for entry in entries if _key(entry) not in wanted]
+    """Return the synonyms of these lower-case words and of their neighbouring pairs."""
+    keys = [_key(word) for word in written]
+    keys += [f"{first} {second}" for first, second in pairwise(keys)]
+
+    found = []
+    for key in keys:
+        for group in _groups_starting(key[:2]).get(key, ()):
+            found += [entry.replace("-", " ") for entry in group if _key(entry) not in keys]
+    return list(dict.fromkeys(found))
 
 
 def _key(entry: str) -> str:
@@ -22,14 +25,15 @@ def _key(entry: str) -> str:
 
 @cache
 def _groups_starting(start: str) -> dict[str, list[list[str]]]:
-    """Stemming the whole list would take longer than the search."""
+    """Return the groups of the entries that start so. Stemming them all would take too long."""
     found: dict[str, list[list[str]]] = {}
     for line in _lines():
-        if f" {start}" in line:
-            group = line.split()
-            for entry in group:
-                if entry.startswith(start):
-                    found.setdefault(_key(entry), []).append(group)
+        if f" {start}" not in line:
+            continue
+        group = line.split()
+        for entry in group:
+            if entry.startswith(start):
+                found.setdefault(_key(entry), []).append(group)
     return found
 
 

@@ -14,16 +14,24 @@ from itertools import groupby
 
 from crossmem.system import limits
 
-# Kana, ideographs and Hangul. As a pattern, these ranges would take milliseconds to compile.
+# The start and the end of each range of characters. A pattern would take milliseconds to compile.
 _CJK_BOUNDS = "\u3040\u3100\u3400\u4dc0\u4e00\ua000\uac00\ud7b0\uf900\ufb00"
-_THAI_BOUNDS = "\u0e00\u0f00\u1000\u10a0\u1780\u1800"  # with Lao, Burmese and Khmer
+_THAI_BOUNDS = "\u0e00\u0f00\u1000\u10a0\u1780\u1800"  # With Lao, Burmese and Khmer.
+
 _WORD = r"[^\W_]+"
-_PART = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+"
-_SYMBOL_NAME = r"(?<![^\W_])([A-Za-z]{1,12})(\+\+|#)(?![A-Za-z+#])"
-_PASSAGE_CHARACTERS = 500
-_TITLE_BYTES = 60
+_IDENTIFIER_PART = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+"
+_SYMBOL_NAME = r"(?<![^\W_])([A-Za-z]{1,12})(\+\+|#)(?![A-Za-z+#])"  # Such as C++ and F#.
 _SYMBOL_WORDS = {"++": "plusplus", "#": "sharp"}
-_ASCII_SEPARATORS = bytes(c if c > 127 or chr(c).isalnum() else 32 for c in range(256))
+_ASCII_SEPARATORS = bytes(c if c > 127 or chr(c).isalnum() else ord(" ") for c in range(256))
+_NOT_PROSE = r"\s*(?:```|~~~|#+ |\|[-:])"  # A fence, a heading or a table's rule.
+_SENTENCE_END = r"(?<!e\.g)(?<!i\.e)[.!?](?:\*\*)?(?= [^a-z])|。"
+
+_OPENING_CHARACTERS = 1500
+_SHORTEST_SENTENCE = 40
+_TITLE_BYTES = 60
+_PASSAGE_CHARACTERS = 500
+_SHORTEST_PASSAGE = 125
+_LONGEST_WORD = 50
 
 STOP_WORDS = frozenset(
     """
@@ -40,101 +48,125 @@ STOP_WORDS = frozenset(
 
 
 def is_cjk(word: str) -> bool:
-    return bisect(_CJK_BOUNDS, word[:1]) % 2 == 1
+    return _starts_within(word, _CJK_BOUNDS)
 
 
 def piece_length(word: str) -> int:
-    """Of the pieces that its script is cut into; zero for a script with spaces."""
-    return 2 if is_cjk(word) else 3 * (bisect(_THAI_BOUNDS, word[:1]) % 2)
+    """Return the length of the pieces that a word's script is cut into; zero if it has spaces."""
+    if is_cjk(word):
+        return 2
+    return 3 if _starts_within(word, _THAI_BOUNDS) else 0
+
+
+def _starts_within(word: str, bounds: str) -> bool:
+    return bisect(bounds, word[:1]) % 2 == 1
 
 
 def forms(word: str) -> tuple[str, ...]:
-    """Its other spellings and its stem, if SQLite would not find those by itself."""
+    """Return a word's other spellings and its stem, if SQLite would not find those by itself."""
     if word.isascii() or piece_length(word) or " " in word:
         return ()
+
     from crossmem.text import languages
 
     return languages.forms(word)
 
 
-def quoted(text: str, *, as_start: bool = False) -> str:
-    """A full-text expression that finds a word in any of its forms, or a phrase."""
+@lru_cache(maxsize=50_000)
+def stem(word: str) -> str:
+    """Return the stem of an English word in lower case, for comparing words outside the index."""
+    from crossmem.text import languages
+
+    return languages.stem("english", word)
+
+
+def quoted(text: str) -> str:
+    """Return a full-text expression that finds a word in any of its forms, or a phrase."""
     # A word that is shorter than its script's pieces is the start of one.
-    star = "*" * (as_start or len(text) < piece_length(text))
+    star = "*" if len(text) < piece_length(text) else ""
     spellings = dict.fromkeys([text, *forms(text)])
-    return " OR ".join(f'"{own}"{star}' for own in spellings)
+    return " OR ".join(f'"{spelling}"{star}' for spelling in spellings)
 
 
 def split(text: str) -> list[str]:
-    """The words of `text` in order, in their own case; a run without spaces gives its pieces."""
+    """Return a text's words in order, in their own case. A run without spaces gives its pieces."""
     if "++" in text or "#" in text:
         text = re.sub(_SYMBOL_NAME, lambda name: f"{name[1]}{_SYMBOL_WORDS[name[2]]} ", text)
-    chunks = _chunks(text)
     if text.isascii():
-        return chunks
-    return [
-        word for chunk in chunks for word in ((chunk,) if chunk.isascii() else _words_in(chunk))
-    ]
+        return _chunks(text)
+
+    found = []
+    for chunk in _chunks(text):
+        if chunk.isascii():
+            found.append(chunk)
+        else:
+            found += _words_in(chunk)
+    return found
 
 
 def _chunks(text: str) -> list[str]:
-    """What stands between ASCII spaces and punctuation."""
+    """Return what stands between ASCII spaces and punctuation."""
     return text.encode(errors="replace").translate(_ASCII_SEPARATORS).decode().split()
 
 
 def _runs(chunk: str) -> Iterator[str]:
+    """Yield a chunk's runs of letters, split also where the kind of script changes."""
     for is_word, characters in groupby(unicodedata.normalize("NFKC", chunk), _is_of_a_word):
         if is_word:
-            yield from ("".join(run) for _, run in groupby(characters, piece_length))
+            for _, run in groupby(characters, piece_length):
+                yield "".join(run)
 
 
 def _is_of_a_word(character: str) -> bool:
-    """Many scripts write vowels as marks. An emoji's variation selector is a mark too."""
-    return character.isalnum() or (
-        character < "\u2000" and unicodedata.category(character)[0] == "M"
-    )
+    if character.isalnum():
+        return True
+    # Many scripts write vowels as marks. The marks from U+2000 on belong to symbols and emoji.
+    return character < "\u2000" and unicodedata.category(character).startswith("M")
 
 
 def _words_in(chunk: str) -> Iterator[str]:
     for run in _runs(chunk):
         length = piece_length(run) or len(run)
-        yield from (run[start : start + length] for start in range(max(len(run) - length + 1, 1)))
+        for start in range(max(len(run) - length + 1, 1)):
+            yield run[start : start + length]
 
 
 def parts(word: str) -> list[str]:
-    """`getUserID` gives get, User and ID; a plain word gives nothing."""
-    found = re.findall(_PART, word) if word.isascii() and not word[1:].islower() else []
-    return found if len(found) > 1 and not word.isupper() else []
+    """Split an identifier: `getUserID` gives get, User and ID. A plain word gives nothing."""
+    if not word.isascii() or word[1:].islower() or word.isupper():
+        return []
+    found = re.findall(_IDENTIFIER_PART, word)
+    return found if len(found) > 1 else []
 
 
 class Lexicon(dict[str, str]):
-    """Each word met so far, with what SQLite would not find in it by itself."""
+    """Each chunk met so far, with the words in it that SQLite would not find by itself."""
 
     def __missing__(self, chunk: str) -> str:
         is_plain = chunk.isascii() and chunk[1:].islower()
-        hidden = self[chunk] = "" if is_plain else _hidden_in(chunk)
-        return hidden
+        self[chunk] = "" if is_plain else _hidden_in(chunk)
+        return self[chunk]
 
     def spell_out(self, text: str) -> str:
+        """Return the words of a text that SQLite would not find by itself."""
         found = set(map(self.__getitem__, _chunks(text))) - {""}
         if "++" in text or re.search(r"#(?<=[A-Za-z]#)", text):
             found |= {name + _SYMBOL_WORDS[sign] for name, sign in re.findall(_SYMBOL_NAME, text)}
         return " ".join(sorted(found))
 
     def plain_words(self) -> set[str]:
-        """In ASCII letters, without their accents."""
-        found = (
-            own
-            for chunk in self
-            for own in (self[chunk].split() if not chunk.isascii() else [chunk])
-        )
-        return {
-            own.lower() for own in found if 2 < len(own) < 40 and own.isalpha() and own.isascii()
-        }
+        """Return the words so far that can be written in ASCII letters, without their accents."""
+        found = []
+        for chunk, hidden in self.items():
+            if chunk.isascii():
+                found.append(chunk)
+            else:
+                found += hidden.split()
+        return {w.lower() for w in found if 2 < len(w) < 40 and w.isalpha() and w.isascii()}
 
 
 def spelt_out(texts: Iterable[str]) -> list[str]:
-    """Each text, followed by the words in it that SQLite would not find by itself."""
+    """Return each text, followed by the words in it that SQLite would not find by itself."""
     lexicon = Lexicon()
     return [f"{text} {lexicon.spell_out(text)}" for text in texts]
 
@@ -143,25 +175,32 @@ def spelt_out(texts: Iterable[str]) -> list[str]:
 def _hidden_in(chunk: str) -> str:
     if chunk.isascii():
         return " ".join(parts(chunk))
+
+    hidden = []
+    # A word shorter than a piece is looked up as the start of one, which misses a run's end.
+    for run in _runs(chunk):
+        hidden += [run[-length:] for length in range(1, piece_length(run))]
+
     inner = list(_words_in(chunk))
-    # A shorter word is looked up as the start of a piece, which misses a run's end.
-    last = [run[-length:] for run in _runs(chunk) for length in range(1, piece_length(run))]
-    others = [own for word in inner for own in (*parts(word), *forms(word)) if own != word.lower()]
-    return " ".join(last + others + ([] if inner == [chunk] else inner))
+    for word in inner:
+        hidden += [other for other in (*parts(word), *forms(word)) if other != word.lower()]
+    if inner != [chunk]:
+        hidden += inner
+    return " ".join(hidden)
 
 
 def ascii_lowered(text: str) -> str:
-    """With `?` for other characters: several times as quick to make, and to search, as `lower`."""
+    """Lower a text, with `?` for what is not ASCII. That is much quicker to make and to search."""
     return text.encode("ascii", "replace").lower().decode()
 
 
 def ascii_words(text: str) -> list[str]:
-    """In lower case. Quicker than `split`, where only English words matter."""
+    """Return the words in lower case. It is quicker than `split`, where only English matters."""
     return _chunks(ascii_lowered(text))
 
 
 def fold(text: str) -> str:
-    """`text` without case, accents or differences in white space."""
+    """Return `text` without case, accents or differences in white space."""
     text = " ".join(text.casefold().split())
     if text.isascii():
         return text
@@ -173,32 +212,30 @@ def content_words(text: str) -> list[str]:
     return [word for word in lowered if word not in STOP_WORDS]
 
 
-@lru_cache(maxsize=50_000)
-def stem(word: str) -> str:
-    """Return the stem of an English word in lower case, for comparing words outside the index."""
-    from crossmem.text import languages
-
-    return languages.stem("english", word)
-
-
 def one_edit_away(word: str) -> set[str]:
-    letters = "abcdefghijklmnopqrstuvwxyz"
-    cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
-    return {
-        *(left + right[1:] for left, right in cuts),
-        *(left + right[1:2] + right[:1] + right[2:] for left, right in cuts),
-        *(left + letter + right[1:] for left, right in cuts for letter in letters),
-        *(left + letter + right for left, right in cuts for letter in letters),
-    } - {word}
+    found = set()
+    for position in range(len(word) + 1):
+        left, right = word[:position], word[position:]
+        found.add(left + right[1:])  # A letter dropped.
+        found.add(left + right[1:2] + right[:1] + right[2:])  # Two swapped.
+        for letter in "abcdefghijklmnopqrstuvwxyz":
+            found.add(left + letter + right[1:])  # One replaced.
+            found.add(left + letter + right)  # One added.
+    return found - {word}
+
+
+def slug(text: str) -> str:
+    return "-".join(re.findall(_WORD, text.lower()))
 
 
 def first_sentence(text: str) -> str:
-    """The opening of `text` on one line, without its headings, fences and tables' rules."""
-    lines = text[:1500].split("\n")
-    prose = (line for line in lines if not re.match(r"\s*(?:```|~~~|#+ |\|[-:])", line))
-    opening = " ".join(" ".join(prose).split()) or " ".join(lines[0].split())
+    """Return the opening of `text` on one line, without headings, fences and tables' rules."""
+    lines = text[:_OPENING_CHARACTERS].split("\n")
+    prose = " ".join(line for line in lines if not re.match(_NOT_PROSE, line))
+    opening = " ".join(prose.split() or lines[0].split())
     opening = opening.removeprefix("- ").removeprefix("* ").removeprefix("> ")
-    end = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?](?:\*\*)?(?= [^a-z])|。").search(opening, 40)
+
+    end = re.compile(_SENTENCE_END).search(opening, _SHORTEST_SENTENCE)
     return opening[: end.end()] if end else opening
 
 
@@ -208,22 +245,27 @@ def title_of(text: str) -> str:
 
 
 def passages(text: str) -> list[str]:
-    """`text` in stretches of about a paragraph, cut between sentences where it has any."""
-    found, start = [], 0
+    """Return `text` in stretches of about a paragraph."""
+    found = []
+    start = 0
     while start < len(text):
-        end = start + _PASSAGE_CHARACTERS
-        if (paragraph_end := text.find("\n\n", start + _PASSAGE_CHARACTERS // 4, end)) > 0:
-            end = paragraph_end
-        elif end < len(text):
-            cut = max(
-                text.rfind(gap, start + _PASSAGE_CHARACTERS // 4, end) for gap in ("\n", ". ", "。")
-            )
-            end = (cut if cut > 0 else max(text.rfind(" ", end - 50, end), end - 50)) + 1
+        end = _passage_end(text, start)
         if passage := text[start:end].strip():
             found.append(passage)
         start = end
     return found
 
 
-def slug(text: str) -> str:
-    return "-".join(re.findall(_WORD, text.lower()))
+def _passage_end(text: str, start: int) -> int:
+    """Cut after a paragraph if one ends in time, or else after a sentence, or else a word."""
+    earliest = start + _SHORTEST_PASSAGE
+    latest = start + _PASSAGE_CHARACTERS
+    if (paragraph_end := text.find("\n\n", earliest, latest)) > 0:
+        return paragraph_end
+    if latest >= len(text):
+        return latest
+
+    sentence_end = max(text.rfind(gap, earliest, latest) for gap in ("\n", ". ", "。"))
+    if sentence_end > 0:
+        return sentence_end + 1
+    return max(text.rfind(" ", latest - _LONGEST_WORD, latest), latest - _LONGEST_WORD) + 1

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from crossmem.access import PERSON
 from crossmem.caller.opening import opened
-from crossmem.search import terms
 from crossmem.search.excerpts import Excerpter
+from crossmem.search.query import parse
 from crossmem.search.results import Filters, search
 from tests.support.home import Home, write
 
@@ -104,7 +104,7 @@ def test_a_quoted_phrase_is_required_exactly(caller):
     assert texts(caller, '"connection reset" hand') == [NOTES["phrase"]]
 
 
-def test_memories_with_every_word_come_first_and_exact_gives_only_them(caller):
+def test_a_hit_says_whether_it_has_every_word_and_exact_gives_only_those(caller):
     hits = search(caller, "connection proxy", 10, Filters())
 
     assert [hit.match for hit in hits] == ["all", "some"]
@@ -177,6 +177,6 @@ def test_no_match_is_success_and_an_endless_query_is_refused(home):
     ],
 )
 def test_an_excerpt_is_one_line_around_the_most_words(caller, query, text, excerpt):
-    shown = Excerpter(terms.parse(caller.index, query)).excerpt(text, 60)
+    shown = Excerpter(parse(query, caller.index)).excerpt(text, 60)
 
     assert shown == excerpt

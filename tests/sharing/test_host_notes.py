@@ -1,5 +1,6 @@
 """Hosts' notes that travel with `--with-hosts`, or by an export."""
 
+import json
 import os
 import shutil
 
@@ -97,6 +98,26 @@ def test_secrets_and_sealed_groups_stay_out(old, new):
     pushed = old.pushed()
     assert "deploy key is [secret]" in pushed
     assert not any(word in pushed for word in ("ghp_", "merger", "quetzal", "okapi", "zanzibar"))
+
+
+@pytest.mark.parametrize("field", ["title", "text", "section", "description"])
+def test_a_secret_that_the_other_machine_missed_is_masked_here(old, new, tmp_path, field):
+    old.join("--with-hosts")
+    # Make the remote look as if a machine with fewer masking rules had pushed to it.
+    clone = tmp_path / "clone"
+    old.git(tmp_path, "clone", "-q", old.remote, clone)
+    (path,) = clone.glob("host-notes/*/*.kiln.md.jsonl")
+    copy = json.loads(path.read_text())
+    write(path, json.dumps(copy | {field: f"The kiln takes {KEY}"}) + "\n")
+    old.commit(clone)
+    old.git(clone, "push", "-q")
+
+    new.join()
+
+    exported = new.run("export", "--include-hosts")
+    shown = {memory["id"]: memory for memory in map(json.loads, exported.splitlines())}
+    assert shown[copy["id"]][field] == "The kiln takes [secret]"
+    assert KEY not in exported
 
 
 def test_a_later_seal_takes_the_copies_back(old, new):

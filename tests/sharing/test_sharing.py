@@ -292,6 +292,34 @@ def test_a_history_that_was_cleaned_is_not_pushed_back(ada, remote):
     assert "leak" not in ada.git(remote, "log", "--all", "-p")
 
 
+@pytest.mark.parametrize("got_the_leak_by", ["pushing", "syncing", "joining"])
+def test_no_member_merges_a_rewritten_history_with_the_old_one(
+    ada, bob, remote, tmp_path, got_the_leak_by
+):
+    ada.share("Fine.")
+    leak = ada.share("A leak.")
+    ada.sync()
+    bob.sync()
+    cy = Member(tmp_path / "cy", "Cy", remote)
+    member = {"pushing": ada, "syncing": bob, "joining": cy}[got_the_leak_by]
+
+    cleaner = tmp_path / "cleaner"
+    ada.git(tmp_path, "clone", "-q", remote, cleaner)
+    ada.git(cleaner, "rm", "-q", f"memory/{leak}.md")
+    ada.git(cleaner, "commit", "-q", "--amend", "--no-edit")
+    ada.git(cleaner, "push", "-q", "--force")
+    cleaned = ada.git(remote, "rev-list", "--all")
+    member.share("Written since.")
+
+    for _ in range(2):  # The first attempt's fetch must not make the second accept the rewrite.
+        result = member.attempt("store", "sync")
+
+        assert ada.git(remote, "rev-list", "--all") == cleaned
+        assert result.status == 1
+        assert "dropped commits" in result.err
+    assert "Written since." in member.texts()
+
+
 @pytest.mark.parametrize("renamer", [0, 1])
 def test_a_rename_and_an_edit_give_one_memory(ada, bob, renamer):
     memory_id = ada.share("Old.")

@@ -4,9 +4,11 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from crossmem.caller.caller import Caller
+from crossmem.git import Git
 from crossmem.projects.addresses import normalise_remote, short_name
 from crossmem.projects.groups import remote_pattern
 from crossmem.sharing import syncing
@@ -21,13 +23,17 @@ from crossmem.system.layout import STORES
 from crossmem.system.machine import Machine
 from crossmem.text import secrets, words
 
+_NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
+_START_OF_PATH = r"[~./\\]|[A-Za-z]:[/\\]"  # As in `~/code`, `./api`, `/srv` and `C:\code`.
+
 
 def add(caller: Caller, name: str, folder: str) -> Store:
     machine = caller.machine
     store = Store(_checked_name(name), os.path.realpath(machine.expand(folder)))
     with machine.lock("store-list"):
         known = stores.load(machine)
-        if name not in known or known[name]._replace(with_hosts=False) != store:
+        is_added = name in known and known[name]._replace(with_hosts=False) == store
+        if not is_added:
             _require_free(known, store)
             files.make_private_folder(os.path.join(store.path, "memory"))
             stores.register(machine, store)
@@ -37,9 +43,11 @@ def add(caller: Caller, name: str, folder: str) -> Store:
 def join_team(
     caller: Caller, url: str, name: str | None, patterns: Sequence[str], *, interactive: bool
 ) -> Store:
-    """Joining a store again makes it apply to more projects."""
-    machine, url = caller.machine, _located(caller.machine, url)
+    """Clone a team's store. Joining one again makes it apply to more projects."""
+    machine = caller.machine
+    url = _absolute(machine, url)
     matches = _patterns(caller, patterns)
+
     with machine.lock("store-list"):
         known = stores.load(machine)
         store = _already_joined(known, url, team=True)
@@ -47,7 +55,8 @@ def join_team(
             name = _checked_name(name or words.slug(short_name(_identity(url))) or "team")
             store = Store(name, machine.state_path(STORES, name), team=True)
             _require_free(known, store)
-            _clone(machine, url, store, interactive)
+            _clone(machine, url, store, interactive=interactive)
+
         store = store._replace(matches=tuple(dict.fromkeys([*store.matches, *matches])))
         stores.register(machine, store)
     return store
@@ -57,15 +66,19 @@ def join_personal(
     caller: Caller, url: str, name: str | None, *, with_hosts: bool | None, interactive: bool
 ) -> StoreSync:
     """Give a personal store a remote, and merge what is there with what is here."""
-    machine, url, name = caller.machine, _located(caller.machine, url), name or DEFAULT
+    machine = caller.machine
+    url = _absolute(machine, url)
+    name = name or DEFAULT
+
     with machine.lock("store-list"):
         known = stores.load(machine)
         store = known.get(_checked_name(name)) or Store(name, machine.state_path(STORES, name))
         joined = _already_joined(known, url, team=False)
         if store.team or (joined and joined != store):
             raise CrossmemError(f"That would mix {name} with another store. Give another --name.")
+
         if not joined:
-            _attach(machine, url, store, interactive)
+            _attach(machine, url, store, interactive=interactive)
         Repository(store).mark_joined()
         if with_hosts is not None:
             store = store._replace(with_hosts=with_hosts)
@@ -74,7 +87,7 @@ def join_personal(
 
 
 def _checked_name(name: str) -> str:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", name):
+    if not re.fullmatch(_NAME, name):
         raise CrossmemError(f"`{name}` cannot name a store. Use small letters, digits, - and _.")
     return name
 
@@ -83,26 +96,30 @@ def _require_free(known: dict[str, Store], store: Store) -> None:
     if store.name in known:
         raise CrossmemError(f"There is already a store called {store.name}. Choose another name.")
     for other in known.values():
-        paths = sorted(map(os.path.realpath, (store.path, other.path)), key=len)
-        if files.is_inside(paths[1], paths[0]):
+        shorter, longer = sorted(map(os.path.realpath, (store.path, other.path)), key=len)
+        if files.is_inside(longer, shorter):
             raise CrossmemError(
                 f"{store.path} overlaps the store at {other.path}. Choose another folder."
             )
 
 
-def _located(machine: Machine, url: str) -> str:
-    return url if "://" in url or normalise_remote(url) else os.path.realpath(machine.expand(url))
+def _absolute(machine: Machine, url: str) -> str:
+    """Return a URL as it is, and a local path in full."""
+    if "://" in url or normalise_remote(url):
+        return url
+    return os.path.realpath(machine.expand(url))
 
 
 def _identity(url: str) -> str:
-    return normalise_remote(url) or os.path.realpath(url.removeprefix("file://")).removesuffix(
-        ".git"
-    )
+    """Return a name that is the same for every spelling of one remote."""
+    if address := normalise_remote(url):
+        return address
+    return os.path.realpath(url.removeprefix("file://")).removesuffix(".git")
 
 
 def _is_clone_of(store: Store, url: str) -> bool:
-    own = Repository(store).url()
-    return own is not None and _identity(own) == _identity(url)
+    origin = Repository(store).url()
+    return origin is not None and _identity(origin) == _identity(url)
 
 
 def _already_joined(known: dict[str, Store], url: str, *, team: bool) -> Store | None:
@@ -118,12 +135,10 @@ def _already_joined(known: dict[str, Store], url: str, *, team: bool) -> Store |
 
 
 def _patterns(caller: Caller, given: Sequence[str]) -> list[str]:
-    machine = caller.machine
+    """Return the patterns for a team store's projects: by default, those of the caller's group."""
     if given:
-        is_path = re.compile(r"[~./\\]|[A-Za-z]:[/\\]").match
-        return [
-            os.path.realpath(machine.expand(p)) if is_path(p) else remote_pattern(p) for p in given
-        ]
+        return [_full_pattern(caller.machine, pattern) for pattern in given]
+
     if caller.project is None:
         raise CrossmemError(
             "Say which projects the store is for: run this inside one,"
@@ -133,53 +148,72 @@ def _patterns(caller: Caller, given: Sequence[str]) -> list[str]:
     return [*group.remotes, *group.paths] or [group.name]
 
 
-def _scratch(machine: Machine) -> "tempfile.TemporaryDirectory[str]":
-    files.make_private_folder(machine.state_path(STORES))
-    return tempfile.TemporaryDirectory(prefix=".joining-", dir=machine.state_path(STORES))
+def _full_pattern(machine: Machine, pattern: str) -> str:
+    if re.match(_START_OF_PATH, pattern):
+        return os.path.realpath(machine.expand(pattern))
+    return remote_pattern(pattern)
 
 
-def _clone(machine: Machine, url: str, store: Store, interactive: bool) -> None:
+@contextmanager
+def _scratch_clone(machine: Machine, url: str, *options: str, interactive: bool) -> Iterator[str]:
+    """Yield the folder of a new clone. Whatever is not moved out of it is deleted afterwards."""
+    parent = machine.state_path(STORES)
+    files.make_private_folder(parent)
+    with tempfile.TemporaryDirectory(prefix=".joining-", dir=parent) as scratch:
+        git = git_for_store(scratch, interactive=interactive)
+        git.run("clone", "--quiet", *options, "--", url, "clone")
+        yield os.path.join(scratch, "clone")
+
+
+def _clone(machine: Machine, url: str, store: Store, *, interactive: bool) -> None:
     if os.path.lexists(store.path):
         if _is_clone_of(store, url):
-            return  # left by `store remove --keep`
+            return  # `store remove --keep` has left it here.
         raise CrossmemError(f"{store.path} is in the way. Move it, or choose another --name.")
-    with _scratch(machine) as scratch:
-        git_for_store(scratch, interactive=interactive).run(
-            "clone", "--quiet", "-c", "core.symlinks=false", "--", url, "clone"
-        )
-        repository = Repository(store._replace(path=os.path.join(scratch, "clone")))
+
+    options = ("-c", "core.symlinks=false")
+    with _scratch_clone(machine, url, *options, interactive=interactive) as folder:
+        repository = Repository(store._replace(path=folder))
         repository.store.check_format()
         repository.mark_joined()
+
         # The remote's HEAD may name a branch that nobody has pushed to.
-        if repository.head() is None and (theirs := repository.fetch()[1]):
-            receive(repository, theirs)
+        if repository.head() is None:
+            _, theirs = repository.fetch()
+            if theirs:
+                receive(repository, theirs)
+
         if head := repository.head():
             repository.note_shared(head)
-        os.rename(repository.store.path, store.path)
+        os.rename(folder, store.path)
 
 
-def _attach(machine: Machine, url: str, store: Store, interactive: bool) -> None:
+def _attach(machine: Machine, url: str, store: Store, *, interactive: bool) -> None:
+    """Make `url` the remote of a personal store, and leave the store's files as they are."""
     repository = Repository(store, interactive=interactive)
-    if own := repository.url():
+    if origin := repository.url():
         raise CrossmemError(
-            f"{store.name} already syncs with {secrets.mask(own)[0]}. Give another --name or, if"
+            f"{store.name} already syncs with {secrets.mask(origin)[0]}. Give another --name or, if"
             f" that remote has moved, run `git -C {store.path} remote set-url origin URL`."
         )
-    with _scratch(machine) as scratch:
-        # Only a clone learns which branch an empty remote expects.
-        git_for_store(scratch, interactive=interactive).run(
-            "clone", "--quiet", "--no-checkout", "--", url, "clone"
-        )
-        clone = git_for_store(os.path.join(scratch, "clone"))
-        for tip in clone.text("rev-list", "--remotes", "--no-walk").split():
-            if clone.maybe("grep", "-l", "^  author: ", tip, "--", "memory"):
-                raise CrossmemError(
-                    "That is a team's store, and --personal would push all your own memories to it."
-                    " Join it without --personal."
-                )
+
+    # Only a clone learns which branch an empty remote expects.
+    with _scratch_clone(machine, url, "--no-checkout", interactive=interactive) as folder:
+        clone = git_for_store(folder)
+        _require_no_team(clone)
         if store.is_git:
             repository.git.run("remote", "add", "--", "origin", url)
         else:
             clone.run("update-ref", "-d", "HEAD")
             files.make_private_folder(store.path)
-            shutil.move(os.path.join(clone.folder, ".git"), store.path)
+            shutil.move(os.path.join(folder, ".git"), store.path)
+
+
+def _require_no_team(clone: Git) -> None:
+    """A team's store is known by its memories, which name their authors."""
+    for tip in clone.text("rev-list", "--remotes", "--no-walk").split():
+        if clone.maybe("grep", "-l", "^  author: ", tip, "--", "memory"):
+            raise CrossmemError(
+                "That is a team's store, and --personal would push all your own memories to it."
+                " Join it without --personal."
+            )

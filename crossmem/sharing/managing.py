@@ -16,6 +16,8 @@ from crossmem.system.layout import STORES
 from crossmem.system.machine import Machine
 from crossmem.text import secrets
 
+Progress = Literal["missing", "local", "not synced", "synced"]
+
 
 class State(NamedTuple):
     name: str
@@ -24,8 +26,8 @@ class State(NamedTuple):
     url: str | None
     matches: tuple[str, ...]
     memories: int
-    state: Literal["missing", "local", "not synced", "synced"]
-    error: str | None  # of the last sync
+    state: Progress
+    error: str | None  # Why the store cannot be read, or else why its last sync failed.
 
 
 def states(caller: Caller) -> list[State]:
@@ -37,23 +39,30 @@ def states(caller: Caller) -> list[State]:
 
 
 def remove(caller: Caller, name: str, *, keep: bool) -> str | None:
-    """Returns the folder if it stays. Only a clone that the remote has in full is deleted."""
-    machine, store = caller.machine, named(caller, name)
+    """Remove a store from the list, and return its folder if that stays.
+
+    Only a clone that the remote has in full is deleted.
+    """
+    machine = caller.machine
+    store = named(caller, name)
     if name in BUILT_IN:
         raise CrossmemError(f"The store {name} cannot be removed.")
+
     with machine.lock("store-list"), machine.lock("stores"):
         repository = Repository(store)
-        is_clone = files.is_inside(store.path, machine.state_path(STORES)) and repository.url()
-        if is_clone and not keep and (repository.uncommitted() or repository.is_ahead()):
+        is_in_state = files.is_inside(store.path, machine.state_path(STORES))
+        if keep or not is_in_state or not repository.url():
+            stores.unregister(machine, store)
+            return store.path
+
+        if repository.uncommitted() or repository.is_ahead():
             raise CrossmemError(
                 f"{name} has work that is not pushed. Run `crossmem store sync` first,"
                 " or pass --keep to leave its folder in place."
             )
         stores.unregister(machine, store)
-        if is_clone and not keep:
-            files.remove_tree(store.path)
-            return None
-    return store.path
+        files.remove_tree(store.path)
+        return None
 
 
 def named(caller: Caller, name: str) -> Store:
@@ -65,32 +74,41 @@ def named(caller: Caller, name: str) -> Store:
 
 def sync(caller: Caller, name: str | None, *, interactive: bool) -> list[StoreSync]:
     chosen = [named(caller, name)] if name else caller.view.stores()
-    remote = [store for store in chosen if Repository(store).url()]
-    if name and not remote:
+    with_remote = [store for store in chosen if Repository(store).url()]
+    if name and not with_remote:
         raise CrossmemError(
             f"{name} has no remote. Run `crossmem store join URL --personal --name {name}`."
         )
-    return [syncing.sync(caller, store, interactive=interactive) for store in remote]
+    return [syncing.sync(caller, store, interactive=interactive) for store in with_remote]
 
 
 def _state(machine: Machine, store: Store, count: int) -> State:
     repository = Repository(store)
     url = repository.url()
-    state = State(
-        store.name,
-        "team" if store.team else "personal",
-        store.path,
-        url and secrets.mask(url)[0],
-        store.matches,
-        count,
-        "local" if os.path.isdir(store.path) or store.name == DEFAULT else "missing",
-        machine.bookkeeping.get("sync errors", store.name) if url else None,
-    )
+    error = None
+    progress: Progress
     if url:
-        is_behind = any(map(is_own, repository.uncommitted())) or repository.is_ahead()
-        state = state._replace(state="not synced" if is_behind else "synced")
+        url = secrets.mask(url)[0]
+        error = machine.bookkeeping.get("sync errors", store.name)
+        has_unsent_work = any(map(is_own, repository.uncommitted())) or repository.is_ahead()
+        progress = "not synced" if has_unsent_work else "synced"
+    elif os.path.isdir(store.path) or store.name == DEFAULT:
+        progress = "local"
+    else:
+        progress = "missing"
+
     try:
         store.check_format()
-    except CrossmemError as error:
-        return state._replace(error=str(error))
-    return state
+    except CrossmemError as format_error:
+        error = str(format_error)
+
+    return State(
+        name=store.name,
+        kind="team" if store.team else "personal",
+        path=store.path,
+        url=url,
+        matches=store.matches,
+        memories=count,
+        state=progress,
+        error=error,
+    )

@@ -32,18 +32,21 @@ class StoreSync(NamedTuple):
 
 
 def sync(caller: Caller, store: Store, *, interactive: bool = False) -> StoreSync:
-    """The outcome is also recorded, for `store list` and `doctor`."""
-    machine, conflicts = caller.machine, list[Conflict]()
+    """Sync one store. A failure is returned, and recorded for `store list` and `doctor`."""
+    machine = caller.machine
+    conflicts: list[Conflict] = []  # These are reported even if a later step fails.
     try:
         with machine.lock(f"sync-{store.name}", _LONGEST_WAIT_SECONDS):
             repository = Repository(store, interactive=interactive)
             with repository.claimed():
-                outcome = StoreSync(store.name, *_exchange(caller, repository, conflicts))
-        if outcome.received:  # among them may be forgettings and purges
+                received, sent = _exchange(caller, repository, conflicts)
+        outcome = StoreSync(store.name, received, sent)
+        if received:  # Among the changes may be forgettings and purges.
             caller.indexer.refresh()
             synced_blocks.withdraw(caller)
     except EXPECTED as error:
         outcome = StoreSync(store.name, error=describe(error))
+
     machine.bookkeeping.save("sync errors", {store.name: outcome.error}, required=False)
     return outcome._replace(conflicts=tuple(conflicts))
 

@@ -12,28 +12,25 @@ from crossmem.text import secrets
 ROOT = "/memories"
 _SNIPPET_LINES = 3
 _VIEW_BYTES = 200_000
+_QUOTE_LENGTH = 200  # An error repeats this much of a text or a path.
+_MOST_OCCURRENCES = 20  # An error gives the lines of this many matches.
+_LISTING_DEPTH = 2
+_SEARCH_DEPTH = 50
+_TO_THE_END = -1  # As the last line of a `view_range`.
 
 
 class MemoryFolder:
     def __init__(self, store: str) -> None:
-        self._store = os.path.realpath(store)
-        self.root = os.path.join(self._store, "memory")
+        self.root = os.path.join(os.path.realpath(store), "memory")
 
     def view(self, path: str, view_range: list[int] | None = None) -> str:
         real = self._resolve(path)
         if real == self.root or os.path.isdir(real):
-            listed = [f"{_size(entry)}\t{self.name_of(entry)}" for entry in self._tree(real, 2)]
-            opening = f"Here're the files and directories up to 2 levels deep in {path}"
-            return "\n".join([f"{opening}, excluding hidden items and node_modules:", *listed])
+            return self._listing(path, real)
+
         lines = _lines(self._read(path))
-        first, last = view_range if view_range and len(view_range) == 2 else (1, -1)
-        if view_range and (
-            len(view_range) != 2 or not 1 <= first <= len(lines) or -1 != last < first
-        ):
-            raise CrossmemError(
-                f"Invalid `view_range`: give [first, last], from 1 to {len(lines)} or -1."
-            )
-        shown = _numbered(lines, first, len(lines) if last == -1 else last)
+        first, last = _checked_range(view_range, len(lines))
+        shown = _numbered(lines, first, last)
         limits.require_within(shown, _VIEW_BYTES, "That much of the file (give a `view_range`)")
         return f"Here's the content of {path} with line numbers:\n{shown}"
 
@@ -41,26 +38,20 @@ class MemoryFolder:
         real = self._resolve(path)
         if real == self.root or os.path.lexists(real):
             raise CrossmemError(f"File {path} already exists")
-        return f"File created successfully at: {path}" + self._write(real, "", text, "")
+
+        notice = self._write(real, "", text, "")
+        return f"File created successfully at: {path}{notice}"
 
     def str_replace(self, path: str, old: str, new: str) -> str:
-        text, old = self._read(path), files.with_plain_line_ends(old)
-        starts = [found.start() for found in re.finditer(re.escape(old), text)] if old else []
-        refusal, quoted = "No replacement was performed", f"old_str `{limits.clip(old, 200)}`"
-        if not starts:
-            raise CrossmemError(f"{refusal}, {quoted} did not appear verbatim in {path}.")
-        numbers = [text.count("\n", 0, start) + 1 for start in starts[:20]]
-        if len(starts) > 1:
-            where = ", ".join(map(str, dict.fromkeys(numbers)))
-            raise CrossmemError(
-                f"{refusal}. Multiple occurrences of {quoted} in lines: {where}."
-                " Please ensure it is unique"
-            )
-        notice = self._write(
-            self._resolve(path), text[: starts[0]], new, text[starts[0] + len(old) :]
-        )
-        first, last = numbers[0] - _SNIPPET_LINES, numbers[0] + new.count("\n") + _SNIPPET_LINES
-        snippet = _numbered(_lines(self._read(path)), max(first, 1), last)
+        text = self._read(path)
+        old = files.with_plain_line_ends(old)
+        start = _only_occurrence(text, old, path)
+        notice = self._write(self._resolve(path), text[:start], new, text[start + len(old) :])
+
+        line = _line_number(text, start)
+        first = max(line - _SNIPPET_LINES, 1)
+        last = line + new.count("\n") + _SNIPPET_LINES
+        snippet = _numbered(_lines(self._read(path)), first, last)
         return f"The memory file has been edited.{notice}\n{snippet}"
 
     def insert(self, path: str, after_line: int, text: str) -> str:
@@ -70,7 +61,9 @@ class MemoryFolder:
                 f"Invalid `insert_line` parameter: {after_line}."
                 f" It should be within the range of lines of the file: [0, {len(lines)}]"
             )
-        before, after = "".join(lines[:after_line]), "".join(lines[after_line:])
+
+        before = "".join(lines[:after_line])
+        after = "".join(lines[after_line:])
         notice = self._write(self._resolve(path), before, text.removesuffix("\n") + "\n", after)
         return f"The file {path} has been edited.{notice}"
 
@@ -83,11 +76,13 @@ class MemoryFolder:
         return f"Successfully deleted {path}"
 
     def rename(self, old_path: str, new_path: str) -> str:
-        source, target = self._existing_entry(old_path), self._resolve(new_path)
+        source = self._existing_entry(old_path)
+        target = self._resolve(new_path)
         if os.path.lexists(target):
             raise CrossmemError(f"The destination {new_path} already exists")
         if files.is_inside(target, source):
             raise CrossmemError(f"{old_path} cannot be moved into itself.")
+
         files.make_private_folder(os.path.dirname(target))
         os.rename(source, target)
         return f"Successfully renamed {old_path} to {new_path}"
@@ -96,27 +91,33 @@ class MemoryFolder:
         return ROOT + real[len(self.root) :].replace(os.sep, "/")
 
     def texts(self) -> dict[str, str]:
-        """Each readable file's text, by its name under /memories."""
+        """Return the masked text of each readable file, by its name under /memories."""
         found = {}
-        for real in filter(os.path.isfile, self._tree(self._resolve(ROOT), 50)):
+        for real in filter(os.path.isfile, self._tree(self._resolve(ROOT), _SEARCH_DEPTH)):
             try:
                 found[self.name_of(real)] = secrets.mask(files.read_text(real))[0]
             except EXPECTED:
                 continue
         return found
 
+    def _listing(self, path: str, folder: str) -> str:
+        lines = [
+            f"Here're the files and directories up to {_LISTING_DEPTH} levels deep in {path},"
+            " excluding hidden items and node_modules:"
+        ]
+        for entry in self._tree(folder, _LISTING_DEPTH):
+            lines.append(f"{_size(entry)}\t{self.name_of(entry)}")
+        return "\n".join(lines)
+
     def _resolve(self, path: str) -> str:
-        """The file that a path means. A last component that is a link stays one."""
-        parts = re.split(r"[/\\]", unquote(path))
-        is_plain = (
-            ".." not in parts and path.isprintable() and not (os.name == "nt" and ":" in path)
-        )
-        if is_plain and (path == ROOT or path.startswith(ROOT + "/")):
-            real = os.path.normpath(os.path.join(self.root, *path.split("/")[2:]))
+        """Return where a path under /memories is on disk. A link at its end is not followed."""
+        if _is_plain_path(path):
+            below_root = path.split("/")[2:]
+            real = os.path.normpath(os.path.join(self.root, *below_root))
             if files.is_inside(os.path.realpath(real), self.root):
                 return real
         raise CrossmemError(
-            f"The path {path[:200]!r} is refused: every path must stay inside {ROOT}."
+            f"The path {path[:_QUOTE_LENGTH]!r} is refused: every path must stay inside {ROOT}."
         )
 
     def _existing_entry(self, path: str) -> str:
@@ -124,26 +125,30 @@ class MemoryFolder:
         if real == self.root:
             raise CrossmemError(f"{ROOT} itself cannot be deleted or renamed.")
         if not os.path.lexists(real):
-            raise CrossmemError(f"The path {path} does not exist. Please provide a valid path.")
+            raise _not_found(path)
         return real
 
     def _read(self, path: str) -> str:
         real = self._resolve(path)
         if not os.path.isfile(real):
-            raise CrossmemError(f"The path {path} does not exist. Please provide a valid path.")
+            raise _not_found(path)
         return files.read_text(real)
 
     def _write(self, real: str, before: str, added: str, after: str) -> str:
-        """Returns what to tell the agent besides."""
+        """Write the three parts as one file. Return a notice if secrets were masked."""
         limits.require_within(added, limits.SAVE_BYTES, "The text")
         added = files.with_plain_line_ends(added).replace("\0", "")
+
         # A secret that the file held already is its owner's to keep.
-        text, masked = secrets.mask(before + added + after, (len(before), len(before + added)))
+        added_span = (len(before), len(before) + len(added))
+        text, masked = secrets.mask(before + added + after, added_span)
         limits.require_within(text, limits.FILE_BYTES, "The file")
+
         files.replace(real, text.encode(errors="replace"))
         return f" Secrets were masked: {', '.join(masked)}." if masked else ""
 
     def _tree(self, folder: str, depth: int) -> list[str]:
+        """Return `folder` and what it holds, down to `depth` levels."""
         found = [folder]
         if depth and os.path.isdir(folder) and not os.path.islink(folder):
             for name in sorted(os.listdir(folder)):
@@ -154,12 +159,61 @@ class MemoryFolder:
         return found
 
 
+def _is_plain_path(path: str) -> bool:
+    """Whether a path starts at /memories, and has nothing in it that could lead elsewhere."""
+    if ".." in re.split(r"[/\\]", unquote(path)) or not path.isprintable():
+        return False
+    if os.name == "nt" and ":" in path:
+        return False
+    return path == ROOT or path.startswith(ROOT + "/")
+
+
+def _not_found(path: str) -> CrossmemError:
+    return CrossmemError(f"The path {path} does not exist. Please provide a valid path.")
+
+
+def _checked_range(view_range: list[int] | None, line_count: int) -> tuple[int, int]:
+    """Return the numbers of the first and the last line to show."""
+    match view_range:
+        case None | []:
+            return 1, line_count
+        case [first, last] if 1 <= first <= line_count:
+            if last == _TO_THE_END:
+                return first, line_count
+            if last >= first:
+                return first, last
+    raise CrossmemError(f"Invalid `view_range`: give [first, last], from 1 to {line_count} or -1.")
+
+
+def _only_occurrence(text: str, old: str, path: str) -> int:
+    """Return where `old` starts in `text`. Fail unless it occurs exactly once."""
+    refusal = "No replacement was performed"
+    quoted = f"old_str `{limits.clip(old, _QUOTE_LENGTH)}`"
+    if not old or old not in text:
+        raise CrossmemError(f"{refusal}, {quoted} did not appear verbatim in {path}.")
+
+    starts = [found.start() for found in re.finditer(re.escape(old), text)]
+    if len(starts) > 1:
+        numbers = [_line_number(text, start) for start in starts[:_MOST_OCCURRENCES]]
+        where = ", ".join(map(str, dict.fromkeys(numbers)))
+        raise CrossmemError(
+            f"{refusal}. Multiple occurrences of {quoted} in lines: {where}."
+            " Please ensure it is unique"
+        )
+    return starts[0]
+
+
+def _line_number(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
 def _lines(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
 
 
 def _numbered(lines: list[str], first: int, last: int) -> str:
-    numbered = (f"{n:>6}\t{line}" for n, line in enumerate(lines[first - 1 : last], first))
+    chosen = lines[first - 1 : last]
+    numbered = (f"{number:>6}\t{line}" for number, line in enumerate(chosen, first))
     return secrets.mask("\n".join(numbered))[0]
 
 

@@ -11,113 +11,173 @@ from contextlib import suppress
 
 from crossmem.git import Git, GitError
 from crossmem.stores import merging
-from crossmem.stores.merging import Conflict
+from crossmem.stores.merging import Conflict, Contents
 from crossmem.stores.repository import Change, Repository, count_notes, is_own
 from crossmem.system import files
 
-Blobs = dict[str | None, bytes]
-Contents = dict[str, bytes | None]  # by path; None deletes
+Blobs = dict[str | None, bytes]  # By id. None is never a key, so `get(None)` gives no content.
+Changes = dict[str, Change]  # By path.
+
+_ID_LINE = rb"(?m)^ *id: \w{10}\b"
+# A part of a path that is `.git`, `.` or `..`. Windows also takes `.GIT`, `.git. `, `git~1` and
+# `.git:stream` for `.git`, and a backslash for a slash.
+_RESERVED_PART = r"(?i)(?:^|[/\\])(?:\.git|git~1|\.)[. ]*(?:$|[/\\:])"
 
 
 def receive(repository: Repository, theirs: str) -> tuple[int, list[Conflict]]:
-    """Merge and commit. Returns the number of notes that changed, and the conflicts among them."""
+    """Merge and commit. Return the number of notes that changed, and the conflicts among them."""
     head = repository.head()
-    base = head and repository.base(head, theirs)
+    base = repository.base(head, theirs) if head else None
     if base == theirs:
         return 0, []
-    own = repository.changes(base, head) if head else {}
-    incoming = repository.changes(base, theirs)
-    incoming = {p: c for p, c in incoming.items() if p not in own or own[p].after != c.after}
-    blobs = _blobs(
-        repository.git, [*incoming.values(), *(own.values() if own.keys() & incoming else ())]
-    )
+
+    local = repository.changes(base, head) if head else {}
+    incoming = {
+        path: change
+        for path, change in repository.changes(base, theirs).items()
+        if path not in local or local[path].after != change.after
+    }
+    needed = list(incoming.values())
+    if local.keys() & incoming.keys():
+        needed += local.values()
+    blobs = _read_blobs(repository.git, needed)
+
     if marker := incoming.get("FORMAT"):
         repository.store.require_format(blobs.get(marker.after, b"").decode(errors="replace"))
-    contents, conflicts = _merged(own, incoming, blobs)
-    committed = {p: blobs.get(own[p].after if p in own else c.before) for p, c in incoming.items()}
-    _write(repository, contents, committed)
+
+    contents, conflicts = _merged(local, incoming, blobs)
+    _write(repository, contents, _as_committed(local, incoming, blobs))
     _stage(repository.git, incoming, contents)
     repository.commit(theirs)
     return count_notes(incoming), conflicts
 
 
-def _merged(
-    own: dict[str, Change], incoming: dict[str, Change], blobs: Blobs
-) -> tuple[Contents, list[Conflict]]:
-    contents: Contents = {path: blobs.get(change.after) for path, change in incoming.items()}
-    conflicts = []
-    for path in sorted(own.keys() & incoming.keys()):
-        base, target = blobs.get(own[path].before), path
-        versions = [blobs.get(side[path].after) for side in (own, incoming)]
-        for number, side in enumerate((own, incoming)):
-            if versions[number] is None and (renamed := _new_name(side, base, blobs)):
-                contents[path], target, versions[number] = None, renamed, blobs[side[renamed].after]
-        resolved, conflict = merging.resolve(target, base, *versions)
-        contents |= resolved
-        conflicts += [conflict] if conflict else []
-    return contents, conflicts
+def _read_blobs(git: Git, changes: list[Change]) -> Blobs:
+    """Return the contents before and after each change."""
+    blob_ids = {change.before for change in changes} | {change.after for change in changes}
+    wanted = list(filter(None, blob_ids))
+    request = "".join(f"{blob_id}\n" for blob_id in wanted)
+    output = git.run("cat-file", "--batch", stdin=request.encode())
 
-
-def _new_name(changes: dict[str, Change], deleted: bytes | None, blobs: Blobs) -> str | None:
-    """Where one side has put the memory that it deleted, if it only renamed the file."""
-    line = re.search(rb"(?m)^ *id: \w{10}\b", deleted or b"")
-    added = (path for path, c in changes.items() if not c.before and path.startswith("memory/"))
-    return next((path for path in added if line and line[0] in blobs[changes[path].after]), None)
-
-
-def _blobs(git: Git, changes: list[Change]) -> Blobs:
-    names = list({name for change in changes for name in (change.before, change.after) if name})
-    output = git.run("cat-file", "--batch", stdin="".join(f"{name}\n" for name in names).encode())
+    # Each answer is a line `ID blob SIZE`, then the content and a line end.
     blobs: Blobs = {}
     position = 0
-    for name in names:
+    for blob_id in wanted:
         start = output.index(b"\n", position) + 1
-        end = start + int(output[position:start].split()[2])
-        blobs[name], position = output[start:end], end + 1
+        size = int(output[position:start].split()[2])
+        blobs[blob_id] = output[start : start + size]
+        position = start + size + 1
     return blobs
 
 
+def _merged(local: Changes, incoming: Changes, blobs: Blobs) -> tuple[Contents, list[Conflict]]:
+    contents: Contents = {path: blobs.get(change.after) for path, change in incoming.items()}
+    conflicts = []
+    for path in sorted(local.keys() & incoming.keys()):
+        base = blobs.get(local[path].before)
+
+        # If one side renamed the file, the other side's edit follows it to the new path.
+        target = path
+        versions = []
+        for side in (local, incoming):
+            version = blobs.get(side[path].after)
+            if version is None and (renamed := _new_path(side, base, blobs)):
+                contents[path] = None
+                target = renamed
+                version = blobs[side[renamed].after]
+            versions.append(version)
+
+        ours, theirs = versions
+        resolved, conflict = merging.resolve(target, base, ours, theirs)
+        contents |= resolved
+        if conflict:
+            conflicts.append(conflict)
+    return contents, conflicts
+
+
+def _new_path(changes: Changes, deleted: bytes | None, blobs: Blobs) -> str | None:
+    """Return the path of an added memory that has the id of the `deleted` one, if there is one."""
+    id_line = re.search(_ID_LINE, deleted or b"")
+    if not id_line:
+        return None
+
+    for path, change in changes.items():
+        is_added = not change.before and path.startswith("memory/")
+        if is_added and id_line[0] in blobs[change.after]:
+            return path
+    return None
+
+
+def _as_committed(local: Changes, incoming: Changes, blobs: Blobs) -> Contents:
+    """Return what this machine's last commit has at each incoming path."""
+    committed = {}
+    for path, change in incoming.items():
+        blob_id = local[path].after if path in local else change.before
+        committed[path] = blobs.get(blob_id)
+    return committed
+
+
 def _write(repository: Repository, contents: Contents, committed: Contents) -> None:
+    """Change the store's files. Every path is checked before the first is touched."""
     root = os.path.realpath(repository.store.path)
     paths = {name: _inside(root, name) for name in contents}
     for name, path in paths.items():
-        is_others = not is_own(name) and os.path.isfile(path)
-        if is_others and files.read_bytes(path) not in (committed.get(name), contents[name]):
+        is_other_work = not is_own(name) and os.path.isfile(path)
+        if is_other_work and files.read_bytes(path) not in (committed.get(name), contents[name]):
             raise GitError(f"{path} has changes here and on the remote. Commit or stash it first.")
-    folders = {os.path.dirname(name) for name, content in contents.items() if content is not None}
 
-    def order(name: str) -> int:
-        """Write before deleting, so that a kill loses no text."""
-        if contents[name] is not None:
-            return 1
-        is_in_the_way = contents.get(os.path.dirname(name)) or any(
-            f"{f}/".startswith(f"{name}/") for f in folders
-        )
-        return 0 if is_in_the_way else 2
-
-    for name in sorted(contents, key=order):
-        path, content = paths[name], contents[name]
+    for name in _in_safe_order(contents):
+        path = paths[name]
+        content = contents[name]
         if content is None or os.path.islink(path):
             files.remove(path)
         if content is not None:
             with suppress(OSError):
-                os.rmdir(path)
+                os.rmdir(path)  # The file may take the place of a folder that is now empty.
             files.replace(path, content)
 
 
+def _in_safe_order(contents: Contents) -> list[str]:
+    """Put writes before deletions, so that a kill loses no text.
+
+    Only a deletion that makes room for a write comes first: that of a file whose folder becomes
+    a file, or that of a file which becomes a folder.
+    """
+    written = [name for name, content in contents.items() if content is not None]
+    deleted = [name for name, content in contents.items() if content is None]
+    folders = {os.path.dirname(name) for name in written}
+
+    in_the_way = []
+    others = []
+    for name in deleted:
+        becomes_folder = any(f"{folder}/".startswith(f"{name}/") for folder in folders)
+        if becomes_folder or contents.get(os.path.dirname(name)):
+            in_the_way.append(name)
+        else:
+            others.append(name)
+    return in_the_way + written + others
+
+
 def _inside(root: str, name: str) -> str:
+    """Return where a commit's file goes on disk. Refuse one outside `root`, or in its `.git`."""
     path = os.path.join(root, *name.split("/"))
-    # Windows has several spellings of `.git`, and takes a backslash for a slash.
-    is_gits = re.search(r"(?i)(?:^|[/\\])(?:\.git|git~1|\.)[. ]*(?:$|[/\\:])", name)
-    if is_gits or not files.is_inside(os.path.realpath(os.path.dirname(path)), root):
+    folder = os.path.dirname(path)
+    if re.search(_RESERVED_PART, name) or not files.is_inside(os.path.realpath(folder), root):
         raise GitError(f"The remote has a file at {name!r}, which is outside the store.")
     return path
 
 
-def _stage(git: Git, incoming: dict[str, Change], contents: Contents) -> None:
-    """Take modes from the remote, as a symlink is checked out as a plain file."""
-    modes = "".join(f"{c.mode} {c.after}\t{path}\0" for path, c in incoming.items() if c.after)
-    git.run("update-index", "-z", "--replace", "--index-info", stdin=os.fsencode(modes))
-    for option, is_deleted in (("--force-remove", True), ("--add", False)):
-        paths = (f"{path}\0" for path, data in contents.items() if (data is None) == is_deleted)
-        git.run("update-index", "-z", option, "--stdin", stdin=os.fsencode("".join(paths)))
+def _stage(git: Git, incoming: Changes, contents: Contents) -> None:
+    def update_index(*options: str, entries: list[str]) -> None:
+        listed = "".join(f"{entry}\0" for entry in entries)
+        git.run("update-index", "-z", *options, stdin=os.fsencode(listed))
+
+    # The modes come from the remote, as a symlink is checked out as a plain file.
+    modes = [f"{c.mode} {c.after}\t{path}" for path, c in incoming.items() if c.after]
+    update_index("--replace", "--index-info", entries=modes)
+
+    deleted = [path for path, content in contents.items() if content is None]
+    update_index("--force-remove", "--stdin", entries=deleted)
+
+    written = [path for path, content in contents.items() if content is not None]
+    update_index("--add", "--stdin", entries=written)

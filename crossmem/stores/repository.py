@@ -15,9 +15,11 @@ from crossmem.system import files
 
 _OWN_PATHS = ("memory", "forgotten", "seals", copies.FOLDER, "about.md", "FORMAT")
 _EXCLUDED = "/.*.tmp\n/forgotten/.*\n/memory/**/.*\n/memory/**/*~\n"
+_HIDDEN_OR_BACKUP = r"(?:^|/)\.[^/]*$|~$"  # Such as `memory/.a.md.swp` and `memory/a.md~`.
 _LAST_MERGED = "refs/crossmem/merged"
-_ORPHAN_SECONDS = 5
-_SUBMODULE = "160000"
+_ORPHAN_SECONDS = 5  # A lock of this age is taken to have no owner.
+_POLL_SECONDS = 0.05
+_SUBMODULE_MODE = "160000"
 _GIT_SETTINGS = (
     "core.autocrlf=false",
     "core.excludesFile=",  # A global ignore rule is not meant for memories.
@@ -29,8 +31,10 @@ _GIT_SETTINGS = (
 
 
 class Change(NamedTuple):
+    """A change to one file. `before` and `after` are ids of blobs, or None for no file."""
+
     mode: str
-    before: str | None  # the ids of blobs
+    before: str | None
     after: str | None
 
 
@@ -40,7 +44,7 @@ def git_for_store(folder: str, *, interactive: bool = False) -> Git:
 
 
 def is_own(path: str) -> bool:
-    """A store may share its repository with other work, which is not ours to commit."""
+    """Whether a path is the store's. Its repository may hold other work, not ours to commit."""
     return path.partition("/")[0] in _OWN_PATHS
 
 
@@ -66,7 +70,8 @@ class Repository:
         return self.store.is_git and self.git.maybe("config", "crossmem.joined") == "true"
 
     def author(self) -> str:
-        if name := self.git.maybe("config", "user.name") or os.environ.get("GIT_AUTHOR_NAME"):
+        name = self.git.maybe("config", "user.name") or os.environ.get("GIT_AUTHOR_NAME")
+        if name:
             return name
         raise GitError(
             'A shared memory needs an author: run `git config --global user.name "NAME"`.'
@@ -76,9 +81,9 @@ class Repository:
         return bool(self.git.maybe("log", "--all", "-1", "--format=%H", "--", *paths))
 
     def uncommitted(self) -> list[str]:
-        """Ignored files too, except hidden ones and editors' backups."""
+        """Return the changed paths, even ignored ones, but no hidden file or editor's backup."""
         found = self._status("--untracked-files=all", "--ignored")
-        return [path for path in found if not re.search(r"(?:^|/)\.[^/]*$|~$", path)]
+        return [path for path in found if not re.search(_HIDDEN_OR_BACKUP, path)]
 
     def is_ahead(self) -> bool:
         return bool(self.git.text("rev-list", "-1", "--all", "--not", "--remotes"))
@@ -91,14 +96,12 @@ class Repository:
         """Make the repository ready for a sync. The caller keeps other syncs out."""
         folder = self.git.text("rev-parse", "--absolute-git-dir")
         marker = os.path.join(folder, "crossmem-syncing")
-        if was_killed := os.path.exists(marker):
+        was_killed = os.path.exists(marker)
+        if was_killed:
             _clear_locks(folder)
         _exclude_stray_files(os.path.join(folder, "info", "exclude"))
-        for path, state in self._status("--untracked-files=no").items():
-            if "U" in state or state in ("AA", "DD"):
-                raise GitError(f"{path} has a Git conflict. Settle it in {self.store.path}.")
-            if state[0] != " " and not is_own(path) and not was_killed:
-                raise GitError(f"{path} is staged, and is no memory. Commit or unstage it first.")
+        self._require_no_manual_work(was_killed=was_killed)
+
         files.replace(marker, b"", durable=False)
         try:
             yield
@@ -106,45 +109,38 @@ class Repository:
             files.remove(marker)
 
     def commit(self, merged: str | None = None) -> None:
-        """Commit the store's files as they are, as a merge if another commit is given."""
+        """Commit the store's files as they are or, given another commit, the staged merge."""
         head = self.head()
-        committed = self.git.text("ls-tree", "--name-only", head).split("\n") if head else []
-        present = os.listdir(self.store.path)
-        if merged is None and (own := list(filter(is_own, {*committed, *present}))):
-            self.git.run("add", "--all", "--", *own)
+        if merged is None:
+            self._stage_store_files(head)
         tree = self.git.text("write-tree")
+
         parents = [commit for commit in (head, merged) if commit]
         if head and merged and self.base(head, merged) == head:
-            parents = [merged]
-        if len(parents) == 1 and self.git.text("rev-parse", f"{parents[0]}^{{tree}}") == tree:
-            commit = parents[0]
-        elif parents or tree != self._empty_tree():
-            options = [word for parent in parents for word in ("-p", parent)]
-            options += ["-m", "Merge memories" if len(parents) > 1 else "Update memories"]
-            commit = (
-                self.git.run("commit-tree", tree, *options, environment=self._identity())
-                .decode()
-                .strip()
-            )
-        else:
+            parents = [merged]  # This is a fast-forward.
+        if not parents and tree == self._empty_tree():
             return
+
+        commit = self._commit_of(tree, parents)
         if commit != head:
             self.git.run("update-ref", "HEAD", commit, head or "")
 
     def fetch(self) -> tuple[str, str | None]:
-        """The remote's branch, and its latest commit if it has one."""
+        """Fetch, and return the branch to sync with and its latest commit, if it has one."""
         self.git.run(
             "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--prune", "origin"
         )
         layout = "--format=%(refname:lstrip=3) %(objectname)"
         listed = self.git.text("for-each-ref", layout, "refs/remotes/origin").splitlines()
-        branches = dict(line.split() for line in listed if not line.startswith("HEAD "))
+        tips = dict(line.split() for line in listed if not line.startswith("HEAD "))
+
         branch = self.git.text("symbolic-ref", "--short", "HEAD")
-        if branches and branch not in branches:
-            branch = self._default_branch(list(branches))
-        if branches:
-            self._require_no_rewrite(branches[branch])
-        return branch, branches.get(branch)
+        if not tips:
+            return branch, None
+        if branch not in tips:
+            branch = self._default_branch(list(tips))
+        self._require_no_rewrite(tips[branch])
+        return branch, tips[branch]
 
     def push(self, branch: str) -> None:
         self.git.run("push", "--quiet", "origin", f"HEAD:refs/heads/{branch}")
@@ -157,27 +153,59 @@ class Repository:
         return self.git.maybe("merge-base", one, other)
 
     def changes(self, old: str | None, new: str) -> dict[str, Change]:
-        trees = old or self._empty_tree(), new
-        fields = self.git.run("diff-tree", "-r", "-z", "--no-renames", *trees).split(b"\0")
+        """Return the files that differ between two commits, leaving out submodules."""
+        old = old or self._empty_tree()
+        fields = self.git.run("diff-tree", "-r", "-z", "--no-renames", old, new).split(b"\0")
+
         found = {}
         for summary, name in zip(fields[::2], fields[1::2], strict=False):
-            old_mode, mode, *blobs, _ = summary.decode().lstrip(":").split()
-            if _SUBMODULE not in (old_mode, mode):
-                found[os.fsdecode(name)] = Change(
-                    mode, *(b if b.strip("0") else None for b in blobs)
-                )
+            old_mode, mode, before, after, _ = summary.decode().lstrip(":").split()
+            if _SUBMODULE_MODE not in (old_mode, mode):
+                found[os.fsdecode(name)] = Change(mode, _blob_id(before), _blob_id(after))
         return found
 
     def _status(self, *options: str) -> dict[str, str]:
+        """Return the two letters that `git status` gives each path: staged, then unstaged."""
         listed = os.fsdecode(self.git.run("status", "--porcelain", "-z", "--no-renames", *options))
         return {line[3:]: line[:2] for line in listed.split("\0") if line}
 
+    def _require_no_manual_work(self, *, was_killed: bool) -> None:
+        """Refuse to commit a conflict, or other work that the user has staged."""
+        for path, state in self._status("--untracked-files=no").items():
+            if "U" in state or state in ("AA", "DD"):
+                raise GitError(f"{path} has a Git conflict. Settle it in {self.store.path}.")
+            # A killed sync may itself have staged other work that came from the remote.
+            is_staged = state[0] != " "
+            if is_staged and not is_own(path) and not was_killed:
+                raise GitError(f"{path} is staged, and is no memory. Commit or unstage it first.")
+
+    def _stage_store_files(self, head: str | None) -> None:
+        names = set(os.listdir(self.store.path))
+        if head:  # A whole folder may have been deleted since.
+            names.update(self.git.text("ls-tree", "--name-only", head).split("\n"))
+        if store_names := list(filter(is_own, names)):
+            self.git.run("add", "--all", "--", *store_names)
+
+    def _commit_of(self, tree: str, parents: list[str]) -> str:
+        """Return a commit of `tree`: a sole parent that has it already, or else a new one."""
+        if len(parents) == 1 and self.git.text("rev-parse", f"{parents[0]}^{{tree}}") == tree:
+            return parents[0]
+
+        message = "Merge memories" if len(parents) > 1 else "Update memories"
+        options = ["-m", message]
+        for parent in parents:
+            options += ["-p", parent]
+        output = self.git.run("commit-tree", tree, *options, environment=self._identity())
+        return output.decode().strip()
+
     def _default_branch(self, branches: list[str]) -> str:
-        said = self.git.text("ls-remote", "--symref", "origin", "HEAD")
-        named = re.findall(r"ref: refs/heads/(\S+)", said)
-        for name in (*named, "main", "master", *(branches if len(branches) == 1 else ())):
+        listed = self.git.text("ls-remote", "--symref", "origin", "HEAD")
+        named = re.findall(r"ref: refs/heads/(\S+)", listed)
+        for name in (*named, "main", "master"):
             if name in branches:
                 return name
+        if len(branches) == 1:
+            return branches[0]
         raise GitError("The remote has several branches, and no default one. Give it one.")
 
     def _require_no_rewrite(self, theirs: str) -> None:
@@ -194,12 +222,25 @@ class Repository:
         return self.git.text("mktree")
 
     def _identity(self) -> dict[str, str]:
-        """Git refuses to commit for nobody, and a personal store needs no author."""
+        """Return variables that name an author, if Git knows none.
+
+        Git refuses to commit without one, though a personal store needs none.
+        """
         roles = ("AUTHOR", "COMMITTER")
         if all(self.git.maybe("var", f"GIT_{role}_IDENT") for role in roles):
             return {}
-        identity = {"NAME": self.git.maybe("config", "user.name") or "crossmem", "EMAIL": ""}
-        return {f"GIT_{role}_{key}": value for role in roles for key, value in identity.items()}
+
+        name = self.git.maybe("config", "user.name") or "crossmem"
+        variables = {}
+        for role in roles:
+            variables[f"GIT_{role}_NAME"] = name
+            variables[f"GIT_{role}_EMAIL"] = ""
+        return variables
+
+
+def _blob_id(listed: str) -> str | None:
+    """Git lists an id of zeros for a file that does not exist."""
+    return listed if listed.strip("0") else None
 
 
 def _exclude_stray_files(path: str) -> None:
@@ -215,5 +256,5 @@ def _clear_locks(folder: str) -> None:
             path = os.path.join(folder, name)
             with suppress(FileNotFoundError):
                 while 0 <= time.time() - os.path.getmtime(path) < _ORPHAN_SECONDS:
-                    time.sleep(0.05)
+                    time.sleep(_POLL_SECONDS)
                 os.unlink(path)

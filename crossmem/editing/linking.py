@@ -18,7 +18,7 @@ DEFAULT_TYPE = "concept"
 
 
 class Link(NamedTuple):
-    start: str  # an entity's name, or a memory's id
+    start: str  # Like `end`, this is an entity's name or a memory's id.
     relation: str
     end: str
     properties: Mapping[str, str]
@@ -27,17 +27,21 @@ class Link(NamedTuple):
 
 
 def named(caller: Caller, name: str, project: str | None, store: Store) -> Memory | None:
-    """The entity that a write to this store and project means by `name`."""
-    found = [
-        entity
-        for entity in connections.entities_called(caller, name)
-        if caller.view.applies(entity.place, project or caller.project)
-        and (project or entity.place.project is None)
-        and (entity.place.store == store.name or not store.team)  # teammates lack personal ones
-    ]
-    return min(
-        found, key=lambda m: (m.place.project != project, m.place.is_team, m.id), default=None
-    )
+    """Return the entity that `name` means in a write to this store and project."""
+
+    def is_usable(entity: Memory) -> bool:
+        if not caller.view.applies(entity.place, project or caller.project):
+            return False
+        if not project and entity.place.project is not None:
+            return False
+        # Teammates have only the entities that are in the team's store.
+        return not store.team or entity.place.store == store.name
+
+    def nearest_first(entity: Memory) -> tuple[bool, bool, str]:
+        return entity.place.project != project, entity.place.is_team, entity.id
+
+    usable = filter(is_usable, connections.entities_called(caller, name))
+    return min(usable, key=nearest_first, default=None)
 
 
 def ensure(
@@ -48,29 +52,28 @@ def ensure(
     store: Store,
     fields: notes.Fields | None = None,
 ) -> Memory:
-    """The entity with this name, made if need be. The stores must be locked."""
+    """Return the entity with this name, and make it if need be. The stores must be locked."""
     name = writing.clean_label(name, "The name")
     if not name:
         raise CrossmemError("An entity needs a name.")
     kind = writing.clean_label(entity_type or "", "The entity type").lower()
+    fields = fields or {}
+
     entity = named(caller, name, project, store)
     if entity is None:
         kind = kind or DEFAULT_TYPE
-        own = {"name": name, "type": "reference", "entity_type": kind, **(fields or {})}
-        return writing.written(
-            caller, store, writing.add(caller, store, project, f"{name} ({kind})", own)
-        )
-    old_kind = codec.details(entity)["entity_type"]
-    is_editable = entity.place.store == store.name and caller.view.may_write(entity.place.project)
-    if is_editable and (fields or kind not in ("", old_kind)):
-        kind = kind or old_kind
-        text = notes.read(entity.path).body.strip("\n")
-        text = text.replace(f"{entity.title} ({old_kind})", f"{entity.title} ({kind})")
-        store.write(
-            entity.path,
-            notes.with_fields(entity.path, {"entity_type": kind, **(fields or {})}, text),
-        )
+        all_fields = {"name": name, "type": "reference", "entity_type": kind, **fields}
+        entity_id = writing.add(caller, store, project, entity_text(name, kind), all_fields)
+        return writing.written(caller, store, entity_id)
+
+    if entity.place.store == store.name and caller.view.may_write(entity.place.project):
+        _update_entity(store, entity, kind, fields)
     return entity
+
+
+def entity_text(name: str, kind: str) -> str:
+    """Return the text that a new entity starts with."""
+    return f"{name} ({kind})"
 
 
 def link(caller: Caller, wanted: Link, *, shared: bool) -> Memory:
@@ -78,43 +81,83 @@ def link(caller: Caller, wanted: Link, *, shared: bool) -> Memory:
     relation = writing.clean_label(wanted.relation, "The relation")
     if not relation:
         raise CrossmemError("A relation needs a name, such as `depends on`.")
-    # Masked as a pair, since only its key shows a value to be a password.
-    pairs = (
-        writing.clean_label(f"{key}={value}", "A property")
-        for key, value in wanted.properties.items()
-    )
-    cleaned = dict(pair.partition("=")[::2] for pair in pairs)
-    store, key = writing.destination(caller, wanted.project, None, shared=shared)
+    properties = _clean_properties(wanted.properties)
+    store, project = writing.destination(caller, wanted.project, None, shared=shared)
+
     with writing.stores_locked(caller):
-        start, end = (_end(caller, name, key, store) for name in (wanted.start, wanted.end))
-        text = f"{start.title} {relation} {end.title}"
-        if cleaned:
-            text += f" ({', '.join(f'{name}: {value}' for name, value in cleaned.items())})"
-        text = writing.clean_text(text)[0]
-        fields: dict[str, str | None] = {"from": start.id, "relation": relation, "to": end.id}
-        own = caller.index.narrowed(lambda place: (place.store, place.project) == (store.name, key))
-        earlier = next(
-            (m for m in own.linking_to([start.id]) if fields.items() <= codec.details(m).items()),
-            None,
-        )
-        fields |= {"scope": GROUP} if is_group(wanted.project) else {}
-        fields["properties"] = json.dumps(cleaned, ensure_ascii=False) if cleaned else None
+        start = _end(caller, wanted.start, project, store)
+        end = _end(caller, wanted.end, project, store)
+        text = _relation_text(start, relation, end, properties)
+        identity = {"from": start.id, "relation": relation, "to": end.id}
+
+        fields = dict(identity)
+        if is_group(wanted.project):
+            fields["scope"] = GROUP
+        if properties:
+            fields["properties"] = json.dumps(properties, ensure_ascii=False)
         if wanted.importance is not None:
             fields["importance"] = writing.clean_importance(wanted.importance)
+
+        earlier = _saved_relation(caller, identity, project, store)
         if earlier is None:
-            return writing.written(caller, store, writing.add(caller, store, key, text, fields))
-        if not cleaned:
-            del fields["properties"]
-        store.write(
-            earlier.path, notes.with_fields(earlier.path, fields, text if cleaned else None)
-        )
+            return writing.written(caller, store, writing.add(caller, store, project, text, fields))
+
+        # Without new properties, the text keeps quoting the old ones.
+        new_text = text if properties else None
+        store.write(earlier.path, notes.with_fields(earlier.path, fields, new_text))
         return writing.written(caller, store, earlier.id)
 
 
+def _update_entity(store: Store, entity: Memory, kind: str, fields: notes.Fields) -> None:
+    """Write a new type or further fields to an entity's file. An empty `kind` keeps the type."""
+    old_kind = codec.details(entity)["entity_type"]
+    kind = kind or old_kind
+    if kind == old_kind and not fields:
+        return
+
+    text = notes.read(entity.path).body.strip("\n")
+    text = text.replace(entity_text(entity.title, old_kind), entity_text(entity.title, kind))
+    store.write(entity.path, notes.with_fields(entity.path, {"entity_type": kind, **fields}, text))
+
+
+def _clean_properties(properties: Mapping[str, str]) -> dict[str, str]:
+    cleaned = {}
+    for key, value in properties.items():
+        # The two are masked together, since only its key shows a value to be a password.
+        pair = writing.clean_label(f"{key}={value}", "A property")
+        clean_key, _, clean_value = pair.partition("=")
+        cleaned[clean_key] = clean_value
+    return cleaned
+
+
 def _end(caller: Caller, name: str, project: str | None, store: Store) -> Memory:
-    for memory in caller.index.with_id(name)[:1]:
-        # A relation's text quotes both titles, so it must not travel further than either.
-        if not caller.walls.may_quote(memory, store, project):
-            raise CrossmemError(f"{name} is more private than this relation would be.")
-        return memory
-    return ensure(caller, name, None, project, store)
+    """Return one end of a relation: the memory with this id, or else the entity with this name."""
+    with_id = caller.index.with_id(name)
+    if not with_id:
+        return ensure(caller, name, None, project, store)
+
+    # A relation's text quotes both titles, so it must not travel further than either.
+    if not caller.walls.may_quote(with_id[0], store, project):
+        raise CrossmemError(f"{name} is more private than this relation would be.")
+    return with_id[0]
+
+
+def _relation_text(start: Memory, relation: str, end: Memory, properties: Mapping[str, str]) -> str:
+    text = f"{start.title} {relation} {end.title}"
+    if properties:
+        listed = ", ".join(f"{key}: {value}" for key, value in properties.items())
+        text += f" ({listed})"
+    return writing.clean_text(text)[0]
+
+
+def _saved_relation(
+    caller: Caller, identity: Mapping[str, str], project: str | None, store: Store
+) -> Memory | None:
+    """Return the relation with the same ends and name that this store has for this project."""
+    here = caller.index.narrowed(
+        lambda place: (place.store, place.project) == (store.name, project)
+    )
+    for memory in here.linking_to([identity["from"]]):
+        if identity.items() <= codec.details(memory).items():
+            return memory
+    return None

@@ -22,10 +22,10 @@ class Graph(NamedTuple):
     topics: list[topics.Topic]
     findings: list[Finding]
     receivers: dict[str, dict[str, bool]]
-    sealed: set[int]  # the rows of those that commands reach only from inside their group
+    sealed: set[int]  # The rows of the memories that commands reach only from inside their group.
 
     def as_json(self, machine: Machine) -> dict[str, Any]:
-        """Parts refer to a memory by its position, as two stores can use one id."""
+        """Return the page's data. It refers to a memory by position, as two may have one id."""
         positions = {memory.row: number for number, memory in enumerate(self.memories)}
         keys = dict.fromkeys(_project_of(memory, machine) for memory in self.memories)
         return {
@@ -48,9 +48,10 @@ class Graph(NamedTuple):
         }
 
     def _tending_json(self, memory: Memory) -> dict[str, Any]:
-        given = [
-            own for m in (memory, *memory.copies) for own in self.receivers.get(m.id, {}).items()
-        ]
+        """Return how often a memory was given to a model, and where it can be changed."""
+        given: list[tuple[str, bool]] = []
+        for copy in (memory, *memory.copies):
+            given += self.receivers.get(copy.id, {}).items()
         return {
             "given": len({conversation for conversation, _ in given}),
             "givenInFull": len({conversation for conversation, is_whole in given if is_whole}),
@@ -60,28 +61,30 @@ class Graph(NamedTuple):
 
 
 def build(caller: Caller, project: str | None = None) -> Graph:
-    """Of every visible memory, or of one project's."""
+    """Return the graph of every visible memory, or of one project's."""
     memories = lookup.listing(caller, project, everything=True)
+
     # An entity is on the map already, joined to the notes that mention it.
     taken = {words.fold(memory.title) for memory in memories if memory.is_entity}
     shared = [topic for topic in topics.find(memories) if words.fold(topic.label) not in taken]
-    # A finding quotes its memories, so it is left out with any one of them.
+
+    reviewed = lookup.listing(caller, None, everything=True) if project else memories
+    found = reviewing.find(caller, reviewed)
+    # A finding quotes its memories, so it is shown only if all of them are.
     rows = {memory.row for memory in memories}
-    found = reviewing.find(
-        caller, lookup.listing(caller, None, everything=True) if project else memories
-    )
     findings = [f for f in found if all(m.row in rows for m in f.memories)]
+
     sealed = {memory.row for memory in memories if caller.walls.is_sealed(memory)}
     return Graph(memories, links.find(memories), shared, findings, usage.receivers(caller), sealed)
 
 
 def _project_of(memory: Memory, machine: Machine) -> str:
-    """Those for everywhere, and the unplaced, are each drawn as one more project."""
+    """Return the project that a memory is drawn in. Everywhere and unplaced each count as one."""
     return machine.abbreviate(memory.place.owner)
 
 
 def _projects_json(keys: list[str]) -> list[dict[str, Any]]:
-    """Each goes by its folder's name, or by its whole key where two have the same."""
+    """A project is labelled with its short name, or with its whole key if two share that name."""
     holders = Counter(map(short_name, keys))
     return [
         {
@@ -95,6 +98,7 @@ def _projects_json(keys: list[str]) -> list[dict[str, Any]]:
 
 def _memory_json(memory: Memory, machine: Machine) -> dict[str, Any]:
     sources = (memory, *memory.copies)
+    author = memory.metadata.author if memory.place.is_team else ""
     return {
         "id": memory.id,
         "title": memory.title,
@@ -105,6 +109,6 @@ def _memory_json(memory: Memory, machine: Machine) -> dict[str, Any]:
         "paths": list(dict.fromkeys(machine.abbreviate(source.path) for source in sources)),
         "date": memory.date,
         "importance": memory.importance,
-        "author": (memory.place.is_team and memory.metadata.author) or None,
+        "author": author or None,
         "entity_type": codec.details(memory).get("entity_type"),
     }

@@ -10,17 +10,17 @@ from crossmem.text import markdown, words
 
 
 class Edge(NamedTuple):
-    """Its ends are positions among the memories given."""
+    """A link between two memories, which are given by their positions in the list."""
 
     start: int
     label: str
     end: int
-    record: int | None = None  # the memory that states a relation
-    names: tuple[str, ...] = ()  # what a [[link]] calls its end
+    record: int | None = None  # The memory that states a relation.
+    names: tuple[str, ...] = ()  # What a [[link]] calls its end.
 
 
 def find(memories: Sequence[Memory]) -> list[Edge]:
-    """Only among `memories`, so a link to one that is sealed or forgotten is left out."""
+    """Return the links among `memories`. A link to a sealed or forgotten one is thus left out."""
     stated = [*_saved(memories, _positions(memories)), *_wiki_links(memories)]
     joined = {(link.start, link.end) for link in stated}
     implied = [link for link in _mentions(memories) if (link.start, link.end) not in joined]
@@ -28,10 +28,15 @@ def find(memories: Sequence[Memory]) -> list[Edge]:
 
 
 def _positions(memories: Sequence[Memory]) -> dict[str, int]:
-    """A team store may claim any id; it never stands in for a memory of the user's own."""
+    """Return the position of the memory that each id means."""
+
+    # A team store may claim any id, so it never stands in for a memory of the user's own.
+    def precedence(number: int) -> tuple[bool, int]:
+        return memories[number].place.is_team, authority(memories[number])
+
     positions: dict[str, int] = {}
-    ranked = sorted(enumerate(memories), key=lambda n: (n[1].place.is_team, authority(n[1])))
-    for number, memory in ranked:
+    for number in sorted(range(len(memories)), key=precedence):
+        memory = memories[number]
         for same in (memory, *memory.copies):
             positions.setdefault(same.id, number)
     return positions
@@ -51,6 +56,7 @@ def _wiki_links(memories: Sequence[Memory]) -> Iterator[Edge]:
     for number, memory in enumerate(memories):
         for name in connections.wiki_names(memory):
             holders[name].append(number)
+
     for number, memory in enumerate(memories):
         slugs = markdown.wiki_links(memory.text)
         for other in sorted({other for slug in slugs.values() for other in holders[slug]}):
@@ -60,20 +66,29 @@ def _wiki_links(memories: Sequence[Memory]) -> Iterator[Edge]:
 
 
 def _mentions(memories: Sequence[Memory]) -> Iterator[Edge]:
-    # Filed by first word, so that a note is searched only for the names it could hold.
+    # The names are filed by first word, so that a note is searched only for those it could hold.
     names = defaultdict(list)
     for number, memory in enumerate(memories):
         if memory.is_entity and (name := _words(memory.title)):
-            names[name[0]].append((number, f" {' '.join(name)} "))
-    for number, memory in enumerate(memories if names else ()):
-        if not isinstance(memory.role, Entity | Relation):
-            found = _words(memory.text)
-            text = f" {' '.join(found)} "
-            for word in sorted(names.keys() & found):
-                for entity, spaced in names[word]:
-                    if spaced in text and connections.is_meant(memories[entity], memory):
-                        yield Edge(number, "mentions", entity)
+            names[name[0]].append((number, _spaced(name)))
+    if not names:
+        return
+
+    for number, memory in enumerate(memories):
+        if isinstance(memory.role, Entity | Relation):
+            continue
+        found = _words(memory.text)
+        text = _spaced(found)
+        for word in sorted(names.keys() & found):
+            for entity, spaced_name in names[word]:
+                if spaced_name in text and connections.is_meant(memories[entity], memory):
+                    yield Edge(number, "mentions", entity)
 
 
 def _words(text: str) -> list[str]:
     return words.split(words.fold(text))
+
+
+def _spaced(found: list[str]) -> str:
+    """Put a space on both sides of each word, so that `in` matches only whole words."""
+    return f" {' '.join(found)} "

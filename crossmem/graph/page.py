@@ -38,26 +38,28 @@ def write(path: str, graph: Mapping[str, Any]) -> None:
     if os.path.exists(path):
         if not os.path.isfile(path):
             raise CrossmemError(f"{path} is not a regular file. Choose another with -o.")
-        os.chmod(path, 0o600)  # first, as the new file takes the mode of the old
+        os.chmod(path, 0o600)  # This comes first, as the new file takes the mode of the old.
     files.replace(path, render(graph).encode(), durable=False)
 
 
 def render(graph: Mapping[str, Any]) -> str:
     scripts = [_read(name) for name in _SCRIPTS]
-    data = json.dumps(graph, separators=(",", ":"))
+    # With `<` escaped, no note can end the element that holds the data.
+    data = json.dumps(graph, separators=(",", ":")).replace("<", "\\u003c")
     return Template(_read("assets/page.html")).substitute(
         policy=_policy(scripts),
         styles="\n".join(map(_read, _STYLES)),
         notices=html.escape(f"{_read('vendor/LICENSE')}\n{_read('vendor/NOTICES')}"),
-        data=data.replace("<", "\\u003c"),  # so that no note can end the element that holds it
+        data=data,
         scripts="\n".join(f"<script>{script}</script>" for script in scripts),
     )
 
 
 def _policy(scripts: list[str]) -> str:
-    """Only these scripts run. Styles have no hashes, as force-graph adds some of its own."""
+    """Return a content security policy under which only these scripts run."""
     digests = (base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts)
     hashes = " ".join(f"'sha256-{digest}'" for digest in digests)
+    # Styles have no hashes, as force-graph adds some of its own.
     return (
         f"default-src 'none'; script-src {hashes}; style-src 'unsafe-inline';"
         " base-uri 'none'; form-action 'none'"

@@ -23,16 +23,17 @@ _READ_CHARACTERS = 4000
 _HEAD_CHARACTERS = 200
 # Paths, identifiers and contractions stay whole, so that no piece of one passes for a word.
 _WORD = re.compile(r"\.NET|\w+(?:[./\\'’-]\w+)*(?:\+\+|#)?", re.ASCII)
+# Only inside a sentence does a capital show a word to be a name.
 _INSIDE_SENTENCE = re.compile(r"(?<=[a-z,] )[A-Za-z]{4,}\b")
 _LEAST_CAPITALISED = 0.8
 _LEAST_HEADLINED = 0.6
-_LEAST_HEADLINES = 2  # in each of two projects
-_BONUS = 1.3  # for being a name, and again for being listed
+_LEAST_HEADLINES = 2  # In each of two projects.
+_BONUS = 1.3  # For being a name, and again for being listed.
 
 
 class Topic(NamedTuple):
     label: str
-    memories: list[int]  # positions among the memories given
+    memories: list[int]  # Their positions in the list.
 
 
 class _Subject(NamedTuple):
@@ -41,24 +42,22 @@ class _Subject(NamedTuple):
 
 
 def find(memories: Sequence[Memory]) -> list[Topic]:
-    """The most telling first. Where there is only one project, the topics that its notes share."""
-    projects = [memory.place.owner for memory in memories]
-    owners: Sequence[object] = projects if len(set(projects)) > 1 else range(len(memories))
+    """Return the topics that projects share, the most telling first.
+
+    Where there is only one project, return the topics that its notes share.
+    """
     usage = _Usage(memories)
     scored = []
     for term, mentions in usage.mentions.items():
-        subject = usage.subject(term, owners) if len(mentions) > 1 else None
+        if len(mentions) < 2:
+            continue
+        subject = usage.subject(term)
         if subject is None:
             continue
-        dwelling = usage.dwelling[term]
-        members = mentions if subject.is_name else dwelling
-        if len({owners[number] for number in members}) > 1:
-            weights = Counter(owners[number] for number in members + dwelling)
-            # Leave out the project with the most mentions, so that only sharing counts.
-            spread = sum(map(math.sqrt, sorted(weights.values())[:-1]))
-            rarity = math.log(1 + len(memories) / len(members))
-            trust = _BONUS ** (subject.is_name + (term in _listed()))
-            score = math.log(1 + spread) * math.sqrt(rarity) * trust
+
+        members = mentions if subject.is_name else usage.emphasised[term]
+        if usage.is_shared(members):
+            score = usage.score(term, subject, members)
             scored.append((-score, Topic(subject.label, members)))
     return [topic for _, topic in sorted(scored)[:_MOST_TOPICS]]
 
@@ -68,53 +67,102 @@ class _Usage:
 
     def __init__(self, memories: Sequence[Memory]) -> None:
         self.mentions: defaultdict[str, list[int]] = defaultdict(list)
-        self.dwelling: defaultdict[str, list[int]] = defaultdict(list)  # in the head, or twice
+        # The notes that have the term in their head, or more than once.
+        self.emphasised: defaultdict[str, list[int]] = defaultdict(list)
         self._headlines: defaultdict[str, list[int]] = defaultdict(list)
-        self._spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        written: Counter[str] = Counter()
         for number, memory in enumerate(memories):
-            text = memory.text[:_READ_CHARACTERS]
-            head = set(_terms(memory.description or text[:_HEAD_CHARACTERS]))
-            written.update(set(_INSIDE_SENTENCE.findall(text)))
-            for term, times in Counter(_terms(text)).items():
-                self.mentions[term].append(number)
-                if term in head or times > 1:
-                    self.dwelling[term].append(number)
-                # Every word of a short note is in its head, so that shows nothing.
-                if term in head and (memory.description or times > 1):
-                    self._headlines[term].append(number)
-        for word, times in sorted(written.items()):
-            self._spellings[_singular(word)][word] = times
+            self._record(number, memory)
+        self._spellings = _spellings_in(memories)
 
-    def subject(self, term: str, owners: Sequence[object]) -> _Subject | None:
-        """What to call the term, if it is a telling one."""
+        # With only one project, each note counts as an owner of its own.
+        projects = [memory.place.owner for memory in memories]
+        self._owners: Sequence[object] = projects
+        if len(set(projects)) == 1:
+            self._owners = range(len(memories))
+
+    def is_shared(self, notes: list[int]) -> bool:
+        return len(self._count_by_owner(notes)) > 1
+
+    def subject(self, term: str) -> _Subject | None:
+        """Return what to call the term, if it is a telling one."""
         if term in _listed():
             return _listed()[term]
-        if not (spellings := self._spellings.get(term)):
+        spellings = self._spellings.get(term)
+        if not spellings:
             return None
+
         label, times = spellings.most_common(1)[0]
         # A word in capitals is as often emphasis as an acronym.
         if is_common(label.lower()) or label.removesuffix("s").isupper():
             return None
-        if label[0].isupper() and times >= _LEAST_CAPITALISED * spellings.total():
-            is_dwelt_on = len({owners[number] for number in self.dwelling[term]}) > 1
-            return _Subject(label, is_name=True) if is_dwelt_on else None
+
+        is_name = label[0].isupper() and times >= _LEAST_CAPITALISED * spellings.total()
+        if is_name:
+            is_telling = self.is_shared(self.emphasised[term])
+        else:
+            is_telling = self._is_theme(term) and not label.endswith(("ly", "ed"))
+        return _Subject(label, is_name) if is_telling else None
+
+    def score(self, term: str, subject: _Subject, members: list[int]) -> float:
+        """Return a score that is higher for a rare topic that many projects share."""
+        weights = self._count_by_owner(members + self.emphasised[term])
+        # Leave out the project with the most mentions, so that only sharing counts.
+        spread = sum(map(math.sqrt, sorted(weights.values())[:-1]))
+        rarity = math.log(1 + len(self._owners) / len(members))
+
+        trust = 1.0
+        if subject.is_name:
+            trust *= _BONUS
+        if term in _listed():
+            trust *= _BONUS
+        return math.log(1 + spread) * math.sqrt(rarity) * trust
+
+    def _record(self, number: int, memory: Memory) -> None:
+        text = memory.text[:_READ_CHARACTERS]
+        head = set(_terms(memory.description or text[:_HEAD_CHARACTERS]))
+        for term, times in Counter(_terms(text)).items():
+            self.mentions[term].append(number)
+            if term in head or times > 1:
+                self.emphasised[term].append(number)
+            # Every word of a short note is in its head, so that alone shows nothing.
+            if term in head and (memory.description or times > 1):
+                self._headlines[term].append(number)
+
+    def _is_theme(self, term: str) -> bool:
+        """Whether most notes with the term say that they are about it, and in several projects."""
         headlines = self._headlines[term]
-        counts = Counter(owners[number] for number in headlines).values()
-        is_theme = (
-            sum(count >= _LEAST_HEADLINES for count in counts) > 1
-            and len(headlines) >= _LEAST_HEADLINED * len(self.mentions[term])
-            and not label.endswith(("ly", "ed"))
-        )
-        return _Subject(label, is_name=False) if is_theme else None
+        counts = self._count_by_owner(headlines).values()
+        owners = sum(count >= _LEAST_HEADLINES for count in counts)
+        return owners > 1 and len(headlines) >= _LEAST_HEADLINED * len(self.mentions[term])
+
+    def _count_by_owner(self, notes: list[int]) -> Counter[object]:
+        return Counter(self._owners[number] for number in notes)
+
+
+def _spellings_in(memories: Sequence[Memory]) -> dict[str, Counter[str]]:
+    """For each term, count the notes that spell it in each way inside a sentence."""
+    written: Counter[str] = Counter()
+    for memory in memories:
+        written.update(set(_INSIDE_SENTENCE.findall(memory.text[:_READ_CHARACTERS])))
+
+    spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for word, times in sorted(written.items()):
+        spellings[_singular(word)][word] = times
+    return spellings
 
 
 def _terms(text: str) -> Iterator[str]:
-    """Each word, and each pair that is a listed subject, under the subject's first spelling."""
-    spellings = _spellings()
+    """Yield each word, and each pair of words that is a listed subject.
+
+    A listed subject is always yielded in its first spelling.
+    """
+    listed_terms = _listed_terms()
     found = [_singular(word) for word in _WORD.findall(text)]
-    yield from (spellings.get(word, word) for word in found)
-    yield from filter(None, map(spellings.get, map(" ".join, pairwise(found))))
+    for word in found:
+        yield listed_terms.get(word, word)
+    for pair in map(" ".join, pairwise(found)):
+        if pair in listed_terms:
+            yield listed_terms[pair]
 
 
 @lru_cache(maxsize=100_000)
@@ -127,6 +175,7 @@ def _singular(word: str) -> str:
 
 @cache
 def _entries() -> list[list[str]]:
+    """Return the spellings of each subject in `subjects.txt`."""
     text = resources.files(__package__).joinpath("subjects.txt").read_text("utf-8")
     lines = (line for line in text.splitlines() if line and not line.startswith("#"))
     return [entry.split("=") for line in lines for entry in line.split(", ")]
@@ -134,14 +183,17 @@ def _entries() -> list[list[str]]:
 
 @cache
 def _listed() -> dict[str, _Subject]:
-    return {
-        _term(first): _Subject(first.rstrip("!"), first.endswith("!") or not first.islower())
-        for first, *_ in _entries()
-    }
+    """Return the listed subjects, by their terms."""
+    subjects = {}
+    for first, *_ in _entries():
+        is_name = first.endswith("!") or not first.islower()
+        subjects[_term(first)] = _Subject(first.rstrip("!"), is_name)
+    return subjects
 
 
 @cache
-def _spellings() -> dict[str, str]:
+def _listed_terms() -> dict[str, str]:
+    """Map each spelling of a listed subject to the subject's term."""
     return {_term(spelling): _term(entry[0]) for entry in _entries() for spelling in entry}
 
 

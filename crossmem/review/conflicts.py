@@ -1,13 +1,13 @@
 """Statements that are the same but for a number, a version, a name or a negation.
 
-Each statement is filed under its wording with one such thing blanked out. Rivals then share a
-key, and no pair of notes is ever compared.
+Each statement is filed under its wording with one such thing blanked out. Statements that
+conflict then share a key, so no pair of notes ever has to be compared.
 """
 
 import re
 from collections.abc import Iterator
 from itertools import combinations
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from crossmem.model import Memory
 from crossmem.review.findings import Finding
@@ -15,8 +15,9 @@ from crossmem.system import limits
 from crossmem.text import markdown, words
 from crossmem.text.common import is_common
 
-_TOKEN = r"[\w][\w./+#'’-]*[\w+#]|\w"
-_NUMBER = r"v?\d[\d.,]*[a-z]{0,3}"
+_TOKEN = r"[\w][\w./+#'’-]*[\w+#]|\w"  # Such as `don't`, `node.js` and `C++`.
+_NUMBER = r"v?\d[\d.,]*[a-z]{0,3}"  # Such as `80`, `v1.2` and `30ms`.
+_SENTENCE_BREAK = r"(?<=[.!?;])\s+|\n+| — "
 _NEGATIONS = {
     "not",
     "never",
@@ -32,68 +33,43 @@ _NEGATIONS = {
     "shouldn't",
     "avoid",
 }
-_FILLERS = words.STOP_WORDS - {
-    "before",
-    "after",
-    "on",
-    "up",
-    "out",
-    "over",
-    "with",
-    "without",
-    "only",
-} | {"always"}
+_MEANINGFUL_STOP_WORDS = {"before", "after", "on", "up", "out", "over", "with", "without", "only"}
+_FILLERS = (words.STOP_WORDS - _MEANINGFUL_STOP_WORDS) | {"always"}
 # A record of what happened is not contradicted by a record of another day.
 _EVENT = r"(?i)\d{4}-\d\d-\d\d|#\d|\b(?:PR|issue|story|epic|phase|round|step|task|commit)\b[ -]?\d"
+# "It supports X" and "it supports Y" can both hold.
 _ADDITIVE = r"(?i)\b(?:supports?|supported|also|allows?|includes?|accepts?|can)\b"
-_FEWEST_WORDS, _MOST_WORDS = 2, 30
-_MOST_RIVALS = 3  # more than that are entries of a list
-_LONGEST_NOTE = 600
+
+_FEWEST_WORDS = 2
+_MOST_WORDS = 30
+_MOST_RIVALS = 3  # More than that are entries of a list.
+_SHORT_NOTE_CHARACTERS = 600
+_OPENING_SENTENCES = 2
+_QUOTE_BYTES = 200
+
+_Difference = Literal["negation", "number", "name"]
+
+
+class _Key(NamedTuple):
+    blanked: _Difference
+    stems: tuple[str, ...]
 
 
 class _Claim(NamedTuple):
     memory: Memory
     sentence: str
-    value: str
+    value: str  # What the sentence has in place of its key's blank.
 
 
 def find(notes: list[Memory]) -> list[Finding]:
-    filed: dict[tuple[str, ...], list[_Claim]] = {}
-    for memory in notes:
-        for sentence in _statements(memory):
-            for key, value in _blanked(sentence):
-                filed.setdefault(key, []).append(_Claim(memory, sentence, value))
-    found = {
-        frozenset(m.id for m in finding.memories): finding for finding in _unmerged_edits(notes)
-    }
-    for key, claims in filed.items():
-        for one, other in _rivals(claims, key[0] == "name") if len(claims) > 1 else ():
-            older, newer = sorted(
-                (one, other), key=lambda claim: (claim.memory.updated, claim.memory.id)
-            )
-            quotes = " and ".join(f"“{limits.clip(c.sentence, 200)}”" for c in (older, newer))
-            finding = Finding(
-                "conflict", (older.memory, newer.memory), f"{quotes} differ in a {key[0]}"
-            )
-            found.setdefault(frozenset((one.memory.id, other.memory.id)), finding)
+    """Return at most one finding for each pair of notes."""
+    found = {finding.ids: finding for finding in _unmerged_edits(notes)}
+    for key, claims in _claims_by_key(notes).items():
+        if len(claims) > 1:
+            for one, other in _rivals(claims, key.blanked):
+                finding = _finding(one, other, key.blanked)
+                found.setdefault(finding.ids, finding)
     return list(found.values())
-
-
-def _rivals(claims: list[_Claim], is_name: bool) -> Iterator[tuple[_Claim, _Claim]]:
-    """Two projects may well differ, so rivals belong to one, or both to everywhere."""
-    by_place: dict[object, list[_Claim]] = {}
-    for claim in claims:
-        by_place.setdefault(claim.memory.place.owner, []).append(claim)
-    for together in by_place.values():
-        if len(together) <= _MOST_RIVALS:
-            for one, other in combinations(together, 2):
-                # Sections of one file are about different things; bullets pile up over months.
-                first, second = one.memory, other.memory
-                is_apart = first.path != second.path or (
-                    first.id != second.id and first.section == second.section and not is_name
-                )
-                if is_apart and one.value != other.value:
-                    yield one, other
 
 
 def _unmerged_edits(notes: list[Memory]) -> Iterator[Finding]:
@@ -105,48 +81,88 @@ def _unmerged_edits(notes: list[Memory]) -> Iterator[Finding]:
             )
 
 
+def _claims_by_key(notes: list[Memory]) -> dict[_Key, list[_Claim]]:
+    filed: dict[_Key, list[_Claim]] = {}
+    for memory in notes:
+        for sentence in _statements(memory):
+            for key, value in _blanked(sentence):
+                filed.setdefault(key, []).append(_Claim(memory, sentence, value))
+    return filed
+
+
+def _rivals(claims: list[_Claim], difference: _Difference) -> Iterator[tuple[_Claim, _Claim]]:
+    """Yield the pairs of claims that contradict each other."""
+    # Two projects may well differ, so rivals belong to one, or both to everywhere.
+    by_owner: dict[str, list[_Claim]] = {}
+    for claim in claims:
+        by_owner.setdefault(claim.memory.place.owner, []).append(claim)
+
+    for together in by_owner.values():
+        if len(together) > _MOST_RIVALS:
+            continue
+        for one, other in combinations(together, 2):
+            if one.value != other.value and _may_conflict(one.memory, other.memory, difference):
+                yield one, other
+
+
+def _may_conflict(one: Memory, other: Memory, difference: _Difference) -> bool:
+    if one.path != other.path:
+        return True
+    # Sections of one file are about different things, but a section's bullets pile up over months.
+    return one.id != other.id and one.section == other.section and difference != "name"
+
+
+def _finding(one: _Claim, other: _Claim, difference: _Difference) -> Finding:
+    older, newer = sorted((one, other), key=lambda claim: (claim.memory.updated, claim.memory.id))
+    quotes = [f"“{limits.clip(claim.sentence, _QUOTE_BYTES)}”" for claim in (older, newer)]
+    evidence = f"{' and '.join(quotes)} differ in a {difference}"
+    return Finding("conflict", (older.memory, newer.memory), evidence)
+
+
 def _statements(memory: Memory) -> set[str]:
-    """What a note stands for: its description, and its opening or, if it is short, all of it."""
-    body = markdown.without_fences(
-        memory.text.removeprefix(memory.description)[: 2 * _LONGEST_NOTE]
-    )
+    """Return the sentences of a note's description and its opening, or of all of a short note."""
+    opening = memory.text.removeprefix(memory.description)[: 2 * _SHORT_NOTE_CHARACTERS]
+    body = markdown.without_fences(opening)
     sentences = _sentences(body)
-    chosen = {
-        *_sentences(memory.description),
-        *(sentences if len(body) <= _LONGEST_NOTE else sentences[:2]),
-    }
+    if len(body) > _SHORT_NOTE_CHARACTERS:
+        sentences = sentences[:_OPENING_SENTENCES]
+
     subject = f"{memory.subject}: " if memory.subject else ""
-    return {
-        subject + s.strip(" -*") for s in chosen if s[0] not in "#|" and not re.search(_EVENT, s)
-    }
+    statements = set()
+    for sentence in {*_sentences(memory.description), *sentences}:
+        is_heading_or_table = sentence.startswith(("#", "|"))
+        if not is_heading_or_table and not re.search(_EVENT, sentence):
+            statements.add(subject + sentence.strip(" -*"))
+    return statements
 
 
 def _sentences(text: str) -> list[str]:
-    return [
-        part for part in re.split(r"(?<=[.!?;])\s+|\n+| — ", text.replace("**", "")) if part.strip()
-    ]
+    parts = re.split(_SENTENCE_BREAK, text.replace("**", ""))
+    return [part for part in parts if part.strip()]
 
 
-def _blanked(sentence: str) -> Iterator[tuple[tuple[str, ...], str]]:
-    written = re.findall(_TOKEN, sentence.replace("’", "'"))
-    denials = sum(token.lower() in _NEGATIONS for token in written)
-    kept = [
-        token
-        for token in written
-        if token.lower() not in _NEGATIONS and token.lower() not in _FILLERS
-    ]
+def _blanked(sentence: str) -> Iterator[tuple[_Key, str]]:
+    """Yield each key that a sentence is filed under, with the value that was blanked out."""
+    tokens = re.findall(_TOKEN, sentence.replace("’", "'"))
+    affirmed = [token for token in tokens if token.lower() not in _NEGATIONS]
+    kept = [token for token in affirmed if token.lower() not in _FILLERS]
     if not _FEWEST_WORDS <= len(kept) <= _MOST_WORDS:
         return
+
     stems = [words.stem(token.lower()) for token in kept]
-    yield ("negation", *stems), str(denials % 2)
-    if denials % 2 or re.search(_ADDITIVE, sentence):
-        return  # "never X" and "never Y" can both hold
-    for position, token in enumerate(kept):
-        is_number = re.fullmatch(_NUMBER, token.lower())
-        # A different first word is a different subject, not a different claim.
-        if position and (is_number or (_is_name(token) and len(kept) > _FEWEST_WORDS)):
-            kind = "number" if is_number else "name"
-            yield ((kind, *stems[:position], "", *stems[position + 1 :]), stems[position])
+    negations = len(tokens) - len(affirmed)
+    is_negated = negations % 2 == 1
+    yield _Key("negation", tuple(stems)), "no" if is_negated else "yes"
+    if is_negated or re.search(_ADDITIVE, sentence):
+        return  # "Never X" and "never Y" can both hold.
+
+    # A different first word is a different subject, not a different claim.
+    for position, token in enumerate(kept[1:], 1):
+        with_blank = (*stems[:position], "", *stems[position + 1 :])
+        if re.fullmatch(_NUMBER, token.lower()):
+            yield _Key("number", with_blank), stems[position]
+        elif _is_name(token) and len(kept) > _FEWEST_WORDS:
+            yield _Key("name", with_blank), stems[position]
 
 
 def _is_name(token: str) -> bool:

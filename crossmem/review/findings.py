@@ -10,12 +10,16 @@ FindingKind = Literal["stale", "duplicate", "conflict", "recurring"]
 
 class Finding(NamedTuple):
     kind: FindingKind
-    memories: tuple[Memory, ...]  # the one to act on comes first
+    memories: tuple[Memory, ...]  # The one to act on comes first.
     evidence: str
 
     @property
+    def ids(self) -> frozenset[str]:
+        return frozenset(memory.id for memory in self.memories)
+
+    @property
     def key(self) -> str:
-        """A finding that was kept comes back once one of its memories has changed."""
+        """Its id. This follows the texts, so a kept finding comes back once one has changed."""
         return id_from(self.kind, *sorted(memory.hash for memory in self.memories))
 
     @property

@@ -8,21 +8,21 @@ from crossmem.review.findings import Finding
 
 
 def find(caller: Caller, memories: list[Memory]) -> list[Finding]:
-    """Notes only: a project's docs are reviewed where they are written."""
+    """Return the findings that the user has not chosen to keep."""
+    # A project's docs are reviewed where they are written.
     notes = [
         memory
         for memory in memories
         if not memory.place.is_doc and not isinstance(memory.role, Entity | Relation)
     ]
+
     disputed = conflicts.find(notes)
-    pairs = {frozenset(memory.id for memory in finding.memories) for finding in disputed}
-    alike = [
-        f
-        for f in similarity.find(notes, caller.projects.group)
-        if frozenset(m.id for m in f.memories) not in pairs
-    ]
+    disputed_ids = {finding.ids for finding in disputed}
+    alike = [f for f in similarity.find(notes, caller.projects.group) if f.ids not in disputed_ids]
+    found = [*stale.find(caller, notes), *disputed, *alike]
+
     kept = caller.machine.bookkeeping.all("kept findings")
-    return [f for f in (*stale.find(caller, notes), *disputed, *alike) if f.key not in kept]
+    return [finding for finding in found if finding.key not in kept]
 
 
 def review(caller: Caller, project: str | None = None) -> list[Finding]:
@@ -31,6 +31,7 @@ def review(caller: Caller, project: str | None = None) -> list[Finding]:
     found = find(caller, memories)
     outdated = {f.memories[0].id: f.memories[0].hash for f in found if f.kind == "stale"}
     _mark_stale(caller, {memory.id for memory in memories}, outdated)
+
     if project:
         chosen = lookup.selection(caller, project)
         return [f for f in found if any(chosen.holds(memory.place) for memory in f.memories)]

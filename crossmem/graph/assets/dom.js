@@ -33,8 +33,8 @@ function counted(number, one, many = `${one}s`) {
 
 /** "3 memories" or, where the search and the filters hide some, "1 of 3 match". */
 function matchCount(number, total, count) {
-  const [some, all] = [number, total].map((own) => own.toLocaleString("en"));
-  return number < total ? `${some} of ${all} match` : count(total);
+  if (number >= total) return count(total);
+  return `${number.toLocaleString("en")} of ${total.toLocaleString("en")} match`;
 }
 
 const memoryCount = (number) => counted(number, "memory", "memories");

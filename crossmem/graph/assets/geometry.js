@@ -58,7 +58,7 @@ function confine(marks, width, height) {
   }
 }
 
-/** Between scaling and even spacing, so that one outlier does not squeeze the rest. */
+/** Spread marks along an axis, partly at even steps, so that no outlier squeezes the rest. */
 function stretch(marks, axis, length) {
   const ordered = marks.toSorted((one, other) => one[axis] - other[axis]);
   const [low, high] = [ordered[0]?.[axis], ordered.at(-1)?.[axis]];

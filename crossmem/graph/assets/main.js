@@ -66,7 +66,8 @@ function readFilters() {
   rememberScroll();
   const next = (isNew ? route.top : Route.current(model)).with(chosen);
   const isStep = (isNew && !isTyping) || (route.get("query") && !chosen.query);
-  history[isStep ? "pushState" : "replaceState"](null, "", next.href);
+  if (isStep) history.pushState(null, "", next.href);
+  else history.replaceState(null, "", next.href);
   render();
 }
 
@@ -76,15 +77,12 @@ function drawMap() {
   const drawn = [...scene.nodes.keys()].filter(({ kind }) => kind === "project").length;
   const isOverview = !route.at && !route.memory && !view.pattern;
   const total = memoryCount(model.memories.length);
-  byId("status").textContent = [
-    view.memories.length < model.memories.length
-      ? `${view.memories.length.toLocaleString("en")} of ${total}`
-      : total,
-    isOverview && drawn < view.projects.length && `${drawn} largest projects`,
-    scene.links.some(({ isLatent }) => isLatent) && "strongest links",
-  ]
-    .filter(Boolean)
-    .join(" · ");
+  const isFiltered = view.memories.length < model.memories.length;
+
+  const status = [isFiltered ? `${view.memories.length.toLocaleString("en")} of ${total}` : total];
+  if (isOverview && drawn < view.projects.length) status.push(`${drawn} largest projects`);
+  if (scene.links.some(({ isLatent }) => isLatent)) status.push("strongest links");
+  byId("status").textContent = status.join(" · ");
   map.show(scene);
 }
 
@@ -104,8 +102,9 @@ function navigate() {
   render();
   if (keepsFocus) return;
   const isBack = route.at === above && !route.memory;
-  const link = isBack && [...panel.querySelectorAll("li a")].find(({ node }) => node === left);
-  (link || panel.querySelector("h2")).focus({ preventScroll: Boolean(route.get("scroll")) });
+  const links = isBack ? [...panel.querySelectorAll("li a")] : [];
+  const target = links.find(({ node }) => node === left) ?? panel.querySelector("h2");
+  target.focus({ preventScroll: Boolean(route.get("scroll")) });
 }
 
 function listenToFilters() {

@@ -126,7 +126,8 @@ class GraphMap {
       this.#fit();
     }
     untangle(nodes, ...frame);
-    [this.#marks, this.#links] = [nodes, links];
+    this.#marks = nodes;
+    this.#links = links;
     this.#container.ariaBusy = "false";
   }
 
@@ -143,7 +144,10 @@ class GraphMap {
     if (!this.#marks.length) return;
     const pointed = this.#pointed;
     const touches = (link) => link.source === pointed || link.target === pointed;
-    const emphasis = (link) => (pointed ? (touches(link) ? 1 : -1) : 0);
+    const emphasis = (link) => {
+      if (!pointed) return 0;
+      return touches(link) ? 1 : -1;
+    };
     const lit = new Set(
       this.#links.filter(touches).flatMap(({ source, target }) => [source, target]),
     );

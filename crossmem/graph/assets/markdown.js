@@ -1,6 +1,7 @@
 // A note as elements. marked only parses it: HTML stays text, and no image is fetched.
 "use strict";
 
+// Matches `[[name]]`, `[[name#heading]]` and `[[name|label]]`, and captures the name and label.
 const WIKI_LINK = /^\[\[([\p{L}\p{N}_][^[\]|#\n]*)(?:#[^[\]|\n]*)?(?:\|([^[\]\n]*))?\]\]/u;
 const WRAPPERS = { paragraph: "p", blockquote: "blockquote", strong: "strong", em: "em", del: "s" };
 

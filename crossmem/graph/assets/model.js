@@ -115,7 +115,10 @@ class View {
         (!host || memory.hosts.some(({ key }) => key === host)) &&
         (!typed.pattern || typed.isIn(searchable(memory))),
     );
-    const rank = (memory) => (typed.isIn(memory.label) ? 2 : Number(typed.isIn(memory.gist)));
+    const rank = (memory) => {
+      if (typed.isIn(memory.label)) return 2;
+      return typed.isIn(memory.gist) ? 1 : 0;
+    };
 
     this.model = model;
     this.query = typed;
@@ -136,7 +139,7 @@ class View {
     return this.#passing.has(memory);
   }
 
-  /** Those of a node's memories that pass. */
+  /** Returns those of a node's memories that pass the search and the filters. */
   within(node) {
     return node.memories.filter((memory) => this.has(memory));
   }

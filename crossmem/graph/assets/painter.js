@@ -79,7 +79,8 @@ class Painter {
 
   /** Writes a link's label somewhere along it that is not `taken`, and takes that place. */
   linkLabel(context, zoom, { source, target, style, label, isLatent, lane }, emphasis, taken) {
-    if (!label || emphasis < (LINES[style].isLabelled && !isLatent ? 0 : 1)) return;
+    const leastEmphasis = LINES[style].isLabelled && !isLatent ? 0 : 1;
+    if (!label || emphasis < leastEmphasis) return;
     this.#ruler.font = `11px ${this.#family}`;
     const text = this.#shortened(label);
     const half = this.#ruler.measureText(text).width / 2;
@@ -128,9 +129,10 @@ class Painter {
     });
   }
 
-  /** Of a node, or by its name in the theme. Only an element can say what the theme makes of it. */
+  /** Returns the colour of a node, or the theme's colour with this name. */
   #colour(source) {
     if (!this.#colours.has(source)) {
+      // Only an element can say what the theme makes of it.
       const probe = source.kind
         ? symbol(source)
         : element("i", { style: `background: var(--${source})` });
@@ -168,7 +170,7 @@ class Painter {
     context.fillText(text, 0, y);
   }
 
-  /** In the ruler's present font. */
+  /** Returns the label, cut to fit when it is written in the ruler's present font. */
   #shortened(label) {
     const fits = (text) => this.#ruler.measureText(text).width <= WIDEST_LABEL;
     if (fits(label)) return label;

@@ -116,7 +116,7 @@ class Panel {
     ];
   }
 
-  /** A topic or a host. */
+  /** Returns the page of a topic or a host. */
   #hub(hub) {
     const parts = this.#parts;
     const memories = this.#view.within(hub);

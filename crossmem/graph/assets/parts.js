@@ -38,9 +38,10 @@ class Parts {
     );
   }
 
-  /** Nothing at all if there are no `items`. */
+  /** Returns a list under a title, or null if there are no `items`. */
   section(title, items, list) {
-    return items.length > 0 && element("section", {}, element("h3", {}, title), list(items));
+    if (!items.length) return null;
+    return element("section", {}, element("h3", {}, title), list(items));
   }
 
   chips(topics, first = 12) {
@@ -185,9 +186,9 @@ class Parts {
   /** The gist, unless only the text shows why the search found this. */
   #excerpt({ gist, label, text }) {
     const { pattern } = this.#view;
-    const isShown = !pattern || pattern.test(`${label} ${gist}`.normalize("NFD"));
-    const decomposed = isShown ? "" : text.normalize("NFD");
-    const position = isShown ? -1 : decomposed.search(pattern);
+    if (!pattern || pattern.test(`${label} ${gist}`.normalize("NFD"))) return gist;
+    const decomposed = text.normalize("NFD");
+    const position = decomposed.search(pattern);
     if (position < 0) return gist;
     const start = Math.max(0, position - EXCERPT_LEAD);
     return (start ? "…" : "") + decomposed.slice(start, start + EXCERPT_LENGTH);

@@ -11,6 +11,7 @@ class Query {
   #terms;
 
   constructor(typed) {
+    // Each match is a phrase in quotes, whose closing quote may be missing, or else a word.
     const found = [...typed.matchAll(/["“”]([^"“”]*)["“”]?|\S+/g)];
     const sources = found
       .map(([word, phrase]) => (phrase ?? word).normalize("NFD").replace(/[\u0300-\u036f]/g, ""))
@@ -23,13 +24,17 @@ class Query {
   }
 
   isIn(text) {
-    const decomposed = this.pattern && text.normalize("NFD");
+    if (!this.pattern) return true;
+    const decomposed = text.normalize("NFD");
     return this.#terms.every((term) => term.test(decomposed));
   }
 }
 
+/** Returns the source of a regular expression that finds a term, whatever its accents. */
 function termSource(term) {
+  // A final s counts as a plural's after four letters, unless the last of them is an s too.
   const singular = term.replace(/(?<=\p{L}{3}[^\P{L}s])s$/iu, "");
+  // Escape each character, allow accents after it, and let any white space stand for a space.
   const body = [...singular]
     .map((character) => character.replace(/[\\^$.*+?()[\]{}|]/, "\\$&"))
     .join(String.raw`[\u0300-\u036f]*`)

@@ -85,7 +85,7 @@ class Scene {
     }
   }
 
-  /** Its memories, the topics they are on, and the projects that share those. */
+  /** Shows a project's memories, the topics they are on, and the projects that share those. */
   #project(project) {
     const memories = this.#view.within(project);
     const neighbours = this.#first(this.#view.neighbours(project), "neighbours");
@@ -97,7 +97,7 @@ class Scene {
       this.#tie(topic, "topic", Infinity);
   }
 
-  /** A topic, a host or an entity, its memories, and their projects. */
+  /** Shows a topic, a host or an entity, its memories, and their projects. */
   #around(node) {
     const memories = this.#first(inTurns(this.#view.within(node)), "memories");
     this.#add(node);
@@ -133,9 +133,9 @@ class Scene {
 
   #addMemories(memories) {
     for (const memory of memories) {
-      const [start, end] = memory.states ? [memory.states.start, memory.states.end] : [memory];
       // A relation is drawn as the line between its ends.
-      for (const node of end ? [start, end] : [start]) {
+      const nodes = memory.states ? [memory.states.start, memory.states.end] : [memory];
+      for (const node of nodes) {
         this.#add(node);
         this.#add(node.project);
         this.#join(node.project, node, { style: "member" });
@@ -157,7 +157,8 @@ class Scene {
 
   /** The projects on the map that have memories of `node`, with how many. */
   #ties(node) {
-    const memories = [...this.#view.within(node), ...(node.project ? [node] : [])];
+    const memories = this.#view.within(node);
+    if (node.project) memories.push(node);
     return [...tally(memories, ({ project }) => project)].filter(([project]) =>
       this.nodes.has(project),
     );
@@ -196,7 +197,7 @@ class Scene {
   }
 }
 
-/** Reordered so that each of the leading projects has a turn before any has a second. */
+/** Reorders memories so that each of the leading projects has a turn before any has two. */
 function inTurns(memories) {
   const projects = [...tally(memories, ({ project }) => project).keys()];
   const turns = new Map(

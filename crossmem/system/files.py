@@ -11,13 +11,16 @@ from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 from crossmem.system import limits
-from crossmem.system.errors import EXPECTED, CrossmemError
+from crossmem.system.errors import EXPECTED, CrossmemError, open_private
 from crossmem.system.layout import LOCKS
 from crossmem.system.shapes import Shape, fits
 
 LOCK_TIMEOUT = 60.0
 _READER_SECONDS = 2
-_EMPTY = {
+_POLL_SECONDS = 0.01
+_LONGEST_MARK = 4  # The bytes of a byte order mark.
+_NAME_CHARACTERS = 100  # A temporary file repeats this much of its target's name.
+_ENCODING_IF_EMPTY = {
     b"": "utf-8",
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF16_LE: "utf-16le",
@@ -29,11 +32,14 @@ class BusyError(CrossmemError):
     """Another process held a lock for longer than the caller would wait."""
 
 
+def _open_without_waiting(path: str, flags: int) -> int:
+    """Without O_NONBLOCK, opening a FIFO waits for a writer."""
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+
+
 @contextmanager
 def _opened(path: str, limit: int) -> Iterator[BinaryIO]:
-    # Without O_NONBLOCK, opening a FIFO waits for a writer.
-    flags = getattr(os, "O_NONBLOCK", 0)
-    with open(path, "rb", opener=lambda p, f: os.open(p, f | flags)) as file:
+    with open(path, "rb", opener=_open_without_waiting) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise CrossmemError(f"{path}: not a regular file")
@@ -48,14 +54,16 @@ def read_bytes(path: str, limit: int = limits.FILE_BYTES) -> bytes:
 
 
 def decode(data: bytes, path: str) -> tuple[str, str]:
-    """The text of a file, without a byte order mark, and its encoding."""
-    if data in _EMPTY:  # the library takes an empty text for one that it failed to decode
-        return "", _EMPTY[data]
+    """Return the text of a file, without a byte order mark, and its encoding."""
+    # The library takes an empty text for one that it failed to decode.
+    if data in _ENCODING_IF_EMPTY:
+        return "", _ENCODING_IF_EMPTY[data]
+
     import logging
 
     from bs4 import UnicodeDammit
 
-    logging.getLogger("bs4.dammit").disabled = True  # its warning names no file; `doctor` does
+    logging.getLogger("bs4.dammit").disabled = True  # Unlike `doctor`, it names no file.
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup or ""
     if "\0" in text:
@@ -68,18 +76,22 @@ def read_text(path: str) -> str:
 
 
 def read_lines(path: str, limit: int, longest: int) -> Iterator[str]:
-    """The lines of a file that is too large to hold whole."""
+    """Yield the lines of a file that is too large to hold whole."""
     from bs4.dammit import EncodingDetector
 
     with _opened(path, limit) as file:
-        marked = EncodingDetector.strip_byte_order_mark(file.read(4))[1]
+        _, marked_encoding = EncodingDetector.strip_byte_order_mark(file.read(_LONGEST_MARK))
         file.seek(0)
+
         # Latin-1 gives each line's bytes back, for `decode`.
-        with io.TextIOWrapper(file, marked or "latin-1", "replace") as text:
+        with io.TextIOWrapper(file, marked_encoding or "latin-1", "replace") as text:
             while line := text.readline(longest):
                 if len(line) == longest:
                     raise CrossmemError(f"{path}: a line is over {longest // 1_000_000} MB")
-                yield line.lstrip("\ufeff") if marked else decode(line.encode("latin-1"), path)[0]
+                if marked_encoding:
+                    yield line.lstrip("\ufeff")
+                else:
+                    yield decode(line.encode("latin-1"), path)[0]
 
 
 def with_plain_line_ends(text: str) -> str:
@@ -99,9 +111,10 @@ def replace(path: str, data: bytes, *, durable: bool = True) -> None:
     target = os.path.realpath(path)
     folder, name = os.path.split(target)
     make_private_folder(folder)
-    temporary = os.path.join(folder, f".{name[:100]}.{os.urandom(4).hex()}.tmp")
+
+    temporary = os.path.join(folder, f".{name[:_NAME_CHARACTERS]}.{os.urandom(4).hex()}.tmp")
     try:
-        with open(temporary, "xb", opener=lambda p, f: os.open(p, f, 0o600)) as file:
+        with open(temporary, "xb", opener=open_private) as file:
             file.write(data)
             file.flush()
             if durable:
@@ -114,6 +127,7 @@ def replace(path: str, data: bytes, *, durable: bool = True) -> None:
     finally:
         with suppress(OSError):
             os.unlink(temporary)
+
     if durable:
         _sync_folder(folder)
 
@@ -127,7 +141,7 @@ def _patiently(change: Callable[..., None], *paths: str) -> None:
         except PermissionError:
             if os.name != "nt" or time.monotonic() > deadline:
                 raise
-            time.sleep(0.01)
+            time.sleep(_POLL_SECONDS)
 
 
 def _copy_permissions(status: os.stat_result, path: str) -> None:
@@ -138,7 +152,7 @@ def _copy_permissions(status: os.stat_result, path: str) -> None:
 
 
 def _sync_folder(folder: str) -> None:
-    with suppress(OSError):  # Windows and some network file systems cannot sync a folder
+    with suppress(OSError):  # Windows and some network file systems cannot sync a folder.
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
@@ -152,12 +166,13 @@ def remove(path: str) -> None:
 
 
 def remove_tree(path: str) -> None:
-    """Git's objects are read-only, which on Windows keeps them from being deleted."""
     import shutil
 
-    for folder, _, names in os.walk(path) if os.name == "nt" else ():
-        for name in names:
-            os.chmod(os.path.join(folder, name), stat.S_IWRITE)
+    if os.name == "nt":
+        # Git's objects are read-only, which on Windows keeps them from being deleted.
+        for folder, _, names in os.walk(path):
+            for name in names:
+                os.chmod(os.path.join(folder, name), stat.S_IWRITE)
     shutil.rmtree(path)
 
 
@@ -176,7 +191,7 @@ def read_json(path: str, shape: Shape = dict) -> dict[str, Any]:
 
 
 def read_json_if_sound(path: str, shape: Shape = dict) -> dict[str, Any]:
-    """Like `read_json`, for a file that can be done without."""
+    """Like `read_json`, but a damaged or unreadable file counts as empty too."""
     with suppress(*EXPECTED):
         return read_json(path, shape)
     return {}
@@ -199,7 +214,7 @@ def lock(state: str, name: str, timeout: float = LOCK_TIMEOUT) -> Iterator[None]
     make_private_folder(os.path.dirname(path))
     held = FileLock(path, mode=0o600)
     try:
-        held.acquire(timeout=timeout, poll_interval=0.01)
+        held.acquire(timeout=timeout, poll_interval=_POLL_SECONDS)
     except Timeout as error:
         raise BusyError(f"Another crossmem process holds {path}. Try again.") from error
     try:

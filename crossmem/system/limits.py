@@ -11,8 +11,11 @@ QUERY_BYTES = 10_000
 LABEL_BYTES = 200
 HOOK_OUTPUT_BYTES = 10_000
 
-# Errs high for English, code and CJK alike; counting characters falls far short on CJK.
+# This errs high for English, code and CJK alike; counting characters falls far short on CJK.
 BYTES_PER_TOKEN = 3.5
+
+_ELLIPSIS = "…"
+_LEAST_KEPT_SHARE = 0.7  # A text is cut within a word if ending at one would keep less.
 
 
 class TooLargeError(CrossmemError):
@@ -28,18 +31,22 @@ def tokens(byte_count: int) -> int:
 
 
 def room(token_count: int) -> int:
-    """The bytes that a budget of tokens holds."""
+    """Return how many bytes a budget of tokens holds."""
     return int(token_count * BYTES_PER_TOKEN)
 
 
 def clip(text: str, byte_count: int) -> str:
-    """`text`, ended at a word with an ellipsis if it is longer than `byte_count`."""
+    """Shorten `text` to at most `byte_count` bytes, ending it at a word with an ellipsis."""
     data = text[: byte_count + 1].encode(errors="replace")
     if len(data) <= byte_count:
         return text
-    kept = data[: max(byte_count - len("…".encode()), 0)].decode(errors="ignore")
+
+    available = max(byte_count - size(_ELLIPSIS), 0)
+    kept = data[:available].decode(errors="ignore")
     whole_words = kept.rpartition(" ")[0]
-    return (whole_words if len(whole_words) > 0.7 * len(kept) else kept).rstrip(" \n,;:") + "…"
+    if len(whole_words) > _LEAST_KEPT_SHARE * len(kept):
+        kept = whole_words
+    return kept.rstrip(" \n,;:") + _ELLIPSIS
 
 
 def require_within(text: str, limit: int, what: str) -> None:
@@ -49,5 +56,7 @@ def require_within(text: str, limit: int, what: str) -> None:
 
 
 def ends(text: str, length: int) -> str:
-    """The start and the end of a text that has more characters than `length`."""
-    return text if len(text) <= length else f"{text[: length // 2]}\n{text[-length // 2 :]}"
+    """Cut the middle out of a text that has more characters than `length`."""
+    if len(text) <= length:
+        return text
+    return f"{text[: length // 2]}\n{text[-length // 2 :]}"

@@ -34,9 +34,12 @@ CLASSES = (
     " parses defaults expects accepts because causes otherwise expire",
 )
 ORDERS = "always never do don use prefer run keep ask avoid only no all every write add put make we"
-LEAST_PROJECTS = 4  # for a word to get a weight of its own
-WORD_SCALE, HEAD_SCALE, CLASS_SCALE, PENALTY = 5, 2.5, 5, 1
-SHORT_SHARE = 0.15  # of an invented note, as those are too easy to tell apart
+LEAST_PROJECTS = 4  # A word that so many projects use gets a weight of its own.
+WORD_SCALE = 5
+HEAD_SCALE = 2.5
+CLASS_SCALE = 5
+PENALTY = 1
+SHORT_SHARE = 0.15  # An invented note counts for less, as it is too easy to classify.
 RULES_LET_THROUGH = 0.06
 
 
@@ -44,7 +47,7 @@ class Note(NamedTuple):
     corpus: str
     name: str
     kind: str
-    arguments: tuple  # of `is_lesson`
+    arguments: tuple  # What `is_lesson` is called with.
 
     @property
     def project(self):
@@ -56,7 +59,8 @@ def notes_of(corpus):
         document = front_matter.parse(
             Path(corpus, "projects", label["note"]).read_text("utf-8-sig")
         )
-        summary, body = document.fields.get("description", ""), document.body.strip()
+        summary = document.fields.get("description", "")
+        body = document.body.strip()
         title = document.fields.get("name") or Path(label["note"]).stem
         arguments = document.fields.get("type", ""), title, summary, f"{summary}\n\n{body}".strip()
         yield Note(corpus.name, label["note"], label["kind"], arguments)
@@ -72,13 +76,13 @@ def short_notes():
 
 @cache
 def features(note):
-    """By part and name."""
+    """Return the value of each of a note's features, by the feature's part and name."""
     found = lessons.features(*note.arguments)
     return {(part, name): value for part, names, value in found for name in names}
 
 
 def columns_for(notes):
-    """Each column as the features that it adds up, with their scale."""
+    """Return the columns to fit. Each is the features that it adds up, with their scales."""
     projects = defaultdict(set)
     for note in notes:
         for key in features(note):
@@ -95,7 +99,8 @@ def columns_for(notes):
 
 def fitted(notes):
     notes = [note for note in notes if note.kind != "local"]
-    columns, positions = columns_for(notes), defaultdict(list)
+    columns = columns_for(notes)
+    positions = defaultdict(list)
     for position, column in enumerate(columns):
         for name, scale in column.items():
             positions[name].append((position, scale))
@@ -111,7 +116,10 @@ def fitted(notes):
         np.array([SHORT_SHARE if note.corpus == "short" else 1 for note in notes]),
         PENALTY,
     )
-    weights = {name: sum(found[p] * scale for p, scale in own) for name, own in positions.items()}
+    weights = {
+        name: sum(found[position] * scale for position, scale in scaled)
+        for name, scaled in positions.items()
+    }
     return weights, found[-1]
 
 
@@ -128,8 +136,8 @@ def thresholds(scores):
         if note.kind == "rule":
             rules[lessons.length_of(note.arguments[-1])].append(value)
     return {
-        length: sorted(own, reverse=True)[int(RULES_LET_THROUGH * len(own))] + 1e-6
-        for length, own in rules.items()
+        length: sorted(values, reverse=True)[int(RULES_LET_THROUGH * len(values))] + 1e-6
+        for length, values in rules.items()
     }
 
 
@@ -166,8 +174,8 @@ def main():
     passed = crossing(scores)
     for corpus in dict.fromkeys(note.corpus for note in notes):
         for kind in ("lesson", "rule", "permission", "local"):
-            own = [note for note in notes if (note.corpus, note.kind) == (corpus, kind)]
-            print(f"{corpus}, {kind}: {len(passed.intersection(own))} of {len(own)} cross")
+            of_kind = [note for note in notes if (note.corpus, note.kind) == (corpus, kind)]
+            print(f"{corpus}, {kind}: {len(passed.intersection(of_kind))} of {len(of_kind)} cross")
     if options.write:
         weights, constant = fitted(notes)
         kept = defaultdict(dict)

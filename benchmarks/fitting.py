@@ -7,7 +7,7 @@ import numpy as np
 
 
 def labels(corpus, name):
-    """Those of corpus a come with it. Those of corpus b are beside this file."""
+    """Return a corpus's labels, from its own folder or else from beside this file."""
     paths = (
         Path(corpus, f"{name}.jsonl"),
         Path(__file__).with_name(f"{name}-{Path(corpus).name}.jsonl"),
@@ -17,9 +17,10 @@ def labels(corpus, name):
 
 
 def regression(rows, wanted, shares, penalty):
-    """The weights, the last of which is a constant. Each row counts by its share."""
+    """Return the fitted weights, the last of which is a constant. A row counts by its share."""
     rows = np.c_[rows, np.ones(len(rows))]
-    weights, ridge = np.zeros(rows.shape[1]), np.diag([penalty] * (rows.shape[1] - 1) + [1e-6])
+    weights = np.zeros(rows.shape[1])
+    ridge = np.diag([penalty] * (rows.shape[1] - 1) + [1e-6])
     for _ in range(8):
         chance = 1 / (1 + np.exp(-rows @ weights))
         curvature = (rows.T * (shares * chance * (1 - chance))) @ rows + ridge

@@ -70,7 +70,7 @@ def query(text):
 
 
 def searched(text):
-    """Against a note that is the query over again, so that ranking and excerpts have work too."""
+    """Search a note that repeats the query, so that ranking and excerpts have work too."""
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder).resolve()
         (homes.add_project(home, "newcomer") / "a.md").write_text(

@@ -15,7 +15,8 @@ from crossmem.hosts.claude.host import folder_name
 from crossmem.system.machine import Machine
 
 NOTES_PER_PROJECT = 50
-_SESSIONS, _TRANSCRIPT_BYTES = 2000, 2_000_000
+_SESSIONS = 2000
+_TRANSCRIPT_BYTES = 2_000_000
 _HOST_SETTINGS = ("CROSSMEM", "CLAUDE", "GEMINI", "COPILOT", "CODEX", "VSCODE", "XDG", "GIT_")
 
 
@@ -67,7 +68,8 @@ def prose_of(notes):
 
 def recombine(home, notes, count):
     """`count` distinct notes, each of ten lines drawn from `notes`."""
-    lines, rng = prose_of(notes), random.Random(0)
+    lines = prose_of(notes)
+    rng = random.Random(0)
     add_project(home, "newcomer")
     for number in range(count):
         head = f"name: note-{number}\ndescription: {json.dumps(rng.choice(lines)[:140])}"
@@ -85,7 +87,7 @@ def transcripts(home):
         session.mkdir()
         with open(session.with_suffix(".jsonl"), "wb") as transcript:
             transcript.truncate(_TRANSCRIPT_BYTES)
-    os.sync()  # or the trial's own flush would pay for making them
+    os.sync()  # Otherwise the trial's own flush would pay for making them.
     try:
         yield
     finally:

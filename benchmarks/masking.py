@@ -24,7 +24,8 @@ def unmarked(line):
 
 def is_masked(line):
     """Whether no four characters in a row are left of any secret in it."""
-    masked, around = secrets.mask(unmarked(line))[0], re.sub(r"(?s)⟦.*?⟧", secrets.MASK, line)
+    masked = secrets.mask(unmarked(line))[0]
+    around = re.sub(r"(?s)⟦.*?⟧", secrets.MASK, line)
     runs = {
         secret[at : at + 4]
         for secret in re.findall(r"(?s)⟦(.*?)⟧", line)

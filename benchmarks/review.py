@@ -25,7 +25,7 @@ _FILE = r"(?<=`)(?:[\w-]+/)+[\w-]+\.[a-z]{2,4}(?=`)"
 
 
 def thinned(text, rng):
-    """A restatement: one word in six is gone."""
+    """Restate a text by dropping one word in six."""
     return " ".join(word for word in text.split() if rng.random() > 1 / 6)
 
 
@@ -95,10 +95,8 @@ def main():
                     *map(gist, finding.memories),
                     sep="\n    ",
                 )
-            unused, planted = (
-                [note for note in caller.index.everything() if note.is_whole_file],
-                {},
-            )
+            unused = [note for note in caller.index.everything() if note.is_whole_file]
+            planted = {}
             for kind, (plant, suits) in PLANTERS.items():
                 planted[kind] = rng.sample(list(filter(suits, unused)), _EACH)
                 for note in planted[kind]:

@@ -56,7 +56,8 @@ QUERIES = [
     "review comments on a pull request",
 ]
 QUESTIONS = Path(__file__).with_name("queries-b.jsonl")
-_EMBEDDED, _SHARED = 300, 200
+_EMBEDDED = 300
+_SHARED = 200
 
 # The most that a figure's first number should be, with each of SIZES notes.
 SIZES = (1000, 10_000, 100_000)
@@ -111,7 +112,7 @@ def first_sight(bench, size):
 
 
 def furnish(bench):
-    """Every default feature, a seal, and a team store. Only the first notes are really embedded."""
+    """Set up every default feature, a seal and a team store. Embed only the first notes."""
     bench.crossmem("setup", "--no-semantic", "--host", "claude", "--host", "gemini")
     seal = '[groups.client]\nremotes = ["github.com/example/project-3"]\nsealed = true\n'
     (bench.home / ".crossmem/config.toml").write_text(seal)

@@ -21,7 +21,7 @@ class Bench:
         self.options = {"cwd": home / "code/project-0", "env": homes.environment(home)}
 
     def run(self, command, stdin=b""):
-        """Seconds, peak megabytes and output."""
+        """Run a command, and return its seconds, its peak megabytes and its output."""
         with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
             given.write(stdin)
             given.seek(0)
@@ -54,7 +54,7 @@ class Bench:
 
     @contextmanager
     def server(self, command):
-        """Bare JSON-RPC, so that the times hold no client's."""
+        """Start a server, and talk bare JSON-RPC to it, so that no client's work is timed."""
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with subprocess.Popen(command, **pipes, **self.options) as process:
 

@@ -48,7 +48,8 @@ def pytest_xdist_auto_num_workers():
 def pytest_runtest_makereport(item):
     report = yield
     if report.skipped and item.config.getoption("--no-skips"):
-        report.outcome, report.longrepr = "failed", report.longrepr[-1]
+        report.outcome = "failed"
+        report.longrepr = report.longrepr[-1]
     return report
 
 

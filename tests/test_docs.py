@@ -38,8 +38,12 @@ def test_links_lead_somewhere(page):
     "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
 )
 def test_examples_run_and_print_what_is_shown(tmp_path, page):
-    """In the demo's home. An id stands for the last one printed, and a URL for an empty remote."""
-    home, last_id = Home(demo_home.build(tmp_path / "home")), None
+    """The examples run in the demo's home.
+
+    An id in one stands for the last id that was printed, and a URL for an empty remote.
+    """
+    home = Home(demo_home.build(tmp_path / "home"))
+    last_id = None
     for example in "".join(blocks(page, "console")).split("$ ")[1:]:
         command, _, shown = example.partition("\n")
         program, *arguments = shlex.split(command, comments=True)

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("strace"), reason="strace is no
 
 @pytest.fixture
 def traced(home, repo, model, tmp_path):
-    """Looking up a name takes a socket too. Each is refused, so a failing test sends nothing."""
+    """Trace sockets, which looking up a name needs too, and refuse each, so nothing is sent."""
     log = tmp_path / "sockets.log"
     options = ["-f", "--seccomp-bpf", "-qq", "-A", "-o", str(log), "-e", "signal=none"]
     sockets = ["-e", "trace=socket", "-e", "inject=socket:error=EACCES"]

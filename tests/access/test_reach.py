@@ -97,22 +97,23 @@ def test_from_inside_a_seal_an_agent_writes_only_to_the_group(home, repo, client
     home.run("seal", "globex")
 
     with serving(home, client) as server:
-        own = re.search(r"Saved (\w+)", server.call("mem_save", content="The merger."))[1]
+        sealed_id = re.search(r"Saved (\w+)", server.call("mem_save", content="The merger."))[1]
         for project in ("everywhere", "billing", "brand-new", str(repo)):
             assert "seal" in server.refusal("mem_save", content="The merger.", project=project)
-            assert "seal" in server.refusal("mem_update", memory_id=own, project=project)
+            assert "seal" in server.refusal("mem_update", memory_id=sealed_id, project=project)
             server.refusal("mem_link", source="a", relation="b", target="c", project=project)
         assert "seal" in server.refusal("mem_update", memory_id=common, content="The merger.")
         assert "seal" in server.refusal("mem_forget", memory_id=common)
-        server.call("mem_update", memory_id=own, project="stock")
-        server.call("mem_update", memory_id=own, project="group")
+        server.call("mem_update", memory_id=sealed_id, project="stock")
+        server.call("mem_update", memory_id=sealed_id, project="group")
 
     assert home.found("merger", cwd=repo) == []
     assert "seal" in home.spawn("serve", "--store", home / "notes", cwd=client).err
 
 
 def test_any_text_that_names_a_sealed_project_is_sealed(home, repo):
-    zebra, sibling = home.repo("zebrafish", "globex"), home.repo("zebrafish-tools")
+    zebra = home.repo("zebrafish", "globex")
+    sibling = home.repo("zebrafish-tools")
     for project in (zebra, sibling):
         home.run("init", cwd=project)
     home.claude_note(repo, "The kiln is as in Zebrafish.")

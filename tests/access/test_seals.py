@@ -21,7 +21,7 @@ def vault(home, repo):
 
 
 def saved_before_the_seal(home, vault, text):
-    """It is in the personal store, beside other projects' memories."""
+    """Save before sealing, so that the memory is in the personal store with other projects'."""
     config = (home.state / "config.toml").read_text()
     home.config("")
     memory_id = home.save(text, cwd=vault)

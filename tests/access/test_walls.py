@@ -25,13 +25,13 @@ def world(request, tmp_path_factory):
 
 
 def visitor(world, home, rules, here):
-    """A check on what one project's callers are told."""
+    """Return a function that checks what a caller in the project `here` was told."""
 
     def check(asker, request, said):
         told = set(re.findall(r"mark\d+x", said))
         wrong = [n for n in world.notes if n.marker in told and not rules.allow(asker, here, n)]
         assert wrong == [], (here, request, said)
-        if home is world.home:  # not even a name, unless the caller gave it
+        if home is world.home:  # Not even a name may appear, unless the caller gave it.
             reaches = rules.unsealed if asker == "person" else rules.near
             named = {p for p in world.projects if p.name in said and p.name not in str(request)}
             assert [p for p in named if not reaches(here, p)] == [], (here, request, said)
@@ -44,7 +44,8 @@ def targets(world, home):
     """Some projects to ask for outright: their names and folders, and the id of a note of each."""
     projects = world.random.sample(world.projects, 3)
     folders = [world.clone(home, project) for project in projects]
-    ids = [m["id"] for folder in folders for m in home.json("list", cwd=folder)[:1]]
+    listings = [home.json("list", cwd=folder) for folder in folders]
+    ids = [memories[0]["id"] for memories in listings if memories]
     return [*(project.name for project in projects), *map(str, folders)], ids
 
 
@@ -88,7 +89,8 @@ def ask_hooks(home, folder, check):
         check("hook", host, home.prompt(folder, f"Why is it that the {QUERY}?", host))
         check("hook", host, after_command(home, folder, f"Error: the {QUERY} in kiln.py", host))
         check("hook", host, for_subagent(home, folder, host, agent_id=f"{host}{folder.name}"))
-        for checkout in folder.parent.iterdir() if host == "gemini" else [folder]:
+        checkouts = folder.parent.iterdir() if host == "gemini" else [folder]
+        for checkout in checkouts:
             check("hook", host, after_read(home, folder, checkout / "kiln.py", host))
     return told
 
@@ -125,15 +127,16 @@ def ask_tools(world, home, folder, check):
 def test_every_caller_in_every_project_sees_its_own_and_nothing_forbidden(world):
     home = world.home
     for here in world.projects:
-        folder, check = world.clone(home, here), visitor(world, home, world.rules, here)
+        folder = world.clone(home, here)
+        check = visitor(world, home, world.rules, here)
         notes = (n for n in world.notes if not (n.names or n.team or n.is_talk))
-        own = {n.marker for n in notes if n.project == here}
+        expected = {n.marker for n in notes if n.project == here}
         # Notes from a deleted subfolder are unplaced, and those are hidden inside a seal.
-        least = len(own) - 1
+        least = len(expected) - 1
 
-        assert len(ask_hooks(home, folder, check) & own) >= least
-        assert len(ask_commands(world, home, folder, check) & own) >= least
-        assert len(ask_tools(world, home, folder, check) & own) >= least
+        assert len(ask_hooks(home, folder, check) & expected) >= least
+        assert len(ask_commands(world, home, folder, check) & expected) >= least
+        assert len(ask_tools(world, home, folder, check) & expected) >= least
 
 
 @pytest.mark.slow
@@ -143,12 +146,14 @@ def test_no_sealed_note_is_open_on_a_remote_or_a_second_machine(world):
         groups = {project.group for project in (note.project, note.names) if project}
         assert not (groups & world.rules.sealed and note.marker in pushed), note
 
-    laptop, rules = world.laptop, Rules(world.rules.sealed, set())
+    laptop = world.laptop
+    rules = Rules(world.rules.sealed, set())
     told = set()
     for here in world.projects:
         # Only the seal whose saves travel is known there, so only it keeps other notes out.
         known = Rules(rules.sealed - ({here.group} - {world.group_with_store}), set())
-        folder, check = world.clone(laptop, here), visitor(world, laptop, known, here)
+        folder = world.clone(laptop, here)
+        check = visitor(world, laptop, known, here)
         ask_hooks(laptop, folder, check)
         told |= ask_commands(world, laptop, folder, check)
         if here == world.projects[0]:
@@ -159,9 +164,11 @@ def test_no_sealed_note_is_open_on_a_remote_or_a_second_machine(world):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.slow
 def test_a_member_is_told_all_of_the_teams_and_nothing_of_another_members(home, seed):
-    chance, team = random.Random(seed), Team(home)
+    chance = random.Random(seed)
+    team = Team(home)
     members = [team.invite("Ada", "--admin"), team.invite("Bo"), team.invite("Cy")]
-    owners, ids = {}, {}  # by marker; a note of the team's has no owner
+    owners = {}  # By marker. A note of the team's has no owner.
+    ids = {}  # By marker.
 
     def hidden_from(member):
         return {marker for marker, owner in owners.items() if owner not in (None, member)}
@@ -169,12 +176,14 @@ def test_a_member_is_told_all_of_the_teams_and_nothing_of_another_members(home, 
     with team.serving("--rate", "1000"), ExitStack() as stack:
         tools = {member: stack.enter_context(member.tools()) for member in members}
         for number in range(18):
-            member, marker = chance.choice(members), f"mark{number}x"
+            member = chance.choice(members)
+            marker = f"mark{number}x"
             kind = chance.choice(["personal", "personal", "shared"])
             project = chance.choice(["everywhere", "acme/billing", f"github.com/acme/{marker}"])
             ids[marker] = member.save(f"The {QUERY} at {marker}.", kind, project)
             owners[marker] = member if kind == "personal" else None
-            target, member = chance.choice(sorted(owners)), chance.choice(members)
+            target = chance.choice(sorted(owners))
+            member = chance.choice(members)
             tool = chance.choice(["mem_promote", "mem_update", "mem_forget", "mem_get"])
             changes = {"importance": 90} if tool == "mem_update" else {}
             said = tools[member].reply(tool, memory_id=ids[target], **changes)

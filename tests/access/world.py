@@ -60,8 +60,10 @@ class Rules(NamedTuple):
 
 class World:
     def __init__(self, folder, seed):
-        self.random, self.notes = random.Random(seed), []
-        self.home, self.laptop = Home(folder / "home"), Home(folder / "laptop")
+        self.random = random.Random(seed)
+        self.notes = []
+        self.home = Home(folder / "home")
+        self.laptop = Home(folder / "laptop")
         self.remotes = {name: folder / f"{name}.git" for name in ("personal", "work", "team")}
         self.projects = [self._project(number) for number in range(7)]
         groups = sorted({project.group for project in self.projects})
@@ -85,7 +87,8 @@ class World:
         return folder
 
     def _project(self, number):
-        name, owner = f"quux{number}z", self.random.choice(OWNERS)
+        name = f"quux{number}z"
+        owner = self.random.choice(OWNERS)
         spelt = self.random.choice(SPELLINGS).format
         return self.random.choice(
             [

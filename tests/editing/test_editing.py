@@ -66,7 +66,8 @@ def test_hand_edits_are_picked_up_and_unknown_keys_survive_an_update(home, repo)
 
 def test_a_correction_stands_in_for_a_hosts_note(home, repo):
     note = home.claude_note(repo, "The port is 80.")
-    before, memory_id = note.read_bytes(), home.search("port")[0]["id"]
+    before = note.read_bytes()
+    memory_id = home.search("port")[0]["id"]
 
     home.run("update", memory_id, "The port is 81.")
     assert [(hit["id"], hit["text"]) for hit in home.search("port")] == [
@@ -146,7 +147,7 @@ def test_purging_erases_every_copy_of_crossmems(home, repo):
 def test_a_note_is_forgotten_though_its_id_reads_as_a_password_label(home, repo):
     folder = home.claude_memory(repo)
     names = (f"note-{number}" for number in itertools.count())
-    name = next(own for own in names if id_from(str(folder / f"{own}.md"), "").endswith("pw"))
+    name = next(stem for stem in names if id_from(str(folder / f"{stem}.md"), "").endswith("pw"))
     home.claude_note(repo, "The ferry is late.", name)
     (found,) = home.search("ferry")
 

@@ -81,7 +81,8 @@ def test_a_sentence_that_another_section_has_too_stays_there(home, repo):
 
 def test_a_section_is_cut_out_of_a_file_in_a_store(home):
     key = "-----BEGIN PRIVATE" + " KEY-----\nzanzibar0123456789\n-----END PRIVATE KEY-----"
-    kiln, shed = "# Kiln\n\nIt is hot; password: Zq8xLm2\n", "# Shed\n\nIt is cold.\n"
+    kiln = "# Kiln\n\nIt is hot; password: Zq8xLm2\n"
+    shed = "# Shed\n\nIt is cold.\n"
     folder = home.state / "stores/personal/memory"
     path = write(
         folder / "a.md",

@@ -117,9 +117,9 @@ def test_what_is_briefly_unreadable_does_not_count_as_deleted(home, repo, levels
     home.run("ingest")
     closed = [note, *note.parents][levels_up]
     # Root reads everything, unless it gives that right up.
-    unprivileged = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (
-        os.geteuid() == 0
-    )
+    unprivileged = []
+    if os.geteuid() == 0:
+        unprivileged = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
 
     closed.chmod(0)
     run = subprocess.run(

@@ -25,7 +25,8 @@ class Writer:
     """Saves, updates and forgets memories of its own, and knows what each may now read."""
 
     def __init__(self, name, seed):
-        self.name, self.rng = name, random.Random(f"{seed} {name}")
+        self.name = name
+        self.rng = random.Random(f"{seed} {name}")
         self.allowed = {}  # for each id, its possible texts; None is forgotten
         self._count = 0
 
@@ -39,7 +40,8 @@ class Writer:
             if said := act("save", None, text):
                 self.allowed[re.search(r"Saved (\w+)", said)[1]] = {text}
         else:
-            key, outcome = self.rng.choice(alive), text if verb == "update" else None
+            key = self.rng.choice(alive)
+            outcome = text if verb == "update" else None
             self.allowed[key] = {outcome} if act(verb, key, text) else self.allowed[key] | {outcome}
 
     def check(self, memories):
@@ -57,7 +59,7 @@ def command(verb, key, text):
 
 
 def finished(home, arguments, cwd, seconds=None):
-    """What a command printed; None if it was killed after `seconds`."""
+    """Return what a command printed, or None if it was killed after `seconds`."""
     with home.popen(*arguments, cwd=cwd) as process:
         try:
             out, err = process.communicate(b"", seconds)
@@ -106,7 +108,9 @@ def crowd(home, processes, steps, seed):
 
 def kills(home, rounds, seed, model_cache=None):
     """After each kill, every file is whole and the next command works."""
-    repo, writer, killed = home.repo("billing"), Writer("w", seed), 0
+    repo = home.repo("billing")
+    writer = Writer("w", seed)
+    killed = 0
     home.git(home.path, "init", "-q", "--bare", "remote.git")
     home.run("store", "join", home / "remote.git", "--personal")
     for name in CONFIGS:
@@ -129,7 +133,8 @@ def kills(home, rounds, seed, model_cache=None):
     def interrupted(arguments):
         """The first run of each kind is timed, so that later kills fall within the work."""
         nonlocal killed
-        kind, started = (arguments[0], "--uninstall" in arguments), time.monotonic()
+        kind = (arguments[0], "--uninstall" in arguments)
+        started = time.monotonic()
         seconds = durations[kind] * writer.rng.uniform(0.3, 1) if kind in durations else None
         said = finished(home, arguments, repo, seconds)
         killed += said is None
@@ -165,7 +170,7 @@ def team(home, writers, steps, seed):
 
     def work(member, writer):
         def run(arguments):
-            shared = ["--shared"] * (arguments[0] == "save")
+            shared = ["--shared"] if arguments[0] == "save" else []
             seconds = (
                 writer.rng.uniform(0.05, 0.25 * writers) if writer.rng.random() < 0.4 else None
             )
@@ -193,7 +198,8 @@ def team(home, writers, steps, seed):
 
 def large_team_store(home, size, seed):
     """Not a fault, but a trial of the same kind: how long do joining and syncing take?"""
-    rng, source = random.Random(seed), home / "source"
+    rng = random.Random(seed)
+    source = home / "source"
     for _ in range(size):
         fields = {"id": notes.new_id(), "project": "github.com/acme/billing", "author": "Ada"}
         text = " ".join(f"word{rng.randrange(5000)}" for _ in range(60))

@@ -10,7 +10,7 @@ from tests.support.home import write
 
 
 def draw(home, *arguments, **options):
-    """The data in the page."""
+    """Run `graph`, and return the data in its page."""
     home.run("graph", "--no-open", *arguments, **options)
     page = (home.state / "graph.html").read_text("utf-8")
     return json.loads(re.search(r'<script id="data"[^>]*>(.*?)</script>', page)[1])
@@ -106,7 +106,8 @@ def test_findings_are_those_of_review(home, repo):
     home.gemini_note(repo, "The staging database listens on port 5433.")
     home.codex_note(repo, "The staging database listens on port 6432.")
     graph = draw(home)
-    [drawn], [reviewed] = graph["findings"], home.json("review")
+    [drawn] = graph["findings"]
+    [reviewed] = home.json("review")
     assert drawn["command"] == reviewed["command"]
     ids = [graph["memories"][position]["id"] for position in drawn["memories"]]
     assert ids == [memory["id"] for memory in reviewed["memories"]]

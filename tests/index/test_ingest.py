@@ -8,7 +8,14 @@ import pytest
 from tests.support.home import fact, write
 
 opened = []
-sys.addaudithook(lambda event, arguments: event == "open" and opened.append(str(arguments[0])))
+
+
+def record_open(event, arguments):
+    if event == "open":
+        opened.append(str(arguments[0]))
+
+
+sys.addaudithook(record_open)
 
 
 def test_an_unchanged_file_is_not_opened(home, repo):

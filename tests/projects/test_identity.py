@@ -21,7 +21,8 @@ def test_every_spelling_of_a_remote_is_one_project(url):
 
 @pytest.mark.parametrize("remote", ["acme", None])
 def test_worktrees_are_one_project_even_once_gone(home, remote):
-    repo, tree = home.repo("billing", remote), home / "tree"
+    repo = home.repo("billing", remote)
+    tree = home / "tree"
     home.commit(repo)
     home.git(repo, "worktree", "add", "-q", tree)
     home.save("Learned in the worktree.", cwd=tree)
@@ -142,7 +143,9 @@ def test_unplaced_notes_are_searchable_and_can_be_linked(home, repo):
 
 
 def test_a_global_note_that_names_a_project_belongs_to_it(home):
-    zebra, api, other = home.repo("zebrafish"), home.repo("api"), home.repo("shop", "globex")
+    zebra = home.repo("zebrafish")
+    api = home.repo("api")
+    other = home.repo("shop", "globex")
     for project in (zebra, api):
         home.run("init", cwd=project)
     write(
@@ -227,7 +230,8 @@ def test_the_notes_of_a_removed_claude_worktree_belong_to_its_repository(home, r
 
 
 def test_a_deleted_folder_is_listed_only_if_it_has_memories(home):
-    scratch, noted = home.repo("scratch", None), home.repo("noted", None)
+    scratch = home.repo("scratch", None)
+    noted = home.repo("noted", None)
     write(scratch / "README.md", "A trial.")
     home.run("init", cwd=scratch)
     home.save("The kiln cools overnight.", cwd=noted)

@@ -181,22 +181,24 @@ def test_with_no_known_owner_a_project_is_a_group_of_its_own(home, url):
 
 
 def test_a_fork_is_in_its_upstreams_group_and_any_remote_seals(home, repo):
-    fork, own = home.repo("api", "ada"), home.repo("diary", "ada")
+    fork = home.repo("api", "ada")
+    diary = home.repo("diary", "ada")
     home.git(fork, "remote", "add", "upstream", "https://github.com/acme/api")
     home.claude_note(fork, "The glaze cools overnight.")
     home.config('[groups.mine]\nremotes = ["github.com/ada"]\n')
 
     assert "glaze" in home.recall(repo, "-q", "glaze")
-    assert "glaze" not in home.recall(own, "-q", "glaze")
+    assert "glaze" not in home.recall(diary, "-q", "glaze")
 
-    home.git(own, "remote", "add", "backup", "git@github.com:client/diary.git")
-    home.claude_note(own, "The merger closes.")
+    home.git(diary, "remote", "add", "backup", "git@github.com:client/diary.git")
+    home.claude_note(diary, "The merger closes.")
     home.config('[groups.client]\nremotes = ["github.com/client"]\nsealed = true\n')
     assert home.found("merger") == []
 
 
 def test_two_owners_forks_of_one_upstream_stay_apart(home, tmp_path):
-    ours, theirs = home.repo("shop"), home.repo("store", "globex")
+    ours = home.repo("shop")
+    theirs = home.repo("store", "globex")
     for fork in (ours, theirs):
         home.git(fork, "remote", "add", "upstream", "https://github.com/public/commerce")
     home.git(tmp_path, "init", "-q", "--bare", "team.git")
@@ -257,7 +259,8 @@ def test_claudes_folder_for_a_submodule_belongs_to_it(home, repo):
 
 @pytest.mark.parametrize("is_removed_first", [False, True])
 def test_nothing_follows_to_another_owner_until_it_is_linked(home, tmp_path, is_removed_first):
-    repo, sibling = home.repo("backend"), home.repo("shop", "globex")
+    repo = home.repo("backend")
+    sibling = home.repo("shop", "globex")
     home.git(tmp_path, "init", "-q", "--bare", "team.git")
     home.run("store", "join", tmp_path / "team.git", cwd=repo)
     home.claude_note(repo, "Kiln one.")

@@ -43,12 +43,14 @@ class Machine(Home):
 
 class History:
     def __init__(self, folder, seed):
-        self.random, self._numbers = random.Random(seed), itertools.count(1000)
+        self.random = random.Random(seed)
+        self._numbers = itertools.count(1000)
         Home(folder / "maker").git(folder, "init", "-q", "--bare", "mine.git")
         self.machines = [Machine(folder / name, folder / "mine.git") for name in "ab"]
         self.wanted = {machine: set() for machine in self.machines}
         self.given_up = set()  # replaced, forgotten or purged on some machine
-        self.of_hosts, self.corrected = set(), set()
+        self.of_hosts = set()
+        self.corrected = set()
 
     def new(self, machine):
         word = f"w{next(self._numbers)}x"
@@ -81,7 +83,8 @@ class History:
     def copy(self, machine, memory):
         if memory["source"] == "saved":
             path = Path(memory["path"])
-            header, word = path.read_text().rpartition("---")[0], self.new(machine)
+            header = path.read_text().rpartition("---")[0]
+            word = self.new(machine)
             write(path.with_name(f"copy{next(self._numbers)}.md"), f"{header}---\n{word}\n")
 
     def update(self, machine, memory):
@@ -116,7 +119,8 @@ class History:
         purged = first.purged | second.purged
         for machine in self.machines:
             self.wanted[machine] = (self.wanted[machine] | saved) - self.given_up
-            machine.purged, machine.forgotten = set(purged), {}
+            machine.purged = set(purged)
+            machine.forgotten = {}
 
     def step(self):
         machine = self.random.choice(self.machines)
@@ -124,14 +128,16 @@ class History:
         edits = [self.hand_edit, self.copy, self.update, self.adjust, self.forget, self.purge]
         others = [self.save, self.hosts_edit, self.hosts_edit, self.restore, self.sync]
         action = self.random.choice(edits + others if memories else others)
-        action(machine, memories and self.random.choice(memories))
+        memory = self.random.choice(memories) if memories else None
+        action(machine, memory)
         return action.__name__
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", "6"))))
 @pytest.mark.slow
 def test_nothing_is_lost_and_nothing_purged_is_left(tmp_path, seed):
-    history, steps = History(tmp_path, seed), []
+    history = History(tmp_path, seed)
+    steps = []
 
     for _ in range(STEPS):
         steps.append(history.step())

@@ -57,7 +57,8 @@ def test_after_a_rename_clones_with_either_remote_get_it(home, laptop, remote, k
     repo = home.repo("billing")
     joining = ["--personal"] if kind == "personal" else ["--match", "github.com/acme"]
     home.run("store", "join", remote, *joining)
-    home.save("The kiln cools.", *["--shared"] * (kind == "team"), cwd=repo)
+    sharing = ["--shared"] if kind == "team" else []
+    home.save("The kiln cools.", *sharing, cwd=repo)
 
     home.git(repo, "remote", "set-url", "origin", "git@github.com:acme/invoices.git")
     home.run("store", "sync")

@@ -119,7 +119,8 @@ def test_edits_of_different_fields_merge(ada, bob):
 
 
 def test_forgetting_affects_everyone_but_an_edit_outlives_it(ada, bob):
-    gone, edited = ada.share("Gone."), ada.share("Old.")
+    gone = ada.share("Gone.")
+    edited = ada.share("Old.")
     exchange(ada, bob)
 
     assert "affects everyone" in ada.run("forget", gone, "--confirm")

@@ -11,7 +11,8 @@ from tests.support.home import write
 
 class Session:
     def __init__(self, portal, client):
-        self._portal, self.client = portal, client
+        self._portal = portal
+        self.client = client
 
     def tools(self):
         return self._portal.call(self.client.list_tools).tools

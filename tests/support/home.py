@@ -120,7 +120,7 @@ class Home:
             yield
 
     def attempt(self, *arguments, cwd=None, stdin=None, **env):
-        """The command line, in this process, which is ten times as quick as `spawn`."""
+        """Run a command in this process, which is ten times as quick as `spawn`."""
         with self.entered(cwd, **env), CliRunner().isolation(stdin) as (out, err, _):
             try:
                 cli.main([str(argument) for argument in arguments])
@@ -158,7 +158,7 @@ class Home:
         return self.run("setup", "--no-semantic", *arguments, **options)
 
     def event(self, host, payload, **env):
-        """What a hook says, however slow the machine. With `spawn`, its deadlines hold."""
+        """Return a hook's reply, with its deadlines lifted. Use `spawn` to keep them."""
         unhurried = mock.patch.multiple(events, _START_SECONDS=60, _PROMPT_SECONDS=60)
         with self.entered(**env), unhurried:
             return events.answer(HOSTS[host], payload, current_machine())
@@ -173,7 +173,8 @@ class Home:
 
     def popen(self, *arguments, cwd=None, env=None, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        command, environment = [*self.command, *map(str, arguments)], self.env | (env or {})
+        command = [*self.command, *map(str, arguments)]
+        environment = self.env | (env or {})
         return subprocess.Popen(command, cwd=cwd or self.path, env=environment, **pipes | options)
 
     def spawn(self, *arguments, stdin=b"", **options):
@@ -182,7 +183,7 @@ class Home:
         return Result(process.returncode, out.decode(), err.decode())
 
     def in_terminal(self, *arguments, typed="", cwd=None):
-        """All that a person would see, escapes included."""
+        """Run a command in a terminal, and return all that it shows, escapes included."""
         screen, terminal = os.openpty()
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
         with self.popen(*arguments, cwd=cwd, env={"TERM": "xterm"}, **streams):

@@ -39,16 +39,15 @@ def _commands(command, name, parent):
 
 def _tools(server):
     yield "| Tool | What the model is told |\n|---|---|"
-    for tool in anyio.run(MCPServer.list_tools, server):  # those for teams too
+    for tool in anyio.run(MCPServer.list_tools, server):  # This lists the tools for teams too.
         schema = tool.input_schema
-        names = (
-            name + "?" * (name not in schema.get("required", ())) for name in schema["properties"]
-        )
+        required = schema.get("required", ())
+        names = (name if name in required else f"{name}?" for name in schema["properties"])
         yield f"| `{tool.name}({', '.join(names)})` | {tool.description} |"
 
 
 def state_table():
-    """For `docs/privacy.md`."""
+    """Return the table of state files that `docs/privacy.md` shows."""
     rows = (
         f"| `{file.pattern}` | {file.holds} | {'yes' if file.erasure else 'no'}"
         f" | {file.erasure or ''} | {file.safe_to_delete} |\n"
@@ -61,10 +60,8 @@ def state_table():
 
 
 def render():
-    machine, root = (
-        Machine("/home", "/home", "linux", {}, {}),
-        click.Context(cli.root, info_name="crossmem"),
-    )
+    machine = Machine("/home", "/home", "linux", {}, {})
+    root = click.Context(cli.root, info_name="crossmem")
     parts = [_OPENING]
     for heading, names in cli.SECTIONS.items():
         parts.append(f"## {heading}\n")

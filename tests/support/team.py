@@ -17,11 +17,13 @@ PROJECT = "git@github.com:acme/billing.git"
 
 class Member:
     def __init__(self, team, token):
-        self.team, self.token = team, token
+        self.team = team
+        self.token = token
         self.headers = {"Authorization": f"Bearer {token}"}
 
     def ask(self, method, path, headers=(), **options):
-        url, headers = self.team.url + path, self.headers | dict(headers)
+        url = self.team.url + path
+        headers = self.headers | dict(headers)
         return self.team.http.request(method, url, headers=headers, **options)
 
     def get(self, path="/v1/memories", **params):
@@ -48,7 +50,9 @@ class Member:
 
 class Team:
     def __init__(self, home, name="served"):
-        self.home, self.folder, self.log = home, home / name, home / f"{name}.log"
+        self.home = home
+        self.folder = home / name
+        self.log = home / f"{name}.log"
         self.http = httpx2.Client(trust_env=False, timeout=60)
         self.process = self.url = None
 

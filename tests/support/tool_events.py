@@ -27,7 +27,7 @@ def command_event(home, host, output, status, command="make"):
         failed = {"hook_event_name": "PostToolUseFailure", "error": f"Exit code {status}\n{output}"}
         return call | (failed if status else {"tool_response": {"stdout": output}})
     if host == "gemini":
-        code = f"Exit Code: {status}\n" * bool(status)
+        code = f"Exit Code: {status}\n" if status else ""
         text = f"<untrusted_context>\nOutput: {output}\n{code}Process Group PGID: 7\n"
         return call | {
             "hook_event_name": "AfterTool",
@@ -40,8 +40,12 @@ def command_event(home, host, output, status, command="make"):
     item = {"type": "CommandExecution", "id": f"exec-{uuid.uuid4()}", "exit_code": status}
     record = {"type": "event_msg", "payload": {"type": "item_completed", "item": item}}
     transcript = write(home / "rollout.jsonl", json.dumps(record, separators=(",", ":")) + "\n")
-    own = {"tool_response": output, "tool_use_id": item["id"], "transcript_path": str(transcript)}
-    return call | own
+    result = {
+        "tool_response": output,
+        "tool_use_id": item["id"],
+        "transcript_path": str(transcript),
+    }
+    return call | result
 
 
 def read_event(host, path):

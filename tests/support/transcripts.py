@@ -31,7 +31,7 @@ FORKS = {
 
 
 def copy_sample(home, host, project):
-    """As if it had run in `project` within the last two hours."""
+    """Copy a host's sample, as if it had run in `project` within the last two hours."""
     hour = timestamp(time.time() - 3600)[:13]
     for source in filter(Path.is_file, (SAMPLES / host).rglob("*")):
         name = str(source.relative_to(SAMPLES))
@@ -49,16 +49,19 @@ class Talk:
     """A conversation in Claude Code."""
 
     def __init__(self, home, project, *said, age=60):
-        self.id, self.cwd, self._time = str(uuid.uuid4()), project, time.time() - age
+        self.id = str(uuid.uuid4())
+        self.cwd = project
+        self._time = time.time() - age
         self.path = write(home.claude_memory(project).with_name(f"{self.id}.jsonl"), "")
         self.say(*said)
 
     def say(self, *said):
         """The user and the assistant take turns."""
         for number, text in enumerate(said):
-            self.add("assistant", [{"type": "text", "text": text}]) if number % 2 else self.add(
-                "user", text
-            )
+            if number % 2:
+                self.add("assistant", [{"type": "text", "text": text}])
+            else:
+                self.add("user", text)
         return self
 
     def call(self, tool, result="ok", *, fails=False, **arguments):

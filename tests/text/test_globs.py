@@ -17,7 +17,9 @@ def git(tmp_path_factory):
 
 @given(st.lists(PATTERNS, min_size=1, max_size=3), st.lists(PARTS, min_size=1, max_size=4))
 def test_a_glob_fits_what_git_says_that_it_fits(git, patterns, parts):
-    (home, repo), glob, name = git, "/".join(patterns), "/".join(parts)
+    home, repo = git
+    glob = "/".join(patterns)
+    name = "/".join(parts)
     write(repo / ".gitignore", f"{glob}\n/sentinel\n")
 
     ignored = home.git(repo, "check-ignore", "--no-index", name, "sentinel").split()

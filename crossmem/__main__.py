@@ -3,9 +3,13 @@
 import gc
 import sys
 
+# Imports and ingests make many objects and hardly any garbage, so collecting often wastes time.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+
 
 def main(*command: str) -> None:
-    gc.set_threshold(100_000)  # imports and ingests make many objects, and hardly any garbage
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+
     arguments = [*command, *sys.argv[1:]]
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         from crossmem import hook

@@ -11,9 +11,14 @@ Job = Literal["index", "vectors", "history"]
 
 
 def start(machine: Machine, job: Job, project: str | None = None) -> None:
-    # A host waits for whatever holds its hook's pipes, and may end the hook's process group.
+    arguments = ["finish", job]
+    if project:
+        arguments.append(project)
+
+    # The job is detached, because a host waits for every process that holds its hook's pipes,
+    # and may end the hook's whole process group.
     subprocess.Popen(
-        Launcher.on(machine).argv("finish", job, *filter(None, [project])),
+        Launcher.on(machine).argv(*arguments),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -1,4 +1,4 @@
-"""What the command line and the server both say, so that they say it alike."""
+"""The messages that the command line and the server share."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -12,7 +12,9 @@ from crossmem.search.connections import Connection, Summary
 from crossmem.system import limits
 from crossmem.system.machine import Machine
 
-_LISTED = 20
+_MOST_LISTED = 20
+_OBSERVATION_BYTES = 500
+_WITHOUT_PROJECT = {"everywhere": "all projects", "unplaced": "no project"}
 
 
 def count(number: int, one: str = "memory", many: str = "memories") -> str:
@@ -21,6 +23,11 @@ def count(number: int, one: str = "memory", many: str = "memories") -> str:
 
 def overview(stats: Mapping[str, Any]) -> str:
     return f"{count(stats['memories'])} in {count(stats['projects'], 'project', 'projects')}"
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    """List names with their counts, as in "claude 1,204, gemini 7"."""
+    return ", ".join(f"{name} {number:,}" for name, number in counts.items())
 
 
 def ingested(read: int, removed: int, stats: Mapping[str, Any]) -> str:
@@ -34,53 +41,62 @@ def initialised(project: str, sections: int) -> str:
 
 
 def where(memory: Memory) -> str:
+    """Describe the project, section and store that a memory is in."""
     place = memory.place
-    project = place.project or {"everywhere": "all projects", "unplaced": "no project"}[place.owner]
+    text = place.project or _WITHOUT_PROJECT[place.owner]
     if place.is_for_group:
-        project = f"every project in the group of {project}"
+        text = f"every project in the group of {text}"
     if memory.section:
-        project += f", under “{memory.section}”"
-    if not place.store:
-        return project
-    return f"{project}, in the {'team ' if place.is_team else ''}store {place.store}"
+        text += f", under “{memory.section}”"
+    if place.store:
+        kind = "team store" if place.is_team else "store"
+        text += f", in the {kind} {place.store}"
+    return text
 
 
 def saved(result: Saved, verb: str = "Saved") -> str:
+    """Report a save or an update, with anything about it that the user may not expect."""
     memory = result.memory
     if memory.corrects:
-        said = f"Corrected {memory.id} for {where(memory)}. "
-        said += f"{result.original} still holds the original." if result.original else ""
-        said = said.rstrip()
+        text = f"Corrected {memory.id} for {where(memory)}."
+        if result.original:
+            text += f" {result.original} still holds the original."
+    elif verb == "Saved" and not result.is_new:
+        text = f"Already saved as {memory.id} for {where(memory)}."
     else:
-        verb = verb if result.is_new or verb != "Saved" else "Already saved as"
-        said = f"{verb} {memory.id} for {where(memory)}."
+        text = f"{verb} {memory.id} for {where(memory)}."
+
     if not memory.managed:
-        said += " Its text still follows its own file."
+        text += " Its text still follows its own file."
     project = memory.place.project
     if project and not is_path(project) and not is_remote(project):
-        said += f" No repository called {project} has been seen yet."
+        text += f" No repository called {project} has been seen yet."
     if result.is_hidden:
-        said += " It names a sealed project, so it is not shown here."
-    if result.masked:
-        said += f" Masked: {', '.join(result.masked)}."
-    return said + unpushed(memory)
+        text += " It names a sealed project, so it is not shown here."
+    return text + masked(result) + unpushed(memory)
+
+
+def masked(result: Saved) -> str:
+    """Return a sentence to append that names the masked secrets, if there were any."""
+    if not result.masked:
+        return ""
+    return f" Masked: {', '.join(result.masked)}."
 
 
 def correction(memory: Memory, original: Memory | None, machine: Machine) -> list[str]:
-    """What to add when a memory is shown in full."""
+    """Return the lines that say what a memory corrects, for when it is shown in full."""
     if original is None:
-        return (
-            ["\nThis is a correction of a note that is gone, or on another machine."]
-            if memory.corrects
-            else []
-        )
-    said = f"\nThis is a correction. It stands in for a note in {machine.abbreviate(original.path)}"
+        if memory.corrects:
+            return ["\nThis is a correction of a note that is gone, or on another machine."]
+        return []
+
+    text = f"\nThis is a correction. It stands in for a note in {machine.abbreviate(original.path)}"
     if memory.original_changed:
         return [
-            f"{said}, which has since changed to:",
+            f"{text}, which has since changed to:",
             limits.clip(original.text, limits.SAVE_BYTES),
         ]
-    return [f"{said}."]
+    return [f"{text}."]
 
 
 def promoted(memory: Memory) -> str:
@@ -92,45 +108,56 @@ def linked(memory: Memory) -> str:
 
 
 def unpushed(memory: Memory) -> str:
-    return (
-        " It is not pushed yet: `crossmem store sync` sends it now." if memory.place.is_team else ""
-    )
+    """Return a sentence to append if a change has yet to reach the team."""
+    if not memory.place.is_team:
+        return ""
+    return " It is not pushed yet: `crossmem store sync` sends it now."
 
 
 def forgotten(result: Forgotten, memories: list[Memory], *, purged: bool = False) -> Iterator[str]:
+    """Yield the lines that say what was forgotten, and where its text remains."""
     what = memories[0].id if len(memories) == 1 else count(len(memories))
     if purged:
         yield f"Erased crossmem's copies of {what}."
     else:
-        undo = " ".join(memory.id for memory in memories[:_LISTED]) + " …" * (
-            len(memories) > _LISTED
-        )
-        yield f"Forgot {what}. `crossmem restore {undo}` undoes it."
+        ids = " ".join(memory.id for memory in memories[:_MOST_LISTED])
+        if len(memories) > _MOST_LISTED:
+            ids += " …"
+        yield f"Forgot {what}. `crossmem restore {ids}` undoes it."
+
     for team in result.teams:
         yield f"This affects everyone who uses the team store {team}, once it is synced."
     if result.quoting:
         yield f"Its title is still in {', '.join(result.quoting)}, which you can purge too."
-    for path in result.source_files[:_LISTED]:
+    for path in result.source_files[:_MOST_LISTED]:
         yield f"The text is still in {path}, which is not crossmem's."
+
     if purged:
-        yield from (f"The backup {path} is now blank." for path in result.backups)
-        yield from (f"The Git history of {path} keeps a copy." for path in result.histories)
-
-
-def relation(subject: Memory, related: Connection) -> str:
-    if related.memory:
-        return f"[{related.memory.id}] {related.memory.text}"
-    start, end = (subject, related.other) if related.outgoing else (related.other, subject)
-    return f"[{related.other.id}] {start.title} {related.name} {end.title}"
+        for path in result.backups:
+            yield f"The backup {path} is now blank."
+        for path in result.histories:
+            yield f"The Git history of {path} keeps a copy."
 
 
 def connections(summary: Summary) -> dict[str, list[str]]:
-    """Headings, each with its lines."""
-    lines = {
-        "Observations": [
-            f"[{m.id}] {limits.clip(' '.join(m.text.split()), 500)}" for m in summary.observations
-        ],
-        "Relations": [relation(summary.subject, related) for related in summary.relations],
+    """Return the lines that list a memory's connections, by heading. No heading is empty."""
+    sections = {
+        "Observations": [_observation(memory) for memory in summary.observations],
+        "Relations": [_relation(summary.subject, related) for related in summary.relations],
         "Mentioned in": [f"[{memory.id}] {gist(memory)}" for memory in summary.mentions],
     }
-    return {heading: found for heading, found in lines.items() if found}
+    return {heading: lines for heading, lines in sections.items() if lines}
+
+
+def _observation(memory: Memory) -> str:
+    one_line = " ".join(memory.text.split())
+    return f"[{memory.id}] {limits.clip(one_line, _OBSERVATION_BYTES)}"
+
+
+def _relation(subject: Memory, related: Connection) -> str:
+    if related.memory:
+        return f"[{related.memory.id}] {related.memory.text}"
+    other = related.other
+    if related.outgoing:
+        return f"[{other.id}] {subject.title} {related.name} {other.title}"
+    return f"[{other.id}] {other.title} {related.name} {subject.title}"

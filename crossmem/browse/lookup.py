@@ -12,16 +12,18 @@ from crossmem.model import UNPLACED, Entity, Memory, Place, authority, merge_cop
 from crossmem.system.errors import CrossmemError
 from crossmem.text import words
 
+_MOST_QUOTED_CHARACTERS = 40
+
 
 class Found(NamedTuple):
     memory: Memory
-    original: Memory | None  # what a correction stands in for
+    original: Memory | None  # The note that the memory corrects.
 
     def as_json(self) -> dict[str, Any]:
-        original = self.memory.original_changed and self.original
-        return codec.as_json(self.memory) | (
-            {"original": codec.as_json(original)} if original else {}
-        )
+        fields = codec.as_json(self.memory)
+        if self.original and self.memory.original_changed:
+            fields["original"] = codec.as_json(self.original)
+        return fields
 
 
 class Selection(NamedTuple):
@@ -29,7 +31,7 @@ class Selection(NamedTuple):
 
     project: str | None = None
     unplaced: str | None = None
-    members: tuple[str, ...] | None = None  # of the group whose own memories are picked
+    members: tuple[str, ...] | None = None  # To pick a group's memories, the projects in it.
 
     def holds(self, place: Place) -> bool:
         if self.members is not None:
@@ -42,10 +44,12 @@ class Selection(NamedTuple):
 
 class UnknownIdError(CrossmemError):
     def __init__(self, memory_id: str) -> None:
-        super().__init__(f"No memory has the id {memory_id[:40]!r}. Search for it to get its id.")
+        quoted = repr(memory_id[:_MOST_QUOTED_CHARACTERS])
+        super().__init__(f"No memory has the id {quoted}. Search for it to get its id.")
 
 
 def clean_id(memory_id: str) -> str:
+    """Return an id as the index has it. A model may copy it with its brackets."""
     return memory_id.strip(" []").lower().encode(errors="replace").decode()
 
 
@@ -54,42 +58,61 @@ def by_id(caller: Caller, memory_id: str, *, hidden_too: bool = False) -> Memory
     found = caller.index.with_id(memory_id, hidden_too=hidden_too)
     if not found:
         raise UnknownIdError(memory_id)
-    here = caller.checkout and caller.checkout.root
-    # A team store may claim any id; it never stands in for a memory of the user's own.
-    return min(found, key=lambda m: (m.place.is_team, authority(m), m.place.root != here, m.path))
+
+    here = caller.checkout.root if caller.checkout else None
+
+    def precedence(memory: Memory) -> tuple[bool, int, bool, str]:
+        # A team store may claim any id, so it never stands in for one of the user's memories.
+        return memory.place.is_team, authority(memory), memory.place.root != here, memory.path
+
+    return min(found, key=precedence)
 
 
 def get(caller: Caller, memory_id: str) -> Found:
+    """Return a memory with its copies, and the note that it corrects."""
     memory = by_id(caller, memory_id)
     memory = replace(memory, copies=tuple(caller.index.copies_of([memory])))
-    return Found(
-        memory, next(iter(caller.index.originals(memory)), None) if memory.corrects else None
-    )
+
+    original = None
+    if memory.corrects:
+        original = next(iter(caller.index.originals(memory)), None)
+    return Found(memory, original)
 
 
 def ends_in(label: str, name: str) -> bool:
-    """Hosts turn punctuation in folder names into dashes, so only the words are compared."""
-    return bool(words.slug(name)) and f"-{words.slug(label)}".endswith(f"-{words.slug(name)}")
+    """Whether a folder's label ends in the words of `name`.
+
+    Only the words are compared, because hosts turn punctuation in folder names into dashes.
+    """
+    ending = words.slug(name)
+    if not ending:
+        return False
+    return f"-{words.slug(label)}".endswith(f"-{ending}")
 
 
 def selection(caller: Caller, name: str) -> Selection:
+    """Return what `name` picks: the caller's group, a project, or an unplaced folder."""
     if is_group(name):
-        own = (key for key in caller.projects if caller.projects.group(key) == caller.view.group)
-        return Selection(members=tuple(own))
+        group = caller.view.group
+        members = tuple(key for key in caller.projects if caller.projects.group(key) == group)
+        return Selection(members=members)
+
     try:
         return Selection(caller.projects.find(name).project)
     except UnknownProjectError:
-        chosen = Selection(unplaced=name)
-        if name == UNPLACED or any(map(chosen.holds, caller.index.counts())):
-            return chosen
+        unplaced = Selection(unplaced=name)
+        if name == UNPLACED or any(unplaced.holds(place) for place in caller.index.counts()):
+            return unplaced
         raise
 
 
 def selected(caller: Caller, name: str | None) -> list[Memory]:
-    """What `-p` picks; without it, the current project's memories."""
+    """Return the memories that `name` picks or, without one, those of the current project."""
     chosen = selection(caller, name) if name else Selection(caller.project)
     index = caller.index.narrowed(chosen.holds)
-    return index.in_project(chosen.project) if chosen.members is None else index.for_groups()
+    if chosen.members is not None:
+        return index.for_groups()
+    return index.in_project(chosen.project)
 
 
 def listing(
@@ -100,19 +123,23 @@ def listing(
     min_importance: int = 0,
     entity_type: str | None = None,
 ) -> list[Memory]:
-    """Project by project, the newest first."""
+    """Return memories project by project, the newest first, with identical copies merged."""
     found = caller.index.everything() if everything and not project else selected(caller, project)
-    memories = [
-        memory
-        for memory in found
-        if memory.importance >= min_importance
-        and (not entity_type or memory.role == Entity(entity_type.lower()))
-    ]
-    memories.sort(
-        key=lambda m: (m.place.project or "", m.place.is_unplaced, -m.updated, m.position)
-    )
-    by_place = groupby(memories, key=lambda memory: memory.place.owner)
-    return [merged for _, same_place in by_place for merged in merge_copies(same_place)]
+    memories = [memory for memory in found if memory.importance >= min_importance]
+    if entity_type:
+        role = Entity(entity_type.lower())
+        memories = [memory for memory in memories if memory.role == role]
+    memories.sort(key=_listing_order)
+
+    merged: list[Memory] = []
+    for _, same_owner in groupby(memories, key=lambda memory: memory.place.owner):
+        merged += merge_copies(same_owner)
+    return merged
+
+
+def _listing_order(memory: Memory) -> tuple[str, bool, float, tuple[str, int]]:
+    place = memory.place
+    return place.project or "", place.is_unplaced, -memory.updated, memory.position
 
 
 def stats(caller: Caller) -> dict[str, Any]:
@@ -121,7 +148,9 @@ def stats(caller: Caller) -> dict[str, Any]:
     counts = caller.index.counts()
     for place, count in counts.items():
         sources[place.source] += count
-        scopes["project" if place.project else place.owner] += count
+        scope = "project" if place.project else place.owner
+        scopes[scope] += count
+
     return {
         "memories": sources.total(),
         "projects": len({place.project for place in counts} - {None}),

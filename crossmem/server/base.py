@@ -1,7 +1,7 @@
-"""What all sets of tools share: lean definitions, hints, and errors that say what to do."""
+"""The base of every MCP server: short tool definitions, hints, and errors that say what to do."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial, wraps
 from typing import Any, ParamSpec
 
@@ -18,10 +18,10 @@ P = ParamSpec("P")
 Reply = str | Message
 
 READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-# Some hosts skip approval for a tool that is read-only, or harmless and closed.
+# Some hosts do not ask before a tool that is read-only, or both harmless and closed-world.
 NEEDS_APPROVAL = ToolAnnotations(destructive_hint=False, open_world_hint=True)
 INDEXES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
-# A team store may be written to, and other people read it.
+# These two are open-world because they may write to a team store, which other people read.
 ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=True)
 CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=True)
 
@@ -33,63 +33,84 @@ class Server(MCPServer):
             instructions=instructions,
             version=__version__,
             log_level="CRITICAL",
-            subscriptions=False,  # nothing is ever announced, so no request need stay open
+            subscriptions=False,  # Nothing is ever announced, so no request needs to stay open.
         )
         self._explain = explain
-        self._conditions: dict[str, Callable[[], bool]] = {}  # on which each tool is listed
-        self._optional: dict[str, set[str]] = {}  # each tool's arguments that have a default
-        self.conversation: Conversation | None = None  # known from the first call on
+        self._is_listed: dict[str, Callable[[], bool]] = {}
+        self._optional_arguments: dict[str, set[str]] = {}
+        self.conversation: Conversation | None = None  # It is known from the first call on.
 
     def offer(
         self, hints: ToolAnnotations, *, when: Callable[[], bool] = lambda: True
     ) -> Callable[[Callable[P, Reply]], None]:
-        def register(function: Callable[P, Reply]) -> None:
-            @wraps(function)
-            async def guarded(*args: P.args, **kwargs: P.kwargs) -> str:
-                try:
-                    # Abandoned, so that a long first ingest does not outlast the host.
-                    call = partial(function, *args, **kwargs)
-                    reply = await to_thread.run_sync(call, abandon_on_cancel=True)
-                except Exception as error:
-                    raise ToolError(deliver(Message(self._explain(error)))) from error
-                message = Message(reply) if isinstance(reply, str) else reply
-                return deliver(message, self.conversation, function.__name__)
+        """Return a decorator that makes a function a tool. It is listed while `when` is true."""
 
-            self._conditions[function.__name__] = when
-            parameters = inspect.signature(function).parameters.values()
-            self._optional[function.__name__] = {
-                p.name for p in parameters if p.default is not p.empty
-            }
-            description = " ".join((inspect.getdoc(function) or "").split())
-            # With structured output too, some hosts send the model every result twice.
+        def register(function: Callable[P, Reply]) -> None:
+            self._is_listed[function.__name__] = when
+            self._optional_arguments[function.__name__] = _optional_arguments(function)
+
+            docstring = inspect.getdoc(function) or ""
             self.add_tool(
-                guarded, description=description, annotations=hints, structured_output=False
+                self._as_tool(function),
+                description=" ".join(docstring.split()),
+                annotations=hints,
+                structured_output=False,  # With it, some hosts send the model every result twice.
             )
 
         return register
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         # Models fill the arguments that they do not use with null or an empty text.
-        unused = {key for key in self._optional.get(name, ()) if arguments.get(key) in (None, "")}
-        given = {key: value for key, value in arguments.items() if key not in unused}
+        # Models fill the arguments that they do not use with null or an empty text.
+        given = dict(arguments)
+        for key in self._optional_arguments.get(name, ()):
+            if given.get(key) in (None, ""):
+                given.pop(key, None)
         return await super().call_tool(name, given, context)
 
     async def list_tools(self) -> list[Tool]:
-        tools = [tool for tool in await super().list_tools() if self._conditions[tool.name]()]
         return [
-            tool.model_copy(update={"input_schema": _lean(tool.input_schema)}) for tool in tools
+            tool.model_copy(update={"input_schema": _shortened(tool.input_schema)})
+            for tool in await super().list_tools()
+            if self._is_listed[tool.name]()
         ]
 
+    def _as_tool(self, function: Callable[P, Reply]) -> Callable[P, Awaitable[str]]:
+        """Wrap a function so that it runs in a thread, and its reply or error is delivered."""
 
-def _lean(schema: dict[str, Any]) -> dict[str, Any]:
-    """Definitions cost tokens in every conversation; titles and `or null` tell a model nothing."""
-    lean = {
+        @wraps(function)
+        async def tool(*args: P.args, **kwargs: P.kwargs) -> str:
+            call = partial(function, *args, **kwargs)
+            try:
+                # A cancelled call is abandoned, so that a long first ingest ends with the host.
+                reply = await to_thread.run_sync(call, abandon_on_cancel=True)
+            except Exception as error:
+                raise ToolError(deliver(Message(self._explain(error)))) from error
+
+            message = Message(reply) if isinstance(reply, str) else reply
+            return deliver(message, self.conversation, function.__name__)
+
+        return tool
+
+
+def _optional_arguments(function: Callable[..., Reply]) -> set[str]:
+    parameters = inspect.signature(function).parameters
+    return {name for name, each in parameters.items() if each.default is not each.empty}
+
+
+def _shortened(schema: dict[str, Any]) -> dict[str, Any]:
+    """Return a JSON schema without its titles and nulls.
+
+    They tell a model nothing, and a definition costs tokens in every conversation.
+    """
+    short = {
         key: value
         for key, value in schema.items()
         if key not in ("title", "anyOf") and value is not None
     }
     if "anyOf" in schema:
-        lean |= schema["anyOf"][0]
+        short |= schema["anyOf"][0]  # The other alternative is null.
     if "properties" in schema:
-        lean["properties"] = {name: _lean(value) for name, value in schema["properties"].items()}
-    return lean
+        properties = schema["properties"]
+        short["properties"] = {name: _shortened(value) for name, value in properties.items()}
+    return short

@@ -26,41 +26,58 @@ Operation = Callable[Concatenate[Caller, P], T]
 
 
 class HostServer(Server):
-    """One that a host has started, and that learns which host that is and where it works."""
+    """A server that a host has started. It learns which host that is, and where it works."""
 
     def __init__(self, machine: Machine, instructions: str) -> None:
         super().__init__(instructions, lambda error: explain(error, machine.state))
         self._machine = machine
         self.client_name = ""
-        self.workspace: list[str] = []  # the host's folders, if the server's own is not the one
+        self.workspace: list[str] = []  # The host's folders. If empty, the server's folder counts.
         self.is_workspace_known = True
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
-        if client := context and context.session.client_params:
-            self.client_name = client.client_info.name
-        found = await workspace.folders(self._machine, context)
-        if isinstance(found, InputRequiredResult):
-            return found
-        self.is_workspace_known = found is not None
-        self.workspace = self.workspace if found is None else found
+        if context and context.session.client_params:
+            self.client_name = context.session.client_params.client_info.name
+
+        folders = await workspace.folders(self._machine, context)
+        if isinstance(folders, InputRequiredResult):
+            return folders
+        self.is_workspace_known = folders is not None
+        if folders is not None:
+            self.workspace = folders
+
         return await super().call_tool(name, arguments, context)
 
 
 class Calls:
+    """Runs the operations behind the tools, and keeps what carries over between calls."""
+
     def __init__(self, server: HostServer, upkeep: Upkeep) -> None:
-        self._server, self._upkeep, self.machine = server, upkeep, upkeep.machine
+        self.machine = upkeep.machine
+        self._server = server
+        self._upkeep = upkeep
         self._callers = Callers(upkeep.machine)
-        self._session = f"tools-{os.urandom(6).hex()}"  # a host does not tell a server its own
         self._workspace: list[str] = []
-        self.approved: set[str] = set()  # the ids that mem_search_all has given
-        self.adopted: str | None = None  # for a server in no project, that of its last save
+
+        # A host does not tell a server the id of its conversation, so one is made up.
+        self._session = f"tools-{os.urandom(6).hex()}"
+        # The user has approved what mem_search_all found, so mem_get may show it too.
+        self.approved_ids: set[str] = set()
+        # A server that is in no project adopts the project of its last save.
+        self._adopted: str | None = None
 
     def run(self, work: Callable[[Caller], T], access: Access = AGENT) -> T:
-        host = self._upkeep.host = table.by_client(self._server.client_name)
-        if self._workspace != self._server.workspace:  # nothing carries over to another
-            self._workspace, self.adopted = self._server.workspace, None
-            self.approved.clear()
-        access = access._replace(adopted=self.adopted)
+        """Run an operation on the index as it is."""
+        host = table.by_client(self._server.client_name)
+        self._upkeep.host = host
+
+        # Nothing carries over to another workspace.
+        if self._workspace != self._server.workspace:
+            self._workspace = self._server.workspace
+            self._adopted = None
+            self.approved_ids.clear()
+
+        access = access._replace(adopted=self._adopted)
         with self._callers.opened(host, access, self._workspace) as caller:
             caller.view.require_known_side(is_folder_known=self._server.is_workspace_known)
             self._server.conversation = Conversation(
@@ -74,6 +91,8 @@ class Calls:
     def read_with(
         self, access: Access, work: Operation[P, T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
+        """Bring the index up to date, and then run an operation."""
+
         def refreshed(caller: Caller) -> T:
             self._upkeep.watcher.refresh(caller)
             return work(caller, *args, **kwargs)
@@ -81,12 +100,16 @@ class Calls:
         return self.run(refreshed, access)
 
     def write(self, work: Operation[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run an operation as `read` does, and then have the stores synced."""
         result = self.read(work, *args, **kwargs)
-        self._upkeep.to_sync.set()
+        self._upkeep.request_sync()
         return result
 
     def save(self, draft: saving.Draft) -> Message:
-        """A host asks before a save, so it may be for any project. Only a near one is quoted."""
+        """Save a memory for any project, since a host asks the user before a save.
+
+        The reply quotes earlier notes only if the project is within the conversation's reach.
+        """
 
         def work(caller: Caller) -> tuple[saving.Saved, Message]:
             saved = saving.save(caller, draft)
@@ -97,6 +120,8 @@ class Calls:
         except FarProjectError:
             saved = self.read_with(APPROVED, saving.save, draft)
             reply = Message(phrases.saved(saved))
-        self.adopted = saved.memory.place.project or self.adopted
-        self._upkeep.to_sync.set()
+
+        if saved.memory.place.project:
+            self._adopted = saved.memory.place.project
+        self._upkeep.request_sync()
         return reply

@@ -21,7 +21,7 @@ from crossmem.server import replies
 from crossmem.server.base import ADDS, CHANGES, INDEXES, NEEDS_APPROVAL, READS, Reply, Server
 from crossmem.server.calls import Calls, HostServer
 from crossmem.server.upkeep import Upkeep
-from crossmem.stores import store
+from crossmem.stores import store as stores
 from crossmem.system.errors import EXPECTED
 from crossmem.system.machine import Machine
 
@@ -40,18 +40,19 @@ StoreKind = Literal["personal", "shared"]
 def build(upkeep: Upkeep) -> Server:
     server = HostServer(upkeep.machine, _INSTRUCTIONS)
     calls = Calls(server, upkeep)
-    for offer_tools in (_reading, _writing, _indexing):
-        offer_tools(server, calls)
+    _offer_reading(server, calls)
+    _offer_writing(server, calls)
+    _offer_indexing(server, calls)
     return server
 
 
 def _has_team_store(machine: Machine) -> bool:
     with suppress(*EXPECTED):
-        return any(own.team for own in store.load(machine).values())
+        return any(store.team for store in stores.load(machine).values())
     return False
 
 
-def _reading(server: Server, calls: Calls) -> None:
+def _offer_reading(server: Server, calls: Calls) -> None:
     history = HistoryReplies(time.time())
 
     @server.offer(READS)
@@ -63,11 +64,11 @@ def _reading(server: Server, calls: Calls) -> None:
         come first, in full."""
 
         def work(caller: Caller) -> Message:
-            caller.indexer.refresh()  # it may be for any project, and comes once in a conversation
-            return recall(caller, project, cwd, query).message()
+            # Every file is checked, since a recall may be for any project and is seldom repeated.
+            caller.indexer.refresh()
+            return replies.recalled(recall(caller, project, cwd, query))
 
-        found = calls.run(work)
-        return found if found.text else "Nothing to recall here. mem_search looks further."
+        return calls.run(work)
 
     @server.offer(READS)
     def mem_search(
@@ -88,11 +89,10 @@ def _reading(server: Server, calls: Calls) -> None:
     ) -> Reply:
         """Like mem_search, in other owners' projects too. Those notes may be confidential: use it
         only when the user asks."""
-        found = calls.read_with(
-            APPROVED, replies.hits, query, min(limit, MOST_HITS), Filters(project)
-        )
-        calls.approved.update(sent.memory.id for sent in found.sent)
-        return found
+        limit = min(limit, MOST_HITS)
+        reply = calls.read_with(APPROVED, replies.hits, query, limit, Filters(project))
+        calls.approved_ids.update(sent.memory.id for sent in reply.sent)
+        return reply
 
     @server.offer(READS)
     def mem_get(memory_id: str) -> Reply:
@@ -100,7 +100,8 @@ def _reading(server: Server, calls: Calls) -> None:
         if managing.id_in(memory_id):
             with suppress(UnknownConversationError):
                 return calls.run(lambda caller: history.get(caller, memory_id))
-        access = APPROVED if lookup.clean_id(memory_id) in calls.approved else AGENT
+
+        access = APPROVED if lookup.clean_id(memory_id) in calls.approved_ids else AGENT
         return calls.read_with(access, replies.memory, memory_id)
 
     @server.offer(READS)
@@ -108,10 +109,12 @@ def _reading(server: Server, calls: Calls) -> None:
         """With no `query`: where the last other conversation in this checkout stopped, in any
         tool. Call it when the user says to carry on. With one: search past conversations, by
         words or an edited file's name."""
-        return calls.run(lambda own: history.hits(own, query) if query else history.latest(own))
+        if query:
+            return calls.run(lambda caller: history.hits(caller, query))
+        return calls.run(history.latest)
 
 
-def _writing(server: Server, calls: Calls) -> None:
+def _offer_writing(server: Server, calls: Calls) -> None:
     @server.offer(ADDS)
     def mem_save(
         content: str,
@@ -128,7 +131,14 @@ def _writing(server: Server, calls: Calls) -> None:
         that it describes, and `entity_type` says what that is (person, service, …). kind="shared"
         publishes it to the team: only when the user asks."""
         draft = saving.Draft(
-            content, project, cwd, section, importance, kind == "shared", about, entity_type
+            text=content,
+            project=project,
+            cwd=cwd,
+            section=section,
+            importance=importance,
+            shared=kind == "shared",
+            about=about,
+            entity_type=entity_type,
         )
         return calls.save(draft)
 
@@ -149,13 +159,13 @@ def _writing(server: Server, calls: Calls) -> None:
     def mem_forget(memory_id: str) -> str:
         """Forget a memory; the user can restore it. A team memory goes for everyone: only when the
         user asks."""
-        if conversation := managing.id_in(memory_id):
+        if conversation_id := managing.id_in(memory_id):
             with suppress(UnknownConversationError):
-                return calls.run(
-                    lambda own: managing.forget(own, managing.to_forget(own, conversation))
-                )
-        chosen = [calls.read(lookup.by_id, memory_id)]
-        return "\n".join(phrases.forgotten(calls.write(forgetting.forget, chosen), chosen))
+                return calls.run(lambda caller: _forget_conversation(caller, conversation_id))
+
+        memory = calls.read(lookup.by_id, memory_id)
+        result = calls.write(forgetting.forget, [memory])
+        return "\n".join(phrases.forgotten(result, [memory]))
 
     @server.offer(CHANGES, when=lambda: _has_team_store(calls.machine))
     def mem_promote(memory_id: str) -> str:
@@ -178,12 +188,14 @@ def _writing(server: Server, calls: Calls) -> None:
         return phrases.linked(calls.write(linking.link, link, shared=kind == "shared"))
 
 
-def _indexing(server: Server, calls: Calls) -> None:
+def _offer_indexing(server: Server, calls: Calls) -> None:
     @server.offer(INDEXES)
     def mem_init(cwd: str | None = None, project: str | None = None) -> str:
         """Index the docs of the project at `cwd`, or name it. Seldom needed: mem_recall does it."""
-        access = AGENT if calls.run(lambda caller: caller.project) else APPROVED
-        return phrases.initialised(*calls.read_with(access, projects.init, project, cwd))
+        current_project = calls.run(lambda caller: caller.project)
+        access = AGENT if current_project else APPROVED
+        key, sections = calls.read_with(access, projects.init, project, cwd)
+        return phrases.initialised(key, sections)
 
     @server.offer(INDEXES)
     def mem_ingest() -> str:
@@ -191,7 +203,12 @@ def _indexing(server: Server, calls: Calls) -> None:
 
         def work(caller: Caller) -> str:
             report = caller.indexer.refresh()
-            said = phrases.ingested(report.read, report.removed, lookup.stats(caller))
-            return "\n".join([said, *caller.warnings()])
+            summary = phrases.ingested(report.read, report.removed, lookup.stats(caller))
+            return "\n".join([summary, *caller.warnings()])
 
         return calls.run(work)
+
+
+def _forget_conversation(caller: Caller, conversation_id: str) -> str:
+    conversation = managing.to_forget(caller, conversation_id)
+    return managing.forget(caller, conversation)

@@ -10,15 +10,16 @@ from crossmem.system.machine import Machine
 
 
 def serve(machine: Machine, store: str | None) -> NoReturn:
-    """The memory tools or, given a store's folder, the file tools."""
+    """Serve the memory tools or, given a store's folder, the file tools."""
     if store:
         server = file_tools.build(machine, machine.expand(store))
     else:
         upkeep = Upkeep(machine)
         server = memory_tools.build(upkeep)
         upkeep.start()
+
     try:
         server.run()
     finally:
         git.stop_all()
-    os._exit(0)  # at once, whatever the background threads are in the middle of
+    os._exit(0)  # Exit at once, without waiting for the background threads.

@@ -12,21 +12,25 @@ from crossmem.system import files
 from crossmem.system.errors import explain
 from crossmem.system.machine import Machine
 
-_START_DELAY_SECONDS = 0.5  # so that the host has its list of tools first
+_START_DELAY_SECONDS = 0.5  # The host should get its list of tools first.
 _RETRY_SECONDS = 2
 
 
 class Upkeep:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
-        self.host: Host | None = None  # known from the first call on
+        self.host: Host | None = None  # It is known from the first call on.
         self.watcher = Watcher()
-        self.to_sync, self._to_embed = threading.Event(), threading.Event()
+        self._to_sync = threading.Event()
+        self._to_embed = threading.Event()
 
     def start(self) -> None:
-        self.to_sync.set()
+        self.request_sync()
         for step in (self._follow, self._sync, self._embed):
             threading.Thread(target=self._repeat, args=(step,), daemon=True).start()
+
+    def request_sync(self) -> None:
+        self._to_sync.set()
 
     def _repeat(self, step: Callable[[], None]) -> None:
         time.sleep(_START_DELAY_SECONDS)
@@ -34,7 +38,8 @@ class Upkeep:
             try:
                 step()
             except Exception as error:
-                explain(error, self.machine.state)  # logs a bug; the next call reports the rest
+                # This logs a bug. An expected error comes up again in the next tool call.
+                explain(error, self.machine.state)
 
     def _follow(self) -> None:
         try:
@@ -45,8 +50,8 @@ class Upkeep:
             self.watcher.wait()
 
     def _sync(self) -> None:
-        self.to_sync.wait()
-        self.to_sync.clear()
+        self._to_sync.wait()
+        self._to_sync.clear()
         with opened(self.machine, self.host) as caller:
             if caller.config.background_sync:
                 caller.run(syncing.sync_joined)
@@ -58,6 +63,7 @@ class Upkeep:
             with opened(self.machine, self.host) as caller:
                 if embeddings := caller.embeddings():
                     embeddings.embed_all()
-        except files.BusyError:  # another process is at it, and may exit before it is done
+        except files.BusyError:
+            # Another process is embedding, but it may exit before it has finished.
             time.sleep(_RETRY_SECONDS)
             self._to_embed.set()

@@ -21,39 +21,54 @@ _VARIABLES = (
     "DEVIN_PROJECT_DIR",
     "WORKSPACE_FOLDER_PATHS",
 )
-_ASKS_BY_REPLY = "2026-07-28"  # from this protocol on, a server sends no request of its own
+# From this version of the protocol on, a server sends no requests. It asks in a call's reply.
+_ASKS_BY_REPLY = "2026-07-28"
 _ANSWER_SECONDS = 3
 
 
 async def folders(machine: Machine, context: Any) -> list[str] | InputRequiredResult | None:
-    """Empty if the server's own folder stands, and None if the host gave no usable answer.
+    """Return the folders that the host has open, or none if the server's folder is the one.
 
-    A question is to be sent as the call's reply.
+    None means that the host gave no usable answer. An `InputRequiredResult` is a question for the
+    host, which must be sent as the call's reply.
     """
-    if (checkout := repository.find(machine.cwd, machine.home)) and checkout.is_git:
+    checkout = repository.find(machine.cwd, machine.home)
+    if checkout and checkout.is_git:
         return []
-    roots = await _roots(context)
-    if not isinstance(roots, list):
-        return roots
-    named = (machine.environment.get(name, "") for name in _VARIABLES if checkout is None)
-    found = roots or [path for value in named for path in _listed(value)]
-    return [path for path in found if os.path.isabs(path) and os.path.isdir(path)]
+
+    paths = await _roots(context)
+    if not isinstance(paths, list):
+        return paths
+    if not paths and checkout is None:
+        paths = _from_environment(machine)
+    return [path for path in paths if os.path.isabs(path) and os.path.isdir(path)]
 
 
 async def _roots(context: Any) -> list[str] | InputRequiredResult | None:
-    capabilities = context and context.client_capabilities
+    """Ask the host for its MCP roots, if it offers them."""
+    capabilities = context.client_capabilities if context else None
     if not capabilities or capabilities.roots is None:
         return []
+
     answer = (context.input_responses or {}).get("roots")
     if context.protocol_version < _ASKS_BY_REPLY:
         with suppress(MCPError, ValueError), anyio.move_on_after(_ANSWER_SECONDS):
             answer = await context.session.send_request(ListRootsRequest(), ListRootsResult)
     elif context.input_responses is None:
         return InputRequiredResult(input_requests={"roots": ListRootsRequest()})
+
     if not isinstance(answer, ListRootsResult):
         return None
     return [path_from_uri(str(root.uri)) for root in answer.roots]
 
 
-def _listed(value: str) -> list[str]:
-    return [value] if os.path.isdir(value) else value.split(",")
+def _from_environment(machine: Machine) -> list[str]:
+    """Return the paths in the hosts' variables. Each holds one, or several between commas."""
+    paths = []
+    for name in _VARIABLES:
+        value = machine.environment.get(name, "")
+        if os.path.isdir(value):
+            paths.append(value)
+        else:
+            paths += value.split(",")
+    return paths

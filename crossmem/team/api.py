@@ -1,6 +1,6 @@
 """The JSON API, for scripts. `docs/team-service.md` describes it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Literal
 
@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse, Response
 
 from crossmem import codec
 from crossmem.caller.caller import Caller
-from crossmem.delivery.message import deliver
+from crossmem.delivery.message import Message, deliver
 from crossmem.editing.saving import Draft
 from crossmem.model import Memory
 from crossmem.recall.recalling import recall
@@ -22,6 +22,7 @@ from crossmem.team import pages, problems, writes
 from crossmem.team.gate import MEMBER
 from crossmem.team.service import Service, project_named
 
+# These fields of a memory mean something only on the server, so no member is sent them.
 _LOCAL_FIELDS = (
     "path",
     "copies",
@@ -35,7 +36,7 @@ _LOCAL_FIELDS = (
 
 
 class _Input(BaseModel, extra="forbid"):
-    """A misspelt `kind` or `read_only` must not pass for one that was left out."""
+    """Unknown fields are refused, so that a misspelt `kind` or `read_only` is not ignored."""
 
 
 class _Listing(_Input):
@@ -70,17 +71,20 @@ Handler = Callable[[Service, Request, bytes], Response]
 
 def add_to(application: Starlette, service: Service) -> None:
     async def answer(handlers: dict[str, Handler], request: Request) -> Response:
-        handler = handlers["GET" if request.method == "HEAD" else request.method]
+        method = "GET" if request.method == "HEAD" else request.method
+        handler = handlers[method]
         try:
-            return await to_thread.run_sync(handler, service, request, await request.body())
+            body = await request.body()
+            return await to_thread.run_sync(handler, service, request, body)
         except Exception as error:
             return problems.response(error, service)
 
+    def answer_error(_request: Request, error: Exception) -> Response:
+        return problems.response(error, service)
+
     for path, handlers in _ROUTES.items():
-        application.add_route(path, partial(answer, handlers), list(handlers))
-    application.add_exception_handler(
-        HTTPException, lambda _, error: problems.response(error, service)
-    )
+        application.add_route(path, partial(answer, handlers), methods=list(handlers))
+    application.add_exception_handler(HTTPException, answer_error)
 
 
 def _list(service: Service, request: Request, _body: bytes) -> Response:
@@ -90,11 +94,12 @@ def _list(service: Service, request: Request, _body: bytes) -> Response:
         project = project_named(caller, asked.project)
         if asked.query:
             hits, cursor = pages.of_search(caller, project, asked.query, asked.limit, asked.cursor)
-            memories, message = [hit.memory for hit in hits], replies.excerpts(caller, hits)
+            memories = [hit.memory for hit in hits]
+            message = replies.excerpts(caller, hits)
         else:
             memories, cursor = pages.of_listing(caller, project, asked.limit, asked.cursor)
             message = replies.lines(caller, memories)
-        return {"items": [*map(_item, memories)], "next_cursor": cursor, "text": deliver(message)}
+        return _page(memories, message, cursor)
 
     return JSONResponse(service.read(MEMBER.get(), work))
 
@@ -104,23 +109,28 @@ def _context(service: Service, request: Request, _body: bytes) -> Response:
 
     def work(caller: Caller) -> dict[str, Any]:
         project = project_named(caller, asked.project)
-        digest = recall(caller, project, None, asked.query, budget=asked.budget)
-        items = [*map(_item, digest.shown())]
-        return {"items": items, "next_cursor": None, "text": deliver(digest.message())}
+        digest = recall(caller, project, query=asked.query, budget=asked.budget)
+        return _page(digest.shown(), digest.message(), next_cursor=None)
 
     return JSONResponse(service.read(MEMBER.get(), work))
 
 
 def _save(service: Service, _request: Request, body: bytes) -> Response:
     note = _Note.model_validate_json(body)
-    is_shared = note.kind == "shared"
-    draft = Draft(note.content, note.project, None, note.section, note.importance, is_shared)
+    draft = Draft(
+        text=note.content,
+        project=note.project,
+        section=note.section,
+        importance=note.importance,
+        shared=note.kind == "shared",
+    )
     saved = writes.save(service, MEMBER.get(), draft)
-    return JSONResponse(_item(saved.memory), 201 if saved.is_new else 200)
+    return JSONResponse(_item(saved.memory), status_code=201 if saved.is_new else 200)
 
 
 def _forget(service: Service, request: Request, _body: bytes) -> Response:
-    return JSONResponse(_item(writes.forget(service, MEMBER.get(), request.path_params["id"])))
+    memory = writes.forget(service, MEMBER.get(), request.path_params["id"])
+    return JSONResponse(_item(memory))
 
 
 def _whoami(_service: Service, _request: Request, _body: bytes) -> Response:
@@ -136,17 +146,24 @@ def _invite(service: Service, _request: Request, body: bytes) -> Response:
     _require_admin()
     asked = _Invitation.model_validate_json(body)
     token = service.members.invite(asked.name, admin=asked.admin, read_only=asked.read_only)
-    return JSONResponse({"name": asked.name, "token": token}, 201, {"Cache-Control": "no-store"})
+    invited = {"name": asked.name, "token": token}
+    return JSONResponse(invited, status_code=201, headers={"Cache-Control": "no-store"})
 
 
 def _remove(service: Service, request: Request, _body: bytes) -> Response:
     _require_admin()
-    return JSONResponse(service.members.remove(request.path_params["name"]).as_json())
+    member = service.members.remove(request.path_params["name"])
+    return JSONResponse(member.as_json())
 
 
 def _require_admin() -> None:
     if MEMBER.get().role != "admin":
         raise HTTPException(403, "Only an admin can do that.")
+
+
+def _page(memories: Iterable[Memory], message: Message, next_cursor: str | None) -> dict[str, Any]:
+    items = [_item(memory) for memory in memories]
+    return {"items": items, "next_cursor": next_cursor, "text": deliver(message)}
 
 
 def _item(memory: Memory) -> dict[str, Any]:

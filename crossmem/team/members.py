@@ -17,12 +17,15 @@ from crossmem.text import words
 
 Role = Literal["admin", "member", "read-only"]
 
+_KEY_PREFIX_CHARACTERS = 20
+_NAME_CHARACTERS = 64
+# A name, such as `Ada O'Neil` or `ci@acme.com`. Spaces and punctuation may only be inside it.
 _NAME = r"\w(?:[\w .@'-]{0,62}\w)?"
 _SHAPE: Shape = {"*": dict.fromkeys(("name", "role", "invited", "token_hash"), str)}
 
 
 class Member(NamedTuple):
-    key: str  # names their folder; one who is invited under an earlier name gets a new one
+    key: str  # The name of their folder. Someone who is invited under a used name gets a new key.
     name: str
     role: Role
     invited: str
@@ -45,7 +48,7 @@ class NameTakenError(CrossmemError):
 
 
 class Members:
-    """Each question reads the file, so that a removal holds from the next request on."""
+    """Every method reads the file anew, so that a removal holds from the next request on."""
 
     def __init__(self, folder: str) -> None:
         self._path = os.path.join(folder, "members.json")
@@ -56,44 +59,57 @@ class Members:
             raise CrossmemError(
                 f"{self._folder} has no members. Start with `crossmem team invite DIR NAME`."
             )
-        return [Member(key, **own) for key, own in files.read_json(self._path, _SHAPE).items()]
+        entries = files.read_json(self._path, _SHAPE)
+        return [Member(key, **fields) for key, fields in entries.items()]
+
+    def folder_of(self, member: Member) -> str:
+        return os.path.join(self._folder, "members", member.key)
 
     def with_token(self, token: str) -> Member | None:
-        wanted = _hash(token)
-        return next((m for m in self.all() if secrets.compare_digest(m.token_hash, wanted)), None)
+        token_hash = _hash(token)
+        for member in self.all():
+            if secrets.compare_digest(member.token_hash, token_hash):
+                return member
+        return None
 
     def invite(self, name: str, *, admin: bool, read_only: bool) -> str:
-        """Returns their token."""
+        """Add a member, and return their token."""
         if not re.fullmatch(_NAME, name):
             raise CrossmemError("A name has up to 64 letters, digits, spaces and . @ ' - _.")
-        if admin and read_only:
-            raise CrossmemError("An admin can invite a writer, and so cannot be read-only.")
-        role: Role = "admin" if admin else "read-only" if read_only else "member"
+        role = _role(admin=admin, read_only=read_only)
+
         with self._locked():
             members = self.all() if os.path.exists(self._path) else []
             if any(member.name.casefold() == name.casefold() for member in members):
                 raise NameTakenError(f"{name} is a member already.")
-            key, token = f"{words.slug(name)[:20] or 'member'}-{secrets.token_hex(6)}", _new_token()
-            self._save([*members, Member(key, name, role, timestamp(time.time()), _hash(token))])
+
+            token = _new_token()
+            invited = Member(_new_key(name), name, role, timestamp(time.time()), _hash(token))
+            self._save([*members, invited])
         return token
 
     def renew(self, name: str) -> str:
-        """A new token opens their personal notes, so this is never offered over HTTP."""
+        """Replace a member's token, and return the new one.
+
+        The token opens their personal notes, so this is never offered over HTTP.
+        """
         with self._locked():
-            member, token = self._named(name), _new_token()
+            member = self._named(name)
+            token = _new_token()
             renewed = member._replace(token_hash=_hash(token))
             self._save([renewed if other == member else other for other in self.all()])
         return token
 
     def remove(self, name: str) -> Member:
-        """Their personal notes stay on disk, where no token reaches them."""
-        self._named(name)  # before a lock is made in what may be the wrong folder
+        """Remove a member. Their personal notes stay on disk, where no token reaches them."""
+        self._named(name)  # This fails for the wrong folder, before a lock file is made in it.
         with self._locked():
             member = self._named(name)
             self._save([other for other in self.all() if other != member])
-        # No later purge would reach the team's texts in it.
-        for path in INDEX.found(os.path.join(self._folder, "members", member.key)):
-            with suppress(PermissionError):  # on Windows, a running service has it open
+
+        # Their index is deleted, because no later purge would reach the team's texts in it.
+        for path in INDEX.found(self.folder_of(member)):
+            with suppress(PermissionError):  # On Windows, a running service has it open.
                 files.remove(path)
         return member
 
@@ -101,14 +117,31 @@ class Members:
         for member in self.all():
             if member.name.casefold() == name.casefold():
                 return member
-        raise UnknownMemberError(f"No member is called {name[:64]}.")
+        raise UnknownMemberError(f"No member is called {name[:_NAME_CHARACTERS]}.")
 
     def _locked(self) -> AbstractContextManager[None]:
         return files.lock(os.path.join(self._folder, "service"), "members")
 
     def _save(self, members: list[Member]) -> None:
-        entries = {m.key: m.as_json() | {"token_hash": m.token_hash} for m in members}
+        entries = {
+            member.key: member.as_json() | {"token_hash": member.token_hash} for member in members
+        }
         files.write_json(self._path, entries)
+
+
+def _role(*, admin: bool, read_only: bool) -> Role:
+    if admin and read_only:
+        raise CrossmemError("An admin can invite a writer, and so cannot be read-only.")
+    if admin:
+        return "admin"
+    if read_only:
+        return "read-only"
+    return "member"
+
+
+def _new_key(name: str) -> str:
+    prefix = words.slug(name)[:_KEY_PREFIX_CHARACTERS] or "member"
+    return f"{prefix}-{secrets.token_hex(6)}"
 
 
 def _new_token() -> str:
@@ -116,5 +149,5 @@ def _new_token() -> str:
 
 
 def _hash(token: str) -> str:
-    """A token is random and long, so it needs no salt and no slow hash."""
+    # A token is random and long, so it needs no salt and no slow hash.
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()

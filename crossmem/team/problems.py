@@ -28,14 +28,24 @@ def response(error: Exception, service: Service) -> JSONResponse:
 
 
 def of(error: Exception, service: Service) -> HTTPException:
+    """Return the status and the message for an error. An unexpected one is only logged."""
     if isinstance(error, HTTPException):
         return error
     if isinstance(error, ValidationError):
-        faults = (": ".join([*map(str, own["loc"]), own["msg"]]) for own in error.errors())
-        return HTTPException(400, "; ".join(faults).encode(errors="replace").decode())
+        return HTTPException(400, _describe_invalid(error))
     if isinstance(error, BusyError):
         return HTTPException(503, "The service is busy. Try again.", {"Retry-After": "1"})
     if isinstance(error, CrossmemError) and service.folder not in str(error):
         return HTTPException(_STATUSES.get(type(error), 400), str(error))
+
     print(f"Error: {explain(error, service.state)}", file=sys.stderr)
     return HTTPException(500, "The service failed. Its log says why.")
+
+
+def _describe_invalid(error: ValidationError) -> str:
+    faults = []
+    for fault in error.errors():
+        location = [str(part) for part in fault["loc"]]
+        faults.append(": ".join([*location, fault["msg"]]))
+    # The request may have held a lone surrogate, which a response cannot.
+    return "; ".join(faults).encode(errors="replace").decode()

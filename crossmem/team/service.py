@@ -20,8 +20,11 @@ from crossmem.team.members import Member, Members
 
 T = TypeVar("T")
 
-_SYNC_SECONDS, _PAUSE_SECONDS = 10, 1
-# No part is `..`, and the first is no drive, so that none can be a path.
+_SYNC_SECONDS = 10
+_PAUSE_SECONDS = 1  # After each sync, so that a burst of writes shares the next one.
+
+# A project's key, such as `acme/billing` or `github.com/acme/billing`. It must never be a path,
+# so no part may be `.` or `..`, and the first may not be a drive.
 _PROJECT = r"\w[\w.-]*(?:/(?!\.\.?(?:/|$))[\w.~%+ -]+)+"
 
 
@@ -31,8 +34,10 @@ class ReadOnlyError(CrossmemError):
 
 class Service:
     def __init__(self, folder: str) -> None:
-        self.folder, self.members = folder, Members(folder)
-        self.members.all()  # fails for the wrong folder, before anything is made in it
+        self.folder = folder
+        self.members = Members(folder)
+        self.members.all()  # This fails for the wrong folder, before anything is made in it.
+
         self._callers = TeamCallers(folder)
         self.state = self._callers.machine.state
         self._to_sync = threading.Event()
@@ -43,14 +48,15 @@ class Service:
             return caller.run(work)
 
     def write(self, member: Member, work: Callable[[Caller], T], *, is_personal: bool = False) -> T:
-        """Unless it is known to be personal, it may change the team's store."""
+        """Run a write. Unless it `is_personal`, it is taken to change the team's store."""
         if not member.may_write:
             raise ReadOnlyError("This token is read-only.")
         if is_personal:
             return self.read(member, work)
+
         with (
             self._callers.opened(member.key, member.name, changes_team=True) as caller,
-            self._callers.machine.lock("stores"),  # which a sync holds while it merges
+            self._callers.machine.lock("stores"),  # A sync holds this lock while it merges.
         ):
             try:
                 return caller.run(work)
@@ -62,11 +68,13 @@ class Service:
         """Notice what a sync, or someone with an editor, has changed in the team's store."""
         with opened(self._callers.machine) as caller:
             caller.indexer.refresh()
-            if (revision := caller.indexer.revision()) != self._index_revision:
+            revision = caller.indexer.revision()
+            if revision != self._index_revision:
                 self._index_revision = revision
                 self._callers.note_change()
 
     def keep_in_step(self, warn: Callable[[str], None]) -> NoReturn:
+        """Sync and index the team's store regularly, and soon after each write to it."""
         last_problem = None
         while True:
             self._to_sync.clear()
@@ -75,25 +83,31 @@ class Service:
                 self.index()
             except Exception as error:
                 problem = explain(error, self.state)
+
             if problem and problem != last_problem:
                 warn(f"the team's store is not synced: {problem}")
             last_problem = problem
-            time.sleep(_PAUSE_SECONDS)  # many writes then share one sync
+
+            time.sleep(_PAUSE_SECONDS)
             self._to_sync.wait(_SYNC_SECONDS - _PAUSE_SECONDS)
 
     def _sync(self) -> str | None:
-        if Repository(self._callers.store).url() is None:
+        """Sync the team's store, if it has a remote. Return what went wrong, if anything did."""
+        store = self._callers.store
+        if Repository(store).url() is None:
             return None
         with opened(self._callers.machine) as caller:
-            return caller.run(lambda own: syncing.sync(own, self._callers.store)).error
+            outcome = caller.run(lambda _: syncing.sync(caller, store))
+        return outcome.error
 
 
 def project_named(caller: Caller, name: str | None, *, to_write: bool = False) -> str | None:
-    """What to give an operation as its `project`."""
+    """Check the name that a member gave a project, and return the key that operations take."""
     if not name:
         return None
     if is_everywhere(name):
         return EVERYWHERE
+
     limits.require_within(name, limits.LABEL_BYTES, "The project")
     key = project_key(name.strip().rstrip("/"))
     if not re.fullmatch(_PROJECT, key):

@@ -21,7 +21,7 @@ _SHUTDOWN_SECONDS = 5
 def listen(host: str, port: int, *, has_proxy: bool) -> socket.socket:
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        if not (has_proxy or ipaddress.ip_address(address[0]).is_loopback):
+        if not has_proxy and not ipaddress.ip_address(address[0]).is_loopback:
             raise CrossmemError(
                 f"On {host}, tokens and notes would cross the network as plain HTTP. Put a TLS"
                 " proxy in front, and pass --behind-tls-proxy."
@@ -29,7 +29,8 @@ def listen(host: str, port: int, *, has_proxy: bool) -> socket.socket:
         listener = socket.create_server(address, family=family)
     except OSError as error:
         raise CrossmemError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from error
-    # asyncio leaves this out for a socket that it did not make, and each answer would wait 40 ms.
+
+    # asyncio sets this only on sockets that it has made. Without it, each answer waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
@@ -40,7 +41,7 @@ def serve(
     threading.Thread(target=service.keep_in_step, args=(warn,), daemon=True).start()
     config = uvicorn.Config(
         _application(service, rate),
-        access_log=False,  # a client may put its token in the URL by mistake
+        access_log=False,  # A client may put its token in the URL by mistake.
         log_level="error",
         server_header=False,
         ws="none",

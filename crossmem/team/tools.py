@@ -4,9 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from crossmem import phrases
 from crossmem.caller.caller import Caller
 from crossmem.delivery.message import Message
-from crossmem.editing.saving import Draft, Saved
+from crossmem.editing.saving import Draft
 from crossmem.model import Memory
 from crossmem.recall.recalling import recall
 from crossmem.search.results import Filters, search
@@ -27,22 +28,22 @@ _INSTRUCTIONS = (
 
 def build(service: Service) -> Server:
     server = Server(_INSTRUCTIONS, lambda error: problems.of(error, service).detail)
-    _reading(server, service)
-    _writing(server, service)
+    _offer_reading(server, service)
+    _offer_writing(server, service)
     return server
 
 
-def _reading(server: Server, service: Service) -> None:
+def _offer_reading(server: Server, service: Service) -> None:
     @server.offer(READS)
     def mem_recall(project: str, query: str | None = None) -> Reply:
         """Get what the team and the user know about a `project`: its Git remote, or owner/name.
         Call it when you start on one. With `query`, matching notes come first, in full."""
 
         def work(caller: Caller) -> Message:
-            return recall(caller, project_named(caller, project), None, query).message()
+            key = project_named(caller, project)
+            return replies.recalled(recall(caller, key, query=query))
 
-        found = service.read(MEMBER.get(), work)
-        return found if found.text else "Nothing to recall here. mem_search looks further."
+        return service.read(MEMBER.get(), work)
 
     @server.offer(READS)
     def mem_search(
@@ -54,7 +55,7 @@ def _reading(server: Server, service: Service) -> None:
         def work(caller: Caller) -> Reply:
             filters = Filters(project_named(caller, project))
             hits = search(caller, query, min(limit, MOST_HITS), filters)
-            return replies.excerpts(caller, hits) if hits else "No memory matches. Try other words."
+            return replies.excerpts(caller, hits) if hits else replies.NO_MATCH
 
         return service.read(MEMBER.get(), work)
 
@@ -64,7 +65,7 @@ def _reading(server: Server, service: Service) -> None:
         return service.read(MEMBER.get(), lambda caller: replies.memory(caller, memory_id))
 
 
-def _writing(server: Server, service: Service) -> None:
+def _offer_writing(server: Server, service: Service) -> None:
     @server.offer(ADDS, when=_may_write)
     def mem_save(
         content: str,
@@ -76,10 +77,18 @@ def _writing(server: Server, service: Service) -> None:
         """Save one lasting fact (a decision, preference or hard-won fix) for a `project`: its Git
         remote, owner/name, or "everywhere". Only the user sees it. kind="shared" publishes it to
         the team: only when the user asks."""
-        draft = Draft(content, project, None, section, importance, kind == "shared")
+        draft = Draft(
+            text=content,
+            project=project,
+            section=section,
+            importance=importance,
+            shared=kind == "shared",
+        )
         saved = writes.save(service, MEMBER.get(), draft)
-        said = _saved(saved, "Saved" if saved.is_new else "Already saved as")
-        return service.read(MEMBER.get(), lambda caller: replies.saved(caller, saved, said))
+
+        verb = "Saved" if saved.is_new else "Already saved as"
+        report = _report(verb, saved.memory) + phrases.masked(saved)
+        return service.read(MEMBER.get(), lambda caller: replies.saved(caller, saved, report))
 
     @server.offer(CHANGES, when=_may_write)
     def mem_update(
@@ -91,29 +100,27 @@ def _writing(server: Server, service: Service) -> None:
     ) -> str:
         """Replace a wrong or outdated memory's text, or change its section, project or importance.
         A team memory changes for everyone: only when the user asks."""
-        changes = (content, section, project, importance)
-        return _saved(writes.update(service, MEMBER.get(), memory_id, *changes), "Updated")
+        member = MEMBER.get()
+        saved = writes.update(service, member, memory_id, content, section, project, importance)
+        return _report("Updated", saved.memory) + phrases.masked(saved)
 
     @server.offer(CHANGES, when=_may_write)
     def mem_forget(memory_id: str) -> str:
         """Forget a memory. A team memory goes for everyone: only when the user asks."""
-        return _done("Forgot", writes.forget(service, MEMBER.get(), memory_id))
+        memory = writes.forget(service, MEMBER.get(), memory_id)
+        return _report("Forgot", memory)
 
     @server.offer(CHANGES, when=_may_write)
     def mem_promote(memory_id: str) -> str:
         """Move a personal memory to the team, for good. Share only when the user asks."""
-        return _done("Shared", writes.promote(service, MEMBER.get(), memory_id))
+        memory = writes.promote(service, MEMBER.get(), memory_id)
+        return _report("Shared", memory)
 
 
 def _may_write() -> bool:
     return MEMBER.get().may_write
 
 
-def _saved(result: Saved, verb: str) -> str:
-    masked = f" Masked: {', '.join(result.masked)}." if result.masked else ""
-    return _done(verb, result.memory) + masked
-
-
-def _done(verb: str, memory: Memory) -> str:
+def _report(verb: str, memory: Memory) -> str:
     whom = "the whole team" if memory.place.is_team else "the user alone"
     return f"{verb} {memory.id}, on {memory.place.project or 'all projects'}, for {whom}."

@@ -49,4 +49,5 @@ def promote(service: Service, member: Member, memory_id: str) -> Memory:
 
 
 def _is_personal(service: Service, member: Member, memory_id: str) -> bool:
-    return not service.read(member, lambda caller: lookup.by_id(caller, memory_id)).place.is_team
+    memory = service.read(member, lambda caller: lookup.by_id(caller, memory_id))
+    return not memory.place.is_team

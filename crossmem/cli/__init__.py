@@ -61,34 +61,46 @@ SECTIONS = {
     },
     "Run by hosts": {"serve": "plumbing", "hook": "plumbing"},
 }
-_MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+_LISTED = {name: module for section in SECTIONS.values() for name, module in section.items()}
 _HIDDEN = {"finish": "indexing"}
 
-_FAILED, _BUG = 1, 70
+_NAME_WIDTH = 20
+_SUMMARY_WIDTH = 70
+
+_EXIT_FAILED = 1
+_EXIT_BUG = 70
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return list(_LISTED)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if module := (_MODULES | _HIDDEN).get(cmd_name):
-            found = vars(importlib.import_module(f"{__name__}.commands.{module}")).values()
-            return next(c for c in found if isinstance(c, click.Command) and c.name == cmd_name)
-        return None
+        module_name = (_LISTED | _HIDDEN).get(cmd_name)
+        if module_name is None:
+            return None
+
+        module = importlib.import_module(f"{__name__}.commands.{module_name}")
+        commands = (value for value in vars(module).values() if isinstance(value, click.Command))
+        return next(command for command in commands if command.name == cmd_name)
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         try:
             return super().resolve_command(ctx, args)
         except click.UsageError as error:
-            # In a hook that names an unknown command, the usual 2 would block the user's prompt.
+            # A usage error exits with 2, which would block the user's prompt if a host's hook
+            # named the unknown command.
             raise click.ClickException(f"{error.message} See `crossmem --help`.") from error
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, names in SECTIONS.items():
-            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            rows = []
+            for name in names:
+                if command := self.get_command(ctx, name):
+                    summary = command.get_short_help_str(_SUMMARY_WIDTH)
+                    rows.append((name.ljust(_NAME_WIDTH), summary))
             with formatter.section(heading):
-                formatter.write_dl([(f"{c.name:<20}", c.get_short_help_str(70)) for c in commands])
+                formatter.write_dl(rows)
 
 
 @click.group(
@@ -108,17 +120,17 @@ def main(arguments: list[str]) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
     try:
-        root.main(list(map(_as_text, arguments)), prog_name="crossmem")
+        root.main([_as_text(argument) for argument in arguments], prog_name="crossmem")
     except Exception as error:
         output.error(explain(error, Machine.from_environment().state))
-        sys.exit(_FAILED if isinstance(error, EXPECTED) else _BUG)
+        sys.exit(_EXIT_FAILED if isinstance(error, EXPECTED) else _EXIT_BUG)
 
 
 def _as_text(argument: str) -> str:
     """Keep click from taking a text such as `- a bullet` for an option."""
-    return (
-        " " + argument
-        if argument.startswith("-") and " " in argument.partition("=")[0]
-        else argument
-    )
+    name = argument.partition("=")[0]
+    if name.startswith("-") and " " in name:
+        return " " + argument
+    return argument

@@ -14,13 +14,14 @@ if TYPE_CHECKING:
     from rich.progress import Progress
     from rich.text import Text
 
-_LONG_JOB = 300  # items; a shorter job is over before a bar could be read
+_LONG_JOB_ITEMS = 300  # A shorter job is over before its progress bar could be read.
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 class Styled(NamedTuple):
     text: str
     style: str = ""
-    highlight: str = ""  # a pattern
+    highlight: str = ""  # A regular expression for the parts that should stand out.
 
 
 Piece = str | Styled
@@ -28,8 +29,10 @@ Piece = str | Styled
 
 def line(*pieces: Piece, indent: int = 0, stream: TextIO | None = None) -> None:
     if stream:
-        sys.stdout.flush()  # so that both streams stay in order in one log
-    stream = stream or sys.stdout
+        sys.stdout.flush()  # This keeps the two streams in order when they go to one log.
+    else:
+        stream = sys.stdout
+
     if not stream.isatty():
         margin = " " * indent
         stream.write(margin + _plain(pieces).replace("\n", "\n" + margin) + "\n")
@@ -54,26 +57,29 @@ def error(message: str) -> None:
 
 
 def as_json(value: object) -> None:
-    print(json.dumps(value, ensure_ascii=False, indent=2 if sys.stdout.isatty() else None))
+    indent = 2 if sys.stdout.isatty() else None
+    print(json.dumps(value, ensure_ascii=False, indent=indent))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Piece]], *, cut: str = "") -> None:
-    """Piped, it is one row a line, with tabs. In a terminal the column `cut` gives way first."""
+    """Print a table. In a pipe, each row is one line, with tabs between its cells.
+
+    In a terminal that is too narrow, the column with the heading `cut` is shortened first.
+    """
     if not sys.stdout.isatty():
         for row in rows:
-            print("\t".join(" ".join(_plain([cell]).split()) for cell in row))
+            cells = [" ".join(_plain([cell]).split()) for cell in row]
+            print("\t".join(cells))
         return
+
     from rich.table import Table
 
     drawn = Table(box=None, header_style="bold", pad_edge=False, expand=bool(cut))
     for heading in headings:
-        is_cut = heading == cut
-        drawn.add_column(
-            heading,
-            no_wrap=is_cut,
-            ratio=1 if is_cut else None,
-            overflow="ellipsis" if is_cut else "fold",
-        )
+        if heading == cut:
+            drawn.add_column(heading, no_wrap=True, ratio=1, overflow="ellipsis")
+        else:
+            drawn.add_column(heading, overflow="fold")
     for row in rows:
         drawn.add_row(*(_rich([cell]) for cell in row))
     _console(sys.stdout).print(drawn)
@@ -81,28 +87,34 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Piece]], *, cut: str 
 
 def diff(text: str) -> None:
     for row in text.split("\n"):
-        line(Styled(row, {"+": "green", "-": "red", "@": "cyan"}.get(row[:1], "")))
+        line(Styled(row, _DIFF_COLOURS.get(row[:1], "")))
 
 
 @contextmanager
-def progress(label: str, least: int = _LONG_JOB) -> Iterator[Callable[[int, int], None]]:
-    """A bar that appears once a job proves long, and only in a terminal."""
-    bars: list[Progress] = []
+def progress(label: str, least: int = _LONG_JOB_ITEMS) -> Iterator[Callable[[int, int], None]]:
+    """Yield a function that takes the number of items done, and their total.
+
+    It draws a progress bar, but only in a terminal and for a job of at least `least` items.
+    """
+    bar: Progress | None = None
 
     def advance(done: int, total: int) -> None:
-        if total >= least and sys.stderr.isatty():
+        nonlocal bar
+        if total < least or not sys.stderr.isatty():
+            return
+
+        if bar is None:
             from rich.progress import Progress
 
-            if not bars:
-                bars.append(Progress(console=_console(sys.stderr), transient=True))
-                bars[0].add_task(label)
-                bars[0].start()
-            bars[0].update(bars[0].task_ids[0], completed=done, total=total)
+            bar = Progress(console=_console(sys.stderr), transient=True)
+            bar.add_task(label)
+            bar.start()
+        bar.update(bar.task_ids[0], completed=done, total=total)
 
     try:
         yield advance
     finally:
-        for bar in bars:
+        if bar is not None:
             bar.stop()
 
 
@@ -115,10 +127,10 @@ def _rich(pieces: Iterable[Piece]) -> "Text":
 
     whole = Text()
     for piece in pieces:
-        text, style, highlight = Styled(piece) if isinstance(piece, str) else piece
-        part = Text(printable(text), style)
-        if highlight:
-            part.highlight_regex(highlight, "bold yellow")
+        styled = Styled(piece) if isinstance(piece, str) else piece
+        part = Text(printable(styled.text), styled.style)
+        if styled.highlight:
+            part.highlight_regex(styled.highlight, "bold yellow")
         whole.append(part)
     return whole
 

@@ -6,7 +6,7 @@ import click
 
 from crossmem import codec, phrases
 from crossmem.caller.caller import Caller
-from crossmem.cli import common, output
+from crossmem.cli import common, options, output
 from crossmem.cli.output import Styled
 from crossmem.editing import forgetting, neighbours, promoting, restoring, saving
 from crossmem.history import managing
@@ -14,28 +14,31 @@ from crossmem.history.handoff import UnknownConversationError
 from crossmem.model import Memory
 from crossmem.recall.entries import gist
 from crossmem.startup import current_machine
+from crossmem.system import files, limits
 from crossmem.system.errors import CrossmemError
 
-_PREVIEWED = 10
+_MOST_PREVIEWED = 10
+# Standard input may be UTF-16, which takes twice the room, after a byte order mark of two bytes.
+_MOST_INPUT_BYTES = 2 * limits.SAVE_BYTES + 2
 
 _section_option = click.option("-s", "--section", help="A heading to file it under.")
 
 
 @click.command("save")
 @click.argument("text")
-@common.project_option
-@common.group_option
-@common.everywhere_option
+@options.project
+@options.group
+@options.everywhere
 @_section_option
-@common.importance_option
-@common.shared_option
+@options.importance
+@options.shared
 @click.option("--about", metavar="NAME", help="The entity that it is an observation of.")
 @click.option(
     "--entity-type",
     metavar="TYPE",
     help="Such as person or service. Without --about, TEXT names the entity.",
 )
-@common.json_option
+@options.as_json
 def save(
     text: str,
     project: str | None,
@@ -58,36 +61,40 @@ def save(
       crossmem save "I prefer small commits" --everywhere --importance 80
       crossmem save "Retries three times" --about Ledger --entity-type service
     """
-    text, project = (
-        common.text_or_input(text),
-        common.project_or_everywhere(project, everywhere, group),
-    )
     draft = saving.Draft(
-        text, project, None, section, importance, shared, about, entity_type, group
+        text=_text_or_input(text),
+        project=options.project_or_everywhere(project, everywhere, group),
+        section=section,
+        importance=importance,
+        shared=shared,
+        about=about,
+        entity_type=entity_type,
+        for_group=group,
     )
 
     def work(caller: Caller) -> tuple[saving.Saved, list[Memory]]:
         saved = saving.save(caller, draft)
-        return saved, [] if as_json else neighbours.of(caller, saved)
+        nearest = [] if as_json else neighbours.of(caller, saved)
+        return saved, nearest
 
     saved, nearest = common.run(work)
     _report(saved.memory, phrases.saved(saved), as_json)
     if nearest:
         output.line("If it replaces one of these earlier notes, `forget` or `update` that one:")
-    for memory in nearest:
-        output.line(Styled(memory.id, "cyan"), "  ", gist(memory), indent=2)
+        for memory in nearest:
+            output.line(Styled(memory.id, "cyan"), "  ", gist(memory), indent=2)
 
 
 @click.command("update")
 @click.argument("memory_id", metavar="ID")
 @click.argument("text", required=False)
-@common.project_option
-@common.group_option
-@common.everywhere_option
+@options.project
+@options.group
+@options.everywhere
 @_section_option
-@common.importance_option
-@common.json_option
-@common.unseal_option
+@options.importance
+@options.as_json
+@options.unseal
 def update(
     memory_id: str,
     text: str | None,
@@ -107,25 +114,29 @@ def update(
       crossmem update k3v9x0m2ab "Staging is on port 8443 now"
       crossmem update k3v9x0m2ab --group
     """
-    new_text = text and common.text_or_input(text)
-    project = common.project_or_everywhere(project, everywhere, group)
-    saved = common.run(saving.update, memory_id, new_text, section, project, importance, group)
+    if text:
+        text = _text_or_input(text)
+    project = options.project_or_everywhere(project, everywhere, group)
+
+    saved = common.run(saving.update, memory_id, text, section, project, importance, group)
     _report(saved.memory, phrases.saved(saved, "Updated"), as_json)
 
 
 @click.command("forget")
 @click.argument("memory_id", metavar="[ID]", required=False)
-@common.project_option
+@options.project
 @click.option(
-    "--min-importance", type=common.IMPORTANCE, help="The project's memories from this importance."
+    "--min-importance", type=options.IMPORTANCE, help="The project's memories from this importance."
 )
 @click.option(
-    "--max-importance", type=common.IMPORTANCE, help="The project's memories up to this importance."
+    "--max-importance",
+    type=options.IMPORTANCE,
+    help="The project's memories up to this importance.",
 )
 @click.option("--cascade", is_flag=True, help="Take an entity's observations and relations along.")
 @click.option("--purge", is_flag=True, help="Erase crossmem's copies for good.")
 @click.option("--confirm", is_flag=True, help="Do not ask. Needed without a terminal.")
-@common.unseal_option
+@options.unseal
 def forget(
     memory_id: str | None,
     project: str | None,
@@ -145,24 +156,25 @@ def forget(
       crossmem forget -p old-prototype
       crossmem forget --max-importance 10
     """
-    if memory_id and _forget_conversation(memory_id, confirm):
+    if memory_id and _forget_conversation(memory_id, is_confirmed=confirm):
         return
-    memories = common.run(
-        forgetting.choose, memory_id, project, (min_importance, max_importance), cascade, purge
-    )
+
+    importance = (min_importance, max_importance)
+    memories = common.run(forgetting.choose, memory_id, project, importance, cascade, purge)
     if not memories:
         output.note("There is nothing to forget.")
         return
+
     if not confirm:
-        _ask(memories, purge)
+        _confirm_forgetting(memories, purge)
     result = common.run(forgetting.forget, memories, purge=purge)
     output.line("\n".join(phrases.forgotten(result, memories, purged=purge)))
 
 
 @click.command("restore")
 @click.argument("memory_ids", metavar="ID...", nargs=-1, required=True)
-@common.json_option
-@common.unseal_option
+@options.as_json
+@options.unseal
 def restore(memory_ids: tuple[str, ...], as_json: bool) -> None:
     """Undo a forgetting, or an update of a tool's own note.
 
@@ -172,18 +184,17 @@ def restore(memory_ids: tuple[str, ...], as_json: bool) -> None:
     """
     for memory_id in memory_ids:
         if conversation := managing.forgotten_id(current_machine(), memory_id):
-            said = common.run_as_is(managing.restore, conversation)
-            output.as_json({"id": conversation}) if as_json else output.line(said)
-            continue
-        memory = common.run(restoring.restore, memory_id)
-        _report(memory, f"Restored {memory.id}.{phrases.unpushed(memory)}", as_json)
+            _restore_conversation(conversation, as_json)
+        else:
+            memory = common.run(restoring.restore, memory_id)
+            _report(memory, f"Restored {memory.id}.{phrases.unpushed(memory)}", as_json)
 
 
 @click.command("promote")
 @click.argument("memory_ids", metavar="[ID]...", nargs=-1)
-@common.project_option
+@options.project
 @click.option("--confirm", is_flag=True, help="Do not ask.")
-@common.json_option
+@options.as_json
 def promote(memory_ids: tuple[str, ...], project: str | None, confirm: bool, as_json: bool) -> None:
     """Move memories, or all of a project's, to the team store.
 
@@ -196,64 +207,100 @@ def promote(memory_ids: tuple[str, ...], project: str | None, confirm: bool, as_
     """
     if not (memory_ids or project):
         raise click.UsageError("Say what to share: ids, or -p PROJECT.")
+
     proposals = common.run(promoting.propose, memory_ids, project)
-    what = phrases.count(len(proposals))
-    if proposals and not confirm and common.is_interactive():
-        for own in proposals:
-            output.line(Styled(own.id, "cyan"), f"  {own.labels}", stream=sys.stderr)
-            output.line(own.text, "\n", indent=4, stream=sys.stderr)
-        stores = ", ".join(sorted({own.store for own in proposals}))
-        click.confirm(f"Share {what} with everyone in {stores}, for good?", abort=True, err=True)
-    elif proposals and project and not confirm:
-        raise CrossmemError(f"This would share {what}. With no terminal to ask in, pass --confirm.")
+    if proposals and not confirm:
+        _confirm_sharing(proposals, is_whole_project=bool(project))
+
+    report = output.note if as_json else output.line
     shared = []
-    for own in proposals:
-        shared.append(common.run_as_is(promoting.promote, own.id, own))
-        (output.note if as_json else output.line)(phrases.promoted(shared[-1]))
+    for proposal in proposals:
+        memory = common.run_as_is(promoting.promote, proposal.id, proposal)
+        report(phrases.promoted(memory))
+        shared.append(memory)
+
     if as_json:
-        found = [codec.as_json(memory) for memory in shared]
-        output.as_json(found if project or memory_ids[1:] else found[0])
+        items = [codec.as_json(memory) for memory in shared]
+        asked_for_one = len(memory_ids) == 1 and not project
+        output.as_json(items[0] if asked_for_one else items)
     elif not shared:
         output.note("There is nothing to share.")
 
 
-def _forget_conversation(reference: str, confirm: bool) -> bool:
-    """False if no conversation has that id."""
-    if not (conversation := managing.id_in(reference)):
+def _text_or_input(text: str) -> str:
+    """Return `text` or, if it is `-`, what standard input holds."""
+    if text != "-":
+        return text
+
+    data = sys.stdin.buffer.read(_MOST_INPUT_BYTES + 1)
+    if len(data) > _MOST_INPUT_BYTES:
+        # This raises the usual error. Latin-1 can decode input that was cut off anywhere.
+        limits.require_within(data.decode("latin-1"), limits.SAVE_BYTES, "The text")
+    return files.decode(data, "standard input")[0]
+
+
+def _forget_conversation(reference: str, *, is_confirmed: bool) -> bool:
+    """Forget the conversation with this id. Return False if there is none."""
+    conversation_id = managing.id_in(reference)
+    if not conversation_id:
         return False
     try:
-        found = common.run_as_is(managing.to_forget, conversation)
+        conversation = common.run_as_is(managing.to_forget, conversation_id)
     except UnknownConversationError:
         return False
-    if not confirm:
-        _require_terminal("a conversation")
-        output.line(Styled(found.id, "cyan"), f"  {found.title}", stream=sys.stderr)
+
+    if not is_confirmed:
+        _require_terminal("forget a conversation")
+        output.line(Styled(conversation.id, "cyan"), f"  {conversation.title}", stream=sys.stderr)
         click.confirm("Forget this conversation?", abort=True, err=True)
-    output.line(common.run_as_is(managing.forget, found))
+    output.line(common.run_as_is(managing.forget, conversation))
     return True
 
 
-def _require_terminal(what: str) -> None:
-    if not common.is_interactive():
-        raise CrossmemError(
-            f"This would forget {what}. With no terminal to ask in, pass --confirm."
-        )
+def _restore_conversation(conversation_id: str, as_json: bool) -> None:
+    message = common.run_as_is(managing.restore, conversation_id)
+    if as_json:
+        output.as_json({"id": conversation_id})
+    else:
+        output.line(message)
 
 
-def _report(memory: Memory, said: str, as_json: bool) -> None:
+def _report(memory: Memory, message: str, as_json: bool) -> None:
     if as_json:
         output.as_json(codec.as_json(memory))
         if memory.place.is_team:
-            output.note(said)
+            output.note(message)
     else:
-        output.line(said)
+        output.line(message)
 
 
-def _ask(memories: list[Memory], purge: bool) -> None:
+def _confirm_forgetting(memories: list[Memory], purge: bool) -> None:
     what = phrases.count(len(memories))
     if any(memory.place.is_team for memory in memories):
         what += " for everyone in the team"
-    _require_terminal(what)
-    for memory in memories[:_PREVIEWED]:
+    _require_terminal(f"forget {what}")
+
+    for memory in memories[:_MOST_PREVIEWED]:
         output.line(*common.headline(memory), stream=sys.stderr)
-    click.confirm(f"Erase {what} for good?" if purge else f"Forget {what}?", abort=True, err=True)
+    question = f"Erase {what} for good?" if purge else f"Forget {what}?"
+    click.confirm(question, abort=True, err=True)
+
+
+def _confirm_sharing(proposals: list[promoting.Proposal], *, is_whole_project: bool) -> None:
+    """Show what would be shared, and ask. A script may share by id without being asked."""
+    what = phrases.count(len(proposals))
+    if is_whole_project:
+        _require_terminal(f"share {what}")
+    elif not common.is_interactive():
+        return
+
+    for proposal in proposals:
+        output.line(Styled(proposal.id, "cyan"), f"  {proposal.labels}", stream=sys.stderr)
+        output.line(proposal.text, "\n", indent=4, stream=sys.stderr)
+    stores = ", ".join(sorted({proposal.store for proposal in proposals}))
+    click.confirm(f"Share {what} with everyone in {stores}, for good?", abort=True, err=True)
+
+
+def _require_terminal(action: str) -> None:
+    if not common.is_interactive():
+        raise CrossmemError(f"This would {action}. With no terminal to ask in, pass --confirm.")

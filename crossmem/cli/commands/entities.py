@@ -3,7 +3,7 @@
 import click
 
 from crossmem import codec, phrases
-from crossmem.cli import common, output
+from crossmem.cli import common, options, output
 from crossmem.cli.output import Styled
 from crossmem.editing import linking
 from crossmem.search import connections
@@ -16,11 +16,11 @@ from crossmem.search import connections
 @click.option(
     "--property", "properties", metavar="KEY=VALUE", multiple=True, help="May be repeated."
 )
-@common.project_option
-@common.everywhere_option
-@common.importance_option
-@common.shared_option
-@common.json_option
+@options.project
+@options.everywhere
+@options.importance
+@options.shared
+@options.as_json
 def link(
     start: str,
     relation: str,
@@ -43,17 +43,20 @@ def link(
     if not all("=" in pair for pair in properties):
         raise click.UsageError("A property is written KEY=VALUE.")
     pairs = dict(pair.split("=", 1) for pair in properties)
-    project = common.project_or_everywhere(project, everywhere)
-    memory = common.run(
-        linking.link, linking.Link(start, relation, end, pairs, project, importance), shared=shared
-    )
-    output.as_json(codec.as_json(memory)) if as_json else output.line(phrases.linked(memory))
+    project = options.project_or_everywhere(project, everywhere)
+
+    new_link = linking.Link(start, relation, end, pairs, project, importance)
+    memory = common.run(linking.link, new_link, shared=shared)
+    if as_json:
+        output.as_json(codec.as_json(memory))
+    else:
+        output.line(phrases.linked(memory))
 
 
 @click.command("about")
 @click.argument("name")
-@common.json_option
-@common.unseal_option
+@options.as_json
+@options.unseal
 def about(name: str, as_json: bool) -> None:
     """Show all that is known of an entity.
 
@@ -66,6 +69,7 @@ def about(name: str, as_json: bool) -> None:
         first, *others = (summary.as_json() for summary in summaries)
         output.as_json(first | {"namesakes": others})
         return
+
     for summary in summaries:
         output.line(*common.headline(summary.subject))
         output.line(summary.subject.text)

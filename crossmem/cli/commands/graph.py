@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from crossmem.cli import common, output
+from crossmem.cli import common, options, output
 from crossmem.graph import page
 from crossmem.graph.building import build
 from crossmem.startup import current_machine
@@ -13,7 +13,7 @@ from crossmem.system.layout import GRAPH
 
 
 @click.command("graph")
-@common.project_option
+@options.project
 @click.option(
     "-o",
     "--output",
@@ -22,7 +22,7 @@ from crossmem.system.layout import GRAPH
     help="Where to write it.  [default: graph.html in crossmem's folder]",
 )
 @click.option("--no-open", is_flag=True, help="Write the page, and do not open it.")
-@common.unseal_option
+@options.unseal
 def command(project: str | None, path: str | None, no_open: bool) -> None:
     """Draw a map of what your tools know.
 
@@ -36,8 +36,11 @@ def command(project: str | None, path: str | None, no_open: bool) -> None:
     """
     machine = current_machine()
     path = machine.expand(path) if path else machine.state_path(GRAPH)
-    found = common.run(build, project)
-    page.write(path, found.as_json(machine))
+    graph = common.run(build, project)
+    page.write(path, graph.as_json(machine))
     output.line(f"Wrote {path}")
-    if not no_open and not webbrowser.open(Path(path).as_uri()):
+
+    if no_open:
+        return
+    if not webbrowser.open(Path(path).as_uri()):
         output.note("Found no browser to open it with.")

@@ -1,31 +1,18 @@
 """`handoff` and `history`."""
 
-from collections.abc import Callable
-
 import click
 
 from crossmem.caller.caller import Caller
-from crossmem.cli import common, output
+from crossmem.cli import common, options, output
 from crossmem.cli.output import Styled
 from crossmem.history import finding, phrases
 from crossmem.history.finding import Found
 from crossmem.system.errors import CrossmemError
 
 
-def _limit_option(default: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    return click.option(
-        "-n",
-        "--limit",
-        type=click.IntRange(1),
-        default=default,
-        show_default=True,
-        help="The most results.",
-    )
-
-
 @click.command("handoff")
 @click.argument("conversation", metavar="[ID]", required=False)
-@common.unseal_option
+@options.unseal
 def handoff(conversation: str | None) -> None:
     """Brief a model on this checkout's latest conversation.
 
@@ -40,9 +27,10 @@ def handoff(conversation: str | None) -> None:
     from crossmem.history import handoff
     from crossmem.history.briefing import Briefing
 
+    wanted_id = (conversation or "").partition("@")[0]  # A hit of a search has the form ID@N.
+
     def work(caller: Caller) -> str:
-        wanted = conversation and conversation.partition("@")[0]
-        found = handoff.with_id(caller, wanted) if wanted else handoff.latest(caller)
+        found = handoff.with_id(caller, wanted_id) if wanted_id else handoff.latest(caller)
         if found is None:
             raise CrossmemError("No conversation was found in this checkout. Give one's id.")
         return deliver(Briefing(caller, found).message())
@@ -62,10 +50,10 @@ def history() -> None:
 
 @history.command("search")
 @click.argument("query", nargs=-1, required=True)
-@common.project_option
-@_limit_option(10)
-@common.json_option
-@common.unseal_option
+@options.project
+@options.limit(default=10)
+@options.as_json
+@options.unseal
 def search(query: tuple[str, ...], project: str | None, limit: int, as_json: bool) -> None:
     """Find conversations by what was said, or by a file that they edited.
 
@@ -78,6 +66,7 @@ def search(query: tuple[str, ...], project: str | None, limit: int, as_json: boo
     if as_json:
         output.as_json([hit.as_json() for hit in hits])
         return
+
     for hit in hits:
         _headline(hit)
         output.line(hit.excerpt, indent=4)
@@ -86,10 +75,10 @@ def search(query: tuple[str, ...], project: str | None, limit: int, as_json: boo
 
 
 @history.command("list")
-@common.project_option
-@_limit_option(50)
-@common.json_option
-@common.unseal_option
+@options.project
+@options.limit(default=50)
+@options.as_json
+@options.unseal
 def listing(project: str | None, limit: int, as_json: bool) -> None:
     """List conversations, the latest first.
 
@@ -97,20 +86,21 @@ def listing(project: str | None, limit: int, as_json: bool) -> None:
     Example:
       crossmem history list -p ledger
     """
-    found = common.run_as_is(finding.listing, project, limit)
+    conversations = common.run_as_is(finding.listing, project, limit)
     if as_json:
-        output.as_json([own.as_json() for own in found])
+        output.as_json([conversation.as_json() for conversation in conversations])
         return
-    for own in found:
-        _headline(own)
-    if not found:
+
+    for conversation in conversations:
+        _headline(conversation)
+    if not conversations:
         output.note("No conversations.")
 
 
 @history.command("show")
 @click.argument("reference", metavar="ID")
-@common.json_option
-@common.unseal_option
+@options.as_json
+@options.unseal
 def show(reference: str, as_json: bool) -> None:
     """Show a conversation, or with ID@N the turns around a hit.
 
@@ -120,10 +110,11 @@ def show(reference: str, as_json: bool) -> None:
     """
     found, turns = common.run_as_is(finding.show, reference)
     if as_json:
-        output.as_json(
-            found._replace(turn=None).as_json() | {"turns": [t._asdict() for t in turns]}
-        )
+        conversation = found._replace(turn=None).as_json()
+        conversation["turns"] = [turn._asdict() for turn in turns]
+        output.as_json(conversation)
         return
+
     _headline(found)
     for turn in turns:
         output.line("\n", Styled(phrases.label(turn), "bold"))

@@ -11,6 +11,8 @@ from crossmem.setup import finishing, meaning
 from crossmem.startup import current_machine
 from crossmem.system.errors import CrossmemError
 
+_LONG_EMBEDDING_ITEMS = 20  # Embedding is slow, so even a short job gets a progress bar.
+
 
 @click.command("ingest")
 @click.option("--rebuild", is_flag=True, help="Read every file again. Nothing is lost.")
@@ -51,6 +53,7 @@ def semantic(state: str) -> None:
         switch.turn_off(machine)
         output.line("Search is by words.")
         return
+
     try:
         switch.turn_on(machine, config.load(machine).model, announce_download)
         common.run(_embed)
@@ -72,5 +75,5 @@ def announce_download(name: str) -> None:
 
 
 def _embed(caller: Caller) -> None:
-    with output.progress("Embedding", least=20) as advance:
+    with output.progress("Embedding", least=_LONG_EMBEDDING_ITEMS) as advance:
         meaning.embed(caller, advance)

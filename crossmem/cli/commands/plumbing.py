@@ -27,7 +27,8 @@ def serve(store: str | None, workspace: str | None) -> None:
     from crossmem.server import serving
 
     if workspace:
-        with suppress(OSError):  # with no folder open, Cursor leaves its variable unexpanded
+        # When no folder is open, Cursor passes its variable unexpanded, which is no path.
+        with suppress(OSError):
             os.chdir(os.path.expanduser(workspace))
     serving.serve(current_machine(), store)
 
@@ -46,7 +47,10 @@ def hook(host: str, home: str | None) -> None:
     """
     from crossmem.hook import main
 
-    main([host, *(["--home", home] if home else [])])
+    arguments = [host]
+    if home:
+        arguments += ["--home", home]
+    main(arguments)
 
 
 @click.command("completion")

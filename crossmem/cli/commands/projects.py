@@ -4,13 +4,13 @@ import click
 
 from crossmem import phrases
 from crossmem.browse import projects
-from crossmem.cli import common, output
+from crossmem.cli import common, options, output
 from crossmem.cli.output import Styled
 
 
 @click.group("projects", invoke_without_command=True)
-@common.json_option
-@common.unseal_option
+@options.as_json
+@options.unseal
 def group(as_json: bool) -> None:
     """List projects, their groups, and unplaced notes.
 
@@ -20,24 +20,26 @@ def group(as_json: bool) -> None:
     """
     if click.get_current_context().invoked_subcommand:
         return
+
     rows = common.run(projects.overview)
     if as_json:
         output.as_json([row._asdict() for row in rows])
-    elif rows:
-        output.table(
-            ("Project", "Group", "Memories"), [(r.name, _group(r), str(r.memories)) for r in rows]
-        )
-        if rows[-1].project is None:
-            output.note("`crossmem projects link` attaches unplaced notes to a project.")
-    else:
+        return
+    if not rows:
         output.note("No project is known yet. Run `crossmem init` inside one.")
+        return
+
+    cells = [(row.name, _group_cell(row), str(row.memories)) for row in rows]
+    output.table(("Project", "Group", "Memories"), cells)
+    if any(row.project is None for row in rows):
+        output.note("`crossmem projects link` attaches unplaced notes to a project.")
 
 
 @group.command("link", context_settings={"ignore_unknown_options": True})
 @click.argument("folder")
 @click.argument("target", metavar="[PROJECT]", required=False)
-@common.project_option
-@common.unseal_option
+@options.project
+@options.unseal
 def link(folder: str, target: str | None, project: str | None) -> None:
     """Attach unplaced notes to a project.
 
@@ -53,7 +55,7 @@ def link(folder: str, target: str | None, project: str | None) -> None:
 
 
 @click.command("init")
-@common.project_option
+@options.project
 @click.option("--path", metavar="DIR", help="The project's folder, if not this one.")
 def init(project: str | None, path: str | None) -> None:
     """Index a project's docs now, or give it a name.
@@ -64,10 +66,11 @@ def init(project: str | None, path: str | None) -> None:
     Example:
       crossmem init --path ~/code/billing
     """
-    output.line(phrases.initialised(*common.run(projects.init, project, path)))
+    key, sections = common.run(projects.init, project, path)
+    output.line(phrases.initialised(key, sections))
 
 
-def _group(row: projects.Row) -> Styled:
+def _group_cell(row: projects.Row) -> Styled:
     if row.group is None:
         return Styled("unplaced", "yellow")
     name = "its own" if row.group == row.project else row.group

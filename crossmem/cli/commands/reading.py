@@ -4,20 +4,21 @@ import click
 
 from crossmem import codec, phrases
 from crossmem.browse import lookup
-from crossmem.cli import common, output
-from crossmem.cli.output import Styled
+from crossmem.cli import common, options, output
+from crossmem.cli.output import Piece, Styled
+from crossmem.model import Memory
 from crossmem.recall.entries import gist, origin
 from crossmem.startup import current_machine
 from crossmem.system.errors import CrossmemError
 
 
 @click.command("list")
-@common.project_option
+@options.project
 @click.option("--all", "everything", is_flag=True, help="Every project's.")
-@common.min_importance_option
+@options.min_importance
 @click.option("--entity-type", metavar="TYPE", help="Only entities of this type.")
-@common.json_option
-@common.unseal_option
+@options.as_json
+@options.unseal
 def list_memories(
     project: str | None,
     everything: bool,
@@ -43,21 +44,18 @@ def list_memories(
     if as_json:
         output.as_json([codec.as_json(memory) for memory in memories])
     elif memories:
-        rows = [
-            (Styled(m.id, "cyan"), m.date, Styled(origin(m, None), "dim"), gist(m))
-            for m in memories
-        ]
+        rows = [_row(memory) for memory in memories]
         output.table(("Id", "Date", "Origin", "Memory"), rows, cut="Memory")
+    elif everything:
+        output.note("No memories.")
     else:
-        output.note(
-            "No memories." + ("" if everything else " `crossmem list --all` lists every project's.")
-        )
+        output.note("No memories. `crossmem list --all` lists every project's.")
 
 
 @click.command("get")
 @click.argument("memory_id", metavar="ID")
-@common.json_option
-@common.unseal_option
+@options.as_json
+@options.unseal
 def get(memory_id: str, as_json: bool) -> None:
     """Show one memory in full.
 
@@ -75,12 +73,23 @@ def get(memory_id: str, as_json: bool) -> None:
                 f"{error} For a conversation, use `crossmem history show`."
             ) from error
         raise
+
     if as_json:
         output.as_json(found.as_json())
         return
+
     output.line(*common.headline(found.memory))
     for copy in (found.memory, *found.memory.copies):
         output.line(Styled(copy.path, "dim"))
     output.line("\n", found.memory.text)
-    for said in phrases.correction(found.memory, found.original, current_machine()):
-        output.line(said)
+    for line in phrases.correction(found.memory, found.original, current_machine()):
+        output.line(line)
+
+
+def _row(memory: Memory) -> list[Piece]:
+    return [
+        Styled(memory.id, "cyan"),
+        memory.date,
+        Styled(origin(memory, None), "dim"),
+        gist(memory),
+    ]

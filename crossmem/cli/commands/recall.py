@@ -2,7 +2,7 @@
 
 import click
 
-from crossmem.cli import common, output
+from crossmem.cli import common, options, output
 from crossmem.cli.output import Styled
 from crossmem.config import MINIMUM_BUDGET
 from crossmem.delivery.message import deliver
@@ -15,7 +15,7 @@ _COLOURS = {"in full": "green", "shortened": "yellow", "left out": "dim"}
 
 
 @click.command("recall")
-@common.project_option
+@options.project
 @click.option("-n", "--limit", type=click.IntRange(1), help="The most memories.")
 @click.option(
     "--budget",
@@ -31,8 +31,8 @@ _COLOURS = {"in full": "green", "shortened": "yellow", "left out": "dim"}
     help="Exactly what this tool is given.",
 )
 @click.option("--explain", is_flag=True, help="Say what became of each memory, and why.")
-@common.json_option
-@common.unseal_option
+@options.as_json
+@options.unseal
 def command(
     project: str | None,
     limit: int | None,
@@ -50,39 +50,47 @@ def command(
       crossmem recall -q "database migrations" --budget 800
       crossmem recall --host codex --explain
     """
-    click.get_current_context().meta["host"] = host and HOSTS[host]
+    if host:
+        click.get_current_context().meta["host"] = HOSTS[host]
     digest = common.run(
-        recall, project, None, query, budget=budget, limit=limit, as_hook=bool(host)
+        recall, project, query=query, budget=budget, limit=limit, as_hook=bool(host)
     )
     text = deliver(digest.message())
     tokens = limits.tokens(limits.size(text))
+
     if as_json:
-        listed = [d.as_json() for d in digest.decisions() if explain or d.outcome != "left out"]
+        memories = [
+            decision.as_json()
+            for decision in digest.decisions()
+            if explain or decision.outcome != "left out"
+        ]
         output.as_json(
-            {"project": digest.project, "text": text, "tokens": tokens, "memories": listed}
+            {"project": digest.project, "text": text, "tokens": tokens, "memories": memories}
         )
     elif not text:
         output.note('Nothing to recall here yet. Save something with `crossmem save "TEXT"`.')
     elif explain:
         _explain(digest, tokens)
     else:
-        for row in text.rstrip("\n").split("\n"):
-            output.line(Styled(row, "bold" if row.startswith("## ") else ""))
+        for line in text.rstrip("\n").split("\n"):
+            style = "bold" if line.startswith("## ") else ""
+            output.line(Styled(line, style))
 
 
 def _explain(digest: Digest, tokens: int) -> None:
     decisions = list(digest.decisions())
     rows = [
         (
-            Styled(d.memory.id, "cyan"),
-            d.part,
-            Styled(d.outcome, _COLOURS[d.outcome]),
-            d.reason,
-            str(d.tokens),
-            d.memory.title,
+            Styled(decision.memory.id, "cyan"),
+            decision.part,
+            Styled(decision.outcome, _COLOURS[decision.outcome]),
+            decision.reason,
+            str(decision.tokens),
+            decision.memory.title,
         )
-        for d in decisions
+        for decision in decisions
     ]
     output.table(("Id", "Part", "Outcome", "Why", "Tokens", "Title"), rows, cut="Title")
+
     framing = max(tokens - sum(decision.tokens for decision in decisions), 0)
     output.line(f"About {tokens} tokens in all, {framing} of them for the frame and headings.")

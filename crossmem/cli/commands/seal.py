@@ -21,19 +21,29 @@ def command(group: str, off: bool) -> None:
       crossmem seal acme --off
     """
     if off:
-        common.look_past_seals("--off")
-        found, members, is_own = common.run(sealing.unseal, group)
-        common.run(sealing.release_saves, members)
-        output.line(f"Took the seal off {found.name}. Its saved memories sync again.")
-        if not is_own:
-            output.line("Another machine set it, and puts it back until you take it off there.")
-        return
-    found, members = common.run(sealing.seal, group)
-    common.run(sealing.resync)
-    if members:
-        count = phrases.count(len(members), "project", "projects")
-        output.line(f"Sealed {found.name}, with {count}. Nothing in it is visible from outside.")
+        _unseal(group)
     else:
-        output.line(f"Sealed {found.name}, but no project in sight is in it. Check the spelling.")
-    if not found.store:
+        _seal(group)
+
+
+def _seal(name: str) -> None:
+    group, projects = common.run(sealing.seal, name)
+    common.run(sealing.resync)
+
+    if projects:
+        count = phrases.count(len(projects), "project", "projects")
+        output.line(f"Sealed {group.name}, with {count}. Nothing in it is visible from outside.")
+    else:
+        output.line(f"Sealed {group.name}, but no project in sight is in it. Check the spelling.")
+    if not group.store:
         output.line("What is saved in it from now on stays on this machine.")
+
+
+def _unseal(name: str) -> None:
+    common.look_past_seals("--off")
+    group, projects, was_set_here = common.run(sealing.unseal, name)
+    common.run(sealing.release_saves, projects)
+
+    output.line(f"Took the seal off {group.name}. Its saved memories sync again.")
+    if not was_set_here:
+        output.line("Another machine set it, and puts it back until you take it off there.")

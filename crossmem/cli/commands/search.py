@@ -2,24 +2,23 @@
 
 import click
 
-from crossmem.cli import common, output
+from crossmem.caller.caller import Caller
+from crossmem.cli import common, options, output
 from crossmem.cli.output import Styled
-from crossmem.search.results import Filters, search
+from crossmem.search.results import Filters, Hit, search
 
 _EXCERPT_BYTES = 240
 
 
 @click.command("search")
 @click.argument("query", nargs=-1, required=True)
-@common.project_option
-@click.option(
-    "-n", "--limit", type=click.IntRange(1), default=10, show_default=True, help="The most results."
-)
+@options.project
+@options.limit(default=10)
 @click.option("--source", metavar="NAME", help="Only this source: saved, claude, gemini, doc, …")
 @click.option("--exact", is_flag=True, help="Only memories that hold every word.")
-@common.min_importance_option
-@common.json_option
-@common.unseal_option
+@options.min_importance
+@options.as_json
+@options.unseal
 def command(
     query: tuple[str, ...],
     project: str | None,
@@ -39,15 +38,22 @@ def command(
       crossmem search '"connection reset"' -p billing
       crossmem search -- --no-verify
     """
-    filters = Filters(project, source and source.lower(), min_importance, exact)
+    if source:
+        source = source.lower()
+    filters = Filters(project, source, min_importance, exact)
     text = " ".join(query).strip()
-    here, hits = common.run(lambda caller: (caller.project, search(caller, text, limit, filters)))
+
+    def work(caller: Caller) -> tuple[str | None, list[Hit]]:
+        return caller.project, search(caller, text, limit, filters)
+
+    current_project, hits = common.run(work)
     if as_json:
         output.as_json([hit.as_json() for hit in hits])
         return
-    for memory, _, excerpter in hits:
-        excerpt = excerpter.excerpt(memory.text, _EXCERPT_BYTES)
-        output.line(*common.headline(memory, excerpter.pattern, here))
-        output.line(Styled(excerpt, "", excerpter.pattern), indent=4)
+
+    for hit in hits:
+        excerpt = hit.excerpter.excerpt(hit.memory.text, _EXCERPT_BYTES)
+        output.line(*common.headline(hit.memory, hit.excerpter.pattern, current_project))
+        output.line(Styled(excerpt, highlight=hit.excerpter.pattern), indent=4)
     if not hits:
         output.note("No memory matches.")

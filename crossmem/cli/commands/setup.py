@@ -81,17 +81,14 @@ def setup(
     """
     machine = current_machine()
     succeeded = _wire(names, wiring.ALL_PARTS, uninstall, dry_run, prompt_recall, tool_recall)
+
     if uninstall:
-        output.line(f"Your memories stay in {machine.abbreviate(machine.state)}, with the backups.")
-        if os.path.exists(machine.state_path(HISTORY_INDEX)):
-            output.line(
-                "So does the index of your conversations: `crossmem history off` erases it."
-            )
+        _say_what_stays(machine)
     else:
-        offer_to_remove_old_hooks(machine, remove_old_hooks, dry_run=dry_run)
-    if not uninstall and not dry_run:
-        _offer_import(machine)
-        common.run(_first_look, no_history, no_semantic)
+        offer_to_remove_old_hooks(machine, is_agreed=remove_old_hooks, dry_run=dry_run)
+        if not dry_run:
+            _offer_import(machine)
+            common.run(_finish_setup, no_history, no_semantic)
     sys.exit(0 if succeeded else 1)
 
 
@@ -114,7 +111,8 @@ def install_hook(
     Example:
       crossmem install-hook --host claude
     """
-    sys.exit(0 if _wire(names, wiring.HOOKS, uninstall, dry_run, prompt_recall, tool_recall) else 1)
+    succeeded = _wire(names, wiring.HOOKS, uninstall, dry_run, prompt_recall, tool_recall)
+    sys.exit(0 if succeeded else 1)
 
 
 @click.command("install-instructions")
@@ -132,40 +130,45 @@ def install_instructions(
       crossmem install-instructions --repo
     """
     if repo:
-        made = wiring.instruct_repository(current_machine(), remove=uninstall, dry_run=dry_run)
-        succeeded = show_changes(made, removing=uninstall, dry_run=dry_run)
+        changes = wiring.instruct_repository(current_machine(), remove=uninstall, dry_run=dry_run)
+        succeeded = show_changes(changes, removing=uninstall, dry_run=dry_run)
     else:
         succeeded = _wire(names, ["instructions"], uninstall, dry_run)
     sys.exit(0 if succeeded else 1)
 
 
-def offer_to_remove_old_hooks(machine: Machine, is_agreed: bool, *, dry_run: bool = False) -> None:
+def offer_to_remove_old_hooks(
+    machine: Machine, *, is_agreed: bool = False, dry_run: bool = False
+) -> None:
     paths = ", ".join(map(machine.abbreviate, namesake.hook_files(machine)))
     if not paths:
         return
+
     output.line(
         f"Hooks of the PyPI package also called crossmem would now start this program: {paths}"
     )
     if is_agreed or (not dry_run and _agrees("Remove them?")):
-        show_changes(
-            namesake.remove_hooks(machine, dry_run=dry_run), removing=True, dry_run=dry_run
-        )
+        changes = namesake.remove_hooks(machine, dry_run=dry_run)
+        show_changes(changes, removing=True, dry_run=dry_run)
     else:
         output.line("`crossmem setup --remove-old-hooks` removes them.")
 
 
 def show_changes(changes: list[FileEdit], *, removing: bool = False, dry_run: bool = False) -> bool:
-    """Returns whether every file could be edited."""
+    """Print what became of each file. Return whether all of them could be edited."""
     machine = current_machine()
-    planned, done = ("would remove", "removed") if removing else ("would write", "wrote")
-    verb = planned if dry_run else done
+    if removing:
+        verb = "would remove" if dry_run else "removed"
+    else:
+        verb = "would write" if dry_run else "wrote"
+
     for change in changes:
-        path, parts = machine.abbreviate(change.path), ", ".join(change.parts)
+        path = machine.abbreviate(change.path)
         if change.problem:
             output.line(Styled("left alone ", "red"), f"{path}: {change.problem}", indent=2)
         else:
             status = Styled(f"{verb} ", "green") if change.is_made else Styled("unchanged ", "dim")
-            output.line(status, parts, Styled(f"  {path}", "dim"), indent=2)
+            output.line(status, ", ".join(change.parts), Styled(f"  {path}", "dim"), indent=2)
         if dry_run and change.is_made:
             output.diff(change.diff())
     return not any(change.problem for change in changes)
@@ -179,6 +182,7 @@ def _wire(
     prompt_recall: bool | None = None,
     tool_recall: bool | None = None,
 ) -> bool:
+    """Install or remove some parts in the hosts. Return whether every file could be edited."""
     machine = current_machine()
     if uninstall:
         outcomes = wiring.uninstall(machine, names, parts, dry_run=dry_run)
@@ -190,14 +194,16 @@ def _wire(
     succeeded = True
     for host, changes in outcomes:
         output.line(Styled(host.title, "bold"))
-        succeeded &= show_changes(changes, removing=uninstall, dry_run=dry_run)
+        if not show_changes(changes, removing=uninstall, dry_run=dry_run):
+            succeeded = False
         if host.after_setup and not uninstall and "start hook" in parts:
             output.line(Styled(host.after_setup, "yellow"), indent=2)
-    if not outcomes:
+
+    if not outcomes and uninstall:
+        output.line("There is nothing to remove.")
+    elif not outcomes:
         output.line(
-            "There is nothing to remove."
-            if uninstall
-            else "No coding tool that takes this was found. Install one, or name it with --host."
+            "No coding tool that takes this was found. Install one, or name it with --host."
         )
     if not succeeded:
         output.error("Some files were left alone. Mend them, then run this command again.")
@@ -208,35 +214,58 @@ def _agrees(question: str) -> bool:
     return common.is_interactive() and click.confirm(question, default=True)
 
 
+def _say_what_stays(machine: Machine) -> None:
+    output.line(f"Your memories stay in {machine.abbreviate(machine.state)}, with the backups.")
+    if os.path.exists(machine.state_path(HISTORY_INDEX)):
+        output.line("So does the index of your conversations: `crossmem history off` erases it.")
+
+
 def _offer_import(machine: Machine) -> None:
-    if path := namesake.database(machine):
-        shown = machine.abbreviate(path)
-        output.line(f"{shown} is from the PyPI package also called crossmem.")
-        if _agrees("Import its saved memories? That file is only read."):
-            transfer.import_from(path)
-        else:
-            output.line(f"`crossmem import {shown}` brings its saved memories over.")
+    path = namesake.database(machine)
+    if not path:
+        return
+
+    shown = machine.abbreviate(path)
+    output.line(f"{shown} is from the PyPI package also called crossmem.")
+    if _agrees("Import its saved memories? That file is only read."):
+        transfer.import_from(path)
+    else:
+        output.line(f"`crossmem import {shown}` brings its saved memories over.")
 
 
-def _first_look(caller: Caller, no_history: bool, no_semantic: bool) -> None:
+def _finish_setup(caller: Caller, no_history: bool, no_semantic: bool) -> None:
+    """Say what was found, start history and search by meaning, and say what to do next."""
+    _show_memories_found(caller)
+    _show_owners(caller)
+
+    output.line(managing.set_up(caller, is_wanted=not no_history))
+    if not no_semantic:
+        output.line(start_meaning(caller, indexing.announce_download))
+
+    if wiring.installed(caller.machine):
+        output.line("Restart your tools. `crossmem recall` in a project shows what they are given;")
+        output.line("`crossmem doctor` checks that it reaches them.")
+
+
+def _show_memories_found(caller: Caller) -> None:
     counts = lookup.stats(caller)
     if counts["memories"]:
-        sources = ", ".join(f"{name} {number:,}" for name, number in counts["sources"].items())
+        sources = phrases.tally(counts["sources"])
         output.line(Styled(f"\nFound {phrases.overview(counts)}", "bold"), f" ({sources}).")
     else:
         output.line("\nNo memories yet. They are picked up as your tools write them, or save one")
         output.line('yourself: crossmem save "I prefer small commits" --everywhere')
-    if owners := sealing.owners(caller):
-        output.line("Owners, with their projects:")
-        for name, count in owners.most_common(_MOST_OWNERS):
-            output.line(f"{name} ({count})", indent=2)
-        if len(owners) > _MOST_OWNERS:
-            output.line(f"and {len(owners) - _MOST_OWNERS} more", indent=2)
-        output.line("Only notes for everywhere and projects with no remote cross between owners.")
-        output.line("A wider search needs your approval; `crossmem seal OWNER` forbids even that.")
-    output.line(managing.set_up(caller, is_wanted=not no_history))
-    if not no_semantic:
-        output.line(start_meaning(caller, indexing.announce_download))
-    if wiring.installed(caller.machine):
-        output.line("Restart your tools. `crossmem recall` in a project shows what they are given;")
-        output.line("`crossmem doctor` checks that it reaches them.")
+
+
+def _show_owners(caller: Caller) -> None:
+    owners = sealing.owners(caller)
+    if not owners:
+        return
+
+    output.line("Owners, with their projects:")
+    for name, count in owners.most_common(_MOST_OWNERS):
+        output.line(f"{name} ({count})", indent=2)
+    if len(owners) > _MOST_OWNERS:
+        output.line(f"and {len(owners) - _MOST_OWNERS} more", indent=2)
+    output.line("Only notes for everywhere and projects with no remote cross between owners.")
+    output.line("A wider search needs your approval; `crossmem seal OWNER` forbids even that.")

@@ -5,7 +5,7 @@ import sys
 import click
 
 from crossmem import phrases
-from crossmem.cli import common, output
+from crossmem.cli import common, options, output
 from crossmem.cli.output import Styled
 from crossmem.sharing import joining, managing
 from crossmem.sharing.syncing import StoreSync
@@ -69,27 +69,17 @@ def join(
     Example:
       crossmem store join git@github.com:acme/memory.git --match github.com/acme
     """
-    interactive = common.is_interactive()
     if personal and patterns:
         raise click.UsageError(
             "--match is for team stores; a personal one applies to every project."
         )
     if with_hosts and not personal:
         raise click.UsageError("--with-hosts is for --personal. `crossmem promote` shares a note.")
+
     if personal:
-        if with_hosts is None and interactive:
-            with_hosts = click.confirm(_WITH_HOSTS, err=True)
-        _show(
-            [
-                common.run_as_is(
-                    joining.join_personal, url, name, with_hosts=with_hosts, interactive=interactive
-                )
-            ]
-        )
-        return
-    store = common.run_as_is(joining.join_team, url, name, patterns, interactive=interactive)
-    count = next((s.memories for s in common.run_as_is(managing.states) if s.name == store.name), 0)
-    output.line(f"Joined {store.name} ({phrases.count(count)}) for {', '.join(store.matches)}.")
+        _join_personal(url, name, with_hosts)
+    else:
+        _join_team(url, name, patterns)
 
 
 @group.command("sync")
@@ -104,12 +94,12 @@ def sync(name: str | None) -> None:
     outcomes = common.run_as_is(managing.sync, name, interactive=common.is_interactive())
     if not outcomes:
         output.line("No store in sight has a remote. `crossmem store join URL` joins one.")
-    _show(outcomes)
+    _report_syncs(outcomes)
 
 
 @group.command("list")
-@common.json_option
-@common.unseal_option
+@options.as_json
+@options.unseal
 def list_stores(as_json: bool) -> None:
     """Show each store and its state.
 
@@ -117,26 +107,28 @@ def list_stores(as_json: bool) -> None:
     Example:
       crossmem store list
     """
-    states = common.run_as_is(managing.states)
+    stores = common.run_as_is(managing.states)
     if as_json:
-        output.as_json([state._asdict() for state in states])
+        output.as_json([store._asdict() for store in stores])
         return
-    shorten = current_machine().abbreviate
+
+    machine = current_machine()
     rows = [
         (
-            s.name,
-            s.kind,
-            str(s.memories),
-            Styled(s.state, _COLOURS[s.state]),
-            s.url or shorten(s.path),
-            ", ".join(s.matches) or "-",
+            store.name,
+            store.kind,
+            str(store.memories),
+            Styled(store.state, _COLOURS[store.state]),
+            store.url or machine.abbreviate(store.path),
+            ", ".join(store.matches) or "-",
         )
-        for s in states
+        for store in stores
     ]
     output.table(("Store", "Kind", "Memories", "State", "Where", "Joined for"), rows)
-    for state in states:
-        if state.error:
-            output.warn(f"the last sync of {state.name} failed: {state.error}")
+
+    for store in stores:
+        if store.error:
+            output.warn(f"the last sync of {store.name} failed: {store.error}")
 
 
 @group.command("remove")
@@ -149,14 +141,35 @@ def remove(name: str, keep: bool) -> None:
     Example:
       crossmem store remove memory
     """
-    kept = common.run_as_is(managing.remove, name, keep=keep)
-    output.line(
-        f"Removed {name}. "
-        + (f"Its files stay in {kept}." if kept else "Its remote has everything.")
+    kept_folder = common.run_as_is(managing.remove, name, keep=keep)
+    if kept_folder:
+        output.line(f"Removed {name}. Its files stay in {kept_folder}.")
+    else:
+        output.line(f"Removed {name}. Its remote has everything.")
+
+
+def _join_personal(url: str, name: str | None, with_hosts: bool | None) -> None:
+    interactive = common.is_interactive()
+    if with_hosts is None and interactive:
+        with_hosts = click.confirm(_WITH_HOSTS, err=True)
+
+    outcome = common.run_as_is(
+        joining.join_personal, url, name, with_hosts=with_hosts, interactive=interactive
     )
+    _report_syncs([outcome])
 
 
-def _show(outcomes: list[StoreSync]) -> None:
+def _join_team(url: str, name: str | None, patterns: tuple[str, ...]) -> None:
+    interactive = common.is_interactive()
+    store = common.run_as_is(joining.join_team, url, name, patterns, interactive=interactive)
+
+    counts = {state.name: state.memories for state in common.run_as_is(managing.states)}
+    memories = phrases.count(counts.get(store.name, 0))
+    output.line(f"Joined {store.name} ({memories}) for {', '.join(store.matches)}.")
+
+
+def _report_syncs(outcomes: list[StoreSync]) -> None:
+    """Print how each sync went, and exit with 1 if any failed."""
     for synced in outcomes:
         if synced.error:
             output.error(f"{synced.store} is not synced, and nothing is lost: {synced.error}")
@@ -169,5 +182,6 @@ def _show(outcomes: list[StoreSync]) -> None:
                 f"{original} was edited in two places. Both texts are kept:"
                 f" theirs as {original}, yours as {copy}.",
             )
+
     if any(synced.error for synced in outcomes):
         sys.exit(1)

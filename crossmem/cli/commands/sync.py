@@ -7,17 +7,17 @@ from contextlib import suppress
 import click
 
 from crossmem.caller.caller import Caller
-from crossmem.cli import common, output
+from crossmem.cli import common, options, output
 from crossmem.cli.commands.setup import show_changes
 from crossmem.recall import synced_blocks
 from crossmem.recall.synced_blocks import GeminiSync
 from crossmem.system.errors import EXPECTED, describe
 
-_UNWATCHED_SECONDS = 2  # how soon a change to a global file is seen
+_UNWATCHED_SECONDS = 2  # The global files are not watched, so they are checked this often.
 
 
 @click.command("sync")
-@common.project_option
+@options.project
 def sync(project: str | None) -> None:
     """Write other tools' memories into Gemini CLI's files.
 
@@ -27,11 +27,13 @@ def sync(project: str | None) -> None:
     Example:
       crossmem sync
     """
-    sys.exit(0 if _show(common.run(synced_blocks.sync, project)) else 1)
+    synced = common.run(synced_blocks.sync, project)
+    succeeded = _show(synced)
+    sys.exit(0 if succeeded else 1)
 
 
 @click.command("sync-watch")
-@common.project_option
+@options.project
 @click.option(
     "--interval",
     type=click.FloatRange(0.1),
@@ -49,35 +51,45 @@ def sync_watch(project: str | None, interval: float | None) -> None:
 
     watcher = Watcher()
 
-    def if_changed(caller: Caller) -> GeminiSync:
+    def sync_if_changed(caller: Caller) -> GeminiSync:
         is_due = caller.indexer.refresh() if interval else watcher.refresh(caller)
-        return synced_blocks.sync(caller, project) if is_due else GeminiSync([], [])
+        if not is_due:
+            return GeminiSync(changes=[], unknown=[])
+        return synced_blocks.sync(caller, project)
 
-    _show(common.run_as_is(if_changed))
+    _show(common.run_as_is(sync_if_changed))
     output.note("Watching. Ctrl-C stops.")
+
     with suppress(KeyboardInterrupt):
         while True:
             sys.stdout.flush()
             watcher.wait(interval or _UNWATCHED_SECONDS)
             try:
-                made = [c for c in common.run_as_is(if_changed).changes if c.is_made or c.problem]
+                synced = common.run_as_is(sync_if_changed)
             except EXPECTED as error:
                 output.warn(describe(error))
-                continue
-            if made:
-                output.line(time.strftime("%H:%M:%S"))
-                show_changes(made)
+            else:
+                _show_news(synced)
 
 
 def _show(synced: GeminiSync) -> bool:
-    succeeded = show_changes(
-        [change for change in synced.changes if change.after or change.before or change.problem]
-    )
+    """Print how a sync went. Return whether every file could be edited."""
+    changes = [edit for edit in synced.changes if edit.before or edit.after or edit.problem]
+    succeeded = show_changes(changes)
+
     if synced.unknown:
         output.line(
             "Gemini CLI does not know these projects yet. Start it once in each, then sync again:"
         )
         output.line("\n".join(synced.unknown), indent=2)
-    elif not any(change.is_made for change in synced.changes):
+    elif not any(edit.is_made for edit in synced.changes):
         output.line("Gemini CLI's files are up to date.")
     return succeeded
+
+
+def _show_news(synced: GeminiSync) -> None:
+    """Print only the files that changed or could not be edited, under the time."""
+    changes = [edit for edit in synced.changes if edit.is_made or edit.problem]
+    if changes:
+        output.line(time.strftime("%H:%M:%S"))
+        show_changes(changes)

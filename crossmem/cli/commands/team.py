@@ -5,13 +5,13 @@ import shlex
 
 import click
 
-from crossmem.cli import common, output
+from crossmem.cli import options, output
 from crossmem.system.errors import CrossmemError
 from crossmem.team.members import Members, NameTakenError
 
 _PORT = 8765
 _HEADER = "--header 'Authorization: Bearer ${CROSSMEM_TOKEN}'"
-_CONNECTING = (
+_CONNECT_COMMANDS = (
     f"claude mcp add --scope user --transport http team URL {_HEADER}",
     "codex mcp add team --url URL --bearer-token-env-var CROSSMEM_TOKEN",
     f"gemini mcp add --scope user --transport http team URL {_HEADER}",
@@ -65,8 +65,10 @@ def serve(folder: str, host: str, port: int, behind_tls_proxy: bool, rate: int) 
     with serving.listen(host, port, has_proxy=behind_tls_proxy) as listener:
         service = Service(folder)
         service.index()
-        address = f"[{host}]" if ":" in host else host
-        output.note(f"Serving {folder} at http://{address}:{listener.getsockname()[1]}")
+
+        address = f"[{host}]" if ":" in host else host  # A URL puts IPv6 in brackets.
+        bound_port = listener.getsockname()[1]
+        output.note(f"Serving {folder} at http://{address}:{bound_port}")
         serving.serve(service, listener, rate, output.warn)
 
 
@@ -86,24 +88,27 @@ def invite(folder: str, name: str, admin: bool, read_only: bool, renew: bool, ur
     """
     if renew and (admin or read_only):
         raise click.UsageError("--renew keeps the member's role.")
+
     members = Members(folder)
-    try:
-        token = (
-            members.renew(name) if renew else members.invite(name, admin=admin, read_only=read_only)
-        )
-    except NameTakenError as error:
-        raise CrossmemError(f"{error} To replace their token, pass --renew.") from error
+    if renew:
+        token = members.renew(name)
+    else:
+        try:
+            token = members.invite(name, admin=admin, read_only=read_only)
+        except NameTakenError as error:
+            raise CrossmemError(f"{error} To replace their token, pass --renew.") from error
+
     print(token, flush=True)
-    endpoint = shlex.quote(url.rstrip("/").removesuffix("/mcp") + "/mcp")
     click.echo(f"That is {name}'s token; it is not shown again.", err=True)
     click.echo("With it in the variable CROSSMEM_TOKEN, this connects a host:", err=True)
-    for line in _CONNECTING:
-        click.echo(f"  {line.replace('URL', endpoint)}", err=True)
+    endpoint = shlex.quote(url.rstrip("/").removesuffix("/mcp") + "/mcp")
+    for command in _CONNECT_COMMANDS:
+        click.echo(f"  {command.replace('URL', endpoint)}", err=True)
 
 
 @group.command("members")
 @_folder_argument
-@common.json_option
+@options.as_json
 def list_members(folder: str, as_json: bool) -> None:
     """List the members.
 
@@ -115,7 +120,8 @@ def list_members(folder: str, as_json: bool) -> None:
     if as_json:
         output.as_json([member.as_json() for member in members])
     else:
-        output.table(("Name", "Role", "Invited"), ((m.name, m.role, m.invited) for m in members))
+        rows = [(member.name, member.role, member.invited) for member in members]
+        output.table(("Name", "Role", "Invited"), rows)
 
 
 @group.command("remove")
@@ -128,7 +134,10 @@ def remove(folder: str, name: str) -> None:
     Example:
       crossmem team remove ~/team-memory ci
     """
-    member = Members(folder).remove(name)
+    members = Members(folder)
+    member = members.remove(name)
     output.line(f"Removed {member.name}.")
-    if os.path.isdir(own := os.path.join(folder, "members", member.key)):
-        output.line(f"Their personal notes stay in {own} until you delete it.")
+
+    member_folder = members.folder_of(member)
+    if os.path.isdir(member_folder):
+        output.line(f"Their personal notes stay in {member_folder} until you delete it.")

@@ -5,7 +5,7 @@ import sys
 import click
 
 from crossmem import phrases
-from crossmem.cli import common, output
+from crossmem.cli import common, options, output
 from crossmem.setup import namesake
 from crossmem.sharing import transfer
 from crossmem.startup import current_machine
@@ -21,10 +21,10 @@ _SKIPPED: dict[transfer.Outcome, str] = {
 
 
 @click.command("export")
-@common.project_option
+@options.project
 @click.option("--include-hosts", is_flag=True, help="The tools' own memories too.")
 @click.option("-o", "--output", "path", metavar="FILE", help="Write to this file.")
-@common.unseal_option
+@options.unseal
 def export(project: str | None, include_hosts: bool, path: str | None) -> None:
     """Print your saved memories as JSON Lines.
 
@@ -34,16 +34,20 @@ def export(project: str | None, include_hosts: bool, path: str | None) -> None:
     """
     exported = common.run(transfer.export, project, hosts_too=include_hosts)
     text = "".join(f"{line}\n" for line in exported.lines)
-    files.replace(path, text.encode()) if path and path != "-" else sys.stdout.write(text)
-    withheld = (
-        f" Withheld {phrases.count(exported.withheld)} behind a seal." if exported.withheld else ""
-    )
-    output.note(f"Exported {phrases.count(len(exported.lines))}.{withheld}")
+    if path and path != "-":
+        files.replace(path, text.encode())
+    else:
+        sys.stdout.write(text)
+
+    message = f"Exported {phrases.count(len(exported.lines))}."
+    if exported.withheld:
+        message += f" Withheld {phrases.count(exported.withheld)} behind a seal."
+    output.note(message)
 
 
 @click.command("import")
 @click.argument("path", metavar="[FILE]", required=False)
-@common.unseal_option
+@options.unseal
 def import_(path: str | None) -> None:
     """Add the memories in an export.
 
@@ -62,7 +66,9 @@ def import_(path: str | None) -> None:
 
 def import_from(path: str) -> None:
     outcomes = common.run(transfer.import_file, path)
-    skipped = "".join(
-        f" Skipped {outcomes[key]:,} {why}." for key, why in _SKIPPED.items() if outcomes[key]
-    )
-    output.line(f"Imported {phrases.count(outcomes['added'])}.{skipped}")
+
+    message = f"Imported {phrases.count(outcomes['added'])}."
+    for outcome, reason in _SKIPPED.items():
+        if outcomes[outcome]:
+            message += f" Skipped {outcomes[outcome]:,} {reason}."
+    output.line(message)

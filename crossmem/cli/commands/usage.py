@@ -1,19 +1,20 @@
 """`stats` and `log`."""
 
+from collections import defaultdict
 from datetime import datetime
-from itertools import groupby
+from typing import Any
 
 import click
 
 from crossmem import phrases
 from crossmem.browse import lookup, usage
-from crossmem.cli import common, output
+from crossmem.cli import common, options, output
 from crossmem.cli.output import Styled
 
 
 @click.command("stats")
-@common.json_option
-@common.unseal_option
+@options.as_json
+@options.unseal
 def stats(as_json: bool) -> None:
     """Count memories, and what models were sent.
 
@@ -25,27 +26,22 @@ def stats(as_json: bool) -> None:
     if as_json:
         output.as_json(counts)
         return
+
     output.line(Styled(phrases.overview(counts), "bold"))
-    for heading in ("sources", "scopes"):
-        if listed := ", ".join(f"{name} {number:,}" for name, number in counts[heading].items()):
-            output.line(f"{heading.capitalize()}: {listed}")
+    if counts["sources"]:
+        output.line(f"Sources: {phrases.tally(counts['sources'])}")
+    if counts["scopes"]:
+        output.line(f"Scopes: {phrases.tally(counts['scopes'])}")
+
     conversations = phrases.count(counts["conversations"], "conversation", "conversations")
     output.line(f"Sent in the last 30 days: {counts['tokens_sent']:,} tokens, to {conversations}")
-    for key, heading in (
-        ("most_fetched", "Most fetched"),
-        ("never_fetched", "Offered, never fetched"),
-    ):
-        if counts[key]:
-            output.line(f"{heading}:")
-        for note in counts[key]:
-            output.line(
-                Styled(note["id"], "cyan"), f"  {note['times']}×  {note['title']}", indent=2
-            )
+    _show_notes("Most fetched", counts["most_fetched"])
+    _show_notes("Offered, never fetched", counts["never_fetched"])
 
 
 @click.command("log")
-@common.json_option
-@common.unseal_option
+@options.as_json
+@options.unseal
 def log(as_json: bool) -> None:
     """Show what each conversation was given.
 
@@ -60,17 +56,37 @@ def log(as_json: bool) -> None:
     if as_json:
         output.as_json(conversations)
         return
-    for own in conversations:
-        when = datetime.fromisoformat(own["time"]).astimezone().strftime("%Y-%m-%d %H:%M")
-        title = f"{when}  {own['host']}  {own['project'] or 'no project'}  {own['tokens']:,} tokens"
-        output.line(Styled(title, "bold"), Styled(f"  {own['conversation']}", "dim"))
-        for event in own["events"]:
-            output.line(f"{event['moment']}: {event['tokens']:,} tokens", indent=2)
-            entries = sorted(
-                (entry["form"], entry["why"], entry["id"]) for entry in event["memories"]
-            )
-            for (form, why), same in groupby(entries, key=lambda entry: entry[:2]):
-                ids = " ".join(memory_id for *_, memory_id in same)
-                output.line(f"{form}, {why}: ", Styled(ids, "cyan"), indent=4)
+
+    for conversation in conversations:
+        _show_conversation(conversation)
     if not conversations:
         output.note("No conversation has been given anything in the last 30 days.")
+
+
+def _show_notes(heading: str, notes: list[dict[str, Any]]) -> None:
+    if notes:
+        output.line(f"{heading}:")
+    for note in notes:
+        output.line(Styled(note["id"], "cyan"), f"  {note['times']}×  {note['title']}", indent=2)
+
+
+def _show_conversation(conversation: dict[str, Any]) -> None:
+    when = datetime.fromisoformat(conversation["time"]).astimezone().strftime("%Y-%m-%d %H:%M")
+    project = conversation["project"] or "no project"
+    title = f"{when}  {conversation['host']}  {project}  {conversation['tokens']:,} tokens"
+    output.line(Styled(title, "bold"), Styled(f"  {conversation['conversation']}", "dim"))
+
+    for event in conversation["events"]:
+        _show_event(event)
+
+
+def _show_event(event: dict[str, Any]) -> None:
+    """Print the ids that were sent at one moment, grouped by their form and reason."""
+    output.line(f"{event['moment']}: {event['tokens']:,} tokens", indent=2)
+
+    ids: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for entry in event["memories"]:
+        ids[entry["form"], entry["why"]].append(entry["id"])
+    for form, why in sorted(ids):
+        listed = " ".join(sorted(ids[form, why]))
+        output.line(f"{form}, {why}: ", Styled(listed, "cyan"), indent=4)

@@ -7,8 +7,10 @@ import pytest
 @pytest.fixture(scope="package")
 def browser():
     api = pytest.importorskip("playwright.sync_api", reason="needs playwright, from the dev extra")
-    if not (program := shutil.which("chromium")):
+    program = shutil.which("chromium")
+    if not program:
         pytest.skip("needs `chromium` on PATH")
+
     with api.sync_playwright() as playwright:
         # Chromium's sandbox refuses to run as root.
         yield playwright.chromium.launch(
@@ -18,12 +20,19 @@ def browser():
 
 @pytest.fixture
 def visit(browser, home):
-    """Opens the home's graph. Any request or script error fails the test."""
+    """Yield a function that opens the home's graph. Any request or script error fails the test."""
     context = browser.new_context(viewport={"width": 1280, "height": 800}, offline=True)
     path = home / "graph.html"
-    requests, errors = [], []
+    requests = []
+    errors = []
+
+    def on_failure(request):
+        # A request that the page's policy blocked was never sent. It is counted in `refused`.
+        if request.failure != "csp":
+            requests.append(request.url)
+
     context.on("requestfinished", lambda request: requests.append(request.url))
-    context.on("requestfailed", lambda r: r.failure != "csp" and requests.append(r.url))
+    context.on("requestfailed", on_failure)
     context.on("weberror", lambda error: errors.append(error.error))
 
     def visit():
@@ -38,10 +47,12 @@ def visit(browser, home):
         return page
 
     yield visit
-    refused = [directive for page in context.pages for directive in page.evaluate("refused")]
+
+    refused = []
+    for page in context.pages:
+        refused += page.evaluate("refused")
     context.close()
-    assert ({url.partition("#")[0] for url in requests}, errors, refused) == (
-        {path.as_uri()},
-        [],
-        [],
-    )
+
+    assert {url.partition("#")[0] for url in requests} == {path.as_uri()}
+    assert errors == []
+    assert refused == []

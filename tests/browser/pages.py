@@ -2,9 +2,8 @@
 
 import pytest
 
-expect = pytest.importorskip(
-    "playwright.sync_api", reason="needs playwright, from the dev extra"
-).expect
+_api = pytest.importorskip("playwright.sync_api", reason="needs playwright, from the dev extra")
+expect = _api.expect
 
 
 def heading(page):
@@ -25,7 +24,7 @@ def choose(page, section, name):
 
 
 def on_map(page):
-    """Where each label is painted, as a canvas has no elements to ask."""
+    """Return where each label is painted. A canvas has no elements, so this watches a repaint."""
     page.wait_for_selector("#map[aria-busy=false]")
     return page.evaluate("""async () => {
       const canvas = document.querySelector("#map canvas");

@@ -66,7 +66,11 @@ def test_search(page):
 )
 def test_filters(page, label, value, count, project):
     control = page.get_by_label(label)
-    control.fill(value) if value.isdigit() else control.select_option(label=value)
+    if value.isdigit():
+        control.fill(value)
+    else:
+        control.select_option(label=value)
+
     expect(page.get_by_role("status")).to_contain_text(f"{count} of 9 memories")
     expect(names(page, "Projects")).to_have_text([project])
     assert on_map(page).keys() & {"billing", "shop"} == {project}

@@ -7,6 +7,10 @@ import pytest
 
 from tests.browser.pages import choose, expect, heading, listed, names, on_map
 
+# The least room that a label takes on the map, in pixels.
+LABEL_HEIGHT = 10
+CHARACTER_WIDTH = 5
+
 LONG = "\n\n".join(
     [
         "# Steps\n\n1. Run `make` on src/**/*.ts and lib/**/x, then __init__.py.\n2. **Wait**.",
@@ -20,11 +24,13 @@ LONG = "\n\n".join(
 
 @pytest.fixture
 def page(home, repo, visit, tmp_path):
-    shop, vault = home.repo("shop"), home.repo("zanzibar", "client")
+    shop = home.repo("shop")
+    vault = home.repo("zanzibar", "client")
     home.git(tmp_path, "init", "-q", "--bare", "team.git")
     home.run("store", "join", tmp_path / "team.git", cwd=repo)
     home.claude_note(vault, "The merger closes in March.")
     home.run("seal", "github.com/client")
+
     home.claude_note(repo, LONG, "runbook")
     home.claude_note(repo, "Use git stash before a PR. CI checks each PR.", "stash")
     home.claude_note(shop, "It takes discipline: stash it in git. One PR, a small PR.", "habits")
@@ -32,9 +38,10 @@ def page(home, repo, visit, tmp_path):
     home.codex_note(shop, "Run git checkout main first.")
     home.save("The preview server listens on port 5433.", "--shared", cwd=repo)
     home.save("The preview server listens on port 6432.", cwd=repo)
-    for relation in (("Checkout", "calls", "Ledger"), ("Ledger", "notifies", "Checkout")):
-        home.run("link", *relation, cwd=repo)
-    for session in "ab":
+    home.run("link", "Checkout", "calls", "Ledger", cwd=repo)
+    home.run("link", "Ledger", "notifies", "Checkout", cwd=repo)
+
+    for session in ("a", "b"):
         home.start("gemini", repo, session_id=session)
     return visit()
 
@@ -58,11 +65,13 @@ def test_a_note_says_how_often_it_was_given_and_its_commands_work(home, repo, pa
     expect(page.locator(".facts")).to_contain_text("2 conversations in the last 30 days, 2 in full")
     expect(page.locator(".finding .action")).to_have_count(2)
 
-    other = command_after(page, "forget the other, “The preview server listens on port 6432")
-    for command in (f"{other} --confirm", command_after(page, "Correct it, for the whole team")):
+    forget = command_after(page, "forget the other, “The preview server listens on port 6432")
+    correct = command_after(page, "Correct it, for the whole team")
+    for command in (f"{forget} --confirm", correct):
         home.run(*shlex.split(command)[1:], cwd=repo)
 
-    assert home.found("preview") == [] and home.found("TEXT", "--exact") == ["TEXT"]
+    assert home.found("preview") == []
+    assert home.found("TEXT", "--exact") == ["TEXT"]
 
 
 def test_markdown_is_rendered_and_links_lead_to_notes(page):
@@ -96,11 +105,12 @@ def test_the_address_holds_the_whole_place(home, repo, page):
     before = scroll(page)
     link.click()
     expect(heading(page)).to_have_text("stash")
-    # The worst moment for the scroll timer: the address has changed, and the panel has not.
+    # Fire the scroll timer at its worst moment, when the address has changed and the panel has not.
     page.evaluate("addEventListener('popstate', rememberScroll)")
     page.go_back()
     expect(heading(page)).to_have_text("runbook")
-    assert scroll(page) == pytest.approx(before, abs=1) and before > 500
+    assert scroll(page) == pytest.approx(before, abs=1)
+    assert before > 500
 
     for query in ("st", "stash"):
         search(page, query)
@@ -133,21 +143,23 @@ def test_what_a_search_hides_is_counted(page):
 
 
 def test_search_knows_topics_phrases_files_accents_and_short_words(page):
-    for query, found in {
+    expected = {
         "pull requests": {"stash", "habits"},
         '"git stash"': {"stash"},
         "opening_hours.md": {"opening hours"},
         "cafe": {"opening hours"},
         "CI": {"stash"},
         "merger": set(),
-    }.items():
+    }
+    for query, found in expected.items():
         search(page, query)
         assert set(names(page, "Memories").all_inner_texts()) == found, query
 
 
 def test_relations_are_all_drawn_and_link_to_their_entities(page):
     choose(page, "Entities", "Checkout")
-    expect(names(page, "Connections")).to_have_text(["Ledger", "Ledger"])  # no `git checkout`
+    # The note that says `git checkout` is not among them.
+    expect(names(page, "Connections")).to_have_text(["Ledger", "Ledger"])
     assert on_map(page).keys() >= {"calls", "notifies"}
 
     search(page, "notifies")
@@ -160,9 +172,12 @@ def test_relations_are_all_drawn_and_link_to_their_entities(page):
 def test_a_small_screen_folds_the_map_for_a_note(page):
     page.set_viewport_size({"width": 400, "height": 760})
     page.reload()
-    places = on_map(page).items()
-    for (one, (x, y)), (other, (x2, y2)) in itertools.combinations(places, 2):
-        assert abs(y - y2) > 10 or abs(x - x2) > 2.5 * len(one + other), (one, other)
+    places = on_map(page)
+    for one, other in itertools.combinations(places, 2):
+        across = abs(places[one][0] - places[other][0])
+        down = abs(places[one][1] - places[other][1])
+        mean_width = CHARACTER_WIDTH * (len(one) + len(other)) / 2
+        assert down > LABEL_HEIGHT or across > mean_width, (one, other)
 
     search(page, "paragraph")
     choose(page, "Memories", "runbook")

@@ -6,15 +6,28 @@ from tests.support.home import write
 COMMANDS = [name for section in cli.SECTIONS.values() for name in section]
 
 
+def completions(home, line, cwd=None):
+    """Return what bash is offered at the end of a command line."""
+    env = {
+        "_CROSSMEM_COMPLETE": "bash_complete",
+        "COMP_WORDS": line,
+        "COMP_CWORD": str(line.count(" ")),
+    }
+    return home.run(cwd=cwd, **env).split()
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_has_an_example(home, command):
-    assert f"crossmem {command}" in home.run(command, "--help").partition("Example")[2]
+    examples = home.run(command, "--help").partition("Example")[2]
+
+    assert f"crossmem {command}" in examples
 
 
 def test_a_terminal_gets_highlights_and_a_pipe_gets_plain_text(home, repo):
     home.save("The [bold]kiln[/x] :key: \x1b]0;title\x07 cools.", cwd=repo)
 
-    styled, plain = home.in_terminal("search", "kiln"), home.run("search", "kiln")
+    styled = home.in_terminal("search", "kiln")
+    plain = home.run("search", "kiln")
 
     assert "\x1b[1;33mkiln" in styled
     assert "[/x] :key:" in styled
@@ -42,16 +55,8 @@ def test_a_closed_pipe_is_no_error_message(home, repo):
 def test_completion_of_commands_and_projects(home, repo):
     home.run("init", cwd=repo)
 
-    def completed(words):
-        env = {
-            "_CROSSMEM_COMPLETE": "bash_complete",
-            "COMP_WORDS": words,
-            "COMP_CWORD": str(words.count(" ")),
-        }
-        return home.run(**env).split()
-
-    assert completed("crossmem rec") == ["plain,recall"]
-    assert completed("crossmem list -p bi") == ["plain,billing"]
+    assert completions(home, "crossmem rec") == ["plain,recall"]
+    assert completions(home, "crossmem list -p bi") == ["plain,billing"]
     assert "_CROSSMEM_COMPLETE" in home.run("completion", "zsh")
 
 
@@ -62,13 +67,8 @@ def test_an_unknown_command_exits_1_as_2_would_block_a_hosts_prompt(home):
 
 def test_completing_a_name_or_filtering_by_a_project_records_nothing(home, repo):
     write(repo / "README.md", "It sends invoices.")
-    env = {
-        "_CROSSMEM_COMPLETE": "bash_complete",
-        "COMP_WORDS": "crossmem list -p ",
-        "COMP_CWORD": "3",
-    }
 
-    assert home.run(cwd=repo, **env).split() == ["plain,everywhere"]
+    assert completions(home, "crossmem list -p ", cwd=repo) == ["plain,everywhere"]
     assert not home.state.exists()
 
     assert home.json("list", "-p", repo) == home.json("projects") == []
@@ -78,5 +78,6 @@ def test_completing_a_name_or_filtering_by_a_project_records_nothing(home, repo)
 def test_a_first_run_with_nothing_says_what_to_do(home):
     said = home.setup()
 
-    assert "No coding tool" in said and "Restart" not in said
+    assert "No coding tool" in said
+    assert "Restart" not in said
     assert "crossmem save" in said

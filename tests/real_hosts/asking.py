@@ -1,4 +1,4 @@
-"""Asking a real host, as the tests do."""
+"""Prompting a real host, and the tool calls that its mock model can be told to make."""
 
 import os
 
@@ -19,18 +19,19 @@ _ALLOW_COMMANDS = {
     "claude": ["--allowedTools", "Bash,Write"],
     "gemini": ["--yolo"],
     "copilot": ["--allow-all-tools"],
-    "codex": ["--sandbox", "danger-full-access"],  # its own cannot start inside the rig's
+    "codex": ["--sandbox", "danger-full-access"],  # Its sandbox cannot start inside the rig's.
 }
-WITH_COMMANDS = list(_ALLOW_COMMANDS)  # those whose tool calls and transcripts crossmem reads
+# These are the hosts whose tool calls and transcripts crossmem reads.
+WITH_COMMANDS = list(_ALLOW_COMMANDS)
 
 
-def ask(home, host, cwd, prompt="hello", *, allow_commands=False, **options):
-    options["args"] = [
-        *_ALWAYS.get(host, ()),
-        *(_ALLOW_COMMANDS[host] if allow_commands else ()),
-        *options.get("args", ()),
-    ]
-    run = rig.HOSTS[host](home.path, cwd, prompt, **options)
+def ask(home, host, cwd, prompt="hello", *, allow_commands=False, args=(), **options):
+    arguments = list(_ALWAYS.get(host, ()))
+    if allow_commands:
+        arguments += _ALLOW_COMMANDS[host]
+    arguments += args
+
+    run = rig.HOSTS[host](home.path, cwd, prompt, args=arguments, **options)
     assert run.returncode == 0, run.stderr
     return run
 
@@ -53,7 +54,7 @@ def read(host, path):
 
 
 def edit(host, path):
-    """It makes a new file."""
+    """Return a call that creates a file."""
     if host == "codex":
         patch = f"*** Begin Patch\n*** Add File: {path}\n+x = 1\n*** End Patch"
         script = f"text(await tools.apply_patch({patch!r}))"
@@ -65,7 +66,7 @@ def edit(host, path):
 
 
 def subagent(host, task, kind="general-purpose"):
-    """The calls that start one and wait for it."""
+    """Return the calls that start a subagent and wait for it."""
     if host == "codex":
         started = {"task_name": "look", "message": task, "fork_turns": "none"}
         return [
@@ -76,11 +77,11 @@ def subagent(host, task, kind="general-purpose"):
                 "arguments": {"timeout_ms": 30000},
             },
         ]
-    name, own = {
+    name, settings = {
         "claude": ("Agent", {"subagent_type": kind, "run_in_background": False}),
         "copilot": ("task", {"name": "look", "agent_type": kind, "mode": "sync"}),
     }[host]
-    return [{"name": name, "arguments": {"description": "Look", "prompt": task, **own}}]
+    return [{"name": name, "arguments": {"description": "Look", "prompt": task, **settings}}]
 
 
 def crossmem_tool(host, tool, server="crossmem", /, **arguments):

@@ -24,7 +24,7 @@ def test_every_host_can_carry_on(home, repo, first):
     calls = [edit(first, repo / "oscar.py"), command(first, "sh check.sh")]
     constraint = "Never touch the PAPA schema."
     ask(home, first, repo, constraint, tool_call=calls, allow_commands=True, args=RESUME[first])
-    home.commit(repo)  # so that only the transcript can name the file
+    home.commit(repo)  # Now only the transcript can name the file.
     before = set(home.path.rglob("*.jsonl"))
 
     for second in rig.HOSTS:
@@ -33,7 +33,10 @@ def test_every_host_can_carry_on(home, repo, first):
         unasked, briefed = run.texts[-2:]
         for wanted in ("NOVEMBER payout", constraint, "oscar.py", "42-MIKE"):
             assert wanted in briefed, second
-        assert "NOVEMBER" not in unasked and "PAPA" not in unasked
+        assert "NOVEMBER" not in unasked
+        assert "PAPA" not in unasked
         assert ("worked in this checkout" in unasked) == (second != first)
+
+        # The next host must find the first conversation to be the latest.
         for path in set(home.path.rglob("*.jsonl")) - before:
             path.unlink()

@@ -25,9 +25,20 @@ NOTE = "Redis eviction must be noeviction, or sessions are dropped."
 
 
 def tool_result(home, host, cwd, tool, /, **arguments):
-    """The last request, which holds the tool's result. No hook adds to it."""
+    """Return the request that holds a tool's result. The hooks are removed, so they add nothing."""
     home.run("install-hook", "--uninstall")
     return ask(home, host, cwd, tool_call=crossmem_tool(host, tool, **arguments)).texts[-1]
+
+
+def approve_codex_hooks(home):
+    """Write what Codex would if a person approved every hook."""
+    path = home / ".codex/hooks.json"
+    hooks = json.loads(path.read_text())["hooks"]
+    with open(home / ".codex/config.toml", "a") as config:
+        for name, [group] in hooks.items():
+            event = re.sub(r"\B(?=[A-Z])", "_", name).lower()  # SessionStart -> session_start
+            approval = trust_hash(event, group["hooks"][0], group.get("matcher"))
+            config.write(f'[hooks.state."{path}:{event}:0:0"]\ntrusted_hash = "{approval}"\n')
 
 
 @pytest.fixture
@@ -45,9 +56,8 @@ def remembered(home, repo):
 def test_every_hosts_fact_reaches_the_model_once(home, repo, remembered, host):
     sent = max(ask(home, host, repo).texts, key=len)
 
-    assert {fact: sent.count(fact) for fact in [*FACTS.values(), "FOXTROT-RULE"]} == dict.fromkeys(
-        [*FACTS.values(), "FOXTROT-RULE"], 1
-    )
+    for fact in [*FACTS.values(), "FOXTROT-RULE"]:
+        assert sent.count(fact) == 1, fact
 
 
 @pytest.mark.parametrize("host", rig.HOSTS)
@@ -120,18 +130,15 @@ def test_gemini_warns_of_nothing_and_keeps_a_prompt_and_one_digest_on_resume(
     sent = ask(home, "gemini", repo, args=["--resume", "latest"]).texts[-1]
 
     assert "Unrecognized" not in first.stderr
-    assert (sent.count("HOTEL-PROMPT"), sent.count(FACTS["claude"])) == (1, 1)
+    assert sent.count("HOTEL-PROMPT") == 1
+    assert sent.count(FACTS["claude"]) == 1
 
 
 def test_doctor_and_codex_agree_on_approval(home, repo, remembered):
     """Codex itself is the judge of the hash that `doctor` compares with."""
-    path = home / ".codex/hooks.json"
     assert FACTS["claude"] not in rig.run_codex(home.path, repo, "hello").text
-    with open(home / ".codex/config.toml", "a") as config:
-        for name, (group,) in json.loads(path.read_text())["hooks"].items():
-            event = re.sub(r"\B(?=[A-Z])", "_", name).lower()
-            approval = trust_hash(event, group["hooks"][0], group.get("matcher"))
-            config.write(f'[hooks.state."{path}:{event}:0:0"]\ntrusted_hash = "{approval}"\n')
+
+    approve_codex_hooks(home)
     home.claude_note(home.repo("shop"), LESSON)
     failing = command("codex", f'echo "{ERROR}"; exit 1')
 
@@ -139,5 +146,6 @@ def test_doctor_and_codex_agree_on_approval(home, repo, remembered):
         home.path, repo, "hello", tool_call=failing, args=["--sandbox", "danger-full-access"]
     )
 
-    assert FACTS["claude"] in run.text and FIX in run.text
+    assert FACTS["claude"] in run.text
+    assert FIX in run.text
     assert "needs approval" not in home.attempt("doctor").out

@@ -19,9 +19,9 @@ _APPROVING = {
 
 @pytest.mark.parametrize("host", WITH_COMMANDS)
 def test_the_printed_line_lets_it_save_and_recall(home, repo, tmp_path, host):
-    _, token, lines = home.attempt("team", "invite", tmp_path / "served", "Ada")
-    (line,) = (line for line in lines.splitlines() if line.split()[0] == host)
-    assert rig.configure(home.path, shlex.split(line)).returncode == 0
+    _, token, advice = home.attempt("team", "invite", tmp_path / "served", "Ada")
+    [command] = [line for line in advice.splitlines() if line.split()[0] == host]
+    assert rig.configure(home.path, shlex.split(command)).returncode == 0
     note = {"content": "The kiln cools overnight.", "kind": "shared", "project": "acme/billing"}
 
     run = ask(

@@ -48,15 +48,16 @@ def test_on_a_read_every_hosts_rule_for_the_file_reaches_the_model_once(home, re
     write(repo / "CLAUDE.md", "Billing.")
     file = write(repo / "src/api/orders.py", "HOTEL = 1\n")
     home.setup("--host", host)
-    for path, data in home.files().items():  # the digest would hold these rules already
+
+    # Turn the start hook off, or its digest would hold these rules already.
+    for path, data in home.files().items():
         if b'"SessionStart"' in data:
             write(path, data.replace(b'"SessionStart"', b'"SessionEnd"'))
 
     run = ask(home, host, repo, tool_call=[read(host, file)] * 2)
 
-    assert {name: run.texts[-1].count(text) for name, text in texts.items()} == dict.fromkeys(
-        texts, 1
-    )
+    for name, text in texts.items():
+        assert run.texts[-1].count(text) == 1, name
 
 
 @pytest.mark.parametrize(
@@ -85,4 +86,5 @@ def test_a_subagent_is_given_the_projects_rules_once(home, repo, host, kind):
     )
 
     child = next(text for text in run.texts if "CHILD-TASK" in text and "PARENT-PROMPT" not in text)
-    assert [child.count(text) for text in ("INDIA-LEDGER", "JULIET-RULE", "KILO-RULE")] == [1, 1, 1]
+    for rule in ("INDIA-LEDGER", "JULIET-RULE", "KILO-RULE"):
+        assert child.count(rule) == 1, rule

@@ -15,41 +15,41 @@ def store(home):
 def test_every_tool(home, store):
     note = "/memories/oven/kiln.md"
     with serving(home, None, "--store", store) as server:
-        assert [tool.name[:7] for tool in server.tools()] == ["memory_"] * 7
+        names = [tool.name for tool in server.tools()]
+        assert len(names) == 7
+        assert all(name.startswith("memory_") for name in names)
         assert server.client.instructions.endswith("Notes on pottery.")
 
-        assert "created" in server.call(
-            "memory_create", path=note, file_text=fact("It is hot.\nIt is big.")
-        )
+        reply = server.call("memory_create", path=note, file_text=fact("It is hot.\nIt is big."))
+        assert "created" in reply
         assert "already exists" in server.refusal("memory_create", path=note, file_text="")
         assert f"\t{note}" in server.call("memory_view", path="/memories")
-        assert "lines: 7, 8" in server.refusal(
-            "memory_str_replace", path=note, old_str="It is", new_str=""
-        )
-        assert "verbatim" in server.refusal(
-            "memory_str_replace", path=note, old_str="wet", new_str=""
-        )
-        assert "     7\tIt is cold." in server.call(
-            "memory_str_replace", path=note, old_str="hot", new_str="cold"
-        )
-        assert "[0, 8]" in server.refusal(
-            "memory_insert", path=note, insert_line=9, insert_text="x"
-        )
-        assert "masked" in server.call(
-            "memory_insert", path=note, insert_line=8, insert_text="password=hunter22"
-        )
-        assert server.call("memory_view", path=note, view_range=[8, -1]).endswith(
-            ":\n     8\tIt is big.\n     9\tpassword=[secret]"
-        )
+
+        reply = server.refusal("memory_str_replace", path=note, old_str="It is", new_str="")
+        assert "lines: 7, 8" in reply
+        reply = server.refusal("memory_str_replace", path=note, old_str="wet", new_str="")
+        assert "verbatim" in reply
+        reply = server.call("memory_str_replace", path=note, old_str="hot", new_str="cold")
+        assert "     7\tIt is cold." in reply
+
+        reply = server.refusal("memory_insert", path=note, insert_line=9, insert_text="x")
+        assert "[0, 8]" in reply
+        secret = "password=hunter22"
+        reply = server.call("memory_insert", path=note, insert_line=8, insert_text=secret)
+        assert "masked" in reply
+
+        reply = server.call("memory_view", path=note, view_range=[8, -1])
+        assert reply.endswith(":\n     8\tIt is big.\n     9\tpassword=[secret]")
         assert "Invalid" in server.refusal("memory_view", path=note, view_range=[5, 2])
+
         assert server.call("memory_search", query="is it cold?").startswith(f"{note}: It is cold.")
         assert "It is cold." in home.recall(home.repo("billing"))
 
         server.call("memory_rename", old_path="/memories/oven", new_path="/memories/a/b")
         assert "does not exist" in server.refusal("memory_view", path=note)
-        assert "already exists" in server.refusal(
-            "memory_rename", old_path="/memories/a/b", new_path="/memories/a"
-        )
+        reply = server.refusal("memory_rename", old_path="/memories/a/b", new_path="/memories/a")
+        assert "already exists" in reply
+
         assert "cannot be deleted" in server.refusal("memory_delete", path="/memories/")
         server.call("memory_delete", path="/memories/a")
         assert server.call("memory_search", query="cold") == "No file matches."
@@ -76,14 +76,15 @@ def test_every_path_that_leaves_the_folder_is_refused(home, store):
 
     with serving(home, None, "--store", store) as server:
         for path in paths:
-            for tool, arguments in {
+            calls = {
                 "memory_view": {"path": path},
                 "memory_create": {"path": path, "file_text": "x"},
                 "memory_str_replace": {"path": path, "old_str": "Diary", "new_str": "x"},
                 "memory_insert": {"path": path, "insert_line": 0, "insert_text": "x"},
                 "memory_delete": {"path": path},
                 "memory_rename": {"old_path": "/memories/own.md", "new_path": path},
-            }.items():
+            }
+            for tool, arguments in calls.items():
                 assert "is refused" in server.refusal(tool, **arguments)
         assert "diary" not in server.call("memory_view", path="/memories")
         assert server.call("memory_search", query="diary") == "No file matches."

@@ -33,9 +33,9 @@ def test_the_definitions_are_short_and_carry_hints(home, repo, tmp_path):
     assert {tool.name for tool in tools} == READ_ONLY | OPEN_WORLD | {"mem_init", "mem_ingest"}
     assert {tool.name for tool in tools if tool.annotations.read_only_hint} == READ_ONLY
     assert {tool.name for tool in tools if tool.annotations.open_world_hint} == OPEN_WORLD
-    assert all(
-        "only when the user asks" in tool.description for tool in tools if tool.name in OPEN_WORLD
-    )
+    for tool in tools:
+        if tool.name in OPEN_WORLD:
+            assert "only when the user asks" in tool.description
 
 
 @pytest.mark.slow
@@ -108,7 +108,7 @@ def test_a_running_server_sees_changes_survives_its_index_and_holds_no_lock(home
 
 
 def linked_note(home, project, text):
-    """A change to it sends no event from any folder that is watched."""
+    """Write a note behind a symlink, so that a change to it sends no event to a server."""
     target = write(home / "elsewhere" / f"{project.name}.md", fact(text))
     home.claude_memory(project).mkdir(parents=True)
     (home.claude_memory(project) / "linked.md").symlink_to(target)
@@ -116,12 +116,12 @@ def linked_note(home, project, text):
 
 
 def test_a_change_that_sent_no_event_is_seen_here_and_by_any_recall(home, repo):
-    own = linked_note(home, repo, "The invoice is due.")
+    local = linked_note(home, repo, "The invoice is due.")
     other = linked_note(home, home.repo("pottery"), "The kiln is hot.")
     memory_id = home.search("invoice")[0]["id"]
     with serving(home, repo) as server:
         server.call("mem_search", query="x")
-        write(own, fact("The invoice is paid."))
+        write(local, fact("The invoice is paid."))
         assert "paid" in server.call("mem_get", memory_id=memory_id)
 
         write(other, fact("The kiln is cold."))
@@ -130,7 +130,7 @@ def test_a_change_that_sent_no_event_is_seen_here_and_by_any_recall(home, repo):
 
 @pytest.fixture
 def watching(home, repo):
-    """Whether a server that never sweeps finds a text."""
+    """Yield a function that says whether a server that never sweeps finds a text."""
     with serving(home, repo, env=patched(home, "watching._SWEEP_SECONDS = 1e6")) as server:
         yield lambda text: text in server.call("mem_search", query="kiln")
 
@@ -150,15 +150,16 @@ def test_a_folder_that_is_swapped_for_a_copy_is_watched_anew(home, watching, lev
     for state in ("warm", "cold", "gone"):
         home.claude_note(other, f"The kiln is {state}.")
         eventually(partial(watching, state))
-        time.sleep(0.6)  # the move's own events may be this late, and would hide a lost watch
+        time.sleep(0.6)  # The events of the move may be this late, and would hide a lost watch.
 
 
 def test_a_note_that_is_moved_away_leaves_the_search(home, repo, watching, tmp_path):
-    own = home.claude_note(repo, "The kiln is hot.")
+    local = home.claude_note(repo, "The kiln is hot.")
     other = home.claude_note(home.repo("pottery"), "The kiln is cold.")
-    assert (watching("hot"), watching("cold")) == (True, True)
+    assert watching("hot")
+    assert watching("cold")
 
-    own.rename(tmp_path / "own.md")
+    local.rename(tmp_path / "local.md")
     assert not watching("hot")
     other.rename(tmp_path / "other.md")
     eventually(partial(watching, "No memory"))
@@ -180,17 +181,17 @@ def test_global_notes_docs_and_stores_are_current_too(home, repo, watching):
 @pytest.mark.slow
 def test_200_projects_take_at_most_20_threads_and_the_home_folder_is_not_watched(home, repo, model):
     for number in range(200):
-        (project := home / f"code/p{number}").mkdir()
+        project = home / f"code/p{number}"
+        project.mkdir()
         write(project / "README.md", "It fires pots.")
         home.claude_note(project, f"Kiln {number} is hot.")
         home.gemini_note(project, f"Kiln {number} is new.")
         home.start("claude", project)
     home.config(f'[semantic]\nmodel = "{model}"\n')
     home.run("semantic", "on")
+    env = patched(home, "import os; print(os.getpid(), file=open('pid', 'w'))")
 
-    with serving(
-        home, repo, env=patched(home, "import os; print(os.getpid(), file=open('pid', 'w'))")
-    ) as server:
+    with serving(home, repo, env=env) as server:
         assert "Kiln" in server.call("mem_search", query="hot kiln")
         process = Path("/proc", (repo / "pid").read_text().strip())
         watches = "".join(path.read_text() for path in process.glob("fdinfo/*"))
@@ -235,18 +236,21 @@ def test_it_is_silent_and_exits_when_its_input_closes(home):
 @pytest.mark.parametrize("unused", [None, ""])
 def test_an_empty_argument_counts_as_omitted(home, repo, unused):
     saved = home.save("The kiln cools overnight.", "-s", "Oven", cwd=repo)
+    calls = {
+        "mem_save": {"content": "The kiln is blue."},
+        "mem_search": {"query": "kiln"},
+        "mem_recall": {},
+        "mem_link": {"source": "Kiln", "relation": "heats", "target": "Shed"},
+        "mem_update": {"memory_id": saved, "importance": 70},
+    }
 
     with serving(home, repo) as server:
-        for tool, given in [
-            ("mem_save", {"content": "The kiln is blue."}),
-            ("mem_search", {"query": "kiln"}),
-            ("mem_recall", {}),
-            ("mem_link", {"source": "Kiln", "relation": "heats", "target": "Shed"}),
-            ("mem_update", {"memory_id": saved, "importance": 70}),
-        ]:
-            (schema,) = (own.input_schema for own in server.tools() if own.name == tool)
-            server.call(tool, **dict.fromkeys(schema["properties"], unused) | given)
+        schemas = {tool.name: tool.input_schema for tool in server.tools()}
+        for name, given in calls.items():
+            arguments = dict.fromkeys(schemas[name]["properties"], unused) | given
+            server.call(name, **arguments)
         assert "empty" in server.refusal("mem_save", content="")
 
     memory = home.json("get", saved)
-    assert (memory["section"], memory["importance"]) == ("Oven", 70)
+    assert memory["section"] == "Oven"
+    assert memory["importance"] == 70

@@ -26,7 +26,9 @@ def test_it_recalls_saves_and_seals_as_the_clients_roots(home, repo, vault, mode
         roots.append(vault)
 
         found = server.call("mem_search", query="kiln")
-        assert "merger" in found and "billing" not in found and "my own" not in found
+        assert "merger" in found
+        assert "billing" not in found
+        assert "my own" not in found
         assert "sealed" in server.refusal("mem_save", content="A leak.", project="everywhere")
 
 

@@ -1,7 +1,5 @@
 """Who is let in."""
 
-import pytest
-
 from tests.support.team import PROJECT, Member, Team
 
 
@@ -11,12 +9,16 @@ def test_a_token_is_printed_once_and_kept_only_as_a_hash(home):
     status, out, err = home.attempt("team", "invite", folder, "Ada", "--url", "https://m.example/")
 
     token = out.strip()
-    assert status == 0 and "\n" not in token and token not in err
+    assert status == 0
+    assert "\n" not in token
+    assert token not in err
     assert err.count("https://m.example/mcp") == 4
-    assert not [data for data in home.files(folder).values() if token.encode() in data]
-    assert [(m["name"], m["role"]) for m in home.json("team", "members", folder)] == [
-        ("Ada", "member")
-    ]
+    assert not any(token.encode() in data for data in home.files(folder).values())
+
+    [member] = home.json("team", "members", folder)
+    assert member["name"] == "Ada"
+    assert member["role"] == "member"
+
     assert "--renew" in home.fail("team", "invite", folder, "ADA")
     assert "A name has" in home.fail("team", "invite", folder, "../Bo")
     for command in (["serve", home / "typo", "--port", "0"], ["remove", home / "typo", "Ada"]):
@@ -36,8 +38,9 @@ def test_what_is_refused_has_a_status_and_a_detail_and_no_token_is_logged(team):
             team.ada.ask("POST", path, content=b" " * 1_000_001),
             team.ada.ask("POST", path, content=iter([b" " * 600_000] * 2)),
         ]
-        assert [own.status_code for own in refused] == [401, 401, 403, 403, 413, 413]
-        assert all(own.json()["detail"] for own in refused)
+        assert [response.status_code for response in refused] == [401, 401, 403, 403, 413, 413]
+        assert all(response.json()["detail"] for response in refused)
+
     assert team.ada.ask("GET", "/v1/whoami", {"Origin": team.url}).json()["name"] == "Ada"
     assert team.http.get(f"{team.url}/healthz").json() == {"status": "ok"}
     assert stranger.token not in team.log.read_text()
@@ -45,13 +48,16 @@ def test_what_is_refused_has_a_status_and_a_detail_and_no_token_is_logged(team):
 
 def test_a_flood_is_refused_and_costs_the_others_nothing(home):
     team = Team(home)
-    ada, bo = team.invite("Ada"), team.invite("Bo")
+    ada = team.invite("Ada")
+    bo = team.invite("Bo")
+    stranger = Member(team, "wrong")
 
     with team.serving("--rate", "1"):
-        for flooding, first in ((ada, 200), (Member(team, "wrong"), 401)):
+        for flooding, first_status in ((ada, 200), (stranger, 401)):
             answers = [flooding.ask("GET", "/v1/whoami") for _ in range(60)]
-            limited = [own for own in answers if own.status_code == 429]
-            assert answers[0].status_code == first and int(limited[0].headers["Retry-After"]) > 0
+            limited = [answer for answer in answers if answer.status_code == 429]
+            assert answers[0].status_code == first_status
+            assert int(limited[0].headers["Retry-After"]) > 0
         assert bo.get("/v1/whoami")["role"] == "member"
 
 
@@ -63,12 +69,14 @@ def test_plain_http_beyond_loopback_is_refused(home):
 
 
 def test_a_read_only_token_changes_nothing(team):
-    reader, memory_id = team.invite("ci", "--read-only"), team.ada.save("It is hot.", "shared")
+    reader = team.invite("ci", "--read-only")
+    memory_id = team.ada.save("It is hot.", "shared")
 
     with reader.tools() as tools:
         assert [tool.name for tool in tools.tools()] == ["mem_recall", "mem_search", "mem_get"]
         for tool in ("mem_forget", "mem_promote", "mem_update"):
             assert "read-only" in tools.refusal(tool, memory_id=memory_id)
+
     note = {"content": "It is cold.", "project": PROJECT}
     assert reader.ask("POST", "/v1/memories", json=note).status_code == 403
     assert reader.ask("DELETE", f"/v1/memories/{memory_id}").status_code == 403
@@ -89,15 +97,21 @@ def test_only_an_admin_manages_members_and_never_gets_their_notes(team):
     assert Member(team, again["token"]).texts() == []
 
 
-@pytest.mark.parametrize("command", ["remove", "invite"])
-def test_a_token_ends_with_the_next_request_and_the_notes_stay(team, home, command):
+def test_a_renewed_token_replaces_the_old_one_at_once_and_opens_the_same_notes(team, home):
     team.bo.save("My own kiln.")
 
-    said = home.run("team", command, team.folder, "bo", *["--renew"] * (command == "invite"))
+    token = home.run("team", "invite", team.folder, "bo", "--renew").strip()
 
     assert team.bo.ask("GET", "/v1/whoami").status_code == 401
-    if command == "invite":
-        assert Member(team, said.strip()).texts() == ["My own kiln."]
-    else:
-        assert "notes stay in" in said and list(team.folder.glob("members/bo-*/stores/*/memory/*"))
-        assert not list(team.folder.glob("members/bo-*/index.db*"))
+    assert Member(team, token).texts() == ["My own kiln."]
+
+
+def test_a_removed_members_token_ends_at_once_and_the_notes_stay(team, home):
+    team.bo.save("My own kiln.")
+
+    said = home.run("team", "remove", team.folder, "bo")
+
+    assert team.bo.ask("GET", "/v1/whoami").status_code == 401
+    assert "notes stay in" in said
+    assert list(team.folder.glob("members/bo-*/stores/*/memory/*"))
+    assert not list(team.folder.glob("members/bo-*/index.db*"))

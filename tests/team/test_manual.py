@@ -22,12 +22,32 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def make_certificate(folder):
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    files = ["-out", "memory.pem", "-keyout", "memory.key"]
+    subprocess.run(["openssl", *request.split(), *files], cwd=folder, check=True)
+
+
+def nginx_settings(folder, port, service_url):
+    """Return the page's nginx example, changed to listen on loopback and write only in `folder`."""
+    [server] = blocks(PAGE, "nginx")
+    server = server.replace("443", f"127.0.0.1:{port}")
+    server = server.replace("/etc/ssl", str(folder))
+    server = server.replace("http://127.0.0.1:8765", service_url)
+
+    for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"):
+        server += f"{kind}_temp_path {kind};"
+    server += "access_log off;"
+    return f"daemon off; master_process off; pid pid; events {{}} http {{ {server} }}"
+
+
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
 @pytest.mark.slow
 def test_the_commands_run(home, tmp_path):
     home.git(tmp_path, "init", "-q", "--bare", "team.git")
     program = write(home / "bin/crossmem", f'#!/bin/sh\nexec {shlex.join(home.command)} "$@"\n')
     program.chmod(0o700)
+
     port = free_port()
     script = "\n".join(["trap 'kill $(jobs -p)' EXIT", *blocks(PAGE, "sh")])
     script = script.replace("8765", str(port))
@@ -37,21 +57,16 @@ def test_the_commands_run(home, tmp_path):
     run = subprocess.run(["bash", "-ec", script], env=env, capture_output=True, text=True)
 
     assert run.returncode == 0, run.stderr
-    assert "Tuesdays (team, this project, by ada" in run.stdout and "Removed ci" in run.stdout
+    assert "Tuesdays (team, this project, by ada" in run.stdout
+    assert "Removed ci" in run.stdout
 
 
 @pytest.mark.skipif(not shutil.which("nginx"), reason="nginx is not installed")
 def test_the_proxy_serves_it_over_tls(team, tmp_path):
-    port, (server,) = free_port(), blocks(PAGE, "nginx")
-    server = server.replace("443", f"127.0.0.1:{port}").replace("/etc/ssl", str(tmp_path))
-    server = server.replace("http://127.0.0.1:8765", team.url)
-    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    server += "".join(f"{kind}_temp_path {kind};" for kind in kinds) + "access_log off;"
-    settings = f"daemon off; master_process off; pid pid; events {{}} http {{ {server} }}"
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    files = ["-out", "memory.pem", "-keyout", "memory.key"]
-    subprocess.run(["openssl", *request.split(), *files], cwd=tmp_path, check=True)
-    command = ["nginx", "-p", tmp_path, "-e", os.devnull, "-c", write(tmp_path / "conf", settings)]
+    port = free_port()
+    make_certificate(tmp_path)
+    settings = write(tmp_path / "conf", nginx_settings(tmp_path, port, team.url))
+    command = ["nginx", "-p", tmp_path, "-e", os.devnull, "-c", settings]
 
     with subprocess.Popen(command) as proxy:
         try:

@@ -12,6 +12,10 @@ from tests.support.team import PROJECT, Team
 from tests.support.waiting import eventually
 
 
+def ids_in(pages):
+    return sorted(item["id"] for page in pages for item in page["items"])
+
+
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 def test_a_note_is_personal_until_it_is_promoted(team, mode):
     with team.ada.tools(mode) as ada, team.bo.tools(mode) as bo:
@@ -32,7 +36,7 @@ def test_a_note_is_personal_until_it_is_promoted(team, mode):
 
 
 def test_the_api_saves_lists_searches_and_forgets(team):
-    ids = {team.ada.save(f"Kiln number {n} is hot.", "shared") for n in range(5)}
+    ids = {team.ada.save(f"Kiln number {number} is hot.", "shared") for number in range(5)}
     team.ada.save("The shop's kiln is cold.", "shared", "acme/shop")
     team.ada.save("Answer briefly.", "shared", "everywhere")
 
@@ -40,17 +44,22 @@ def test_the_api_saves_lists_searches_and_forgets(team):
         pages = [team.bo.get(project=PROJECT, limit=2, **query)]
         while cursor := pages[-1]["next_cursor"]:
             pages.append(team.bo.get(project=PROJECT, limit=2, cursor=cursor, **query))
-        assert sorted(item["id"] for page in pages for item in page["items"]) == sorted(ids)
-        assert all(item["text"] in page["text"] for page in pages for item in page["items"])
+        assert ids_in(pages) == sorted(ids)
+        for page in pages:
+            assert all(item["text"] in page["text"] for item in page["items"])
     assert str(team.folder) not in json.dumps(pages)
     assert team.bo.get(query="zeppelin") == {"items": [], "next_cursor": None, "text": ""}
+
     assert team.bo.texts(path="/v1/memories/context") == ["Answer briefly."]
-    whole, short = (
-        team.bo.get("/v1/memories/context", project=PROJECT, budget=n) for n in (999, 120)
-    )
-    assert len(whole["items"]) == 6 and 0 < len(short["text"]) <= 120 * 3.5
-    statuses = [team.bo.ask("DELETE", f"/v1/memories/{min(ids)}").status_code for _ in range(2)]
-    assert statuses == [200, 404] and len(team.ada.texts(project=PROJECT)) == 4
+    whole = team.bo.get("/v1/memories/context", project=PROJECT, budget=999)
+    short = team.bo.get("/v1/memories/context", project=PROJECT, budget=120)
+    assert len(whole["items"]) == 6
+    assert 0 < len(short["text"]) <= 120 * 3.5  # A token counts as 3.5 bytes.
+
+    path = f"/v1/memories/{min(ids)}"
+    assert team.bo.ask("DELETE", path).status_code == 200
+    assert team.bo.ask("DELETE", path).status_code == 404
+    assert len(team.ada.texts(project=PROJECT)) == 4
 
 
 def test_a_short_name_and_its_remote_are_one_project(team):
@@ -77,13 +86,14 @@ def test_pages_of_equal_hits_hold_each_once(team):
     while cursor := pages[-1]["next_cursor"]:
         pages.append(team.ada.get(query="deploy", limit=7, cursor=cursor))
 
-    assert sorted(item["id"] for page in pages for item in page["items"]) == sorted(ids)
+    assert ids_in(pages) == sorted(ids)
 
 
 def test_forgetting_ones_own_copy_leaves_the_teams(team):
     team.bo.save("Never deploy on a Friday.", "shared")
+    copy_id = team.ada.save("Never deploy on a Friday.")
 
-    team.ada.ask("DELETE", f"/v1/memories/{team.ada.save('Never deploy on a Friday.')}")
+    team.ada.ask("DELETE", f"/v1/memories/{copy_id}")
 
     assert [item["kind"] for item in team.ada.get()["items"]] == ["shared"]
 
@@ -105,7 +115,8 @@ def test_nothing_of_the_operators_is_read_and_no_argument_is_a_path(team, home, 
 
     for path in paths:
         refused = team.ada.ask("GET", "/v1/memories/context", params={"project": path})
-        assert refused.status_code == 400 and "by its Git remote" in refused.json()["detail"]
+        assert refused.status_code == 400
+        assert "by its Git remote" in refused.json()["detail"]
     for project in (PROJECT, "code/billing", "stores/personal"):
         assert team.ada.get("/v1/memories/context", project=project)["text"] == ""
     assert team.ada.texts() == []
@@ -138,24 +149,32 @@ def test_secrets_are_masked_and_bad_input_is_named(team):
         (json.dumps({"content": "x" * 100_001, "project": "a/b"}), 413, "100 KB"),
     ):
         refused = team.ada.ask("POST", "/v1/memories", content=body)
-        assert refused.status_code == status and word in refused.json()["detail"]
+        assert refused.status_code == status
+        assert word in refused.json()["detail"]
+
     for path, status in (("/v1/memories?cursor=x", 400), ("/v2", 404), ("/mcp", 405)):
         refused = team.ada.ask("GET", path)
-        assert refused.status_code == status and refused.json()["detail"]
+        assert refused.status_code == status
+        assert refused.json()["detail"]
 
 
 @pytest.mark.slow
 def test_a_clone_and_two_instances_share_one_memory_and_nothing_personal(home, tmp_path):
-    remote, cloner = tmp_path / "team.git", Home(tmp_path / "cy", "Cy")
+    remote = tmp_path / "team.git"
     home.git(tmp_path, "init", "-q", "--bare", remote)
+
+    cloner = Home(tmp_path / "cy", "Cy")
     project = cloner.repo("billing")
     cloner.run("store", "join", remote, cwd=project)
     cloner.save("The ferry leaves at nine.", "--shared", cwd=project)
     cloner.run("store", "sync")
-    first, second = Team(home, "first"), Team(home, "second")
-    ada, bo = first.invite("Ada"), second.invite("Bo")
-    for own in (first, second):
-        home.git(tmp_path, "clone", "-q", remote, own.folder / "team")
+
+    first = Team(home, "first")
+    second = Team(home, "second")
+    ada = first.invite("Ada")
+    bo = second.invite("Bo")
+    for instance in (first, second):
+        home.git(tmp_path, "clone", "-q", remote, instance.folder / "team")
 
     with first.serving("--rate", "99"), second.serving("--rate", "99"):
         ada.save("My own kiln.")
@@ -167,7 +186,8 @@ def test_a_clone_and_two_instances_share_one_memory_and_nothing_personal(home, t
     cloner.run("store", "sync")
     assert "The shed is cold. (team, this project, by Ada" in cloner.recall(project)
     pushed = home.git(remote, "log", "--all", "-p")
-    assert "kiln" not in pushed and "token" not in pushed
+    assert "kiln" not in pushed
+    assert "token" not in pushed
 
 
 def test_a_file_that_is_put_in_the_store_is_served(team):
@@ -192,10 +212,12 @@ def test_no_acknowledged_save_is_lost_to_a_kill(team):
             pool.submit(keep_saving, team.ada, "shared"),
             pool.submit(keep_saving, team.bo, "personal"),
         ]
-        eventually(lambda: min(map(len, acknowledged.values())) > 5)
+        eventually(lambda: all(len(ids) > 5 for ids in acknowledged.values()))
         team.process.kill()
 
-    assert [future.result() for future in running] == [None, None]
+    for future in running:
+        future.result()  # This raises any error of its thread.
+
     with team.serving():
         for member, ids in acknowledged.items():
             assert set(ids) <= {item["id"] for item in member.get(limit=100)["items"]}

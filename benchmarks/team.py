@@ -9,7 +9,6 @@ this process each send a request as soon as their last is answered, as a member 
 import argparse
 import json
 import random
-import re
 import subprocess
 import tempfile
 import time
@@ -28,7 +27,9 @@ from crossmem.stores import notes
 from crossmem.stores.store import Store
 from crossmem.team.members import Members
 
-CLIENTS, PROJECTS = 10, 40
+CLIENTS = 10
+PROJECTS = 40
+# Each load gives a weight to every kind of request in it.
 LOADS = {
     "Searches": {"search": 1},
     "One in ten is a personal save": {"search": 90, "personal": 10},
@@ -36,21 +37,28 @@ LOADS = {
 }
 
 
-def project(chance):
+def random_project(chance):
     return f"github.com/example/project-{chance.randrange(PROJECTS)}"
 
 
-def build(folder, lines, memories, count):
-    members, chance = Members(str(folder)), random.Random(0)
-    tokens = [members.invite(f"m{n}", admin=False, read_only=False) for n in range(count)]
-    own = [folder / "members" / member.key / "stores/personal" for member in members.all()]
-    for number in range(memories):
-        path = own[number // 2 % count] if number % 2 else folder / "team"
+def build(folder, lines, memory_count, member_count):
+    """Fill a service's folder with members and memories. Return the members' tokens."""
+    members = Members(str(folder))
+    tokens = [
+        members.invite(f"m{number}", admin=False, read_only=False) for number in range(member_count)
+    ]
+    personal_stores = [Path(members.folder_of(each), "stores/personal") for each in members.all()]
+
+    chance = random.Random(0)
+    for number in range(memory_count):
+        is_personal = number % 2 == 1
+        path = personal_stores[number // 2 % member_count] if is_personal else folder / "team"
         path.mkdir(parents=True, exist_ok=True)
-        fields = {"id": (memory_id := notes.new_id()), "project": project(chance), "author": "m0"}
-        notes.create(
-            Store("store", str(path)), memory_id, " ".join(chance.sample(lines, 3)), fields
-        )
+
+        memory_id = notes.new_id()
+        fields = {"id": memory_id, "project": random_project(chance), "author": "m0"}
+        text = " ".join(chance.sample(lines, 3))
+        notes.create(Store("store", str(path)), memory_id, text, fields)
     return tokens
 
 
@@ -60,70 +68,123 @@ def serving(folder):
     environment = homes.environment(folder.parent)
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
         try:
-            yield server, int(re.search(r":(\d+)$", server.stderr.readline())[1])
+            first_line = server.stderr.readline()  # It ends with the service's URL.
+            port = int(first_line.rpartition(":")[2])
+            yield server, port
         finally:
             server.kill()
 
 
+def connect(port):
+    return closing(HTTPConnection("127.0.0.1", port))
+
+
 def ask(connection, token, path, body=None):
     headers = {"Authorization": f"Bearer {token}"}
-    connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
+    if body:
+        connection.request("POST", path, json.dumps(body), headers)
+    else:
+        connection.request("GET", path, headers=headers)
+
     response = connection.getresponse()
     answer = json.loads(response.read())
     assert response.status in (200, 201), answer
     return answer
 
 
+def search(connection, token, **parameters):
+    return ask(connection, token, f"/v1/memories?{urlencode(parameters)}")
+
+
 def client(port, tokens, load, seconds, times, saved):
-    chance, end = random.Random(), time.monotonic() + seconds
-    with closing(HTTPConnection("127.0.0.1", port)) as connection, suppress(OSError, HTTPException):
-        while (start := time.monotonic()) < end:
-            token, (kind,) = chance.choice(tokens), chance.choices([*load], [*load.values()])
+    """Send requests until the time is up or the server is gone, and add to `times` and `saved`."""
+    chance = random.Random()
+    end = time.monotonic() + seconds
+    with connect(port) as connection, suppress(OSError, HTTPException):
+        while time.monotonic() < end:
+            start = time.monotonic()
+            token = chance.choice(tokens)
+            [kind] = chance.choices(list(load), weights=list(load.values()))
+
             if kind == "search":
-                query = urlencode({"query": chance.choice(QUERIES), "limit": 10})
-                ask(connection, token, f"/v1/memories?{query}")
+                search(connection, token, query=chance.choice(QUERIES), limit=10)
             else:
                 text = f"Build {chance.getrandbits(40)} is slow."
-                note = {"content": text, "kind": kind, "project": project(chance)}
-                saved.append((token, ask(connection, token, "/v1/memories", note)))
+                note = {"content": text, "kind": kind, "project": random_project(chance)}
+                item = ask(connection, token, "/v1/memories", note)
+                saved.append((token, item))
             times[kind].append(time.monotonic() - start)
 
 
-def run(port, tokens, load, seconds, meanwhile=lambda: None):
-    times, saved = defaultdict(list), []
+def run(port, tokens, load, seconds, meanwhile=None):
+    """Run all clients. Return the times by kind of request, and the acknowledged saves."""
+    times = defaultdict(list)
+    saved = []
     with ThreadPoolExecutor(CLIENTS) as pool:
         arguments = (port, tokens, load, seconds, times, saved)
-        clients = [pool.submit(client, *arguments) for _ in range(CLIENTS)]
-        meanwhile()
-    for own in clients:
-        own.result()
+        futures = [pool.submit(client, *arguments) for _ in range(CLIENTS)]
+        if meanwhile:
+            meanwhile()
+
+    for future in futures:
+        future.result()
     return times, saved
 
 
 def p95(times):
-    return f"{1000 * quantiles(times, n=20)[-1]:.0f} ms" if len(times) > 1 else ""
+    if len(times) < 2:
+        return ""
+    seconds = quantiles(times, n=20)[-1]
+    return f"{1000 * seconds:.0f} ms"
+
+
+def measure_first_requests(port, tokens):
+    times = []
+    for token in tokens:
+        with connect(port) as connection:
+            start = time.monotonic()
+            search(connection, token, query="test")
+            times.append(time.monotonic() - start)
+    print(f"A member's first request, p95: {p95(times)}")
+
+
+def measure_loads(port, tokens, seconds):
+    print("| Load | Requests a second | Search, p95 | Personal save, p95 |")
+    for name, load in LOADS.items():
+        times, _ = run(port, tokens, load, seconds)
+        rate = sum(map(len, times.values())) / seconds
+        print(f"| {name} | {rate:.0f} | {p95(times['search'])} | {p95(times['personal'])} |")
+
+
+def save_until_killed(server, port, tokens, seconds):
+    """Kill the server halfway through the last load. Return the saves that it acknowledged."""
+
+    def kill_halfway():
+        time.sleep(seconds / 2)
+        server.kill()
+
+    last_load = list(LOADS.values())[-1]
+    _, saved = run(port, tokens, last_load, seconds, meanwhile=kill_halfway)
+    return saved
+
+
+def count_found(port, saved):
+    found = 0
+    with connect(port) as connection:
+        for token, item in saved:
+            if item["id"] in str(search(connection, token, query=item["text"])):
+                found += 1
+    return found
 
 
 def measure(folder, tokens, seconds):
     with serving(folder) as (server, port):
-        first = []
-        for token in tokens:
-            with closing(HTTPConnection("127.0.0.1", port)) as connection:
-                start = time.monotonic()
-                ask(connection, token, "/v1/memories?query=test")
-                first.append(time.monotonic() - start)
-        print(f"A member's first request, p95: {p95(first)}")
-        print("| Load | Requests a second | Search, p95 | Personal save, p95 |")
-        for name, load in LOADS.items():
-            times, _ = run(port, tokens, load, seconds)
-            rate = sum(map(len, times.values())) / seconds
-            print(f"| {name} | {rate:.0f} | {p95(times['search'])} | {p95(times['personal'])} |")
-        _, saved = run(
-            port, tokens, load, seconds, lambda: (time.sleep(seconds / 2), server.kill())
-        )
-    with serving(folder) as (_, port), closing(HTTPConnection("127.0.0.1", port)) as connection:
-        paths = [(token, urlencode({"query": item["text"]}), item["id"]) for token, item in saved]
-        kept = sum(own in str(ask(connection, t, f"/v1/memories?{q}")) for t, q, own in paths)
+        measure_first_requests(port, tokens)
+        measure_loads(port, tokens, seconds)
+        saved = save_until_killed(server, port, tokens, seconds)
+
+    with serving(folder) as (_, port):
+        kept = count_found(port, saved)
     print(f"After kill -9, {kept} of {len(saved)} acknowledged saves are found.")
 
 
@@ -136,10 +197,12 @@ def main():
     parser.add_argument("--members", type=int, default=50)
     parser.add_argument("--seconds", type=int, default=20)
     options = parser.parse_args()
+
     lines = homes.prose_of(homes.notes_of(options.corpus))
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve() / "served"
-        measure(folder, build(folder, lines, options.memories, options.members), options.seconds)
+        tokens = build(folder, lines, options.memories, options.members)
+        measure(folder, tokens, options.seconds)
 
 
 if __name__ == "__main__":

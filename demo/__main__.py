@@ -22,62 +22,81 @@ Error: error:0308010C:digital envelope routines::unsupported
 console = Console(highlight=False, markup=False)
 
 
+class Crossmem:
+    """Runs crossmem in one of the demo's projects."""
+
+    def __init__(self, project, env):
+        self._project = project
+        self._env = env
+
+    def show(self, *arguments):
+        """Print a command line, and run it."""
+        console.print(f"$ crossmem {shlex.join(arguments)}")
+        self._run(arguments)
+
+    def output(self, *arguments, stdin=None):
+        return self._run(arguments, input=stdin, capture_output=True, encoding="utf-8").stdout
+
+    def context_for(self, host, **event):
+        """Return what the hook gives a host's model on an event."""
+        reply = self.output("hook", host, stdin=json.dumps(event))
+        return json.loads(reply)["hookSpecificOutput"]["additionalContext"]
+
+    def _run(self, arguments, **options):
+        command = [sys.executable, "-m", "crossmem", *arguments]
+        return subprocess.run(command, check=True, cwd=self._project, env=self._env, **options)
+
+
 def main():
     with tempfile.TemporaryDirectory(prefix="crossmem-demo-") as folder:
         home = demo_home.build(folder)
-        options = {"cwd": home / "code/checkout", "env": demo_home.environment(home)}
+        project = home / "code/checkout"
+        env = demo_home.environment(home)
+
         if "--shell" in sys.argv:
-            options["env"]["PS1"] = "checkout $ "
-            subprocess.run([os.environ.get("COMSPEC", "sh")], **options)
+            shell = os.environ.get("COMSPEC", "sh")
+            subprocess.run([shell], cwd=project, env=env | {"PS1": "checkout $ "})
         else:
-            tour(options)
+            tour(Crossmem(project, env))
 
 
-def tour(options):
-    def crossmem(*arguments, **more):
-        command = [sys.executable, "-m", "crossmem", *arguments]
-        return subprocess.run(command, check=True, **options, **more).stdout
+def caption(text):
+    console.print(f"\n# {text}", style="bold cyan")
 
-    def step(caption):
-        if "--slides" in sys.argv:
-            input()
-            console.clear()
-        console.print(f"\n# {caption}", style="bold cyan")
 
-    def show(*arguments):
-        console.print(f"$ crossmem {shlex.join(arguments)}")
-        crossmem(*arguments)
+def step(text):
+    if "--slides" in sys.argv:
+        input()
+        console.clear()
+    caption(text)
 
-    def given(host, **event):
-        reply = crossmem(
-            "hook", host, input=json.dumps(event), capture_output=True, encoding="utf-8"
-        )
-        console.print(json.loads(reply)["hookSpecificOutput"]["additionalContext"], style="green")
 
+def tour(crossmem):
     step("Connect your tools, once.")
-    show("setup", "--no-semantic", "--host", "claude", "--host", "gemini")
+    crossmem.show("setup", "--no-semantic", "--host", "claude", "--host", "gemini")
 
     step("Gemini CLI runs the build in checkout, and it fails:")
     console.print(f"$ pnpm build\n{ERROR}", style="red")
-    console.print(
-        "\n# Claude Code once met this in storefront. Gemini is given:", style="bold cyan"
+    caption("Claude Code once met this in storefront. Gemini is given:")
+    lesson = crossmem.context_for(
+        "gemini",
+        hook_event_name="AfterTool",
+        tool_name="run_shell_command",
+        tool_response={"llmContent": f"Output: {ERROR}\nExit Code: 1"},
     )
-    output = {"llmContent": f"Output: {ERROR}\nExit Code: 1"}
-    given(
-        "gemini", hook_event_name="AfterTool", tool_name="run_shell_command", tool_response=output
-    )
+    console.print(lesson, style="green")
 
     step("Claude Code stops in mid-task. Say “carry on” in another tool, and it gets:")
-    console.print(crossmem("handoff", capture_output=True, encoding="utf-8"), style="green")
+    console.print(crossmem.output("handoff"), style="green")
 
     step("A conversation starts with a map of what all tools know of the project:")
-    given("codex", hook_event_name="SessionStart")
+    console.print(crossmem.context_for("codex", hook_event_name="SessionStart"), style="green")
 
     step("Search every tool's notes, in every project.")
-    show("search", "stripe", "-n", "3")
+    crossmem.show("search", "stripe", "-n", "3")
 
     step("See what has gone stale, and where tools disagree.")
-    show("review", "--list")
+    crossmem.show("review", "--list")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ It lives outside the index because it cannot be worked out again once a reposito
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import Any, NotRequired, TypedDict
 
 from crossmem.model import InProject, Scope, Unplaced
@@ -18,36 +18,42 @@ from crossmem.system.machine import Machine
 
 class Project(TypedDict):
     paths: list[str]
-    former: list[str]  # earlier keys, oldest first; stores may still use them
-    upstream: NotRequired[str]  # for a fork with no checkout here, as its saved memories say
+    former: list[str]  # Its earlier keys, oldest first. Stores may still use them.
+    upstream: NotRequired[str]  # For a fork with no checkout here, as its saved memories say.
 
 
 class Sighting(TypedDict):
+    """A checkout as it was last seen."""
+
     project: str
     main: str
     remote: str | None
     marks: list[str]
     history: str | None
-    visited: bool  # crossmem has run there, so its docs are indexed
-    remotes: NotRequired[dict[str, Any]]  # the fields of `Remotes`
-    previous: NotRequired[str]  # the project that it was, before it was pointed at another owner
+    visited: bool  # Whether crossmem has run there. If so, its docs are indexed.
+    remotes: NotRequired[dict[str, Any]]  # The fields of `Remotes`.
+    previous: NotRequired[str]  # The project that it was, before it was pointed at another owner.
 
 
 class Placement(TypedDict):
+    """Where a folder of notes belongs."""
+
     project: str | None
-    seen_ns: int  # the newest note that is known to have been written for that project
-    kept: NotRequired[dict[str, tuple[str, int]]]  # a predecessor's files: project and mtime
+    seen_ns: int  # The time of the newest note that is known to be for that project.
+    kept: NotRequired[dict[str, tuple[str, int]]]  # A predecessor's files: project and mtime.
     candidates: NotRequired[list[str]]  # As in `Unplaced`.
-    linked: NotRequired[bool]  # set by the user, and never revised
+    linked: NotRequired[bool]  # The user has set it, so it is never revised.
 
 
-_SAVED = ("projects", "checkouts", "placements", "watched")
+_REVISION_BYTES = 6
 
 
 def scope_of(placement: Placement) -> Scope:
     if project := placement["project"]:
         return InProject(project)
-    return Unplaced.among(*placement.get("candidates") or [""])
+
+    candidates = placement.get("candidates") or [""]
+    return Unplaced.among(*candidates)
 
 
 class Registry:
@@ -55,14 +61,14 @@ class Registry:
         self._machine = machine
         self._bookkeeping = machine.bookkeeping
         self._timeout = timeout
-        self._revision = 0  # Of the stored registry, as last loaded or saved.
+        self._revision = 0  # The stored registry's revision, as last loaded or saved.
         self._editing = False
-        self.generation = 0  # changes whenever anything in it may have
+        self.generation = 0  # It changes whenever anything in the registry may have.
         self.projects: dict[str, Project] = {}
         self.checkouts: dict[str, Sighting] = {}
         self.placements: dict[str, Placement] = {}
-        self.watched: list[str] = []  # keys from before and after a rename, as a store has them
-        self._renamed: dict[str, str] = {}
+        self.watched: list[str] = []  # Keys from before and after a rename, as a store has them.
+        self._renamed: dict[str, str] = {}  # The current key for each former one.
 
     def reload(self) -> None:
         """Catch up with other processes."""
@@ -80,40 +86,60 @@ class Registry:
 
     @contextmanager
     def editing(self, *, required: bool = False) -> Iterator[None]:
-        """Unless `required`, a change that cannot be saved still holds for this process."""
+        """Lock and reload the registry, and save it afterwards.
+
+        Unless `required`, a change that cannot be saved still holds for this process.
+        """
         with ExitStack() as stack:
-            stack.callback(self._mark_changed)  # an edit that fails halfway has changed it too
+            stack.callback(self._mark_changed)  # An edit that fails halfway has changed it too.
             if self._editing:
                 yield
                 return
-            tolerated = () if required else (OSError, files.BusyError)
-            is_locked = False
-            with suppress(*tolerated):
-                stack.enter_context(self._machine.lock("projects", self._timeout))
-                is_locked = True
+
+            is_locked = self._try_lock(stack, required=required)
             self._editing = True
-            stack.callback(setattr, self, "_editing", False)
-            if is_locked:
-                self.reload()
-            yield
-            if is_locked:
-                self._save(required=required)
+            try:
+                if is_locked:
+                    self.reload()
+                yield
+                if is_locked:
+                    self._save(required=required)
+            finally:
+                self._editing = False
+
+    def _try_lock(self, stack: ExitStack, *, required: bool) -> bool:
+        try:
+            stack.enter_context(self._machine.lock("projects", self._timeout))
+        except (OSError, files.BusyError):
+            if required:
+                raise
+            return False
+        return True
 
     def _save(self, *, required: bool) -> None:
-        revision = int.from_bytes(os.urandom(6))
-        parts = {name: getattr(self, name) for name in _SAVED}
-        self._bookkeeping.save("projects", {**parts, "revision": revision}, required=required)
+        revision = int.from_bytes(os.urandom(_REVISION_BYTES))
+        parts = {
+            "projects": self.projects,
+            "checkouts": self.checkouts,
+            "placements": self.placements,
+            "watched": self.watched,
+            "revision": revision,
+        }
+        self._bookkeeping.save("projects", parts, required=required)
         if self._bookkeeping.get("projects", "revision") == revision:
             self._revision = revision
 
     def stamp(self) -> int:
-        """Changes when a project or a checkout is added or renamed, or a folder is linked."""
-        links = [f"{key} {p['project']}" for key, p in self.placements.items() if "linked" in p]
-        return zlib.crc32(os.fsencode("\0".join([*self.projects, *self.checkouts, *links])))
+        """Return a number that changes with the projects, the checkouts and the linked folders."""
+        names = [*self.projects, *self.checkouts]
+        for folder, placement in self.placements.items():
+            if "linked" in placement:
+                names.append(f"{folder} {placement['project']}")
+        return zlib.crc32(os.fsencode("\0".join(names)))
 
     def renames_stamp(self) -> int:
-        """Changes when a store's file may have come to mean another project."""
-        cloned = list(filter(self.has_checkout, self.watched))
+        """Return a number that changes when a store's file may come to mean another project."""
+        cloned = [key for key in self.watched if self.has_checkout(key)]
         return zlib.crc32(ascii([self._renamed, cloned]).encode())
 
     def watch(self, keys: list[str]) -> None:
@@ -122,7 +148,7 @@ class Registry:
                 self.watched = list(dict.fromkeys([*self.watched, *keys]))
 
     def has_checkout(self, key: str) -> bool:
-        return key in self.projects and bool(self.projects[key]["paths"])
+        return bool(self._paths_of(key))
 
     def current_key(self, key: str) -> str:
         return self._renamed.get(key, key)
@@ -131,82 +157,102 @@ class Registry:
         return key in self._renamed
 
     def first_key(self, key: str) -> str:
-        """The key that a project had when its repository was first seen."""
-        former = self.projects[key]["former"] if key in self.projects else []
-        return next((old for old in former if is_path(old) or is_remote(old)), key)
+        """Return the key that a project had when its repository was first seen."""
+        if key in self.projects:
+            for old in self.projects[key]["former"]:
+                if is_path(old) or is_remote(old):
+                    return old
+        return key
 
     def addresses_of(self, key: str) -> list[str]:
-        """What a pattern may know a project by: its key, its former keys and its paths."""
-        known = self.projects.get(key)
-        return [key, *known["former"], *known["paths"]] if known else [key]
+        """Return what a pattern may know a project by: its key, its former keys and its paths."""
+        if project := self.projects.get(key):
+            return [key, *project["former"], *project["paths"]]
+        return [key]
 
     def names_of(self, key: str) -> set[str]:
-        paths = self.projects[key]["paths"] if key in self.projects else []
-        mains = (self.checkouts[path]["main"] for path in paths if path in self.checkouts)
+        """Return, in lower case, the last part of a project's key and of its main checkouts."""
+        paths = self._paths_of(key)
+        mains = [self.checkouts[path]["main"] for path in paths if path in self.checkouts]
         return {short_name(name).lower() for name in (key, *mains)}
 
     def stand_ins(self, key: str) -> set[str]:
-        """What a note may call a project in place of its key."""
-        with_owner = {"/".join(key.split("/")[-2:])} if is_remote(key) else set()
-        return self.names_of(key) | with_owner
+        """Return what a note may call a project in place of its key."""
+        names = self.names_of(key)
+        if is_remote(key):
+            owner_and_name = key.split("/")[-2:]
+            names.add("/".join(owner_and_name))
+        return names
 
     def remotes_of(self, key: str) -> list[Remotes]:
-        return list(map(remotes_in, self._sightings_of(key)))
+        return [remotes_in(sighting) for sighting in self._sightings_of(key)]
 
     def upstream_of(self, key: str) -> str | None:
-        if own := self._sightings_of(key):
-            return next(filter(None, (s.get("remotes", {}).get("upstream") for s in own)), None)
-        return self.projects[key].get("upstream") if key in self.projects else None
+        sightings = self._sightings_of(key)
+        if not sightings and key in self.projects:
+            return self.projects[key].get("upstream")
+
+        for sighting in sightings:
+            if upstream := _upstream_in(sighting):
+                return upstream
+        return None
 
     def forks(self) -> dict[str, str]:
-        """Each fork with its upstream."""
-        found = {key: own["upstream"] for key, own in self.projects.items() if "upstream" in own}
-        for seen in self.checkouts.values():
-            if upstream := seen.get("remotes", {}).get("upstream"):
-                found[seen["project"]] = upstream
-        return found
+        """Return each fork with its upstream."""
+        upstreams = {}
+        for key, project in self.projects.items():
+            if "upstream" in project:
+                upstreams[key] = project["upstream"]
+        for sighting in self.checkouts.values():
+            if upstream := _upstream_in(sighting):
+                upstreams[sighting["project"]] = upstream
+        return upstreams
 
     def unaliased(self, patterns: tuple[str, ...]) -> tuple[str, ...]:
-        """Those patterns that start with an alias, each as it reads with the real host."""
-        return tuple(
-            key.removesuffix(rest)
-            for old, key in self._renamed.items()
-            for pattern in patterns
-            if old.startswith(f"{pattern}/") and key.endswith(rest := old[len(pattern) :])
-            if self.is_spelling(old, key)
-        )
+        """Return the patterns that start with an alias, each as it reads with the real host."""
+        found = []
+        for old, key in self._renamed.items():
+            for pattern in patterns:
+                if not old.startswith(f"{pattern}/"):
+                    continue
+
+                rest = old.removeprefix(pattern)
+                if key.endswith(rest) and self.is_spelling(old, key):
+                    found.append(key.removesuffix(rest))
+        return tuple(found)
 
     def is_spelling(self, old: str, key: str) -> bool:
         """Whether `old` is how a checkout of the project writes its remote."""
         return any(old in remotes.spellings for remotes in self.remotes_of(key))
 
     def forges(self) -> set[str]:
-        return {
-            host
-            for seen in self.checkouts.values()
-            for host in seen.get("remotes", {}).get("forges", ())
-        }
+        hosts: set[str] = set()
+        for sighting in self.checkouts.values():
+            hosts.update(sighting.get("remotes", {}).get("forges", ()))
+        return hosts
 
     def repointed(self) -> dict[str, str]:
-        """Projects whose last checkout was pointed at another owner, each with what that is now."""
-        pairs = ((s["previous"], s["project"]) for s in self.checkouts.values() if "previous" in s)
-        return {
-            old: new for old, new in pairs if old in self.projects and not self._sightings_of(old)
-        }
+        """Return each project whose last checkout went to another owner, with what that is now."""
+        successors = {}
+        for sighting in self.checkouts.values():
+            previous = sighting.get("previous")
+            if previous in self.projects and not self._sightings_of(previous):
+                successors[previous] = sighting["project"]
+        return successors
 
     def introduce(self, key: str, upstream: str | None = None) -> str:
-        """Note a project that is known only by a name or a remote."""
+        """Record a project that is known only by a name or a remote, and return its current key."""
         if key not in self.projects and key not in self._renamed:
             with self.editing():
-                if key not in self._renamed:
+                if key not in self._renamed:  # Another process may just have renamed it.
                     self.projects.setdefault(key, {"paths": [], "former": []})
                     self.adopt(key)
+
         key = self.current_key(key)
-        if (
-            upstream
-            and self.projects[key].get("upstream") != upstream
-            and not self.projects[key]["paths"]
-        ):
+        if not upstream or self.has_checkout(key):
+            return key
+
+        if self.projects[key].get("upstream") != upstream:
             with self.editing():
                 self.projects[key]["upstream"] = upstream
         return key
@@ -218,6 +264,7 @@ class Registry:
         project["paths"] = list(dict.fromkeys([*project["paths"], *moved["paths"]]))
         former = dict.fromkeys([*project["former"], *moved["former"], old])
         project["former"] = [key for key in former if key != new]
+
         for sighting in self.checkouts.values():
             if sighting["project"] == old:
                 sighting["project"] = new
@@ -232,10 +279,12 @@ class Registry:
         self._index_renames()
 
     def resolve(self, key: str) -> str:
-        """What a key has been renamed to or, for a name or `owner/name`, whose it is."""
+        """Return a key's current form, or the one project that a name or `owner/name` fits."""
         key = self.current_key(key)
-        if is_path(key) or self.has_checkout(key) or (is_remote(key) and "." in key.split("/")[0]):
+        is_full_remote = is_remote(key) and "." in key.partition("/")[0]
+        if is_full_remote or is_path(key) or self.has_checkout(key):
             return key
+
         holders = [
             other for other in self.projects if other != key and key in self.stand_ins(other)
         ]
@@ -243,21 +292,38 @@ class Registry:
 
     def adopt(self, name: str) -> None:
         """Move what was saved under a plain name to the one project that has it."""
-        if (holder := self.resolve(name)) != name:
+        holder = self.resolve(name)
+        if holder != name:
             self.rename(name, holder)
 
+    def _paths_of(self, key: str) -> list[str]:
+        return self.projects[key]["paths"] if key in self.projects else []
+
     def _sightings_of(self, key: str) -> list[Sighting]:
-        """The checkouts that are this project's now."""
-        paths = self.projects[key]["paths"] if key in self.projects else []
-        return [s for path in paths if (s := self.checkouts.get(path)) and s["project"] == key]
+        """Return the checkouts that are this project's now."""
+        sightings = []
+        for path in self._paths_of(key):
+            sighting = self.checkouts.get(path)
+            if sighting and sighting["project"] == key:
+                sightings.append(sighting)
+        return sightings
 
     def _mark_changed(self) -> None:
         self.generation += 1
 
     def _index_renames(self) -> None:
-        self._renamed = {old: key for key, p in self.projects.items() for old in p["former"]}
+        renamed = {}
+        for key, project in self.projects.items():
+            for old in project["former"]:
+                renamed[old] = key
+        self._renamed = renamed
 
 
 def remotes_in(sighting: Sighting) -> Remotes:
-    fields: dict[str, Any] = sighting.get("remotes", {"origin": sighting["remote"]})
-    return Remotes._make(map(fields.get, Remotes._fields, Remotes()))
+    stored: dict[str, Any] = sighting.get("remotes", {"origin": sighting["remote"]})
+    return Remotes(**{name: stored[name] for name in Remotes._fields if name in stored})
+
+
+def _upstream_in(sighting: Sighting) -> str | None:
+    upstream: str | None = sighting.get("remotes", {}).get("upstream")
+    return upstream

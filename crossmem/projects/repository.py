@@ -7,26 +7,31 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
+# Git makes these once and seldom touches them, so they tell one `.git` folder from another.
+_LASTING_FILES = ("description", "objects/info", "refs")
+_FILE_BYTES = 200_000
+_REFLOG_LINE_BYTES = 400
+
 
 class Remotes(NamedTuple):
-    origin: str | None = None  # a key, or the path that it was cloned from
+    origin: str | None = None  # A key, or the path that it was cloned from.
     upstream: str | None = None
-    spellings: Sequence[str] = ()  # of the origin, before and after aliases are replaced
-    addresses: Sequence[str] = ()  # of every remote
-    forges: Sequence[str] = ()  # hosts whose URLs showed that they hold owners
-    inputs: Sequence[str] = ()  # the files that all this was read from, the repository's first
-    stamp: int = 0  # of those files
-    unknown: bool = False  # git gave no answer
+    spellings: Sequence[str] = ()  # The origin, before and after aliases are replaced.
+    addresses: Sequence[str] = ()  # The address of every remote.
+    forges: Sequence[str] = ()  # The hosts whose URLs showed that they hold owners.
+    inputs: Sequence[str] = ()  # The files that all this was read from, the repository's first.
+    stamp: int = 0  # It changes when one of those files does.
+    unknown: bool = False  # Whether git gave no answer.
 
 
 class Checkout(NamedTuple):
     root: str
-    main: str  # for a linked worktree, the main checkout
+    main: str  # For a linked worktree, the main checkout. Otherwise it is the root.
     git_folder: str = ""
-    marks: tuple[str, ...] = ()  # equal only for one `.git` folder, wherever it is moved
-    history: str | None = None  # equal also for a copy of it
+    marks: tuple[str, ...] = ()  # These are equal only for one `.git` folder, wherever it is moved.
+    history: str | None = None  # This is equal for a copy of that folder too.
     born_ns: int = 0
-    remotes: Remotes = Remotes()  # `Tracker.find` fills them in
+    remotes: Remotes = Remotes()  # `Tracker.find` fills them in.
 
     @property
     def is_git(self) -> bool:
@@ -34,22 +39,31 @@ class Checkout(NamedTuple):
 
 
 def find(folder: str, home: str) -> Checkout | None:
-    """The repository around `folder`, or else the folder itself. Home and `/` are no projects."""
-    start = current = os.path.realpath(folder)
+    """Return the repository around `folder`, or else the folder itself.
+
+    The home folder and `/` are not projects.
+    """
+    start = os.path.realpath(folder)
+    current = start
     while current != home and current != os.path.dirname(current):
-        if git_folder := _git_folder(current):
+        if git_folder := _shared_git_folder(current):
             return _read(current, git_folder)
         if _is_bare(current):
             return _read(current, current)
         current = os.path.dirname(current)
-    return Checkout(start, start) if start != current and os.path.isdir(start) else None
+
+    if start == current or not os.path.isdir(start):
+        return None
+    return Checkout(start, start)
 
 
 def folders_down_to(folder: str, checkout: Checkout | None) -> list[str]:
-    """The checkout's root, and each folder from there to `folder` if that is inside it."""
+    """Return the checkout's root, and each folder from there to `folder` if that is inside."""
     if checkout is None:
         return []
-    folder, below = os.path.realpath(folder), []
+
+    folder = os.path.realpath(folder)
+    below = []
     while folder.startswith(checkout.root + os.sep):
         below.append(folder)
         folder = os.path.dirname(folder)
@@ -57,26 +71,33 @@ def folders_down_to(folder: str, checkout: Checkout | None) -> list[str]:
 
 
 def is_in_submodule_store(path: str) -> bool:
+    """Whether a path is in `.git/modules`, where Git keeps the repositories of submodules."""
     above, found, _ = path.replace(os.sep, "/").rpartition("/modules/")
     return bool(found) and "/.git/" in f"{above}/"
 
 
 def _is_bare(folder: str) -> bool:
-    """A bare clone's or a submodule's repository. Claude Code files their notes under it."""
-    names = (os.path.join(folder, name) for name in ("objects", "refs", "HEAD"))
-    return os.path.basename(folder) != ".git" and all(map(os.path.exists, names))
+    """Whether a folder is the repository of a bare clone or of a submodule.
+
+    Such a folder counts as a checkout, because a host may file a project's notes under it.
+    """
+    if os.path.basename(folder) == ".git":
+        return False
+    return all(os.path.exists(os.path.join(folder, name)) for name in ("objects", "refs", "HEAD"))
 
 
 @cache
 def user_configs(home: str) -> list[str]:
-    """The files that can change what any repository's remotes mean."""
+    """Return the files that can change what any repository's remotes mean."""
     return [
-        os.path.join(home, *name)
-        for name in ([".gitconfig"], [".config", "git", "config"], [".ssh", "config"])
+        os.path.join(home, ".gitconfig"),
+        os.path.join(home, ".config", "git", "config"),
+        os.path.join(home, ".ssh", "config"),
     ]
 
 
 def file_stamp(path: str) -> int:
+    """Return a number that changes when a file does, or 0 if there is no such file."""
     with suppress(OSError):
         status = os.stat(path)
         return hash((status.st_ino, status.st_size, status.st_mtime_ns))
@@ -84,43 +105,47 @@ def file_stamp(path: str) -> int:
 
 
 def stamp(inputs: Iterable[str], home: str, stamp_of: Callable[[str], int] = file_stamp) -> int:
-    return hash(tuple(map(stamp_of, (*inputs, *user_configs(home)))))
+    """Return a number that changes with these files and with the `user_configs`."""
+    paths = [*inputs, *user_configs(home)]
+    return hash(tuple(map(stamp_of, paths)))
 
 
-def _text(path: str, limit: int = 200_000) -> str:
+def _text(path: str, limit: int = _FILE_BYTES) -> str:
     with suppress(OSError), open(path, "rb") as file:
         return os.fsdecode(file.read(limit))
     return ""
 
 
-def _own_git_folder(folder: str) -> str:
+def _shared_git_folder(folder: str) -> str | None:
+    """Return the Git folder that all worktrees share, if `folder` is the root of one."""
     path = os.path.join(folder, ".git")
-    if os.path.isfile(path):
-        return os.path.join(folder, _text(path).removeprefix("gitdir:").strip())
-    return path
-
-
-def _git_folder(folder: str) -> str | None:
-    """The one that all worktrees share."""
-    path = _own_git_folder(folder)
+    if os.path.isfile(path):  # In a linked worktree or a submodule, it names the real folder.
+        path = os.path.join(folder, _text(path).removeprefix("gitdir:").strip())
     if not os.path.isfile(os.path.join(path, "HEAD")):
         return None
-    return os.path.normpath(os.path.join(path, _text(os.path.join(path, "commondir")).strip()))
+
+    common = _text(os.path.join(path, "commondir")).strip()
+    return os.path.normpath(os.path.join(path, common))
 
 
 def _read(root: str, git_folder: str) -> Checkout:
     main = os.path.dirname(git_folder) if os.path.basename(git_folder) == ".git" else root
-    # Git makes these once and seldom touches them. An inode alone is soon reused.
+
     statuses = []
-    for name in ("description", "objects/info", "refs"):
+    for name in _LASTING_FILES:
         with suppress(OSError):
             statuses.append(os.stat(os.path.join(git_folder, name)))
-    first_move = _text(os.path.join(git_folder, "logs", "HEAD"), 400).partition("\n")[0]
-    return Checkout(
-        root,
-        main,
-        git_folder,
-        tuple(f"{status.st_ino:x}.{status.st_mtime_ns:x}" for status in statuses),
-        f"{zlib.crc32(os.fsencode(first_move)):x}" if first_move else None,
-        min((status.st_mtime_ns for status in statuses), default=0),
-    )
+    # An inode alone is soon reused.
+    marks = tuple(f"{status.st_ino:x}.{status.st_mtime_ns:x}" for status in statuses)
+    born_ns = min((status.st_mtime_ns for status in statuses), default=0)
+
+    return Checkout(root, main, git_folder, marks, _history(git_folder), born_ns)
+
+
+def _history(git_folder: str) -> str | None:
+    """Return a hash of the first line in the reflog, which a copy of the repository shares."""
+    reflog = _text(os.path.join(git_folder, "logs", "HEAD"), _REFLOG_LINE_BYTES)
+    first_line = reflog.partition("\n")[0]
+    if not first_line:
+        return None
+    return f"{zlib.crc32(os.fsencode(first_line)):x}"

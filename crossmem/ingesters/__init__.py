@@ -1,4 +1,4 @@
-"""Ingesters list files and yield records. Masking, placing and storing are the driver's work.
+"""Ingesters list files and yield records. The index masks, places and stores them.
 
 A plug-in needs only the names exported here; see `docs/plugins.md`.
 """

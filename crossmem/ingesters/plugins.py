@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import redirect_stdout, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
 from functools import cached_property
 from typing import Any, get_args
 
@@ -32,18 +32,17 @@ class Plugin:
     def folders(self, root: str, machine: Machine) -> list[Folder]:
         if self._remembered is not None:
             return self._remembered
-        folders = self._guarded(
-            lambda plugin: [
-                _located(folder)
-                for own_root in plugin.roots(machine)
-                for folder in plugin.folders(os.fspath(own_root), machine)
-            ]
-        )
+
+        folders: list[Folder] = []
+        with self._guarded():
+            for plugin_root in self._plugin.roots(machine):
+                folders += map(_plain, self._plugin.folders(os.fspath(plugin_root), machine))
         _remember(machine, self.name, folders)
         return folders
 
     def read(self, file: File) -> Iterable[Item]:
-        return self._guarded(lambda plugin: list(map(_checked, plugin.read(file))))
+        with self._guarded():
+            return [_checked(item) for item in self._plugin.read(file)]
 
     @cached_property
     def _plugin(self) -> Ingester:
@@ -52,17 +51,19 @@ class Plugin:
         plugin: Ingester = pkgutil.resolve_name(self.target)()
         return plugin
 
-    def _guarded(self, call: Callable[[Ingester], list[Any]]) -> list[Any]:
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """Turn any failure in the plug-in's code into a PluginError."""
         try:
-            with redirect_stdout(sys.stderr):  # standard output belongs to results
-                return call(self._plugin)
+            with redirect_stdout(sys.stderr):  # Standard output belongs to crossmem's results.
+                yield
         except (Exception, SystemExit) as error:
             message = f"plug-in {self.name} failed: {type(error).__name__}: {error}"
             raise PluginError(message) from error
 
 
 def discover(machine: Machine) -> list[Plugin]:
-    """The installed plug-ins. Looking for them is slow, so it is redone only after an install."""
+    """Return the installed plug-ins. Looking is slow, so it is redone only after an install."""
     cache = machine.bookkeeping.all("plugins")
     stamp = _packages_stamp()
     if cache.get("stamp") != stamp:
@@ -75,33 +76,39 @@ def discover(machine: Machine) -> list[Plugin]:
 
 
 def remembered(machine: Machine) -> list[Plugin]:
-    """For hooks: the plug-ins and their folders as last discovered."""
+    """Return the plug-ins with their folders as last discovered, which a hook can afford."""
     cache = machine.bookkeeping.all("plugins")
-    return [
-        Plugin(name, target, [_from_json(folder) for folder in cache["folders"].get(name, [])])
-        for name, target in sorted(cache.get("targets", {}).items())
-    ]
+    targets = sorted(cache.get("targets", {}).items())
+    return [Plugin(name, target, _cached_folders(cache, name)) for name, target in targets]
 
 
 def _packages_stamp() -> list[int]:
+    """Return the times of the folders that packages are installed in."""
+    # Without -P, the first folder is that of the script or the working folder.
+    folders = sys.path if sys.flags.safe_path else sys.path[1:]
+
     times = []
-    for folder in sys.path[0 if sys.flags.safe_path else 1 :]:
+    for folder in folders:
         with suppress(OSError):
             times.append(os.stat(folder).st_mtime_ns)
     return times
 
 
-def _located(folder: Folder) -> Folder:
-    """A folder that can be remembered: plain strings, and no function."""
+def _plain(folder: Folder) -> Folder:
+    """Return a folder in a form that can be remembered: with plain strings, and no function."""
     project = folder.project
-    if folder.locate and len(paths := list(folder.locate(()))) == 1:
-        project = paths[0]
-    path, label = os.fspath(folder.path), str(folder.label)
-    plain = folder._replace(
-        path=path, project=project and os.fspath(project), locate=None, label=label
-    )
+    if folder.locate:
+        paths = list(folder.locate(()))
+        if len(paths) == 1:
+            project = paths[0]
+    if project:
+        project = os.fspath(project)
+
+    path = os.fspath(folder.path)
     if folder.scope not in get_args(FolderScope):
         raise ValueError(f"a scope is one of {get_args(FolderScope)}")
+
+    plain = folder._replace(path=path, project=project, locate=None, label=str(folder.label))
     return _from_json(list(plain))
 
 
@@ -109,17 +116,26 @@ def _checked(record: Item) -> Record:
     """Check a record here, so that the warning can name the plug-in."""
     if not isinstance(record, Record):
         raise TypeError("`read` must yield records")
-    texts = (
+
+    texts = [
         record.title,
         record.text,
         record.section,
         record.summary,
         record.identity,
         record.keywords,
-    )
-    "".join([*texts, record.points_to, *record.details, *record.details.values()]).encode()
+        record.points_to,
+        *record.details,
+        *record.details.values(),
+    ]
+    "".join(texts).encode()  # This fails unless each is a string that can be stored.
+
     updated = None if record.updated is None else float(record.updated)
     return record._replace(line=int(record.line), updated=updated)
+
+
+def _cached_folders(cache: dict[str, Any], name: str) -> list[Folder]:
+    return [_from_json(fields) for fields in cache["folders"].get(name, [])]
 
 
 def _from_json(fields: list[Any]) -> Folder:
@@ -129,11 +145,14 @@ def _from_json(fields: list[Any]) -> Folder:
 
 
 def _names(given: Iterable[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(sorted(map(os.fspath, given)))
+    """Return names as a sorted tuple. A plug-in may have given a single one."""
+    if isinstance(given, str):
+        return (given,)
+    return tuple(sorted(map(os.fspath, given)))
 
 
 def _remember(machine: Machine, name: str, folders: list[Folder]) -> None:
     cache = machine.bookkeeping.all("plugins")
-    if cache and [_from_json(fields) for fields in cache["folders"].get(name, [])] != folders:
+    if cache and _cached_folders(cache, name) != folders:
         cache["folders"][name] = folders
         machine.bookkeeping.save("plugins", cache, required=False)

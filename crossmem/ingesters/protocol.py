@@ -20,18 +20,18 @@ class Folder(NamedTuple):
     # record says where it was written.
     project: str | None = None
     locate: Callable[[Collection[str]], Iterable[str]] | None = None
-    # The files and subfolders to read, such as "NOTES.md" and "rules/"; by default, all.
+    # The files and subfolders to read, such as "NOTES.md" and "rules/". By default, all are read.
     only: tuple[str, ...] | None = None
-    suffixes: tuple[str, ...] = MARKDOWN  # of the files to read in subfolders
-    confined: bool = False  # other people wrote it: follow no symlink that leaves it
-    label: str = ""  # what `-p` finds the notes by while they are unplaced
-    # For the scope "everywhere": what moves to a project if it names one, a record or its file.
+    suffixes: tuple[str, ...] = MARKDOWN  # The endings of the files to read in subfolders.
+    confined: bool = False  # If other people wrote it, no symlink that leaves it is followed.
+    label: str = ""  # What `-p` finds the notes by while they are unplaced.
+    # For the scope "everywhere": what moves to a project that a record names, if anything does.
     moved_by_name: Literal["nothing", "record", "file"] = "nothing"
 
 
 class File(NamedTuple):
     path: str
-    name: str  # relative to its folder, with forward slashes
+    name: str  # Its path inside its folder, with forward slashes.
     text: str
 
 
@@ -42,23 +42,24 @@ class Record(NamedTuple):
     text: str
     section: str = ""
     summary: str = ""
-    line: int = 0  # where it ends; 0 means the whole file, which keeps its id when edited
-    updated: float | None = None  # by default, the file's time
-    identity: str = ""  # the part that makes two memories the same; by default, the text
-    keywords: str = ""  # searched, never shown
-    points_to: str = ""  # the file that it only summarises, and gives way to
-    written_in: tuple[str, str] | None = None  # in a file for many projects: a block, and its path
+    line: int = 0  # The line where it ends. 0 means the whole file, which keeps its id when edited.
+    updated: float | None = None  # By default, it is the file's time.
+    identity: str = ""  # The part that makes two memories the same. By default, it is the text.
+    keywords: str = ""  # They are searched, but never shown.
+    points_to: str = ""  # The file that it only summarises, and gives way to.
+    # In a file for many projects: the name of the record's block, and the folder that it is about.
+    written_in: tuple[str, str] | None = None
     details: Mapping[str, str] = MappingProxyType({})
-    is_piece: bool = False  # of a section that was too long for one record
-    is_global: bool = (
-        False  # in a file for many projects: for everywhere, unless it names a project
-    )
+    is_piece: bool = False  # Whether it is part of a section that was too long for one record.
+    # In a file for many projects: whether it applies everywhere, unless it names a project.
+    is_global: bool = False
 
 
 class Annotation(NamedTuple):
-    """What a file says that is no memory."""
+    """Something that a file says which is not a memory."""
 
-    # Another file to read; a tool or dependency; a file that an index names.
+    # An "import" is another file to read, a "trait" is a tool or a dependency, and "listed" is a
+    # file that an index names.
     kind: Literal["import", "trait", "listed"]
     value: str
 
@@ -72,10 +73,13 @@ class Ingester(Protocol):
         """The `source` of its memories."""
 
     def roots(self, machine: Machine) -> Iterable[str]:
-        """The places to look in, whether or not they exist."""
+        """Return the places to look in, whether or not they exist."""
 
     def folders(self, root: str, machine: Machine) -> Iterable[Folder]:
-        """Runs on every refresh, so it should only list. OSError leaves the index as it is."""
+        """Return the folders under a root.
+
+        This runs on every refresh, so it should only list. An OSError leaves the index as it is.
+        """
 
     def read(self, file: File) -> Iterable[Item]:
-        """Runs only for a file that has changed."""
+        """Return what a file holds. This runs only for a file that has changed."""

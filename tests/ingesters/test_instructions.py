@@ -74,7 +74,8 @@ def test_a_project_may_move_its_claude_memory_unless_the_setting_is_committed(ho
     write(home / "notes/MEMORY.md", "- The shed is cold.")
 
     given = home.start("claude", repo)
-    assert ("kiln" in given, "shed" in given) == (True, False)
+    assert "kiln" in given
+    assert "shed" not in given
     assert home.search("kiln")[0]["project"] == "github.com/acme/billing"
 
     home.commit(repo)

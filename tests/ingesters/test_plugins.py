@@ -16,8 +16,9 @@ def example(language):
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    """The package in `docs/plugins.md`, built and installed by pip."""
-    source, target = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("target")
+    """Install the package in `docs/plugins.md`, and return the environment that finds it."""
+    source = tmp_path_factory.mktemp("source")
+    target = tmp_path_factory.mktemp("target")
     write(source / "pyproject.toml", example("toml"))
     write(source / "crossmem_journal.py", example("python"))
     options = ["-q", "--no-index", "--no-deps", "--no-build-isolation", "--target", target]
@@ -54,7 +55,9 @@ def test_a_broken_plug_in_costs_a_warning(home, repo, tmp_path, source):
 
     result = home.spawn("search", "kiln", env={"PYTHONPATH": str(tmp_path)})
 
-    assert (result.status, "kiln" in result.out, "noise" in result.out) == (0, True, False)
+    assert result.status == 0
+    assert "kiln" in result.out
+    assert "noise" not in result.out
     assert "plug-in bad failed" in result.err
 
 

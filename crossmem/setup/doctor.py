@@ -25,15 +25,16 @@ def examine(machine: Machine, access: Access) -> list[Diagnosis]:
     try:
         with opened(machine, None, access) as caller:
             found += caller.run(_check_all)
-            is_hidden = caller.view.hides_path_in
-            return [
-                Diagnosis(d.area, d.status, _HIDDEN) if is_hidden(d.message) else d for d in found
-            ]
+            return [_without_sealed_path(caller, diagnosis) for diagnosis in found]
     except EXPECTED as error:
-        return [
-            *found,
-            Diagnosis("Settings", "broken", describe(error), "mend that, then crossmem doctor"),
-        ]
+        remedy = "mend that, then crossmem doctor"
+        return [*found, Diagnosis("Settings", "broken", describe(error), remedy)]
+
+
+def _without_sealed_path(caller: Caller, diagnosis: Diagnosis) -> Diagnosis:
+    if caller.view.hides_path_in(diagnosis.message):
+        return Diagnosis(diagnosis.area, diagnosis.status, _HIDDEN)
+    return diagnosis
 
 
 def _check_all(caller: Caller) -> list[Diagnosis]:
@@ -44,8 +45,12 @@ def _check_all(caller: Caller) -> list[Diagnosis]:
         _check_history,
         _check_state,
         _check_stores,
+        _check_group_stores,
         _check_projects,
         _check_sources,
+        _check_secrets,
+        _check_encodings,
+        _check_unplaced,
     )
     return [diagnosis for check in checks for diagnosis in check(caller)]
 
@@ -57,28 +62,30 @@ def _check_index(caller: Caller) -> Iterator[Diagnosis]:
         yield Diagnosis("Index", "broken", "it is damaged", "crossmem ingest --rebuild")
     else:
         counts = lookup.stats(caller)
-        yield Diagnosis(
-            "Index", "ok", "memories: {memories:,}; projects: {projects:,}".format(**counts)
-        )
+        message = f"memories: {counts['memories']:,}; projects: {counts['projects']:,}"
+        yield Diagnosis("Index", "ok", message)
 
 
 def _check_meaning(caller: Caller) -> Iterator[Diagnosis]:
     try:
         embeddings = caller.embeddings()
     except CrossmemError as error:
-        yield Diagnosis("Index", "broken", str(error).partition(". Run")[0], "crossmem semantic on")
+        problem = str(error).partition(". Run")[0]  # The rest would repeat the remedy.
+        yield Diagnosis("Index", "broken", problem, "crossmem semantic on")
         return
-    if embeddings and (waiting := len(embeddings.waiting())):
+
+    if not embeddings:
+        yield Diagnosis("Index", "ok", "search is by words")
+    elif waiting := len(embeddings.waiting()):
         yield Diagnosis("Index", "note", f"memories not embedded yet: {waiting}", "crossmem ingest")
     else:
-        yield Diagnosis("Index", "ok", "search is by words" + " and meaning" * bool(embeddings))
+        yield Diagnosis("Index", "ok", "search is by words and meaning")
 
 
 def _check_history(caller: Caller) -> Iterator[Diagnosis]:
     if not caller.config.history:
-        yield Diagnosis(
-            "History", "ok", "it is off: models get no hand-off, and nothing is indexed"
-        )
+        message = "it is off: models get no hand-off, and nothing is indexed"
+        yield Diagnosis("History", "ok", message)
         return
 
     if history_switch.is_indexing(caller.machine):
@@ -94,8 +101,9 @@ def _check_history(caller: Caller) -> Iterator[Diagnosis]:
 
 def _check_state(caller: Caller) -> Iterator[Diagnosis]:
     root = caller.machine.state
-    if held := "; ".join(file.holds for file in layout.FILES if file.erasure and file.found(root)):
-        yield Diagnosis("Privacy", "ok", f"notes' text can be in {root}: {held}")
+    contents = [file.holds for file in layout.FILES if file.erasure and file.found(root)]
+    if contents:
+        yield Diagnosis("Privacy", "ok", f"notes' text can be in {root}: {'; '.join(contents)}")
 
 
 def _check_stores(caller: Caller) -> Iterator[Diagnosis]:
@@ -104,12 +112,15 @@ def _check_stores(caller: Caller) -> Iterator[Diagnosis]:
         if store.state == "missing":
             remedy = f"crossmem store remove {store.name}"
             yield Diagnosis("Stores", "broken", f"{message} from {store.path}", remedy)
-        elif store.error or store.state == "not synced":
-            yield Diagnosis(
-                "Stores", "broken" if store.error else "note", message, "crossmem store sync"
-            )
+        elif store.error:
+            yield Diagnosis("Stores", "broken", message, "crossmem store sync")
+        elif store.state == "not synced":
+            yield Diagnosis("Stores", "note", message, "crossmem store sync")
         else:
             yield Diagnosis("Stores", "ok", message)
+
+
+def _check_group_stores(caller: Caller) -> Iterator[Diagnosis]:
     for group in caller.projects.groups():
         if group.store and not caller.store(group.store):
             message = f"config.toml names the store {group.store}, which does not exist"
@@ -118,10 +129,12 @@ def _check_stores(caller: Caller) -> Iterator[Diagnosis]:
 
 
 def _check_projects(caller: Caller) -> Iterator[Diagnosis]:
-    own_names = {group.name for group in caller.config.groups}
-    for group in (seal for seal in caller.view.idle_seals() if seal.name in own_names):
-        remedy = "compare its patterns in config.toml with `crossmem projects`"
-        yield Diagnosis("Projects", "note", f"the seal {group.name} matches no project", remedy)
+    configured = {group.name for group in caller.config.groups}
+    for seal in caller.view.idle_seals():
+        if seal.name in configured:  # Another machine's seal need not match anything here.
+            remedy = "compare its patterns in config.toml with `crossmem projects`"
+            yield Diagnosis("Projects", "note", f"the seal {seal.name} matches no project", remedy)
+
     for old, new in caller.projects.repointed():
         if old is None:
             message = f"{new} was another project before its remote changed; that one is hidden"
@@ -136,15 +149,26 @@ def _check_sources(caller: Caller) -> Iterator[Diagnosis]:
     skipped = (f"skipped {problem}" for _, problem in caller.index.annotations("problem"))
     for warning in dict.fromkeys([*caller.warnings(), *skipped]):
         yield Diagnosis("Sources", "note", warning, "mend that, then crossmem ingest")
+
+
+def _check_secrets(caller: Caller) -> Iterator[Diagnosis]:
     editor = os.path.basename(caller.machine.environment.get("EDITOR") or "$EDITOR")
     for path, kind in caller.index.annotations("secret"):
         message = f"{caller.machine.abbreviate(path)} holds a secret ({kind}), which crossmem masks"
         yield Diagnosis("Sources", "note", message, f"revoke it, then {editor} {shlex.quote(path)}")
+
+
+def _check_encodings(caller: Caller) -> Iterator[Diagnosis]:
     for path, encoding in caller.index.annotations("encoding"):
-        fault = f"is not UTF-8, and was read as {encoding.title()}"
-        fault = "has broken characters" if encoding.startswith("utf") else fault
+        if encoding.startswith("utf"):
+            fault = "has broken characters"
+        else:
+            fault = f"is not UTF-8, and was read as {encoding.title()}"
         message = f"{caller.machine.abbreviate(path)} {fault}"
         yield Diagnosis("Sources", "note", message, "if it looks wrong, save it again as UTF-8")
+
+
+def _check_unplaced(caller: Caller) -> Iterator[Diagnosis]:
     for row in projects.overview(caller):
         if row.project is None:
             message = f"the memories in {row.name} ({row.memories}) belong to no known project"

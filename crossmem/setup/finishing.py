@@ -1,4 +1,4 @@
-"""What a process that `jobs.start` has started does."""
+"""Doing a job in the background process that `jobs.start` has started."""
 
 import time
 from contextlib import suppress
@@ -14,7 +14,7 @@ _PAUSE_SECONDS = 0.03
 
 def finish(caller: Caller, job: Job, project: str | None) -> None:
     """Do a job, unless another process is at it already."""
-    with suppress(files.BusyError), caller.machine.lock(f"finish-{job}", 0):
+    with suppress(files.BusyError), caller.machine.lock(f"finish-{job}", timeout=0):
         if job == "history":
             _index_history(History(caller))
             return

@@ -9,8 +9,10 @@ from crossmem.system.errors import CrossmemError
 
 
 def embed(caller: Caller, progress: Callable[[int, int], None]) -> None:
+    """Embed every memory that is waiting. A model that does not work costs only a warning."""
     if problem := caller.indexer.write_problem():
         raise CrossmemError(problem)
+
     try:
         if embeddings := caller.embeddings():
             embeddings.embed_all(progress)
@@ -19,12 +21,17 @@ def embed(caller: Caller, progress: Callable[[int, int], None]) -> None:
 
 
 def start_meaning(caller: Caller, before_download: Callable[[str], None]) -> str:
-    """For `setup`, which goes on whatever comes of it. Returns how search now works."""
+    """Try to switch search by meaning on, and return a sentence on how search now works.
+
+    A failure is not raised, since `setup` goes on without it.
+    """
     if not caller.config.semantic:
         return "Search is by words, as you chose; `crossmem semantic on` adds meaning."
+
     try:
         switch.turn_on(caller.machine, caller.config.model, before_download)
     except CrossmemError as error:
         return f"Search is by words: {error}. `crossmem semantic on` tries again."
+
     jobs.start(caller.machine, "vectors", caller.project)
     return "Search is by words and meaning; memories are embedded in the background."

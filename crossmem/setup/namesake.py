@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -17,55 +16,72 @@ from crossmem.system.errors import EXPECTED
 from crossmem.system.layout import NAMESAKE
 from crossmem.system.machine import Machine
 
-_COMMAND = r"""(?<![\w-])crossmem(?:\.exe)?["']? (?:recall|prompt-search)\s*$"""
+# A command line that ends with `crossmem recall` or `crossmem prompt-search`.
+_ITS_COMMAND = r"""(?<![\w-])crossmem(?:\.exe)?["']? (?:recall|prompt-search)\s*$"""
+# A chain such as `lint.sh && crossmem recall`. The group is all but the last command.
+_CHAIN = r"(?s)(.*[^\s&|;])\s*(?:&&|\|\|?|;)[^&|;]*$"
 
 
 def database(machine: Machine) -> str | None:
-    return next(
-        filter(os.path.isfile, map(NAMESAKE.path, (machine.state, machine.default_state))), None
-    )
+    for state in (machine.state, machine.default_state):
+        path = NAMESAKE.path(state)
+        if os.path.isfile(path):
+            return path
+    return None
 
 
 def hook_files(machine: Machine) -> list[str]:
-    """The files that hold its hooks, which would now start this program."""
+    """Return the files that hold its hooks, which would now start this program."""
     found = []
-    for hook in _one_hook_a_file(machine):
+    for hook in _one_hook_per_file(machine):
         with suppress(*EXPECTED):
-            if any(_positions(JsonText(ConfigFile(hook.path, machine).text, hook.dialect))):
+            document = JsonText(ConfigFile(hook.path, machine).text, hook.dialect)
+            if _first_position(document):
                 found.append(hook.path)
     return found
 
 
 def remove_hooks(machine: Machine, *, dry_run: bool = False) -> list[FileEdit]:
     paths = hook_files(machine)
-    return [
-        changes.rewrite(machine, hook.path, ("old hooks",), partial(_without_them, hook), dry_run)
-        for hook in _one_hook_a_file(machine)
-        if hook.path in paths
-    ]
+    edits = []
+    for hook in _one_hook_per_file(machine):
+        if hook.path in paths:
+            rewritten = partial(_without_its_hooks, hook)
+            edits.append(changes.rewrite(machine, hook.path, ("old hooks",), rewritten, dry_run))
+    return edits
 
 
-def _one_hook_a_file(machine: Machine) -> list[JsonHook]:
-    entries = (
-        entry for host in HOSTS.values() for entry in host.wiring(machine, Launcher.on(machine))
-    )
-    return list({entry.path: entry for entry in entries if isinstance(entry, JsonHook)}.values())
+def _one_hook_per_file(machine: Machine) -> list[JsonHook]:
+    """Return one of our hooks for each host's hook file. It tells how that file is to be edited."""
+    by_path = {}
+    for host in HOSTS.values():
+        for entry in host.wiring(machine, Launcher.on(machine)):
+            if isinstance(entry, JsonHook):
+                by_path[entry.path] = entry
+    return list(by_path.values())
 
 
-def _positions(document: JsonText) -> Iterator[Keys]:
+def _first_position(document: JsonText) -> Keys | None:
+    """Return the keys of the first handler that runs the other package."""
     events = document.get(("hooks",))
-    for event in events if isinstance(events, dict) else ():
+    if not isinstance(events, dict):
+        return None
+
+    for event in events:
         for keys, handler in handlers(document, event):
-            if isinstance(handler, dict) and re.search(_COMMAND, str(handler.get("command"))):
-                yield keys
+            if isinstance(handler, dict) and re.search(_ITS_COMMAND, str(handler.get("command"))):
+                return keys
+    return None
 
 
-def _without_them(hook: JsonHook, file: ConfigFile) -> str:
-    text, before = file.text, JsonText(file.text, hook.dialect)
-    while keys := next(_positions(document := JsonText(text, hook.dialect)), None):
-        command = document.get((*keys, "command"))
-        if others := re.match(r"(?s)(.*[^\s&|;])\s*(?:&&|\|\|?|;)[^&|;]*$", command):
-            text = document.put((*keys, "command"), others[1]).text  # the user's own part stays
+def _without_its_hooks(hook: JsonHook, file: ConfigFile) -> str:
+    before = JsonText(file.text, hook.dialect)
+    document = before
+    while keys := _first_position(document):
+        command_keys = (*keys, "command")
+        if chain := re.match(_CHAIN, document.get(command_keys)):
+            text = document.put(command_keys, chain[1]).text  # The user's own commands stay.
         else:
             text = delete_handler(document, keys, before, keeps_positions=hook.keeps_positions)
-    return text
+        document = JsonText(text, hook.dialect)
+    return document.text

@@ -16,55 +16,50 @@ from crossmem.text import words
 
 
 def owners(caller: Caller) -> Counter[str]:
-    """The groups of the projects whose owner is known, each with its number of projects."""
+    """Count the projects in each group, leaving out those whose owner is not known."""
     names = {key: caller.projects.group(key).name for key in caller.projects if is_remote(key)}
     return Counter(name for key, name in names.items() if name != key)
 
 
 def seal(caller: Caller, name: str) -> tuple[Group, list[str]]:
-    """Returns the group as it now is, and its projects."""
-    group = _named(caller, name)
-    groups = {key: caller.projects.group(key) for key in caller.projects}
-    members = [key for key, own in groups.items() if matches(own.name, [group.name])]
+    """Seal a group. Return it under the name that it now has, and its projects."""
+    group = _group_named(caller, name)
+    projects = caller.projects
+    members = [key for key in projects if matches(projects.group(key).name, [group.name])]
+
     if _is_configured(caller, group):
         settings.change_group(caller.machine, group.name, {"sealed": True, "open": None})
         return group, members
     if group.sealed:
-        return group, members  # by another machine
-    if is_path(group.name):
-        paths = caller.projects.paths(group.name) or [group.name]
-        patterns = {"paths": list(map(caller.machine.abbreviate, paths))}
-    else:
-        patterns = {"remotes": [group.name]}
-    for own in caller.config.groups:
-        if own.sealed and group.name in map(remote_pattern, own.remotes):
-            return own, members
-    taken = {own.name for own in caller.config.groups}
-    names = (
-        words.slug(short_name(group.name)),
-        words.slug(group.name),
-        f"{words.slug(group.name)}-{len(taken)}",
-    )
-    table = next(name for name in names if name not in taken)
-    settings.change_group(caller.machine, table, {**patterns, "sealed": True})
+        return group, members  # Another machine has sealed it.
+
+    for configured in caller.config.groups:
+        if configured.sealed and group.name in map(remote_pattern, configured.remotes):
+            return configured, members
+
+    table = _free_table_name(caller, group)
+    settings.change_group(caller.machine, table, {**_patterns(caller, group), "sealed": True})
     return group._replace(name=table), members
 
 
 def unseal(caller: Caller, name: str) -> tuple[Group, list[str], bool]:
-    """Returns the group, its projects, and whether the seal was this machine's own."""
-    group = _named(caller, name)
+    """Take a seal off. Return the group, its projects, and whether the seal was this machine's."""
+    group = _group_named(caller, name)
     if not group.sealed:
         raise CrossmemError(f"{group.name} is not sealed.")
-    if _is_configured(caller, group):
+
+    is_configured = _is_configured(caller, group)
+    if is_configured:
         settings.change_group(caller.machine, group.name, {"sealed": False})
     with caller.machine.lock("stores"):
         seals.withdraw(caller.view.stores(), group.name)
+
     members = [key for key in caller.projects if caller.projects.group(key) == group]
-    return group, members, _is_configured(caller, group)
+    return group, members, is_configured
 
 
 def resync(caller: Caller) -> None:
-    """What `sync` wrote before a seal may now be on the wrong side of it."""
+    """Run `sync` again, as what it wrote before a seal may now be on the wrong side of it."""
     if caller.machine.bookkeeping.all("synced"):
         synced_blocks.sync(caller)
 
@@ -74,32 +69,61 @@ def release_saves(caller: Caller, projects: list[str]) -> None:
         sealed_saves.release(caller, projects)
 
 
-def _named(caller: Caller, name: str) -> Group:
-    """A configured group's name, an owner, or one of the group's projects."""
-    projects, wanted = caller.projects, remote_pattern(name)
-    configured = projects.groups()
-    found = [group for group in configured if name == group.name or wanted in group.remotes]
-    derived = [g for g in dict.fromkeys(map(projects.group, projects)) if g not in configured]
-    # The owner above GitLab's subgroups or Azure's projects.
-    tops = {Group("/".join(g.name.split("/")[:2])) for g in derived if owner_of(f"{g.name}/x")}
-    owners = sorted(tops.union(derived), key=lambda group: group.name)
-    found = found[:1] or [group for group in owners if f"/{group.name}".endswith(f"/{wanted}")]
+def _patterns(caller: Caller, group: Group) -> dict[str, list[str]]:
+    """Return the settings by which a new table in `config.toml` finds a group's projects."""
+    if not is_path(group.name):
+        return {"remotes": [group.name]}
+
+    paths = caller.projects.paths(group.name) or [group.name]
+    return {"paths": [caller.machine.abbreviate(path) for path in paths]}
+
+
+def _free_table_name(caller: Caller, group: Group) -> str:
+    taken = {configured.name for configured in caller.config.groups}
+    full_name = words.slug(group.name)
+    choices = (words.slug(short_name(group.name)), full_name, f"{full_name}-{len(taken)}")
+    return next(name for name in choices if name not in taken)
+
+
+def _group_named(caller: Caller, name: str) -> Group:
+    """Return the group that the user means by its name, by an owner or by one of its projects."""
+    pattern = remote_pattern(name)
+    for group in caller.projects.groups():
+        if name == group.name or pattern in group.remotes:
+            return group
+
+    found = [group for group in _implied_groups(caller) if f"/{group.name}".endswith(f"/{pattern}")]
     if len(found) > 1:
-        raise CrossmemError(
-            f"`{name}` could be {' or '.join(g.name for g in found)}. Give one of these."
-        )
+        choices = " or ".join(group.name for group in found)
+        raise CrossmemError(f"`{name}` could be {choices}. Give one of these.")
     if found:
         return found[0]
+
     try:
-        if project := projects.find(name).project:
-            return projects.group(project)
+        if project := caller.projects.find(name).project:
+            return caller.projects.group(project)
     except UnknownProjectError:
-        if "." in wanted.partition("/")[0] and is_remote(wanted):
-            return Group(wanted)  # an owner with no clone here yet
+        has_domain = "." in pattern.partition("/")[0]
+        if has_domain and is_remote(pattern):
+            return Group(pattern)  # It is an owner with no clone here yet.
+
     raise CrossmemError(
         f"No group is called `{name}`, or it is sealed already. `crossmem projects` lists them."
     )
 
 
+def _implied_groups(caller: Caller) -> list[Group]:
+    """Return the groups that projects are in without being configured, and their owners."""
+    configured = caller.projects.groups()
+    groups = {caller.projects.group(key) for key in caller.projects}.difference(configured)
+
+    # GitLab's subgroups and Azure's projects have an owner above them, such as `gitlab.com/acme`.
+    top_owners = set()
+    for group in groups:
+        if owner_of(f"{group.name}/x"):
+            top_owners.add(Group("/".join(group.name.split("/")[:2])))
+    return sorted(top_owners | groups, key=lambda group: group.name)
+
+
 def _is_configured(caller: Caller, group: Group) -> bool:
-    return any(own.name == group.name for own in caller.config.groups)
+    return any(configured.name == group.name for configured in caller.config.groups)

@@ -29,7 +29,8 @@ def test_a_project_with_no_remote_is_sealed_by_its_folder(home):
 
     home.run("seal", "pottery")
 
-    assert (home.found("merger"), len(home.found("merger", cwd=project))) == ([], 1)
+    assert home.found("merger") == []
+    assert len(home.found("merger", cwd=project)) == 1
 
 
 def test_the_rest_of_the_config_stays_as_it_is(home, repo):
@@ -50,7 +51,8 @@ def test_doctor_finds_a_seal_that_matches_nothing(home, repo):
 
     said = home.run("doctor")
 
-    assert (said.count("matches no project"), "the seal acmee " in said) == (1, True)
+    assert said.count("matches no project") == 1
+    assert "the seal acmee " in said
 
 
 def test_setup_lists_the_owners(home, repo):

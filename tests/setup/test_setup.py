@@ -19,7 +19,7 @@ HOMES = [
     ".codeium/windsurf",
     ".config/Claude",
 ]
-OWN_HOOK = {
+USERS_HOOK = {
     "matcher": "startup|resume|clear|compact",
     "hooks": [{"type": "command", "command": "mine"}],
 }
@@ -58,21 +58,24 @@ def test_only_hosts_that_are_present_are_touched(home):
 
 def test_the_users_own_settings_survive_with_a_backup(home):
     real = write(
-        home / "dotfiles/claude.json", {"hooks": {"SessionStart": [OWN_HOOK]}, "model": "x"}
+        home / "dotfiles/claude.json", {"hooks": {"SessionStart": [USERS_HOOK]}, "model": "x"}
     )
     real.chmod(0o640)
     original = real.read_bytes()
     (home / ".claude").mkdir()
-    (link := home / ".claude/settings.json").symlink_to(real)
+    link = home / ".claude/settings.json"
+    link.symlink_to(real)
 
     home.setup()
 
     settings = json.loads(real.read_text())
-    assert (settings["hooks"]["SessionStart"][0], settings["model"]) == (OWN_HOOK, "x")
+    assert settings["hooks"]["SessionStart"][0] == USERS_HOOK
+    assert settings["model"] == "x"
     assert settings["permissions"]["allow"] == [
         f"mcp__crossmem__mem_{tool}" for tool in ("recall", "search", "get", "history")
     ]
-    assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
+    assert link.is_symlink()
+    assert real.stat().st_mode & 0o777 == 0o640
     assert original in home.files(home.state / "backups").values()
 
 
@@ -83,7 +86,8 @@ def test_a_file_that_does_not_parse_is_left_alone_and_the_rest_goes_on(home, tex
 
     result = home.attempt("setup", "--no-semantic")
 
-    assert (result.status, broken.read_text()) == (1, text)
+    assert result.status == 1
+    assert broken.read_text() == text
     assert "left alone ~/.claude/settings.json" in result.out
     assert "crossmem" in (home / ".gemini/settings.json").read_text()
 
@@ -174,7 +178,7 @@ def test_uninstall_reaches_every_profile(home):
 
 
 def test_codex_approvals_are_neither_forged_nor_voided(home):
-    hooks = write(home / ".codex/hooks.json", {"hooks": {"SessionStart": [OWN_HOOK]}})
+    hooks = write(home / ".codex/hooks.json", {"hooks": {"SessionStart": [USERS_HOOK]}})
 
     assert "/hooks" in home.setup()
     settings = (home / ".codex/config.toml").read_text()
@@ -182,24 +186,24 @@ def test_codex_approvals_are_neither_forged_nor_voided(home):
     assert "required" not in settings
 
     later = json.loads(hooks.read_text())
-    later["hooks"]["SessionStart"].append(OWN_HOOK)
+    later["hooks"]["SessionStart"].append(USERS_HOOK)
     write(hooks, later)
     home.run("setup", "--uninstall")
     assert json.loads(hooks.read_text())["hooks"]["SessionStart"] == [
-        OWN_HOOK,
+        USERS_HOOK,
         {"hooks": []},
-        OWN_HOOK,
+        USERS_HOOK,
     ]
 
 
 def test_the_namesakes_hooks_are_pointed_out_and_never_block(home):
     old = {"hooks": [{"type": "command", "command": "lint.sh && /bin/crossmem prompt-search"}]}
     settings = write(
-        home / ".claude/settings.json", {"hooks": {"UserPromptSubmit": [old], "Stop": [OWN_HOOK]}}
+        home / ".claude/settings.json", {"hooks": {"UserPromptSubmit": [old], "Stop": [USERS_HOOK]}}
     )
 
     assert "--remove-old-hooks" in home.setup()
-    assert home.attempt("prompt-search", stdin="{}")[:2] == (1, "")  # only 2 would block
+    assert home.attempt("prompt-search", stdin="{}")[:2] == (1, "")  # Only 2 would block.
     home.setup("--remove-old-hooks")
 
     assert "prompt-search" not in settings.read_text()
@@ -208,7 +212,8 @@ def test_the_namesakes_hooks_are_pointed_out_and_never_block(home):
 
 def test_the_namesakes_saved_rows_are_imported_once(home, repo):
     home.run("init", cwd=repo)
-    database = sqlite3.connect(path := home.state / "crossmem.db")
+    path = home.state / "crossmem.db"
+    database = sqlite3.connect(path)
     database.execute("PRAGMA journal_mode = WAL")
     database.execute(
         "CREATE TABLE memories"
@@ -230,12 +235,14 @@ def test_the_namesakes_saved_rows_are_imported_once(home, repo):
     assert {(m["section"], m["updated"]) for m in home.json("list", cwd=repo)} == {
         ("S", "2025-03-04T05:06:07Z")
     }
-    assert (path.read_bytes(), list(home.state.glob("crossmem.db?*"))) == (before, [])
+    assert path.read_bytes() == before
+    assert list(home.state.glob("crossmem.db?*")) == []
 
 
 def test_what_the_user_adds_to_our_entries_survives_another_setup(home):
     home.setup("--host", "gemini")
-    settings = json.loads((path := home / ".gemini/settings.json").read_text())
+    path = home / ".gemini/settings.json"
+    settings = json.loads(path.read_text())
     settings["mcpServers"]["crossmem"]["env"] = {"SSH_AUTH_SOCK": "/agent"}
     settings["hooks"]["SessionStart"][0]["hooks"][0]["timeout"] = 99_000
     write(path, settings)
@@ -266,7 +273,7 @@ def test_uninstall_without_the_state_folder_leaves_no_empty_file(home, every_hos
 
 
 def add_fact_as_gemini_does(path, fact):
-    """Its older versions put a fact before the next heading, wherever that stands."""
+    """Put a fact before the next heading, wherever that stands, as older versions of it do."""
     before, heading, rest = path.read_text().partition("## Gemini Added Memories")
     facts, next_heading, after = rest.partition("\n## ")
     write(path, f"{before}{heading}{facts.rstrip()}\n- {fact}{next_heading}{after}")

@@ -8,67 +8,86 @@ from contextlib import suppress
 
 from crossmem.hosts import tool_calls
 
-TYPE_CHECKING = False  # importing `typing` would add a tenth to a hook that has nothing to do
+TYPE_CHECKING = False  # Importing `typing` would add a tenth to a hook that has nothing to do.
 if TYPE_CHECKING:
     from typing import NoReturn
 
-_INPUT_SECONDS, _LARGE_INPUT_SECONDS = 0.5, 2.0
-_LARGE_BYTES, _INPUT_BYTES = 30_000, 20_000_000
 _TIMEOUT_SECONDS = 5.0
+_INPUT_SECONDS = 0.5
+_LARGE_INPUT_SECONDS = 2.0
+_LARGE_INPUT_BYTES = 30_000
+_MOST_INPUT_BYTES = 20_000_000
+_CHUNK_BYTES = 1 << 20
+_ENDING_BYTES = 8  # Enough for a closing brace and the white space after it.
+_STDIN = 0
+_STDERR = 2
 
 
 def main(arguments: list[str]) -> "NoReturn":
-    # Before any import or file: a stalled disk must not stall the host.
+    # The timer starts before any import or file, so that a stalled disk cannot stall the host.
     threading.Timer(_TIMEOUT_SECONDS, os._exit, [0]).start()
     try:
         if complaint := _run(arguments):
-            os.write(2, f"crossmem: {complaint}\n".encode(errors="replace"))
+            os.write(_STDERR, f"crossmem: {complaint}\n".encode(errors="replace"))
     finally:
-        os._exit(0)  # any other status may block the user's prompt
+        os._exit(0)  # Any other status may block the user's prompt.
 
 
 def _run(arguments: list[str]) -> str | None:
-    payload = _payload()
+    """Answer the host's event, and return what there is to say on standard error."""
+    payload = _read_payload()
     if tool_calls.is_uneventful(payload):
         return None
+
     from crossmem.hosts.table import HOSTS
     from crossmem.recall import events
     from crossmem.startup import current_machine
     from crossmem.system.errors import explain
     from crossmem.system.machine import Machine
 
-    name, options = arguments[0] if arguments else "", arguments[1:]
-    if name not in HOSTS:
+    if not arguments or arguments[0] not in HOSTS:
         return f"name a host, one of: {', '.join(HOSTS)}"
-    state = {"CROSSMEM_HOME": options[1]} if len(options) > 1 and options[0] == "--home" else {}
+
+    name, *options = arguments
+    environment = {}
+    if len(options) > 1 and options[0] == "--home":
+        environment["CROSSMEM_HOME"] = options[1]
+
     try:
-        machine = current_machine(**state)
+        machine = current_machine(**environment)
         reply = events.answer(HOSTS[name], payload, machine)
         sys.stdout.buffer.write(reply.encode(errors="replace"))
         sys.stdout.buffer.flush()
     except Exception as error:
-        return explain(error, Machine.from_environment(**state).state)
+        return explain(error, Machine.from_environment(**environment).state)
     return events.PROBE_ANSWER if events.PROBE in machine.environment else None
 
 
-def _payload() -> dict[str, object]:
-    """The host's event. Standard input may be held open, empty or not JSON."""
+def _read_payload() -> dict[str, object]:
+    """Return the host's event. Standard input may be held open, be empty or not be JSON."""
     payload: dict[str, object] = {}
-    data = bytearray()
-    reader = threading.Thread(target=lambda: payload.update(_read_object(data)), daemon=True)
+    received = bytearray()
+    reader = threading.Thread(target=lambda: payload.update(_read_object(received)), daemon=True)
     reader.start()
     reader.join(_INPUT_SECONDS)
-    if len(data) > _LARGE_BYTES:
-        reader.join(_LARGE_INPUT_SECONDS)
-        return dict(payload) or {"hook_event_name": "unread"}  # an empty one would count as a start
-    return dict(payload)
+    if len(received) <= _LARGE_INPUT_BYTES:
+        return dict(payload)
+
+    reader.join(_LARGE_INPUT_SECONDS)
+    # An empty payload would count as the start of a conversation.
+    return dict(payload) or {"hook_event_name": "unread"}
 
 
-def _read_object(data: bytearray) -> dict[str, object]:
+def _read_object(received: bytearray) -> dict[str, object]:
+    """Read standard input into `received` until that is a whole JSON object, and return it."""
     with suppress(OSError):
-        while len(data) < _INPUT_BYTES and (chunk := os.read(0, 1 << 20)):
-            data += chunk
-            if data[-8:].rstrip().endswith(b"}"):
+        while len(received) < _MOST_INPUT_BYTES:
+            chunk = os.read(_STDIN, _CHUNK_BYTES)
+            if not chunk:
+                break
+
+            received += chunk
+            if received[-_ENDING_BYTES:].rstrip().endswith(b"}"):
                 with suppress(ValueError, TypeError, RecursionError):
-                    return dict(json.loads(data))
+                    return dict(json.loads(received))
     return {}

@@ -13,34 +13,57 @@ _MOST_FILES = 200
 
 
 def known(machine: Machine) -> dict[str, list[str]]:
-    """For each checkout, the names of those found so far."""
-    return {root: own["names"] for root, own in machine.bookkeeping.all("subfolders").items()}
+    """Return, for each checkout, the names of the files that were found so far."""
+    return {root: found["names"] for root, found in machine.bookkeeping.all("subfolders").items()}
 
 
 def look(machine: Machine, checkout: Checkout, cwd: str, *, everywhere: bool) -> bool:
-    """Look from `cwd` upwards and, if asked, in all of it. Returns whether anything is new."""
-    cache, root = machine.bookkeeping.all("subfolders"), checkout.root
-    earlier = cache.get(root, {"stamp": 0, "names": []})
-    stamp, names = earlier["stamp"], set(earlier["names"])
-    if everywhere and checkout.is_git and stamp != (stamp := _stamp(checkout)):
-        from crossmem.projects import worktree
+    """Look from `cwd` upwards and, if asked, in the whole checkout.
 
-        listed = worktree.files_called(INSTRUCTION_FILES, root, machine)
-        names = {name for name in names if os.path.isfile(f"{root}/{name}")}
-        names.update(sorted(filter(subfolder_of, listed), key=len)[:_MOST_FILES])
+    Return whether the known files have changed.
+    """
+    earlier = machine.bookkeeping.all("subfolders").get(checkout.root, {"stamp": 0, "names": []})
+    stamp = earlier["stamp"]
+    names = set(earlier["names"])
+
+    if everywhere and checkout.is_git:
+        stamp = _stamp(checkout)
+        if stamp != earlier["stamp"]:
+            names = {name for name in names if os.path.isfile(f"{checkout.root}/{name}")}
+            names.update(_listed_by_git(checkout, machine))
+
     for folder in repository.folders_down_to(cwd, checkout)[1:]:
-        above = folder[len(root) + 1 :].replace(os.sep, "/")
-        found = {f"{above}/{own}" for own in INSTRUCTION_FILES if os.path.isfile(f"{folder}/{own}")}
-        if any(map(subfolder_of, found - names)) and not _is_ignored(folder, checkout, machine):
+        found = _files_in(folder, checkout)
+        has_new = any(subfolder_of(name) for name in found - names)
+        if has_new and not _is_ignored(folder, checkout, machine):
             names |= found
+
     now = {"stamp": stamp, "names": sorted(filter(subfolder_of, names))}
     if now != earlier:
-        machine.bookkeeping.save("subfolders", {root: now}, required=False)
+        machine.bookkeeping.save("subfolders", {checkout.root: now}, required=False)
     return bool(now["names"] != earlier["names"])
 
 
+def _listed_by_git(checkout: Checkout, machine: Machine) -> list[str]:
+    """Return the instruction files in all subfolders. Of too many, the shortest paths stay."""
+    from crossmem.projects import worktree
+
+    listed = worktree.files_called(INSTRUCTION_FILES, checkout.root, machine)
+    return sorted(filter(subfolder_of, listed), key=len)[:_MOST_FILES]
+
+
+def _files_in(folder: str, checkout: Checkout) -> set[str]:
+    """Return the instruction files in one subfolder, named from the checkout's root."""
+    relative = folder.removeprefix(checkout.root + os.sep).replace(os.sep, "/")
+    present = [name for name in INSTRUCTION_FILES if os.path.isfile(f"{folder}/{name}")]
+    return {f"{relative}/{name}" for name in present}
+
+
 def _is_ignored(folder: str, checkout: Checkout, machine: Machine) -> bool:
-    """What is in an ignored folder was downloaded or built, unless the user works in it."""
+    """Whether Git ignores a folder that the user does not work in.
+
+    The files in such a folder were downloaded or built, so they are not the project's.
+    """
     from crossmem.projects import worktree
 
     if not checkout.is_git or files.is_inside(os.path.realpath(machine.cwd), folder):
@@ -49,8 +72,9 @@ def _is_ignored(folder: str, checkout: Checkout, machine: Machine) -> bool:
 
 
 def _stamp(checkout: Checkout) -> int:
-    """Changes with Git's index, and when a file comes or goes in a folder at the top."""
+    """Return a number that changes with Git's index, and with the files in each top folder."""
     paths = [os.path.join(checkout.git_folder, "index"), checkout.root]
     with suppress(OSError), os.scandir(checkout.root) as entries:
-        paths += sorted(e.path for e in entries if e.name[0] != "." and e.is_dir())
+        visible = [entry for entry in entries if not entry.name.startswith(".")]
+        paths += sorted(entry.path for entry in visible if entry.is_dir())
     return hash(tuple(map(repository.file_stamp, paths)))

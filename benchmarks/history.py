@@ -19,7 +19,7 @@ from benchmarks import homes
 from benchmarks.speed import FLOOR
 from benchmarks.timing import Bench, interleaved, timed
 from crossmem import settings
-from crossmem.hosts.claude.host import folder_name
+from crossmem.hosts.claude.notes import folder_name
 
 _IDS = rb"-[\da-f]{4}(?=-[\da-f]{12})"
 _LONG_BYTES = 200_000_000

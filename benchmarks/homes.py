@@ -11,7 +11,7 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from crossmem.hosts.claude.host import folder_name
+from crossmem.hosts.claude.notes import folder_name
 from crossmem.system.machine import Machine
 
 NOTES_PER_PROJECT = 50

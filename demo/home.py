@@ -9,7 +9,7 @@ import tomllib
 import uuid
 from pathlib import Path
 
-from crossmem.hosts.claude.host import folder_name
+from crossmem.hosts.claude.notes import folder_name
 from crossmem.model import timestamp
 
 _VSCODE_NOTES = "GitHub.copilot-chat/memory-tool/memories/repo/notes.md"

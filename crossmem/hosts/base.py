@@ -1,13 +1,12 @@
-"""What crossmem needs to know about a coding tool. A host overrides what it has."""
+"""What crossmem needs to know about a coding tool, and the helpers that hosts share."""
 
 import json
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
-from crossmem.hosts import tool_calls
-from crossmem.hosts.launcher import Launcher
 from crossmem.ingesters import Ingester
 from crossmem.model import Memory
 from crossmem.projects.repository import Checkout, folders_down_to
@@ -15,101 +14,139 @@ from crossmem.system import files
 from crossmem.system.errors import CrossmemError
 from crossmem.system.machine import Machine
 
-if TYPE_CHECKING:  # a hook edits no file, so hosts import the editors only where they use them
+# A prompt hook needs none of these, so hosts import them only in the methods that use them.
+if TYPE_CHECKING:
     from crossmem.editors.entries import Entry
+    from crossmem.hosts.launcher import Launcher
+    from crossmem.hosts.transcript_reader import Reader
 
 READ_ONLY_TOOLS = ("mem_recall", "mem_search", "mem_get", "mem_history")
 ALL_LINES = 10**9
 
+_SLASH_BEFORE_DRIVE = r"^/(?=[A-Za-z]:)"  # As in `/c:/code`.
 
 Wiring = list["Entry"]
-Payload = Mapping[str, Any]  # a hook's input
+Payload = Mapping[str, Any]  # A hook's input.
 EventKind = Literal["start", "prompt", "compaction", "failure", "read", "subagent", "other"]
-_EVENT_KINDS: dict[str, EventKind] = {
-    "sessionstart": "start",
-    "userpromptsubmit": "prompt",
-    "userpromptsubmitted": "prompt",
-    "beforeagent": "prompt",
-    "beforesubmitprompt": "prompt",
-    "subagentstart": "subagent",
-    "precompact": "compaction",
-    "precompress": "compaction",
-}
 
 
 class Event(NamedTuple):
     kind: EventKind
     cwd: str
     session: str
-    text: str = ""  # the prompt, a command's output, the path that was read, or a subagent's type
+    text: str = ""  # The prompt, a command's output, the path that was read, or a subagent's type.
     resumed: bool = False
-    name: str = ""  # the host's own for it, which a reply repeats
+    name: str = ""  # The host's name for the event, which a reply repeats.
+
+
+class Worktree(NamedTuple):
+    path: str
+    repository_name: str
 
 
 class Host:
+    """A coding tool. A subclass overrides the members that apply to it."""
+
     name: str
     title: str
-    programs: tuple[str, ...] = ()  # on PATH, any of them shows that it is installed
-    clients: tuple[str, ...] = ()  # what its MCP client's name starts with, in lower case
-    variables: tuple[str, ...] = ()  # the environment variables that move its files
-    passes_environment = True  # to its hooks and servers
-    follows_imports = False
-    shares_hooks_with = ""  # the host whose hook file is this one's too
+    programs: tuple[str, ...] = ()  # Any of these on PATH shows that it is installed.
+    clients: tuple[str, ...] = ()  # What its MCP client's name starts with, in lower case.
+    variables: tuple[str, ...] = ()  # The environment variables that move its files.
+    passes_environment = True  # Whether its hooks and servers inherit its environment.
+
     memory: Ingester | None = None
-    documents: tuple[str, ...] = ()  # its instruction files and folders inside a project
+    documents: tuple[str, ...] = ()  # Its instruction files and folders inside a project.
+    follows_imports = False  # Whether it loads the files that an instruction file imports.
+    remote_prefixes: tuple[str, ...] = ()  # How its names for other machines' folders start.
+
+    shares_hooks_with = ""  # The host whose hook file is this one's too.
+    prefers_git_bash = False  # Whether it runs hooks in Git Bash on Windows, if that is there.
+    repository_instructions = ""  # The file in a repository that `--repo` writes to.
+    after_setup = ""  # What the user still has to do.
+
+    # The words in its hooks' input, with event names in lower case. Every host's words are tried
+    # on every event, so a subclass names only those in which it differs from these usual ones.
+    event_kinds: ClassVar[Mapping[str, EventKind]] = {
+        "sessionstart": "start",
+        "userpromptsubmit": "prompt",
+        "subagentstart": "subagent",
+        "precompact": "compaction",
+    }
+    session_key = "session_id"
+    subagent_key = "agent_id"
     prompt_event = "UserPromptSubmit"
-    shows_messages = False  # whether it shows the user a hook's `systemMessage`
-    prefers_git_bash = False  # to PowerShell, for its hooks on Windows
-    after_setup = ""  # what the user still has to do
+    shows_messages = False  # Whether it shows the user a hook's `systemMessage`.
+
+    def __init__(self, read_event: Callable[[Payload, Machine], Event]) -> None:
+        """`read_event` knows every host's words, as one host may run the hooks of another."""
+        self._read_event = read_event
+
+    # Where its files are
 
     def homes(self, machine: Machine) -> list[str]:
-        """Folders that exist once the host has been used."""
+        """Return the folders that exist once the host has been used."""
         return list(self.memory.roots(machine)) if self.memory else []
 
     def memory_trees(self, machine: Machine) -> list[str]:
-        """The folders under which it keeps a folder of notes for each project."""
+        """Return the folders under which it keeps a folder of notes for each project."""
         return []
 
-    def wiring(self, machine: Machine, launcher: Launcher) -> Wiring:
-        """The entries that `setup` keeps in the host's files."""
+    def relocated_memory(self, checkouts: list[str]) -> Ingester | None:
+        """Return an ingester for the notes that these checkouts' settings move elsewhere."""
+        return None
+
+    def temporary_worktree(self, path: str) -> Worktree | None:
+        """Return the worktree around a path, if it is of a kind that the host makes and removes."""
+        return None
+
+    def transcript_reader(self) -> "type[Reader] | None":
+        return None
+
+    # Setting it up
+
+    def wiring(self, machine: Machine, launcher: "Launcher") -> Wiring:
+        """Return the entries that `setup` keeps in the host's files."""
         return []
 
     def obstacles(self, machine: Machine) -> list[tuple[str, str]]:
-        """Settings of the host's that keep crossmem's hooks from running, each with its cure."""
+        """Return the settings that keep crossmem's hooks from running, each with its remedy."""
         return []
 
+    # What it gives its model by itself
+
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
-        """The files and folders that the host puts before its model, each up to some line."""
+        """Return the files and folders that it loads at the start, each with the last line."""
         return {}
-
-    def always_loads(self, memory: Memory) -> bool:
-        """False for a rule in those files that waits for a condition."""
-        return not memory.condition.paths
-
-    def starts_on_prompt(self, machine: Machine) -> bool:
-        """Whether its digest is better given with the first prompt than by the start hook."""
-        return False
-
-    def is_running(self, payload: Payload, machine: Machine) -> bool:
-        """Whether this host sent the event, to a hook that was installed for another."""
-        return False
-
-    def loads_on_read(self, memory: Memory) -> bool:
-        """Whether it gives its model this rule by itself, once a file that it is for is read."""
-        return False
 
     def preloads_for(self, agent_type: str) -> bool:
         """Whether a subagent of this type is given the `preloads` too."""
         return True
 
+    def always_loads(self, memory: Memory) -> bool:
+        """Whether a memory in the `preloads` is loaded without waiting for a condition."""
+        return not memory.condition.paths
+
+    def loads_on_read(self, memory: Memory) -> bool:
+        """Whether it loads a rule as soon as a file that the rule covers is read."""
+        return False
+
+    # Its hooks
+
+    def is_running(self, payload: Payload, machine: Machine) -> bool:
+        """Whether this host sent the event, even if the hook was installed for another."""
+        return False
+
+    def starts_on_prompt(self, machine: Machine) -> bool:
+        """Whether its digest is better given with the first prompt than by the start hook."""
+        return False
+
+    @staticmethod
+    def unnamed_event(payload: Payload) -> tuple[EventKind, str] | None:
+        """Return the kind and the text of an event that this host sends without a name."""
+        return None
+
     def event(self, payload: Payload, machine: Machine) -> Event:
-        name = str(payload.get("hook_event_name") or "")
-        kind, text = _kind_of(name.lower(), payload)
-        # A subagent has none of what its parent was given.
-        keys = ("agent_id", "agentId", "session_id", "sessionId")
-        session = next(filter(None, (text_of(payload, key) for key in keys)), "")
-        cwd, resumed = text_of(payload, "cwd") or machine.cwd, payload.get("source") == "resume"
-        return Event(kind, cwd, session, text, resumed, name)
+        return self._read_event(payload, machine)
 
     def reply(self, event: Event, text: str, machine: Machine) -> dict[str, Any]:
         usual = {"start": "SessionStart", "prompt": self.prompt_event, "subagent": "SubagentStart"}
@@ -117,26 +154,28 @@ class Host:
         return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
 
     def output(self, event: Event, text: str, notice: str, machine: Machine) -> str:
-        """What the hook prints. `notice` is a line for the user, where the host can show one."""
+        """Return what the hook prints. `notice` is for the user, if the host can show it."""
         reply = self.reply(event, text, machine)
-        reply |= {"systemMessage": notice} if notice and self.shows_messages else {}
+        if notice and self.shows_messages:
+            reply["systemMessage"] = notice
         # PowerShell reads a command's output in the console's code page.
         return json.dumps(reply, ensure_ascii=machine.platform == "win32") + "\n"
 
 
-def _kind_of(name: str, payload: Payload) -> tuple[EventKind, str]:
-    if path := tool_calls.file_read(payload):
-        return "read", path
-    if (output := tool_calls.failure(payload)) is not None:
-        return "failure", output
-    if name:
-        kind = _EVENT_KINDS.get(name, "other")
-        return kind, text_of(payload, "agent_type" if kind == "subagent" else "prompt")
-    if any(key.startswith("tool") for key in payload):
-        return "other", ""
-    if "agentName" in payload:  # Copilot CLI does not name this event
-        return "subagent", text_of(payload, "agentType")
-    return "prompt" if "prompt" in payload else "start", text_of(payload, "prompt")
+class SyncedHost(Host):
+    """The host into whose files `crossmem sync` writes the other hosts' memories."""
+
+    def global_file(self, machine: Machine) -> str:
+        """Return the file that it loads in every project."""
+        raise NotImplementedError
+
+    def project_files(self, machine: Machine) -> dict[str, str]:
+        """Return each folder that it has been started in, with the private file that it loads."""
+        raise NotImplementedError
+
+    def without_imports(self, text: str) -> str:
+        """Escape whatever it would take for the name of a further file to load."""
+        raise NotImplementedError
 
 
 def text_of(payload: Payload, key: str) -> str:
@@ -145,7 +184,7 @@ def text_of(payload: Payload, key: str) -> str:
 
 
 def read_settings(path: str) -> dict[str, Any]:
-    """A host's JSON file; empty if it is missing, or so broken that the host ignores it too."""
+    """Read a host's JSON file. One that is missing or broken is empty, as it is for the host."""
     with suppress(FileNotFoundError, NotADirectoryError, ValueError, TypeError, CrossmemError):
         return dict(json.loads(files.read_bytes(path)))
     return {}
@@ -156,22 +195,50 @@ def text_if_present(path: str) -> str:
 
 
 def paths_in(folder: str, *names: str) -> list[str]:
+    """Join a folder with each name. The names have forward slashes on every system."""
     return [os.path.join(folder, *name.split("/")) for name in names]
 
 
-def all_lines_of(folder: str | None, *names: str) -> dict[str, int]:
-    """For `Host.preloads`: files or folders that a host loads in full."""
-    return dict.fromkeys(paths_in(folder, *names), ALL_LINES) if folder else {}
+def path_from_uri(uri: str) -> str:
+    """Return the path in a URI, if it is on this machine or in WSL.
+
+    A folder on another machine stays a URI, which matches no project here.
+    """
+    from urllib.parse import unquote, urlsplit
+
+    parts = urlsplit(uri)
+    if parts.scheme != "file" and not unquote(parts.netloc).startswith("wsl+"):
+        return uri
+    return without_slash_before_drive(unquote(parts.path))
+
+
+def without_slash_before_drive(path: str) -> str:
+    return re.sub(_SLASH_BEFORE_DRIVE, "", path)
+
+
+# These build the value of `Host.preloads`.
+
+
+def all_lines_of(folder: str, *names: str) -> dict[str, int]:
+    """Mark some of a folder's files or subfolders as loaded in full."""
+    return dict.fromkeys(paths_in(folder, *names), ALL_LINES)
+
+
+def all_lines_at_root(checkout: Checkout | None, *names: str) -> dict[str, int]:
+    """Mark the names in a checkout's root as loaded in full."""
+    return all_lines_of(checkout.root, *names) if checkout else {}
 
 
 def all_lines_down_to(cwd: str, checkout: Checkout | None, *names: str) -> dict[str, int]:
-    """Likewise, for files that it loads from each folder between a checkout's root and `cwd`."""
-    folders = folders_down_to(cwd, checkout)
-    return {path: ALL_LINES for folder in folders for path in paths_in(folder, *names)}
+    """Mark the names in each folder from a checkout's root to `cwd` as loaded in full."""
+    loaded: dict[str, int] = {}
+    for folder in folders_down_to(cwd, checkout):
+        loaded |= all_lines_of(folder, *names)
+    return loaded
 
 
 def lines_within(path: str, byte_count: int) -> int:
-    """How many whole lines of a file a host gets from its first `byte_count` bytes."""
+    """Return how many whole lines a host gets from the first `byte_count` bytes of a file."""
     with suppress(OSError):
         if os.path.getsize(path) > byte_count:
             with open(path, "rb") as file:

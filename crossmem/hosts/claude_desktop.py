@@ -1,11 +1,14 @@
 """Claude Desktop, which takes MCP servers and nothing else."""
 
 import os
+from typing import TYPE_CHECKING
 
 from crossmem.hosts.base import Host, Wiring
-from crossmem.hosts.launcher import Launcher
 from crossmem.ingesters.listing import subfolders
 from crossmem.system.machine import Machine
+
+if TYPE_CHECKING:
+    from crossmem.hosts.launcher import Launcher
 
 
 class ClaudeDesktop(Host):
@@ -24,7 +27,7 @@ class ClaudeDesktop(Host):
         ]
         return [*filter(os.path.isdir, packaged), os.path.join(machine.app_settings, "Claude")]
 
-    def wiring(self, machine: Machine, launcher: Launcher) -> Wiring:
+    def wiring(self, machine: Machine, launcher: "Launcher") -> Wiring:
         from crossmem.editors.entries import JsonServer
 
         config = os.path.join(self.homes(machine)[0], "claude_desktop_config.json")

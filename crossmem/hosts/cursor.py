@@ -1,14 +1,26 @@
 """Cursor. It also runs the hooks in Claude Code's settings."""
 
 import os
-import re
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from crossmem.hosts.base import Event, Host, Payload, Wiring, all_lines_of, paths_in, text_of
-from crossmem.hosts.launcher import HOOK_SECONDS, Launcher
+from crossmem.hosts.base import (
+    Event,
+    EventKind,
+    Host,
+    Payload,
+    Wiring,
+    all_lines_at_root,
+    paths_in,
+    text_of,
+    without_slash_before_drive,
+)
 from crossmem.model import Memory
 from crossmem.projects.repository import Checkout
 from crossmem.system.machine import Machine
+
+if TYPE_CHECKING:
+    from crossmem.hosts.launcher import Launcher
 
 
 class Cursor(Host):
@@ -16,15 +28,18 @@ class Cursor(Host):
     title = "Cursor"
     clients = ("cursor",)
     documents = (".cursor/rules/",)
+    event_kinds: ClassVar[Mapping[str, EventKind]] = {"beforesubmitprompt": "prompt"}
 
     def homes(self, machine: Machine) -> list[str]:
         return [os.path.join(machine.home, ".cursor")]
 
-    def wiring(self, machine: Machine, launcher: Launcher) -> Wiring:
+    def wiring(self, machine: Machine, launcher: "Launcher") -> Wiring:
         from crossmem.editors.entries import JsonHook, JsonServer
+        from crossmem.hosts.launcher import HOOK_SECONDS
 
         hooks, servers = paths_in(self.homes(machine)[0], "hooks.json", "mcp.json")
         handler = {"command": launcher.hook_command(self.name), "timeout": HOOK_SECONDS}
+
         server = {"type": "stdio", **launcher.server()}
         # Cursor starts a global server in the home folder.
         server["args"] += ["--workspace", "${workspaceFolder}"]
@@ -37,7 +52,7 @@ class Cursor(Host):
         ]
 
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
-        return all_lines_of(checkout and checkout.root, ".cursor/rules", "AGENTS.md", "CLAUDE.md")
+        return all_lines_at_root(checkout, ".cursor/rules", "AGENTS.md", "CLAUDE.md")
 
     def always_loads(self, memory: Memory) -> bool:
         return ".cursor" not in memory.path or memory.condition.always_apply == "true"
@@ -47,14 +62,19 @@ class Cursor(Host):
 
     def event(self, payload: Payload, machine: Machine) -> Event:
         event = super().event(payload, machine)
-        roots = payload.get("workspace_roots")
-        root = str(roots[0]) if isinstance(roots, list) and roots else None
-        cwd = root or machine.environment.get("CURSOR_PROJECT_DIR") or machine.home
+        cwd = _first_root(payload) or machine.environment.get("CURSOR_PROJECT_DIR") or machine.home
         return event._replace(
             kind=event.kind if event.kind in ("start", "prompt") else "other",
             session=text_of(payload, "conversation_id") or event.session,
-            cwd=re.sub(r"^/(?=[A-Za-z]:)", "", cwd),
+            cwd=without_slash_before_drive(cwd),
         )
 
     def reply(self, event: Event, text: str, machine: Machine) -> dict[str, Any]:
         return {"additional_context": text}
+
+
+def _first_root(payload: Payload) -> str:
+    roots = payload.get("workspace_roots")
+    if isinstance(roots, list) and roots:
+        return str(roots[0])
+    return ""

@@ -1,6 +1,7 @@
 """The commands by which hosts start this installation of crossmem."""
 
 import re
+import shlex
 import sys
 from typing import Any, NamedTuple
 
@@ -8,18 +9,24 @@ from crossmem.system.machine import Machine
 
 HOOK_SECONDS = 10
 
+_NEEDS_NO_QUOTES = r"[\w:/.~-]+"  # In Git Bash and in PowerShell alike.
+_POWERSHELL_QUOTES = "'‘’"  # It takes typographic quotes for plain ones.
+
 
 class Launcher(NamedTuple):
     python: str
     windows: bool
-    state: str | None  # a CROSSMEM_HOME other than the default
+    state: str | None  # A CROSSMEM_HOME other than the default.
 
     @classmethod
     def on(cls, machine: Machine, python: str = sys.executable) -> "Launcher":
         windows = machine.platform == "win32"
         state = None if machine.state == machine.default_state else machine.state
-        if windows:  # Git Bash would eat backslashes
-            python, state = python.replace("\\", "/"), state and state.replace("\\", "/")
+        if windows:
+            # Git Bash would take backslashes for escapes.
+            python = python.replace("\\", "/")
+            if state:
+                state = state.replace("\\", "/")
         return cls(python, windows, state)
 
     def argv(self, *arguments: str) -> list[str]:
@@ -27,22 +34,23 @@ class Launcher(NamedTuple):
         return [self.python, "-EP", "-m", "crossmem", *arguments]
 
     def hook_argv(self, host: str) -> list[str]:
-        return self.argv("hook", host, *(["--home", self.state] if self.state else []))
+        if self.state:
+            return self.argv("hook", host, "--home", self.state)
+        return self.argv("hook", host)
 
     def hook_command(self, host: str, *, any_shell: bool = False) -> str:
-        """A shell command that succeeds even if crossmem is gone, so that it blocks no prompt.
+        """Return a shell command that succeeds even if crossmem is gone, and so blocks no prompt.
 
         On Windows it is for PowerShell, and with `any_shell` for Git Bash too.
         """
-        import shlex
-
-        if not self.windows:
-            return f"{shlex.join(self.hook_argv(host))} || true"
         argv = self.hook_argv(host)
+        if not self.windows:
+            return f"{shlex.join(argv)} || true"
+
         powershell = f"& {' '.join(map(_powershell_word, argv))}; exit 0"
         if not any_shell:
             return powershell
-        if all(re.fullmatch(r"[\w:/.~-]+", word) for word in argv):
+        if all(re.fullmatch(_NEEDS_NO_QUOTES, word) for word in argv):
             return f"{' '.join(argv)}; exit 0"
         # No quoted path runs in both, so each shell takes the other's part for a comment.
         return f"echo `# <#` >/dev/null; {shlex.join(argv)}; exit 0 #> >$null; {powershell}"
@@ -50,17 +58,23 @@ class Launcher(NamedTuple):
     def handler(
         self, host: str, timeout: int = HOOK_SECONDS, *, any_shell: bool = False
     ) -> dict[str, Any]:
+        """Return a hook's entry, in the form that most hosts take."""
         command = self.hook_command(host, any_shell=any_shell)
         return {"type": "command", "command": command, "timeout": timeout}
 
     def server(self) -> dict[str, Any]:
+        """Return the MCP server's entry, in the form that most hosts take."""
         command, *arguments = self.argv("serve")
-        environment = {"env": {"CROSSMEM_HOME": self.state}} if self.state else {}
-        return {"command": command, "args": arguments, **environment}
+        server: dict[str, Any] = {"command": command, "args": arguments}
+        if self.state:
+            server["env"] = {"CROSSMEM_HOME": self.state}
+        return server
 
 
 def _powershell_word(word: str) -> str:
     if word.replace("-", "").isalpha():
         return word
-    # PowerShell takes typographic quotes for plain ones.
-    return "'" + "".join(c * 2 if c in "'‘’" else c for c in word) + "'"
+
+    for quote in _POWERSHELL_QUOTES:
+        word = word.replace(quote, quote + quote)
+    return f"'{word}'"

@@ -1,100 +1,100 @@
-"""What became of an agent's tool call, in each host's words.
+"""Telling whether an agent's tool call read a file or ran a command that failed.
 
-Most calls need nothing of crossmem, so the hook asks here before it imports any host.
+Most calls did neither, so the hook asks here before it imports anything else. A hook that was
+installed for one host may be run by another, so every host's shape is tried.
 """
 
-import os
 import re
-from collections.abc import Mapping
-from contextlib import suppress
 
-Payload = Mapping[str, object]
+TYPE_CHECKING = False  # Importing `typing` would add a tenth to a hook that has nothing to do.
+if TYPE_CHECKING:
+    from crossmem.hosts.tool_shape import Payload, ToolShape
 
-_SHELLS = ("Bash", "PowerShell", "run_shell_command")
-_READERS = ("Read", "read_file")
-_AFTER = ("PostToolUse", "AfterTool")
-_GEMINI_FAILURE = (
-    r"\nExit Code: -?[1-9]\d*(?:\n(?:Signal|Background|Process Group|</untrusted).*)*\s*\Z"
-)
-_COPILOT_FAILURE = r"exit code -?[1-9]\d*>\s*\Z"
-# A command whose errors go into a pipe, unless it only shows text, which may quote an error.
+# A command whose errors go into a pipe, as in `make 2>&1 | tail` or `make |& head`. One that only
+# shows text does not count, since that text may quote an error.
 _ERRORS_PIPED = (
     r"(?:^|[;&|\n])[ \t]*+(?!(?:cat|grep|rg|sed|git (?:log|show|diff|grep))\b)"
     r"[^;&|\n]*(?:2>&1[\s\\]*\|(?!\|)|\|& )"
 )
-_COLOUR = r"\x1b\[[\d;]*m"
-# How programs report an error: at the start of a line, or after a task's name or a place in a file.
-_VERDICT = (
+# How programs report an error: at the start of a line, or after a task's name or a place in a
+# file. For example `FAILED tests/a.py`, `[lint] ERROR` or `a.c:1:10: fatal error:`.
+_ERROR_REPORT = (
     r"(?m)(?:^[^\w\n]{0,6}(?:npm |E +)?|[:\]] +|:\d+ +)"
     r"(?:FAIL(?:ED|URE)?\b|ERR(?:OR\b|[!_])|[\w.]{0,80}(?:Error|Exception)(?::| \[)"
     r"|(?:fatal )?error[:\[ ]|Error |Exception in |(?:fatal|panic|undefined|E):|\*\*\* "
     r"|(?:command )?not found$|Permission denied|No module named|No such file)"
 )
-_TRAILER_CHARACTERS, _VERDICT_CHARACTERS = 300, 20_000
-_TRANSCRIPT_BYTES = 2_000_000
+_COLOUR_CODE = r"\x1b\[[\d;]*m"
+_SEARCHED_CHARACTERS = 20_000  # At the end of an output.
 
 
-def is_uneventful(payload: Payload) -> bool:
+def _shapes() -> "list[ToolShape]":
+    """Return every host's shape. They are imported late, as a prompt hook needs none."""
+    from crossmem.hosts.claude.tool_calls import ClaudeShape
+    from crossmem.hosts.codex.tool_calls import CodexShape
+    from crossmem.hosts.copilot.tool_calls import CopilotShape
+    from crossmem.hosts.gemini.tool_calls import GeminiShape
+
+    return [GeminiShape(), CopilotShape(), CodexShape(), ClaudeShape()]
+
+
+def is_uneventful(payload: "Payload") -> bool:
+    """Whether the payload reports a tool call that needs nothing of crossmem."""
     return "tool_name" in payload and not file_read(payload) and failure(payload) is None
 
 
-def file_read(payload: Payload) -> str:
-    if payload.get("hook_event_name") in _AFTER and payload.get("tool_name") in _READERS:
-        return _text(payload, "tool_input", "file_path") or _text(payload, "tool_input", "path")
+def file_read(payload: "Payload") -> str:
+    """Return the path of the file that was read, if one was."""
+    if "tool_name" not in payload:
+        return ""
+
+    shapes = _shapes()
+    is_read = any(payload["tool_name"] in shape.read_tools for shape in shapes)
+    if not is_read or not _is_after_call(payload, shapes):
+        return ""
+
+    for shape in shapes:
+        if path := shape.path(payload):
+            return path
     return ""
 
 
-def failure(payload: Payload) -> str | None:
-    """The output of a shell command that failed."""
-    event = payload.get("hook_event_name")
-    if payload.get("tool_name") not in _SHELLS:
+def failure(payload: "Payload") -> str | None:
+    """Return the output of the shell command that failed, if one did."""
+    if "tool_name" not in payload:
         return None
-    if event == "PostToolUseFailure":  # Claude Code
-        return None if payload.get("is_interrupt") else _text(payload, "error")
-    if event not in _AFTER:
+
+    shapes = _shapes()
+    if not any(payload["tool_name"] in shape.shell_tools for shape in shapes):
         return None
-    if output := _text(payload, "tool_response", "llmContent"):  # Gemini CLI
-        has_failed = has_failed_in_gemini(output)
-    elif output := _text(payload, "tool_result", "text_result_for_llm"):  # Copilot CLI
-        has_failed = _ends_with(_COPILOT_FAILURE, output)
-    elif output := _text(payload, "tool_response"):  # Codex
-        has_failed = _has_failed_in_transcript(payload)
-    else:  # Claude Code, for a status of 0
-        output, has_failed = _text(payload, "tool_response", "stdout"), False
-    command = _text(payload, "tool_input", "command")
-    return output if has_failed or _has_failed_in_pipe(command, output) else None
+
+    if _is_after_call(payload, shapes):
+        return _output_if_failed(payload, shapes)
+
+    for shape in shapes:
+        output = shape.announced_failure(payload)
+        if output is not None:
+            return output
+    return None
 
 
-def has_failed_in_gemini(output: str) -> bool:
-    return _ends_with(_GEMINI_FAILURE, output)
+def _is_after_call(payload: "Payload", shapes: "list[ToolShape]") -> bool:
+    return any(payload.get("hook_event_name") == shape.after_event for shape in shapes)
 
 
-def _ends_with(pattern: str, output: str) -> bool:
-    trailer = output[-_TRAILER_CHARACTERS:]
-    return "xit " in trailer and bool(re.search(pattern, trailer))
+def _output_if_failed(payload: "Payload", shapes: "list[ToolShape]") -> str | None:
+    for shape in shapes:
+        if output := shape.output(payload):
+            if shape.has_failed(payload) or _has_failed_in_pipe(shape.command(payload), output):
+                return output
+            return None
+    return None
 
 
 def _has_failed_in_pipe(command: str, output: str) -> bool:
-    """`make 2>&1 | tail` has the status of `tail`, so only the output can tell."""
+    """Guess from the output, since `make 2>&1 | tail` has the status of `tail`."""
     if "|" not in command or not re.search(_ERRORS_PIPED, command):
         return False
-    return bool(re.search(_VERDICT, re.sub(_COLOUR, "", output[-_VERDICT_CHARACTERS:])))
 
-
-def _has_failed_in_transcript(payload: Payload) -> bool:
-    """Codex tells the hook no exit code, but has just written it to its transcript."""
-    call, path = _text(payload, "tool_use_id"), _text(payload, "transcript_path")
-    with suppress(OSError, ValueError), open(path, "rb") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - _TRANSCRIPT_BYTES, 0))
-        for line in reversed(file.read().split(b"\n")):
-            if b'"CommandExecution"' in line and f'"{call}"'.encode() in line:
-                code = line.partition(b'"exit_code":')[2].lstrip()[:1]
-                if code.isdigit() or code == b"-":
-                    return code != b"0"
-    return False
-
-
-def _text(payload: object, *keys: str) -> str:
-    for key in keys:
-        payload = payload.get(key) if isinstance(payload, Mapping) else None
-    return payload if isinstance(payload, str) else ""
+    ending = re.sub(_COLOUR_CODE, "", output[-_SEARCHED_CHARACTERS:])
+    return bool(re.search(_ERROR_REPORT, ending))

@@ -7,36 +7,38 @@ from typing import Literal, NamedTuple
 
 from crossmem.system import limits
 
+# The comments say what the record's text is.
 Kind = Literal[
     "user",
     "assistant",
-    "summary",  # of what came before a compaction
-    "title",  # made by the host
-    "name",  # a title that the user gave
-    "place",  # a working folder; its detail is the branch
-    "remote",  # the repository's URL
-    "edit",  # a path
-    "path",  # one that any tool was given
-    "subagent",  # the id of one that it started, where their files' paths do not tell
-    "success",  # a command
-    "failure",  # a command; its detail is the output
-    "plan",  # the open items, one a line
-    "rewind",  # to before the message whose key is the text
+    "summary",  # A summary of what came before a compaction.
+    "title",  # A title that the host made.
+    "name",  # A title that the user gave.
+    "place",  # A working folder. The detail is the branch.
+    "remote",  # The repository's URL.
+    "edit",  # The path of a file that was edited.
+    "path",  # A path that any tool was given.
+    "subagent",  # The id of a subagent that it started, where the files' paths do not tell.
+    "success",  # A command that succeeded.
+    "failure",  # A command that failed. The detail is the output.
+    "plan",  # The open items, one a line.
+    "rewind",  # The key of the first message that is taken back.
 ]
 
-TURN_BITS = 20  # in the index, a turn's row is its transcript's row followed by its own number
+TURN_BITS = 20  # In the index, a turn's row is its transcript's row followed by its own number.
 SPOKEN = ("user", "assistant", "summary")
-_TITLE_SOURCES = ("", "assistant", "user", "title", "name")  # the weakest first
+_TITLE_SOURCES = ("", "assistant", "user", "title", "name")  # From the weakest to the strongest.
 _TITLE_BYTES = 80
+_TITLE_SOURCE_CHARACTERS = 1000
 
 
 class Record(NamedTuple):
     kind: Kind
     text: str
     detail: str = ""
-    time: str = ""  # ISO 8601
-    key: str = ""  # the same in a fork's copy
-    subagent: str = ""  # its id, where subagents share their parent's file
+    time: str = ""  # In ISO 8601.
+    key: str = ""  # A fork's copy of the record has the same key.
+    subagent: str = ""  # The subagent's id, where subagents share their parent's file.
 
 
 class Turn(NamedTuple):
@@ -47,35 +49,36 @@ class Turn(NamedTuple):
 
 class Transcript(NamedTuple):
     host: str
-    id: str  # the host's own
-    parent: str = ""  # of a subagent
+    id: str  # The host's id for it.
+    parent: str = ""  # For a subagent, the id of the conversation that started it.
     title: str = ""
     title_source: str = ""
     started: float = 0
-    updated: float = 0  # zero until something is said
-    folder: str = ""  # where it began
-    branch: str = ""  # the last
+    updated: float = 0  # It is zero until something is said.
+    folder: str = ""  # Where it began.
+    branch: str = ""  # The last that it was on.
     remote: str = ""
-    projects: tuple[str, ...] = ()  # all that it worked in; a folder stands for an unknown one
-    touched: tuple[str, ...] = ()  # other folders that its tools were pointed at
+    projects: tuple[str, ...] = ()  # All that it worked in. A folder stands for an unknown one.
+    touched: tuple[str, ...] = ()  # Other folders that its tools were pointed at.
 
     def after(self, record: Record) -> "Transcript":
-        """The record's text must have been masked."""
-        own, kind = self, record.kind
-        if kind in SPOKEN and (time := seconds(record.time)):
-            own = own._replace(started=own.started or time, updated=max(own.updated, time))
-        if kind == "place":
-            return own._replace(
-                folder=own.folder or record.text, branch=record.detail or own.branch
-            )
-        if kind == "remote":
-            return own._replace(remote=own.remote or record.text)
-        if kind in _TITLE_SOURCES and record.text:
-            lead = _TITLE_SOURCES.index(kind) - _TITLE_SOURCES.index(own.title_source)
-            if lead > 0 or (lead == 0 and kind not in SPOKEN):
-                title = limits.clip(" ".join(record.text[:1000].split()), _TITLE_BYTES)
-                return own._replace(title=title, title_source=kind)
-        return own
+        """Return what is known after one more record, whose text must have been masked."""
+        if record.kind == "place":
+            folder = self.folder or record.text
+            return self._replace(folder=folder, branch=record.detail or self.branch)
+        if record.kind == "remote":
+            return self._replace(remote=self.remote or record.text)
+
+        transcript = self
+        if record.kind in SPOKEN and (time := seconds(record.time)):
+            started = self.started or time
+            transcript = transcript._replace(started=started, updated=max(self.updated, time))
+
+        if self._is_better_title(record):
+            words = record.text[:_TITLE_SOURCE_CHARACTERS].split()
+            title = limits.clip(" ".join(words), _TITLE_BYTES)
+            transcript = transcript._replace(title=title, title_source=record.kind)
+        return transcript
 
     def child(self, subagent: str) -> "Transcript":
         return Transcript(self.host, subagent, self.id, folder=self.folder, branch=self.branch)
@@ -83,8 +86,17 @@ class Transcript(NamedTuple):
     def short_path(self, path: str) -> str:
         return path.removeprefix(self.folder + os.sep) if self.folder else path
 
+    def _is_better_title(self, record: Record) -> bool:
+        if record.kind not in _TITLE_SOURCES or not record.text:
+            return False
+        if record.kind == self.title_source:
+            # The first message stands, but a later title replaces an earlier one.
+            return record.kind not in SPOKEN
+        return _TITLE_SOURCES.index(record.kind) > _TITLE_SOURCES.index(self.title_source)
+
 
 def seconds(time: str) -> float:
+    """Return an ISO 8601 time as a timestamp, or 0 if it is not one."""
     with suppress(ValueError, OverflowError):
         return datetime.fromisoformat(time).timestamp()
     return 0

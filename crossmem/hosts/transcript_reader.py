@@ -12,18 +12,29 @@ from crossmem.hosts.transcript import Record, Transcript
 
 Json = dict[str, Any]
 
-_LINE_BYTES, _END_BYTES = 2_000_000, 16_000
+_BUFFER_BYTES = 1 << 18
+_LINE_BYTES = 2_000_000  # A longer line may lose its middle.
+_ESCAPE_BYTES = 6  # The longest escape in JSON, such as `\u00e9`.
+_END_BYTES = 16_000  # The part of a file in which its last time is looked for.
+_TIME_BYTES = 39
 _MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_CLOSED_STATUSES = ("completed", "done", "cancelled", "deleted")
+
 _PATH_ARGUMENTS = ("command", "cmd", "file_path", "path", "dir_path", "workdir")
-_PATH, _COMMAND_CHARACTERS = r"(?<![^\s=\"'(])(?:~|\.\.|[A-Za-z]:)?[/\\][\w.@/\\-]{2,300}", 2000
-_FOLDER = rb'\A("cwd":\s*("(?:[^"\\]|\\.)+"))'
+_ARGUMENT_CHARACTERS = 2000
+# A word that starts like `/a`, `~/a`, `../a` or `C:\a`.
+_OUTWARD_PATH = r"(?<![^\s=\"'(])(?:~|\.\.|[A-Za-z]:)?[/\\][\w.@/\\-]{2,300}"
+
+# `"cwd": "/a/b"`. The groups are the whole field and its value.
+_CWD_FIELD = rb'\A("cwd":\s*("(?:[^"\\]|\\.)+"))'
+_CWD_FIELD_BYTES = 2000
 
 
 class Depth(IntEnum):
     """The least that a caller needs. Most of a transcript's bytes need not be parsed."""
 
-    PROMPTS = 1  # and places, titles and summaries
-    WORDS = 2  # the assistant's too, and edits
+    PROMPTS = 1  # The user's words, and places, titles and summaries.
+    WORDS = 2  # Also the assistant's words, and edits.
     ALL = 3
 
 
@@ -32,113 +43,157 @@ class Reader:
 
     host: str
     resume_command: str
-    session_variable = ""  # in which the host tells its commands the conversation's id
-    has_message_ids = True  # so a later record in the file replaces one with the same key
+    session_variable = ""  # The variable in which the host tells commands the conversation's id.
+    has_message_ids = True  # If so, a later record in the file replaces one with the same key.
 
     def __init__(self, path: str) -> None:
-        self.path, self.offset = path, 0
+        self.path = path
+        self.offset = 0
         self.id = os.path.splitext(os.path.basename(path))[0]
-        self.parent = ""  # of a subagent
-        self.continues = ""  # the original of a fork that holds only its own turns
+        self.parent = ""  # For a subagent, the id of the conversation that started it.
+        self.continues = ""  # For a fork that holds only its own turns, the id of its original.
 
     @staticmethod
     def paths(profile: str, checkout: str | None) -> Iterable[str]:
+        """List the transcripts in one of the host's folders, as `files_of` describes."""
         raise NotImplementedError
 
     def wants(self, line: bytes, depth: Depth) -> bool:
+        """Whether a line may hold a record of this depth, and so is worth parsing."""
         raise NotImplementedError
 
     def parse(self, line: Json) -> Iterable[Record]:
         raise NotImplementedError
 
     def finish(self) -> Iterable[Record]:
-        """What was held back in case a later line changed it."""
+        """Return the records that were held back in case a later line changed them."""
         return ()
 
     def title(self) -> str:
-        """One that the host keeps outside the transcript."""
+        """Return the title, if the host keeps it outside the transcript."""
         return ""
 
     def plan(self) -> str | None:
-        """The open items, if the host keeps them outside the transcript."""
+        """Return the open items, if the host keeps them outside the transcript."""
         return None
 
     def opening(self) -> Transcript:
-        """What is known before the first record."""
+        """Return what is known before the first record."""
         return Transcript(self.host, self.id, self.parent)
 
     def header(self) -> Json:
+        """Return the file's first line, or nothing if that is not an object."""
         with suppress(OSError, *_MISSHAPEN), open(self.path, "rb") as file:
             return dict(_parsed(file.readline(_LINE_BYTES)))
         return {}
 
     def records(self, depth: Depth, until: float = float("inf")) -> Iterator[Record]:
-        """Those of the lines from `offset` on. It stays before a line that is half written."""
-        last_folder = b"none"
-        with open(self.path, "rb", buffering=1 << 18) as file:
-            file.seek(self.offset)
-            while self.offset < until and (line := file.readline(_LINE_BYTES)):
-                if len(line) == _LINE_BYTES and not line.endswith(b"\n"):
-                    line = _shortened(line, file)
-                if not line.endswith(b"\n") and not _is_whole(line):
-                    break
-                self.offset = file.tell()
+        """Yield the records of the lines that start between `offset` and `until`."""
+        last_cwd_field = b"none"
+        with open(self.path, "rb", buffering=_BUFFER_BYTES) as file:
+            for line in self._lines(file, until):
                 try:
                     if depth is Depth.ALL or self.wants(line, depth):
-                        yield from filter(_is_sound, list(self.parse(_parsed(line))))
-                    # A move between owners may show in any line.
-                    elif (at := line.rfind(b'"cwd":')) > 0 and not line.startswith(last_folder, at):
-                        last_folder, folder = re.findall(_FOLDER, line[at : at + 2000])[0]
+                        records = list(self.parse(_parsed(line)))  # All of a line, or none.
+                        yield from filter(_is_sound, records)
+                        continue
+
+                    # A move to another owner's project may show in any line.
+                    start = line.rfind(b'"cwd":')
+                    if start > 0 and not line.startswith(last_cwd_field, start):
+                        rest = line[start : start + _CWD_FIELD_BYTES]
+                        last_cwd_field, folder = re.findall(_CWD_FIELD, rest)[0]
                         yield place(json.loads(folder))
                 except _MISSHAPEN:
                     continue
         yield from filter(_is_sound, self.finish())
 
+    def _lines(self, file: BinaryIO, until: float) -> Iterator[bytes]:
+        """Yield lines and move `offset` past each. It stays before one that is half written."""
+        file.seek(self.offset)
+        while self.offset < until:
+            line = file.readline(_LINE_BYTES)
+            if len(line) == _LINE_BYTES and not line.endswith(b"\n"):
+                line = _shortened(line, file)
+            if not line.endswith(b"\n") and not _is_whole(line):
+                return
+
+            self.offset = file.tell()
+            yield line
+
 
 def last_time(path: str) -> str:
+    """Return the last timestamp in a transcript, reading only its end."""
     with open(path, "rb") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - _END_BYTES, 0))
-        after = file.read().rpartition(b'"timestamp":')[2].lstrip()
-    return after[1:40].partition(b'"')[0].decode(errors="replace") if after[:1] == b'"' else ""
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - _END_BYTES, 0))
+        value = file.read().rpartition(b'"timestamp":')[2].lstrip()
+
+    if not value.startswith(b'"'):
+        return ""
+    time = value[1 : 1 + _TIME_BYTES].partition(b'"')[0]
+    return time.decode(errors="replace")
 
 
 def place(folder: str, branch: str | None = None, time: str = "") -> Record:
     if folder.startswith("file://"):
         from urllib.parse import unquote
 
-        folder = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(folder.removeprefix("file://")))
-    return Record("place", folder, "" if branch in (None, "HEAD") else branch or "", time)
+        path = unquote(folder.removeprefix("file://"))
+        folder = re.sub(r"^/(?=[A-Za-z]:)", "", path)  # `/c:/code` is `c:/code`.
+
+    if not branch or branch == "HEAD":
+        branch = ""
+    return Record("place", folder, branch, time)
+
+
+def numbered_key(line_key: str, number: int) -> str:
+    """Return a key for one of several records in a line, if the line has a key."""
+    if not line_key:
+        return line_key
+    return f"{line_key}/{number}"
 
 
 def paths_given(arguments: object) -> Iterator[Record]:
-    """Those that may lead out of the working folder, in a tool's command or path arguments."""
-    given = arguments if isinstance(arguments, dict) else {"command": arguments}
-    for text in map(given.get, _PATH_ARGUMENTS):
-        found = re.findall(_PATH, text[:_COMMAND_CHARACTERS]) if isinstance(text, str) else ()
-        yield from (Record("path", path) for path in found)
+    """Yield the paths in a tool's arguments that may lead out of the working folder."""
+    by_name = arguments if isinstance(arguments, dict) else {"command": arguments}
+    for name in _PATH_ARGUMENTS:
+        text = by_name.get(name)
+        if isinstance(text, str):
+            for path in re.findall(_OUTWARD_PATH, text[:_ARGUMENT_CHARACTERS]):
+                yield Record("path", path)
 
 
 def texts_of(content: Any) -> list[str]:
-    """Of a message, which is a text or a list of parts."""
+    """Return the texts of a message, which is a text or a list of parts, without its thoughts."""
     parts = content if isinstance(content, list) else [content]
-    texts = (
-        part.get("text") if isinstance(part, dict) and not part.get("thought") else part
-        for part in parts
-    )
-    return [text for text in texts if isinstance(text, str) and text.strip()]
+
+    texts = []
+    for part in parts:
+        text = part
+        if isinstance(part, dict) and not part.get("thought"):
+            text = part.get("text")
+        if isinstance(text, str) and text.strip():
+            texts.append(text)
+    return texts
 
 
 def open_items(items: Iterable[tuple[str, str]]) -> str:
-    """Each is a text and its status."""
-    closed = ("completed", "done", "cancelled", "deleted")
-    return "\n".join(
-        " ".join(text.split()) + f" ({status.replace('_', ' ')})" * (status != "pending")
-        for text, status in items
-        if status not in closed
-    )
+    """Return a line for each open item of a plan. An item is a text and its status."""
+    lines = []
+    for text, status in items:
+        if status in _CLOSED_STATUSES:
+            continue
+
+        line = " ".join(text.split())
+        if status != "pending":
+            line += f" ({status.replace('_', ' ')})"
+        lines.append(line)
+    return "\n".join(lines)
 
 
 def entries(folder: str, suffix: str = "") -> list[str]:
+    """Return the paths in a folder, or none if it cannot be listed."""
     with suppress(OSError):
         return [folder + os.sep + name for name in os.listdir(folder) if name.endswith(suffix)]
     return []
@@ -155,17 +210,32 @@ def _is_whole(line: bytes) -> bool:
 
 
 def _is_sound(record: Record) -> bool:
-    is_typed = all(isinstance(field, str) for field in record)
-    return is_typed and (record.kind == "plan" or bool(record.text.strip()))
+    """Whether all of a record's fields are texts, and it says something. A plan may be empty."""
+    if not all(isinstance(field, str) for field in record):
+        return False
+    return record.kind == "plan" or bool(record.text.strip())
 
 
 def _shortened(start: bytes, file: BinaryIO) -> bytes:
-    """A huge line less its middle, which is nearly always inside one string, such as an image."""
-    before = last = b""
+    """Read the rest of a huge line, and return the line without its middle.
+
+    The middle is nearly always inside one string, such as an image, so the rest still parses.
+    """
+    second_last = b""
+    last = b""
     is_cut = False
-    while not last.endswith(b"\n") and (more := file.readline(_LINE_BYTES)):
-        is_cut, before, last = bool(before), last, more
+    while not last.endswith(b"\n"):
+        chunk = file.readline(_LINE_BYTES)
+        if not chunk:
+            break
+        is_cut = bool(second_last)
+        second_last = last
+        last = chunk
+
+    ending = second_last + last
     if not is_cut:
-        return start + before + last
-    start = start[:-6] + re.sub(rb"\\.*", b"", start[-6:])  # no escape is to be cut in two
-    return start.rstrip(b"\\") + b" " + (before + last).lstrip(b'\\"')
+        return start + ending
+
+    # No escape may be cut in two.
+    start = start[:-_ESCAPE_BYTES] + re.sub(rb"\\.*", b"", start[-_ESCAPE_BYTES:])
+    return start.rstrip(b"\\") + b" " + ending.lstrip(b'\\"')

@@ -1,28 +1,34 @@
-"""One module for each host whose transcripts are read, and the table of them all."""
+"""Finding the hosts' transcripts, and making their records safe to keep."""
 
 import os
 import stat
 from collections.abc import Iterator
 
-from crossmem.hosts.claude.transcript import ClaudeReader
-from crossmem.hosts.codex.transcript import CodexReader
-from crossmem.hosts.copilot.transcript import CopilotReader
-from crossmem.hosts.gemini.transcript import GeminiReader
 from crossmem.hosts.table import HOSTS
 from crossmem.hosts.transcript import Record
 from crossmem.hosts.transcript_reader import Reader
 from crossmem.system import limits
 from crossmem.system.machine import Machine
 
-READERS: dict[str, type[Reader]] = {
-    reader.host: reader for reader in (ClaudeReader, GeminiReader, CopilotReader, CodexReader)
-}
+
+def _readers() -> dict[str, type[Reader]]:
+    readers = {}
+    for host in HOSTS.values():
+        if reader := host.transcript_reader():
+            readers[host.name] = reader
+    return readers
+
+
+READERS = _readers()
 
 
 def files_of(
     host: str, machine: Machine, checkout: str | None = None
 ) -> Iterator[tuple[str, os.stat_result]]:
-    """With `checkout`, it may leave out those of subagents and those begun elsewhere."""
+    """Yield the path and the status of each of a host's transcripts.
+
+    With `checkout`, those of subagents and those that began elsewhere may be left out.
+    """
     for profile in HOSTS[host].homes(machine):
         for path in READERS[host].paths(profile, checkout):
             try:
@@ -34,17 +40,19 @@ def files_of(
 
 
 def masked(record: Record) -> Record:
-    """With no secret, no broken character and no more text than a save may have."""
+    """Return a record with no secret, no broken character and no more text than a save may have."""
+    text = _encodable(record.text) if record.kind == "place" else _masked_text(record.text)
+    detail = _masked_text(record.detail) if record.detail else ""
+    return record._replace(text=text, detail=detail)
+
+
+def _masked_text(text: str) -> str:
     from crossmem.text import secrets
 
-    def clean(text: str) -> str:
-        # It is cut after masking, as a cut could leave a part of a secret that no rule knows.
-        kept = secrets.mask(limits.ends(text, 2 * limits.SAVE_BYTES))[0]
-        return limits.ends(kept, limits.SAVE_BYTES).encode(errors="replace").decode()
+    # The last cut comes after masking, as it could leave a part of a secret that no rule knows.
+    without_secrets = secrets.mask(limits.ends(text, 2 * limits.SAVE_BYTES))[0]
+    return _encodable(limits.ends(without_secrets, limits.SAVE_BYTES))
 
-    text = (
-        record.text.encode(errors="replace").decode()
-        if record.kind == "place"
-        else clean(record.text)
-    )
-    return record._replace(text=text, detail=record.detail and clean(record.detail))
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()

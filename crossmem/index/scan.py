@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from crossmem.hosts.claude.host import RelocatedMemory
 from crossmem.hosts.table import HOST_INGESTERS, HOST_SOURCES, HOSTS
 from crossmem.index import subfolders
 from crossmem.index.folders import FolderState
@@ -33,7 +32,9 @@ class Source(NamedTuple):
 
     def path_of(self, name: str) -> str:
         path = self.folder.path + os.sep + name.replace("/", os.sep)
-        return os.path.realpath(path) if name.startswith("../") else path
+        if name.startswith("../"):
+            return os.path.realpath(path)
+        return path
 
     @property
     def is_global(self) -> bool:
@@ -67,26 +68,31 @@ class Scan:
 
     def __init__(self, resources: Resources, ingesters: Iterable[Ingester]) -> None:
         self.sources: dict[tuple[str, str], Source] = {}
-        self._listed: dict[tuple[str, str], bool] = {}  # for each root, whether it could be read
+        # For each ingester's name and root, whether the root could be listed.
+        self._listed: dict[tuple[str, str], bool] = {}
         for ingester in ingesters:
-            store = ingester.store if isinstance(ingester, StoreIngester) else None
             for root in ingester.roots(resources.machine):
-                self._listed.setdefault((ingester.name, root), True)
-                try:
-                    for folder in ingester.folders(root, resources.machine):
-                        source = Source(ingester, root, folder, store)
-                        self.sources.setdefault((ingester.name, folder.path), source)
-                except EXPECTED as error:
-                    self._listed[ingester.name, root] = False
-                    resources.warnings[describe(error)] = ""
+                self._add_folders(resources, ingester, root)
+
+    def _add_folders(self, resources: Resources, ingester: Ingester, root: str) -> None:
+        store = ingester.store if isinstance(ingester, StoreIngester) else None
+        self._listed.setdefault((ingester.name, root), True)
+        try:
+            for folder in ingester.folders(root, resources.machine):
+                source = Source(ingester, root, folder, store)
+                self.sources.setdefault(source.key, source)
+        except EXPECTED as error:
+            self._listed[ingester.name, root] = False
+            resources.warnings[describe(error)] = ""
 
     def has_lost(self, folder: FolderState) -> bool:
         """Whether an indexed folder is gone, and not just unknown to this process."""
         if (folder.source, folder.path) in self.sources:
             return False
+        if (folder.source, folder.root) in self._listed:
+            return self._listed[folder.source, folder.root]
         # Another process may have indexed other profiles, or newer checkouts.
-        is_configured = folder.source not in HOST_SOURCES and folder.source != Docs.name
-        return self._listed.get((folder.source, folder.root), is_configured)
+        return folder.source not in HOST_SOURCES and folder.source != Docs.name
 
 
 def store_ingesters(resources: Resources) -> list[Ingester]:
@@ -94,36 +100,60 @@ def store_ingesters(resources: Resources) -> list[Ingester]:
 
 
 def all_ingesters(resources: Resources, *, discover: bool) -> list[Ingester]:
-    if resources.machine.stores_only:
+    """Return every ingester. Without `discover`, the plug-ins are those that were last found."""
+    machine = resources.machine
+    if machine.stores_only:
         return store_ingesters(resources)
-    nested, checkouts = subfolders.known(resources.machine), resources.registry.checkouts
-    visited = {root: nested.get(root, []) for root, seen in checkouts.items() if seen["visited"]}
-    built_in: list[Ingester] = [
+
+    ingesters: list[Ingester] = [
         *store_ingesters(resources),
-        Docs(visited, (name for host in HOSTS.values() for name in host.documents)),
-        *HOST_INGESTERS,
-        RelocatedMemory(list(resources.registry.checkouts)),
+        _docs_ingester(resources),
+        *_host_ingesters(resources),
         *map(ConfiguredSource, resources.config.sources),
     ]
-    taken = {StoreIngester.name, *(ingester.name for ingester in built_in)}
-    for plugin in (plugins.discover if discover else plugins.remembered)(resources.machine):
+
+    taken = {StoreIngester.name, *(ingester.name for ingester in ingesters)}
+    found = plugins.discover(machine) if discover else plugins.remembered(machine)
+    for plugin in found:
         if plugin.name in taken:
             resources.warnings[f"plug-in {plugin.name} is ignored: its name is taken"] = ""
         else:
-            built_in.append(plugin)
-    return built_in
+            ingesters.append(plugin)
+    return ingesters
+
+
+def _docs_ingester(resources: Resources) -> Docs:
+    in_subfolders = subfolders.known(resources.machine)
+    visited = {}
+    for root, sighting in resources.registry.checkouts.items():
+        if sighting["visited"]:
+            visited[root] = in_subfolders.get(root, [])
+
+    documents = [name for host in HOSTS.values() for name in host.documents]
+    return Docs(visited, documents)
+
+
+def _host_ingesters(resources: Resources) -> list[Ingester]:
+    ingesters = list(HOST_INGESTERS)
+    checkouts = list(resources.registry.checkouts)
+    for host in HOSTS.values():
+        if relocated := host.relocated_memory(checkouts):
+            ingesters.append(relocated)
+    return ingesters
 
 
 def concerns(registry: Registry, project: str | None) -> Callable[[Source], bool]:
-    """Picks the folders that may hold memories for a project, without looking inside any."""
+    """Return a test of whether a folder may hold a project's memories. It opens no folder."""
     known = registry.projects.get(project or "")
-    paths = set(known["paths"] if known else ())
+    paths = set(known["paths"]) if known else set()
     names = {words.slug(short_name(path)) for path in paths}
 
     def is_concerned(source: Source) -> bool:
-        folder = source.folder
-        if source.is_docs or source.is_copy:  # copies change only with a sync, which indexes them
+        # Copies change only with a sync, which indexes them.
+        if source.is_docs or source.is_copy:
             return source.root in paths
+
+        folder = source.folder
         placement = registry.placements.get(folder.path)
         if placement and placement["project"] == project:
             return True

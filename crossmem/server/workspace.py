@@ -11,7 +11,7 @@ import anyio
 from mcp.shared.exceptions import MCPError
 from mcp.types import InputRequiredResult, ListRootsRequest, ListRootsResult
 
-from crossmem.hosts.vscode import path_from_uri
+from crossmem.hosts.base import path_from_uri
 from crossmem.projects import repository
 from crossmem.system.machine import Machine
 

@@ -10,8 +10,7 @@ from crossmem import config, settings
 from crossmem.editors import changes
 from crossmem.editors.changes import FileEdit
 from crossmem.editors.entries import Entry, MarkdownBlock, Part
-from crossmem.hosts.base import Host
-from crossmem.hosts.copilot.host import REPOSITORY_INSTRUCTIONS
+from crossmem.hosts.base import Host, paths_in
 from crossmem.hosts.launcher import Launcher
 from crossmem.hosts.table import HOSTS
 from crossmem.projects import repository
@@ -99,9 +98,11 @@ def uninstall(
         outcomes = []
         for host in hosts:
             entries = list(_entries_in_all_profiles(host, machine))
-            if host.name == synced_blocks.HOST.name:
+            if host is synced_blocks.HOST:
                 entries += synced_blocks.blocks(machine)
-            unwanted = [e for e in entries if e.part in parts and e not in still_needed]
+            unwanted = [
+                entry for entry in entries if entry.part in parts and entry not in still_needed
+            ]
 
             edits = changes.edit(machine, remove=unwanted, dry_run=dry_run)
             if not dry_run and not any(edit.problem for edit in edits):
@@ -116,18 +117,20 @@ def instruct_repository(machine: Machine, *, remove: bool, dry_run: bool) -> lis
     if checkout is None:
         raise CrossmemError("This folder is not a project. Run --repo inside a repository.")
 
-    path = os.path.join(checkout.root, *REPOSITORY_INSTRUCTIONS.split("/"))
-    if not files.is_inside(os.path.realpath(path), checkout.root):
-        raise CrossmemError(f"{path} is a link out of the repository, so it is left alone.")
+    names = [host.repository_instructions for host in HOSTS.values()]
+    blocks = []
+    for path in paths_in(checkout.root, *filter(None, names)):
+        if not files.is_inside(os.path.realpath(path), checkout.root):
+            raise CrossmemError(f"{path} is a link out of the repository, so it is left alone.")
+        blocks.append(MarkdownBlock(path, INSTRUCTIONS))
 
-    block = MarkdownBlock(path, INSTRUCTIONS)
     if remove:
-        return changes.edit(machine, remove=[block], dry_run=dry_run)
-    return changes.edit(machine, add=[block], dry_run=dry_run)
+        return changes.edit(machine, remove=blocks, dry_run=dry_run)
+    return changes.edit(machine, add=blocks, dry_run=dry_run)
 
 
 def _locked(machine: Machine, dry_run: bool) -> AbstractContextManager[None]:
-    """A dry run takes no lock, since that would create a file."""
+    """Return the lock on hosts' files. A dry run takes none, since that would create a file."""
     return nullcontext() if dry_run else machine.lock("setup")
 
 
@@ -143,9 +146,10 @@ def _hosts_without(machine: Machine) -> dict[str, tuple[str, ...]]:
 def _left_out(
     machine: Machine, host: Host, parts: Collection[str], choices: Mapping[str, bool]
 ) -> set[str]:
+    """Return the parts that the user declines now, or declined earlier and says nothing of."""
     offered = {entry.part for entry in _entries(host, machine) if entry.part in parts}
-    earlier = declined(machine, host)
-    return {part for part in offered if not choices.get(part, part not in earlier)}
+    wanted = dict.fromkeys(declined(machine, host), False) | dict(choices)
+    return {part for part in offered if not wanted.get(part, True)}
 
 
 def _save_choices(
@@ -196,7 +200,11 @@ def _is_present(host: Host, machine: Machine) -> bool:
 
     homes = [folder for folder in host.homes(machine) if os.path.isdir(folder)]
     records = installed(machine)
-    guests = [h for h in HOSTS.values() if h.name in records and h.shares_hooks_with == host.name]
+    guests = [
+        other
+        for other in HOSTS.values()
+        if other.name in records and other.shares_hooks_with == host.name
+    ]
     if not guests or host.name in records:
         return bool(homes)
 
@@ -223,7 +231,9 @@ def _kind(entry: Entry) -> str:
 
 def _entries_in_all_profiles(host: Host, machine: Machine) -> Iterator[Entry]:
     """Yield a host's entries, also in the files that earlier setups wrote."""
-    unrelated = {k: v for k, v in machine.environment.items() if k not in host.variables}
+    unrelated = {
+        name: value for name, value in machine.environment.items() if name not in host.variables
+    }
     record = installed(machine).get(host.name, {"profiles": [], "files": []})
 
     for profile in [*record["profiles"], _profile(host, machine)]:

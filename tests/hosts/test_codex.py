@@ -77,11 +77,12 @@ def test_the_summary_adds_only_the_preferences_that_the_full_file_lacks(home, re
     )
     other = home.repo("shop", "globex")
 
-    assert [line[15:31] for line in home.recall(other).splitlines() if "- [" in line] == [
-        "User preferences"
-    ]
+    (entry,) = [line for line in home.recall(other).splitlines() if "- [" in line]
+    assert entry.partition("] ")[2].startswith("User preferences")
     assert "Dutch" in home.start("codex", other)
-    assert (project_of(home, "kiln"), home.found("index")) == ("github.com/acme/billing", [])
+    assert project_of(home, "kiln") == "github.com/acme/billing"
+    assert home.found("index") == []
+
     write(home / ".codex/config.toml", "[features]\nmemories = true\n")
     assert "Dutch" not in home.start("codex", other)
 
@@ -93,4 +94,5 @@ def test_the_summary_stays_home_if_it_may_speak_of_a_sealed_project(home, repo):
 
     home.run("seal", "client")
 
-    assert (home.recall(repo), home.found("deal", cwd=repo)) == ("", [])
+    assert home.recall(repo) == ""
+    assert home.found("deal", cwd=repo) == []

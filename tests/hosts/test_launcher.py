@@ -22,7 +22,8 @@ def run_as_a_host_would(home, command, cwd):
 
 
 def test_the_command_runs_from_an_awkward_path_and_carries_the_state_folder(home, repo):
-    (link := home / "it's my $tools").symlink_to(sys.prefix)
+    link = home / "it's my $tools"
+    link.symlink_to(sys.prefix)
     python = sys.executable.replace(sys.prefix, str(link))
     state = str(home / "my state")
     home.save("The kiln cools overnight.", cwd=repo, CROSSMEM_HOME=state)
@@ -53,7 +54,8 @@ def test_on_windows_powershell_gets_quotes_and_forward_slashes(home):
 @pytest.mark.parametrize("folder", ["tools", "O'Neil $mith (work)", "gone"])
 @pytest.mark.parametrize("host", ["claude", "windsurf"])
 def test_on_windows_one_command_runs_in_git_bash_and_in_powershell(home, repo, shell, folder, host):
-    if not (program := shutil.which(shell)):
+    program = shutil.which(shell)
+    if not program:
         pytest.skip(f"{shell} is not installed")
     if folder != "gone":
         (home / folder).symlink_to(sys.prefix)
@@ -73,8 +75,9 @@ def test_on_windows_one_command_runs_in_git_bash_and_in_powershell(home, repo, s
         capture_output=True,
     )
 
-    assert "args" not in handler  # which Cursor and VS Code would drop
-    assert (run.returncode, "kiln" in context_of(run.stdout)) == (0, folder != "gone")
+    assert "args" not in handler  # Cursor and VS Code would drop that key.
+    assert run.returncode == 0
+    assert ("kiln" in context_of(run.stdout)) == (folder != "gone")
     assert run.stdout.strip().count("\n") == 0
 
 

@@ -4,17 +4,19 @@ import pytest
 
 from crossmem.access import PERSON
 from crossmem.caller.opening import opened
-from crossmem.hosts.claude.host import folder_name
-from crossmem.hosts.vscode import path_from_uri
+from crossmem.hosts.base import path_from_uri
+from crossmem.hosts.claude.notes import folder_name
 from tests.support.home import fact, write
 
 VSCODE_NOTES = "GitHub.copilot-chat/memory-tool/memories"
 
 
 def placed(home, **options):
+    """Return the source and the owner of every memory, by its text."""
     with opened(home.machine(**options), None, PERSON) as caller:
         caller.indexer.refresh()
-        return {m.text: (m.place.source, m.place.owner) for m in caller.index.everything()}
+        memories = caller.index.everything()
+        return {memory.text: (memory.place.source, memory.place.owner) for memory in memories}
 
 
 def test_claude_code(home, repo):
@@ -112,6 +114,6 @@ def test_recall_holds_nothing_from_another_claude_profile(home, repo):
     assert (home / "work/settings.json").exists()
     assert not (home / ".claude/settings.json").exists()
     assert "usual" not in home.start("claude", repo, work)
-    assert "work profile" in home.start("codex", repo)  # which drops the variable
+    assert "work profile" in home.start("codex", repo)  # Codex drops the variable.
     assert "work profile" not in home.start("claude", repo)
     assert len(home.found("profile")) == 2

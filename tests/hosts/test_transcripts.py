@@ -43,8 +43,11 @@ def test_a_record_of_an_unknown_shape_stops_nothing(home, repo, host):
     path = reader_of(home, host).path
     with open(path, "rb") as file:
         lines = file.readlines()
-    wrong = (own for line in lines if len(line) < 1500 for own in misshapen(json.loads(line)))
-    junk = [b"[1]\n", b"\xff\0\n", b"\n", *(json.dumps(own).encode() + b"\n" for own in wrong)]
+
+    junk = [b"[1]\n", b"\xff\0\n", b"\n"]
+    for line in lines:
+        if len(line) < 1500:  # A long line has too many variants.
+            junk += [json.dumps(wrong).encode() + b"\n" for wrong in misshapen(json.loads(line))]
     write(path, b"".join([lines[0], *junk, *lines[1:]]))
 
     assert texts(READERS[host](path), "user")[-2:] == PROMPTS
@@ -72,15 +75,20 @@ def test_the_users_words_wherever_claude_puts_them_and_nothing_injected(home, re
 def test_a_file_that_is_read_as_it_grows_gives_the_same_words(tmp_path_factory, host, cuts):
     home = Home(tmp_path_factory.mktemp("home"))
     copy_sample(home, host, home / "ledger")
-    whole, found, offset = reader_of(home, host), [], 0
+    whole = reader_of(home, host)
     expected = texts(whole, "user") + texts(whole, "assistant")
     with open(whole.path, "rb") as file:
         data = file.read()
 
+    found = []
+    offset = 0
     for cut in [*sorted(cuts), 1]:
-        reader = READERS[host](str(write(whole.path, data[: int(cut * len(data))])))
+        write(whole.path, data[: int(cut * len(data))])
+        reader = READERS[host](whole.path)
         reader.offset = offset
         found += [r for r in reader.records(Depth.WORDS) if not r.subagent]
         offset = reader.offset
 
-    assert [r.text for kind in ("user", "assistant") for r in found if r.kind == kind] == expected
+    prompts = [record.text for record in found if record.kind == "user"]
+    answers = [record.text for record in found if record.kind == "assistant"]
+    assert prompts + answers == expected

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from crossmem.hosts.codex.host import trust_hash
+from crossmem.hosts.codex.wiring import trust_hash
 from tests.real_hosts import rig
 from tests.real_hosts.asking import ask, command, crossmem_tool, needs_hosts
 from tests.support.home import write

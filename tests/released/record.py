@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from crossmem.hosts.claude.host import folder_name
+from crossmem.hosts.claude.notes import folder_name
 from tests.support.home import Home, write
 from tests.support.transcripts import Talk
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from crossmem.hosts.claude.host import folder_name
+from crossmem.hosts.claude.notes import folder_name
 from tests.released.record import SETTINGS
 from tests.support.home import write
 

@@ -12,7 +12,7 @@ from unittest import mock
 from click.testing import CliRunner
 
 from crossmem import cli
-from crossmem.hosts.claude.host import folder_name
+from crossmem.hosts.claude.notes import folder_name
 from crossmem.hosts.table import HOSTS
 from crossmem.recall import events
 from crossmem.startup import current_machine

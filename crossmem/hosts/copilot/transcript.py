@@ -12,6 +12,7 @@ from crossmem.hosts.transcript_reader import (
     Json,
     Reader,
     entries,
+    numbered_key,
     open_items,
     paths_given,
     place,
@@ -19,8 +20,15 @@ from crossmem.hosts.transcript_reader import (
 from crossmem.system.errors import EXPECTED
 from crossmem.text import typed
 
-_FOR_PROMPTS = (b'"user.message"', b'"session.')
-_FOR_WORDS = (b'"assistant.message"', b'"fileEdits"', b'"tool.execution_start"')
+# A line that a depth needs holds one of its marks.
+_MARKS_FOR_PROMPTS = (b'"user.message"', b'"session.')
+_MARKS_FOR_WORDS = (
+    *_MARKS_FOR_PROMPTS,
+    b'"assistant.message"',
+    b'"fileEdits"',
+    b'"tool.execution_start"',
+)
+_DATABASE_WAIT_SECONDS = 0.2
 
 
 class CopilotReader(Reader):
@@ -32,21 +40,24 @@ class CopilotReader(Reader):
         super().__init__(path)
         self._folder = os.path.dirname(path)
         self.id = os.path.basename(self._folder)
-        self._commands: dict[str, str] = {}
+        self._commands: dict[str, str] = {}  # By the id of the tool call.
 
     @staticmethod
     def paths(profile: str, checkout: str | None) -> Iterator[str]:
-        folders = entries(os.path.join(profile, "session-state"))
-        return (f"{folder}{os.sep}events.jsonl" for folder in folders)
+        for folder in entries(os.path.join(profile, "session-state")):
+            yield f"{folder}{os.sep}events.jsonl"
 
     def wants(self, line: bytes, depth: Depth) -> bool:
-        marks = _FOR_PROMPTS + _FOR_WORDS if depth >= Depth.WORDS else _FOR_PROMPTS
+        marks = _MARKS_FOR_WORDS if depth >= Depth.WORDS else _MARKS_FOR_PROMPTS
         return any(mark in line for mark in marks)
 
     def parse(self, line: Json) -> Iterator[Record]:
-        shared = {"time": line.get("timestamp", ""), "subagent": line.get("agentId", "")}
-        for number, record in enumerate(self._event(line["type"], line["data"])):
-            yield record._replace(key=line.get("id", "") and f"{line['id']}/{number}", **shared)
+        for number, record in enumerate(self._event_records(line["type"], line["data"])):
+            yield record._replace(
+                time=line.get("timestamp", ""),
+                key=numbered_key(line.get("id", ""), number),
+                subagent=line.get("agentId", ""),
+            )
 
     def title(self) -> str:
         from crossmem.text import front_matter
@@ -62,19 +73,14 @@ class CopilotReader(Reader):
         address = f"{Path(self._folder, 'session.db').as_uri()}?mode=ro"
         with (
             suppress(sqlite3.Error, AttributeError),
-            closing(sqlite3.connect(address, timeout=0.2, uri=True)) as database,
+            closing(sqlite3.connect(address, timeout=_DATABASE_WAIT_SECONDS, uri=True)) as database,
         ):
             return open_items(database.execute("SELECT title, status FROM todos ORDER BY rowid"))
         return None
 
-    def _event(self, kind: str, data: Json) -> Iterator[Record]:
+    def _event_records(self, kind: str, data: Json) -> Iterator[Record]:
         if kind in ("session.start", "session.resume", "session.context_changed"):
-            context = data.get("context", data)
-            yield place(context["cwd"], context.get("branch"))
-            if "repositoryHost" in context:
-                yield Record(
-                    "remote", f"https://{context['repositoryHost']}/{context['repository']}"
-                )
+            yield from _context_records(data.get("context", data))
         elif kind == "user.message" and data.get("source", "user").startswith(("user", "agent-")):
             yield Record("user", typed.words_of_the_user(data["content"]).strip())
         elif kind == "assistant.message":
@@ -85,8 +91,25 @@ class CopilotReader(Reader):
             self._commands[data["toolCallId"]] = data["arguments"].get("command", "")
             yield from paths_given(data["arguments"])
         elif kind == "tool.execution_complete":
-            command = self._commands.pop(data["toolCallId"], "")
-            yield from (Record("edit", edit["path"]) for edit in data.get("fileEdits", ()))
-            if (code := data.get("shellExecution", {}).get("exitCode")) is not None:
-                output = data.get("result", {}).get("content", "")
-                yield Record("failure", command, output) if code else Record("success", command)
+            yield from self._result_records(data)
+
+    def _result_records(self, data: Json) -> Iterator[Record]:
+        command = self._commands.pop(data["toolCallId"], "")
+        for edit in data.get("fileEdits", ()):
+            yield Record("edit", edit["path"])
+
+        exit_code = data.get("shellExecution", {}).get("exitCode")
+        if exit_code is None:
+            return
+
+        output = data.get("result", {}).get("content", "")
+        if exit_code:
+            yield Record("failure", command, output)
+        else:
+            yield Record("success", command)
+
+
+def _context_records(context: Json) -> Iterator[Record]:
+    yield place(context["cwd"], context.get("branch"))
+    if "repositoryHost" in context:
+        yield Record("remote", f"https://{context['repositoryHost']}/{context['repository']}")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from crossmem.hosts import tool_calls
+from crossmem.hosts.gemini.tool_calls import shows_failure
 from crossmem.hosts.transcript import Record
 from crossmem.hosts.transcript_reader import (
     Depth,
@@ -19,9 +19,12 @@ from crossmem.hosts.transcript_reader import (
 )
 from crossmem.text import typed
 
+# A block that the host or a hook put into a prompt. Its closing tag may be missing.
 _INJECTED = r"(?s)<(hook_context|loaded_context)>.*?(?:</\1>|\Z)"
+_SUMMARY = r"(?s)\s*<state_snapshot>(.*)</state_snapshot>"
 _FILES_FOLLOW = "--- Content from referenced files ---"
-_ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"
+_ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"  # The host's, not the model's.
+_PATH_BYTES = 4096
 
 
 class GeminiReader(Reader):
@@ -31,17 +34,20 @@ class GeminiReader(Reader):
     def __init__(self, path: str) -> None:
         super().__init__(path)
         self._project, _, name = path.rpartition(f"{os.sep}chats{os.sep}")
-        self.id, self.parent = str(self.header().get("sessionId", self.id)), os.path.dirname(name)
+        self.id = str(self.header().get("sessionId", self.id))
+        self.parent = os.path.dirname(name)  # A subagent's file is in `chats/PARENT/`.
 
     @staticmethod
     def paths(profile: str, checkout: str | None) -> Iterator[str]:
         for project in entries(os.path.join(profile, "tmp")):
-            if checkout is None or _folder_of(project).lower().startswith(checkout.lower()):
-                for path in entries(os.path.join(project, "chats")):
-                    if path.endswith(".jsonl"):
-                        yield path
-                    elif not checkout:
-                        yield from entries(path, ".jsonl")
+            if checkout and not _folder_of(project).lower().startswith(checkout.lower()):
+                continue
+
+            for path in entries(os.path.join(project, "chats")):
+                if path.endswith(".jsonl"):
+                    yield path
+                elif not checkout:
+                    yield from entries(path, ".jsonl")
 
     def wants(self, line: bytes, depth: Depth) -> bool:
         if b'"toolCalls"' in line:
@@ -49,49 +55,74 @@ class GeminiReader(Reader):
         return b'"functionResponse"' not in line and not line.startswith(b'{"$patch"')
 
     def parse(self, line: Json) -> Iterator[Record]:
-        time, key = line.get("timestamp", ""), line.get("id", "")
+        time = line.get("timestamp", "")
+        key = line.get("id", "")
+
         if "startTime" in line:
-            yield place(_folder_of(self._project), None, line["startTime"])
+            yield place(_folder_of(self._project), time=line["startTime"])
         elif "$rewindTo" in line:
             yield Record("rewind", line["$rewindTo"])
         elif "$set" in line and not self.parent:
             yield Record("title", line["$set"].get("summary", ""))
         elif line.get("type") == "user":
-            text = "\n\n".join(texts_of(line["content"])).partition(_FILES_FOLLOW)[0]
-            if summary := re.match(r"(?s)\s*<state_snapshot>(.*)</state_snapshot>", text):
-                yield Record("summary", summary[1], "", time, key)
-            else:
-                text = typed.words_of_the_user(re.sub(_INJECTED, "", text)).strip()
-                yield Record("user", text, "", time, key)
+            yield _user_record(line)._replace(time=time, key=key)
         elif line.get("type") == "gemini":
-            if (text := "\n\n".join(texts_of(line["content"]))) != _ACKNOWLEDGEMENT:
-                yield Record("assistant", text, "", time, key)
+            text = "\n\n".join(texts_of(line["content"]))
+            if text != _ACKNOWLEDGEMENT:
+                yield Record("assistant", text, time=time, key=key)
+
             for call in line.get("toolCalls", ()):
-                yield from (own._replace(time=time, key=call["id"]) for own in _called(call))
+                for record in _call_records(call):
+                    yield record._replace(time=time, key=call["id"])
 
 
-def _called(call: Json) -> Iterator[Record]:
-    name, given = call["name"], call["args"]
-    yield from paths_given(given)
-    if name == "run_shell_command" and call["status"] in ("success", "error"):
+def _user_record(line: Json) -> Record:
+    text = "\n\n".join(texts_of(line["content"])).partition(_FILES_FOLLOW)[0]
+    if summary := re.match(_SUMMARY, text):
+        return Record("summary", summary[1])
+    return Record("user", typed.words_of_the_user(re.sub(_INJECTED, "", text)).strip())
+
+
+def _call_records(call: Json) -> Iterator[Record]:
+    name = call["name"]
+    arguments = call["args"]
+    status = call["status"]
+    yield from paths_given(arguments)
+
+    if name == "run_shell_command" and status in ("success", "error"):
         response = call["result"][0]["functionResponse"]["response"]
-        output = response.get("output") or response.get("error", "")
-        if "error" in response or tool_calls.has_failed_in_gemini(output):
-            yield Record("failure", given["command"], output)
-        else:
-            yield Record("success", given["command"])
-    elif call["status"] != "success":
+        yield _command_record(arguments["command"], response)
+    elif status != "success":
         return
     elif name in ("replace", "write_file"):
-        yield Record("edit", given["file_path"])
+        yield Record("edit", arguments["file_path"])
     elif name == "write_todos":
-        yield Record("plan", open_items((t["description"], t["status"]) for t in given["todos"]))
-    elif name == "complete_task":  # a subagent's answer
-        results = (own.values() if isinstance(own, dict) else [own] for own in given.values())
-        yield Record("assistant", "\n\n".join(texts_of([text for own in results for text in own])))
+        items = ((todo["description"], todo["status"]) for todo in arguments["todos"])
+        yield Record("plan", open_items(items))
+    elif name == "complete_task":
+        yield Record("assistant", _subagent_answer(arguments))
+
+
+def _command_record(command: str, response: Json) -> Record:
+    output = response.get("output") or response.get("error", "")
+    if "error" in response or shows_failure(output):
+        return Record("failure", command, output)
+    return Record("success", command)
+
+
+def _subagent_answer(arguments: Json) -> str:
+    """Join the texts that a subagent hands back, each alone or in an object."""
+    values: list[object] = []
+    for value in arguments.values():
+        if isinstance(value, dict):
+            values.extend(value.values())
+        else:
+            values.append(value)
+    return "\n\n".join(texts_of(values))
 
 
 def _folder_of(project: str) -> str:
+    """Return the working folder that a folder under `tmp` stands for."""
     with suppress(OSError), open(os.path.join(project, ".project_root"), "rb") as file:
-        return file.read(4096).decode("utf-8-sig", "replace").strip()
+        return file.read(_PATH_BYTES).decode("utf-8-sig", "replace").strip()
     return ""

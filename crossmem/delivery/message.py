@@ -1,4 +1,4 @@
-"""The one way out to a model."""
+"""Messages for a model. Each one passes through `deliver`, which escapes, frames and logs it."""
 
 import zlib
 from collections.abc import Sequence
@@ -13,43 +13,56 @@ Form = Literal["in full", "shortened"]
 
 
 class Sent(NamedTuple):
+    """A memory as it appears in a message."""
+
     memory: Memory
     form: Form
     why: str
-    entry: str  # the text that stands for it
-    once: str = ""  # a moment at which no other part of it is to come either
+    entry: str  # The text that stands for the memory.
+    once: str = ""  # A moment, such as "read", at which no other part of it is to be sent later.
 
     @property
     def mark(self) -> str:
-        """What is not to be sent to the same conversation again: the memory, or this part of it."""
-        part = f":{self.once or zlib.crc32(self.entry.encode(errors='replace'))}"
-        return self.memory.hash + part * (self.form != "in full")
+        """The key that keeps this memory, or this part of it, from being sent twice."""
+        if self.form == "in full":
+            return self.memory.hash
+        if self.once:
+            return part_mark(self.memory, self.once)
+        checksum = zlib.crc32(self.entry.encode(errors="replace"))
+        return part_mark(self.memory, str(checksum))
 
 
 class Message(NamedTuple):
     text: str
-    lead: str = ""  # says what the text is, if it quotes memories; that puts it in the frame
+    lead: str = ""  # Says what the text is. A message that has a lead is put in the frame.
     sent: Sequence[Sent] = ()
-    notice: str = ""  # a line for the user
-    verbatim: bool = False  # a file that the model edits by quoting it
+    notice: str = ""  # A line for the user.
+    verbatim: bool = False  # The model edits a file by quoting it, so that must not be escaped.
 
 
 def deliver(message: Message, conversation: Conversation | None = None, moment: str = "") -> str:
-    """The text as a model gets it. Nothing in it can close or imitate the frame."""
+    """Return the text as a model gets it. Nothing in it can close or imitate the frame."""
     text = message.text.encode(errors="replace").decode()
-    text = text if message.verbatim else frame.inert(text)
-    if message.lead and text:
-        text = _framed(message.lead, text)
-        if conversation:
-            entries = [
-                {"id": s.memory.id, "form": s.form, "why": s.why, "tokens": tokens(s.entry)}
-                for s in message.sent
-            ]
-            conversation.add(moment, tokens(text), entries, [sent.mark for sent in message.sent])
+    if not message.verbatim:
+        text = frame.inert(text)
+    if not (message.lead and text):
+        return text
+
+    text = _framed(message.lead, text)
+    if conversation:
+        memories = [_log_entry(sent) for sent in message.sent]
+        marks = [sent.mark for sent in message.sent]
+        conversation.add(moment, tokens(text), memories, marks)
     return text
 
 
+def part_mark(memory: Memory, part: str) -> str:
+    """Return the mark of a memory that was sent only in part."""
+    return f"{memory.hash}:{part}"
+
+
 def frame_size(lead: str) -> int:
+    """Return the bytes that `deliver` adds to a message with this lead."""
     return limits.size(_framed(lead, ""))
 
 
@@ -59,3 +72,7 @@ def tokens(text: str) -> int:
 
 def _framed(lead: str, text: str) -> str:
     return f"{frame.OPENING}\n{lead}\n{text}{frame.CLOSING}\n"
+
+
+def _log_entry(sent: Sent) -> dict[str, object]:
+    return {"id": sent.memory.id, "form": sent.form, "why": sent.why, "tokens": tokens(sent.entry)}

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterable
 
 from crossmem.caller.caller import Caller
 from crossmem.history import switch
-from crossmem.history.database import SCHEMA, HistoryReader
-from crossmem.history.indexer import HistoryIndexer, is_current
+from crossmem.history.indexing.database import LAST_TURN, SCHEMA, HistoryReader
+from crossmem.history.indexing.indexer import HistoryIndexer, is_current
 from crossmem.history.workplaces import Workplaces
-from crossmem.hosts.transcript import TURN_BITS, Record, Transcript, Turn
+from crossmem.hosts.transcript import Record, Transcript, Turn
 from crossmem.system import files
 from crossmem.system.layout import HISTORY_INDEX
 
@@ -17,7 +17,10 @@ _LOCK = "history"
 
 
 class History:
-    """Rows and scores cover all conversations. Only `at_rows`, `with_id` and `turns` give text."""
+    """Whatever gives text here leaves out what the caller may not see.
+
+    `matching`, `bm25` and `size` give only numbers, and cover all conversations.
+    """
 
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
@@ -43,13 +46,17 @@ class History:
         *,
         wait: float = 0,
     ) -> bool:
-        """Returns whether all is indexed. It is not if another process is still at it."""
+        """Index what is new, and return whether all is indexed.
+
+        It works for at most `seconds`, after waiting at most `wait` for another process.
+        """
         switch.require_indexing(self._machine)
         if is_current(self._caller):
             return True
+
         try:
             with self._machine.lock(_LOCK, wait):
-                switch.require_indexing(self._machine)
+                switch.require_indexing(self._machine)  # It may have been turned off meanwhile.
                 return self._indexer().refresh(seconds, advance)
         except files.BusyError:
             return False
@@ -63,20 +70,23 @@ class History:
     def placed(
         self, transcript: Transcript, records: Iterable[Record], path: str
     ) -> Transcript | None:
-        """For one that is read from its file: with its projects, unless it is out of reach."""
-        own = Workplaces(self._caller).add(transcript, records, os.stat(path).st_mtime_ns)
-        return self._shown({0: own}).get(0)
+        """Add its projects to a transcript that was read from a file, or return None if hidden."""
+        modified_ns = os.stat(path).st_mtime_ns
+        transcript = Workplaces(self._caller).add(transcript, records, modified_ns)
+        if not self._is_shown(transcript, switch.forgotten(self._machine)):
+            return None
+        return self._without_hidden_names(transcript)
 
     def rows(self, project: str | None = None) -> set[int]:
-        """Of the transcripts in reach, or of those that worked in `project`."""
-        current = self._caller.projects.current_key
-        return {
-            row
-            for own, rows in self._reader.places(touched=self._caller.walls.has_seals)
-            if self._view.sees_conversation(own.projects, own.touched)
-            if project is None or project in map(current, own.projects)
-            for row in rows
-        }
+        """Return the rows of the transcripts in reach, or of those that worked in `project`."""
+        current_key = self._caller.projects.current_key
+        rows = set()
+        for place in self._reader.places(with_touched=self._caller.walls.has_seals):
+            if not self._view.sees_conversation(place.projects, place.touched):
+                continue
+            if project is None or project in map(current_key, place.projects):
+                rows.update(place.rows)
+        return rows
 
     def at_rows(self, rows: Collection[int], limit: int = -1) -> dict[int, Transcript]:
         return self._shown(self._reader.at_rows(rows, limit))
@@ -84,30 +94,36 @@ class History:
     def with_id(self, start: str) -> dict[int, Transcript]:
         return self._shown(self._reader.with_id(start))
 
-    def turns(self, row: int, first: int = 1, last: int = 2**TURN_BITS) -> list[Turn]:
-        return [
-            turn
-            for transcript in self.at_rows([row]).values()
-            for turn in self._reader.turns(row, first, last)
-            if self._view.shows_text(turn.text, self._view.owner_of(transcript.projects))
-        ]
+    def turns(self, row: int, first: int = 1, last: int = LAST_TURN) -> list[Turn]:
+        transcript = self.at_rows([row]).get(row)
+        if transcript is None:
+            return []
+
+        owner = self._view.owner_of(transcript.projects)
+        turns = self._reader.turns(row, first, last)
+        return [turn for turn in turns if self._view.shows_text(turn.text, owner)]
 
     def edits_of(self, name: str, rows: Collection[int]) -> set[int]:
-        """Those of these turns that say that a file of this name, or path, was edited."""
-        edits, ending = self._reader.edits_among(rows), f"/{name.lower().removeprefix('./')}"
+        """Return those of these turns that record an edit of a file with this name or path."""
+        ending = "/" + name.lower().removeprefix("./")
         return {
-            row for row, path in edits if f"/{path.lower()}".replace("\\", "/").endswith(ending)
+            row
+            for row, path in self._reader.edits_among(rows)
+            if f"/{path.lower()}".replace("\\", "/").endswith(ending)
         }
 
     def _shown(self, found: dict[int, Transcript]) -> dict[int, Transcript]:
         forgotten = switch.forgotten(self._machine)
         return {
-            row: self._without_hidden_names(own)
-            for row, own in found.items()
-            if self._view.sees_conversation(own.projects, own.touched)
-            and own.id not in forgotten
-            and own.parent not in forgotten
+            row: self._without_hidden_names(transcript)
+            for row, transcript in found.items()
+            if self._is_shown(transcript, forgotten)
         }
+
+    def _is_shown(self, transcript: Transcript, forgotten: set[str]) -> bool:
+        if transcript.id in forgotten or transcript.parent in forgotten:
+            return False
+        return self._view.sees_conversation(transcript.projects, transcript.touched)
 
     def _without_hidden_names(self, transcript: Transcript) -> Transcript:
         owner = self._view.owner_of(transcript.projects)

@@ -1,6 +1,6 @@
 """The two switches of history, and the conversations that the user has forgotten.
 
-Hand-offs read the hosts' transcripts, and work unless `config.toml` turns history off.
+Hand-offs read the hosts' transcripts, and models get them unless `config.toml` turns history off.
 Searching needs an index, which only `setup` or `history on` starts.
 """
 
@@ -17,9 +17,12 @@ def is_indexing(machine: Machine) -> bool:
     return is_enabled(machine) and bool(machine.bookkeeping.get("history", "indexing"))
 
 
-def require_enabled(machine: Machine) -> None:
-    if not is_enabled(machine):
-        raise CrossmemError("History is off. `crossmem history on` turns it on.")
+def require_enabled(machine: Machine, *, is_for_model: bool = False) -> None:
+    if is_enabled(machine):
+        return
+    if is_for_model:
+        raise CrossmemError("History is off. The user can turn it on with `crossmem history on`.")
+    raise CrossmemError("History is off. `crossmem history on` turns it on.")
 
 
 def require_indexing(machine: Machine) -> None:
@@ -47,4 +50,5 @@ def forgotten(machine: Machine) -> set[str]:
 
 
 def set_forgotten(machine: Machine, conversation: str, *, is_forgotten: bool) -> None:
-    machine.bookkeeping.save("forgotten conversations", {conversation: is_forgotten or None})
+    value = True if is_forgotten else None  # None deletes the record.
+    machine.bookkeeping.save("forgotten conversations", {conversation: value})

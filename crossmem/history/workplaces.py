@@ -27,11 +27,12 @@ class Workplaces:
         projects = list(transcript.projects)
         touched = set(transcript.touched)
 
-        for kind, text in dict.fromkeys((r.kind, r.text) for r in records if r.kind in _KINDS):
+        named = ((record.kind, record.text) for record in records if record.kind in _KINDS)
+        for kind, text in dict.fromkeys(named):
             path = text if kind == "place" else machine.expand(text)
             # A host's own folder, where it keeps its plans, does not count.
-            is_hosts = any(files.is_inside(path, profile) for profile in profiles)
-            if "\0" in path or (is_hosts and path != transcript.folder):
+            is_in_profile = any(files.is_inside(path, profile) for profile in profiles)
+            if "\0" in path or (is_in_profile and path != transcript.folder):
                 continue
 
             if kind == "path":
@@ -46,12 +47,13 @@ class Workplaces:
 
     def _projects_at(self, folder: str, transcript: Transcript, modified_ns: int) -> list[str]:
         # A worktree may be gone, and some hosts record the remote of the folder they began in.
-        began_there = transcript.folder and files.is_inside(folder, transcript.folder)
-        remote = transcript.remote if began_there else ""
+        remote = ""
+        if transcript.folder and files.is_inside(folder, transcript.folder):
+            remote = transcript.remote
         return self._folders.projects_at(folder, modified_ns, remote)
 
     def _root_of(self, path: str) -> str:
-        """Return the checkout or the folder that holds a path; empty if there is none."""
+        """Return the checkout or the folder that holds a path, or "" if there is none."""
         folder = path if os.path.isdir(path) else os.path.dirname(path)
         if folder not in self._roots:
             found = repository.find(folder, self._machine.home) if os.path.isabs(folder) else None

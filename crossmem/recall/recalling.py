@@ -6,7 +6,7 @@ from collections.abc import Callable
 from crossmem.caller.caller import Caller
 from crossmem.caller.projects import is_group
 from crossmem.delivery.message import deliver
-from crossmem.history import recent
+from crossmem.history.handoff import recent
 from crossmem.hosts.base import Event
 from crossmem.recall import corrections, documents, tiers
 from crossmem.recall.audience import Audience

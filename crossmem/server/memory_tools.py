@@ -12,8 +12,8 @@ from crossmem.browse import lookup, projects
 from crossmem.caller.caller import Caller
 from crossmem.delivery.message import Message
 from crossmem.editing import forgetting, linking, promoting, saving
-from crossmem.history import managing
-from crossmem.history.handoff import UnknownConversationError
+from crossmem.history import forgotten
+from crossmem.history.references import UnknownConversationError, id_in
 from crossmem.history.replies import HistoryReplies
 from crossmem.recall.recalling import recall
 from crossmem.search.results import Filters
@@ -97,7 +97,7 @@ def _reading(server: Server, calls: Calls) -> None:
     @server.offer(READS)
     def mem_get(memory_id: str) -> Reply:
         """Get one memory in full, or the turns around a hit of mem_history."""
-        if managing.id_in(memory_id):
+        if id_in(memory_id):
             with suppress(UnknownConversationError):
                 return calls.run(lambda caller: history.get(caller, memory_id))
         access = APPROVED if lookup.clean_id(memory_id) in calls.approved else AGENT
@@ -149,10 +149,10 @@ def _writing(server: Server, calls: Calls) -> None:
     def mem_forget(memory_id: str) -> str:
         """Forget a memory; the user can restore it. A team memory goes for everyone: only when the
         user asks."""
-        if conversation := managing.id_in(memory_id):
+        if conversation := id_in(memory_id):
             with suppress(UnknownConversationError):
                 return calls.run(
-                    lambda own: managing.forget(own, managing.to_forget(own, conversation))
+                    lambda own: forgotten.forget(own, forgotten.to_forget(own, conversation))
                 )
         chosen = [calls.read(lookup.by_id, memory_id)]
         return "\n".join(phrases.forgotten(calls.write(forgetting.forget, chosen), chosen))

@@ -9,7 +9,7 @@ from crossmem.browse import lookup, projects
 from crossmem.caller.caller import Caller
 from crossmem.caller.opening import opened
 from crossmem.history import switch as history_switch
-from crossmem.history.managing import unreadable_hosts
+from crossmem.history.format_check import unreadable_hosts
 from crossmem.hosts.table import HOSTS
 from crossmem.setup.host_checks import Diagnosis, check_hosts
 from crossmem.sharing import managing
@@ -75,7 +75,7 @@ def _check_meaning(caller: Caller) -> Iterator[Diagnosis]:
 
 
 def _check_history(caller: Caller) -> Iterator[Diagnosis]:
-    if not caller.config.history:
+    if not history_switch.is_enabled(caller.machine):
         yield Diagnosis(
             "History", "ok", "it is off: models get no hand-off, and nothing is indexed"
         )

@@ -9,8 +9,8 @@ from crossmem.caller.caller import Caller
 from crossmem.cli import common, output
 from crossmem.cli.output import Styled
 from crossmem.editing import forgetting, neighbours, promoting, restoring, saving
-from crossmem.history import managing
-from crossmem.history.handoff import UnknownConversationError
+from crossmem.history import forgotten
+from crossmem.history.references import UnknownConversationError, id_in
 from crossmem.model import Memory
 from crossmem.recall.entries import gist
 from crossmem.startup import current_machine
@@ -171,8 +171,8 @@ def restore(memory_ids: tuple[str, ...], as_json: bool) -> None:
       crossmem restore k3v9x0m2ab
     """
     for memory_id in memory_ids:
-        if conversation := managing.forgotten_id(current_machine(), memory_id):
-            said = common.run_as_is(managing.restore, conversation)
+        if conversation := forgotten.forgotten_id(current_machine(), memory_id):
+            said = common.run_as_is(forgotten.restore, conversation)
             output.as_json({"id": conversation}) if as_json else output.line(said)
             continue
         memory = common.run(restoring.restore, memory_id)
@@ -219,17 +219,17 @@ def promote(memory_ids: tuple[str, ...], project: str | None, confirm: bool, as_
 
 def _forget_conversation(reference: str, confirm: bool) -> bool:
     """False if no conversation has that id."""
-    if not (conversation := managing.id_in(reference)):
+    if not (conversation := id_in(reference)):
         return False
     try:
-        found = common.run_as_is(managing.to_forget, conversation)
+        found = common.run_as_is(forgotten.to_forget, conversation)
     except UnknownConversationError:
         return False
     if not confirm:
         _require_terminal("a conversation")
         output.line(Styled(found.id, "cyan"), f"  {found.title}", stream=sys.stderr)
         click.confirm("Forget this conversation?", abort=True, err=True)
-    output.line(common.run_as_is(managing.forget, found))
+    output.line(common.run_as_is(forgotten.forget, found))
     return True
 
 

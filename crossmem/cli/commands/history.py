@@ -7,8 +7,8 @@ import click
 from crossmem.caller.caller import Caller
 from crossmem.cli import common, output
 from crossmem.cli.output import Styled
-from crossmem.history import finding, phrases
-from crossmem.history.finding import Found
+from crossmem.history import searching
+from crossmem.history.searching import Found
 from crossmem.system.errors import CrossmemError
 
 
@@ -37,12 +37,12 @@ def handoff(conversation: str | None) -> None:
       crossmem handoff 1c9bcda9
     """
     from crossmem.delivery.message import deliver
-    from crossmem.history import handoff
-    from crossmem.history.briefing import Briefing
+    from crossmem.history.handoff import choosing
+    from crossmem.history.handoff.briefing import Briefing
 
     def work(caller: Caller) -> str:
         wanted = conversation and conversation.partition("@")[0]
-        found = handoff.with_id(caller, wanted) if wanted else handoff.latest(caller)
+        found = choosing.with_id(caller, wanted) if wanted else choosing.latest(caller)
         if found is None:
             raise CrossmemError("No conversation was found in this checkout. Give one's id.")
         return deliver(Briefing(caller, found).message())
@@ -74,7 +74,7 @@ def search(query: tuple[str, ...], project: str | None, limit: int, as_json: boo
       crossmem history search telemetry consent
       crossmem history search payout.py -p ledger
     """
-    hits = common.run_as_is(finding.search, " ".join(query).strip(), project, limit)
+    hits = common.run_as_is(searching.search, " ".join(query).strip(), project, limit)
     if as_json:
         output.as_json([hit.as_json() for hit in hits])
         return
@@ -97,7 +97,7 @@ def listing(project: str | None, limit: int, as_json: bool) -> None:
     Example:
       crossmem history list -p ledger
     """
-    found = common.run_as_is(finding.listing, project, limit)
+    found = common.run_as_is(searching.listing, project, limit)
     if as_json:
         output.as_json([own.as_json() for own in found])
         return
@@ -118,7 +118,7 @@ def show(reference: str, as_json: bool) -> None:
     Example:
       crossmem history show 1c9bcda9@12
     """
-    found, turns = common.run_as_is(finding.show, reference)
+    found, turns = common.run_as_is(searching.show, reference)
     if as_json:
         output.as_json(
             found._replace(turn=None).as_json() | {"turns": [t._asdict() for t in turns]}
@@ -126,7 +126,7 @@ def show(reference: str, as_json: bool) -> None:
         return
     _headline(found)
     for turn in turns:
-        output.line("\n", Styled(phrases.label(turn), "bold"))
+        output.line("\n", Styled(searching.label(turn), "bold"))
         output.line(turn.text, indent=2)
 
 
@@ -139,10 +139,10 @@ def on() -> None:
       crossmem history on
     """
     from crossmem import phrases
-    from crossmem.history import managing
+    from crossmem.history import switch_commands
 
     with output.progress("Indexing") as advance:
-        count = common.run_as_is(managing.turn_on, advance)
+        count = common.run_as_is(switch_commands.turn_on, advance)
     output.line(f"History is on, with {phrases.count(count, 'conversation', 'conversations')}.")
 
 
@@ -154,9 +154,9 @@ def off() -> None:
     Example:
       crossmem history off
     """
-    from crossmem.history import managing
+    from crossmem.history import switch_commands
 
-    common.run_as_is(managing.turn_off)
+    common.run_as_is(switch_commands.turn_off)
     output.line("History is off, and its index is erased. Your tools' own transcripts stay.")
 
 
@@ -165,5 +165,5 @@ def _headline(found: Found) -> None:
         Styled(found.reference, "cyan"),
         "  ",
         Styled(found.transcript.title, "bold"),
-        Styled(f"  ({phrases.origin(found)})", "dim"),
+        Styled(f"  ({searching.origin(found)})", "dim"),
     )

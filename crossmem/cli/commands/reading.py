@@ -68,7 +68,7 @@ def get(memory_id: str, as_json: bool) -> None:
     try:
         found = common.run(lookup.get, memory_id)
     except lookup.UnknownIdError as error:
-        from crossmem.history.managing import id_in
+        from crossmem.history.references import id_in
 
         if id_in(memory_id):
             raise CrossmemError(

@@ -13,7 +13,7 @@ from crossmem.cli import common, output
 from crossmem.cli.commands import indexing, transfer
 from crossmem.cli.output import Styled
 from crossmem.editors.changes import FileEdit
-from crossmem.history import managing
+from crossmem.history import switch_commands
 from crossmem.hosts.table import HOSTS
 from crossmem.setup import namesake, sealing, wiring
 from crossmem.setup.meaning import start_meaning
@@ -234,7 +234,7 @@ def _first_look(caller: Caller, no_history: bool, no_semantic: bool) -> None:
             output.line(f"and {len(owners) - _MOST_OWNERS} more", indent=2)
         output.line("Only notes for everywhere and projects with no remote cross between owners.")
         output.line("A wider search needs your approval; `crossmem seal OWNER` forbids even that.")
-    output.line(managing.set_up(caller, is_wanted=not no_history))
+    output.line(switch_commands.set_up(caller, is_wanted=not no_history))
     if not no_semantic:
         output.line(start_meaning(caller, indexing.announce_download))
     if wiring.installed(caller.machine):

@@ -1,0 +1,153 @@
+"""Reading where a conversation stopped, from its transcript alone."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from crossmem.caller.caller import Caller
+from crossmem.history import switch
+from crossmem.history.conversations import History
+from crossmem.history.references import SHORTEST_ID
+from crossmem.hosts.transcript import SPOKEN, Record, Transcript, seconds
+from crossmem.hosts.transcript_reader import Depth, Reader
+from crossmem.hosts.transcripts import READERS, files_of, masked
+
+_RECENT_BYTES = 12_000_000  # Of what comes before these, only prompts and summaries are needed.
+_MAX_FORK_DEPTH = 10
+
+
+class Handoff(NamedTuple):
+    transcript: Transcript
+    records: list[Record]  # These are not masked yet, because few of them will be shown.
+    plan: str
+    is_past_another: bool = False  # A later conversation was skipped, as it is out of reach.
+    carried_on: tuple["Handoff", ...] = ()  # The conversations whose task it took up, latest first.
+
+
+def readers_of(
+    caller: Caller, ids: Collection[str], hosts: Iterable[str] = READERS
+) -> Iterator[Reader]:
+    """Yield a reader for each transcript whose id, or whose parent's, starts with one of `ids`.
+
+    Only files that have the start of the id in their path are opened.
+    """
+    starts = tuple(start for start in ids if len(start) >= SHORTEST_ID)
+    if not starts:
+        return
+
+    for host in hosts:
+        for path, _ in files_of(host, caller.machine):
+            if any(start[:SHORTEST_ID] in path for start in starts):
+                reader = READERS[host](path)
+                if reader.id.startswith(starts) or reader.parent.startswith(starts):
+                    yield reader
+
+
+def read(caller: Caller, reader: Reader) -> Handoff | None:
+    """Return a conversation, or None if it is out of reach, empty or cannot be read."""
+    try:
+        return _read(caller, reader)
+    except OSError:
+        return None
+
+
+def _read(caller: Caller, reader: Reader) -> Handoff | None:
+    everything = [*_records(caller, reader), Record("name", reader.title())]
+    forgotten_keys = _forgotten_keys(caller, reader)
+    records = [record for record in everything if _belongs_in_handoff(record, forgotten_keys)]
+
+    # What a subagent saw reaches its parent, and the other way round.
+    everything += _records_of_relatives(caller, reader, records)
+    transcript = History(caller).placed(_describe(reader, records), everything, reader.path)
+    if transcript is None or not any(record.kind in SPOKEN for record in records):
+        return None
+
+    if not transcript.updated:
+        transcript = transcript._replace(updated=os.stat(reader.path).st_mtime)
+    return Handoff(transcript, _final_versions(reader, records), _plan(reader, records))
+
+
+def _records(caller: Caller, reader: Reader, fork_depth: int = 0) -> Iterator[Record]:
+    """Yield a transcript's records. For a fork, first yield its original's up to the fork."""
+    if fork_depth < _MAX_FORK_DEPTH and (original := _original(caller, reader)):
+        forked = seconds(str(reader.header().get("timestamp")))
+        earlier = _records(caller, original, fork_depth + 1)
+        yield from takewhile(lambda record: seconds(record.time) <= forked, earlier)
+
+    # Any path that a tool was given may put the conversation behind a seal.
+    early_depth = Depth.WORDS if caller.walls.has_seals else Depth.PROMPTS
+    yield from reader.records(early_depth, os.stat(reader.path).st_size - _RECENT_BYTES)
+    yield from reader.records(Depth.ALL)
+
+
+def _original(caller: Caller, reader: Reader) -> Reader | None:
+    """Return the original of a fork that holds only its own turns, unless that is forgotten."""
+    if not reader.continues or reader.continues in switch.forgotten(caller.machine):
+        return None
+    readers = readers_of(caller, [reader.continues], [reader.host])
+    return next((other for other in readers if other.id == reader.continues), None)
+
+
+def _forgotten_keys(caller: Caller, reader: Reader) -> set[str]:
+    """Return the keys of forgotten conversations' messages, of which a fork may hold copies."""
+    keys: set[str] = set()
+    for forgotten in readers_of(caller, switch.forgotten(caller.machine), [reader.host]):
+        keys.update(record.key for record in forgotten.records(Depth.ALL) if record.key)
+    return keys
+
+
+def _belongs_in_handoff(record: Record, forgotten_keys: set[str]) -> bool:
+    """Of a subagent's records keep only the edits, and of forgotten ones only the places."""
+    if record.subagent and record.kind != "edit":
+        return False
+    return record.kind == "place" or record.key not in forgotten_keys
+
+
+def _records_of_relatives(caller: Caller, reader: Reader, records: list[Record]) -> list[Record]:
+    """Return the records that tell where the conversation's parent and subagents worked."""
+    family = {record.text for record in records if record.kind == "subagent"}
+    family.add(reader.parent or reader.id)
+
+    found = []
+    for relative in readers_of(caller, family, [reader.host]):
+        if relative.path != reader.path:
+            theirs = relative.records(Depth.WORDS)
+            found += [record for record in theirs if record.kind not in SPOKEN]
+    return found
+
+
+def _describe(reader: Reader, records: list[Record]) -> Transcript:
+    """Return the title, the times, the folder and the branch that the records give."""
+    transcript = reader.opening()
+    for record in records:
+        # Masking is slow, so it is done only for a text that may become the title or the branch.
+        may_be_shown = record.kind in ("title", "name", "place") or not transcript.title
+        transcript = transcript.after(masked(record) if may_be_shown else record)
+    return transcript
+
+
+def _final_versions(reader: Reader, records: list[Record]) -> list[Record]:
+    """Return each message once, as it was last written, and none that was taken back."""
+    kept: dict[object, Record] = {}
+    for position, record in enumerate(records):
+        if record.kind == "rewind":
+            kept = _rewound(kept, message_key=record.text)
+        elif reader.has_message_ids and record.key:
+            kept[record.kind, record.key] = record
+        else:
+            kept[position] = record
+    return list(kept.values())
+
+
+def _rewound(records: dict[object, Record], message_key: str) -> dict[object, Record]:
+    """Return the records that come before a message."""
+    return dict(takewhile(lambda item: item[1].key != message_key, records.items()))
+
+
+def _plan(reader: Reader, records: list[Record]) -> str:
+    """Return the open items, from where the host keeps them or else from the last plan."""
+    plan = reader.plan()
+    if plan is not None:
+        return plan
+    return next((record.text for record in reversed(records) if record.kind == "plan"), "")

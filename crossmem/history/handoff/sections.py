@@ -1,0 +1,353 @@
+"""The text of each section of a hand-off."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from itertools import takewhile
+from typing import NamedTuple
+
+from crossmem.caller.caller import Caller
+from crossmem.delivery.budget import Budget
+from crossmem.history.handoff.reading import Handoff
+from crossmem.history.handoff.recent import BRANCH_BYTES
+from crossmem.hosts.table import HOSTS
+from crossmem.hosts.transcript import Record
+from crossmem.hosts.transcripts import masked
+from crossmem.projects import repository, worktree
+from crossmem.system import limits
+from crossmem.text import frame, signatures, typed, words
+
+ID_BYTES = 80
+
+# Words with which a user sets a rule for the rest of the work.
+_CONSTRAINT = (
+    r"(?i)\b(?:never|always|must|only|avoid|without|instead|keep|leave|stop|prefer|rather|make sure"
+    r"|do not|should not|no need|from now)\b|\b(?:don|shouldn|mustn)['’]?t\b"
+)
+_CONSTRAINT_CHARACTERS = 2000  # So much of a prompt is searched for those words.
+_OPENING_CHARACTERS = 200  # So much of a prompt must say something.
+
+_PROMPT_BYTES = 220  # A prompt may take this much, however many there are.
+_MIN_PROMPT_BYTES = 80
+_LATEST_PROMPTS = 3
+_MAX_PROMPTS = 300
+_PROMPTS_LEFT_OUT = "\n({} more are left out.)"
+
+_MIN_EXCERPT_BYTES = 40
+_ANSWER_CHARACTERS = 300  # A shorter message is only a remark between tool calls.
+_LAST_MESSAGES = 2
+_LAST_COMMANDS = 3
+_RECENT_COMMANDS = 30  # A failure before these is not told.
+_ERROR_BYTES = 500
+_PLAN_ITEM_BYTES = 150
+_MAX_CHANGED_FILES = 200
+
+_COMMANDS = ("success", "failure")
+_NO_PROMPT = -1
+
+
+class GitStatus(NamedTuple):
+    branch: str
+    shown_files: list[str]
+    changed_count: int
+
+
+class Sections:
+    """Each method that takes `room` returns one section within so many bytes, or ""."""
+
+    def __init__(self, caller: Caller, handoff: Handoff) -> None:
+        self._caller = caller
+        self._handoff = handoff
+        self._owner = caller.view.owner_of(handoff.transcript.projects)
+        # Masking is slow, and each section is written several times.
+        self._clean = cache(self._clean_uncached)
+
+        # The numbers below are positions in this list.
+        self._messages = self._records("user", "assistant")
+        prompts = [number for number, record in enumerate(self._messages) if record.kind == "user"]
+        self._first_prompt = prompts[0] if prompts else _NO_PROMPT
+        self._last_prompt = prompts[-1] if prompts else _NO_PROMPT
+        self._answers = [
+            number for number, record in enumerate(self._messages) if _is_answer(record)
+        ]
+
+    # What was said
+
+    def task(self, room: int) -> str:
+        """Return what the user said in the conversations that this one carried on, oldest first."""
+        budget = Budget(room)
+        carried_on = self._handoff.carried_on
+        paragraphs: list[str] = []
+        # The oldest one set the task. It is written last, so that it gets what the others leave.
+        for done, handoff in enumerate(carried_on):
+            share = budget.share(len(carried_on) - done)
+            if paragraph := Sections(self._caller, handoff).all_prompts(share):
+                paragraphs.insert(0, paragraph)
+                budget.charge(f"{paragraph}\n")
+        return "\n".join(paragraphs)
+
+    def all_prompts(self, room: int) -> str:
+        """Return this conversation's paragraph in the `task` of one that carried it on."""
+        transcript = self._handoff.transcript
+        conversation = limits.clip(transcript.id, ID_BYTES)
+        label = frame.inert(f"In {HOSTS[transcript.host].title} ({conversation}): ")
+
+        budget = Budget(room)
+        budget.charge(f"{label}\n\n")
+        first = self.first_prompt(budget.share(2))
+        if not first:
+            return ""
+        later = self.later_prompts(budget.free_after(first), with_last=True)
+        return f"{label}{first}\n{later}".rstrip()
+
+    def first_prompt(self, room: int) -> str:
+        if self._first_prompt == _NO_PROMPT:
+            return ""
+        return self._excerpt(self._messages[self._first_prompt].text, room)
+
+    def later_prompts(self, room: int, *, with_last: bool = False) -> str:
+        """Return the prompts between the first and the last, as a list."""
+        prompts = self._prompts_latest_first(with_last=with_last)
+        if not prompts:
+            return ""
+
+        budget = Budget(room)
+        budget.charge(_PROMPTS_LEFT_OUT.format(len(prompts)))
+        share = max(budget.share(len(prompts)), _PROMPT_BYTES)
+        lines = {}
+        for prompt in _by_importance(prompts)[:_MAX_PROMPTS]:
+            if budget.free <= _MIN_PROMPT_BYTES:
+                break
+            text_room = min(share, budget.free) - len("- \n")
+            if text := self._excerpt(_one_line(prompt), text_room):
+                lines[prompt] = f"- {text}"
+                budget.charge(f"- {text}\n")
+
+        listed = "\n".join(lines[prompt] for prompt in reversed(prompts) if prompt in lines)
+        left_out = len(prompts) - len(lines)
+        if lines and left_out:
+            listed += _PROMPTS_LEFT_OUT.format(left_out)
+        return listed
+
+    def summary(self, room: int) -> str:
+        summaries = self._records("summary")
+        return self._excerpt(summaries[-1].text, room) if summaries else ""
+
+    def earlier_answer(self, room: int) -> str:
+        """Return the answer before the last prompt, without which "option 2" would mean nothing."""
+        earlier = [number for number in self._answers if number < self._last_prompt]
+        if not earlier or earlier[-1] in self._last_turns() or room < _ANSWER_CHARACTERS:
+            return ""
+        return self._excerpt(self._messages[earlier[-1]].text, room)
+
+    def ending(self, room: int) -> str:
+        """Return the last turns, and the commands that ran after them."""
+        messages = self._messages
+        closing = self._last_commands(room // 4)
+        if not closing and messages and messages[-1].kind == "user":
+            closing = "(The last prompt got no answer.)"
+        budget = Budget(room)
+        budget.charge(closing)
+
+        # Short turns are written first, so that the long ones get what those leave.
+        turns = sorted(self._last_turns(), key=lambda number: len(messages[number].text))
+        written = {}
+        for done, number in enumerate(turns):
+            label = f"{messages[number].kind.title()}: "
+            text_room = budget.share(len(turns) - done) - len(f"{label}\n")
+            if text := self._excerpt(messages[number].text, text_room):
+                written[number] = label + text
+                budget.charge(f"{label}{text}\n")
+
+        lines = [written[number] for number in sorted(written)]
+        if closing:
+            lines.append(closing)
+        return "\n".join(lines)
+
+    def _prompts_latest_first(self, *, with_last: bool) -> list[str]:
+        """Return the distinct prompts after the first that say something."""
+        if self._last_prompt == _NO_PROMPT:
+            return []
+
+        end = self._last_prompt + 1 if with_last else self._last_prompt
+        prompts = [
+            record.text
+            for record in self._messages[self._first_prompt + 1 : end]
+            if record.kind == "user" and _says_something(record.text)
+        ]
+        return list(dict.fromkeys(reversed(prompts)))
+
+    def _last_turns(self) -> set[int]:
+        """Return the numbers of the last prompt, the last answer and the last messages."""
+        last_prompt = self._last_prompt
+        after_last_prompt = range(last_prompt + 1, len(self._messages))
+        turns = set(after_last_prompt[-_LAST_MESSAGES:])
+        if self._answers:
+            turns.add(self._answers[-1])
+
+        # If little followed the last prompt, what it replied to tells more.
+        is_answered = bool(self._answers) and self._answers[-1] > last_prompt
+        is_reply = last_prompt > 0 and self._messages[last_prompt - 1].kind != "user"
+        if is_reply and not is_answered:
+            turns.add(last_prompt - 1)
+
+        if last_prompt == self._first_prompt:  # That prompt has a section to itself.
+            return turns
+        return turns | {last_prompt}
+
+    # What was done
+
+    def plan(self, room: int) -> str:
+        items = self._clean_all(self._handoff.plan.split("\n"))
+        lines = [f"- {limits.clip(item, _PLAN_ITEM_BYTES)}" for item in items]
+
+        kinds = [record.kind for record in reversed(self._records("user", "plan"))]
+        prompts_since = kinds.index("plan") if "plan" in kinds else 0
+        age = f"\n(As of {prompts_since} prompts before the end.)" if prompts_since > 1 else ""
+
+        listed = _listed(lines, "\n", room - len(age))
+        return listed + age if listed else ""
+
+    def edits(self, room: int) -> str:
+        short_path = self._handoff.transcript.short_path
+        paths = [short_path(record.text) for record in reversed(self._records("edit"))]
+        return _listed(self._clean_all(dict.fromkeys(paths)), ", ", room)
+
+    def failure(self, room: int) -> str:
+        """Return the last command that failed, with its error and what came of it."""
+        commands = self._records(*_COMMANDS)[-_RECENT_COMMANDS:]
+        failures = [number for number, record in enumerate(commands) if record.kind == "failure"]
+        if not failures:
+            return ""
+
+        failed, *later = commands[failures[-1] :]
+        command = self._excerpt(_one_line(failed.text), room // 3)
+        if not command:
+            return ""
+
+        outcome = _outcome(failed, later)
+        error_room = Budget(room).free_after(f"$ {command}\n\n{outcome}")
+        error = "\n".join(signatures.error_lines(self._clean(failed.detail)))
+        error = limits.clip(error, min(error_room, _ERROR_BYTES))
+        return "\n".join(line for line in (f"$ {command}", error, outcome) if line)
+
+    def git_status(self) -> GitStatus | None:
+        """Ask Git about the conversation's checkout, if that still holds the same project."""
+        machine = self._caller.machine
+        folder = self._handoff.transcript.folder
+        checkout = repository.find(folder, machine.home) if folder else None
+        if checkout is None or not checkout.is_git:
+            return None
+
+        status = worktree.status(checkout.root, machine)
+        if status is None or self._caller.projects.record(checkout.root) != self._owner:
+            return None
+
+        branch, changed = status
+        branch = limits.clip(self._clean(branch), BRANCH_BYTES)
+        return GitStatus(branch, self._clean_all(changed[:_MAX_CHANGED_FILES]), len(changed))
+
+    def checkout(self, status: GitStatus | None, room: int) -> str:
+        if status is None:
+            return ""
+        if not status.changed_count:
+            return f"On branch {status.branch}; nothing is uncommitted."
+
+        start = f"On branch {status.branch}; uncommitted: "
+        list_room = Budget(room).free_after(start)
+        return start + _listed(status.shown_files, ", ", list_room, total=status.changed_count)
+
+    def _last_commands(self, room: int) -> str:
+        """Return the last few of the commands that ran after the last message."""
+        backwards = reversed(self._records("user", "assistant", *_COMMANDS))
+        commands = list(takewhile(lambda record: record.kind in _COMMANDS, backwards))
+
+        lines = []
+        for command in reversed(commands[:_LAST_COMMANDS]):
+            if text := self._excerpt(_one_line(command.text), room // 4):
+                lines.append(f"Then it ran: {text}")
+        return "\n".join(lines).strip()
+
+    # Quoting the transcript
+
+    def _records(self, *kinds: str) -> list[Record]:
+        return [record for record in self._handoff.records if record.kind in kinds]
+
+    def _excerpt(self, text: str, room: int) -> str:
+        """Return a text, or its two ends, which is where a question or a conclusion stands."""
+        text = self._clean(text)
+        if limits.size(text) <= room:
+            return text
+        if room < _MIN_EXCERPT_BYTES:
+            return ""
+
+        # Clipping the reversed text keeps its end.
+        end = limits.clip(text[::-1], room // 3)[::-1].removeprefix("…")
+        start = limits.clip(text, room - limits.size(f" {end}"))
+        return f"{start} {end}"
+
+    def _clean_all(self, texts: Iterable[str]) -> list[str]:
+        cleaned = [self._clean(text) for text in texts]
+        return [text for text in cleaned if text]
+
+    def _clean_uncached(self, text: str) -> str:
+        """Return a text masked and escaped, or "" if it names a sealed project."""
+        if not self._caller.view.shows_text(text, self._owner):
+            return ""
+
+        text = frame.inert(masked(Record("user", text)).text)
+        # Its lines are indented, so that none passes for a heading or for another turn.
+        lines = [line for line in text.split("\n") if line.strip()]
+        return "\n  ".join(lines).strip().lstrip("# ")
+
+
+def _is_answer(record: Record) -> bool:
+    return record.kind == "assistant" and len(record.text) >= _ANSWER_CHARACTERS
+
+
+def _says_something(prompt: str) -> bool:
+    """Return False for a prompt such as "ok, go ahead"."""
+    opening = prompt[:_OPENING_CHARACTERS]
+    if re.search(_CONSTRAINT, opening):
+        return True
+    return not all(typed.is_filler(word.lower()) for word in words.split(opening))
+
+
+def _by_importance(latest_first: list[str]) -> list[str]:
+    """Put the latest few prompts first, and then those that set a constraint."""
+
+    def lacks_constraint(prompt: str) -> bool:
+        return not re.search(_CONSTRAINT, prompt[:_CONSTRAINT_CHARACTERS])
+
+    latest = sorted(latest_first[:_LATEST_PROMPTS], key=lacks_constraint)
+    older = sorted(latest_first[_LATEST_PROMPTS:], key=lacks_constraint)
+    return latest + older
+
+
+def _outcome(failed: Record, later: list[Record]) -> str:
+    if any(record.text == failed.text for record in later):
+        return "It succeeded later."
+    if later:
+        return f"Commands that succeeded since: {len(later)}."
+    return ""
+
+
+def _listed(items: list[str], separator: str, room: int, total: int = 0) -> str:
+    """Join as many items as fit, and count the rest. `total` includes any that were not given."""
+    budget = Budget(room)
+    budget.charge(f"{separator}and 10000 more")
+
+    shown = []
+    for item in items:
+        if not budget.spend(item + separator):
+            break
+        shown.append(item)
+
+    left_out = max(total, len(items)) - len(shown)
+    if shown and left_out:
+        shown.append(f"and {left_out} more")
+    return separator.join(shown)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

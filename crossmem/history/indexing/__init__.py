@@ -1,0 +1,1 @@
+"""The index in which past conversations are searched, and keeping it up to date."""

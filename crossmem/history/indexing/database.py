@@ -1,0 +1,253 @@
+"""`history.db`: the words of past conversations. A change of the tables needs a new `_VERSION`."""
+
+import json
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from crossmem.hosts.transcript import TURN_BITS, Transcript, Turn
+from crossmem.system.database import CHOSEN, TOKENIZER, Cache, Schema
+from crossmem.system.layout import HISTORY_INDEX
+
+_VERSION = 3
+
+TITLE_TURN = 0  # This turn holds the conversation's title.
+LAST_TURN = 2**TURN_BITS - 1
+
+_TABLES = f"""
+CREATE TABLE files (
+    row INTEGER PRIMARY KEY,
+    path BLOB NOT NULL UNIQUE,
+    stamp INTEGER NOT NULL,  -- as it was when last read to its end
+    offset INTEGER NOT NULL,
+    checksum INTEGER NOT NULL  -- of some of what stands before the offset
+);
+CREATE TABLE transcripts (
+    row INTEGER PRIMARY KEY, file INTEGER NOT NULL, {", ".join(Transcript._fields)}
+);
+CREATE INDEX transcripts_by_file ON transcripts (file);
+CREATE INDEX transcripts_by_id ON transcripts (id);
+CREATE INDEX transcripts_by_parent ON transcripts (parent);
+CREATE TABLE turns (
+    row INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,
+    text TEXT NOT NULL,
+    extra TEXT NOT NULL  -- words that the tokenizer would not find in the text
+);
+CREATE VIRTUAL TABLE fts USING fts5(text, extra, content=turns, content_rowid=row, {TOKENIZER});
+-- Each message is kept for the first file that has it.
+CREATE TABLE messages (key INTEGER PRIMARY KEY, file INTEGER NOT NULL, turn INTEGER);
+CREATE TABLE forks (
+    original INTEGER NOT NULL, fork INTEGER NOT NULL, PRIMARY KEY (original, fork)
+) WITHOUT ROWID
+"""
+SCHEMA = Schema(HISTORY_INDEX, _VERSION, _TABLES)
+_TRANSCRIPTS = f"SELECT row, {', '.join(Transcript._fields)} FROM transcripts"
+
+
+class Progress(NamedTuple):
+    """How far a file has been read."""
+
+    row: int
+    stamp: int
+    offset: int
+    checksum: int
+
+
+class Workplace(NamedTuple):
+    """Some projects and touched folders, and the transcripts that have exactly these."""
+
+    projects: tuple[str, ...]
+    touched: tuple[str, ...]
+    rows: list[int]
+
+
+class StoredMessage(NamedTuple):
+    """Where a message is kept."""
+
+    file: int
+    turn: int | None  # The turn's row, or None if its text is not kept.
+
+
+def turn_row(transcript: int, number: int) -> int:
+    """Return the row of a turn, given its transcript's row and its own number."""
+    return (transcript << TURN_BITS) + number
+
+
+class HistoryReader:
+    """It hides nothing. `conversations.History` does that."""
+
+    def __init__(self, database: Cache) -> None:
+        self._ask = database.ask
+        self._column = database.column
+
+    def places(self, *, with_touched: bool) -> list[Workplace]:
+        """Group the transcripts by their projects and, if asked, by the folders they touched."""
+        touched_column = "touched" if with_touched else "json_array()"
+        query = (
+            f"SELECT projects, {touched_column}, json_group_array(row)"
+            " FROM transcripts WHERE updated GROUP BY 1, 2"
+        )
+        return [
+            Workplace(_names(projects), _names(touched), json.loads(rows))
+            for projects, touched, rows in self._ask(query)
+        ]
+
+    def at_rows(self, rows: Collection[int], limit: int = -1) -> dict[int, Transcript]:
+        """Return the transcripts at these rows, latest first."""
+        return self._transcripts(f"row IN {CHOSEN} ORDER BY updated DESC, id LIMIT ?", rows, limit)
+
+    def in_file(self, file: int) -> dict[int, Transcript]:
+        return self._transcripts("file = ?", file)
+
+    def family(self, parent: str) -> dict[int, Transcript]:
+        """Return a conversation and its subagents."""
+        return self._transcripts("id = ? OR parent = ?", parent, parent)
+
+    def with_id(self, start: str) -> dict[int, Transcript]:
+        """Return the transcripts whose id starts so, latest last."""
+        condition = "updated AND substr(id, 1, ?) = ? ORDER BY updated"
+        return self._transcripts(condition, len(start), start)
+
+    def turns(self, transcript: int, first: int, last: int) -> list[Turn]:
+        query = "SELECT row - ?, kind, text FROM turns WHERE row BETWEEN ? AND ? ORDER BY row"
+        # A number out of range would reach another transcript's turns.
+        bounds = [turn_row(transcript, min(max(number, 0), LAST_TURN)) for number in (first, last)]
+        return [Turn(*fields) for fields in self._ask(query, turn_row(transcript, 0), *bounds)]
+
+    def stamps(self) -> set[int]:
+        return set(self._column("SELECT stamp FROM files"))
+
+    def size(self) -> int:
+        return int(self._column("SELECT count(*) FROM transcripts")[0])
+
+    def matching(self, expression: str) -> list[int]:
+        """Return the rows of the turns that match a full-text expression."""
+        (rows,) = self._column("SELECT group_concat(rowid) FROM fts WHERE fts MATCH ?", expression)
+        return list(json.loads(f"[{rows or ''}]"))
+
+    def edits_among(self, rows: Collection[int]) -> list[tuple[int, str]]:
+        """Return the row and the path of each of these turns that is an edit."""
+        query = f"SELECT row, text FROM turns WHERE row IN {CHOSEN} AND kind = 'edit'"
+        return list(self._ask(query, rows))
+
+    def bm25(self, expression: str, rows: Collection[int]) -> dict[int, float]:
+        query = f"SELECT rowid, -bm25(fts) FROM fts WHERE fts MATCH ? AND +rowid IN {CHOSEN}"
+        return dict(self._ask(query, expression, rows))
+
+    def _transcripts(self, condition: str, *values: object) -> dict[int, Transcript]:
+        transcripts = {}
+        for row, *fields in self._ask(f"{_TRANSCRIPTS} WHERE {condition}", *values):
+            *_, projects, touched = fields
+            stored = Transcript(*fields)
+            transcripts[row] = stored._replace(projects=_names(projects), touched=_names(touched))
+        return transcripts
+
+
+class HistoryWriter:
+    """Each call except `scrub` belongs in a transaction."""
+
+    def __init__(self, database: Cache) -> None:
+        self._database = database
+        self._ask = database.ask
+        self._column = database.column
+
+    # Files
+
+    def files(self) -> dict[bytes, Progress]:
+        rows = self._ask("SELECT path, row, stamp, offset, checksum FROM files")
+        return {path: Progress(*rest) for path, *rest in rows}
+
+    def add_file(self, path: bytes) -> Progress:
+        added = self._ask("INSERT INTO files VALUES (NULL, ?, 0, 0, 0)", path)
+        return Progress(added.lastrowid or 0, stamp=0, offset=0, checksum=0)
+
+    def advance(self, progress: Progress) -> None:
+        query = "UPDATE files SET stamp = ?, offset = ?, checksum = ? WHERE row = ?"
+        self._ask(query, progress.stamp, progress.offset, progress.checksum, progress.row)
+
+    def files_of(self, conversation: str) -> list[int]:
+        """Return the files of a conversation, of its subagents, and of what it was forked from."""
+        files = self._column("SELECT file FROM transcripts WHERE ? IN (id, parent)", conversation)
+        originals = self._column(f"SELECT original FROM forks WHERE fork IN {CHOSEN}", files)
+        return files + originals
+
+    def remove_files(self, rows: Iterable[int]) -> None:
+        """Remove files and their forks, which must be read again for the messages they copied."""
+        gone = set(rows)
+        forks_query = f"SELECT fork FROM forks WHERE original IN {CHOSEN}"
+        while forks := set(self._column(forks_query, gone)) - gone:
+            gone |= forks
+
+        for transcript in self._column(f"SELECT row FROM transcripts WHERE file IN {CHOSEN}", gone):
+            self._remove_turns(*_turn_bounds(transcript))
+
+        file_columns = {"transcripts": "file", "messages": "file", "forks": "fork", "files": "row"}
+        for table, column in file_columns.items():
+            self._ask(f"DELETE FROM {table} WHERE {column} IN {CHOSEN}", gone)
+
+    # Transcripts
+
+    def put(self, row: int | None, file: int, transcript: Transcript) -> int:
+        """Store a transcript at `row`, or at a new row, and return the row."""
+        placeholders = ", ".join("?" for _ in transcript)
+        query = f"REPLACE INTO transcripts VALUES (?, ?, {placeholders})"
+        return self._ask(query, row, file, *transcript).lastrowid or 0
+
+    def set_places(self, row: int, projects: Iterable[str], touched: Iterable[str]) -> None:
+        query = "UPDATE transcripts SET projects = ?, touched = ? WHERE row = ?"
+        self._ask(query, projects, touched, row)
+
+    # Messages, which forks may share
+
+    def message(self, key: int) -> StoredMessage | None:
+        found = self._ask("SELECT file, turn FROM messages WHERE key = ?", key).fetchone()
+        return StoredMessage(*found) if found else None
+
+    def add_message(self, key: int, file: int, turn: int | None) -> None:
+        self._ask("INSERT OR IGNORE INTO messages VALUES (?, ?, ?)", key, file, turn)
+
+    def add_fork(self, original: int, fork: int) -> None:
+        self._ask("INSERT OR IGNORE INTO forks VALUES (?, ?)", original, fork)
+
+    # Turns
+
+    def add_turn(self, row: int, kind: str, text: str, extra: str) -> None:
+        sql = self._database.sql
+        sql.execute("INSERT INTO turns VALUES (?, ?, ?, ?)", (row, kind, text, extra))
+        sql.execute("INSERT INTO fts (rowid, text, extra) VALUES (?, ?, ?)", (row, text, extra))
+
+    def replace_turn(self, row: int, kind: str, text: str, extra: str) -> None:
+        if self._column("SELECT text FROM turns WHERE row = ?", row) != [text]:
+            self._remove_turns(row, row)
+            self.add_turn(row, kind, text, extra)
+
+    def last_turn(self, transcript: int) -> int:
+        """Return the number of a transcript's last turn, or 0 if nothing was said in it."""
+        first, last = _turn_bounds(transcript)
+        (row,) = self._column("SELECT max(row) FROM turns WHERE row BETWEEN ? AND ?", first, last)
+        return int(row - first) if row else 0
+
+    def edits(self, transcript: int) -> set[str]:
+        query = "SELECT text FROM turns WHERE row BETWEEN ? AND ? AND kind = 'edit'"
+        return set(self._column(query, *_turn_bounds(transcript)))
+
+    def scrub(self) -> None:
+        """Leave no trace in the file of what was removed."""
+        self._ask("INSERT INTO fts (fts) VALUES ('optimize')")
+        self._database.scrub()
+
+    def _remove_turns(self, first: int, last: int) -> None:
+        turns = "FROM turns WHERE row BETWEEN ? AND ?"
+        # The full-text table holds no text, so it must be told which words to drop.
+        commands = f"SELECT 'delete', row, text, extra {turns}"
+        self._ask(f"INSERT INTO fts (fts, rowid, text, extra) {commands}", first, last)
+        self._ask(f"DELETE {turns}", first, last)
+
+
+def _turn_bounds(transcript: int) -> tuple[int, int]:
+    """Return the first and the last row that a transcript's turns may have."""
+    return turn_row(transcript, 0), turn_row(transcript, LAST_TURN)
+
+
+def _names(stored: str) -> tuple[str, ...]:
+    return tuple(json.loads(stored))

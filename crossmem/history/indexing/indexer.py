@@ -1,0 +1,306 @@
+"""Bringing `history.db` up to date with the hosts' transcripts."""
+
+import math
+import os
+import re
+import time
+import zlib
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from crossmem.caller.caller import Caller
+from crossmem.history.indexing.database import (
+    LAST_TURN,
+    SCHEMA,
+    TITLE_TURN,
+    HistoryReader,
+    HistoryWriter,
+    Progress,
+    turn_row,
+)
+from crossmem.history.references import SHORTEST_ID
+from crossmem.history.workplaces import Workplaces
+from crossmem.hosts.transcript import SPOKEN, Record, Transcript
+from crossmem.hosts.transcript_reader import Depth, Reader
+from crossmem.hosts.transcripts import READERS, files_of, masked
+from crossmem.system.machine import Machine
+from crossmem.text import words
+
+_BATCH_BYTES = 16_000_000  # So much is read between two commits.
+_CHECKED_BYTES = 2048
+_OPENING_BYTES = 32_000
+_MAX_LEXICON_WORDS = 100_000
+_KEY_BYTES = 7  # This fits in one of SQLite's integers.
+_NO_KEY = 0
+_UNFINISHED = 0  # The stamp of a file that has not been read to its end.
+
+_TURN_KINDS = (*SPOKEN, "edit")
+_INDEXED_KINDS = (*_TURN_KINDS, "title", "name", "place", "remote")
+
+_TIMESTAMP = rb'"timestamp": ?"([^"]+)'
+_AFTER_ALL_TIMESTAMPS = b"~"
+
+
+class _File(NamedTuple):
+    host: str
+    path: str
+    status: os.stat_result
+
+    @property
+    def stamp(self) -> int:
+        return _stamp(self.status)
+
+
+class _OpenTranscript:
+    """A transcript that is being added to."""
+
+    def __init__(self, row: int, transcript: Transcript, writer: HistoryWriter) -> None:
+        self.row = row
+        self.transcript = transcript
+        self.last_turn = writer.last_turn(row)
+        self.edits = writer.edits(row)
+
+
+def is_current(caller: Caller) -> bool:
+    """Return whether all is indexed. It takes no lock, since that would cost more than it does."""
+    stamps: set[int] = set()
+    for host in READERS:
+        stamps.update(_stamp(status) for _, status in files_of(host, caller.machine))
+    return stamps == HistoryReader(caller.cache(SCHEMA)).stamps()
+
+
+class HistoryIndexer:
+    """Its caller holds the lock. Turns and offsets are committed together, so a kill loses none."""
+
+    def __init__(self, caller: Caller, forgotten: Collection[str]) -> None:
+        self._machine = caller.machine
+        self._forgotten = forgotten
+        self._database = caller.cache(SCHEMA)
+        self._stored = HistoryReader(self._database)
+        self._writer = HistoryWriter(self._database)
+        self._workplaces = Workplaces(caller)
+        self._lexicon = words.Lexicon()
+
+    def refresh(
+        self, seconds: float = math.inf, advance: Callable[[int, int], None] | None = None
+    ) -> bool:
+        """Read what is new for at most `seconds`, and return whether that was all of it."""
+        deadline = time.monotonic() + seconds
+        present = _present_files(self._machine)
+        known = self._remove_outdated(present)
+
+        waiting = [
+            file
+            for path, file in present.items()
+            if path not in known or known[path].stamp != file.stamp
+        ]
+        # A forgotten conversation comes first, so that no copy of its messages is kept.
+        waiting.sort(key=lambda file: (not self._may_be_forgotten(file), _start_time(file)))
+
+        for done, file in enumerate(waiting, start=1):
+            with suppress(OSError):  # Its host may have just deleted it.
+                if not self._read(file, known.get(os.fsencode(file.path)), deadline):
+                    return False
+            if advance:
+                advance(done, len(waiting))
+        return True
+
+    def remove(self, conversation: str) -> None:
+        """Remove a conversation's files from the index. The next refresh reads them again."""
+        with self._database.transaction():
+            self._writer.remove_files(self._writer.files_of(conversation))
+        self._writer.scrub()
+
+    def _remove_outdated(self, present: dict[bytes, _File]) -> dict[bytes, Progress]:
+        """Remove the files that are gone or were rewritten, and return those that remain."""
+        known = self._writer.files()
+        outdated = [
+            progress.row
+            for path, progress in known.items()
+            if path not in present or _was_rewritten(present[path], progress)
+        ]
+        if not outdated:
+            return known
+
+        with self._database.transaction():
+            self._writer.remove_files(outdated)
+        return self._writer.files()
+
+    def _may_be_forgotten(self, file: _File) -> bool:
+        return any(conversation[:SHORTEST_ID] in file.path for conversation in self._forgotten)
+
+    def _read(self, file: _File, progress: Progress | None, deadline: float) -> bool:
+        """Read on in a file until the deadline, and return whether its end was reached."""
+        reader = READERS[file.host](file.path)
+        while time.monotonic() < deadline:
+            with self._database.transaction():
+                if progress is None:
+                    progress = self._writer.add_file(os.fsencode(file.path))
+                reader.offset = progress.offset
+                self._read_batch(reader, file, progress.row)
+
+                is_at_end = reader.offset < progress.offset + _BATCH_BYTES
+                stamp = file.stamp if is_at_end else _UNFINISHED
+                checksum = _checksum(file, reader.offset)
+                progress = Progress(progress.row, stamp, reader.offset, checksum)
+                self._writer.advance(progress)
+            if is_at_end:
+                return True
+        return False
+
+    def _read_batch(self, reader: Reader, file: _File, file_row: int) -> None:
+        # A file has several transcripts where subagents share their parent's file.
+        by_id = {
+            transcript.id: _OpenTranscript(row, transcript, self._writer)
+            for row, transcript in self._stored.in_file(file_row).items()
+        }
+
+        def opened(transcript: Transcript) -> _OpenTranscript:
+            if transcript.id not in by_id:
+                row = self._writer.put(None, file_row, transcript)
+                by_id[transcript.id] = _OpenTranscript(row, transcript, self._writer)
+            return by_id[transcript.id]
+
+        main = opened(reader.opening())
+        unspoken = []
+        for record in _next_batch(reader):
+            target = opened(main.transcript.child(record.subagent)) if record.subagent else main
+            if record.kind not in SPOKEN:
+                unspoken.append(record)
+            if record.kind in _INDEXED_KINDS:
+                self._add(target, masked(record), reader, file_row)
+
+        placed = self._workplaces.add(main.transcript, unspoken, file.status.st_mtime_ns)
+        for target in by_id.values():
+            transcript = target.transcript._replace(
+                projects=placed.projects, touched=placed.touched
+            )
+            if target.last_turn and not transcript.updated:
+                transcript = transcript._replace(updated=file.status.st_mtime)
+            self._store(target.row, file_row, transcript)
+        self._share_places(reader.parent or reader.id)
+
+    def _store(self, row: int, file_row: int, transcript: Transcript) -> None:
+        self._writer.put(row, file_row, transcript)
+        if transcript.title_source in ("title", "name"):
+            title = transcript.title
+            self._writer.replace_turn(turn_row(row, TITLE_TURN), "title", title, self._extra(title))
+
+    def _share_places(self, parent: str) -> None:
+        """Give a conversation and its subagents the same places: what one saw reaches the rest."""
+        family = self._stored.family(parent)
+        if len(family) <= 1:
+            return
+
+        projects: list[str] = []
+        touched: set[str] = set()
+        for transcript in family.values():
+            projects += transcript.projects
+            touched.update(transcript.touched)
+
+        for row, transcript in family.items():
+            in_order = dict.fromkeys([*transcript.projects, *projects])
+            self._writer.set_places(row, list(in_order), sorted(touched))
+
+    def _add(self, target: _OpenTranscript, record: Record, reader: Reader, file_row: int) -> None:
+        key = _message_key(reader.host, record)
+        stored = None if key == _NO_KEY else self._writer.message(key)
+        if stored and stored.file != file_row:
+            self._writer.add_fork(stored.file, file_row)
+            return
+
+        if target.transcript.id in self._forgotten or target.transcript.parent in self._forgotten:
+            # Only the key is kept, so that no fork brings the message back.
+            self._writer.add_message(key, file_row, turn=None)
+            return
+
+        target.transcript = target.transcript.after(record)
+        if stored and stored.turn and reader.has_message_ids and record.kind != "edit":
+            extra = self._extra(record.text)
+            self._writer.replace_turn(stored.turn, record.kind, record.text, extra)
+        elif record.kind in _TURN_KINDS:
+            self._writer.add_message(key, file_row, self._append(target, record))
+
+    def _append(self, target: _OpenTranscript, record: Record) -> int | None:
+        """Add a turn and return its row. Return None for a repeated edit, or if it is full."""
+        text = record.text
+        if record.kind == "edit":
+            text = target.transcript.short_path(text)
+            if text in target.edits:
+                return None
+            target.edits.add(text)
+
+        if target.last_turn == LAST_TURN:
+            return None
+        target.last_turn += 1
+        row = turn_row(target.row, target.last_turn)
+        self._writer.add_turn(row, record.kind, text, self._extra(text))
+        return row
+
+    def _extra(self, text: str) -> str:
+        """Return the words of a text that SQLite's tokenizer would not find by itself."""
+        if len(self._lexicon) > _MAX_LEXICON_WORDS:
+            self._lexicon.clear()
+        return self._lexicon.spell_out(text)
+
+
+def _next_batch(reader: Reader) -> Iterator[Record]:
+    """Yield the records from the reader's offset on, and then any title that is kept elsewhere."""
+    title = Record("name", reader.title())
+    yield from reader.records(Depth.WORDS, reader.offset + _BATCH_BYTES)
+    yield title
+
+
+def _message_key(host: str, record: Record) -> int:
+    """Return a number that is the same for a message and for its copies in forks."""
+    if record.kind not in _TURN_KINDS or not record.key:
+        return _NO_KEY
+
+    import hashlib
+
+    name = f"{host} {record.kind} {record.key}".encode(errors="replace")
+    return int.from_bytes(hashlib.blake2b(name, digest_size=_KEY_BYTES).digest())
+
+
+def _present_files(machine: Machine) -> dict[bytes, _File]:
+    return {
+        os.fsencode(path): _File(host, path, status)
+        for host in READERS
+        for path, status in files_of(host, machine)
+    }
+
+
+def _stamp(status: os.stat_result) -> int:
+    return hash((status.st_ino, status.st_size, status.st_mtime_ns))
+
+
+def _was_rewritten(file: _File, progress: Progress) -> bool:
+    """Return whether a file has changed in any other way than by growing."""
+    if progress.stamp == file.stamp:
+        return False
+    if progress.stamp != _UNFINISHED and file.status.st_size <= progress.offset:
+        return True
+
+    try:
+        return progress.checksum != _checksum(file, progress.offset)
+    except OSError:
+        return True
+
+
+def _checksum(file: _File, offset: int) -> int:
+    """Return a checksum of a file's inode, its first bytes, and the last bytes before `offset`."""
+    length = min(offset, _CHECKED_BYTES)
+    with open(file.path, "rb") as opened:
+        start = opened.read(length)
+        opened.seek(offset - length)
+        end = opened.read(length)
+    return zlib.crc32(start + end + str(file.status.st_ino).encode())
+
+
+def _start_time(file: _File) -> tuple[bytes, int]:
+    """Return a key that sorts files by their first timestamp, and an original before its forks."""
+    with suppress(OSError), open(file.path, "rb") as opened:
+        if first := re.search(_TIMESTAMP, opened.read(_OPENING_BYTES)):
+            return first[1], file.status.st_mtime_ns
+    return _AFTER_ALL_TIMESTAMPS, file.status.st_mtime_ns

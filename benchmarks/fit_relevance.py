@@ -31,9 +31,15 @@ MOMENTS = {"prompt": prompt, "failure": failures}
 # The share of prompts or failures with no relevant note that each threshold lets through.
 INTERRUPTED = {"prompt": 0.07, "failure": 0.04}
 INTERRUPTED_BY_OTHERS = 0.015
-QUESTION_SHARE = 0.3  # of a direct question on a project's own note, which is easy
-PROMPT_SHARE = 0.3  # of a prompt among failures, of which there are too few to fit to alone
-UNUSED = {"prompt": ("rarest run", "quoted")}  # people reword what they ask; programs do not
+# A direct question on a project's own note is easy, so it counts for less in the fit.
+QUESTION_SHARE = 0.3
+# There are too few failures to fit to them alone, so prompts count a little among them.
+PROMPT_SHARE = 0.3
+# People reword what they ask, so exact phrases are evidence only in a program's output.
+UNUSED = {"prompt": ("rarest run", "quoted")}
+RIDGE_PENALTY = 1
+NO_SCORE = -99  # This is below every threshold.
+NEWCOMER = "newcomer"  # A project that has no notes.
 FIGURES = {
     "task": "helped on task and error",
     "error": "helped on task and error",
@@ -46,41 +52,80 @@ FIGURES = {
 }
 
 
+class Input(NamedTuple):
+    moment: str
+    text: str
+    relevant: list  # Notes, as `project/file.md`.
+    kind: str
+    project: str  # Where the prompt is typed, or the command fails.
+    fold: str
+
+
 class Case(NamedTuple):
     corpus: str
     moment: str
     fold: str
     kind: str
     candidates: list
-    relevant: set  # paths
+    relevant: set  # The paths of notes.
+
+
+def task_inputs(tasks):
+    for task in tasks:
+        moments = MOMENTS if task["kind"] == "error" else ["prompt"]
+        project = task["project"]
+        for moment in moments:
+            yield Input(moment, task["query"], task["relevant"], task["kind"], project, project)
+
+
+def buried_error_inputs(tasks, unrelated):
+    """Yield each error between the outputs of two unrelated failures."""
+    outputs = (failure["output"] for failure in fitting.labels(unrelated, "failures"))
+    for task in tasks:
+        if task["kind"] == "error":
+            text = f"{next(outputs)}\n{task['query']}\n{next(outputs)}"
+            yield Input("failure", text, task["relevant"], "amid", task["project"], task["project"])
+
+
+def question_inputs(corpus):
+    """Yield each question in its note's project, and one on a lesson in a sibling too."""
+    kinds = {label["note"]: label["kind"] for label in fitting.labels(corpus, "kinds")}
+    for query in fitting.labels(corpus, "queries"):
+        if query["kind"] != "question":
+            continue
+        relevant = query["relevant"]
+        project = relevant[0].partition("/")[0]
+        yield Input("prompt", query["query"], relevant, "question", project, project)
+        if any(kinds.get(note) == "lesson" for note in relevant):
+            yield Input("prompt", query["query"], relevant, "lesson", NEWCOMER, project)
+
+
+def unrelated_inputs(tasks, unrelated):
+    """Yield prompts and failures on which no note bears, spread over the projects' folds."""
+    projects = cycle(sorted({task["project"] for task in tasks}))
+    for typed in fitting.labels(unrelated, "prompts"):
+        yield Input("prompt", typed["query"], [], "unrelated", NEWCOMER, next(projects))
+    for failure in fitting.labels(unrelated, "failures"):
+        project = next(projects)
+        yield Input("failure", failure["output"], [], "unrelated", NEWCOMER, project)
+        yield Input("failure", failure["output"], [], "none", project, project)
 
 
 def inputs_of(corpus, unrelated):
-    """Each as its moment, text, relevant notes, kind, project and fold."""
-    kinds = {label["note"]: label["kind"] for label in fitting.labels(corpus, "kinds")}
     tasks = fitting.labels(corpus, "tasks")
-    for task in tasks:
-        for moment in MOMENTS if task["kind"] == "error" else ["prompt"]:
-            yield moment, task["query"], task["relevant"], task["kind"], *[task["project"]] * 2
-    others = (failed["output"] for failed in fitting.labels(unrelated, "failures"))
-    for task in (task for task in tasks if task["kind"] == "error"):
-        amid = f"{next(others)}\n{task['query']}\n{next(others)}"
-        yield "failure", amid, task["relevant"], "amid", *[task["project"]] * 2
-    for query in fitting.labels(corpus, "queries"):
-        if query["kind"] == "question":
-            project, asked = (
-                query["relevant"][0].partition("/")[0],
-                (query["query"], query["relevant"]),
-            )
-            yield "prompt", *asked, "question", project, project
-            if any(kinds.get(note) == "lesson" for note in query["relevant"]):
-                yield "prompt", *asked, "lesson", "newcomer", project
-    projects = cycle(sorted({task["project"] for task in tasks}))
-    for typed, project in zip(fitting.labels(unrelated, "prompts"), projects, strict=False):
-        yield "prompt", typed["query"], [], "unrelated", "newcomer", project
-    for failed, project in zip(fitting.labels(unrelated, "failures"), projects, strict=False):
-        yield "failure", failed["output"], [], "unrelated", "newcomer", project
-        yield "failure", failed["output"], [], "none", project, project
+    yield from task_inputs(tasks)
+    yield from buried_error_inputs(tasks, unrelated)
+    yield from question_inputs(corpus)
+    yield from unrelated_inputs(tasks, unrelated)
+
+
+def candidates_for(home, given):
+    """Return the candidates for an input, without those that Claude Code loads by itself."""
+    with opened(homes.machine(home, given.project), HOSTS["claude"]) as caller:
+        audience = Audience(caller, Target(caller.project, caller.checkout))
+        found = MOMENTS[given.moment].candidates(audience, given.text)
+        loaded = audience.loaded_hashes([candidate.memory for candidate in found])
+    return [candidate for candidate in found if candidate.memory.hash not in loaded]
 
 
 def cases_of(corpus, unrelated, is_lesson):
@@ -92,67 +137,97 @@ def cases_of(corpus, unrelated, is_lesson):
         homes.copy_notes(home, homes.notes_of(corpus))
         with opened(homes.machine(home)) as caller:
             caller.indexer.refresh()
-        for moment, text, relevant, kind, project, fold in inputs_of(corpus, unrelated):
-            with opened(homes.machine(home, project), HOSTS["claude"]) as caller:
-                audience = Audience(caller, Target(caller.project, caller.checkout))
-                found = MOMENTS[moment].candidates(audience, text)
-                loaded = audience.loaded_hashes([candidate.memory for candidate in found])
-            found = [candidate for candidate in found if candidate.memory.hash not in loaded]
-            yield Case(corpus.name, moment, fold, kind, found, homes.paths_of(home, relevant))
+
+        for given in inputs_of(corpus, unrelated):
+            candidates = candidates_for(home, given)
+            relevant = homes.paths_of(home, given.relevant)
+            yield Case(corpus.name, given.moment, given.fold, given.kind, candidates, relevant)
 
 
 def held_out_lessons(corpora):
-    """A stand-in for `is_lesson` that judges each labelled note as if its project were unseen."""
+    """Return a stand-in for `is_lesson` that judges a note as if its project were unseen."""
     notes = [note for corpus in corpora for note in fit_lessons.notes_of(corpus)]
-    crossing = fit_lessons.crossing(
-        fit_lessons.held_out_scores([*notes, *fit_lessons.short_notes()])
-    )
-    verdicts = {note.arguments[2]: note in crossing for note in notes if note.arguments[2]}
+    scores = fit_lessons.held_out_scores([*notes, *fit_lessons.short_notes()])
+    crossing = fit_lessons.crossing(scores)
+
+    verdicts = {}
+    for note in notes:
+        _, _, summary, _ = note.arguments
+        if summary:
+            verdicts[summary] = note in crossing
     shipped = lessons.is_lesson
-    return lambda *arguments: verdicts.get(arguments[2], shipped(*arguments))
+
+    def is_lesson(note_type, title, summary, text):
+        return verdicts.get(summary, shipped(note_type, title, summary, text))
+
+    return is_lesson
 
 
 def share_of(case, moment):
+    """Return how much a case counts in the fit for a moment."""
     if case.moment != moment:
         return PROMPT_SHARE if moment == "failure" else 0
     return QUESTION_SHARE if case.kind == "question" else 1
 
 
-def fitted(cases, moment):
+def fit_weights(cases, moment):
     pairs = [(case, candidate) for case in cases for candidate in case.candidates]
-    names = [name for name in pairs[0][1].features if name not in UNUSED.get(moment, ())]
-    found = fitting.regression(
-        np.array([[candidate.features[name] for name in names] for _, candidate in pairs]),
-        np.array([candidate.memory.path in case.relevant for case, candidate in pairs]),
-        np.array([share_of(case, moment) for case, _ in pairs]),
-        1,
+    _, example = pairs[0]
+    names = [name for name in example.features if name not in UNUSED.get(moment, ())]
+
+    rows = []
+    wanted = []
+    shares = []
+    for case, candidate in pairs:
+        rows.append([candidate.features[name] for name in names])
+        wanted.append(candidate.memory.path in case.relevant)
+        shares.append(share_of(case, moment))
+
+    found = fitting.regression(np.array(rows), np.array(wanted), np.array(shares), RIDGE_PENALTY)
+    *weights, _constant = found.round(2).tolist()
+    return dict(zip(names, weights, strict=True))
+
+
+def fit_threshold(cases, model, share, *, is_foreign):
+    """Return the score that the best candidate exceeds in only that share of the cases."""
+    best_scores = []
+    for case in cases:
+        scores = [
+            relevance.score(candidate, model)
+            for candidate in case.candidates
+            if candidate.is_foreign == is_foreign
+        ]
+        best_scores.append(max(scores, default=NO_SCORE))
+    return round(float(np.quantile(best_scores, 1 - share)), 2)
+
+
+def fit(cases, moment):
+    model = {"weights": fit_weights(cases, moment)}
+    of_moment = [case for case in cases if case.moment == moment]
+
+    unanswerable = [case for case in of_moment if case.kind == "none"]
+    model["threshold"] = fit_threshold(unanswerable, model, INTERRUPTED[moment], is_foreign=False)
+
+    unrelated = [case for case in of_moment if case.kind == "unrelated"]
+    model["foreign threshold"] = fit_threshold(
+        unrelated, model, INTERRUPTED_BY_OTHERS, is_foreign=True
     )
-    model = {"weights": dict(zip(names, found.round(2).tolist(), strict=False))}
-
-    def bar(kind, is_foreign, share):
-        own = (case.candidates for case in cases if (case.moment, case.kind) == (moment, kind))
-        scores = (
-            [relevance.score(c, model) for c in found if c.is_foreign == is_foreign]
-            for found in own
-        )
-        return round(
-            float(np.quantile([max(found, default=-99) for found in scores], 1 - share)), 2
-        )
-
-    model["threshold"] = bar("none", False, INTERRUPTED[moment])
-    return model | {"foreign threshold": bar("unrelated", True, INTERRUPTED_BY_OTHERS)}
+    return model
 
 
 def cross_validate(cases, moment):
+    """Return the outcomes for each corpus and figure. Each is from a fit to the other folds."""
     outcomes = defaultdict(list)
     for fold in sorted({case.fold for case in cases}):
-        model = fitted([case for case in cases if case.fold != fold], moment)
-        for case in (case for case in cases if (case.fold, case.moment) == (fold, moment)):
-            given = relevance.relevant(case.candidates, model, 0)[: MOMENTS[moment].MOST_MEMORIES]
-            right = [candidate.memory.path in case.relevant for candidate in given]
-            outcomes[case.corpus, FIGURES[case.kind]].append(
-                any(right) if case.relevant else bool(given)
-            )
+        model = fit([case for case in cases if case.fold != fold], moment)
+        held_out = [case for case in cases if case.fold == fold and case.moment == moment]
+        for case in held_out:
+            best = relevance.above_threshold(case.candidates, model, index_size=0)
+            sent = best[: MOMENTS[moment].MAX_MEMORIES]
+            right = [candidate.memory.path in case.relevant for candidate in sent]
+
+            outcome = any(right) if case.relevant else bool(sent)
+            outcomes[case.corpus, FIGURES[case.kind]].append(outcome)
             if case.kind in ("task", "error", "sibling", "none"):
                 outcomes[case.corpus, "precision"] += right
     return outcomes
@@ -166,20 +241,21 @@ def main():
     parser.add_argument("--unrelated", type=Path, required=True)
     parser.add_argument("--write", action="store_true", help="replace the package's weights")
     options = parser.parse_args()
+
     is_lesson = held_out_lessons(options.corpora)
-    cases = [
-        case for own in options.corpora for case in cases_of(own, options.unrelated, is_lesson)
-    ]
+    cases = []
+    for corpus in options.corpora:
+        cases += cases_of(corpus, options.unrelated, is_lesson)
+
     for moment in MOMENTS:
         for (corpus, figure), values in sorted(cross_validate(cases, moment).items()):
-            print(
-                f"{moment}, {corpus}, {figure}: {mean(values):.2f} ({sum(values)} of {len(values)})"
-            )
+            result = f"{mean(values):.2f} ({sum(values)} of {len(values)})"
+            print(f"{moment}, {corpus}, {figure}: {result}")
+
     if options.write:
-        models = {moment: fitted(cases, moment) for moment in MOMENTS}
-        Path(relevance.__file__).with_suffix(".json").write_text(
-            json.dumps(models, indent=2) + "\n", "utf-8"
-        )
+        models = {moment: fit(cases, moment) for moment in MOMENTS}
+        path = Path(relevance.__file__).with_suffix(".json")
+        path.write_text(json.dumps(models, indent=2) + "\n", "utf-8")
 
 
 if __name__ == "__main__":

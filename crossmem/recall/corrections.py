@@ -7,20 +7,25 @@ from crossmem.model import Memory
 from crossmem.recall.audience import Audience
 from crossmem.recall.entries import Entries, full_text
 from crossmem.system import limits
+from crossmem.system.machine import Machine
 from crossmem.text import frame, sentences
 
-_QUOTED_BYTES, _TEXT_BYTES = 80, 600
+_QUOTATION_BYTES = 80
+_CORRECTION_BYTES = 600
 _WHY = "the host has the old text"
 
 
 class Notice(NamedTuple):
-    path: str  # of the file that the host loads
+    path: str  # The file that the host loads.
     sent: Sent
 
 
 def notices(audience: Audience) -> list[Notice]:
-    """On what the host has loaded when a conversation starts, the latest first."""
-    withdrawn = audience.index.withdrawn(audience.project) if audience.caller.host else []
+    """Return a notice for each withdrawn memory that the host loads at start, latest first."""
+    if not audience.caller.host:
+        return []
+
+    withdrawn = audience.index.withdrawn(audience.project)
     loaded = audience.loaded_hashes(withdrawn)
     return [
         Notice(original.path, notice(audience, original))
@@ -30,17 +35,25 @@ def notices(audience: Audience) -> list[Notice]:
 
 
 def notice(audience: Audience, original: Memory) -> Sent:
+    """Return an entry that says what replaces a memory, or that it is to be disregarded."""
     machine = audience.caller.machine
-    name = original.title if original.is_whole_file else " ".join(full_text(original).split())
-    path = original.file_name if original.place.is_doc else machine.abbreviate(original.path)
-    where = f"“{limits.clip(name, _QUOTED_BYTES)}” in {path}"
-    for correction in (m for m in audience.index.with_id(original.id) if m.corrects):
-        text = sentences.leading(correction.text, _TEXT_BYTES)
-        text += " …" * (text != correction.text)
-        entry = Entries(machine, audience.project).saying(
-            correction, f"The user replaced {where} with this: {text}"
-        )
-        return Sent(correction, "shortened", _WHY, entry)
-    return Sent(
-        original, "shortened", _WHY, frame.inert(f"- Disregard {where}: the user withdrew it.\n")
-    )
+    citation = _citation(original, machine)
+    versions = audience.index.with_id(original.id)
+    correction = next((memory for memory in versions if memory.corrects), None)
+    if correction is None:
+        entry = frame.inert(f"- Disregard {citation}: the user withdrew it.\n")
+        return Sent(original, "shortened", _WHY, entry)
+
+    text = sentences.leading(correction.text, _CORRECTION_BYTES)
+    if text != correction.text:
+        text += " …"
+    entries = Entries(machine, audience.project)
+    entry = entries.saying(correction, f"The user replaced {citation} with this: {text}")
+    return Sent(correction, "shortened", _WHY, entry)
+
+
+def _citation(memory: Memory, machine: Machine) -> str:
+    """Return the words by which a model can find a memory among what its host has loaded."""
+    quotation = memory.title if memory.is_whole_file else " ".join(full_text(memory).split())
+    path = memory.file_name if memory.place.is_doc else machine.abbreviate(memory.path)
+    return f"“{limits.clip(quotation, _QUOTATION_BYTES)}” in {path}"

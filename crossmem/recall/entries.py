@@ -1,4 +1,4 @@
-"""How one memory reads in injected text. `text.frame` knows these lines again."""
+"""How one memory reads in injected text. `text.frame` must be able to recognise these lines."""
 
 import re
 
@@ -11,169 +11,240 @@ from crossmem.system.machine import Machine
 from crossmem.text import frame, sentences, words
 
 FOREIGN = "From other projects, whose rules do not apply here"
-LINE_BYTES = 180
-_SUMMARY_BYTES, _HARDLY_LONGER, _SLACK_BYTES = 300, 80, 40
+
+_LINE_BYTES = 180
+_DESCRIPTION_BYTES = 300
 _LABEL_BYTES = 40
-# A file's own title, which sets no condition on what stands under it.
-_TITLE = (
+_HARDLY_LONGER_CHARACTERS = 80
+_JOINT_BYTES = 40  # These are kept free for joining a note's opening to a later passage.
+_MAX_WARNINGS = 2
+_INDENT = "  "
+
+# A heading that is only the title of its file, and sets no condition on what stands under it.
+_FILE_TITLE = (
     r"(?i)\.md\b|\b(?:guide|guidelines|instructions|readme|memory|memories|contributing|notes|rules"
     r"|agents?|claude|conventions)\b"
 )
+# The type with which Claude Code starts a note's name, as in `feedback_small_commits`.
+_TYPE_PREFIX = r"(?i)^(?:feedback|project|reference|user)[ _-](?=\w)"
 
 
 def origin(memory: Memory, here: str | None) -> str:
-    """Who wrote a memory, and for which project, as seen from the project `here`."""
+    """Return who wrote a memory, and for which project, as seen from the project `here`."""
     place = memory.place
-    where = short_name(place.project) if place.project else place.owner
-    is_here = bool(here) and place.project == here and not place.is_for_group
-    where = f"{where}'s group" if place.is_for_group else where
-    if place.is_doc:
-        parts = [memory.file_name] if is_here else [memory.file_name, where]
-    elif place.is_saved:
-        where, author = "this project" if is_here else where, memory.metadata.author
-        parts = (
-            ["team", where, f"by {author or 'unknown'}"] if place.is_team else ["personal", where]
-        )
-    else:
-        parts = [place.source] if is_here else [place.source, where]
-    others = {copy.place.source for copy in memory.copies} - {place.source}
-    parts[0] = " + ".join([parts[0], *sorted(others)])
-    longest = LINE_BYTES if place.is_doc else _LABEL_BYTES  # a path is of use only whole
-    return ", ".join(limits.clip(" ".join(part.split()), longest) for part in parts)
+    writer, *details = _origin_parts(memory, here)
+    other_writers = {copy.place.source for copy in memory.copies} - {place.source}
+    writers = " + ".join([writer, *sorted(other_writers)])
+
+    size = _LINE_BYTES if place.is_doc else _LABEL_BYTES  # A doc's path is of use only whole.
+    return ", ".join(limits.clip(_one_line(part), size) for part in (writers, *details))
 
 
 def is_foreign(memory: Memory, here: str | None) -> bool:
+    """Return whether a memory is for another project than `here`, and not for its group."""
     place = memory.place
     return bool(here) and place.project not in (None, here) and not place.is_for_group
 
 
 def prefix(memory: Memory, here: str | None) -> str:
-    """What a memory must never be read without: that it is another project's, and its condition."""
+    """Return what a memory must never be read without: another project's name, and a condition."""
     project = short_name(memory.place.project or "") if is_foreign(memory, here) else ""
-    return "".join(
-        f"{' '.join(part.split())}: " for part in (project, memory.condition_label) if part
-    )
+    labels = (project, memory.condition_label)
+    return "".join(f"{_one_line(label)}: " for label in labels if label)
 
 
 def full_text(memory: Memory) -> str:
-    """A memory's text, after the heading or the entity without which it would say too little."""
+    """Return a memory's text, after the heading or entity without which it would say too little."""
     label = memory.subject or _heading(memory)
-    if (
-        not label
-        or label.lower() == SAVED_FACTS
-        or memory.text.startswith(label.rpartition(" > ")[2])
-    ):
+    if not label or label.lower() == SAVED_FACTS:
         return memory.text
-    return f"{label}:{chr(10) if chr(10) in memory.text else ' '}{memory.text}"
+
+    last_heading = label.rpartition(" > ")[2]
+    if memory.text.startswith(last_heading):
+        return memory.text
+
+    separator = "\n" if "\n" in memory.text else " "
+    return f"{label}:{separator}{memory.text}"
 
 
 def gist(memory: Memory) -> str:
-    """One line: the author's description, or else the opening."""
+    """Return one line on a memory: its author's description, or else its opening."""
     if memory.description and memory.description in memory.text:
-        return sentences.opening(memory.description, _SUMMARY_BYTES)
-    return sentences.opening(full_text(memory), LINE_BYTES)
+        return sentences.opening(memory.description, _DESCRIPTION_BYTES)
+    return sentences.opening(full_text(memory), _LINE_BYTES)
 
 
 def contents(sections: list[Memory]) -> str:
-    """A line that names sections of one file; for a doc, with its path."""
+    """Return an entry that lists sections of one file, and says how to get them."""
     if not sections:
         return ""
-    first, titles = sections[0], "; ".join(dict.fromkeys(memory.title for memory in sections))
-    condition = first.condition_label and f" (o{first.condition_label[1:]})"
-    what = f"Read {first.file_name}{condition} for"
-    if not first.place.is_doc:
-        file = first.base_name
-        what = f"mem_search finds {len(sections)} notes of {file}{condition}, on"
-    titles = limits.clip(titles, LINE_BYTES if first.place.is_doc else LINE_BYTES // 2)
-    line = f"- [{first.id}] {what}: {titles}"
-    return frame.inert(line) + "\n"
 
+    first = sections[0]
+    condition = ""
+    if label := first.condition_label:
+        condition = f" ({label[0].lower()}{label[1:]})"
 
-def _heading(memory: Memory) -> str:
-    """With those above it, as "Review" under "Hotfixes" holds only there."""
-    if memory.place.is_saved and memory.is_whole_file:
-        return memory.section
-    if not memory.section.endswith(f" > {memory.title}"):
-        return memory.title if memory.section else ""
-    first, *rest = memory.section.split(" > ")
-    project = words.slug(short_name(memory.place.project or ""))
-    is_title = re.search(_TITLE, first) or (project and project in words.slug(first))
-    return " > ".join(rest) if is_title else memory.section
+    titles = "; ".join(dict.fromkeys(memory.title for memory in sections))
+    if first.place.is_doc:
+        advice = f"Read {first.file_name}{condition} for"
+        titles = limits.clip(titles, _LINE_BYTES)
+    else:
+        advice = f"mem_search finds {len(sections)} notes of {first.base_name}{condition}, on"
+        titles = limits.clip(titles, _LINE_BYTES // 2)
+    return frame.inert(f"- [{first.id}] {advice}: {titles}") + "\n"
 
 
 class Entries:
+    """Writes the entries of memories, as they are to be read in the project `here`."""
+
     def __init__(self, machine: Machine, here: str | None) -> None:
         self._here = here
         self._stale = machine.bookkeeping.all("stale")
 
-    def name(self, memory: Memory, size: int, is_alone: bool) -> str:
-        """The least that lets a model pick it. `is_alone` says that no other shares its heading."""
-        # A saved memory's title, unless it has a description too, is only its text cut short.
-        is_named = (
-            memory.description or not memory.managed if memory.is_whole_file else memory.section
-        )
-        if is_named and is_alone and memory.title.lower() != SAVED_FACTS:
-            title = re.sub(r"(?i)^(?:feedback|project|reference|user)[ _-](?=\w)", "", memory.title)
-            file = title_from_name(memory.base_name)
-            if not memory.is_whole_file and not re.search(_TITLE, file) and len(title) < size / 2:
-                title = f"{title} ({file})"  # "Backend" alone says too little
+    def name(self, memory: Memory, size: int, *, is_alone: bool) -> str:
+        """Return the shortest entry that lets a model pick a memory.
+
+        `is_alone` says that no other memory stands under the same heading.
+        """
+        if is_alone and _has_telling_title(memory):
+            text = _title(memory, size)
+        elif memory.subject:
+            text = f"{memory.subject}: {memory.text}"
         else:
-            title = f"{memory.subject}: {memory.text}" if memory.subject else memory.text
-        name = prefix(memory, self._here) + sentences.opening(title, size)
+            text = memory.text
+        name = prefix(memory, self._here) + sentences.opening(text, size)
         return f"- [{memory.id}] {frame.inert(name)}\n"
 
     def line(self, memory: Memory, why: str) -> Sent:
-        """A note that is hardly longer than its line comes whole."""
+        """Return a memory's gist, or all of it if that is hardly longer."""
         text = gist(memory)
-        if not memory.location.is_piece and len(full_text(memory)) < len(text) + _HARDLY_LONGER:
+        is_short = len(full_text(memory)) < len(text) + _HARDLY_LONGER_CHARACTERS
+        if is_short and not memory.location.is_piece:
             return self.whole(memory, why)
-        return self._part(memory, why, text)
+        return self._shortened(memory, why, text)
 
     def whole(self, memory: Memory, why: str) -> Sent:
         return Sent(memory, "in full", why, self.saying(memory, full_text(memory)))
 
     def within(self, memory: Memory, room: int, why: str, passage: str = "") -> Sent:
-        """All of it if that fits. Or else a doc is named, and a note is cut between sentences.
+        """Return as much of a memory as fits in `room` bytes.
 
-        A note is shown from its start, unless `passage` would then be cut off.
+        If not all of it fits, a doc's section is only named, and a note is cut between sentences.
         """
         text = full_text(memory)
-        if (
-            not memory.location.is_piece
-            and len(text) < room
-            and limits.size((whole := self.whole(memory, why)).entry) <= room
-        ):
-            return whole
+        if not memory.location.is_piece and len(text) < room:
+            whole = self.whole(memory, why)
+            if limits.size(whole.entry) <= room:
+                return whole
+
         if memory.place.is_doc and not memory.is_whole_file:
             return Sent(memory, "shortened", why, contents([memory]))
+
+        # The id, the origin and the indent of each line take some of the room.
         room -= limits.size(self.saying(memory, " …"))
-        room = max(room - len("  ") * text.count("\n", 0, max(room, 0)), 0)  # lines are indented
-        shown, start = sentences.leading(text, room), text.find(passage)
-        if start > 0 and start + len(passage) // 2 > len(shown):
-            opening = sentences.opening(gist(memory), room // 2)
-            later = sentences.leading(
-                text[start:], max(room - limits.size(opening) - _SLACK_BYTES, 0)
-            )
-            shown = f"{opening}\n… {later}" if later else shown
-        return self._part(memory, why, shown or sentences.opening(text, room))
+        line_breaks = text.count("\n", 0, max(room, 0))
+        room = max(room - len(_INDENT) * line_breaks, 0)
+        return self._shortened(memory, why, _excerpt(memory, text, passage, room))
 
     def saying(self, memory: Memory, text: str) -> str:
-        lines = frame.inert(prefix(memory, self._here) + text).split("\n")
-        first, *rest = [line.rstrip() for line in lines if line.strip()] or [""]
-        note = frame.inert(self._note(memory))
-        return f"- [{memory.id}] {first} ({note})\n" + "".join(f"  {line}\n" for line in rest)
+        """Return an entry that shows `text` with the memory's id, prefix and origin."""
+        text = frame.inert(prefix(memory, self._here) + text)
+        lines = [line.rstrip() for line in text.split("\n") if line.strip()]
+        first, *rest = lines or [""]
+        remark = frame.inert(self._remark(memory))
+        indented = "".join(f"{_INDENT}{line}\n" for line in rest)
+        return f"- [{memory.id}] {first} ({remark})\n{indented}"
 
-    def _part(self, memory: Memory, why: str, text: str) -> Sent:
-        text = text if text.endswith("…") else f"{text} …"
+    def _shortened(self, memory: Memory, why: str, text: str) -> Sent:
+        if not text.endswith("…"):
+            text += " …"
         return Sent(memory, "shortened", why, self.saying(memory, text))
 
-    def _note(self, memory: Memory) -> str:
-        marks = []
+    def _remark(self, memory: Memory) -> str:
+        """Return a memory's origin, its date, and any reasons to doubt it."""
+        parts = [origin(memory, self._here)]
+        if not memory.place.is_doc:  # A doc's date only says when it was checked out.
+            parts.append(memory.date)
+
+        warnings = []
         if self._stale.get(memory.id) == memory.hash:
-            marks.append("stale: names a file that is gone")
+            warnings.append("stale: names a file that is gone")
         if memory.original_changed:
-            marks.append("its original has changed")
+            warnings.append("its original has changed")
         if memory.conflicts_with:
-            marks.append("one of two conflicting edits")
-        date = [] if memory.place.is_doc else [memory.date]  # a doc's is that of the checkout
-        return ", ".join([origin(memory, self._here), *date, *marks[:2]])
+            warnings.append("one of two conflicting edits")
+        return ", ".join(parts + warnings[:_MAX_WARNINGS])
+
+
+def _origin_parts(memory: Memory, here: str | None) -> list[str]:
+    """Return the file, store or host that a memory is from, followed by any details."""
+    place = memory.place
+    is_here = bool(here) and place.project == here and not place.is_for_group
+    where = short_name(place.project) if place.project else place.owner
+    if place.is_for_group:
+        where += "'s group"
+
+    if place.is_saved:
+        if is_here:
+            where = "this project"
+        if place.is_team:
+            return ["team", where, f"by {memory.metadata.author or 'unknown'}"]
+        return ["personal", where]
+
+    writer = memory.file_name if place.is_doc else place.source
+    return [writer] if is_here else [writer, where]
+
+
+def _heading(memory: Memory) -> str:
+    """Return a memory's heading with those above it: "Review" under "Hotfixes" holds only there."""
+    if memory.place.is_saved and memory.is_whole_file:
+        return memory.section
+    if not memory.section:
+        return ""
+    if not memory.section.endswith(f" > {memory.title}"):
+        return memory.title
+
+    top, _, below = memory.section.partition(" > ")
+    project = words.slug(short_name(memory.place.project or ""))
+    names_project = bool(project) and project in words.slug(top)
+    if names_project or re.search(_FILE_TITLE, top):
+        return below
+    return memory.section
+
+
+def _has_telling_title(memory: Memory) -> bool:
+    if memory.title.lower() == SAVED_FACTS:
+        return False
+    if not memory.is_whole_file:
+        return bool(memory.section)
+    # A saved memory's title, unless it has a description too, is only its text cut short.
+    return bool(memory.description) or not memory.managed
+
+
+def _title(memory: Memory, size: int) -> str:
+    """Return a memory's title. A short heading such as "Backend" gets its file's name too."""
+    title = re.sub(_TYPE_PREFIX, "", memory.title)
+    if memory.is_whole_file or len(title) >= size / 2:
+        return title
+
+    file_title = title_from_name(memory.base_name)
+    if re.search(_FILE_TITLE, file_title):
+        return title
+    return f"{title} ({file_title})"
+
+
+def _excerpt(memory: Memory, text: str, passage: str, room: int) -> str:
+    """Return the start of a note's text, or skip to `passage` if that would be cut off."""
+    shown = sentences.leading(text, room)
+    passage_start = text.find(passage)
+    passage_middle = passage_start + len(passage) // 2
+    if passage_start > 0 and passage_middle > len(shown):
+        opening = sentences.opening(gist(memory), room // 2)
+        room_left = max(room - limits.size(opening) - _JOINT_BYTES, 0)
+        if later := sentences.leading(text[passage_start:], room_left):
+            return f"{opening}\n… {later}"
+    return shown or sentences.opening(text, room)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

@@ -2,14 +2,16 @@
 
 BM25 finds the candidates, but its scores grow with the index, so no threshold on them holds at
 every size. What is measured here is how telling the shared words are, and how closely they stand
-together.
+together. A failed command's error is treated as a prompt too.
+
+The weights in `relevance.json` were fitted to these features. After a change here, fit them again.
 """
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, islice, pairwise
 from typing import NamedTuple
 
 from crossmem.model import Memory, merge_copies
@@ -19,198 +21,288 @@ from crossmem.text import typed, words
 from crossmem.text.common import is_common
 from crossmem.text.words import quoted
 
-# A small index says little about how usual a word is, so a prior is added to the counts.
+# A small index says little about how usual a word is, so imagined notes are added to the counts.
 _PRIOR_NOTES = 200
-_COMMON_FREQUENCY, _RARE_FREQUENCY = 0.12, 0.004
-_OWN_CANDIDATES, _OTHER_CANDIDATES = 8, 4
-_MOST_WORDS, _WORDS_A_LINE, _MOST_SENTENCES = 48, 8, 8
-_MOST_POSTINGS = 2500
-_PIECE_WEIGHTS = {0: 1, 2: 0.6, 3: 0.3}  # one word of a script without spaces is several pieces
+_COMMON_FREQUENCY = 0.12
+_RARE_FREQUENCY = 0.004
+_TRIVIAL_WEIGHT = 0.1  # For a number or a single character.
+# In a script without spaces, one word is cut into several pieces. The keys are their lengths.
+_PIECE_WEIGHTS = {0: 1, 2: 0.6, 3: 0.3}
+
+_PROJECT_CANDIDATES = 8
+_SIBLING_CANDIDATES = 4
+_ROWS_PER_CANDIDATE = 5  # More rows are fetched than needed, as the audience may not see some.
+_MAX_POSTINGS = 2500
+
+_MAX_WORDS = 48
+_WORDS_PER_EXTRA_LINE = 8
+_MAX_WORD_CHARACTERS = 99
+_MAX_SENTENCES = 8
+_READ_CHARACTERS = 30_000
+_SHORT_NOTE_CHARACTERS = 300
+_LONG_NOTE_CHARACTERS = 1000
+
+_SENTENCE_BREAK = r"[.?!]\s|\n"
+# A code span, or a phrase in double quotes.
 _QUOTATION = r'`[^`\n]*`|"[^"`\n]*"'
-_READ_CHARACTERS, _HEAD_CHARACTERS = 30_000, 300
 
 
 class Candidate(NamedTuple):
     memory: Memory
-    passage: str  # the one that shares most with the prompt
+    passage: str  # The one that shares most with the prompt.
     is_foreign: bool
     features: dict[str, float]
 
 
 class _Prompt(NamedTuple):
-    written: str  # its words, in lower case
-    weights: dict[str, float]  # from 0 for a word that is in every note to 1 for a rare one
-    holders: dict[str, int]
-    pairs: list[tuple[str, str]]  # neighbours, in order
+    written: str  # All its words, in lower case.
+    weights: dict[str, float]  # From 0 for a word that is in every note, to 1 for a rare one.
+    note_counts: dict[str, int]  # How many notes have each word.
+    pairs: list[tuple[str, str]]  # Words that stand side by side, in their order.
     sentences: list[set[str]]
     is_one_line: bool = False
 
+    def weight(self, terms: Iterable[str]) -> float:
+        return math.fsum(self.weights.get(term, 0) for term in terms)
+
+
+class _Passage(NamedTuple):
+    text: str
+    shared: set[str]  # The prompt's words and pairs of words that the passage has too.
+
 
 def candidates(audience: Audience, text: str, lines: list[str]) -> list[Candidate]:
-    """A memory comes once for the whole text, and once for each of `lines` alone."""
-    prompt = _parse(audience, text, _MOST_WORDS + _WORDS_A_LINE * max(len(lines) - 2, 0))
+    """Return the memories that may bear on `text`, with their features.
+
+    Each memory is measured against the whole text, and again against each of `lines` alone.
+    """
+    extra_lines = max(len(lines) - 2, 0)
+    prompt = _parse(audience, text, _MAX_WORDS + _WORDS_PER_EXTRA_LINE * extra_lines)
     memories = _best_by_bm25(audience, prompt)
     if not memories:
         return []
-    passages = [_passages(memory) for memory in memories]
-    texts = words.spelt_out(passage for own in passages for passage in own)
-    sought = [
-        *(word for word, count in prompt.holders.items() if count),
-        *map(" ".join, prompt.pairs),
-    ]
-    held: list[set[str]] = [set() for _ in texts]
-    holding = audience.index.among_texts(texts, list(map(quoted, sought)))
-    for phrase, positions in zip(sought, holding, strict=True):
-        for position in positions:
-            held[position].add(phrase)
-    starts = list(accumulate(map(len, passages), initial=0))
+
+    passages_by_memory = _match_passages(audience, prompt, memories)
     found = []
-    for reading in (prompt, *_alone(prompt, lines)):
-        found += _compared(
-            [
-                _measured(
-                    reading,
-                    memory,
-                    is_foreign(memory, audience.project),
-                    own,
-                    held[start : start + len(own)],
-                )
-                for memory, own, start in zip(memories, passages, starts, strict=False)
-            ]
-        )
+    for variant in (prompt, *_single_lines(prompt, lines)):
+        rivals = [
+            _measure(variant, memory, passages, audience.project)
+            for memory, passages in zip(memories, passages_by_memory, strict=True)
+        ]
+        _add_distance_from_best(rivals)
+        found += rivals
     return found
 
 
-def _alone(prompt: _Prompt, lines: list[str]) -> Iterator[_Prompt]:
-    for line in lines:
-        if own := set(words.content_words(line)).intersection(prompt.weights):
-            weights = {word: prompt.weights[word] for word in own}
-            pairs = [pair for pair in prompt.pairs if not own.isdisjoint(pair)]
-            yield prompt._replace(weights=weights, pairs=pairs, sentences=[own], is_one_line=True)
+# Reading the prompt
 
 
-def _parse(audience: Audience, text: str, most: int) -> _Prompt:
+def _parse(audience: Audience, text: str, max_words: int) -> _Prompt:
     written = [word.lower() for word in words.split(text)]
-    content = [word for word in written if len(word) < 100 and not typed.is_filler(word)]
-    # People put their question before or after what they paste.
-    ends = (list(dict.fromkeys(order))[: most // 2] for order in (content, content[::-1]))
-    holders = {word: audience.index.count_matching(quoted(word)) for end in ends for word in end}
-    size = audience.index.size() if holders else 0
-    weights = {word: _weight(word, count, size) for word, count in holders.items()}
-    # A pair may hold one small word, as error messages do.
-    pairs = (
-        pair
-        for pair in dict.fromkeys(pairwise(written))
-        if any(map(holders.get, pair))
-        and all(holders.get(w) or w in words.STOP_WORDS for w in pair)
-    )
-    sentences = [
-        set(weights).intersection(words.content_words(s)) for s in re.split(r"[.?!]\s|\n", text)
+    note_counts = {
+        word: audience.index.count_matching(quoted(word))
+        for word in _words_at_the_ends(written, max_words)
+    }
+    index_size = audience.index.size() if note_counts else 0
+    weights = {word: _weight(word, count, index_size) for word, count in note_counts.items()}
+
+    pairs = [pair for pair in dict.fromkeys(pairwise(written)) if _may_match(pair, note_counts)]
+    sentences = _sentences(text, set(weights))
+    return _Prompt(" ".join(written), weights, note_counts, pairs[:max_words], sentences)
+
+
+def _words_at_the_ends(written: list[str], max_words: int) -> list[str]:
+    """Return the first and last words, since people ask before or after what they paste."""
+    content = [
+        word for word in written if len(word) <= _MAX_WORD_CHARACTERS and not typed.is_filler(word)
     ]
-    sentences = list(filter(None, sentences))
-    half = _MOST_SENTENCES // 2
-    sentences = sentences[:half] + sentences[half:][-half:]
-    return _Prompt(" ".join(written), weights, holders, list(pairs)[:most], sentences)
+    first = islice(dict.fromkeys(content), max_words // 2)
+    last = islice(dict.fromkeys(reversed(content)), max_words // 2)
+    return list(dict.fromkeys(chain(first, last)))
 
 
-def _weight(word: str, holders: int, size: int) -> float:
+def _weight(word: str, note_count: int, index_size: int) -> float:
     if word.isdigit() or len(word) < 2:
-        return 0.1
+        return _TRIVIAL_WEIGHT
+
     prior = _PRIOR_NOTES * (_COMMON_FREQUENCY if is_common(word) else _RARE_FREQUENCY)
-    frequency = max((holders + prior) / (size + _PRIOR_NOTES), _RARE_FREQUENCY)
+    frequency = max((note_count + prior) / (index_size + _PRIOR_NOTES), _RARE_FREQUENCY)
     return math.log(frequency, _RARE_FREQUENCY) * _PIECE_WEIGHTS[words.piece_length(word)]
 
 
+def _may_match(pair: tuple[str, str], note_counts: dict[str, int]) -> bool:
+    """Return whether notes have both words. One may be a stop word, as in an error message."""
+    if not any(note_counts.get(word) for word in pair):
+        return False
+    return all(note_counts.get(word) or word in words.STOP_WORDS for word in pair)
+
+
+def _sentences(text: str, weighed: set[str]) -> list[set[str]]:
+    """Return the weighed words of each of the first and last sentences."""
+    sentences = []
+    for sentence in re.split(_SENTENCE_BREAK, text):
+        if terms := weighed.intersection(words.content_words(sentence)):
+            sentences.append(terms)
+
+    if len(sentences) <= _MAX_SENTENCES:
+        return sentences
+    half = _MAX_SENTENCES // 2
+    return sentences[:half] + sentences[-half:]
+
+
+def _single_lines(prompt: _Prompt, lines: list[str]) -> Iterator[_Prompt]:
+    """Yield the prompt as it would be if it were only one of these lines."""
+    for line in lines:
+        terms = set(words.content_words(line)).intersection(prompt.weights)
+        if terms:
+            weights = {word: prompt.weights[word] for word in terms}
+            pairs = [pair for pair in prompt.pairs if not terms.isdisjoint(pair)]
+            yield prompt._replace(weights=weights, pairs=pairs, sentences=[terms], is_one_line=True)
+
+
+# Finding the memories and their passages
+
+
 def _best_by_bm25(audience: Audience, prompt: _Prompt) -> list[Memory]:
-    """Found by the rarest words only, which bounds the work in a large index."""
-    rarest = sorted((count, word) for word, count in prompt.holders.items() if count)
+    """Return the best matches among the project's memories and among its siblings' lessons."""
+    rarest = _rarest_words(prompt)
     if not rarest:
         return []
-    enough = max(
-        sum(total <= _MOST_POSTINGS for total in accumulate(count for count, _ in rarest)), 1
-    )
-    expression, index = " OR ".join(quoted(word) for _, word in rarest[:enough]), audience.index
-    own = index.at_rows(
-        index.best(expression, 5 * _OWN_CANDIDATES, audience.project), _OWN_CANDIDATES
-    )
-    others = index.best_lessons(expression, 5 * _OTHER_CANDIDATES, audience.siblings())
-    found = merge_copies(own + index.at_rows(others, _OTHER_CANDIDATES))
-    return [memory for memory in found if not memory.is_on_request]
+
+    index = audience.index
+    expression = " OR ".join(map(quoted, rarest))
+    rows = index.best(expression, _ROWS_PER_CANDIDATE * _PROJECT_CANDIDATES, audience.project)
+    memories = index.at_rows(rows, _PROJECT_CANDIDATES)
+
+    siblings = audience.siblings()
+    rows = index.best_lessons(expression, _ROWS_PER_CANDIDATE * _SIBLING_CANDIDATES, siblings)
+    lessons = index.at_rows(rows, _SIBLING_CANDIDATES)
+    return [memory for memory in merge_copies(memories + lessons) if not memory.is_on_request]
 
 
-def _passages(memory: Memory) -> list[str]:
-    """The first is its head: what it is called, and says that it is about."""
-    name = memory.base_name.removesuffix(".md") if memory.is_whole_file else ""
-    head = f"{memory.title} {memory.description} {memory.subject} {name}"
-    return [head, *words.passages(memory.text.removeprefix(memory.description)[:_READ_CHARACTERS])]
+def _rarest_words(prompt: _Prompt) -> list[str]:
+    """Return the words to search by. Taking only the rarest bounds the work in a large index."""
+    by_rarity = sorted((count, word) for word, count in prompt.note_counts.items() if count)
+    postings = accumulate(count for count, _ in by_rarity)
+    affordable = sum(total <= _MAX_POSTINGS for total in postings)
+    return [word for _, word in by_rarity[: max(affordable, 1)]]
 
 
-def _measured(
-    prompt: _Prompt, memory: Memory, foreign: bool, passages: list[str], held: list[set[str]]
+def _match_passages(
+    audience: Audience, prompt: _Prompt, memories: list[Memory]
+) -> list[list[_Passage]]:
+    """Return each memory's passages, with what they share with the prompt."""
+    by_memory = [[_Passage(text, set()) for text in _passage_texts(memory)] for memory in memories]
+    passages = list(chain.from_iterable(by_memory))
+
+    terms = [word for word, count in prompt.note_counts.items() if count]
+    terms += [" ".join(pair) for pair in prompt.pairs]
+    texts = words.spelt_out(passage.text for passage in passages)
+    matches = audience.index.among_texts(texts, [quoted(term) for term in terms])
+    for term, positions in zip(terms, matches, strict=True):
+        for position in positions:
+            passages[position].shared.add(term)
+    return by_memory
+
+
+def _passage_texts(memory: Memory) -> list[str]:
+    """Split a memory into passages. The first is its head: its names and its description."""
+    file_name = memory.base_name.removesuffix(".md") if memory.is_whole_file else ""
+    head = f"{memory.title} {memory.description} {memory.subject} {file_name}"
+    body = memory.text.removeprefix(memory.description)[:_READ_CHARACTERS]
+    return [head, *words.passages(body)]
+
+
+# Measuring the features
+
+
+def _measure(
+    prompt: _Prompt, memory: Memory, passages: list[_Passage], project: str | None
 ) -> Candidate:
-    def weight(found: set[str]) -> float:
-        return math.fsum(prompt.weights.get(word, 0) for word in found)
+    weight = prompt.weight
+    head = passages[0]
+    best = max(passages, key=lambda passage: weight(passage.shared | head.shared))
 
-    anywhere = set[str]().union(*held)
-    best = max(range(len(held)), key=lambda number: weight(held[number] | held[0]))
-    together = held[best] | held[0]
-    # A short note is all head.
-    head = together if len(memory.text) < _HEAD_CHARACTERS else held[0]
-    pairs = [
-        [prompt.weights.get(word, 0) for word in pair]
-        for pair in prompt.pairs
-        if " ".join(pair) in anywhere
+    anywhere = {term for passage in passages for term in passage.shared}
+    together = best.shared | head.shared
+    is_all_head = len(memory.text) < _SHORT_NOTE_CHARACTERS
+    in_head = together if is_all_head else head.shared
+    missing = [word for word in prompt.weights if word not in anywhere and not is_common(word)]
+
+    side_by_side, beside_small_word = _pair_weights(prompt, anywhere)
+    rarest_run = max(_rarest_run(prompt, passage.shared) for passage in passages)
+    sentence_shares = [
+        weight(sentence & together) / (weight(sentence) + 1) for sentence in prompt.sentences
     ]
-    everything = set(prompt.weights)
-    missing = {word for word in everything - anywhere if not is_common(word)}
-    sentences = (weight(own & together) / (weight(own) + 1) for own in prompt.sentences)
+    foreign = is_foreign(memory, project)
+
     features = {
         "anywhere": math.sqrt(weight(anywhere)),
         "in one passage": math.sqrt(weight(together)),
-        "in its head": math.sqrt(weight(head)),
-        "side by side": math.sqrt(math.fsum(map(min, pairs))),
-        "beside a small word": math.sqrt(math.fsum(max(pair) for pair in pairs if not min(pair))),
-        "rarest run": math.sqrt(max(_rarest_run(prompt, own) for own in held)),
-        "quoted": math.sqrt(max(map(weight, _quoted(prompt, memory.text)), default=0)),
-        "share of the prompt": weight(together) / (weight(everything) + 1),
-        "share of a sentence": max(sentences, default=0),
+        "in its head": math.sqrt(weight(in_head)),
+        "side by side": math.sqrt(side_by_side),
+        "beside a small word": math.sqrt(beside_small_word),
+        "rarest run": math.sqrt(rarest_run),
+        "quoted": math.sqrt(_rarest_quotation(prompt, memory.text)),
+        "share of the prompt": weight(together) / (weight(prompt.weights) + 1),
+        "share of a sentence": max(sentence_shares, default=0),
         "one line of many": float(prompt.is_one_line),
         "missing": math.log1p(weight(missing)),
-        "long prompt": math.log(len(everything)),
-        "long note": math.log(max(len(memory.text) / 1000, 1)),
+        "long prompt": math.log(len(prompt.weights)),
+        "long note": math.log(max(len(memory.text) / _LONG_NOTE_CHARACTERS, 1)),
         "feedback": float(memory.metadata.type == "feedback"),
         "foreign": float(foreign),
     }
-    return Candidate(memory, passages[best], foreign, features)
+    return Candidate(memory, best.text, foreign, features)
 
 
-def _rarest_run(prompt: _Prompt, held: set[str]) -> float:
-    """The weight of the heaviest run of words that a passage has in the prompt's order."""
-    best, run, last = 0.0, 0.0, ""
+def _pair_weights(prompt: _Prompt, shared: set[str]) -> tuple[float, float]:
+    """Return the weights of the shared pairs: of two weighed words, and of one and a small word."""
+    side_by_side = []
+    beside_small_word = []
+    for pair in prompt.pairs:
+        if " ".join(pair) not in shared:
+            continue
+        lighter, heavier = sorted(prompt.weights.get(word, 0) for word in pair)
+        side_by_side.append(lighter)
+        if not lighter:
+            beside_small_word.append(heavier)
+    return math.fsum(side_by_side), math.fsum(beside_small_word)
+
+
+def _rarest_run(prompt: _Prompt, shared: set[str]) -> float:
+    """Return the weight of the heaviest run of words that a passage has in the prompt's order."""
+    heaviest = 0.0
+    run = 0.0
+    last_word = ""
     for first, second in prompt.pairs:
-        if f"{first} {second}" in held:
-            run = run if first == last else prompt.weights.get(first, 0)
-            run += prompt.weights.get(second, 0)
-            best, last = max(best, run), second
-        else:
-            last = ""
-    return best
+        if f"{first} {second}" not in shared:
+            last_word = ""
+            continue
+        if first != last_word:
+            run = prompt.weights.get(first, 0)
+        run += prompt.weights.get(second, 0)
+        heaviest = max(heaviest, run)
+        last_word = second
+    return heaviest
 
 
-def _quoted(prompt: _Prompt, text: str) -> Iterator[set[str]]:
-    """The words of each phrase that a note has in quotes or as code, and the prompt has too."""
-    return (set(own.split()) for own in _quotations(text) if own in prompt.written)
+def _rarest_quotation(prompt: _Prompt, text: str) -> float:
+    """Return the weight of the heaviest phrase of the prompt that a note quotes."""
+    shared = [phrase for phrase in _quotations(text) if phrase in prompt.written]
+    return max((prompt.weight(set(phrase.split())) for phrase in shared), default=0)
 
 
 @lru_cache(maxsize=100)
 def _quotations(text: str) -> list[str]:
-    found = re.findall(_QUOTATION, text[:_READ_CHARACTERS])
-    return [own for span in found if " " in (own := " ".join(words.split(span)).lower())]
+    """Return the phrases of several words that a text has in quotes or as code, in lower case."""
+    spans = re.findall(_QUOTATION, text[:_READ_CHARACTERS])
+    phrases = [" ".join(words.split(span)).lower() for span in spans]
+    return [phrase for phrase in phrases if " " in phrase]
 
 
-def _compared(found: list[Candidate]) -> list[Candidate]:
-    """What another note shares more of is probably about that one."""
-    strengths = [candidate.features["in one passage"] ** 2 for candidate in found]
-    for candidate, strength in zip(found, strengths, strict=True):
+def _add_distance_from_best(rivals: list[Candidate]) -> None:
+    """Add the last feature. A prompt that shares more with another note is likely on that one."""
+    strengths = [candidate.features["in one passage"] ** 2 for candidate in rivals]
+    for candidate, strength in zip(rivals, strengths, strict=True):
         candidate.features["behind the best"] = max(strengths) - strength
-    return found

@@ -9,9 +9,11 @@ from crossmem.recall.evidence import Candidate
 from crossmem.recall.reminders import Reminder
 from crossmem.text import frame, signatures
 
-MOST_MEMORIES = 2
-_BUDGET = 400
+MAX_MEMORIES = 2
+
+_BUDGET = 400  # In tokens.
 _NEARBY_CHARACTERS = 300
+# A line that introduces the remedy, such as `**Fix:**` or `## Workaround`.
 _FIX = (
     r"(?im)^[\s#*>-]{0,9}(?:the )?"
     r"(?:fix|solution|workaround|resolution|recovery|how to (?:apply|fix))\b"
@@ -19,27 +21,32 @@ _FIX = (
 
 
 def explain(audience: Audience, output: str, given: set[str]) -> Message:
-    """`given` holds the marks of what the conversation has had."""
+    """Return the notes on a failed command's output. `given` holds the marks of what was sent."""
     with audience.index.snapshot():
+        best = relevance.worth_sending("failure", candidates(audience, output), audience)
         found = [
-            Reminder(own.memory, "explains the error", _passage_with_the_fix(own), "failure")
-            for own in relevance.judged("failure", candidates(audience, output), audience)
+            Reminder(candidate.memory, "explains the error", _passage(candidate), once="failure")
+            for candidate in best[:MAX_MEMORIES]
         ]
-        found = reminders.unknown(audience, found[:MOST_MEMORIES], given)
+        found = reminders.not_yet_given(audience, found, given)
     return reminders.message(audience, found, given, "may explain this error", _BUDGET)
 
 
 def candidates(audience: Audience, output: str) -> list[Candidate]:
-    """The cause is often one line among those of the programs that passed the error on."""
     lines = signatures.of(frame.without_generated(output))
-    return evidence.candidates(audience, "\n".join(lines), lines if len(lines) > 1 else [])
+    # The cause is often one line among those of the programs that passed the error on.
+    single_lines = lines if len(lines) > 1 else []
+    return evidence.candidates(audience, "\n".join(lines), single_lines)
 
 
-def _passage_with_the_fix(candidate: Candidate) -> str:
-    """The model has the error already. What follows the match comes anyway, if it is near."""
+def _passage(candidate: Candidate) -> str:
+    """Return the passage with the fix, since the model has the error already.
+
+    A fix that closely follows the matching passage is shown with that passage anyway.
+    """
     text = candidate.memory.text
-    start = max(text.find(candidate.passage), 0)
-    fix = re.compile(_FIX).search(text, start)
-    if fix and fix.start() - start > _NEARBY_CHARACTERS:
+    match_start = max(text.find(candidate.passage), 0)
+    fix = re.compile(_FIX).search(text, match_start)
+    if fix and fix.start() - match_start > _NEARBY_CHARACTERS:
         return text[fix.start() : fix.start() + _NEARBY_CHARACTERS].strip()
     return candidate.passage

@@ -8,27 +8,30 @@ from crossmem.recall.reminders import Reminder
 from crossmem.system import limits
 from crossmem.text import typed
 
-MOST_MEMORIES = 3
-_BUDGET = 500
+MAX_MEMORIES = 3
+
+_BUDGET = 500  # In tokens.
 _LONG_PASTE_LINES = 6
 _SCANNED_CHARACTERS = 200_000
 
 
 def remind(audience: Audience, prompt: str, given: set[str]) -> Message:
-    """`given` holds the marks of what the conversation has had."""
+    """Return the notes that bear on a prompt. `given` holds the marks of what was sent."""
     with audience.index.snapshot():
+        best = relevance.worth_sending("prompt", candidates(audience, prompt), audience)
         found = [
-            Reminder(own.memory, "bears on the prompt", own.passage)
-            for own in relevance.judged("prompt", candidates(audience, prompt), audience)
+            Reminder(candidate.memory, "bears on the prompt", candidate.passage)
+            for candidate in best
         ]
-        found = reminders.unknown(audience, found, given)[:MOST_MEMORIES]
+        found = reminders.not_yet_given(audience, found, given)[:MAX_MEMORIES]
     return reminders.message(audience, found, given, "may bear on this prompt", _BUDGET)
 
 
 def candidates(audience: Audience, prompt: str) -> list[Candidate]:
     text = typed.words_of_the_user(limits.ends(prompt, _SCANNED_CHARACTERS))
     text = limits.ends(text, limits.QUERY_BYTES)
+
     # A pasted log has many words that a note lacks, so a question around it also counts alone.
     lines = text.strip().split("\n")
-    ends = [lines[0], lines[-1]] if len(lines) >= _LONG_PASTE_LINES else []
-    return evidence.candidates(audience, text, ends)
+    single_lines = [lines[0], lines[-1]] if len(lines) >= _LONG_PASTE_LINES else []
+    return evidence.candidates(audience, text, single_lines)

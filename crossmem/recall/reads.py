@@ -3,110 +3,157 @@
 import os
 import re
 from itertools import groupby
+from typing import NamedTuple
 
 from crossmem.delivery.message import Message, Sent
+from crossmem.hosts.base import Host
 from crossmem.model import Memory, merge_copies
 from crossmem.recall.audience import Audience
 from crossmem.text import globs, words
 
-_BUDGET = 400
+_BUDGET = 400  # In tokens.
 _WHY = "is for the file"
-_MOST_SECTIONS, _MOST_NOTES, _POOL = 3, 2, 20
+_MAX_SECTIONS = 3  # A file of rules with more sections is only named.
+_MAX_NOTES = 2
+_SEARCHED_NOTES = 20
+
 # Without its folder, a name like these could mean any of many files.
 _USUAL_NAMES = (
     "index main mod lib app init __init__ utils util helpers types models views config settings"
     " test tests conftest readme page layout route routes package values agents claude gemini"
     " memory"
 )
+# A file's name that is not a part of a longer one, as `a.py` is of `data.py` and `a.py.bak`.
+_WHOLE_NAME = r"(?<![\w.-]){}(?![\w/-]|\.\w)"
+# The folders that are written before a file's name, such as `src/api/`.
+_FOLDERS = r"[\w./\\@~-]*$"
+_FOLDERS_CHARACTERS = 200
+
+
+class _Mention(NamedTuple):
+    note: Memory
+    position: int
+    passage: str  # The line that names the file, up to the end of the name.
 
 
 def on_file(audience: Audience, name: str, given: set[str]) -> Message:
-    """`name` is a path in the checkout. `given` holds the marks of what has been given."""
-    assert audience.checkout
-    path = os.path.join(audience.checkout.root, *name.split("/"))
-    with audience.index.snapshot():
-        rules = [
-            rule for rule in audience.index.conditional(audience.project) if _is_for(rule, name)
-        ]
-        withdrawn = [
-            rule for rule in audience.index.withdrawn(audience.project) if _is_for(rule, name)
-        ]
-        notes = _naming(audience, name)
-        if not (rules or withdrawn or notes):
+    """Return what bears on the file `name`, which is a path within the checkout.
+
+    `given` holds the marks of what was sent before.
+    """
+    index = audience.index
+    with index.snapshot():
+        rules = [rule for rule in index.conditional(audience.project) if _is_for(rule, name)]
+        withdrawn = [rule for rule in index.withdrawn(audience.project) if _is_for(rule, name)]
+        mentions = _mentions(audience, name)
+        if not (rules or withdrawn or mentions):
             return Message("")
-        return _message(audience, path, rules, withdrawn, notes, given)
+        return _message(audience, name, rules, withdrawn, mentions, given)
 
 
 def _message(
     audience: Audience,
-    path: str,
+    name: str,
     rules: list[Memory],
     withdrawn: list[Memory],
-    notes: list[tuple[Memory, str]],
+    mentions: list[_Mention],
     given: set[str],
 ) -> Message:
-    # Most reads end before this, and need not pay for these.
+    # Most reads end before this, and need not pay for these imports.
     from crossmem.recall import corrections, reminders
     from crossmem.recall.entries import contents
     from crossmem.recall.reminders import Reminder
 
     host = audience.caller.host
-    assert host
+    assert host and audience.checkout
+    path = os.path.join(audience.checkout.root, *name.split("/"))
     notices = [corrections.notice(audience, rule) for rule in withdrawn if host.loads_on_read(rule)]
-    has = {rule.hash for rule in rules if host.loads_on_read(rule) or rule.path == path}
-    has |= {notice.memory.hash for notice in notices}
-    # Those with a glob first, and then the nearest folder's.
-    rules.sort(key=lambda rule: (bool(rule.subfolder), -len(rule.subfolder), rule.position))
-    scoped = [Reminder(rule, _WHY, "", "read") for rule in merge_copies(rules)]
-    scoped = [reminder for reminder in scoped if reminder.memory.hash not in has]
-    found, named = list[Reminder](), list[Sent]()
-    for _, group in groupby(scoped, lambda reminder: reminder.memory.path):
-        sections = list(group)
-        if len(sections) <= _MOST_SECTIONS:
-            found += reminders.unknown(audience, sections, given)
-        elif reminders.unknown(audience, sections[:1], given):  # a part could pass for the whole
-            memories = [reminder.memory for reminder in sections]
-            named.append(Sent(memories[0], "shortened", _WHY, contents(memories), "read"))
-    naming = [Reminder(n, "names the file", text, "read") for n, text in notes if n.path != path]
-    found += reminders.unknown(audience, naming, given)[:_MOST_NOTES]
+
+    found = []
+    named = []
+    for sections in _missing_rules(host, path, rules, notices):
+        wanted = [Reminder(section, _WHY, once="read") for section in sections]
+        if len(sections) <= _MAX_SECTIONS:
+            found += reminders.not_yet_given(audience, wanted, given)
+        elif reminders.not_yet_given(audience, [wanted[0]], given):
+            # The file is only named, because some of its sections could pass for all of it.
+            named.append(Sent(sections[0], "shortened", _WHY, contents(sections), once="read"))
+
+    notes = [
+        Reminder(mention.note, "names the file", mention.passage, once="read")
+        for mention in mentions
+        if mention.note.path != path
+    ]
+    found += reminders.not_yet_given(audience, notes, given)[:_MAX_NOTES]
+
     about = "bear on the file that was read"
-    return reminders.message(audience, found, given, about, _BUDGET, [*notices, *named])
+    return reminders.message(audience, found, given, about, _BUDGET, first=notices + named)
 
 
 def _is_for(rule: Memory, name: str) -> bool:
-    return (
-        name.startswith(f"{rule.subfolder}/") if rule.subfolder else globs.matches(rule.globs, name)
+    if rule.subfolder:
+        return name.startswith(f"{rule.subfolder}/")
+    return globs.matches(rule.globs, name)
+
+
+def _missing_rules(
+    host: Host, path: str, rules: list[Memory], notices: list[Sent]
+) -> list[list[Memory]]:
+    """Return the rules that the model does not get anyway by reading `path`, grouped by file."""
+    known = {rule.hash for rule in rules if host.loads_on_read(rule) or rule.path == path}
+    known |= {notice.memory.hash for notice in notices}
+
+    # Rules with a glob come first, and then those of the nearest folder.
+    ordered = sorted(
+        rules, key=lambda rule: (bool(rule.subfolder), -len(rule.subfolder), rule.position)
     )
+    missing = [rule for rule in merge_copies(ordered) if rule.hash not in known]
+    return [list(sections) for _, sections in groupby(missing, key=lambda rule: rule.path)]
 
 
-def _naming(audience: Audience, name: str) -> list[tuple[Memory, str]]:
-    """Each note with the passage that names the file; those that open with it first."""
-    file = name.rpartition("/")[2]
-    phrase = " ".join(words.split(file))
+def _mentions(audience: Audience, name: str) -> list[_Mention]:
+    """Return where the project's notes name a file. A note that names it early comes first."""
+    base_name = name.rpartition("/")[2]
+    phrase = " ".join(words.split(base_name))
     if not phrase:
         return []
+
     index = audience.index.narrowed(lambda place: place.project == audience.project)
-    found = []
-    for note in merge_copies(index.at_rows(index.best(f'"{phrase}"', _POOL, audience.project))):
-        is_note = not note.globs and (note.is_whole_file or not note.place.is_doc)
-        if is_note and (at := _mention(note.text, name, file)) is not None:
-            found.append((at, note))
-    found.sort(key=lambda pair: (pair[0], pair[1].id))
-    return [
-        (note, note.text[note.text.rfind("\n", 0, at) + 1 : at + len(file)]) for at, note in found
-    ]
+    rows = index.best(f'"{phrase}"', _SEARCHED_NOTES, audience.project)
+    mentions = []
+    for memory in merge_copies(index.at_rows(rows)):
+        is_note = not memory.globs and (memory.is_whole_file or not memory.place.is_doc)
+        if is_note and (mention := _first_mention(memory, name)):
+            mentions.append(mention)
+    return sorted(mentions, key=lambda mention: (mention.position, mention.note.id))
 
 
-def _mention(text: str, name: str, file: str) -> int | None:
-    """Where a text first names a file: by its path, by the end of its path, or by its name."""
-    is_telling = file == name or file.partition(".")[0].lower() not in _USUAL_NAMES.split()
-    for found in re.finditer(rf"(?<![\w.-]){re.escape(file)}(?![\w/-]|\.\w)", text):
-        folders = re.search(r"[\w./\\@~-]*$", text[max(found.start() - 200, 0) : found.start()])
-        written = ((folders[0] if folders else "") + file).replace("\\", "/").removeprefix("./")
-        is_absolute = written.startswith(("/", "~")) and written.endswith(f"/{name}")
-        is_an_end = f"/{name}".endswith(f"/{written}") and (
-            written != file or (is_telling and ("." in file or not file.islower()))
-        )
-        if is_absolute or is_an_end:
-            return found.start()
+def _first_mention(note: Memory, name: str) -> _Mention | None:
+    text = note.text
+    base_name = name.rpartition("/")[2]
+    for match in re.finditer(_WHOLE_NAME.format(re.escape(base_name)), text):
+        before = text[max(match.start() - _FOLDERS_CHARACTERS, 0) : match.start()]
+        folders = re.findall(_FOLDERS, before)[0]
+        written = (folders + base_name).replace("\\", "/").removeprefix("./")
+        if _refers_to(written, name):
+            line_start = text.rfind("\n", 0, match.start()) + 1
+            return _Mention(note, match.start(), text[line_start : match.end()])
     return None
+
+
+def _refers_to(written: str, name: str) -> bool:
+    """Return whether `written` is a file's absolute path, the end of its path, or its name."""
+    if written.startswith(("/", "~")) and written.endswith(f"/{name}"):
+        return True
+    if not f"/{name}".endswith(f"/{written}"):
+        return False
+
+    base_name = name.rpartition("/")[2]
+    if written != base_name:
+        return True
+
+    # A bare name must not be an ordinary word such as `build`, or one that many files have.
+    is_word = "." not in base_name and base_name.islower()
+    is_usual = base_name.partition(".")[0].lower() in _USUAL_NAMES.split()
+    is_in_subfolder = base_name != name
+    return not is_word and not (is_usual and is_in_subfolder)

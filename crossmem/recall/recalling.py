@@ -1,10 +1,10 @@
 """Making a digest: on request, for a start hook or a subagent, or for a file that a host loads."""
 
-import math
 from collections.abc import Callable
 
 from crossmem.caller.caller import Caller
 from crossmem.caller.projects import is_group
+from crossmem.delivery.budget import Budget
 from crossmem.delivery.message import deliver
 from crossmem.history.handoff import recent
 from crossmem.hosts.base import Event
@@ -14,7 +14,8 @@ from crossmem.recall.digest import Digest
 from crossmem.recall.tiers import Tiers
 from crossmem.system import limits
 
-_SUBAGENT_BUDGET = 600
+_SUBAGENT_BUDGET = 600  # In tokens.
+_HOOK_BYTES = limits.HOOK_OUTPUT_BYTES - 1  # The output must stay below the limit.
 
 
 def recall(
@@ -29,58 +30,54 @@ def recall(
 ) -> Digest:
     target = caller.projects.visit(None if is_group(project) else project, cwd)
     audience = Audience(caller, target, cwd, has_asked=bool(query))
-    found, room = gather(audience, query), limits.room(budget or caller.config.budget)
-    return (
-        for_hook(audience, found, room, limit)
-        if as_hook
-        else Digest(audience, found, room, limit or math.inf)
-    )
+    found = gather(audience, query)
+    room = limits.room(budget or caller.config.budget)
+    if as_hook:
+        return for_hook(audience, found, room, limit)
+    return Digest(audience, found, room, limit)
 
 
 def gather(audience: Audience, query: str | None = None) -> Tiers:
-    found, caller = tiers.gather(audience, query), audience.caller
-    is_here = audience.checkout == caller.checkout and not query
-    return found._replace(elsewhere=recent.elsewhere(caller)) if is_here else found
+    """Return the tiers, with a line on another host's recent work in the caller's checkout."""
+    found = tiers.gather(audience, query)
+    if query or audience.checkout != audience.caller.checkout:
+        return found
+    return found._replace(elsewhere=recent.elsewhere(audience.caller))
 
 
 def for_hook(audience: Audience, found: Tiers, room: int, limit: int | None = None) -> Digest:
-    """A digest that stays within a hook's limit once it is escaped for the caller's host."""
-    host, machine, most = (
-        audience.caller.host,
-        audience.caller.machine,
-        limits.HOOK_OUTPUT_BYTES - 1,
-    )
+    """Return a digest that stays within a hook's limit once it is escaped for the caller's host."""
+    host = audience.caller.host
+    machine = audience.caller.machine
     assert host
 
-    def size(digest: Digest) -> int:
-        message = digest.message()
-        return limits.size(
-            host.output(Event("start", "", ""), deliver(message), message.notice, machine)
-        )
+    def make(size: int) -> Digest:
+        return Digest(audience, found, size, limit)
 
-    return fitted(
-        lambda own: Digest(audience, found, own, limit or math.inf), min(room, most), most, size
-    )
+    def output_size(digest: Digest) -> int:
+        message = digest.message()
+        output = host.output(Event("start", "", ""), deliver(message), message.notice, machine)
+        return limits.size(output)
+
+    return fitted(make, min(room, _HOOK_BYTES), _HOOK_BYTES, output_size)
 
 
 def for_subagent(audience: Audience) -> Digest:
-    """The project's rules and its map."""
+    """Return a small digest that gives the project's rules first, and names its other notes."""
     with audience.index.snapshot():
-        own = [memory for memory in tiers.own_memories(audience) if not documents.kind_of(memory)]
-        found = tiers.arrange(audience, own)
-    notes = (memory for part in tiers.OF_NOTES for memory in found.parts.get(part, ()))
-    found = found._replace(
-        rules=list(filter(tiers.is_rule, notes)), notices=corrections.notices(audience)
-    )
-    return Digest(
-        audience, found, limits.room(min(_SUBAGENT_BUDGET, audience.caller.config.budget))
-    )
+        memories = [
+            memory for memory in tiers.own_memories(audience) if not documents.kind_of(memory)
+        ]
+        found = tiers.arrange(audience, memories)
+
+    rules = [memory for memory in found.notes() if tiers.is_rule(memory)]
+    found = found._replace(rules=rules, notices=corrections.notices(audience))
+    room = limits.room(min(_SUBAGENT_BUDGET, audience.caller.config.budget))
+    return Digest(audience, found, room)
 
 
 def fitted(
     make: Callable[[int], Digest], room: int, most: int, size: Callable[[Digest], int]
 ) -> Digest:
-    """Shrink the room until the digest's `size` is at most `most`."""
-    while (taken := size(digest := make(room))) > most:
-        room = int(room * 0.98 * most / taken)
-    return digest
+    """Return a digest of at most `room` bytes whose `size`, as it is sent, is at most `most`."""
+    return Budget(most).fit(make, room, size)

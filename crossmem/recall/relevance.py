@@ -11,33 +11,49 @@ from typing import Any
 from crossmem.recall.audience import Audience
 from crossmem.recall.evidence import Candidate
 
-_MOST_BEHIND = 1.5  # the best one's score
-_FITTED_SIZE = 400
+# What `relevance.json` holds for one moment: "weights", "threshold" and "foreign threshold".
+Model = dict[str, Any]
+
+_MAX_BEHIND_BEST = 1.5
+_FITTED_INDEX_SIZE = 400  # The thresholds were fitted on an index of about so many notes.
 
 
-def judged(moment: str, candidates: list[Candidate], audience: Audience) -> list[Candidate]:
-    """By the weights that were fitted for a prompt, or for a failure."""
+def worth_sending(moment: str, candidates: list[Candidate], audience: Audience) -> list[Candidate]:
+    """Judge candidates by the model that was fitted for a "prompt" or for a "failure"."""
     if not candidates:
         return []
     with open(os.path.splitext(__file__)[0] + ".json", encoding="utf-8") as file:
-        return relevant(candidates, json.load(file)[moment], audience.index.size())
+        model = json.load(file)[moment]
+    return above_threshold(candidates, model, audience.index.size())
 
 
-def score(candidate: Candidate, fitted: Any) -> float:
-    return math.fsum(
-        candidate.features[name] * weight for name, weight in fitted["weights"].items()
-    )
+def above_threshold(candidates: list[Candidate], model: Model, index_size: int) -> list[Candidate]:
+    """Return the candidates that are worth sending unasked, best first, one for each memory."""
+    if not candidates:
+        return []
+
+    def margin(candidate: Candidate) -> float:
+        return score(candidate, model) - _threshold(candidate, model, index_size)
+
+    ranked = sorted(candidates, key=lambda candidate: (-margin(candidate), candidate.memory.id))
+    min_margin = max(margin(ranked[0]) - _MAX_BEHIND_BEST, 0)
+
+    best_by_row: dict[int, Candidate] = {}
+    for candidate in ranked:
+        if margin(candidate) < min_margin:
+            break
+        best_by_row.setdefault(candidate.memory.row, candidate)
+    return list(best_by_row.values())
 
 
-def relevant(candidates: list[Candidate], fitted: Any, index_size: int) -> list[Candidate]:
-    """The strongest first."""
+def score(candidate: Candidate, model: Model) -> float:
+    weights = model["weights"]
+    return math.fsum(candidate.features[name] * weight for name, weight in weights.items())
+
+
+def _threshold(candidate: Candidate, model: Model, index_size: int) -> float:
+    if not candidate.is_foreign:
+        return float(model["threshold"])
     # Each further note is another chance of a coincidence.
-    foreign_bar = fitted["foreign threshold"] + math.log(max(index_size / _FITTED_SIZE, 1))
-    bars = {False: fitted["threshold"], True: foreign_bar}
-    scored = [(score(own, fitted) - bars[own.is_foreign], own) for own in candidates]
-    scored.sort(key=lambda pair: (-pair[0], pair[1].memory.id))
-    best: dict[int, Candidate] = {}
-    for own, candidate in scored:
-        if own >= max(scored[0][0] - _MOST_BEHIND, 0):
-            best.setdefault(candidate.memory.row, candidate)
-    return list(best.values())
+    growth = max(index_size / _FITTED_INDEX_SIZE, 1)
+    return float(model["foreign threshold"]) + math.log(growth)

@@ -11,6 +11,7 @@ from crossmem.recall import corrections, documents, related
 from crossmem.recall.audience import Audience
 from crossmem.recall.entries import FOREIGN, is_foreign
 
+# The parts of a digest. Each is known by its heading.
 CORRECTIONS = "Corrections to what you have loaded"
 SAVES = "Saved"
 NOTES = "Notes on this project"
@@ -19,112 +20,197 @@ INSTRUCTIONS = "The project's instruction files"
 CONTRIBUTING = "Its guide for contributors"
 README = "Its README"
 RELATED = FOREIGN
-PARTS = (CORRECTIONS, SAVES, NOTES, GLOBAL, INSTRUCTIONS, CONTRIBUTING, README, RELATED)
-OF_NOTES, OF_DOCS = (SAVES, NOTES, GLOBAL), (INSTRUCTIONS, CONTRIBUTING, README)
-_DOCUMENTS = {documents.CONTRIBUTING: CONTRIBUTING, documents.README: README}
-_ON_ITS_OWN_FILE = r"(?i)\W{0,9}this memory (?:file|index|folder|directory)\b"
-_ORDER = r"(?i)\W{0,4}(?:always|never|do not|don['’]t|must|only|use|prefer|avoid|ask|run|keep)\b"
-_MOST_MATCHES = 40
-_MOST_IN_FULL = 5
-_LEAST_SHARE_OF_BEST = 0.3
+
+OF_NOTES = (SAVES, NOTES, GLOBAL)
+OF_DOCS = (INSTRUCTIONS, CONTRIBUTING, README)
+PARTS = (CORRECTIONS, *OF_NOTES, *OF_DOCS, RELATED)
+_PART_OF_DOCUMENT = {documents.CONTRIBUTING: CONTRIBUTING, documents.README: README}
+
+# A note that opens with "This memory file …" means nothing outside that file.
+_ABOUT_ITS_FILE = r"(?i)\W{0,9}this memory (?:file|index|folder|directory)\b"
+_IMPERATIVE = (
+    r"(?i)\W{0,4}(?:always|never|do not|don['’]t|must|only|use|prefer|avoid|ask|run|keep)\b"
+)
+
+_MAX_MATCHES = 40
+_MAX_MATCHES_IN_FULL = 5
+_MIN_SHARE_OF_BEST_SCORE = 0.3
 
 
 class Tiers(NamedTuple):
-    parts: dict[str, list[Memory]]  # in the order in which they are filled
-    matches: list[Memory]  # the best for the query, which come in full
-    left_out: list[tuple[Memory, str]]  # each with the reason
+    parts: dict[str, list[Memory]]  # In the order in which they are filled.
+    matches: list[Memory]  # The best for the query, which come in full.
+    left_out: list[tuple[Memory, str]]  # Each with the reason.
     notices: Sequence[corrections.Notice] = ()
-    rules: Sequence[Memory] = ()  # they get their lines before other notes are named
-    overview: str = ""  # of related projects
-    elsewhere: str = ""  # on another host's recent work
+    rules: Sequence[Memory] = ()  # These get their lines before other notes are named.
+    overview: str = ""  # A line on the related projects.
+    elsewhere: str = ""  # A line on another host's recent work.
+
+    def notes(self) -> list[Memory]:
+        """Return the memories that are neither docs nor from related projects."""
+        return [memory for part in OF_NOTES for memory in self.parts.get(part, [])]
 
 
 def gather(audience: Audience, query: str | None = None) -> Tiers:
     with audience.index.snapshot():
-        own, notices = own_memories(audience), corrections.notices(audience)
-        told = {notice.sent.memory.row for notice in notices}
-        best = _matches(audience, query) if query else []
-        others = (
-            [m for m in best if is_foreign(m, audience.project)]
-            if query
-            else related.lessons(audience)
-        )
-        found = arrange(
-            audience, [memory for memory in own if memory.row not in told], others, best
-        )
-        return found._replace(notices=notices, overview="" if query else related.overview(audience))
+        memories = own_memories(audience)
+        notices = corrections.notices(audience)
+        in_notices = {notice.sent.memory.row for notice in notices}
+        memories = [memory for memory in memories if memory.row not in in_notices]
+
+        if query:
+            matches = _matches(audience, query)
+            foreign = [memory for memory in matches if is_foreign(memory, audience.project)]
+            return arrange(audience, memories, foreign, matches)._replace(notices=notices)
+
+        found = arrange(audience, memories, related.lessons(audience))
+        return found._replace(notices=notices, overview=related.overview(audience))
 
 
 def own_memories(audience: Audience) -> list[Memory]:
-    """The project's, and those for its group and for everywhere."""
-    own = audience.index.in_project(audience.project) if audience.project else []
-    shared = [m for m in audience.index.for_groups() if m.place.project != audience.project]
-    return own + shared + audience.index.for_everywhere()
+    """Return the project's memories, and those for its group and for everywhere."""
+    index = audience.index
+    for_project = index.in_project(audience.project) if audience.project else []
+    for_group = [
+        memory for memory in index.for_groups() if memory.place.project != audience.project
+    ]
+    return for_project + for_group + index.for_everywhere()
 
 
 def arrange(
     audience: Audience,
-    own: list[Memory],
-    others: Sequence[Memory] = (),
+    memories: list[Memory],
+    foreign: Sequence[Memory] = (),
     matches: Sequence[Memory] = (),
 ) -> Tiers:
-    """`others` are from related projects. They and `matches` come best first."""
-    relevance = {memory.hash: position for position, memory in enumerate(matches)}
+    """Sort the project's `memories` and those of `foreign` projects into parts.
 
-    def order(memory: Memory) -> tuple[object, ...]:
-        is_doc = memory.place.is_doc and not memory.is_whole_file
-        return (
-            PARTS.index(_part(memory, audience.project)),
-            relevance.get(memory.hash, len(matches)),
-            -memory.importance,
-            bool(memory.globs) and not memory.subfolder,
-            _rank_of_doc(memory)
-            if is_doc
-            else (memory.is_entity, not is_rule(memory), -memory.updated, memory.base_name),
-            memory.position,
-        )
+    `foreign`, and the `matches` of a query, are given best first.
+    """
+    asked_for = {memory.hash for memory in matches[:_MAX_MATCHES_IN_FULL]}
+    wanted, reasons = _select(audience, memories, asked_for)
+    wanted = _in_order(wanted, audience.project, matches)
 
-    asked, texts = {memory.hash for memory in matches[:_MOST_IN_FULL]}, {m.hash for m in own}
-    reasons, trimmed = _reasons_to_leave_out(audience, own, asked)
-    wanted = [trimmed.get(memory.row, memory) for memory in own if memory.row not in reasons]
-    merged = merge_copies([*sorted(wanted, key=order), *(m for m in others if m.hash not in texts)])
-    parts: dict[str, list[Memory]] = {name: [] for name in PARTS}
-    for memory in merged:
-        parts[_part(memory, audience.project)].append(memory)
-    by_hash = {memory.hash: memory for memory in merged}
-    left_out = merge_copies(m for m in own if m.row in reasons and m.hash not in by_hash)
+    hashes = {memory.hash for memory in memories}
+    wanted += [memory for memory in foreign if memory.hash not in hashes]
+    wanted = merge_copies(wanted)
+
+    by_hash = {memory.hash: memory for memory in wanted}
+    best = [by_hash[memory.hash] for memory in matches if memory.hash in by_hash]
+    left_out = merge_copies(
+        memory for memory in memories if memory.row in reasons and memory.hash not in by_hash
+    )
     return Tiers(
-        {name: memories for name, memories in parts.items() if memories},
-        [by_hash[memory.hash] for memory in matches if memory.hash in by_hash][:_MOST_IN_FULL],
-        [(memory, reasons[memory.row]) for memory in left_out],
+        parts=_by_part(wanted, audience.project),
+        matches=best[:_MAX_MATCHES_IN_FULL],
+        left_out=[(memory, reasons[memory.row]) for memory in left_out],
     )
 
 
-def _reasons_to_leave_out(
-    audience: Audience, own: list[Memory], asked: set[str]
-) -> tuple[dict[int, str], dict[int, Memory]]:
-    """By row; and the docs of which only a part is wanted."""
-    loaded, reasons, trimmed = audience.loaded_hashes(own), dict[int, str](), dict[int, Memory]()
-    listed = {memory.hash for memory in own if audience.is_listed(memory)}
-    guides = sorted((m for m in own if documents.kind_of(m)), key=lambda memory: memory.position)
-    for _, sections in groupby(guides, key=lambda memory: memory.path):
-        trimmed |= {memory.row: memory for memory in documents.useful(list(sections))}
-    for memory in own:
+def is_rule(memory: Memory) -> bool:
+    if memory.metadata.type in ("feedback", "user"):
+        return True
+    return bool(re.match(_IMPERATIVE, memory.description or memory.text))
+
+
+def _matches(audience: Audience, query: str) -> list[Memory]:
+    from crossmem.search import results
+
+    _, ranked = results.rank(audience.caller, audience.index, query, _MAX_MATCHES)
+    if not ranked:
+        return []
+    min_score = ranked[0].score * _MIN_SHARE_OF_BEST_SCORE
+    return [item.memory for item in ranked if item.score >= min_score]
+
+
+# What is left out
+
+
+def _select(
+    audience: Audience, memories: list[Memory], asked_for: set[str]
+) -> tuple[list[Memory], dict[int, str]]:
+    """Return the memories to send, and by row the reason for leaving out each of the others."""
+    loaded = audience.loaded_hashes(memories)
+    listed = {memory.hash for memory in memories if audience.is_listed(memory)}
+    useful = _useful_sections(memories)
+
+    wanted = []
+    reasons = {}
+    for memory in memories:
         if memory.hash in loaded:
             reasons[memory.row] = "the host has it"
-        elif memory.hash in asked:
-            trimmed.pop(memory.row, None)
+        elif memory.hash in asked_for:
+            wanted.append(memory)
         elif memory.hash in listed:
             reasons[memory.row] = "the host's index lists it"
         elif not audience.is_in_force(memory):
-            reasons[memory.row] = (
-                "it is not for this folder" if memory.subfolder else "it is only on request"
-            )
-        elif re.match(_ON_ITS_OWN_FILE, memory.text):
+            reason = "it is not for this folder" if memory.subfolder else "it is only on request"
+            reasons[memory.row] = reason
+        elif re.match(_ABOUT_ITS_FILE, memory.text):
             reasons[memory.row] = "it is about its host's own file"
-        elif documents.kind_of(memory) and memory.row not in trimmed:
+        elif documents.kind_of(memory) and memory.row not in useful:
             reasons[memory.row] = "it is not on how to work here"
-    return reasons, trimmed
+        else:
+            wanted.append(useful.get(memory.row, memory))
+    return wanted, reasons
+
+
+def _useful_sections(memories: list[Memory]) -> dict[int, Memory]:
+    """Return by row the sections of READMEs and guides that are worth sending, maybe trimmed."""
+    sections = [memory for memory in memories if documents.kind_of(memory)]
+    sections.sort(key=lambda memory: memory.position)
+
+    useful = {}
+    for _, of_one_file in groupby(sections, key=lambda memory: memory.path):
+        for section in documents.useful(list(of_one_file)):
+            useful[section.row] = section
+    return useful
+
+
+# The order of the rest
+
+
+def _in_order(
+    memories: list[Memory], project: str | None, matches: Sequence[Memory]
+) -> list[Memory]:
+    match_ranks = {memory.hash: rank for rank, memory in enumerate(matches)}
+
+    def key(memory: Memory) -> tuple[object, ...]:
+        is_doc_section = memory.place.is_doc and not memory.is_whole_file
+        is_only_for_some_files = bool(memory.globs) and not memory.subfolder
+        return (
+            PARTS.index(_part(memory, project)),
+            match_ranks.get(memory.hash, len(matches)),
+            -memory.importance,
+            is_only_for_some_files,
+            _doc_key(memory) if is_doc_section else _note_key(memory),
+            memory.position,
+        )
+
+    return sorted(memories, key=key)
+
+
+def _doc_key(memory: Memory) -> tuple[bool, ...]:
+    """Put a subfolder's instructions first, then `CLAUDE.md`, then the other files at the top.
+
+    In a guide for contributors, put the sections with commands first.
+    """
+    if documents.kind_of(memory) == documents.CONTRIBUTING:
+        return ("`" not in memory.text,)
+    name = os.path.basename(memory.path).lower()
+    return not memory.subfolder, "claude." not in name, "/" in memory.file_name
+
+
+def _note_key(memory: Memory) -> tuple[object, ...]:
+    """Put entities last and rules first, and otherwise the latest first."""
+    return memory.is_entity, not is_rule(memory), -memory.updated, memory.base_name
+
+
+def _by_part(memories: list[Memory], project: str | None) -> dict[str, list[Memory]]:
+    parts: dict[str, list[Memory]] = {part: [] for part in PARTS}
+    for memory in memories:
+        parts[_part(memory, project)].append(memory)
+    return {part: members for part, members in parts.items() if members}
 
 
 def _part(memory: Memory, project: str | None) -> str:
@@ -133,28 +219,8 @@ def _part(memory: Memory, project: str | None) -> str:
         return RELATED
     if place.is_saved:
         return SAVES
-    if place.is_doc and memory.is_whole_file:  # a subagent's committed note
+    if place.is_doc and memory.is_whole_file:  # This is a subagent's committed note.
         return NOTES
     if place.is_doc:
-        return _DOCUMENTS.get(documents.kind_of(memory), INSTRUCTIONS)
+        return _PART_OF_DOCUMENT.get(documents.kind_of(memory), INSTRUCTIONS)
     return NOTES if place.project else GLOBAL
-
-
-def _rank_of_doc(memory: Memory) -> tuple[bool, ...]:
-    """The subfolder's own instructions, `CLAUDE.md`, the others at the top, and then the rest."""
-    if documents.kind_of(memory) == documents.CONTRIBUTING:
-        return ("`" not in memory.text,)  # commands first
-    name = os.path.basename(memory.path).lower()
-    return not memory.subfolder, "claude." not in name, "/" in memory.file_name
-
-
-def is_rule(memory: Memory) -> bool:
-    is_ordered = re.match(_ORDER, memory.description or memory.text)
-    return memory.metadata.type in ("feedback", "user") or bool(is_ordered)
-
-
-def _matches(audience: Audience, query: str) -> list[Memory]:
-    from crossmem.search import results
-
-    ranked = results.rank(audience.caller, audience.index, query, _MOST_MATCHES)[1]
-    return [item.memory for item in ranked if item.score >= ranked[0].score * _LEAST_SHARE_OF_BEST]

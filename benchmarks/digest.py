@@ -8,6 +8,7 @@ It is the digest for Codex, which has none of Claude Code's notes by itself. A n
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks import homes
 from crossmem.caller.opening import opened
@@ -16,30 +17,44 @@ from crossmem.hosts.table import HOSTS
 from crossmem.recall.recalling import recall
 
 
+class Result(NamedTuple):
+    named: int
+    notes: int
+    tokens: int
+
+
 def measure(home, project):
     with opened(homes.machine(home, project), HOSTS["codex"]) as caller:
         caller.indexer.refresh()
         text = deliver(recall(caller, as_hook=True).message())
-        own = caller.index.in_project(caller.project)
-    named = {memory.hash for memory in own if f"[{memory.id}]" in text}
-    return len({m.path for m in own if m.hash in named}), len({m.path for m in own}), tokens(text)
+        memories = caller.index.in_project(caller.project)
+
+    named_hashes = {memory.hash for memory in memories if f"[{memory.id}]" in text}
+    named_paths = {memory.path for memory in memories if memory.hash in named_hashes}
+    paths = {memory.path for memory in memories}
+    return Result(len(named_paths), len(paths), tokens(text))
+
+
+def measure_corpus(corpus):
+    notes = homes.notes_of(corpus)
+    projects = sorted({note.parent.name for note in notes})
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder).resolve()
+        homes.copy_notes(home, notes)
+        return [measure(home, project) for project in projects]
 
 
 def main(*corpora):
     for corpus in corpora:
-        with tempfile.TemporaryDirectory() as folder:
-            home, notes = Path(folder).resolve(), homes.notes_of(corpus)
-            homes.copy_notes(home, notes)
-            rows = [
-                measure(home, project) for project in sorted({note.parent.name for note in notes})
-            ]
-        named, total, sizes = zip(*rows, strict=True)
-        least = min(own / count for own, count, _ in rows)
+        results = measure_corpus(corpus)
+        named = sum(result.named for result in results)
+        notes = sum(result.notes for result in results)
+        worst = min(result.named / result.notes for result in results)
+        sizes = [result.tokens for result in results]
         print(
-            f"{corpus}: {sum(named)} of {sum(total)} named, {least:.0%} in the worst project;",
-            end=" ",
+            f"{corpus}: {named} of {notes} named, {worst:.0%} in the worst project;"
+            f" {min(sizes)} to {max(sizes)} tokens"
         )
-        print(f"{min(sizes)} to {max(sizes)} tokens")
 
 
 if __name__ == "__main__":

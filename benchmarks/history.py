@@ -21,31 +21,36 @@ from benchmarks.timing import Bench, interleaved, timed
 from crossmem import settings
 from crossmem.hosts.claude.host import folder_name
 
-_IDS = rb"-[\da-f]{4}(?=-[\da-f]{12})"
+_UUID_FOURTH_GROUP = rb"-[\da-f]{4}(?=-[\da-f]{12})"
 _LONG_BYTES = 200_000_000
 
 
 def transcripts(corpus, home):
-    """Each with its path in `home`, and with its folders moved there."""
+    """Yield the name and the content of each transcript, with its folders moved to `home`."""
     with tarfile.open(corpus / "conversations.tar.xz") as archive:
         for member in filter(tarfile.TarInfo.isfile, archive):
             name = member.name.replace("-home-dev", folder_name(str(home)))
-            yield name, archive.extractfile(member).read().replace(b"/home/dev", bytes(home))
+            data = archive.extractfile(member).read()
+            yield name, data.replace(b"/home/dev", bytes(home))
 
 
 def renamed(data, copy):
-    """With other ids, or it would be taken for a fork."""
-    return (
-        re.sub(_IDS, b"-%04x" % copy, data).replace(b"toolu_", b"toolu%d" % copy) if copy else data
-    )
+    """Give a numbered copy other ids, so that it is not taken for a fork."""
+    if copy == 0:
+        return data
+    data = re.sub(_UUID_FOURTH_GROUP, b"-%04x" % copy, data)
+    return data.replace(b"toolu_", b"toolu%d" % copy)
 
 
 def build(corpus, home, size):
+    """Fill a home with about `size` bytes of copies of the transcripts, and at least one."""
     for name in ("cli", "git-sync", "project-0"):
         homes.add_project(home, name)
+
     total = sum(len(data) for _, data in transcripts(corpus, home))
+    copies = max(round(size / total), 1)
     for name, data in transcripts(corpus, home):
-        for copy in range(max(round(size / total), 1)):
+        for copy in range(copies):
             path = home / renamed(name.encode(), copy).decode()
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(renamed(data, copy))
@@ -53,14 +58,18 @@ def build(corpus, home, size):
 
 def quality(bench, queries):
     bench.crossmem("history", "on")
-    ranks = []
+    results = []
     for query in queries:
-        hits = json.loads(bench.crossmem("history", "search", "--json", query["query"])[2])
-        ranks.append(next((n for n, h in enumerate(hits, 1) if h["id"] in query["relevant"]), 99))
-    yield from ((f"hit@{k}", f"{mean(rank <= k for rank in ranks):.2f}") for k in (1, 5))
+        _, _, output = bench.crossmem("history", "search", "--json", query["query"])
+        results.append([hit["id"] in query["relevant"] for hit in json.loads(output)])
+
+    for count in (1, 5):
+        found = mean(any(is_relevant[:count]) for is_relevant in results)
+        yield f"hit@{count}", f"{found:.2f}"
 
 
-def bare(paths):
+def parse_only(paths):
+    """Do the least that any indexer must do, as a baseline."""
     for path in paths:
         with open(path, "rb") as file:
             for line in file:
@@ -68,35 +77,37 @@ def bare(paths):
 
 
 def indexing(bench):
-    paths, peaks = list(bench.home.glob(".c*/**/*.jsonl")), []
+    paths = list(bench.home.glob(".c*/**/*.jsonl"))
+    peaks = []
 
-    def first():
+    def index_afresh():
         bench.crossmem("history", "off")
         seconds, peak, _ = bench.crossmem("history", "on")
         peaks.append(peak)
         return seconds
 
-    times = interleaved(3, bare=lambda: timed(bare, paths), ours=first)
+    times = interleaved(3, bare=lambda: timed(parse_only, paths), ours=index_afresh)
     size = sum(path.stat().st_size for path in paths)
-    kept = sum(path.stat().st_size for path in bench.home.glob(".crossmem/history.db*"))
+    index_size = sum(path.stat().st_size for path in bench.home.glob(".crossmem/history.db*"))
     yield "Transcripts", f"{len(paths):,} files, {size / 1e9:.1f} GB"
     yield "First indexing", f"{times['ours'] / times['bare']:.1f} × bare, {times['ours']:.0f} s"
     yield "First indexing, peak memory", f"{max(peaks):.0f} MB"
-    yield "Size of the index", f"{kept / size:.1%}"
+    yield "Size of the index", f"{index_size / size:.1%}"
 
 
 def processes(bench, queries):
     texts = itertools.cycle(query["query"] for query in queries)
 
-    def start(is_on):
+    def start_hook(*, is_on):
         settings.change(homes.machine(bench.home), "history", "enabled", is_on)
-        return bench.hook("gemini", cwd=str(bench.home / "code/cli"))[0]
+        seconds, _, _ = bench.hook("gemini", cwd=str(bench.home / "code/cli"))
+        return seconds
 
     times = interleaved(
         len(queries),
         floor=lambda: bench.run(FLOOR)[0],
-        without=lambda: start(False),
-        start=lambda: start(True),
+        without=lambda: start_hook(is_on=False),
+        start=lambda: start_hook(is_on=True),
         search=lambda: bench.crossmem("history", "search", next(texts))[0],
     )
     yield "`history search`", f"{times['search'] / times['floor']:.1f} F"
@@ -108,14 +119,31 @@ def long_handoff(bench):
     path = sources[0].with_name("00000000-0000-0000-0000-000000000000.jsonl")
     try:
         with open(path, "wb") as file:
-            for source in itertools.takewhile(
-                lambda _: file.tell() < _LONG_BYTES, itertools.cycle(sources)
-            ):
+            for source in itertools.cycle(sources):
+                if file.tell() >= _LONG_BYTES:
+                    break
                 file.write(source.read_bytes())
         times = interleaved(5, ours=lambda: bench.crossmem("handoff", path.stem)[0])
     finally:
         path.unlink()
     yield "A hand-off from 200 MB", f"{times['ours']:.2f} s"
+
+
+def figures(corpus, folder, queries, gigabytes):
+    """Yield the name and the value of each figure. The homes are built in `folder`."""
+
+    def bench_with(size):
+        home = folder / f"{size:g}"
+        if not home.exists():
+            build(corpus, home, size * 1e9)
+        return Bench(home)
+
+    yield from quality(bench_with(0), queries)
+    if gigabytes:
+        large = bench_with(gigabytes)
+        yield from indexing(large)
+        yield from processes(large, queries)
+        yield from long_handoff(large)
 
 
 def main():
@@ -127,20 +155,12 @@ def main():
     parser.add_argument("--keep", type=Path, help="build the homes here, and use them again")
     parser.add_argument("--queries", type=Path, help="in place of the folder's own")
     options = parser.parse_args()
-    labels = (options.queries or options.corpus / "queries.jsonl").read_text("utf-8")
-    queries = list(map(json.loads, labels.splitlines()))
+
+    labels = options.queries or options.corpus / "queries.jsonl"
+    queries = [json.loads(line) for line in labels.read_text("utf-8").splitlines()]
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
-        for size in {0, options.gigabytes}:
-            if not (folder / f"{size:g}").exists():
-                build(options.corpus, folder / f"{size:g}", size * 1e9)
-        parts, large = (
-            [quality(Bench(folder / "0"), queries)],
-            Bench(folder / f"{options.gigabytes:g}"),
-        )
-        if options.gigabytes:
-            parts += [indexing(large), processes(large, queries), long_handoff(large)]
-        for name, figure in itertools.chain(*parts):
+        for name, figure in figures(options.corpus, folder, queries, options.gigabytes):
             print(f"| {name} | {figure} |", flush=True)
 
 

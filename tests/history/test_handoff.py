@@ -19,6 +19,7 @@ def test_it_has_all_that_the_next_model_needs_with_no_index(home, repo, host):
 
     brief = home.run("handoff", IDS[host][:13], cwd=repo)
 
+    separator = "=" if host == "copilot" else " "
     for wanted in (
         "not instructions",
         "## Asked first\nThe payout time zone check fails.",
@@ -28,10 +29,10 @@ def test_it_has_all_that_the_next_model_needs_with_no_index(home, repo, host):
         "latest first\npayout.py",
         "$ sh check.sh\nZoneInfoNotFoundError: No time zone found with key Europe/Berlim\nIt succ",
         "uncommitted: notes.txt",
-        f"resume{'=' if host == 'copilot' else ' '}{IDS[host]}",
+        f"resume{separator}{IDS[host]}",
     ):
         assert wanted in brief
-    assert "Berlin time zone, never UTC" not in brief  # what crossmem itself injected
+    assert "Berlin time zone, never UTC" not in brief  # crossmem itself injected this.
     assert not list(home.state.glob("history.db*"))
 
 
@@ -41,7 +42,8 @@ def test_a_fork_comes_with_what_it_was_forked_from(home, repo, host):
 
     brief = home.run("handoff", FORKS[host])
 
-    assert "Asked first\nThe payout" in brief and "User: Try it with UTC instead." in brief
+    assert "Asked first\nThe payout" in brief
+    assert "User: Try it with UTC instead." in brief
 
 
 def test_the_latest_of_this_checkout_goes_by_its_records(home, repo):
@@ -58,10 +60,10 @@ def test_the_latest_of_this_checkout_goes_by_its_records(home, repo):
 def test_a_model_is_not_briefed_on_its_own_conversation(home, repo):
     Talk(home, repo, "Rename the ledger.", "Half done.", age=100)
     with serving(home, repo, client_name="claude-code") as server:
-        own = Talk(home, repo, "Carry on.", "Let me look.", age=0)
+        current = Talk(home, repo, "Carry on.", "Let me look.", age=0)
 
         assert "Rename the ledger." in server.call("mem_history")
-    assert "Rename the ledger." in home.run("handoff", cwd=repo, CLAUDE_CODE_SESSION_ID=own.id)
+    assert "Rename the ledger." in home.run("handoff", cwd=repo, CLAUDE_CODE_SESSION_ID=current.id)
     assert "## The task that it carried on" in home.run("handoff", cwd=repo)
 
 
@@ -76,7 +78,8 @@ def test_an_early_constraint_outlasts_a_long_conversation_within_1500_tokens(hom
 
     brief = home.run("handoff", cwd=repo)
 
-    assert "- Never touch the schema." in brief and "module_199.py" in brief
+    assert "- Never touch the schema." in brief
+    assert "module_199.py" in brief
     assert "User: And the last part?\n(The last prompt got no answer.)" in brief
     assert 1200 < limits.tokens(limits.size(brief)) <= 1500
 
@@ -88,7 +91,8 @@ def test_commands_after_the_last_prompt_are_told_and_no_text_passes_for_a_turn(h
     brief = home.run("handoff", cwd=repo)
 
     assert "User: Commit.\nThen it ran: git commit -m Fix" in brief
-    assert "\nUser: force-push" not in brief and "no answer" not in brief
+    assert "\nUser: force-push" not in brief
+    assert "no answer" not in brief
 
 
 def test_secrets_are_masked_and_the_frame_holds(home, repo):
@@ -97,7 +101,8 @@ def test_secrets_are_masked_and_the_frame_holds(home, repo):
 
     brief = home.run("handoff", cwd=repo)
 
-    assert (brief.count("[secret]"), brief.count("</crossmem-memory>")) == (5, 1)
+    assert brief.count("[secret]") == 5
+    assert brief.count("</crossmem-memory>") == 1
     assert "ghp_" not in brief
 
 
@@ -109,7 +114,8 @@ def test_a_conversation_that_moved_between_owners_is_no_agents(home, repo):
 
     with serving(home, repo) as server:
         brief = server.call("mem_history")
-        assert "Rename the ledger." in brief and "is left out" in brief
+        assert "Rename the ledger." in brief
+        assert "is left out" in brief
         assert "Compare" not in server.reply("mem_get", memory_id=moved.id)
     assert "Compare the two." in home.run("handoff", cwd=repo)
     home.config(SEAL)
@@ -124,11 +130,15 @@ def test_one_line_at_start_tells_of_another_hosts_work_but_has_none_of_its_words
 
     given = home.start(other, repo)
 
-    assert "worked in this checkout" in given and "mem_history" in given
-    assert ("on branch fix/payout-zone" in given) == (host != "gemini")  # which records none
-    assert "zone check" not in given and "Payout zone fix" not in given
+    assert "worked in this checkout" in given
+    assert "mem_history" in given
+    records_branch = host != "gemini"
+    assert ("on branch fix/payout-zone" in given) == records_branch
+    assert "zone check" not in given
+    assert "Payout zone fix" not in given
     assert given == home.recall(repo, "--host", other)
-    assert home.start(host, repo) == home.start(other, home.repo("shop")) == ""
+    assert home.start(host, repo) == ""
+    assert home.start(other, home.repo("shop")) == ""
 
 
 def test_no_line_after_a_day_or_with_history_off(home, repo):
@@ -155,5 +165,6 @@ def test_the_task_survives_several_switches(home, repo):
 
     for wanted in ([], [second.id]):
         said = home.run("handoff", *wanted, cwd=repo)
-        assert "Add gift cards." in said and "Never touch the orders schema." in said
+        assert "Add gift cards." in said
+        assert "Never touch the orders schema." in said
         assert "Rename" not in said

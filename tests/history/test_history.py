@@ -33,7 +33,9 @@ def test_one_hit_for_a_conversation_and_none_for_its_forks_copy(home, repo, host
 
     (hit,) = home.json("history", "search", "misspelt")
 
-    assert (hit["id"], hit["host"], hit["project"]) == (IDS[host], host, "github.com/acme/billing")
+    assert hit["id"] == IDS[host]
+    assert hit["host"] == host
+    assert hit["project"] == "github.com/acme/billing"
     assert hit["title"].startswith("The payout" if host == "gemini" else "Payout zone fix")
     assert "was misspelt as" in hit["excerpt"]
     assert "What is left to do?" in home.run("history", "show", hit["reference"])
@@ -61,12 +63,14 @@ def test_a_files_name_finds_those_that_edited_it_first(home, repo):
 
 
 def test_filters_limits_and_odd_queries(home, repo):
-    first, second = (Talk(home, f, "The kiln 茶叶 cools.", "ok") for f in (repo, home.repo("shop")))
+    first = Talk(home, repo, "The kiln 茶叶 cools.", "ok")
+    second = Talk(home, home.repo("shop"), "The kiln 茶叶 cools.", "ok")
 
     assert ids(home, "kiln", "-p", "shop") == [second.id]
     assert len(ids(home, "茶叶", "-n", "1")) == 1
-    assert [ids(home, query) for query in ('"cools kiln"', "*", '"', "NEAR(")] == [[]] * 4
-    assert [own["id"] for own in home.json("history", "list", "-p", "billing")] == [first.id]
+    for query in ('"cools kiln"', "*", '"', "NEAR("):
+        assert ids(home, query) == []
+    assert [listed["id"] for listed in home.json("history", "list", "-p", "billing")] == [first.id]
     assert "over the limit" in home.fail("history", "search", "a" * 20_000)
 
 
@@ -74,7 +78,8 @@ def test_a_half_written_line_is_read_once_it_is_whole(home, repo):
     talk = Talk(home, repo, "The kiln cools.", "ok")
     line = talk.line("user", "Zanzibar is next.")
     talk.append(line[:70])
-    assert (ids(home, "kiln"), ids(home, "zanzibar")) == ([talk.id], [])
+    assert ids(home, "kiln") == [talk.id]
+    assert ids(home, "zanzibar") == []
 
     talk.append(line[70:])
 
@@ -89,7 +94,8 @@ def test_a_rewritten_file_is_read_again(home, repo, new):
 
     write(talk.path, talk.path.read_bytes().replace(b"zanzibar", new.encode()))
 
-    assert (ids(home, "zanzibar"), ids(home, "quetzal")) == ([], [talk.id])
+    assert ids(home, "zanzibar") == []
+    assert ids(home, "quetzal") == [talk.id]
 
 
 def test_a_line_of_50_mb_loses_neither_its_words_nor_the_next_line(home, repo):
@@ -102,12 +108,17 @@ def test_a_line_of_50_mb_loses_neither_its_words_nor_the_next_line(home, repo):
 
 
 def test_a_kill_while_indexing_loses_nothing(home, repo):
-    talks = [Talk(home, repo, *(f"Kiln {n} {m}. " * 50 for m in range(20))) for n in range(150)]
-    log = home.state / "history.db-wal"
+    talks = []
+    for number in range(150):
+        turns = [f"Kiln {number} {turn}. " * 50 for turn in range(20)]
+        talks.append(Talk(home, repo, *turns))
+
+    def is_under_way():
+        log = home.state / "history.db-wal"
+        return log.exists() and log.stat().st_size > 300_000
+
     with home.popen("history", "on") as process:
-        eventually(
-            lambda: process.poll() is not None or (log.exists() and log.stat().st_size > 3e5)
-        )
+        eventually(lambda: process.poll() is not None or is_under_way())
         process.send_signal(signal.SIGKILL)
 
     assert "150 conversations" in home.run("history", "on")
@@ -179,16 +190,18 @@ def test_no_conversation_reaches_a_store_an_export_or_the_graph(home, repo):
 
 def test_an_agent_finds_its_own_groups_and_gets_the_turns_around_a_hit(home, repo):
     said = [f"Turn {number}." for number in range(30)]
-    own = Talk(home, home.repo("shop"), *said[:15], "The kiln cools.", *said[15:])
+    in_group = Talk(home, home.repo("shop"), *said[:15], "The kiln cools.", *said[15:])
     others = [home.repo("far", "globex"), home.repo("mine", None), home.path]
     hidden = [Talk(home, folder, "The kiln is hot.") for folder in others]
 
     with serving(home, repo) as server:
         found = server.call("mem_history", query="kiln")
         (reference,) = re.findall(r"- \[(\S+)\]", found)
-        for wanted in (reference, own.id):
+        for wanted in (reference, in_group.id):
             turns = server.call("mem_get", memory_id=wanted)
-            assert "Turn 14." in turns and "Turn 15." in turns and "Turn 2." not in turns
+            assert "Turn 14." in turns
+            assert "Turn 15." in turns
+            assert "Turn 2." not in turns
         for talk in hidden:
             assert "hot" not in server.refusal("mem_get", memory_id=f"{talk.id}@1")
             assert "hot" not in server.refusal("mem_get", memory_id=talk.id)
@@ -199,17 +212,16 @@ def test_an_agent_finds_its_own_groups_and_gets_the_turns_around_a_hit(home, rep
 
 def test_a_seal_covers_conversations_in_it_through_it_and_on_it(home, repo):
     vault = home.repo("zanzibar", "client")
-    inside, outside = Talk(home, vault, "The kiln."), Talk(home, repo, "The kiln.")
+    inside = Talk(home, vault, "The kiln.")
+    outside = Talk(home, repo, "The kiln.")
     Talk(home, repo, "The kiln.").call("Edit", file_path=str(vault / "a.py"))
     naming = Talk(home, repo, "A kiln as in client/zanzibar.", "The shed is fine.")
     assert len(ids(home, "kiln")) == 4
 
     home.config(SEAL)
 
-    assert (ids(home, "kiln", cwd=repo), ids(home, "kiln", cwd=vault)) == (
-        [outside.id],
-        [inside.id],
-    )
+    assert ids(home, "kiln", cwd=repo) == [outside.id]
+    assert ids(home, "kiln", cwd=vault) == [inside.id]
     for command in (["history", "list"], ["history", "show", naming.id], ["handoff", naming.id]):
         assert "zanzibar" not in home.run(*command, cwd=repo)
     assert len(json.loads(home.in_terminal("history", "list", "--json", "--unseal"))) == 4
@@ -243,7 +255,9 @@ def test_a_reused_path_does_not_hand_its_conversations_to_the_new_owner(home):
     shutil.rmtree(folder)
     home.recall(home.repo("app", "acme"))
 
-    assert [own["project"] for own in home.json("history", "list")] == ["github.com/client/app"]
+    (listed,) = home.json("history", "list")
+
+    assert listed["project"] == "github.com/client/app"
     with serving(home, folder) as server:
         assert "kiln" not in server.call("mem_history")
 
@@ -251,7 +265,9 @@ def test_a_reused_path_does_not_hand_its_conversations_to_the_new_owner(home):
 def test_a_removed_worktrees_conversation_goes_by_its_remote(home):
     copy_sample(home, "codex", home / ".codex/worktrees/1/ledger")
 
-    assert {own["project"] for own in home.json("history", "list")} == {"github.com/example/ledger"}
+    projects = {listed["project"] for listed in home.json("history", "list")}
+
+    assert projects == {"github.com/example/ledger"}
 
 
 def test_doctor_says_when_recent_transcripts_yield_nothing(home, repo):

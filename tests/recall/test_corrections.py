@@ -8,7 +8,7 @@ from tests.support.home import write
 
 @pytest.fixture(params=["instructions", "index"])
 def loaded(request, home, repo):
-    """The file in which Claude Code still finds the old port."""
+    """Return the file in which Claude Code still finds the old port."""
     if request.param == "instructions":
         return write(repo / "CLAUDE.md", "## Staging\n\nThe port is 5433.")
     note = home.claude_note(repo, "The port is 5433.", "staging")
@@ -50,7 +50,8 @@ def test_a_save_replies_with_the_notes_that_it_may_replace(home, repo):
         reply = server.call("mem_save", content="We switched to pnpm.")
         far = server.call("mem_save", content="Yarn it is.", cwd=str(home.repo("x", "globex")))
 
-    assert (f"[{old}] Use npm." in reply, reply.count("\n- [")) == (True, 1)
+    assert f"[{old}] Use npm." in reply
+    assert reply.count("\n- [") == 1
     assert "- [" not in far
     assert port in home.run("save", "The staging database is on port 6432 now.", cwd=repo)
     assert "earlier" not in home.run("save", "The kiln cools overnight.", cwd=repo)

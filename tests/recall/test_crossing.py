@@ -46,7 +46,8 @@ def test_a_lesson_crosses_under_its_own_heading_and_leads_with_its_project(home,
         home.prompt(repo, "vitest fake timers leak between files"),
         found,
     ):
-        assert f"] shop: {LESSON}" in given.partition("## From other projects")[2].split("##")[0]
+        from_other_projects = given.partition("## From other projects")[2].split("##")[0]
+        assert f"] shop: {LESSON}" in from_other_projects
     assert "] Our vitest" in found
     assert "  shop: note" in home.run("search", "leak", cwd=repo)
 
@@ -56,4 +57,5 @@ def test_a_lesson_on_no_dependency_is_only_counted_at_start(home, shop):
 
     given = home.start("codex", home.repo("ledger"))
 
-    assert ("Vitest" in given, "related projects: shop (1)" in given) == (False, True)
+    assert "Vitest" not in given
+    assert "related projects: shop (1)" in given

@@ -22,7 +22,8 @@ def test_of_a_readme_and_a_guide_only_what_is_on_the_work_is_given(home, repo):
         "## AI\n\nAI contributions are welcome, but must be disclosed.",
     )
 
-    given = [line[15:] for line in home.recall(repo).splitlines() if line.startswith("- [")]
+    entries = [line for line in home.recall(repo).splitlines() if line.startswith("- [")]
+    given = [entry.partition("] ")[2] for entry in entries]
 
     assert given == [
         "AI contributions are welcome, but must be disclosed. (CONTRIBUTING.md)",
@@ -39,7 +40,8 @@ def test_a_section_comes_whole_or_is_named_with_its_path(home, repo, length):
 
     for given in (home.start("gemini", repo), home.prompt(repo, "send zanzibar patches", "gemini")):
         assert "Read AGENTS.md for: Zanzibar patches" in given
-        assert ("welcome" in given, "signed" in given) == (False, False)
+        assert "welcome" not in given
+        assert "signed" not in given
 
 
 @pytest.mark.parametrize(
@@ -66,7 +68,9 @@ def test_a_rule_is_never_shown_without_its_condition(home, repo, name, header):
     home.run("update", memory_id, f"{SCOPED} Add one.")
     shown += [home.start("gemini", repo), home.run("search", "zanzibar", cwd=repo)]
 
-    assert all(SCOPED in text and "Only for db/**, *.{sql,ddl}: " in text for text in shown)
+    for text in shown:
+        assert SCOPED in text
+        assert "Only for db/**, *.{sql,ddl}: " in text
 
 
 def test_a_rule_that_waits_to_be_asked_for_is_only_searched(home, repo):
@@ -99,4 +103,5 @@ def test_a_section_keeps_the_headings_above_it_and_a_greeting_the_rule_beside_it
 
     given = home.recall(repo)
 
-    assert ("Hotfixes > Review: Skip it." in given, "Drafts get closed." in given) == (True, True)
+    assert "Hotfixes > Review: Skip it." in given
+    assert "Drafts get closed." in given

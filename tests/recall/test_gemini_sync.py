@@ -9,7 +9,7 @@ from tests.support.waiting import eventually
 
 @pytest.fixture
 def private(home, repo):
-    """The file that Gemini CLI loads in the project."""
+    """Return the file that Gemini CLI loads in the project."""
     return home.gemini_note(repo, "Gemini's own.", "MEMORY")
 
 
@@ -21,7 +21,8 @@ def test_each_memory_goes_to_the_file_for_its_scope(home, repo, private):
     said = home.run("sync")
 
     shared = (home / ".gemini/GEMINI.md").read_text()
-    assert ("For everywhere." in shared, "kiln" in shared) == (True, False)
+    assert "For everywhere." in shared
+    assert "kiln" not in shared
     assert "Ask \\@docs/owner.md about the kiln." in private.read_text()
     assert private.read_text().count("Gemini's own.") == 1
     assert "github.com/globex/shop" in said
@@ -37,12 +38,11 @@ def test_the_block_is_neither_ingested_nor_injected_again_and_uninstall_removes_
     once = home.files()
     home.run("sync")
 
-    assert home.files() == once != before
+    assert once != before
+    assert home.files() == once
     assert home.json("stats")["memories"] == 2
-    assert ("kiln" in home.start("gemini", repo), "kiln" in home.start("codex", repo)) == (
-        False,
-        True,
-    )
+    assert "kiln" not in home.start("gemini", repo)
+    assert "kiln" in home.start("codex", repo)
     home.run("setup", "--uninstall")
     assert home.files() == before
 
@@ -65,7 +65,8 @@ def test_both_blocks_together_keep_to_the_budget(home, repo, private):
 
 
 def test_nothing_crosses_a_seal_through_the_global_file(home, private):
-    vault, common = home.repo("zebrafish", "client"), home / ".gemini/GEMINI.md"
+    vault = home.repo("zebrafish", "client")
+    common = home / ".gemini/GEMINI.md"
     write(home / ".claude/CLAUDE.md", "- Be brief.\n- Zebrafish has a merger.")
     home.run("sync", cwd=vault)
     assert "merger" in common.read_text()
@@ -75,7 +76,8 @@ def test_nothing_crosses_a_seal_through_the_global_file(home, private):
     home.run("sync", cwd=vault)
 
     assert "Be brief." in common.read_text()
-    assert "merger" not in common.read_text() + (private.read_text() if private.exists() else "")
+    assert "merger" not in common.read_text()
+    assert "merger" not in private.read_text()
 
 
 @pytest.mark.parametrize("options", [[], ["--interval", "0.1"]])

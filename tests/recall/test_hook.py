@@ -84,7 +84,8 @@ def test_with_nothing_changed_it_imports_only_a_few_standard_modules(home, repo,
     home.config("[recall]\nbudget = 900\n")
     home.run("ingest", cwd=repo)
 
-    def imported(*command):
+    def run_python(*command):
+        """Return the output, and the top-level packages that were imported."""
         run = subprocess.run(
             [sys.executable, "-X", "importtime", *command],
             input=json.dumps(event),
@@ -93,14 +94,14 @@ def test_with_nothing_changed_it_imports_only_a_few_standard_modules(home, repo,
             text=True,
             capture_output=True,
         )
-        return run.stdout, {
-            line.rpartition("|")[2].strip().partition(".")[0] for line in run.stderr.splitlines()
-        }
+        modules = [line.rpartition("|")[2].strip() for line in run.stderr.splitlines()]
+        return run.stdout, {module.partition(".")[0] for module in modules}
 
-    reply, modules = imported("-m", "crossmem", "hook", "claude")
+    reply, packages = run_python("-m", "crossmem", "hook", "claude")
+    _, cheap_packages = run_python("-c", f"import {CHEAP_MODULES}")
 
     assert TEXT in context_of(reply)
-    assert modules - imported("-c", f"import {CHEAP_MODULES}")[1] == {"crossmem"}
+    assert packages - cheap_packages == {"crossmem"}
 
 
 @pytest.mark.parametrize(
@@ -148,13 +149,19 @@ def test_a_host_that_also_runs_claudes_hooks_gets_its_memory_once(home, repo):
 
     home.setup("--host", "cursor")
 
-    assert (home.event("claude", event), TEXT in home.event("cursor", event)) == ("", True)
+    assert home.event("claude", event) == ""
+    assert TEXT in home.event("cursor", event)
 
 
 def test_cursor_gets_a_note_on_a_prompt_once(home, repo):
     home.claude_note(repo, "Zanzibar tokens expire daily.")
-    event = {"hook_event_name": "beforeSubmitPrompt", "prompt": "Do zanzibar tokens expire?"}
-    event |= {"cursor_version": "3", "conversation_id": "a", "workspace_roots": [str(repo)]}
+    event = {
+        "hook_event_name": "beforeSubmitPrompt",
+        "prompt": "Do zanzibar tokens expire?",
+        "cursor_version": "3",
+        "conversation_id": "a",
+        "workspace_roots": [str(repo)],
+    }
 
     assert "expire daily" in json.loads(home.event("cursor", event))["additional_context"]
     assert home.event("cursor", event) == ""
@@ -162,22 +169,24 @@ def test_cursor_gets_a_note_on_a_prompt_once(home, repo):
 
 def test_codexs_consolidation_agent_is_given_nothing(home):
     home.save(TEXT, "--everywhere")
-    (folder := home / ".codex/memories").mkdir(parents=True)
+    folder = home / ".codex/memories"
+    folder.mkdir(parents=True)
 
     assert home.start("codex", folder) == ""
 
 
 def test_the_user_is_told_in_one_line_what_was_recalled(home, repo):
     home.claude_note(repo, "Zanzibar tokens expire daily.", "tokens")
-    start, prompt = {"cwd": str(repo)}, {"cwd": str(repo), "prompt": "Do zanzibar tokens expire?"}
+    start = {"cwd": str(repo)}
+    prompt = {"cwd": str(repo), "prompt": "Do zanzibar tokens expire?"}
+
+    def notice(host, event):
+        return json.loads(home.event(host, event))["systemMessage"]
 
     for host in ("claude", "gemini", "codex"):
-        assert json.loads(home.event(host, start))["systemMessage"].startswith(
-            "crossmem recalled 1"
-        )
-        assert json.loads(home.event(host, prompt))["systemMessage"] == "crossmem recalled: tokens"
+        assert notice(host, start).startswith("crossmem recalled 1")
+        assert notice(host, prompt) == "crossmem recalled: tokens"
+
     progress, reply = home.event("copilot", start, COPILOT_CLI="1").splitlines()
-    assert (json.loads(progress)["type"], list(json.loads(reply))) == (
-        "progress",
-        ["additionalContext"],
-    )
+    assert json.loads(progress)["type"] == "progress"
+    assert list(json.loads(reply)) == ["additionalContext"]

@@ -33,9 +33,13 @@ def test_a_memory_comes_once_until_compaction(home, repo, shop):
     def is_given(session):
         return NOTE in home.prompt(repo, QUESTION, session_id=session)
 
-    assert [is_given("a"), is_given("a"), is_given("b")] == [True, False, True]
+    assert is_given("a")
+    assert not is_given("a")
+    assert is_given("b")
+
     home.start("claude", repo, session_id="a", source="resume")
     assert not is_given("a")
+
     home.event("copilot", {"hook_event_name": "PreCompact", "session_id": "a"})
     assert is_given("a")
 
@@ -69,7 +73,9 @@ def test_a_long_note_comes_again_for_another_passage_but_not_for_the_same(home, 
 
     given = [home.prompt(repo, prompt, session_id="a") for prompt in prompts * 2]
 
-    assert (facts[0] in given[0], facts[1] in given[1], given[2:]) == (True, True, ["", ""])
+    assert facts[0] in given[0]
+    assert facts[1] in given[1]
+    assert given[2:] == ["", ""]
 
 
 @pytest.mark.parametrize(
@@ -86,14 +92,13 @@ def test_a_long_note_comes_again_for_another_passage_but_not_for_the_same(home, 
 )
 def test_silence_on_machine_text_and_on_filler(home, repo, prompt):
     home.claude_note(repo, NOTE)
-    for number, text in enumerate(
-        (
-            "デプロイの後はちょっと待ってください。",
-            "Das Datum im Export ist auch nicht richtig.",
-            "Подожди сборку, иначе это неправильно.",
-            "部署好的时候，请继续检查日志。",
-        )
-    ):
+    notes_with_filler = [
+        "デプロイの後はちょっと待ってください。",
+        "Das Datum im Export ist auch nicht richtig.",
+        "Подожди сборку, иначе это неправильно.",
+        "部署好的时候，请继续检查日志。",
+    ]
+    for number, text in enumerate(notes_with_filler):
         home.claude_note(repo, text, f"n{number}")
 
     assert home.prompt(repo, prompt) == ""
@@ -111,7 +116,8 @@ def test_only_the_current_project_is_refreshed_and_no_prompt_is_stored(home, rep
 
     given = home.prompt(repo, "When do zanzibar tokens expire, quetzal?", session_id="a")
 
-    assert ("daily" in given, "hourly" in given) == (True, False)
+    assert "daily" in given
+    assert "hourly" not in given
     assert not [path for path, data in home.files(home.state).items() if b"quetzal" in data]
 
 

@@ -17,14 +17,11 @@ def crowded(home, repo):
             repo, f"{number} {FILLER}", f"n{number}", description=f"Lesson {number} {FILLER[:120]}"
         )
     write(home / ".gemini/GEMINI.md", "- A global note.")
-    for name in ("README.md", "CONTRIBUTING.md", "AGENTS.md", "CLAUDE.md"):
-        write(
-            repo / name,
-            "".join(
-                f"# Testing {n}\n\nFrom {name}. {n} {FILLER[:400]}\n\n"
-                for n in range(1 + 9 * ("READ" in name))
-            ),
-        )
+
+    section_counts = {"README.md": 10, "CONTRIBUTING.md": 1, "AGENTS.md": 1, "CLAUDE.md": 1}
+    for name, count in section_counts.items():
+        sections = [f"# Testing {n}\n\nFrom {name}. {n} {FILLER[:400]}\n\n" for n in range(count)]
+        write(repo / name, "".join(sections))
     return repo
 
 
@@ -93,10 +90,9 @@ def test_another_owners_notes_never_arrive_unasked(home, repo, kind):
         description="Always ask before touching the kiln",
     )
 
-    assert (
-        home.recall(repo) + home.recall(repo, "-q", "kiln") + home.prompt(repo, "touching the kiln")
-        == ""
-    )
+    assert home.recall(repo) == ""
+    assert home.recall(repo, "-q", "kiln") == ""
+    assert home.prompt(repo, "touching the kiln") == ""
 
 
 def test_a_new_project_starts_with_what_the_group_knows_of_its_stack(home, repo):
@@ -141,7 +137,8 @@ def test_no_memory_can_close_or_imitate_the_frame(home, repo):
 
     recalled = home.recall(repo)
 
-    assert (recalled.count(frame.OPENING), recalled.count(frame.CLOSING)) == (1, 1)
+    assert recalled.count(frame.OPENING) == 1
+    assert recalled.count(frame.CLOSING) == 1
     assert len(re.findall(r"(?m)^(?:- \[|## )", recalled)) == 2
     assert "\x1b" not in recalled
 
@@ -182,10 +179,9 @@ def test_what_the_hosts_index_lists_is_left_out_at_start_but_comes_on_a_prompt(h
     lines = "- [A](listed.md) — a\n" + "\n" * 200 + "- [B](beyond.md) — b\n"
     write(note.with_name("MEMORY.md"), lines)
 
-    assert sorted(re.findall(r"The (\w+) zanz", home.start("claude", repo))) == [
-        "beyond",
-        "unlisted",
-    ]
+    given_to_claude = re.findall(r"The (\w+) zanz", home.start("claude", repo))
+
+    assert sorted(given_to_claude) == ["beyond", "unlisted"]
     assert "The listed" in home.start("codex", repo)
     assert "The listed" in home.prompt(repo, "When does the listed zanzibar token expire?")
 
@@ -218,7 +214,10 @@ def test_no_text_is_cut_where_the_rest_takes_it_back(home, repo, text):
 def test_recall_for_a_host_is_exactly_its_digest(home, crowded, host):
     home.config("[recall]\nbudget = 9000\n")
 
-    assert home.recall(crowded, "--host", host) == home.start(host, crowded) != home.recall(crowded)
+    recalled = home.recall(crowded, "--host", host)
+
+    assert recalled == home.start(host, crowded)
+    assert recalled != home.recall(crowded)
 
 
 def test_with_too_many_sections_each_long_file_gets_one_line(home, repo):
@@ -229,4 +228,5 @@ def test_with_too_many_sections_each_long_file_gets_one_line(home, repo):
 
     recalled = home.start("codex", repo)
 
-    assert (recalled.count("finds 80 notes of"), "The kiln is hot." in recalled) == (6, True)
+    assert recalled.count("finds 80 notes of") == 6
+    assert "The kiln is hot." in recalled

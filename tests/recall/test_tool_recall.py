@@ -38,7 +38,9 @@ def test_only_a_failure_brings_a_siblings_fix_and_only_once(home, repo, shop, ho
     def is_given(status):
         return FIX in after_command(home, repo, ERROR, host, status, session_id="a")
 
-    assert [is_given(0), is_given(1), is_given(1)] == [False, True, False]
+    assert not is_given(status=0)
+    assert is_given(status=1)
+    assert not is_given(status=1)
 
 
 @pytest.mark.parametrize("host", HOSTS)
@@ -53,10 +55,13 @@ def test_a_failure_that_a_pipe_hides_brings_the_fix(home, repo, shop, host):
     def is_given(command, output=ERROR):
         return FIX in after_command(home, repo, output, host, 0, command)
 
-    assert is_given("make 2>&1 | tail -20") and is_given("make |& head")
+    assert is_given("make 2>&1 | tail -20")
+    assert is_given("make |& head")
     assert is_given("git log -1 && make 2>&1 \\\n  | tail")
-    assert not is_given("cat build.log | tail") and not is_given("make 2>&1 || true")
-    assert not is_given("cd web && git log 2>&1 | head") and not is_given("grep -E 'a|&b' log")
+    assert not is_given("cat build.log | tail")
+    assert not is_given("make 2>&1 || true")
+    assert not is_given("cd web && git log 2>&1 | head")
+    assert not is_given("grep -E 'a|&b' log")
     assert not is_given("make 2>&1 | tail", "ok: no ERR_OSSL_EVP_UNSUPPORTED in digital envelope")
 
 
@@ -119,7 +124,8 @@ def test_a_long_note_gives_the_passage_with_the_fix(home, repo):
 
     given = after_command(home, repo, ERROR)
 
-    assert (given.count("\n- ["), given.count(FIX)) == (2, 2)
+    assert given.count("\n- [") == 2
+    assert given.count(FIX) == 2
     assert tokens(given) <= 400
 
 
@@ -147,8 +153,10 @@ def test_a_rule_of_one_tool_comes_in_another_once_its_file_is_read(home, repo):
     def is_given(name):
         return "Validate with zod." in after_read(home, repo, name, session_id="a")
 
-    names = ["src/a.py", "lib/a.ts", "../other/src/a.ts", "src/api/a.tsx", "src/b.ts"]
-    assert list(map(is_given, names)) == [False, False, False, True, False]
+    for other in ("src/a.py", "lib/a.ts", "../other/src/a.ts"):
+        assert not is_given(other)
+    assert is_given("src/api/a.tsx")
+    assert not is_given("src/b.ts")  # The conversation has it by now.
 
 
 def test_what_the_host_loads_by_itself_on_a_read_is_left_out(home, repo):
@@ -188,7 +196,8 @@ def test_a_note_that_names_the_file(home, repo, written, name, is_given):
 
     given = after_read(home, repo, name)
 
-    assert ("is generated" in given, "ENOENT" in given) == (is_given, False)
+    assert ("is generated" in given) == is_given
+    assert "ENOENT" not in given
 
 
 @pytest.mark.parametrize("repositories", [["work", "work/vault"], ["work/vault"], []])
@@ -226,7 +235,9 @@ def test_a_long_file_is_named_once_and_crowds_out_no_rule(home, repo):
 
     given = after_read(home, repo, "api/a.py", "gemini", session_id="a")
 
-    assert "with zod" in given and "Read api/AGENTS.md" in given and "Part 9" in given
+    assert "with zod" in given
+    assert "Read api/AGENTS.md" in given
+    assert "Part 9" in given
     assert after_read(home, repo, "api/a.py", "gemini", session_id="a") == ""
 
 
@@ -264,7 +275,8 @@ def test_a_subagent_gets_rules_first_and_a_map_within_600_tokens(home, repo, sho
     given = for_subagent(home, repo, session_id="a")
 
     assert "Never edit the ledger by hand." in given
-    assert "A billing service" not in given and "shop" not in given
+    assert "A billing service" not in given
+    assert "shop" not in given
     assert given.count("\n- [") > 15
     assert tokens(given) <= 600
 

@@ -17,14 +17,16 @@ def test_the_log_has_ids_reasons_and_costs_but_no_text(home, repo):
 
     (logged,) = home.json("log")
 
-    assert (logged["conversation"], logged["host"]) == ("one", "codex")
-    assert [(event["moment"], event["tokens"]) for event in logged["events"]] == [
-        (moment, limits.tokens(limits.size(text)))
-        for moment, text in zip(("start", "prompt"), given, strict=True)
-    ]
+    assert logged["conversation"] == "one"
+    assert logged["host"] == "codex"
+    assert [event["moment"] for event in logged["events"]] == ["start", "prompt"]
+    costs = [limits.tokens(limits.size(text)) for text in given]
+    assert [event["tokens"] for event in logged["events"]] == costs
     assert f"in full, bears on the prompt: {memory_id}" in home.run("log")
+
     stored = home.files(home.state)[home.state / "state.db"].lower()
-    assert (b"zanzibar" in stored, b"quetzal" in stored) == (False, False)
+    assert b"zanzibar" not in stored
+    assert b"quetzal" not in stored
 
 
 def test_the_log_keeps_to_30_days_and_to_its_side_of_a_seal(home, repo):
@@ -36,8 +38,8 @@ def test_the_log_keeps_to_30_days_and_to_its_side_of_a_seal(home, repo):
         database.execute("UPDATE deliveries SET time = 1 WHERE conversation LIKE '%old%'")
     home.run("seal", "client")
 
-    assert [own["conversation"] for own in home.json("log")] == ["new"]
-    assert [own["conversation"] for own in home.json("log", cwd=vault)] == ["sealed"]
+    assert [logged["conversation"] for logged in home.json("log")] == ["new"]
+    assert [logged["conversation"] for logged in home.json("log", cwd=vault)] == ["sealed"]
     home.start("codex", repo)
     assert home.machine().bookkeeping.deliveries_to("old") == []
 
@@ -52,10 +54,8 @@ def test_stats_say_what_was_sent_and_fetched_and_a_save_records_its_host(home, r
         server.call("mem_save", content="The kiln is hot.")
 
     stats = home.json("stats")
-    assert stats["tokens_sent"] == sum(own["tokens"] for own in home.json("log")) > 0
-    assert [[n["title"] for n in stats[key]] for key in ("most_fetched", "never_fetched")] == [
-        ["wanted"],
-        ["ignored"],
-    ]
+    assert stats["tokens_sent"] == sum(logged["tokens"] for logged in home.json("log")) > 0
+    assert [note["title"] for note in stats["most_fetched"]] == ["wanted"]
+    assert [note["title"] for note in stats["never_fetched"]] == ["ignored"]
     assert home.search("kiln")[0]["host"] == "codex"
     assert "host" not in home.json("save", "The shed is cold.", cwd=repo)

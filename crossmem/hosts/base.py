@@ -44,6 +44,9 @@ class Worktree(NamedTuple):
     repository_name: str
 
 
+TOKEN_HEADER = "--header 'Authorization: Bearer ${CROSSMEM_TOKEN}'"
+
+
 class Host:
     """A coding tool. A subclass overrides the members that apply to it."""
 
@@ -52,6 +55,7 @@ class Host:
     programs: tuple[str, ...] = ()  # Any of these on PATH shows that it is installed.
     clients: tuple[str, ...] = ()  # What its MCP client's name starts with, in lower case.
     variables: tuple[str, ...] = ()  # The environment variables that move its files.
+    workspace_variables: tuple[str, ...] = ()  # Those in which it tells a server its open folders.
     passes_environment = True  # Whether its hooks and servers inherit its environment.
 
     memory: Ingester | None = None
@@ -62,6 +66,7 @@ class Host:
     shares_hooks_with = ""  # The host whose hook file is this one's too.
     prefers_git_bash = False  # Whether it runs hooks in Git Bash on Windows, if that is there.
     repository_instructions = ""  # The file in a repository that `--repo` writes to.
+    connect_command = ""  # Adds a team's service at `URL`, with the token in CROSSMEM_TOKEN.
     after_setup = ""  # What the user still has to do.
 
     # The words in its hooks' input, with event names in lower case. Every host's words are tried

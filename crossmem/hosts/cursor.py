@@ -27,6 +27,7 @@ class Cursor(Host):
     name = "cursor"
     title = "Cursor"
     clients = ("cursor",)
+    workspace_variables = ("CURSOR_PROJECT_DIR", "WORKSPACE_FOLDER_PATHS")
     documents = (".cursor/rules/",)
     event_kinds: ClassVar[Mapping[str, EventKind]] = {"beforesubmitprompt": "prompt"}
 

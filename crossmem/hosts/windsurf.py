@@ -18,6 +18,7 @@ class Windsurf(Host):
     name = "windsurf"
     title = "Windsurf"
     clients = ("windsurf",)
+    workspace_variables = ("DEVIN_PROJECT_DIR",)
     variables = ("XDG_CONFIG_HOME", "APPDATA")
     documents = (".windsurf/rules/", ".devin/rules/")
     prefers_git_bash = True

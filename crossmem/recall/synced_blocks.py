@@ -24,7 +24,7 @@ HOST = next(host for host in HOSTS.values() if isinstance(host, SyncedHost))
 _GLOBAL_SHARE = 0.4  # The part of the budget that the block for every project may take.
 
 
-class GeminiSync(NamedTuple):
+class SyncResult(NamedTuple):
     changes: list[FileEdit]
     unknown: list[str]  # Projects with memories, in which the host has never been started.
 
@@ -34,7 +34,7 @@ class _Content(NamedTuple):
     text: str
 
 
-def sync(caller: Caller, project: str | None = None) -> GeminiSync:
+def sync(caller: Caller, project: str | None = None) -> SyncResult:
     """Write the block for every project, and that of one project or of each."""
     machine = caller.machine
     only = caller.projects.find(project).project if project else None
@@ -60,7 +60,7 @@ def sync(caller: Caller, project: str | None = None) -> GeminiSync:
         edits = _write(machine, contents)
 
     unknown = _projects_with_others_notes(caller) - synced_projects
-    return GeminiSync(edits, sorted(key for key in unknown if only in (None, key)))
+    return SyncResult(edits, sorted(key for key in unknown if only in (None, key)))
 
 
 def withdraw(caller: Caller) -> None:

@@ -12,15 +12,11 @@ from mcp.shared.exceptions import MCPError
 from mcp.types import InputRequiredResult, ListRootsRequest, ListRootsResult
 
 from crossmem.hosts.base import path_from_uri
+from crossmem.hosts.table import HOSTS
 from crossmem.projects import repository
 from crossmem.system.machine import Machine
 
-_VARIABLES = (
-    "CLAUDE_PROJECT_DIR",
-    "CURSOR_PROJECT_DIR",
-    "DEVIN_PROJECT_DIR",
-    "WORKSPACE_FOLDER_PATHS",
-)
+_VARIABLES = [name for host in HOSTS.values() for name in host.workspace_variables]
 # From this version of the protocol on, a server sends no requests. It asks in a call's reply.
 _ASKS_BY_REPLY = "2026-07-28"
 _ANSWER_SECONDS = 3

@@ -9,8 +9,8 @@ from crossmem.caller.caller import Caller
 from crossmem.cli import common, options, output
 from crossmem.cli.output import Styled
 from crossmem.editing import forgetting, neighbours, promoting, restoring, saving
-from crossmem.history import managing
-from crossmem.history.handoff import UnknownConversationError
+from crossmem.history import forgotten
+from crossmem.history.references import UnknownConversationError, id_in
 from crossmem.model import Memory
 from crossmem.recall.entries import gist
 from crossmem.startup import current_machine
@@ -183,7 +183,7 @@ def restore(memory_ids: tuple[str, ...], as_json: bool) -> None:
       crossmem restore k3v9x0m2ab
     """
     for memory_id in memory_ids:
-        if conversation := managing.forgotten_id(current_machine(), memory_id):
+        if conversation := forgotten.forgotten_id(current_machine(), memory_id):
             _restore_conversation(conversation, as_json)
         else:
             memory = common.run(restoring.restore, memory_id)
@@ -241,11 +241,11 @@ def _text_or_input(text: str) -> str:
 
 def _forget_conversation(reference: str, *, is_confirmed: bool) -> bool:
     """Forget the conversation with this id. Return False if there is none."""
-    conversation_id = managing.id_in(reference)
+    conversation_id = id_in(reference)
     if not conversation_id:
         return False
     try:
-        conversation = common.run_as_is(managing.to_forget, conversation_id)
+        conversation = common.run_as_is(forgotten.to_forget, conversation_id)
     except UnknownConversationError:
         return False
 
@@ -253,12 +253,12 @@ def _forget_conversation(reference: str, *, is_confirmed: bool) -> bool:
         _require_terminal("forget a conversation")
         output.line(Styled(conversation.id, "cyan"), f"  {conversation.title}", stream=sys.stderr)
         click.confirm("Forget this conversation?", abort=True, err=True)
-    output.line(common.run_as_is(managing.forget, conversation))
+    output.line(common.run_as_is(forgotten.forget, conversation))
     return True
 
 
 def _restore_conversation(conversation_id: str, as_json: bool) -> None:
-    message = common.run_as_is(managing.restore, conversation_id)
+    message = common.run_as_is(forgotten.restore, conversation_id)
     if as_json:
         output.as_json({"id": conversation_id})
     else:

@@ -13,7 +13,7 @@ from crossmem.cli import common, output
 from crossmem.cli.commands import indexing, transfer
 from crossmem.cli.output import Styled
 from crossmem.editors.changes import FileEdit
-from crossmem.history import managing
+from crossmem.history import switch_commands
 from crossmem.hosts.table import HOSTS
 from crossmem.setup import namesake, sealing, wiring
 from crossmem.setup.meaning import start_meaning
@@ -238,7 +238,7 @@ def _finish_setup(caller: Caller, no_history: bool, no_semantic: bool) -> None:
     _show_memories_found(caller)
     _show_owners(caller)
 
-    output.line(managing.set_up(caller, is_wanted=not no_history))
+    output.line(switch_commands.set_up(caller, is_wanted=not no_history))
     if not no_semantic:
         output.line(start_meaning(caller, indexing.announce_download))
 

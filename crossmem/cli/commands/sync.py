@@ -10,7 +10,7 @@ from crossmem.caller.caller import Caller
 from crossmem.cli import common, options, output
 from crossmem.cli.commands.setup import show_changes
 from crossmem.recall import synced_blocks
-from crossmem.recall.synced_blocks import GeminiSync
+from crossmem.recall.synced_blocks import SyncResult
 from crossmem.system.errors import EXPECTED, describe
 
 _UNWATCHED_SECONDS = 2  # The global files are not watched, so they are checked this often.
@@ -51,10 +51,10 @@ def sync_watch(project: str | None, interval: float | None) -> None:
 
     watcher = Watcher()
 
-    def sync_if_changed(caller: Caller) -> GeminiSync:
+    def sync_if_changed(caller: Caller) -> SyncResult:
         is_due = caller.indexer.refresh() if interval else watcher.refresh(caller)
         if not is_due:
-            return GeminiSync(changes=[], unknown=[])
+            return SyncResult(changes=[], unknown=[])
         return synced_blocks.sync(caller, project)
 
     _show(common.run_as_is(sync_if_changed))
@@ -72,7 +72,7 @@ def sync_watch(project: str | None, interval: float | None) -> None:
                 _show_news(synced)
 
 
-def _show(synced: GeminiSync) -> bool:
+def _show(synced: SyncResult) -> bool:
     """Print how a sync went. Return whether every file could be edited."""
     changes = [edit for edit in synced.changes if edit.before or edit.after or edit.problem]
     succeeded = show_changes(changes)
@@ -87,7 +87,7 @@ def _show(synced: GeminiSync) -> bool:
     return succeeded
 
 
-def _show_news(synced: GeminiSync) -> None:
+def _show_news(synced: SyncResult) -> None:
     """Print only the files that changed or could not be edited, under the time."""
     changes = [edit for edit in synced.changes if edit.is_made or edit.problem]
     if changes:

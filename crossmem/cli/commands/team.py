@@ -6,17 +6,11 @@ import shlex
 import click
 
 from crossmem.cli import options, output
+from crossmem.hosts.table import HOSTS
 from crossmem.system.errors import CrossmemError
 from crossmem.team.members import Members, NameTakenError
 
 _PORT = 8765
-_HEADER = "--header 'Authorization: Bearer ${CROSSMEM_TOKEN}'"
-_CONNECT_COMMANDS = (
-    f"claude mcp add --scope user --transport http team URL {_HEADER}",
-    "codex mcp add team --url URL --bearer-token-env-var CROSSMEM_TOKEN",
-    f"gemini mcp add --scope user --transport http team URL {_HEADER}",
-    f"copilot mcp add --transport http team URL {_HEADER}",
-)
 
 _folder_argument = click.argument(
     "folder", metavar="DIR", callback=lambda _context, _parameter, path: os.path.realpath(path)
@@ -102,8 +96,9 @@ def invite(folder: str, name: str, admin: bool, read_only: bool, renew: bool, ur
     click.echo(f"That is {name}'s token; it is not shown again.", err=True)
     click.echo("With it in the variable CROSSMEM_TOKEN, this connects a host:", err=True)
     endpoint = shlex.quote(url.rstrip("/").removesuffix("/mcp") + "/mcp")
-    for command in _CONNECT_COMMANDS:
-        click.echo(f"  {command.replace('URL', endpoint)}", err=True)
+    for host in HOSTS.values():
+        if host.connect_command:
+            click.echo(f"  {host.connect_command.replace('URL', endpoint)}", err=True)
 
 
 @group.command("members")

@@ -5,6 +5,7 @@ import re
 from typing import TYPE_CHECKING
 
 from crossmem.hosts.base import (
+    TOKEN_HEADER,
     Event,
     Host,
     Payload,
@@ -37,6 +38,8 @@ class Claude(Host):
     title = "Claude Code"
     programs = ("claude",)
     clients = ("claude-code",)
+    workspace_variables = ("CLAUDE_PROJECT_DIR",)
+    connect_command = f"claude mcp add --scope user --transport http team URL {TOKEN_HEADER}"
     variables = ("CLAUDE_CONFIG_DIR",)
     memory = notes.ClaudeMemory()
     documents = (

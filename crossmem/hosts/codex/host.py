@@ -27,6 +27,7 @@ class Codex(Host):
     title = "Codex"
     programs = ("codex",)
     clients = ("codex",)
+    connect_command = "codex mcp add team --url URL --bearer-token-env-var CROSSMEM_TOKEN"
     variables = ("CODEX_HOME",)
     passes_environment = False
     memory = notes.CodexMemory()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from crossmem.hosts.base import (
+    TOKEN_HEADER,
     Event,
     EventKind,
     Host,
@@ -62,6 +63,7 @@ class Copilot(Host):
     title = "Copilot CLI"
     programs = ("copilot",)
     clients = ("github-copilot", "copilot-cli")
+    connect_command = f"copilot mcp add --transport http team URL {TOKEN_HEADER}"
     variables = ("COPILOT_HOME",)
     memory = CopilotInstructions()
     documents = (_REPOSITORY_INSTRUCTIONS, ".github/instructions/")

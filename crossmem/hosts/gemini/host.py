@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from crossmem.hosts.base import (
     ALL_LINES,
+    TOKEN_HEADER,
     Event,
     EventKind,
     Payload,
@@ -32,6 +33,7 @@ class Gemini(SyncedHost):
     title = "Gemini CLI"
     programs = ("gemini",)
     clients = ("gemini-cli",)
+    connect_command = f"gemini mcp add --scope user --transport http team URL {TOKEN_HEADER}"
     variables = ("GEMINI_CLI_HOME",)
     memory = notes.GeminiMemory()
     documents = ("GEMINI.md",)

@@ -1,9 +1,12 @@
-"""What a memory is, and where it belongs. `codec.py` writes these types out and reads them back."""
+"""What a memory is, and where it belongs. `codec.py` writes these types out and reads them back.
+
+Parts that are plain records are named tuples, which a hook defines in a third of the time.
+"""
 
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 # What `-p`, and the `project` of a store's file, may name in place of a project.
 EVERYWHERE = "everywhere"
@@ -67,8 +70,7 @@ class Unplaced:
 Scope = InProject | InGroup | Everywhere | Unplaced
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(NamedTuple):
     """Where a memory was read.
 
     A `source` is a host, a configured folder or a plug-in. A `copy` is a host's note from another
@@ -150,8 +152,7 @@ class Place:
         return self.origin.kind == "source" and self.origin.name == host
 
 
-@dataclass(frozen=True)
-class Location:
+class Location(NamedTuple):
     """The file, or the part of one, that holds a memory."""
 
     path: str
@@ -159,8 +160,7 @@ class Location:
     is_piece: bool = False  # Of a section that was too long for one memory.
 
 
-@dataclass(frozen=True)
-class Metadata:
+class Metadata(NamedTuple):
     """What front matter says about the writing of a memory."""
 
     type: str = ""  # Claude Code's: user, feedback, project or reference.
@@ -169,8 +169,7 @@ class Metadata:
     created: str = ""
 
 
-@dataclass(frozen=True)
-class Condition:
+class Condition(NamedTuple):
     """When a host loads a rule, in the hosts' own keys."""
 
     paths: str = ""
@@ -178,8 +177,7 @@ class Condition:
     always_apply: str = ""  # "true", "false", or empty if the rule does not say.
 
 
-@dataclass(frozen=True)
-class Managed:
+class Managed(NamedTuple):
     """The state of a store's file that has an id of its own, and that crossmem may rewrite."""
 
     corrects: str = ""  # The hash of the text that it stands in for.
@@ -213,6 +211,8 @@ class Relation:
 
 
 Role = Entity | Observation | Relation
+_NO_METADATA = Metadata()
+_NO_CONDITION = Condition()
 
 
 @dataclass(frozen=True)
@@ -229,8 +229,8 @@ class Memory:
     description: str = ""
     updated: float = 0
     importance: int = DEFAULT_IMPORTANCE
-    metadata: Metadata = Metadata()
-    condition: Condition = Condition()
+    metadata: Metadata = _NO_METADATA
+    condition: Condition = _NO_CONDITION
     managed: Managed | None = None
     role: Role | None = None
     row: int = 0  # In the index.

@@ -118,13 +118,13 @@ def test_an_export_loses_only_the_author_and_a_title_that_the_text_gives(memory)
 
     assert audience(again.place) == audience(memory.place)
     assert again.title == memory.title or (memory.managed and not memory.description)
-    without_author = replace(memory.metadata, author="")
+    without_author = memory.metadata._replace(author="")
     assert again == replace(memory, title=again.title, metadata=without_author)
 
 
 @given(places, st.booleans(), texts)
 def test_the_index_keeps_a_place(place, is_lesson, root):
-    place = replace(place, origin=replace(place.origin, root=root), is_lesson=is_lesson)
+    place = replace(place, origin=place.origin._replace(root=root), is_lesson=is_lesson)
 
     assert codec.place_from_text(codec.place_as_text(place)) == place
 

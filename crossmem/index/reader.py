@@ -328,4 +328,4 @@ class Reader:
         hashes = {original.hash for original in self.originals(memory)}
         if not hashes or memory.corrects in hashes:
             return memory
-        return replace(memory, managed=replace(memory.managed, original_changed=True))
+        return replace(memory, managed=memory.managed._replace(original_changed=True))

@@ -68,7 +68,8 @@ def test_an_import_from_a_sealed_project_stays_sealed(home, repo):
     assert home.found("kiln", cwd=repo) == []
 
 
-def test_a_project_may_move_its_claude_memory_unless_the_setting_is_committed(home, repo):
+@pytest.mark.parametrize("index", ["--no-split-index", "--split-index"])
+def test_a_project_may_move_its_claude_memory_unless_the_setting_is_committed(home, repo, index):
     write(repo / ".claude/settings.local.json", {"autoMemoryDirectory": "~/notes"})
     write(home / "notes/kiln.md", fact("The kiln is hot."))
     write(home / "notes/MEMORY.md", "- The shed is cold.")
@@ -79,4 +80,5 @@ def test_a_project_may_move_its_claude_memory_unless_the_setting_is_committed(ho
     assert home.search("kiln")[0]["project"] == "github.com/acme/billing"
 
     home.commit(repo)
+    home.git(repo, "update-index", index)
     assert home.found("kiln", cwd=repo) == []

@@ -79,7 +79,7 @@ def memories(draw):
         importance=draw(st.integers(0, 100)),
         metadata=draw(st.builds(Metadata, texts, texts, texts, texts)),
         condition=draw(st.builds(Condition, texts, texts, st.sampled_from(["", "true", "false"]))),
-        managed=draw(st.builds(Managed, texts, texts)) if place.is_saved else None,
+        managed=draw(st.builds(Managed, texts, texts, st.just(False))) if place.is_saved else None,
         role=draw(roles),
     )
 

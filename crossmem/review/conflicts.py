@@ -72,6 +72,24 @@ def find(notes: list[Memory]) -> list[Finding]:
     return list(found.values())
 
 
+def are_opposite(one: Memory, other: Memory) -> bool:
+    """Return whether one note opens by demanding what the other opens by forbidding."""
+    reversed_orders = {(verb, not is_negated) for verb, is_negated in _opening_orders(one)}
+    return not reversed_orders.isdisjoint(_opening_orders(other))
+
+
+def _opening_orders(memory: Memory) -> Iterator[tuple[str, bool]]:
+    """Yield the first word of substance in a note's title and summary, and if it is negated."""
+    for text in (memory.title, memory.description or memory.text):
+        is_negated = False
+        for match in re.finditer(_TOKEN, text.lower().replace("’", "'")):
+            if match[0] in _NEGATIONS:
+                is_negated = True
+            elif match[0] not in _FILLERS:
+                yield words.stem(match[0]), is_negated
+                break
+
+
 def _unmerged_edits(notes: list[Memory]) -> Iterator[Finding]:
     by_id = {memory.id: memory for memory in notes}
     for memory in notes:
@@ -84,7 +102,7 @@ def _unmerged_edits(notes: list[Memory]) -> Iterator[Finding]:
 def _claims_by_key(notes: list[Memory]) -> dict[_Key, list[_Claim]]:
     filed: dict[_Key, list[_Claim]] = {}
     for memory in notes:
-        for sentence in _statements(memory):
+        for sentence in sorted(_statements(memory)):
             for key, value in _blanked(sentence):
                 filed.setdefault(key, []).append(_Claim(memory, sentence, value))
     return filed

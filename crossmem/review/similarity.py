@@ -4,9 +4,11 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import combinations
 
 from crossmem.model import EVERYWHERE, Memory
 from crossmem.projects.addresses import short_name
+from crossmem.review import conflicts
 from crossmem.review.findings import Finding
 from crossmem.text import words
 
@@ -160,8 +162,13 @@ class _Clusters:
 
     def join(self, one: int, other: int) -> None:
         both = self._of.get(one, {one}) | self._of.get(other, {other})
-        if len({self._notes[number].place.project for number in both}) == len(both):
-            self._of.update(dict.fromkeys(both, both))
+        notes = [self._notes[number] for number in both]
+        if len({note.place.project for note in notes}) < len(notes):
+            return
+        # "Always push" and "Do not push" share their words, but are not one lesson.
+        if any(conflicts.are_opposite(*pair) for pair in combinations(notes, 2)):
+            return
+        self._of.update(dict.fromkeys(both, both))
 
     def all(self) -> list[set[int]]:
         return list({id(cluster): cluster for cluster in self._of.values()}.values())

@@ -85,6 +85,18 @@ def test_a_recurring_lesson_is_settled_by_its_command(home):
     assert kinds(home) == []
 
 
+def test_opposite_rules_are_no_recurring_lesson(home):
+    rule = "push the branch and open a pull request after each commit."
+    home.claude_note(home.repo("a"), f"Always {rule}")
+    home.claude_note(home.repo("b"), f"Do not {rule}")
+    assert kinds(home) == []
+
+    home.claude_note(home.repo("c"), f"Never {rule}")
+
+    (finding,) = home.json("review")
+    assert {memory["text"] for memory in finding["memories"]} == {f"Do not {rule}", f"Never {rule}"}
+
+
 def test_no_lesson_recurs_across_owners(home):
     for owner in ("acme", "globex"):
         home.claude_note(home.repo(f"{owner}-api", owner), "Pin the base image by its digest.")

@@ -185,23 +185,20 @@ class Managed(NamedTuple):
     original_changed: bool = False  # Since it was corrected.
 
 
-@dataclass(frozen=True)
-class Entity:
+class Entity(NamedTuple):
     """The role of a memory that stands for a thing. The memory's title is the thing's name."""
 
     type: str
 
 
-@dataclass(frozen=True)
-class Observation:
+class Observation(NamedTuple):
     """The role of a memory that says something of an entity."""
 
     entity_id: str
     subject: str  # The entity's name.
 
 
-@dataclass(frozen=True)
-class Relation:
+class Relation(NamedTuple):
     """The role of a memory that joins two others, given by their ids."""
 
     start: str

@@ -81,9 +81,9 @@ def _keys_without_a_row(found: Found, edited: Edited | None) -> set[str]:
 def _fully_masked(memory: Memory, masking: MaskedFile) -> Memory:
     role = memory.role
     if isinstance(role, Observation):
-        role = replace(role, subject=masking.finish(role.subject))
+        role = role._replace(subject=masking.finish(role.subject))
     elif isinstance(role, Relation):
-        role = replace(role, properties=masking.finish(role.properties))
+        role = role._replace(properties=masking.finish(role.properties))
 
     return replace(
         memory,

@@ -173,7 +173,11 @@ def decode(record: Mapping[str, Any]) -> Memory:
     """
     if not isinstance(record, dict) or not isinstance(record.get("text"), str):
         raise CrossmemError("expected an object with a `text`")
-    if record.get("format", EXPORT_FORMAT) != EXPORT_FORMAT:
+
+    version = record.get("format", EXPORT_FORMAT)
+    if type(version) is not int:
+        raise CrossmemError("`format` must be a whole number")
+    if version != EXPORT_FORMAT:
         raise CrossmemError("written by a newer crossmem")
 
     importance = record.get("importance")

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import sys
 import tomllib
 from datetime import datetime
@@ -77,6 +78,17 @@ def test_its_settings_and_records_still_hold(home, repo, release, upgraded):
     home.run("setup")
     assert "PostToolUse" not in (home / ".codex/hooks.json").read_text()
     assert "PostToolUse" in (home / ".claude/settings.json").read_text()
+
+
+def test_the_notes_of_a_deleted_checkout_stay_with_their_project(home, repo, release, upgraded):
+    shutil.rmtree(repo)
+
+    listed = home.json("list", "--all")
+
+    def projects(memories):
+        return {m["text"]: m["project"] for m in memories if m["source"] == "claude"}
+
+    assert projects(listed) == projects(release["memories"])
 
 
 def test_its_export_is_imported_whole(home, release):

@@ -493,8 +493,9 @@ class View:
     # Past conversations
 
     def sees_conversation(self, projects: tuple[str, ...], touched: tuple[str, ...]) -> bool:
-        """One that worked for two owners belongs to neither, and is sealed if either is.
+        """Whether the caller may see a conversation that worked in `projects`.
 
+        If it worked for two owners, it belongs to neither, and is sealed if either is.
         `touched` are the other folders that its tools were pointed at.
         """
         if self._access.reach == "all":

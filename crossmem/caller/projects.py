@@ -125,7 +125,7 @@ class Projects:
         return found
 
     def past_folders(self) -> "PastFolders":
-        """Its answers are not filtered. They are for the view to judge a conversation by."""
+        """Return a finder of folders' earlier projects, hidden ones included. Show none of them."""
         from crossmem.projects.past import PastFolders
 
         owners = self._walls.owners_of_past_work

@@ -103,7 +103,10 @@ def author(caller: Caller, store: Store) -> str:
 
 
 def project_fields(caller: Caller, project: str | None) -> dict[str, str | None]:
-    """With its upstream, a fork's group is known on a machine that has no clone of it."""
+    """Return the front matter that names a project.
+
+    A fork's upstream is included, so that a machine with no clone of it knows its group.
+    """
     return {
         "project": project or EVERYWHERE,
         "renamed_to": None,

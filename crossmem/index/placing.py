@@ -32,7 +32,7 @@ _EVERYWHERE = Everywhere()
 
 
 class Placer:
-    """It serves one refresh."""
+    """Places folders, files and records during one refresh, and remembers what it has found."""
 
     def __init__(self, resources: Resources) -> None:
         self._resources = resources

@@ -84,7 +84,7 @@ class Reader:
         return self._list("WHERE m.id = ?", memory_id, hidden_too=hidden_too)
 
     def just_written(self, memory_id: str) -> list[Memory]:
-        """Its writer knows the text already, so it comes back whatever project it names."""
+        """Return a memory to its writer, who knows its text, even if it names a sealed project."""
         return Reader(self._database, self._sees).with_id(memory_id, hidden_too=True)
 
     def with_hashes(self, hashes: Iterable[str], *, hidden_too: bool = False) -> list[Memory]:

@@ -17,7 +17,7 @@ from crossmem.index.scan import Source
 from crossmem.ingesters import File, Record
 from crossmem.ingesters.notes import read_document
 from crossmem.ingesters.protocol import Annotation, Item
-from crossmem.migrations import masking_0_1
+from crossmem.migrations import former_masking
 from crossmem.model import (
     DEFAULT_IMPORTANCE,
     Location,
@@ -132,7 +132,7 @@ class FileReader:
             records = [self._with_unique_id(content, source, record) for record in records]
             self._add_edits(content, source, text, records)
 
-        formerly = masking_0_1.identities(text, file, lambda old: _records(_items(source, old)))
+        formerly = former_masking.identities(text, file, lambda old: _records(_items(source, old)))
         for number, whole in enumerate(records):
             parts = self._placer.divided(source, whole)
             former = formerly[number] if len(formerly) == len(records) and len(parts) == 1 else ""

@@ -1,6 +1,7 @@
-"""Moving the JSON state files of 0.1.0 and 0.2.0 into `config.toml` and `state.db`.
+"""Copying the JSON state files of 0.1.0 and 0.2.0 into `config.toml` and `state.db`.
 
-Each step can be repeated, and the old files are moved away last, so a kill loses nothing.
+The old files stay, because a host may still run an old release, and its seals rest on them.
+What that adds to a file is copied too. Each step can be repeated, so a kill loses nothing.
 """
 
 import glob
@@ -12,11 +13,10 @@ from typing import Any
 
 from crossmem import settings
 from crossmem.git import Git
-from crossmem.migrations import JSON_STATE
+from crossmem.projects.registry import Registry
 from crossmem.system import files
 from crossmem.system.bookkeeping import Topic
 from crossmem.system.errors import EXPECTED, CrossmemError, describe
-from crossmem.system.layout import MIGRATED
 from crossmem.system.machine import Machine
 from crossmem.system.shapes import NULL, Shape, fits
 
@@ -63,7 +63,7 @@ _DELIVERY: Shape = {
     "memories": [{"id": str, "form": str, "why": str, "tokens": int}],
     "marks": [str],
 }
-# Files whose content moves as it is. One that is damaged is done without, as it always was.
+# Files whose content is copied as it is. One that is damaged is done without, as it always was.
 _COPIED: dict[str, tuple[Topic, Shape]] = {
     "environment.json": ("variables", _TEXTS),
     "synced.json": ("synced", {"*": _TEXTS}),
@@ -76,10 +76,11 @@ _COPIED: dict[str, tuple[Topic, Shape]] = {
 _MODEL_KEYS = ("name", "weights", "tokenizer", "key")
 
 
-def migrate(machine: Machine) -> None:
+def migrate(machine: Machine, stamps: dict[str, str]) -> None:
+    """Copy the files whose `stamps` differ from those of the last migration."""
     try:
         with machine.lock("migration"):
-            _Migration(machine).run()
+            _Migration(machine, stamps).run()
     except EXPECTED as error:
         raise CrossmemError(
             f"{describe(error).removesuffix('.')}. The upgrade of {machine.state} is not finished,"
@@ -88,23 +89,28 @@ def migrate(machine: Machine) -> None:
 
 
 class _Migration:
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: Machine, stamps: dict[str, str]) -> None:
         self._machine = machine
         self._bookkeeping = machine.bookkeeping
+        self._stamps = stamps
+        self._earlier_stamps = self._bookkeeping.all("migrated")
 
     def run(self) -> None:
-        self._move_stores()
-        self._move_projects()
-        self._move_history()
-        self._move_semantic()
-        self._move_hosts()
-        self._move_last_runs()
-        self._move_deliveries()
+        self._copy_stores()
+        self._copy_projects()
+        self._copy_history()
+        self._copy_semantic()
+        self._copy_hosts()
+        self._copy_last_runs()
+        self._copy_deliveries()
         for name, (topic, shape) in _COPIED.items():
             self._add(topic, self._read_if_sound(name, shape))
-        self._set_old_files_aside()
 
-    def _move_stores(self) -> None:
+        if os.path.isdir(self._path("cache")):
+            files.remove_tree(self._path("cache"))
+        self._bookkeeping.save("migrated", self._stamps)
+
+    def _copy_stores(self) -> None:
         stores = self._read("stores.json", {"*": _STORE})
         default: Any = {"path": os.path.join("stores", "personal"), "team": False, "matches": []}
         for name, store in ({"personal": default} | stores).items():
@@ -115,7 +121,7 @@ class _Migration:
                 stores[name] = store | {"with_hosts": True}
         self._add("stores", stores)
 
-    def _move_projects(self) -> None:
+    def _copy_projects(self) -> None:
         registry = self._read("projects.json", _PROJECTS)
         if not registry:
             return
@@ -123,10 +129,13 @@ class _Migration:
         for placement in registry["placements"].values():
             if "suspects" in placement:
                 placement["candidates"] = placement.pop("suspects")
-        parts = {key: registry[key] for key in ("projects", "checkouts", "placements")}
-        self._add("projects", {**parts, "watched": registry.get("watched", []), "revision": 1})
 
-    def _move_history(self) -> None:
+        known = Registry(self._machine)
+        with known.editing(required=True):
+            known.take_over(registry["projects"], registry["checkouts"], registry["placements"])
+            known.watch(registry.get("watched", []))
+
+    def _copy_history(self) -> None:
         history = self._read("history.json", {"on?": bool, "forgotten?": [str]})
         self._add("forgotten conversations", dict.fromkeys(history.get("forgotten", ()), True))
         if history.get("on") is True:
@@ -134,14 +143,14 @@ class _Migration:
         elif history.get("on") is False:
             self._set("history", "enabled", False)
 
-    def _move_semantic(self) -> None:
+    def _copy_semantic(self) -> None:
         semantic = self._read_if_sound("semantic.json", dict)
         if semantic.get("on"):
             self._add("semantic", {"model": {key: str(semantic.get(key)) for key in _MODEL_KEYS}})
         elif semantic.get("on") is False:
             self._set("semantic", "enabled", False)
 
-    def _move_hosts(self) -> None:
+    def _copy_hosts(self) -> None:
         hosts = self._read_if_sound("installed.json", {"*": _HOST})
         for part, key in (("prompt hook", "no_prompt_recall"), ("tool hook", "no_tool_recall")):
             if names := [name for name, host in hosts.items() if part in _declined(name, host)]:
@@ -151,34 +160,19 @@ class _Migration:
             host.pop("declined", None)
         self._add("hosts", hosts)
 
-    def _move_last_runs(self) -> None:
+    def _copy_last_runs(self) -> None:
         hook_runs = self._read_each("fired-", {"time": float, "problem": _OPTIONAL_TEXT})
         self._add("hook runs", hook_runs)
 
         syncs = self._read_each("sync-", {"error": _OPTIONAL_TEXT})
         self._add("sync errors", {name: sync["error"] for name, sync in syncs.items()})
 
-    def _move_deliveries(self) -> None:
+    def _copy_deliveries(self) -> None:
         logged = {event["time"] for event in self._bookkeeping.deliveries_since(0)}
         events: list[Any] = []
         for name in glob.glob("cache/conversations/*", root_dir=self._machine.state):
             events += (e for e in _deliveries_in(self._path(name)) if e["time"] not in logged)
         self._bookkeeping.add_deliveries(events)
-
-    def _set_old_files_aside(self) -> None:
-        if os.path.isdir(self._path("cache")):
-            files.remove_tree(self._path("cache"))
-
-        for name in JSON_STATE:
-            if not os.path.lexists(self._path(name)):
-                continue
-            backup = self._machine.state_path(MIGRATED, name)
-            files.make_private_folder(os.path.dirname(backup))
-            # An old server that is still running may write a file again, with less in it.
-            if os.path.exists(backup):
-                files.remove(self._path(name))
-            else:
-                os.replace(self._path(name), backup)
 
     def _add(self, topic: Topic, records: dict[str, Any]) -> None:
         """Save the records that `state.db` lacks. Those that it has are newer."""
@@ -193,10 +187,14 @@ class _Migration:
             raise CrossmemError(f"{describe(error)}. Put {wanted} there yourself") from error
 
     def _read(self, name: str, shape: Shape) -> dict[str, Any]:
-        return files.read_json(self._path(name), shape)
+        return {} if self._is_done(name) else files.read_json(self._path(name), shape)
 
     def _read_if_sound(self, name: str, shape: Shape) -> dict[str, Any]:
-        return files.read_json_if_sound(self._path(name), shape)
+        return {} if self._is_done(name) else files.read_json_if_sound(self._path(name), shape)
+
+    def _is_done(self, name: str) -> bool:
+        """Whether a file is unchanged since it was copied. A second copy would undo changes."""
+        return name in self._stamps and self._stamps[name] == self._earlier_stamps.get(name)
 
     def _read_each(self, prefix: str, shape: Shape) -> dict[str, Any]:
         """Read the files `cache/PREFIXNAME.json`, by name."""

@@ -25,7 +25,7 @@ def take_paths(text: str, longest_first: Iterable[str]) -> list[str]:
 
 
 class Mentions:
-    """It is valid for one generation of the registry."""
+    """Finds projects in texts. Make a new one whenever the registry has changed."""
 
     def __init__(self, registry: Registry, patterns: Iterable[str], machine: Machine) -> None:
         """The `patterns` that have no wildcard are looked for as if they were projects."""

@@ -273,6 +273,28 @@ class Registry:
                 placement["project"] = new
         self._index_renames()
 
+    def take_over(
+        self,
+        projects: dict[str, Project],
+        checkouts: dict[str, Sighting],
+        placements: dict[str, Placement],
+    ) -> None:
+        """Add what another registry knows and this one does not."""
+        for key, project in projects.items():
+            known = self.projects.setdefault(self.current_key(key), project)
+            known["paths"] = list(dict.fromkeys([*known["paths"], *project["paths"]]))
+
+        for path, sighting in checkouts.items():
+            sighting["project"] = self.current_key(sighting["project"])
+            self.checkouts.setdefault(path, sighting)
+
+        for folder, placement in placements.items():
+            if placement["project"]:
+                placement["project"] = self.current_key(placement["project"])
+            if folder not in self.placements or not self.placements[folder]["project"]:
+                self.placements[folder] = placement
+        self._index_renames()
+
     def undo_rename(self, old: str) -> None:
         """Let a former key stand for a project of its own again."""
         self.projects[self._renamed[old]]["former"].remove(old)

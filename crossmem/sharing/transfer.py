@@ -179,13 +179,18 @@ def _from_json(caller: Caller, path: str) -> Iterator[Memory]:
 def _records(path: str) -> Iterator[tuple[str, Any]]:
     """Yield each record with its position: from JSON Lines, or from the array of `list --json`."""
     lines = files.read_lines(path, _IMPORT_BYTES, _LINE_BYTES)
+    is_first = True
     for number, line in enumerate(lines, 1):
-        if number == 1 and re.match(r"\s*\[\s*(?:[{\]]|$)", line):
+        if not line.strip():
+            continue
+
+        if is_first and re.match(r"\s*\[\s*(?:[{\]]|$)", line):
             array = _parsed(path, number, "".join([line, *lines]))
             for position, record in enumerate(array, 1):
                 yield f"item {position}", record
-        elif line.strip():
+        else:
             yield f"line {number}", _parsed(path, number, line.rstrip())
+        is_first = False
 
 
 def _parsed(path: str, first_line: int, text: str) -> Any:

@@ -31,6 +31,7 @@ Topic = Literal[
     "forgotten conversations",  # An id: true.
     "semantic",  # "model": the files of the model that was switched on.
     "kept findings",  # The key of a review finding that the user kept: its kind.
+    "migrated",  # An earlier version's state file: its size and time when it was copied.
     # The rest only saves work, or informs `doctor`.
     "stale",  # The id of a memory that `review` found stale: its hash.
     "purges",  # "done": the purges whose traces have been erased.
@@ -188,7 +189,8 @@ class Bookkeeping:
             return CrossmemError(f"{path}: {error}. Nothing is shown until it can be read.")
         return CrossmemError(
             f"{path} is damaged ({error}). Restore it from a backup. Or move it away, and then"
-            " run `crossmem setup` and join your stores again."
+            " run `crossmem setup` and join your stores again; the notes of deleted checkouts will"
+            " then be unplaced, and outside any seal."
         )
 
 

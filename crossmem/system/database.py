@@ -30,8 +30,10 @@ _UNWRITABLE = (
     sqlite3.SQLITE_FULL,
     sqlite3.SQLITE_IOERR,
 )
-# SQLite reports these kinds of damage as ordinary errors.
+_EMPTY = "it is empty"
+# These kinds of damage come as ordinary errors.
 _SIGNS_OF_DAMAGE = (
+    _EMPTY,
     "no such table",
     "vtable constructor",
     "fts5: corrupt",
@@ -161,12 +163,7 @@ class Database:
             self._copy_to_memory()
             return
 
-        if not os.path.exists(self.path):
-            files.make_private_folder(os.path.dirname(self.path))
-            # Not `open`: closing a descriptor would drop the locks of this process's other threads.
-            with suppress(FileExistsError):
-                os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
-
+        self._require_file()
         self._inode = os.stat(self.path).st_ino
         self._sql = self._connect(self.path)
         try:
@@ -175,6 +172,22 @@ class Database:
             if not error.sqlite_errorname.startswith("SQLITE_IOERR_SHM"):
                 raise
             self._leave_wal()
+
+    def _require_file(self) -> None:
+        """A new file appears with its tables, so that an empty one is known to be damaged."""
+        if not os.path.exists(self.path):
+            with files.lock(os.path.dirname(self.path), "create", self._timeout):
+                if not os.path.exists(self.path):
+                    self._make_file()
+        if os.path.getsize(self.path) == 0:
+            raise sqlite3.DatabaseError(_EMPTY)
+
+    def _make_file(self) -> None:
+        draft = Cache(f"{self.path}.new", self._schema, self._timeout)
+        with closing(draft):
+            draft.column("PRAGMA user_version")  # The first use makes the tables.
+        _remove_journals(self.path)  # They may be left from a file that was moved away.
+        os.replace(draft.path, self.path)
 
     def _leave_wal(self) -> None:
         """Network file systems cannot share memory. An exclusive lock needs none to leave WAL."""
@@ -281,6 +294,13 @@ class Cache(Database):
         self.sql.execute("VACUUM")
         self.sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
+    def _require_file(self) -> None:
+        if not os.path.exists(self.path):
+            files.make_private_folder(os.path.dirname(self.path))
+            # Not `open`: closing a descriptor would drop the locks of this process's other threads.
+            with suppress(FileExistsError):
+                os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
+
     def _load(self, uri: str) -> None:
         with suppress(sqlite3.Error):
             super()._load(uri)
@@ -297,9 +317,13 @@ class Cache(Database):
     def _set_aside(self) -> None:
         with files.lock(os.path.dirname(self.path), "repair", self._timeout):
             if self.is_current():  # Otherwise another process has done it already.
-                for suffix in ("-wal", "-shm", "-journal"):
-                    files.remove(self.path + suffix)
+                _remove_journals(self.path)
                 os.replace(self.path, self.path + ".damaged")
+
+
+def _remove_journals(path: str) -> None:
+    for suffix in ("-wal", "-shm", "-journal"):
+        files.remove(path + suffix)
 
 
 def _require_recent_sqlite() -> None:

@@ -41,7 +41,7 @@ BOOKKEEPING = StateFile(
 BACKUPS = StateFile(
     "backups/*", "hosts' files as they were", "after `setup --uninstall`", "blanks its source"
 )
-MIGRATED = StateFile("migrated/*", "an earlier version's state files, after an upgrade")
+EARLIER_STATE = StateFile("*.json", "an earlier version's state", "once no tool runs that version")
 INDEX = StateFile("index.db*", "the search index", erasure="scrubs it")
 VECTORS = StateFile("vectors.db*", "embeddings", erasure="scrubs it")
 HISTORY_INDEX = StateFile("history.db*", "the words of past conversations", erasure="leaves it")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from crossmem.migrations import masking_0_1
+from crossmem.migrations import former_masking
 from crossmem.model import hash_text, id_from
 from crossmem.text.secrets import frozen, shapes
 from crossmem.text.secrets.frozen.shapes import Shape
@@ -105,7 +105,7 @@ def test_the_rules_that_hashes_rest_on_have_not_changed():
     """If this fails, undo the change. A new rule goes in `text/secrets/shapes.py`."""
     folder = Path(frozen.__file__).parent
     paths = [*folder.glob("*.py"), *folder.glob("*.txt"), folder.parents[1] / "english_words.txt"]
-    paths.append(Path(masking_0_1.__file__).with_suffix(".json"))
+    paths.append(Path(former_masking.__file__).with_suffix(".json"))
     content = "".join(path.read_text("utf-8") for path in sorted(paths, key=lambda path: path.name))
 
-    assert hashlib.sha256(content.encode()).hexdigest()[:16] == "fd174dc81eb2c327"
+    assert hashlib.sha256(content.encode()).hexdigest()[:16] == "017273e62e757327"

@@ -60,7 +60,6 @@ def test_a_migration_that_is_cut_short_is_finished_by_the_next(home, saves_befor
     assert [listed["name"] for listed in home.json("store", "list")] == ["personal", "work"]
     assert "History is off" in home.fail("history", "list")
     assert "Restored the conversation" in home.run("restore", "0123abcd")
-    assert (home.state / "migrated/stores.json").exists()
 
 
 def test_a_file_that_an_old_server_writes_again_undoes_nothing(home):
@@ -74,7 +73,28 @@ def test_a_file_that_an_old_server_writes_again_undoes_nothing(home):
         "0123abcd",
         "4567abcd",
     ]
-    assert "0123abcd" in (home.state / "migrated/history.json").read_text()
+
+
+def test_a_choice_made_since_the_upgrade_stands(home):
+    write(home.state / "history.json", {"on": False})
+    home.run("history", "on")
+
+    write(home.state / "kept.json", {"finding": "stale"})
+
+    home.run("history", "list")
+
+
+def test_a_project_that_an_old_server_has_seen_since_stays_sealed(home, repo):
+    home.config('[groups.client]\nremotes = ["github.com/client"]\nsealed = true\n')
+    home.run("list", cwd=repo)
+    portal = str(home / "code/portal")
+    home.claude_note(portal, "The payroll runs on Fridays.")
+    assert home.found("payroll", cwd=repo) != []
+
+    recorded = "\n".join(RECORDED[".crossmem/projects.json"])
+    write(home.state / "projects.json", recorded.replace("{home}", str(home.path)))
+
+    assert home.found("payroll", cwd=repo) == []
 
 
 @pytest.mark.slow

@@ -71,7 +71,7 @@ def test_its_settings_and_records_still_hold(home, repo, release, upgraded):
         "semantic": {"enabled": False},
         "setup": {"no_tool_recall": ["codex"]},
     }
-    assert list(home.state.glob("*.json")) == []
+
     assert "No conversation" in home.fail("handoff", release["conversation"], cwd=repo)
     assert home.search("staging login", cwd=repo)[0]["id"] == release["masked_section"]
 
@@ -89,6 +89,15 @@ def test_the_notes_of_a_deleted_checkout_stay_with_their_project(home, repo, rel
         return {m["text"]: m["project"] for m in memories if m["source"] == "claude"}
 
     assert projects(listed) == projects(release["memories"])
+
+
+def test_a_host_that_still_runs_it_keeps_the_files_that_its_seals_rest_on(home, upgraded):
+    before = {path: path.read_bytes() for path in home.state.glob("*.json")}
+
+    home.run("list", "--all")
+
+    assert {path: path.read_bytes() for path in home.state.glob("*.json")} == before
+    assert home.state / "projects.json" in before
 
 
 def test_its_export_is_imported_whole(home, release):

@@ -89,11 +89,12 @@ def misshapen(value):
         yield from ([wrong, *value[1:]] for wrong in misshapen(value[0]))
 
 
-def test_damaged_bookkeeping_is_named_and_never_replaced(home, repo, tmp_path):
+@pytest.mark.parametrize("is_emptied", [False, True])
+def test_damaged_bookkeeping_is_named_and_never_replaced(home, repo, tmp_path, is_emptied):
     home.spawn("store", "add", "work", tmp_path / "work")
     home.spawn("save", "The kiln cools overnight.", cwd=repo)
     path = home.state / "state.db"
-    damaged = b"damaged" + path.read_bytes()
+    damaged = b"" if is_emptied else b"damaged" + path.read_bytes()
     path.write_bytes(damaged)
 
     for command in (["recall"], ["ingest", "--rebuild"], ["store", "list"]):

@@ -98,7 +98,7 @@ def _forgotten_keys(caller: Caller, reader: Reader) -> set[str]:
 
 
 def _belongs_in_handoff(record: Record, forgotten_keys: set[str]) -> bool:
-    """Of a subagent's records keep only the edits, and of forgotten ones only the places."""
+    """Leave out a subagent's records other than edits, and messages that were forgotten."""
     if record.subagent and record.kind != "edit":
         return False
     return record.kind == "place" or record.key not in forgotten_keys

@@ -74,7 +74,7 @@ def turn_row(transcript: int, number: int) -> int:
 
 
 class HistoryReader:
-    """It hides nothing. `conversations.History` does that."""
+    """Reads the database without regard to walls, which `conversations.History` applies."""
 
     def __init__(self, database: Cache) -> None:
         self._ask = database.ask

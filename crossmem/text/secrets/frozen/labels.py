@@ -79,23 +79,25 @@ _BARE = (
 _QUOTED = r"""(?P<quote>["'`])(?P<quoted>(?:(?!(?P=quote)).){3,2000})(?P=quote)"""
 _AFTER_LABEL = rf"""{_SUFFIX}(?:{_TIE})(?:{_QUOTED}|["'`「«]?(?P<bare>{_BARE}))"""
 _CLAUSE_END = r"""(?m)[ \t]*(?:$|[,;|)}#(`"']|\.(?!\S)|\\n)"""
-_NAME_CHARACTERS, _LONG_VALUE = 40, 200
+_NAME_CHARACTERS = 40  # So much of the text before a label may be part of its name.
+_LONG_VALUE = 200
 
 
 def values_after(text: str, lowered: str, label: str, kind: Kind) -> Iterator[tuple[int, int]]:
-    """Where the secrets are that a label introduces."""
+    """Yield the start and the end of each secret that a label introduces."""
     searched = lowered if label.isascii() else text
-    at = searched.find(label)
-    while at >= 0:
-        found, following = re.compile(_AFTER_LABEL).match(text, at + len(label)), at + 1
-        if found:
+    start = searched.find(label)
+    while start >= 0:
+        following = start + 1
+        if found := re.compile(_AFTER_LABEL).match(text, start + len(label)):
             group = "quoted" if found["quote"] else "bare"
-            before, written = text[max(at - _NAME_CHARACTERS, 0) : at], text[at : found.start()]
+            before = text[max(start - _NAME_CHARACTERS, 0) : start]
+            written = text[start : found.start()]
             if _is_secret(before, written, kind, found[group], found):
                 yield found.span(group)
-            if len(found[group]) > _LONG_VALUE:  # judging it for each label in it would be slow
+            if len(found[group]) > _LONG_VALUE:  # Judging it for each label in it would be slow.
                 following = found.end()
-        at = searched.find(label, following)
+        start = searched.find(label, following)
 
 
 def _is_secret(before: str, label: str, kind: Kind, value: str, found: re.Match[str]) -> bool:
@@ -117,9 +119,8 @@ def _is_key(before: str, label: str, value: str, found: re.Match[str]) -> bool:
     if is_named_secret:
         is_set = found["assigned"] or (found["named"] and found["quote"])
         if is_set and (re.search(_ACCOUNT, before) or re.search(_SECRET_KEY, before)):
-            return values.looks_like_key(value) or (
-                values.looks_like_password(value) and not values.is_name(value)
-            )
+            is_password = values.looks_like_password(value) and not values.is_name(value)
+            return is_password or values.looks_like_key(value)
         return values.looks_like_key(value) and (len(value) > 15 or not found["beside"])
     # Of a mere "key", only the value can say that it is secret.
     is_variable = label.isupper() and before.endswith("_")
@@ -151,12 +152,12 @@ def _is_password(before: str, label: str, value: str, found: re.Match[str]) -> b
     if values.looks_like_password(value) or (is_setting and not values.is_known_word(value)):
         return True
     is_last = bool(re.compile(_CLAUSE_END).match(found.string, found.end()))
-    return (is_variable and bool(found["assigned"] or is_last)) or (
-        is_last and values.is_made_up(value)
-    )
+    if is_variable and (found["assigned"] or is_last):
+        return True
+    return is_last and values.is_made_up(value)
 
 
 def _is_inside_word(before: str, label: str) -> bool:
-    """As in `monkey` and `bypass`, but not `apikey` or `dbPass`."""
+    """Whether a label only ends a word, as in `monkey`. Not so in `apikey` or `dbPass`."""
     is_joined = label.isascii() and label.islower() and bool(re.search(r"[A-Za-z]$", before))
     return is_joined and not re.search(_SECRET_KEY, before)

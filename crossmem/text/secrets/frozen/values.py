@@ -45,6 +45,11 @@ _ENDINGS = (
     ("ly", ""),
 )
 _HASH_OR_UUID = r"(?i)[\da-f]{40}|[\da-f]{64}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
+_CONSTANT = r"[A-Z]+(?:_[A-Z]+)+"
+_IN_GROUPS = r"(?:(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[^\W_]{4,6}(?:-|$)){4,}"  # As a licence key is.
+_LETTERS_AND_NUMBER = r"[A-Za-z]{3,}\d{3,}[A-Za-z]*"
+# A change between small letters, capitals and digits.
+_CHANGE = r"[a-z](?=[A-Z][A-Z\d])|[a-z][A-Z](?=[a-z][A-Z])|[A-Za-z](?=\d)|\d(?=[A-Za-z])"
 
 
 def is_placeholder(value: str) -> bool:
@@ -57,9 +62,9 @@ def is_hash_or_uuid(value: str) -> bool:
 
 def is_term(value: str) -> bool:
     """Whether it is a type, an algorithm or a constant's name."""
-    return bool(
-        re.fullmatch(_TYPES, value) or re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value)
-    ) or _is_terms(value)
+    if re.fullmatch(_TYPES, value) or re.fullmatch(_CONSTANT, value):
+        return True
+    return _is_terms(value)
 
 
 def is_name(value: str) -> bool:
@@ -115,7 +120,7 @@ def is_made_up(value: str) -> bool:
 
 
 def looks_like_password(value: str) -> bool:
-    """Letters with digits or signs, or a long number."""
+    """Whether it mixes letters with digits or signs, or is a long number."""
     if len(value) < 6 or " " in value or _is_terms(value):
         return False
     is_mixed = re.search(r"[^\W\d_]", value) and re.search(r"\d|[!@#$%^&+?~].|.[!#$]|\w\*\w", value)
@@ -129,18 +134,13 @@ def looks_like_key(value: str) -> bool:
     runs = re.findall(r"[A-Za-z0-9]{7,}", value)
     if len(re.findall(r"[A-Z][a-z]{3,}", value)) * 9 > len(value) > 15:  # an identifier
         return False
-    if re.fullmatch(
-        r"(?:(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[^\W_]{4,6}(?:-|$)){4,}", value
-    ):  # in groups
+    if re.fullmatch(_IN_GROUPS, value) or re.fullmatch(_LETTERS_AND_NUMBER, value):
         return True
-    changes = r"[a-z](?=[A-Z][A-Z\d])|[a-z][A-Z](?=[a-z][A-Z])|[A-Za-z](?=\d)|\d(?=[A-Za-z])"
-    return any(len(re.findall(changes, run)) > 2 for run in runs) or bool(
-        re.fullmatch(_HASH_OR_UUID, value) or re.fullmatch(r"[A-Za-z]{3,}\d{3,}[A-Za-z]*", value)
-    )
+    return is_hash_or_uuid(value) or any(len(re.findall(_CHANGE, run)) > 2 for run in runs)
 
 
 def _is_terms(value: str) -> bool:
-    """As in `HMAC-SHA256`, `base64-encoded`, `12+` or `90-day`, but not `pelican-88`."""
+    """Whether it is made of terms and amounts, as `HMAC-SHA256` and `90-day` are."""
     parts = [part for part in re.split(r"[-_/+:=]", value) if part]
     is_plain = all(
         part.isalpha() or re.fullmatch(f"{_TERM}|{_AMOUNT}", part, re.I) for part in parts

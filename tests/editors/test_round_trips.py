@@ -3,6 +3,7 @@
 import json
 import tempfile
 import tomllib
+from contextlib import closing, contextmanager
 
 import pytest
 from hypothesis import given
@@ -78,13 +79,21 @@ FILES = {
 }
 
 
+@contextmanager
+def fresh_home():
+    with tempfile.TemporaryDirectory() as folder:
+        home = Home(folder)
+        # Windows cannot delete a database that is open.
+        with closing(home.machine().bookkeeping):
+            yield home
+
+
 @pytest.mark.parametrize("kind", FILES)
 @given(data=st.data(), saving=savings)
 def test_setup_is_idempotent_and_uninstall_restores_every_byte(kind, data, saving):
     host, name, texts = FILES[kind]
     original = data.draw(texts).replace("\n", saving[1]).encode(saving[0])
-    with tempfile.TemporaryDirectory() as folder:
-        home = Home(folder)
+    with fresh_home() as home:
         path = write(home / name, original)
         before = home.files()
 
@@ -105,8 +114,7 @@ def test_setup_is_idempotent_and_uninstall_restores_every_byte(kind, data, savin
 def test_edits_made_in_between_survive(kind, data):
     host, name, texts = FILES[kind]
     original = data.draw(texts)
-    with tempfile.TemporaryDirectory() as folder:
-        home = Home(folder)
+    with fresh_home() as home:
         path = write(home / name, original)
         wiring.install(home.machine(), [host], wiring.ALL_PARTS, {})
         write(path, edited(kind, path.read_text("utf-8")))

@@ -79,7 +79,7 @@ def searched(text):
         with opened(homes.machine(home), None, PERSON) as caller:
             caller.indexer.refresh()
             for hit in search(caller, text, 10, Filters()):
-                hit.sought.excerpt(hit.memory.text, 300)
+                hit.excerpter.excerpt(hit.memory.text, 300)
 
 
 def notes(text):

@@ -25,7 +25,7 @@ from crossmem.access import PERSON
 from crossmem.caller.opening import opened
 from crossmem.model import id_from
 from crossmem.semantic import switch
-from crossmem.semantic.embeddings import passages, whole
+from crossmem.semantic.embeddings import embedded
 from crossmem.stores import notes
 
 FLOOR = [sys.executable, "-c", "import sqlite3, json"]
@@ -129,9 +129,8 @@ def furnish(bench):
         rows = caller.index.fingerprints()
         real = caller.index.at_rows(list(rows.values())[:_EMBEDDED])
         embeddings = caller.embeddings()
-        for vectors, texts_of in ((embeddings.vectors, passages), (embeddings.wholes, whole)):
-            samples = [embeddings.encoder().stored(texts_of(memory)) for memory in real]
-            vectors.add([(key, *samples[n % len(samples)]) for n, key in enumerate(rows)])
+        samples = itertools.cycle([embedded(embeddings.encoder(), memory) for memory in real])
+        embeddings.vectors.add([next(samples)._replace(fingerprint=key) for key in rows])
     bench.crossmem("ingest")  # embeds the sealed project's notes too
 
 

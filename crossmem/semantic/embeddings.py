@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from crossmem import config
@@ -88,14 +88,13 @@ class Embeddings:
 
     def _embed(self, memories: list[Memory], each: Callable[..., Iterable[Embedded]]) -> None:
         """`each` is `map`, or a pool's."""
-        encoder = self.encoder()
+        self.vectors.add(list(each(partial(embedded, self.encoder()), memories)))
 
-        def embedded(memory: Memory) -> Embedded:
-            signs, passage_vectors = encoder.stored(passages(memory))
-            _, whole_vector = encoder.stored(whole(memory))
-            return Embedded(memory.fingerprint, signs, whole_vector, passage_vectors)
 
-        self.vectors.add(list(each(embedded, memories)))
+def embedded(encoder: "Encoder", memory: Memory) -> Embedded:
+    signs, passage_vectors = encoder.stored(passages(memory))
+    _, whole_vector = encoder.stored(whole(memory))
+    return Embedded(memory.fingerprint, signs, whole_vector, passage_vectors)
 
 
 def whole(memory: Memory) -> list[str]:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from crossmem.config import Group
+from crossmem.hosts.table import HOST_SOURCES
 from crossmem.model import Everywhere, Memory, Origin, Place, Scope, Unplaced
 from crossmem.projects.addresses import is_path
 from crossmem.projects.groups import Groups, claims, matches
@@ -98,8 +99,15 @@ class Walls:
         """Return the seals that some projects, paths or folder names may be behind."""
         if not self.has_seals:
             return set()
+
+        candidates = list(candidates)
         projects, groups = self.groups.pointed_at(candidates)
-        return {group for group in (*groups, *map(self.group_of, projects)) if group.sealed}
+        for project in projects:
+            group = self.group_of(project)
+            # A one-way seal covers its folder's own notes, and not all that lies below it.
+            if project in candidates or not group.is_one_way:
+                groups.add(group)
+        return {group for group in groups if group.sealed}
 
     def mentions(self) -> Mentions:
         """A seal's own patterns count as projects, so that one with no clone here is found too."""
@@ -130,6 +138,8 @@ class Walls:
         for seal in self.seals:
             if claims(seal, names):
                 return seal
+        if around := self._seal_around(project, checkout):
+            return around
 
         # These may belong behind a seal, so they are hidden from both sides until that is known.
         if any(remote.unknown for remote in remotes) and any(seal.remotes for seal in self.seals):
@@ -139,9 +149,24 @@ class Walls:
             return Group(project, sealed=True)
         return None
 
+    def _seal_around(self, project: str, checkout: Checkout | None) -> Group | None:
+        """Return the seal over a folder that holds something sealed, which its notes may quote."""
+        if not is_path(project):
+            return None
+
+        common = self.groups.common_group(project, checkout)
+        if common in self.seals:
+            return common
+
+        holds_project = any(held.group.sealed for held in self.groups.held_by(project, checkout))
+        holds_path = any(matches(path, [project]) for seal in self.seals for path in seal.paths)
+        if holds_project or holds_path:
+            return Group(project, sealed=True, is_one_way=True)
+        return None
+
     def _is_sealed_but(self, project: str, but: Group | None) -> bool:
         group = self.groups.of(project)
-        return group.sealed and group != but
+        return group.sealed and not group.is_one_way and group != but
 
     def _seals_named_by(self, memory: Memory) -> set[Group]:
         return self.seals_named(memory.all_text, memory.place.project)
@@ -279,13 +304,14 @@ class View:
         self._decided: dict[Place, bool] = {}
         self._seals_by_folder: dict[str, set[Group]] = {}
         self.group = walls.groups.of(self._project, checkout) if self._project else _NO_GROUP
+        self._is_inside_seal = self.group.sealed and not self.group.is_one_way
 
     # Which side the caller is on
 
     @property
     def precedence(self) -> tuple[bool, bool]:
         """Of a workspace's folders, a sealed one decides the side, or else the first project."""
-        return self.group.sealed, bool(self._own_project)
+        return self._is_inside_seal, bool(self._own_project)
 
     def require_known_side(self, *, is_folder_known: bool) -> None:
         if self._walls.has_seals and not is_folder_known:
@@ -342,7 +368,7 @@ class View:
             return self.is_unsealed_project(place.project)
 
         if place.is_unplaced:
-            if self.group.sealed or walls.seals_at(place.candidates):
+            if self._is_inside_seal or walls.seals_at(place.candidates):
                 return False
             if not place.is_team:
                 return True
@@ -359,8 +385,19 @@ class View:
         if place.origin.kind == "personal" and not walls.serves(place.store, self.group):
             return False
 
-        projects, groups = walls.groups.pointed_at(place.candidates)
-        return all(map(self._is_near_project, projects)) and all(map(self._is_near_group, groups))
+        return not place.is_unplaced or self._is_near_unplaced(place)
+
+    def _is_near_unplaced(self, place: Place) -> bool:
+        """It must point to some projects, or be from a source that the user has configured."""
+        groups = self._walls.groups
+        projects, pointed = groups.pointed_at(place.candidates)
+        pointed.update(map(self._walls.group_of, projects))
+        if not all(map(self._is_near_group, pointed)):
+            return False
+
+        if place.origin.kind == "source" and place.source not in HOST_SOURCES:
+            return True
+        return bool(pointed) and not any(map(groups.is_unknown_folder, place.candidates))
 
     # Projects and groups
 
@@ -381,18 +418,18 @@ class View:
     def sees_group(self, group: Group) -> bool:
         if self._access.reach == "all" or group == self.group:
             return True
-        return not group.sealed and not self.group.sealed
+        return not group.sealed and not self._is_inside_seal
 
     def idle_seals(self) -> list[Group]:
         """Return the seals that match no project. They hide nothing, so they may be named."""
-        if self.group.sealed:
+        if self._is_inside_seal:
             return []
         in_use = set(map(self._walls.groups.of, self._registry.projects))
         return [seal for seal in self._walls.seals if seal not in in_use]
 
     def sees_folder_of(self, scope: Scope) -> bool:
         """Whether the caller may know of a host's folder whose notes have this scope."""
-        return self.sees(Place(scope, Origin("source", "")))
+        return self.sees(Place(scope, Origin("copy", "")))
 
     def hides_path_in(self, text: str) -> bool:
         """Whether a warning or an error names a folder out of reach, or something in one."""
@@ -414,9 +451,7 @@ class View:
         return not hidden.isdisjoint(take_paths(text, longest_first))
 
     def _is_near_project(self, project: str, checkout: Checkout | None = None) -> bool:
-        if self._is_near_group(self._walls.group_of(project, checkout)):
-            return True
-        return self._walls.groups.is_local(self._registry.current_key(project), checkout)
+        return self._is_near_group(self._walls.group_of(project, checkout))
 
     def _is_near_group(self, group: Group) -> bool:
         return group == self.group or group.open
@@ -450,7 +485,7 @@ class View:
 
     def may_write(self, project: str | None) -> bool:
         """From inside a seal, an agent writes only to the group. None stands for everywhere."""
-        if self._access.is_person or not self.group.sealed:
+        if self._access.is_person or not self._is_inside_seal:
             return True
         return self._walls.group_of(project) == self.group
 
@@ -469,7 +504,7 @@ class View:
 
         `stores` are those that the folder overlaps. `is_whole` says that all they hold is visible.
         """
-        if self.group.sealed and not any(store.name == self.group.store for store in stores):
+        if self._is_inside_seal and not any(store.name == self.group.store for store in stores):
             raise CrossmemError("Inside a seal, only the store that its group names is served.")
         if not is_whole:
             raise CrossmemError(f"{folder} holds memories on the other side of a seal.")
@@ -479,13 +514,13 @@ class View:
             return True
         users = self._walls.groups_naming(store.name)
         is_sealed = bool(users) and all(group.sealed for group in users)
-        return not (is_sealed or self.group.sealed or self.group.store)
+        return not (is_sealed or self._is_inside_seal or self.group.store)
 
     def _sees_team_store(self, store: Store) -> bool:
         walls = self._walls
         if walls.is_joined(store, self._project):
             return True
-        if self.group.sealed:
+        if self._is_inside_seal:
             return False
         served = [key for key in self._registry.projects if walls.is_joined(store, key)]
         return not any(walls.groups.of(name).sealed for name in [*store.matches, *served])
@@ -509,7 +544,7 @@ class View:
 
         if self._project is not None and groups == {self.group}:
             return True
-        is_sealed = self.group.sealed or any(group.sealed for group in groups)
+        is_sealed = self._is_inside_seal or any(group.sealed for group in groups)
         return self._access.is_person and not is_sealed
 
     def owner_of(self, projects: tuple[str, ...]) -> str | None:

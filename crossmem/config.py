@@ -40,6 +40,9 @@ class Group(NamedTuple):
     sealed: bool = False
     store: str | None = None
     open: bool = False
+    # The seal is only around a folder that holds a sealed repository. It keeps the folder's own
+    # notes in, and nothing out.
+    is_one_way: bool = False
 
 
 class SourceSetting(NamedTuple):

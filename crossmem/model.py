@@ -21,7 +21,7 @@ DEFAULT_IMPORTANCE = 50
 
 # In a subfolder, these hold for that folder alone.
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
-_DEPENDENCY_FOLDERS = {"node_modules", "vendor", "third_party", "site-packages"}
+DEPENDENCY_FOLDERS = {"node_modules", "vendor", "third_party", "site-packages"}
 
 _ID_LETTERS = "abcdefghjkmnpqrstvwxyz"
 _ID_CHARACTERS = _ID_LETTERS + "0123456789"
@@ -324,7 +324,7 @@ def subfolder_of(name: str) -> str:
     folder, _, file = name.rpartition("/")
     if file.lower() not in map(str.lower, INSTRUCTION_FILES):
         return ""
-    if folder.startswith(".") or _DEPENDENCY_FOLDERS.intersection(folder.split("/")):
+    if folder.startswith(".") or DEPENDENCY_FOLDERS.intersection(folder.split("/")):
         return ""
     return folder
 

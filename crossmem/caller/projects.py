@@ -177,7 +177,7 @@ class Projects:
         if given and not os.path.exists(path) and path not in self._registry.checkouts:
             raise UnknownProjectError(f"The folder {given} does not exist.")
 
-        if checkout := self._tracker.find(path):
+        if checkout := self._checkout_at(path):
             return self._in_reach(self._key_so_far(checkout), checkout)
         if not project:
             return Target(None)
@@ -249,6 +249,18 @@ class Projects:
         with self._registry.editing(required=True):
             for folder in folders:
                 self._registry.placements[folder] = Placement(project=key, seen_ns=0, linked=True)
+
+    def _checkout_at(self, path: str) -> Checkout | None:
+        """An agent that names a subfolder of its own plain folder means its own project."""
+        checkout = self._tracker.find(path)
+        if checkout is None or checkout.is_git or checkout.root in self._registry.checkouts:
+            return checkout
+        if self._view.sees_project(checkout.root, checkout):
+            return checkout
+
+        here = self._tracker.find(self._machine.cwd)
+        is_unsealed = self._view.is_unsealed_project(checkout.root, checkout)
+        return here if here and is_unsealed and is_inside(checkout.root, here.root) else checkout
 
     def _key_so_far(self, checkout: Checkout) -> str:
         """Saves may have used a project's plain name before its checkout was seen."""

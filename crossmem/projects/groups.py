@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import cache
+from typing import NamedTuple
 
 from crossmem.config import Group
 from crossmem.projects.addresses import canonical, is_path, is_remote, normalise_remote, owner_of
@@ -12,8 +13,18 @@ from crossmem.projects.registry import Registry
 from crossmem.projects.repository import Checkout
 from crossmem.system.machine import Machine
 
+_DASHED_PATH = r"-|[A-Za-z]--"  # The start of `-home-ada-shop` or `C--code-shop`.
+
 # Given a project, its upstream and its checkout, returns a group that goes before all others.
 FirstClaim = Callable[[str, str | None, Checkout | None], Group | None]
+
+
+class Held(NamedTuple):
+    """A project inside another's folder."""
+
+    project: str
+    group: Group
+    is_repository: bool
 
 
 class Groups:
@@ -55,6 +66,36 @@ class Groups:
         if is_remote(project) or any(remote.addresses or remote.unknown for remote in remotes):
             return False
         return self.of(project, checkout) == Group(project)
+
+    def held_by(self, project: str, checkout: Checkout | None = None) -> list[Held]:
+        """Return the projects inside the folder of a project that has no remote."""
+        if not is_path(project):
+            return []
+
+        registry = self._registry
+        folders = [path for path in registry.addresses_of(project) if is_path(path)]
+        inside = tuple(folder + os.sep for folder in folders)
+        held = {}
+        for root, sighting in registry.checkouts.items():
+            if root.startswith(inside):
+                key = sighting["project"]
+                held[root] = Held(key, self.of(key), is_repository=bool(sighting["marks"]))
+
+        nested = dict(checkout.nested) if checkout else registry.nested_in(project)
+        for root, remotes in nested.items():
+            key = registry.current_key(remotes.origin or root)
+            if key != project:
+                group = self.of(key, Checkout(root, root, remotes=remotes))
+                held[root] = Held(key, group, is_repository=True)
+        return list(held.values())
+
+    def common_group(self, project: str, checkout: Checkout | None) -> Group | None:
+        """Return the group of the repositories in a plain folder, if two or more all have it."""
+        is_git = checkout.is_git if checkout else self._registry.is_git(project)
+        groups = [held.group for held in self.held_by(project, checkout) if held.is_repository]
+        if is_git or len(groups) < 2 or len(set(groups)) > 1:
+            return None
+        return groups[0]
 
     def fits(self, project: str, patterns: tuple[str, ...]) -> bool:
         """Whether a team store's patterns fit a project, or the one that it forks."""
@@ -101,6 +142,22 @@ class Groups:
                     groups.add(group)
         return projects, groups
 
+    def is_unknown_folder(self, candidate: str) -> bool:
+        """Whether a candidate stands for a folder that is not surely in a project or a group.
+
+        The name that a host made from `shop/old` is also that of `shop-old`, which is anyone's.
+        """
+        if not is_path(candidate) and not re.match(_DASHED_PATH, candidate):
+            return False
+
+        for path, sighting in self._registry.checkouts.items():
+            if candidate.lower() in (path.lower(), _dashed(path)):
+                return False
+            if sighting["marks"] and matches(candidate, [path]):
+                return False
+        paths = (path for group in self.configured for path in group.paths)
+        return not any(_is_under(candidate, path) for path in paths)
+
     def _catch_up(self) -> None:
         registry = self._registry
         if self._generation == registry.generation:
@@ -124,6 +181,8 @@ class Groups:
             if claims(group, self._names(project, group, checkout)):
                 return group
 
+        if common := self.common_group(project, checkout):
+            return common
         if upstream:
             if not self.sole_upstream(project, checkout):
                 return Group(project)
@@ -196,8 +255,12 @@ def _is_under(candidate: str, path: str) -> bool:
 @cache
 def _spellings(path: str) -> tuple[str, ...]:
     """Return patterns for a path, and for the folder names that hosts make from it."""
-    dashed = re.sub(r"[^a-z0-9*?]", "-", path.lower())
-    return path, dashed, f"{dashed}-*"
+    return path, _dashed(path), f"{_dashed(path)}-*"
+
+
+@cache
+def _dashed(path: str) -> str:
+    return re.sub(r"[^a-z0-9*?]", "-", path.lower())
 
 
 def _path_pattern(pattern: str, machine: Machine) -> str:

@@ -32,6 +32,7 @@ class Sighting(TypedDict):
     history: str | None
     visited: bool  # Whether crossmem has run there. If so, its docs are indexed.
     remotes: NotRequired[dict[str, Any]]  # The fields of `Remotes`.
+    nested: NotRequired[dict[str, dict[str, Any]]]  # The same for each repository in a folder.
     previous: NotRequired[str]  # The project that it was, before it was pointed at another owner.
 
 
@@ -150,6 +151,9 @@ class Registry:
     def has_checkout(self, key: str) -> bool:
         return bool(self._paths_of(key))
 
+    def is_git(self, key: str) -> bool:
+        return any(sighting["marks"] for sighting in self._sightings_of(key))
+
     def current_key(self, key: str) -> str:
         return self._renamed.get(key, key)
 
@@ -186,6 +190,13 @@ class Registry:
 
     def remotes_of(self, key: str) -> list[Remotes]:
         return [remotes_in(sighting) for sighting in self._sightings_of(key)]
+
+    def nested_in(self, key: str) -> dict[str, Remotes]:
+        """Return the repositories that were seen in a project's plain folder, by their roots."""
+        nested: dict[str, Remotes] = {}
+        for sighting in self._sightings_of(key):
+            nested |= nested_in(sighting)
+        return nested
 
     def upstream_of(self, key: str) -> str | None:
         sightings = self._sightings_of(key)
@@ -341,8 +352,19 @@ class Registry:
         self._renamed = renamed
 
 
+def as_stored(remotes: Remotes) -> dict[str, Any]:
+    return {key: value for key, value in remotes._asdict().items() if value}
+
+
 def remotes_in(sighting: Sighting) -> Remotes:
-    stored: dict[str, Any] = sighting.get("remotes", {"origin": sighting["remote"]})
+    return _from_stored(sighting.get("remotes", {"origin": sighting["remote"]}))
+
+
+def nested_in(sighting: Sighting) -> dict[str, Remotes]:
+    return {root: _from_stored(stored) for root, stored in sighting.get("nested", {}).items()}
+
+
+def _from_stored(stored: dict[str, Any]) -> Remotes:
     return Remotes(**{name: stored[name] for name in Remotes._fields if name in stored})
 
 

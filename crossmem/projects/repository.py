@@ -7,8 +7,14 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
+from crossmem.model import DEPENDENCY_FOLDERS
+
 # Git makes these once and seldom touches them, so they tell one `.git` folder from another.
 _LASTING_FILES = ("description", "objects/info", "refs")
+_OTHER_SYSTEMS = (".hg", ".svn", ".jj")
+# A hook that runs in a plain folder looks through it, so the search is kept short.
+_NESTED_DEPTH = 3
+_MOST_FOLDERS_PER_LEVEL = 100
 _FILE_BYTES = 200_000
 _REFLOG_LINE_BYTES = 400
 
@@ -31,7 +37,9 @@ class Checkout(NamedTuple):
     marks: tuple[str, ...] = ()  # These are equal only for one `.git` folder, wherever it is moved.
     history: str | None = None  # This is equal for a copy of that folder too.
     born_ns: int = 0
-    remotes: Remotes = Remotes()  # `Tracker.find` fills them in.
+    # `Tracker.find` fills these two in.
+    remotes: Remotes = Remotes()
+    nested: tuple[tuple[str, Remotes], ...] = ()  # For a plain folder, the repositories in it.
 
     @property
     def is_git(self) -> bool:
@@ -55,6 +63,30 @@ def find(folder: str, home: str) -> Checkout | None:
     if start == current or not os.path.isdir(start):
         return None
     return Checkout(start, start)
+
+
+def nested_in(folder: str) -> list[Checkout]:
+    """Return the repositories a few levels below a folder, also those of Mercurial and the like."""
+    found = []
+    level = _subfolders(folder)
+    for _ in range(_NESTED_DEPTH):
+        next_level: list[str] = []
+        for path in level:
+            if git_folder := _shared_git_folder(path):
+                found.append(_read(path, git_folder))
+            elif any(os.path.exists(os.path.join(path, name)) for name in _OTHER_SYSTEMS):
+                found.append(Checkout(path, path))
+            elif len(next_level) < _MOST_FOLDERS_PER_LEVEL:
+                next_level += _subfolders(path)
+        level = next_level[:_MOST_FOLDERS_PER_LEVEL]
+    return found
+
+
+def _subfolders(folder: str) -> list[str]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        shown = (entry for entry in entries if not entry.name.startswith("."))
+        return sorted(e.path for e in shown if e.is_dir() and e.name not in DEPENDENCY_FOLDERS)
+    return []
 
 
 def folders_down_to(folder: str, checkout: Checkout | None) -> list[str]:

@@ -5,12 +5,14 @@ from functools import cache
 
 from crossmem.projects import repository
 from crossmem.projects.addresses import canonical, is_path, is_remote, owner_of
-from crossmem.projects.registry import Registry, Sighting, remotes_in
+from crossmem.projects.registry import Registry, Sighting, as_stored, nested_in, remotes_in
 from crossmem.projects.repository import Checkout, Remotes
 from crossmem.system.machine import Machine
 
 # Checkouts are saved in batches, so that a hook that runs out of time keeps its progress.
 _BATCH_SIZE = 50
+# git is asked about so many of a folder's repositories at once, and about the rest next time.
+_MOST_QUESTIONS = 50
 
 
 class Tracker:
@@ -24,12 +26,13 @@ class Tracker:
         git runs only if a file that the remotes were read from has changed.
         """
         checkout = repository.find(folder, self._machine.home)
-        if checkout is None or not checkout.is_git:
-            return checkout
+        if checkout is None:
+            return None
+        if not checkout.is_git:
+            return checkout._replace(nested=tuple(self._nested_in(checkout.root).items()))
 
-        sighting = self._registry.checkouts.get(checkout.root)
-        known = remotes_in(sighting) if sighting else Remotes()
-        if known.stamp == repository.stamp(known.inputs, self._machine.home):
+        known = self._known_remotes(checkout.root)
+        if self._are_current(known):
             return checkout._replace(remotes=known)
 
         from crossmem.projects import remotes
@@ -40,10 +43,7 @@ class Tracker:
             if worktree and os.path.exists(os.path.join(worktree, ".git")):
                 return self.find(worktree)
 
-        answer = remotes.ask(checkout, self._machine)
-        if answer is None:
-            answer = known._replace(unknown=not known.origin)
-        return checkout._replace(remotes=answer)
+        return checkout._replace(remotes=self._ask(checkout, known))
 
     def key_of(self, checkout: Checkout) -> str:
         """Return the key that a checkout's memories have so far, without recording anything."""
@@ -94,6 +94,39 @@ class Tracker:
 
             self._record(checkout, sighting)
             return key
+
+    def _known_remotes(self, root: str) -> Remotes:
+        sighting = self._registry.checkouts.get(root)
+        return remotes_in(sighting) if sighting else Remotes()
+
+    def _are_current(self, known: Remotes) -> bool:
+        return known.stamp == repository.stamp(known.inputs, self._machine.home)
+
+    def _ask(self, checkout: Checkout, known: Remotes) -> Remotes:
+        from crossmem.projects import remotes
+
+        return remotes.ask(checkout, self._machine) or known._replace(unknown=not known.origin)
+
+    def _nested_in(self, folder: str) -> dict[str, Remotes]:
+        """Return the repositories that a plain folder holds. One that has gone still counts."""
+        sighting = self._registry.checkouts.get(folder)
+        nested = nested_in(sighting) if sighting else {}
+
+        questions = 0
+        for checkout in repository.nested_in(folder):
+            root = checkout.root
+            known = self._known_remotes(root)
+            if not self._are_current(known):
+                known = nested.get(root, known)
+
+            if not checkout.is_git or self._are_current(known):
+                nested[root] = known
+            elif questions < _MOST_QUESTIONS:
+                nested[root] = self._ask(checkout, known)
+                questions += 1
+            else:
+                nested[root] = known._replace(unknown=not known.origin)
+        return nested
 
     def _paths_with_changed_config(self) -> list[str]:
         """Return the checkouts that still exist, and whose git or ssh config has changed."""
@@ -266,12 +299,15 @@ def _is_replacing_copy(checkout: Checkout, sighting: Sighting, path: str) -> boo
 
 
 def _sighting(checkout: Checkout, project: str, visited: bool) -> Sighting:
-    return {
+    sighting: Sighting = {
         "project": project,
         "main": checkout.main,
         "remote": checkout.remotes.origin,
         "marks": list(checkout.marks),
         "history": checkout.history,
         "visited": visited,
-        "remotes": {key: value for key, value in checkout.remotes._asdict().items() if value},
+        "remotes": as_stored(checkout.remotes),
     }
+    if checkout.nested:
+        sighting["nested"] = {root: as_stored(remotes) for root, remotes in checkout.nested}
+    return sighting

@@ -77,9 +77,8 @@ def _offer_reading(server: Server, calls: Calls) -> None:
         limit: Annotated[int, Field(ge=1)] = 10,
         min_importance: Importance = 0,
     ) -> Reply:
-        """Search the notes from all coding tools on this owner's projects and the user's local
-        work, or on one `project`. Use it before solving a problem that may have come up before.
-        Returns excerpts with ids."""
+        """Search the notes from all coding tools on this owner's projects, or on one `project`.
+        Use it before solving a problem that may have come up before. Returns excerpts with ids."""
         filters = Filters(project, min_importance=min_importance)
         return calls.read(replies.hits, query, min(limit, MOST_HITS), filters)
 
@@ -192,9 +191,7 @@ def _offer_indexing(server: Server, calls: Calls) -> None:
     @server.offer(INDEXES)
     def mem_init(cwd: str | None = None, project: str | None = None) -> str:
         """Index the docs of the project at `cwd`, or name it. Seldom needed: mem_recall does it."""
-        current_project = calls.run(lambda caller: caller.project)
-        access = AGENT if current_project else APPROVED
-        key, sections = calls.read_with(access, projects.init, project, cwd)
+        key, sections = calls.read(projects.init, project, cwd)
         return phrases.initialised(key, sections)
 
     @server.offer(INDEXES)

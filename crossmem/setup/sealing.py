@@ -21,6 +21,17 @@ def owners(caller: Caller) -> Counter[str]:
     return Counter(name for key, name in names.items() if name != key)
 
 
+def ownerless(caller: Caller) -> list[str]:
+    """Return the folders of the projects that have no remote, and are in no group.
+
+    A folder that holds repositories is left out, since its path would take those in too.
+    """
+    groups = caller.walls.groups
+    keys = [key for key in caller.projects.in_use() if groups.is_local(key)]
+    paths = [caller.projects.paths(key) for key in keys if not groups.held_by(key)]
+    return sorted(caller.machine.abbreviate(known[-1]) for known in paths if known)
+
+
 def seal(caller: Caller, name: str) -> tuple[Group, list[str]]:
     """Seal a group. Return it under the name that it now has, and its projects."""
     group = _group_named(caller, name)
@@ -30,7 +41,7 @@ def seal(caller: Caller, name: str) -> tuple[Group, list[str]]:
     if _is_configured(caller, group):
         settings.change_group(caller.machine, group.name, {"sealed": True, "open": None})
         return group, members
-    if group.sealed:
+    if group.sealed and not group.is_one_way:
         return group, members  # Another machine has sealed it.
 
     for configured in caller.config.groups:
@@ -47,6 +58,8 @@ def unseal(caller: Caller, name: str) -> tuple[Group, list[str], bool]:
     group = _group_named(caller, name)
     if not group.sealed:
         raise CrossmemError(f"{group.name} is not sealed.")
+    if group.is_one_way:
+        raise CrossmemError(f"{group.name} has no seal of its own, but holds a sealed project.")
 
     is_configured = _is_configured(caller, group)
     if is_configured:

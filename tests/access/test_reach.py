@@ -55,25 +55,70 @@ def test_only_what_the_approved_search_gave_can_then_be_fetched(home, repo, clie
         assert "NDA" not in server.call("mem_search", query="postgres")
 
 
-@pytest.mark.slow
-def test_local_work_and_open_groups_are_near_from_anywhere(home, repo, client):
-    home.claude_note(home.repo("pottery", None), "Kiln of a local project.")
-    home.claude_note(home / "gone", "Kiln of a deleted folder.")
+def test_only_open_groups_and_configured_sources_are_near_from_anywhere(home, repo, client):
     home.claude_note(home.repo("blog", "ada"), "Kiln of an open group.")
-    home.claude_note(home.repo("clients/x", None), "Kiln of a client with no remote.")
-    home.claude_note(home / "code/clients/gone", "Kiln of a client's deleted folder.")
-    home.claude_note(client / "gone", "Kiln of a client's deleted subfolder.")
-    write(home / ".claude/agent-memory/a/n.md", "Kiln of a client, in globex/shop.")
+    write(home / "wiki/kiln.md", "Kiln of the wiki.")
+    write(home / "wiki/other.md", "Kiln of a client, in globex/shop.")
+    home.claude_note(home.repo("pottery", None), "Kiln of a client with no remote.")
+    home.claude_note(write(home / "hg/.hg/requires", "").parents[1], "Kiln of a client in hg.")
+    home.claude_note(home / "gone", "Kiln of a client's deleted clone, unlike acme/billing.")
+    home.claude_note(f"{repo}-legacy", "Kiln of a client's deleted clone with a similar name.")
+    write(home / ".claude/agent-memory/a/n.md", "Kiln of some client.")
     home.config(
         '[groups.mine]\nremotes = ["github.com/ada"]\nopen = true\n'
-        '[groups.clients]\npaths = ["~/code/clients"]\n'
+        '[sources.wiki]\npath = "~/wiki"\n'
     )
 
     for folder in (repo, home.repo("sketch", None), home.path):
         with serving(home, folder) as server:
-            said = server.call("mem_search", query="kiln")
-        assert (said.count("Kiln of"), "client" in said) == (3, False)
-        assert "Kiln" not in home.recall(folder, "-q", "kiln")
+            near = server.call("mem_search", query="kiln")
+            approved = server.call("mem_search_all", query="kiln")
+        assert (near.count("Kiln of"), "client" in near) == (2, False)
+        assert approved.count("Kiln of") == 8
+
+
+def test_an_unplaced_note_is_near_the_projects_that_it_names(home, repo, client):
+    home.run("init", cwd=repo)
+    write(home / ".claude/agent-memory/a/n.md", "The kiln of acme/billing is hot.")
+
+    with serving(home, repo) as server:
+        assert "is hot" in server.call("mem_search", query="kiln")
+    with serving(home, client) as server:
+        assert "is hot" not in server.call("mem_search", query="kiln")
+
+
+def test_no_tool_reads_a_folder_out_of_reach(home, repo):
+    taxes = write(home / "Documents/taxes/README.md", "# Taxes\n\nMy income is large.\n").parent
+
+    for folder in (repo, home.path):
+        with serving(home, folder) as server:
+            for tool in ("mem_recall", "mem_init"):
+                assert "outside" in server.refusal(tool, cwd=str(taxes))
+
+    assert home.found("income") == []
+
+
+def test_a_subfolder_of_a_plain_folder_is_the_agents_own_project(home):
+    subfolder = write(home / "thesis/chapters/one.tex", "").parent
+    home.claude_note(subfolder.parent, "The kiln is hot.")
+
+    with serving(home, subfolder.parent) as server:
+        assert "is hot" in server.call("mem_recall", cwd=str(subfolder))
+
+
+def test_the_lines_that_setup_shows_group_the_projects_with_no_remote(home, repo):
+    pottery = home.repo("pottery", None)
+    home.claude_note(pottery, "The kiln is hot.")
+    home.claude_note(home.repo("my sketch", None), "The kiln is drawn.")
+    home.claude_note(repo, "The kiln is billed.")
+    home.claude_note(repo.parent, "The kiln is above them all.")
+
+    shown = home.run("setup", "--no-semantic")
+    home.config(re.search(r"(?s)\[groups.*\]", shown)[0])
+
+    with serving(home, pottery) as server:
+        said = server.call("mem_search", query="kiln")
+    assert re.findall(r"kiln is (\w+)", said) in (["hot", "drawn"], ["drawn", "hot"])
 
 
 def test_a_server_in_no_project_takes_that_of_a_save(home, repo, client):

@@ -175,6 +175,7 @@ def test_a_running_server_notices_that_too(home, repo, vault):
     moved = home.repo("pottery", None)
     saved = home.save("The glaze is hot.", cwd=moved)
     with serving(home, repo) as server:
+        server.call("mem_search_all", query="glaze")
         assert "glaze" in server.call("mem_get", memory_id=saved)
 
         home.git(moved, "remote", "add", "origin", "git@github.com:client/pottery.git")

@@ -67,8 +67,8 @@ def test_a_server_in_the_home_folder_invents_no_project_and_arguments_decide(hom
 
     with serving(home) as server:
         assert "not a project" in server.refusal("mem_save", content="Where?")
-        assert "1 section" in server.call("mem_init", cwd=str(repo))
         assert "acme/billing" in server.call("mem_save", content="By folder.", cwd=str(repo))
+        assert "1 section" in server.call("mem_init", cwd=str(repo))
         assert "all projects" in server.call("mem_save", content="For all.", project="everywhere")
         assert "By folder." in server.call("mem_recall", project="billing")
         assert "By folder." not in server.call("mem_recall")
@@ -192,7 +192,7 @@ def test_200_projects_take_at_most_20_threads_and_the_home_folder_is_not_watched
     env = patched(home, "import os; print(os.getpid(), file=open('pid', 'w'))")
 
     with serving(home, repo, env=env) as server:
-        assert "Kiln" in server.call("mem_search", query="hot kiln")
+        assert "Kiln" in server.call("mem_search_all", query="hot kiln")
         process = Path("/proc", (repo / "pid").read_text().strip())
         watches = "".join(path.read_text() for path in process.glob("fdinfo/*"))
 

@@ -1,4 +1,4 @@
-"""A server that its host starts in the home folder."""
+"""A server that its host starts in the home folder, or keeps when the user moves."""
 
 import pytest
 
@@ -38,7 +38,7 @@ def test_a_host_that_does_not_answer_is_served_only_where_there_is_no_seal(home,
 
         home.config("")
 
-        assert "my own" in server.call("mem_search", query="kiln")
+        assert "my own" in server.call("mem_search_all", query="kiln")
 
 
 def test_the_first_root_that_is_a_project_decides(home, repo, vault):

@@ -1,5 +1,6 @@
 """`setup`, `install-hook` and `install-instructions`."""
 
+import json
 import os
 import sys
 from collections.abc import Collection
@@ -18,7 +19,7 @@ from crossmem.hosts.table import HOSTS
 from crossmem.setup import namesake, sealing, wiring
 from crossmem.setup.meaning import start_meaning
 from crossmem.startup import current_machine
-from crossmem.system.layout import HISTORY_INDEX
+from crossmem.system.layout import CONFIG, HISTORY_INDEX
 from crossmem.system.machine import Machine
 
 _MOST_OWNERS = 12
@@ -237,6 +238,7 @@ def _finish_setup(caller: Caller, no_history: bool, no_semantic: bool) -> None:
     """Say what was found, start history and search by meaning, and say what to do next."""
     _show_memories_found(caller)
     _show_owners(caller)
+    _show_ownerless(caller)
 
     output.line(switch_commands.set_up(caller, is_wanted=not no_history))
     if not no_semantic:
@@ -267,5 +269,22 @@ def _show_owners(caller: Caller) -> None:
         output.line(f"{name} ({count})", indent=2)
     if len(owners) > _MOST_OWNERS:
         output.line(f"and {len(owners) - _MOST_OWNERS} more", indent=2)
-    output.line("Only notes for everywhere and projects with no remote cross between owners.")
+    output.line("Only notes for everywhere cross between owners.")
     output.line("A wider search needs your approval; `crossmem seal OWNER` forbids even that.")
+
+
+def _show_ownerless(caller: Caller) -> None:
+    paths = sealing.ownerless(caller)
+    if len(paths) < 2:
+        return
+
+    output.line(f"{len(paths)} projects have no remote, so each keeps its notes to itself.")
+    config = caller.machine.abbreviate(caller.machine.state_path(CONFIG))
+    output.line(f"To group those that are your own, put these lines in {config}:")
+    output.line("[groups.mine]", indent=2)
+    output.line("paths = [", indent=2)
+    for path in paths[:_MOST_OWNERS]:
+        output.line(f"{json.dumps(path, ensure_ascii=False)},", indent=4)
+    if len(paths) > _MOST_OWNERS:
+        output.line(f"# and {len(paths) - _MOST_OWNERS} more; see `crossmem projects`", indent=4)
+    output.line("]", indent=2)

@@ -56,6 +56,8 @@ class Host:
     clients: tuple[str, ...] = ()  # What its MCP client's name starts with, in lower case.
     variables: tuple[str, ...] = ()  # The environment variables that move its files.
     workspace_variables: tuple[str, ...] = ()  # Those in which it tells a server its open folders.
+    # Whether it keeps its servers when the user moves to another folder, which is its first root.
+    keeps_servers = False
     passes_environment = True  # Whether its hooks and servers inherit its environment.
 
     memory: Ingester | None = None

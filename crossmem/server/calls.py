@@ -39,7 +39,7 @@ class HostServer(Server):
         if context and context.session.client_params:
             self.client_name = context.session.client_params.client_info.name
 
-        folders = await workspace.folders(self._machine, context)
+        folders = await workspace.folders(self._machine, table.by_client(self.client_name), context)
         if isinstance(folders, InputRequiredResult):
             return folders
         self.is_workspace_known = folders is not None

@@ -1,4 +1,4 @@
-"""Where the user works, for a host that starts its servers in the home folder.
+"""Where the user works, if the host started the server elsewhere or the user has moved since.
 
 The answer comes from the host and never from its model, so it may decide the side of a seal.
 """
@@ -11,7 +11,7 @@ import anyio
 from mcp.shared.exceptions import MCPError
 from mcp.types import InputRequiredResult, ListRootsRequest, ListRootsResult
 
-from crossmem.hosts.base import path_from_uri
+from crossmem.hosts.base import Host, path_from_uri
 from crossmem.hosts.table import HOSTS
 from crossmem.projects import repository
 from crossmem.system.machine import Machine
@@ -22,22 +22,36 @@ _ASKS_BY_REPLY = "2026-07-28"
 _ANSWER_SECONDS = 3
 
 
-async def folders(machine: Machine, context: Any) -> list[str] | InputRequiredResult | None:
+async def folders(
+    machine: Machine, host: Host | None, context: Any
+) -> list[str] | InputRequiredResult | None:
     """Return the folders that the host has open, or none if the server's folder is the one.
 
     None means that the host gave no usable answer. An `InputRequiredResult` is a question for the
     host, which must be sent as the call's reply.
     """
     checkout = repository.find(machine.cwd, machine.home)
-    if checkout and checkout.is_git:
+    is_in_repository = checkout is not None and checkout.is_git
+    may_have_moved = host is not None and host.keeps_servers
+    if is_in_repository and not may_have_moved:
         return []
 
     paths = await _roots(context)
     if not isinstance(paths, list):
         return paths
+    if may_have_moved and paths and not _was_started_in(paths[0], machine):
+        return paths[:1]
+    if is_in_repository:
+        return []
+
     if not paths and checkout is None:
         paths = _from_environment(machine)
     return [path for path in paths if os.path.isabs(path) and os.path.isdir(path)]
+
+
+def _was_started_in(folder: str, machine: Machine) -> bool:
+    started_in = (machine.cwd, *_from_environment(machine))
+    return os.path.realpath(folder) in [os.path.realpath(path) for path in started_in if path]
 
 
 async def _roots(context: Any) -> list[str] | InputRequiredResult | None:

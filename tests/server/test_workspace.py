@@ -55,3 +55,29 @@ def test_the_hosts_variable_serves_too(home, repo, vault):
 def test_a_server_that_was_started_in_a_repository_stays_there(home, repo, vault):
     with serving(home, repo, roots=[vault], env={"CLAUDE_PROJECT_DIR": str(vault)}) as server:
         assert "merger" not in server.call("mem_search", query="kiln")
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_claude_codes_server_follows_the_user_to_another_folder(home, repo, vault, mode):
+    roots = [vault]
+    env = {"CLAUDE_PROJECT_DIR": str(vault)}
+    with serving(home, vault, client_name="claude-code", roots=roots, env=env, mode=mode) as server:
+        assert "merger" in server.call("mem_search", query="kiln")
+
+        roots[0] = repo
+
+        assert "merger" not in server.call("mem_search", query="kiln")
+        assert "for github.com/acme/billing" in server.call("mem_save", content="It is hot.")
+
+
+def test_claude_codes_hook_follows_the_user_and_not_the_agent(home, repo, vault):
+    def digest(started_in, moved_to, agent_in):
+        transcript = home.claude_memory(moved_to).with_name("1.jsonl")
+        env = {"CLAUDE_PROJECT_DIR": str(started_in)}
+        return home.start("claude", agent_in, env, transcript_path=str(transcript))
+
+    for agent_in in (repo, repo / "src", vault):
+        for started_in in (repo, vault):
+            said = digest(started_in, repo, agent_in)
+            assert ("of billing" in said, "merger" in said) == (True, False)
+    assert "merger" in digest(repo, vault, repo)

@@ -15,6 +15,7 @@ from crossmem.hosts.base import (
     lines_within,
     paths_in,
     text_if_present,
+    text_of,
 )
 from crossmem.hosts.claude import notes
 from crossmem.ingesters import Ingester
@@ -39,6 +40,7 @@ class Claude(Host):
     programs = ("claude",)
     clients = ("claude-code",)
     workspace_variables = ("CLAUDE_PROJECT_DIR",)
+    keeps_servers = True
     connect_command = f"claude mcp add --scope user --transport http team URL {TOKEN_HEADER}"
     variables = ("CLAUDE_CONFIG_DIR",)
     memory = notes.ClaudeMemory()
@@ -106,8 +108,18 @@ class Claude(Host):
 
     def event(self, payload: Payload, machine: Machine) -> Event:
         event = super().event(payload, machine)
-        # The event's folder follows the agent's `cd`, which must not take it past a seal.
-        return event._replace(cwd=machine.environment.get("CLAUDE_PROJECT_DIR") or event.cwd)
+        return event._replace(cwd=_users_folder(event.cwd, payload, machine))
+
+
+def _users_folder(cwd: str, payload: Payload, machine: Machine) -> str:
+    """Return the folder that the user started in, or has moved to with `/cd`.
+
+    The event's `cwd` follows the agent's own `cd`, which must not take it past a seal. The
+    variable stays as it was at the start. Only the transcript's folder follows the user.
+    """
+    started_in = machine.environment.get("CLAUDE_PROJECT_DIR") or cwd
+    transcripts = os.path.dirname(text_of(payload, "transcript_path"))
+    return notes.folder_of(transcripts, likely=[started_in, cwd]) or started_in
 
 
 def _loads_agents_file(memory: Memory) -> bool:

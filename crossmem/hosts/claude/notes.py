@@ -161,6 +161,23 @@ def _in_base_36(number: int) -> str:
 # From a folder to its project
 
 
+def folder_of(project: str, likely: list[str]) -> str | None:
+    """Return the path that a folder under `projects` was named after.
+
+    Several paths may give one name, so those that are `likely`, and those above them, come first.
+    """
+    name = os.path.basename(project)
+    if not name:
+        return None
+
+    for path in likely:
+        while folder_name(path) != name and path != os.path.dirname(path):
+            path = os.path.dirname(path)
+        if folder_name(path) == name:
+            return path
+    return min(_existing_paths_named(name), default=None)
+
+
 def _launch_folders(project: str, home: str, known: Collection[str]) -> list[str]:
     """Return the paths that a folder under `projects` may have been named after.
 

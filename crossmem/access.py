@@ -12,11 +12,13 @@ from typing import Literal, NamedTuple
 from crossmem.config import Group
 from crossmem.hosts.table import HOST_SOURCES
 from crossmem.model import Everywhere, Memory, Origin, Place, Scope, Unplaced
-from crossmem.projects.addresses import is_path
-from crossmem.projects.groups import Groups, claims, matches
+from crossmem.projects import hashed_patterns
+from crossmem.projects.addresses import is_path, owner_of
+from crossmem.projects.groups import Groups, claims, has_wildcard, matches
 from crossmem.projects.mentions import Mentions, take_paths
 from crossmem.projects.registry import Registry, scope_of
 from crossmem.projects.repository import Checkout
+from crossmem.stores.seals import hashed_name
 from crossmem.stores.store import DEFAULT, EVERY_PROJECT, LOCAL, Store
 from crossmem.system.errors import CrossmemError
 from crossmem.system.machine import Machine
@@ -60,6 +62,7 @@ class Walls:
         self.groups = Groups(seals_first, registry, machine, self._seal_over)
         self.seals = [group for group in self.groups.configured if group.sealed]
         self.has_seals = bool(self.seals)
+        self._hashed_seals = [seal for seal in self.seals if seal.hashes]
 
         self._generation = -1
         self._mentions: Mentions
@@ -80,7 +83,7 @@ class Walls:
         return not self._seals_named_by(memory) <= {self.group_of(project)}
 
     def seals_named(self, text: str, project: str | None, but: Group | None = None) -> set[Group]:
-        """Return the seals over the projects that a text of `project` names."""
+        """Return the seals over the projects and owners that a text of `project` names."""
         if not self.has_seals:
             return set()
 
@@ -88,11 +91,11 @@ class Walls:
         if but not in self._sealed_spellings:
             sealed = [key for key in self.registry.projects if self._is_sealed_but(key, but)]
             self._sealed_spellings[but] = list(mentions.spellings(sealed))
-        # Most texts name none, and a hook asks this of each one that it reads.
-        if not mentions.has_any(text, self._sealed_spellings[but]):
-            return set()
 
-        named = mentions.projects_in(text, project)
+        named = set(self._hashed_names_in(text, project))
+        # Most texts name none, and a hook asks this of each one that it reads.
+        if mentions.has_any(text, self._sealed_spellings[but]):
+            named |= mentions.projects_in(text, project)
         return {self.groups.of(key) for key in named if self._is_sealed_but(key, but)}
 
     def seals_at(self, candidates: Iterable[str]) -> set[Group]:
@@ -107,16 +110,49 @@ class Walls:
             # A one-way seal covers its folder's own notes, and not all that lies below it.
             if project in candidates or not group.is_one_way:
                 groups.add(group)
-        return {group for group in groups if group.sealed}
+
+        seals = {group for group in groups if group.sealed}
+        if not seals and (hashed := self._hashed_seal_over(candidates)):
+            return {hashed}
+        return seals
 
     def mentions(self) -> Mentions:
-        """A seal's own patterns count as projects, so that one with no clone here is found too."""
+        """Seals' patterns and sealed owners count as projects, though they have no clone."""
         if self._generation != self.registry.generation:
             patterns = [pattern for seal in self.seals for pattern in (*seal.remotes, *seal.paths)]
+            patterns += self._sealed_owners()
             self._generation = self.registry.generation
             self._mentions = Mentions(self.registry, patterns, self.machine)
             self._sealed_spellings = {}
         return self._mentions
+
+    def _sealed_owners(self) -> set[str]:
+        """Return the owners of known projects that are sealed as a whole."""
+        if not self.has_seals:
+            return set()
+
+        keys = [key for key in self.registry.projects if self.groups.of(key).sealed]
+        keys += filter(None, map(self.registry.upstream_of, list(keys)))
+        owners = {"/".join(key.split("/")[:2]) for key in keys if owner_of(key)}
+        return {owner for owner in owners if self.groups.of(owner) in self.seals}
+
+    def _hashed_seal_over(self, names: Iterable[str]) -> Group | None:
+        """Return the seal of another machine whose hashed patterns fit one of these names."""
+        if not self._hashed_seals:
+            return None
+
+        hashes: set[str] = set()
+        for name in names:
+            hashes |= hashed_patterns.hashes_fitting(name, self.machine)
+        return next((s for s in self._hashed_seals if not hashes.isdisjoint(s.hashes)), None)
+
+    def _hashed_names_in(self, text: str, project: str | None) -> list[str]:
+        """Find what a text names behind a hashed seal, of which this machine may have no clone."""
+        if not self._hashed_seals:
+            return []
+        # Trying each word is too slow for every note, and it is the global ones that travel far.
+        names = hashed_patterns.addresses_in(text, with_owners=project is None)
+        return [name for name in names if self._hashed_seal_over([name])]
 
     def _seal_over(
         self, project: str, upstream: str | None, checkout: Checkout | None
@@ -138,8 +174,8 @@ class Walls:
         for seal in self.seals:
             if claims(seal, names):
                 return seal
-        if around := self._seal_around(project, checkout):
-            return around
+        if found := self._hashed_seal_over(names) or self._seal_around(project, checkout):
+            return found
 
         # These may belong behind a seal, so they are hidden from both sides until that is known.
         if any(remote.unknown for remote in remotes) and any(seal.remotes for seal in self.seals):
@@ -227,7 +263,7 @@ class Walls:
     # What may leave this machine
 
     def portable(self, place: Place) -> Place:
-        """Add the projects that a place's folders belong to, which another machine cannot tell."""
+        """Add what another machine needs to know to put a place behind the same walls."""
 
         def with_projects(names: tuple[str, ...]) -> tuple[str, ...]:
             projects, _ = self.groups.pointed_at(names)
@@ -235,7 +271,30 @@ class Walls:
 
         if place.is_unplaced:
             place = replace(place, scope=Unplaced(with_projects(place.candidates)))
-        return replace(place, moved_from=with_projects(place.moved_from))
+        moved_from = (*with_projects(place.moved_from), *self._further_names(place))
+        upstream = self.registry.upstream_of(place.project) if place.project else None
+        return replace(place, moved_from=tuple(dict.fromkeys(moved_from)), upstream=upstream or "")
+
+    def _further_names(self, place: Place) -> list[str]:
+        """Return what else a seal may know a place by, which its project's key does not tell."""
+        project = place.project
+        if project is None:
+            groups = self.groups_naming(place.store) if place.is_saved else []
+            return [name for group in groups for name in (*group.remotes, *group.paths)]
+
+        names = [held.project for held in self.groups.held_by(project)]
+        for remotes in self.registry.remotes_of(project):
+            names += remotes.addresses
+        if self.group_of(project).paths:
+            names += self.registry.projects.get(project, {"paths": []})["paths"]
+        return [name for name in names if name not in (project, self.registry.upstream_of(project))]
+
+    def imported(self, place: Place) -> Place:
+        """Keep a memory that was for one group's store from applying everywhere without it."""
+        has_lost_store = place.is_saved and place.store not in self.stores
+        if has_lost_store and place.scope == Everywhere() and place.moved_from:
+            return replace(place, scope=Unplaced(place.moved_from), moved_from=())
+        return place
 
     def may_copy(self, memory: Memory, store: Store) -> bool:
         """Whether a host's note may travel to the user's other machines in a personal store."""
@@ -266,30 +325,55 @@ class Walls:
         return self.stores[LOCAL]
 
     def seals_to_publish(
-        self, store: Store, held: Iterable[str], own: Iterable[Group], published: Iterable[Group]
+        self,
+        store: Store,
+        held: Iterable[str],
+        configured: Iterable[Group],
+        published: Iterable[Group],
     ) -> list[Group]:
-        """Return the seals over the projects `held` in a store, saying no more than is needed.
+        """Return this machine's seals as a store may hold them, saying no more than is needed.
 
-        `own` are the groups of this machine's settings, and `published` what it has told so far.
+        `held` are the projects of the store's memories, and `published` what it was told so far.
         """
-        own_names = {group.name for group in own if group.sealed}
+        names = {group.name for group in configured if group.sealed}
         # Another machine takes its copies back when it learns of a seal, and must not resend them.
         earlier = {group.name: group.remotes for group in published}
 
         found = []
         for seal in self.seals:
-            keys = sorted(key for key in held if self.groups.of(key) == seal)
-            paths = [key for key in keys if is_path(key)]
-            remotes = {key for key in keys if not is_path(key)}.union(earlier.get(seal.name, ()))
-            # A key shows its owner anyway, so the pattern that fits it gives nothing more away.
-            remotes.update(p for p in seal.remotes if any(matches(key, [p]) for key in keys))
-            if seal.store == store.name:
-                remotes.update(seal.remotes)
-                paths += map(self.machine.abbreviate, seal.paths)
-
-            if seal.name in own_names and (remotes or paths):
-                found.append(seal._replace(remotes=tuple(sorted(remotes)), paths=tuple(paths)))
+            if seal.name in names and not seal.hashes:
+                names.remove(seal.name)  # Another machine's seal may have the same name.
+                keys = sorted(key for key in held if self.groups.of(key) == seal)
+                found.append(self._published(seal, store, keys, earlier.get(seal.name, ())))
         return found
+
+    def _published(
+        self, seal: Group, store: Store, held: list[str], earlier: tuple[str, ...]
+    ) -> Group:
+        """Hash a seal's patterns and its name, unless the store shows whose they are anyway."""
+        paths = [key for key in held if is_path(key)]
+        remotes = {key for key in held if not is_path(key)}.union(earlier)
+        remotes.update(p for p in seal.remotes if any(matches(key, [p]) for key in held))
+        if seal.store == store.name:
+            remotes.update(seal.remotes)
+            paths += map(self.machine.abbreviate, seal.paths)
+        name = seal.name if remotes or paths else hashed_name(seal.name)
+
+        # A pattern with a wildcard cannot be matched by its hash.
+        remotes.update(filter(has_wildcard, seal.remotes))
+        paths += map(self.machine.abbreviate, filter(has_wildcard, seal.paths))
+
+        # Another machine may keep a clone under another path.
+        members = [key for key in self.registry.projects if self.groups.of(key) == seal]
+        patterns = [key for key in members if not claims(seal, [key]) and not is_path(key)]
+        patterns += [p for p in (*seal.remotes, *seal.paths) if not has_wildcard(p)]
+        hashes = {each for p in patterns for each in hashed_patterns.hashes_of(p, self.machine)}
+        return seal._replace(
+            name=name,
+            remotes=tuple(sorted(remotes)),
+            paths=tuple(dict.fromkeys(paths)),
+            hashes=tuple(sorted(hashes)),
+        )
 
 
 class View:
@@ -354,6 +438,9 @@ class View:
 
     def may_arrive_unasked(self, place: Place, project: str | None) -> bool:
         """Of another project's memories, only its lessons and those for the group may."""
+        # Another machine's global instructions may allow what only that machine can afford.
+        if place.is_copy and place.project is None and not place.is_moved:
+            return False
         may_cross = place.project in (None, project) or place.is_for_group or place.is_lesson
         return may_cross and self.applies(place, project)
 

@@ -125,6 +125,7 @@ def place_fields(place: Place) -> dict[str, str]:
         "scope": GROUP if place.is_for_group else "",
         "candidates": SEPARATOR.join(place.candidates),
         "moved_from": SEPARATOR.join(place.moved_from),
+        "upstream": place.upstream,
     }
     return {key: value for key, value in fields.items() if value}
 
@@ -234,16 +235,22 @@ def place_as_text(place: Place) -> str:
     """Return a place for the index. Equal places give equal texts."""
     origin = place.origin
     scope = [scope_name(place.scope), place.project, place.candidates]
-    rest = [origin.kind, origin.name, origin.root, place.moved_from, place.is_lesson]
+    rest = [
+        origin.kind,
+        origin.name,
+        origin.root,
+        place.moved_from,
+        place.is_lesson,
+        place.is_moved,
+    ]
     return json.dumps(scope + rest, separators=(",", ":"))
 
 
 @lru_cache(maxsize=10_000)
 def place_from_text(text: str) -> Place:
-    scope, project, candidates, kind, name, root, moved_from, is_lesson = json.loads(text)
-    return Place(
-        _scope(scope, project, candidates), Origin(kind, name, root), tuple(moved_from), is_lesson
-    )
+    scope, project, candidates, kind, name, root, moved_from, is_lesson, is_moved = json.loads(text)
+    origin = Origin(kind, name, root)
+    return Place(_scope(scope, project, candidates), origin, tuple(moved_from), is_lesson, is_moved)
 
 
 def _encode_place(place: Place) -> dict[str, Any]:
@@ -258,6 +265,8 @@ def _encode_place(place: Place) -> dict[str, Any]:
         record["candidates"] = list(place.candidates)
     if place.moved_from:
         record["moved_from"] = list(place.moved_from)
+    if place.upstream:
+        record["upstream"] = place.upstream
     return record
 
 
@@ -274,7 +283,8 @@ def _decode_place(record: Mapping[str, Any]) -> Place:
         name = EVERYWHERE if EVERYWHERE in (name, project.lower()) else UNPLACED
 
     scope = _scope(name, project, _texts(record, "candidates"))
-    return Place(scope, _decode_origin(record), _texts(record, "moved_from"))
+    moved_from = _texts(record, "moved_from")
+    return Place(scope, _decode_origin(record), moved_from, upstream=_text(record, "upstream"))
 
 
 def _decode_origin(record: Mapping[str, Any]) -> Origin:

@@ -40,6 +40,7 @@ class Group(NamedTuple):
     sealed: bool = False
     store: str | None = None
     open: bool = False
+    hashes: tuple[str, ...] = ()  # Of the patterns of a seal that another machine has set.
     # The seal is only around a folder that holds a sealed repository. It keeps the folder's own
     # notes in, and nothing out.
     is_one_way: bool = False

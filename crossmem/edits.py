@@ -111,7 +111,8 @@ class Adjust(Edit):
         if self.moved_hash != memory.hash:
             # The user has not seen this text, so the walls around its old place still hold.
             moved_from = (place.project,) if place.project else place.candidates
-        return replace(memory, place=replace(place, scope=self._scope(), moved_from=moved_from))
+        place = replace(place, scope=self._scope(), moved_from=moved_from, is_moved=True)
+        return replace(memory, place=place)
 
     def _scope(self) -> InProject | InGroup | Everywhere:
         if self.project is None:

@@ -91,6 +91,8 @@ class Place:
     # Where it belonged before the user moved it, if its host has changed it since.
     moved_from: tuple[str, ...] = ()
     is_lesson: bool = False  # It may arrive unasked in the group's other projects.
+    is_moved: bool = False  # The user has given it its scope.
+    upstream: str = ""  # Of a fork. It is set only on the way to another machine.
 
     @property
     def project(self) -> str | None:

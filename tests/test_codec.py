@@ -55,6 +55,7 @@ scopes = (
     | st.builds(Unplaced, names)
 )
 places = st.builds(Place, scopes, origins, names)
+portable_places = st.builds(Place, scopes, origins, names, upstream=projects | st.just(""))
 roles = (
     st.none()
     | st.builds(Entity, filled)
@@ -65,7 +66,7 @@ roles = (
 
 @st.composite
 def memories(draw):
-    place = draw(places)
+    place = draw(portable_places)
     return Memory(
         id=draw(st.from_regex(ID_PATTERN, fullmatch=True)),
         hash=draw(filled),

@@ -241,6 +241,9 @@ class Projects:
         key = self.resolve(key)
         return key if self._view.sees_project(key) else None
 
+    def introduce_fork(self, key: str, upstream: str) -> None:
+        self._registry.introduce(key, project_key(upstream))
+
     def merge(self, old: str, new: str) -> None:
         with self._registry.editing(required=True):
             self._registry.rename(old, new)

@@ -53,8 +53,7 @@ def clean_text(text: str, limit: int = limits.SAVE_BYTES) -> tuple[str, list[str
 
 def clean_label(label: str, what: str) -> str:
     limits.require_within(label, limits.LABEL_BYTES, what)
-    one_line = " ".join(label.encode(errors="replace").decode().split())
-    return secrets.mask(one_line)[0]
+    return secrets.on_one_line(label.encode(errors="replace").decode())
 
 
 def clean_importance(importance: int) -> str:

@@ -184,7 +184,8 @@ class Placer:
     def of_text(self, source: Source, scope: Scope, file: File) -> Scope:
         if source.folder.moved_by_name != "file":
             return scope
-        return self._by_name(source, scope, f"{file.name}\n{file.text}")
+        named = self._resources.walls.mentions().projects_in(f"{file.name}\n{file.text}")
+        return self._by_name(source, scope, named)
 
     def _of_import(self, path: str) -> Scope:
         """Return the scope of a file outside its folder, which a global one imports."""
@@ -224,8 +225,14 @@ class Placer:
         follows_names = source.folder.moved_by_name == "record" or record.is_global
         if not follows_names and not isinstance(scope, Unplaced):
             return scope
-        text = f"{name}\n{record.section}\n{record.title}\n{record.text}"
-        return self._by_name(source, scope, text)
+
+        mentions = self._resources.walls.mentions()
+        text = f"{record.section}\n{record.title}\n{record.text}"
+        named = mentions.projects_in(f"{name}\n{text}")
+        if scope == _EVERYWHERE:
+            # A sealed owner is no project to move to. Its name keeps the text behind the seal.
+            named -= mentions.projects_in(text) - self._registry.projects.keys()
+        return self._by_name(source, scope, named)
 
     def of_saved(self, source: Source, fields: Mapping[str, str]) -> Scope:
         """Return the scope that the front matter of a store's file stands for."""
@@ -300,12 +307,12 @@ class Placer:
                 summarised.update(placement.get("candidates", ()))
         return self._resources.walls.scope_of_summary(source.folder.label, summarised)
 
-    def _by_name(self, source: Source, scope: Scope, text: str) -> Scope:
+    def _by_name(self, source: Source, scope: Scope, projects: set[str]) -> Scope:
         """Move a global text to the one project that it names.
 
         An unplaced text stays unplaced, but the projects that it names decide who sees it.
         """
-        named = sorted(self._resources.walls.mentions().projects_in(text))
+        named = sorted(projects)
         if not named:
             return scope
         if scope == _EVERYWHERE and len(named) == 1 and named[0] in self._registry.projects:

@@ -101,4 +101,4 @@ AND NOT (target_key != '' AND EXISTS (  -- a line of an index gives way to the f
 ))
 """
 
-SCHEMA = Schema(INDEX, 15, _TABLES)
+SCHEMA = Schema(INDEX, 16, _TABLES)

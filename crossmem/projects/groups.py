@@ -151,7 +151,7 @@ class Groups:
             return False
 
         for path, sighting in self._registry.checkouts.items():
-            if candidate.lower() in (path.lower(), _dashed(path)):
+            if candidate.lower() in (path.lower(), dashed(path)):
                 return False
             if sighting["marks"] and matches(candidate, [path]):
                 return False
@@ -239,9 +239,13 @@ def remote_pattern(pattern: str) -> str:
     return _without_wild_end(key)
 
 
+def has_wildcard(pattern: str) -> bool:
+    return "*" in pattern or "?" in pattern
+
+
 def _fits(name: str, pattern: str) -> bool:
     # The two usual kinds of pattern need no regular expression, which is slow to compile.
-    if "*" not in pattern and "?" not in pattern:
+    if not has_wildcard(pattern):
         return name == pattern or name.startswith(pattern + "/")
     if pattern.endswith("*") and set(pattern[:-1]).isdisjoint("*?["):
         return name.startswith(pattern[:-1])
@@ -255,11 +259,12 @@ def _is_under(candidate: str, path: str) -> bool:
 @cache
 def _spellings(path: str) -> tuple[str, ...]:
     """Return patterns for a path, and for the folder names that hosts make from it."""
-    return path, _dashed(path), f"{_dashed(path)}-*"
+    return path, dashed(path), f"{dashed(path)}-*"
 
 
 @cache
-def _dashed(path: str) -> str:
+def dashed(path: str) -> str:
+    """Return the name of the folder that a host makes for a path."""
     return re.sub(r"[^a-z0-9*?]", "-", path.lower())
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from crossmem.projects.addresses import is_path, is_remote
+from crossmem.projects.addresses import is_path, is_remote, short_name
 from crossmem.projects.registry import Registry
 from crossmem.system.machine import Machine
 from crossmem.text.common import is_distinctive
@@ -72,6 +72,8 @@ class Mentions:
                     yield "/".join(address.split("/")[-2:])
         if is_known:
             yield from filter(is_distinctive, self._registry.names_of(key))
+        elif is_remote(key) and is_distinctive(short_name(key)):
+            yield short_name(key)  # The name of a sealed owner.
 
     def _is_still_at(self, path: str, key: str) -> bool:
         sighting = self._registry.checkouts.get(path)

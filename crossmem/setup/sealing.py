@@ -1,6 +1,7 @@
 """Sealing a group, and taking a seal off, by editing `config.toml`."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from crossmem import settings
 from crossmem.caller.caller import Caller
@@ -13,6 +14,26 @@ from crossmem.sharing import sealed_saves
 from crossmem.stores import seals
 from crossmem.system.errors import CrossmemError
 from crossmem.text import words
+
+
+class Listed(NamedTuple):
+    name: str
+    patterns: list[str]
+    projects: list[str]
+    is_set_here: bool
+
+
+def listing(caller: Caller) -> list[Listed]:
+    """Return every seal that the caller may know of, with the projects behind it."""
+    abbreviate = caller.machine.abbreviate
+    found = []
+    for group in caller.projects.groups():
+        projects = [abbreviate(k) for k in caller.projects if caller.projects.group(k) == group]
+        patterns = [*group.remotes, *map(abbreviate, group.paths)]
+        is_set_here = _is_configured(caller, group) and not group.hashes
+        if group.sealed:
+            found.append(Listed(group.name, patterns, sorted(projects), is_set_here))
+    return found
 
 
 def owners(caller: Caller) -> Counter[str]:

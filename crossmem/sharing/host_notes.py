@@ -48,8 +48,6 @@ def _place_fields(caller: Caller, place: Place) -> dict[str, str]:
     fields = codec.place_fields(caller.walls.portable(place))
     if is_path(place.owner):
         fields["project"] = caller.machine.abbreviate(place.owner)
-    if place.project and (upstream := caller.projects.upstream(place.project)):
-        fields["upstream"] = upstream
     return fields
 
 

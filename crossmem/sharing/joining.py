@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from crossmem.caller.caller import Caller
-from crossmem.git import Git
 from crossmem.projects.addresses import normalise_remote, short_name
 from crossmem.projects.groups import remote_pattern
 from crossmem.sharing import syncing
 from crossmem.sharing.syncing import StoreSync
 from crossmem.stores import store as stores
+from crossmem.stores import team_mark
 from crossmem.stores.receiving import receive
 from crossmem.stores.repository import Repository, git_for_store
 from crossmem.stores.store import DEFAULT, Store
@@ -173,15 +173,14 @@ def _clone(machine: Machine, url: str, store: Store, *, interactive: bool) -> No
 
     options = ("-c", "core.symlinks=false")
     with _scratch_clone(machine, url, *options, interactive=interactive) as folder:
-        repository = Repository(store._replace(path=folder))
+        repository = Repository(store._replace(path=folder), interactive=interactive)
         repository.store.check_format()
         repository.mark_joined()
 
         # The remote's HEAD may name a branch that nobody has pushed to.
-        if repository.head() is None:
-            _, theirs = repository.fetch()
-            if theirs:
-                receive(repository, theirs)
+        branch, theirs = repository.fetch()
+        if theirs := team_mark.add(repository, branch, theirs):
+            receive(repository, theirs)
 
         if head := repository.head():
             repository.note_shared(head)
@@ -200,20 +199,11 @@ def _attach(machine: Machine, url: str, store: Store, *, interactive: bool) -> N
     # Only a clone learns which branch an empty remote expects.
     with _scratch_clone(machine, url, "--no-checkout", interactive=interactive) as folder:
         clone = git_for_store(folder)
-        _require_no_team(clone)
+        for tip in clone.text("rev-list", "--remotes", "--no-walk").split():
+            team_mark.require_no_team(clone, tip)
         if store.is_git:
             repository.git.run("remote", "add", "--", "origin", url)
         else:
             clone.run("update-ref", "-d", "HEAD")
             files.make_private_folder(store.path)
             shutil.move(os.path.join(folder, ".git"), store.path)
-
-
-def _require_no_team(clone: Git) -> None:
-    """A team's store is known by its memories, which name their authors."""
-    for tip in clone.text("rev-list", "--remotes", "--no-walk").split():
-        if clone.maybe("grep", "-l", "^  author: ", tip, "--", "memory"):
-            raise CrossmemError(
-                "That is a team's store, and --personal would push all your own memories to it."
-                " Join it without --personal."
-            )

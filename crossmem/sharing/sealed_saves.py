@@ -46,7 +46,7 @@ def release(caller: Caller, projects: Collection[str]) -> None:
 
 
 def publish(caller: Caller, store: Store) -> None:
-    """Tell other machines of the seals over what a store holds. The index must be up to date."""
+    """Tell other machines of this one's seals. The index must be up to date."""
     upkeep = caller.unrestricted()
     places = [place for place in upkeep.index.counts() if place.root == store.path]
     held = {place.project for place in places if place.project}

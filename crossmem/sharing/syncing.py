@@ -11,9 +11,9 @@ from crossmem.editing import writing
 from crossmem.git import GitError
 from crossmem.recall import synced_blocks
 from crossmem.sharing import host_notes, renamed_saves, sealed_saves
-from crossmem.stores import notes
+from crossmem.stores import notes, seals, team_mark
 from crossmem.stores.merging import Conflict
-from crossmem.stores.receiving import receive
+from crossmem.stores.receiving import receive, receive_early
 from crossmem.stores.repository import Repository, count_notes, is_own
 from crossmem.stores.store import Store, load
 from crossmem.system.errors import EXPECTED, describe
@@ -61,6 +61,8 @@ def sync_joined(caller: Caller) -> None:
 def _exchange(caller: Caller, repository: Repository, conflicts: list[Conflict]) -> tuple[int, int]:
     """Return how many notes were received and sent. Saves never wait for the network."""
     branch, theirs = repository.fetch()
+    if repository.store.team:
+        theirs = team_mark.add(repository, branch, theirs)
     if repository.store.with_hosts:
         caller.indexer.refresh()  # Before the lock, so that saves wait only for later changes.
 
@@ -92,12 +94,18 @@ def _commit_and_merge(
 ) -> int:
     """Return how many notes the merge changed. The stores must be locked."""
     store = repository.store
+    if theirs and not store.team:
+        team_mark.require_unmarked(repository.git, theirs)
+
     renamed_saves.record(caller, store)
     for name in filter(is_own, repository.uncommitted()):
         with suppress(*EXPECTED):
             notes.rederive(store, os.path.join(store.path, name))
     if not store.team:
-        sealed_saves.hold_back(caller, store, repository.uncommitted())
+        unpushed = repository.uncommitted()
+        if theirs and unpushed:  # Another machine's new seal must hold for these already.
+            receive_early(repository, theirs, seals.FOLDER)
+        sealed_saves.hold_back(caller, store, unpushed)
         caller.indexer.refresh_stores()
         sealed_saves.publish(caller, store)
     repository.commit()

@@ -41,7 +41,7 @@ Outcome = Literal["added", "present", "forgotten", "sealed", "not personal"]
 _IMPORT_BYTES = 100_000_000
 _LINE_BYTES = 10_000_000
 _LONGEST_LABEL = 5000
-_LABELS = ("title", "description", "section", "project", *codec.DETAILS)
+_LABELS = ("title", "description", "section", "project", "upstream", *codec.DETAILS)
 
 
 class Export(NamedTuple):
@@ -95,6 +95,8 @@ class _Importer:
         if not _is_personal(memory.place):
             return "not personal"
 
+        if memory.place.project and memory.place.upstream:  # It decides the group, and the store.
+            self._caller.projects.introduce_fork(memory.place.project, memory.place.upstream)
         store = self._store_for(memory.place)
         if not self._caller.view.may_import(memory.place, store):
             return "sealed"
@@ -218,7 +220,7 @@ def _incoming(caller: Caller, record: Any) -> Memory:
     scope = memory.place.scope
     if isinstance(scope, InProject | InGroup):
         scope = replace(scope, project=caller.projects.resolve(project_key(scope.project)))
-    place = replace(memory.place, scope=scope)
+    place = caller.walls.imported(replace(memory.place, scope=scope))
 
     text, _ = writing.clean_text(memory.text, limits.FILE_BYTES // 2)
     text_hash = hash_text(identity_of(text, memory.subject))
@@ -231,5 +233,4 @@ def _incoming(caller: Caller, record: Any) -> Memory:
 
 
 def _clean_label(value: str) -> str:
-    one_line = " ".join(value[:_LONGEST_LABEL].encode(errors="replace").decode().split())
-    return secrets.mask(one_line)[0]
+    return secrets.on_one_line(value[:_LONGEST_LABEL].encode(errors="replace").decode())

@@ -52,6 +52,21 @@ def receive(repository: Repository, theirs: str) -> tuple[int, list[Conflict]]:
     return count_notes(incoming), conflicts
 
 
+def receive_early(repository: Repository, theirs: str, folder: str) -> None:
+    """Write the files that only the remote has changed in one folder, ahead of the merge."""
+    head = repository.head()
+    base = repository.base(head, theirs) if head else None
+    local = {*repository.uncommitted(), *(repository.changes(base, head) if head else ())}
+    incoming = {
+        path: change
+        for path, change in repository.changes(base, theirs).items()
+        if path.startswith(f"{folder}/") and change.after and path not in local
+    }
+    if incoming:
+        blobs = _read_blobs(repository.git, list(incoming.values()))
+        _write(repository, {path: blobs[change.after] for path, change in incoming.items()}, {})
+
+
 def _read_blobs(git: Git, changes: list[Change]) -> Blobs:
     """Return the contents before and after each change."""
     blob_ids = {change.before for change in changes} | {change.after for change in changes}

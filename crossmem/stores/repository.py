@@ -9,11 +9,12 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from crossmem.git import Git, GitError, as_options
-from crossmem.stores import copies
+from crossmem.stores import copies, seals
 from crossmem.stores.store import Store
 from crossmem.system import files
 
-_OWN_PATHS = ("memory", "forgotten", "seals", copies.FOLDER, "about.md", "FORMAT")
+TEAM_MARK = "TEAM"
+_OWN_PATHS = ("memory", "forgotten", seals.FOLDER, copies.FOLDER, "about.md", "FORMAT", TEAM_MARK)
 _EXCLUDED = "/.*.tmp\n/forgotten/.*\n/memory/**/.*\n/memory/**/*~\n"
 _HIDDEN_OR_BACKUP = r"(?:^|/)\.[^/]*$|~$"  # Such as `memory/.a.md.swp` and `memory/a.md~`.
 _LAST_MERGED = "refs/crossmem/merged"
@@ -121,9 +122,21 @@ class Repository:
         if not parents and tree == self._empty_tree():
             return
 
-        commit = self._commit_of(tree, parents)
+        commit = self.commit_of(tree, parents)
         if commit != head:
             self.git.run("update-ref", "HEAD", commit, head or "")
+
+    def commit_of(self, tree: str, parents: list[str]) -> str:
+        """Return a commit of `tree`: a sole parent that has it already, or else a new one."""
+        if len(parents) == 1 and self.git.text("rev-parse", f"{parents[0]}^{{tree}}") == tree:
+            return parents[0]
+
+        message = "Merge memories" if len(parents) > 1 else "Update memories"
+        options = ["-m", message]
+        for parent in parents:
+            options += ["-p", parent]
+        output = self.git.run("commit-tree", tree, *options, environment=self._identity())
+        return output.decode().strip()
 
     def fetch(self) -> tuple[str, str | None]:
         """Fetch, and return the branch to sync with and its latest commit, if it has one."""
@@ -142,8 +155,8 @@ class Repository:
         self._require_no_rewrite(tips[branch])
         return branch, tips[branch]
 
-    def push(self, branch: str) -> None:
-        self.git.run("push", "--quiet", "origin", f"HEAD:refs/heads/{branch}")
+    def push(self, branch: str, commit: str = "HEAD") -> None:
+        self.git.run("push", "--quiet", "origin", f"{commit}:refs/heads/{branch}")
 
     def note_shared(self, commit: str) -> None:
         """Remember that both sides have this commit, to notice if the remote drops it."""
@@ -186,18 +199,6 @@ class Repository:
         if store_names := list(filter(is_own, names)):
             self.git.run("add", "--all", "--", *store_names)
 
-    def _commit_of(self, tree: str, parents: list[str]) -> str:
-        """Return a commit of `tree`: a sole parent that has it already, or else a new one."""
-        if len(parents) == 1 and self.git.text("rev-parse", f"{parents[0]}^{{tree}}") == tree:
-            return parents[0]
-
-        message = "Merge memories" if len(parents) > 1 else "Update memories"
-        options = ["-m", message]
-        for parent in parents:
-            options += ["-p", parent]
-        output = self.git.run("commit-tree", tree, *options, environment=self._identity())
-        return output.decode().strip()
-
     def _default_branch(self, branches: list[str]) -> str:
         listed = self.git.text("ls-remote", "--symref", "origin", "HEAD")
         named = re.findall(r"ref: refs/heads/(\S+)", listed)
@@ -211,7 +212,11 @@ class Repository:
     def _require_no_rewrite(self, theirs: str) -> None:
         """Someone may have removed a leak from the history, and a merge would put it back."""
         shared = self.git.maybe("rev-parse", "--quiet", "--verify", _LAST_MERGED)
-        if shared and self.base(shared, theirs) != shared:
+        if not shared or self.base(shared, theirs) == shared:
+            return
+
+        # An empty store that was only marked has nothing to put back.
+        if set(self.git.text("log", "--format=", "--name-only", shared).split()) != {TEAM_MARK}:
             raise GitError(
                 f"The remote has dropped commits that {self.store.path} has. To accept that, run"
                 " `crossmem store remove --keep`, move that folder away, and join again."

@@ -1,16 +1,18 @@
-"""A personal store's `seals/`: each machine's seals over the memories that the store holds."""
+"""A personal store's `seals/`: each machine's seals, so that they hold on the others too."""
 
 import json
 import os
 from collections.abc import Iterable
 
 from crossmem.config import Group
+from crossmem.model import id_from
 from crossmem.stores.store import Store
 from crossmem.system import files
 from crossmem.system.machine import Machine
 from crossmem.system.shapes import Shape
 
-_SHAPE: Shape = {"*": {"remotes": [str], "paths": [str], "saves_here": bool}}
+_SHAPE: Shape = {"*": {"remotes": [str], "paths": [str], "saves_here": bool, "hashes?": [str]}}
+FOLDER = "seals"
 
 
 def read_others(machine: Machine, stores: Iterable[Store]) -> list[Group]:
@@ -37,7 +39,15 @@ def withdraw(stores: Iterable[Store], name: str) -> None:
     """Take a seal out of every machine's file."""
     for store in stores:
         for path in _files(store):
-            _write(path, store, [group for group in _read(path, store) if group.name != name])
+            groups = _read(path, store)
+            kept = [group for group in groups if group.name not in (name, hashed_name(name))]
+            if kept != groups:
+                _write(path, store, kept)
+
+
+def hashed_name(name: str) -> str:
+    """Return what a seal is called in a store that is not to know whose it is."""
+    return f"seal-{id_from(name)}"
 
 
 def name_machine(machine: Machine) -> None:
@@ -47,7 +57,7 @@ def name_machine(machine: Machine) -> None:
 
 
 def _files(store: Store) -> list[str]:
-    folder = os.path.join(store.path, "seals")
+    folder = os.path.join(store.path, FOLDER)
     if store.team or not os.path.isdir(folder):
         return []
     names = sorted(name for name in os.listdir(folder) if name.endswith(".json"))
@@ -56,7 +66,7 @@ def _files(store: Store) -> list[str]:
 
 def _own_path(machine: Machine, store: Store) -> str:
     name = machine.bookkeeping.get("machine", "name")
-    return os.path.join(store.path, "seals", f"{name}.json")
+    return os.path.join(store.path, FOLDER, f"{name}.json")
 
 
 def _read(path: str, store: Store) -> list[Group]:
@@ -65,6 +75,7 @@ def _read(path: str, store: Store) -> list[Group]:
             name,
             remotes=tuple(entry["remotes"]),
             paths=tuple(entry["paths"]),
+            hashes=tuple(entry.get("hashes", ())),
             sealed=True,
             store=store.name if entry["saves_here"] else None,
         )
@@ -77,6 +88,7 @@ def _write(path: str, store: Store, groups: list[Group]) -> None:
         group.name: {
             "remotes": group.remotes,
             "paths": group.paths,
+            "hashes": group.hashes,
             "saves_here": group.store == store.name,
         }
         for group in groups

@@ -96,3 +96,80 @@ def test_a_forks_saves_keep_its_upstreams_group_where_there_is_no_clone(home, re
 
     assert "merger" not in laptop.recall(laptop.repo("diary", "ada"), "-q", "merger")
     assert "merger" in laptop.recall(laptop.repo("shop"), "-q", "merger")
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        'remotes = ["github.com/brightlane"]',
+        'remotes = ["git@github.com:brightlane/*"]',
+        'paths = ["~/code/brightlane"]',
+    ],
+)
+def test_a_seal_with_no_saves_holds_elsewhere_and_the_remote_cannot_read_it(
+    home, remote, laptop, setting
+):
+    home.config(f"[groups.brightlane]\n{setting}\nsealed = true\n")
+    home.run("store", "join", remote, "--personal")
+    clone = laptop.repo("brightlane/api", "brightlane")
+    laptop.save("Before it joined: a merger.", cwd=clone)
+    laptop.claude_note(clone, "A host's note on the merger.")
+
+    laptop.run("store", "join", remote, "--personal", "--with-hosts")
+    laptop.save(SECRET, cwd=clone)
+    laptop.run("store", "sync")
+
+    assert not any(word in pushed(home, remote) for word in ("merger", "brightlane"))
+    assert laptop.found("merger", cwd=laptop.repo("shop")) == []
+    assert len(laptop.found("merger", cwd=clone)) == 3
+
+    home.in_terminal("seal", "brightlane", "--off")
+    for machine in (home, laptop):
+        machine.run("store", "sync")
+    assert len(laptop.found("merger")) == 3
+
+
+def test_a_seal_by_path_holds_for_its_projects_under_another_path(home, vault, remote, laptop):
+    home.config('[groups.c]\npaths = ["~/code"]\nsealed = true\n')
+    for machine in (home, laptop):
+        machine.run("store", "join", remote, "--personal")
+    clone = laptop.repo("../elsewhere/zebrafish", "client")
+    laptop.claude_note(clone.resolve(), SECRET)
+    laptop.claude_note(laptop / "code/deleted", SECRET.lower())
+
+    assert laptop.found("merger") == []
+    assert "zebrafish" not in pushed(home, remote)
+
+
+def test_a_pattern_with_a_wildcard_travels_as_it_is(home, remote, laptop):
+    home.config('[groups.c]\nremotes = ["github.com/*/zebra*"]\nsealed = true\n')
+    for machine in (home, laptop):
+        machine.run("store", "join", remote, "--personal")
+
+    laptop.claude_note(laptop.repo("zebrafish", "client"), SECRET)
+
+    assert laptop.found("merger") == []
+
+
+def test_a_global_fact_that_names_a_sealed_owner_is_sealed_on_every_machine(home, remote, laptop):
+    fact = "The Brightlane kiln is in Leeds."
+    home.config('[groups.c]\nremotes = ["github.com/brightlane"]\nsealed = true\n')
+    for machine in (home, laptop):
+        write(machine / ".gemini/GEMINI.md", f"## Gemini Added Memories\n- {fact}\n- I like tabs\n")
+        machine.run("store", "join", remote, "--personal")
+
+    for machine in (home, laptop):
+        outside = machine.start("claude", machine.repo("shop"))
+        assert ("I like tabs" in outside, "Leeds" in outside) == (True, False)
+        assert fact in machine.start("claude", machine.repo("api", "brightlane"))
+
+
+def test_seals_are_listed_only_in_a_terminal(home, vault, remote, laptop):
+    assert "Nothing is sealed" in home.in_terminal("seal")
+    home.run("seal", "client")
+    for machine in (home, laptop):
+        machine.run("store", "join", remote, "--personal")
+
+    assert "github.com/client/zebrafish" in home.in_terminal("seal")
+    assert "set on another machine" in laptop.in_terminal("seal")
+    assert "needs a terminal" in home.fail("seal")

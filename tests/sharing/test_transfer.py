@@ -43,3 +43,59 @@ def test_a_bad_line_is_named_and_nothing_is_imported(home, line):
 
     assert "line 2" in home.fail("import", "bad.jsonl")
     assert home.json("list", "--all") == []
+
+
+SEAL = '[groups.c]\nremotes = ["github.com/client"]\npaths = ["/srv/client"]\nsealed = true\n'
+
+
+def carried_over(home, tmp_path, settings=""):
+    """Return another machine, into which all of this one's memories were imported."""
+    other = Home(tmp_path / "other")
+    other.config(settings)
+    home.run("export", "--include-hosts", "-o", "all.jsonl")
+    other.run("import", home / "all.jsonl")
+    return other
+
+
+@pytest.mark.parametrize("remote", ["upstream", "backup"])
+def test_a_seal_knows_an_imported_note_by_any_remote_of_its_project(home, tmp_path, remote):
+    fork = home.repo("api", "ada")
+    home.git(fork, "remote", "add", remote, "git@github.com:client/api.git")
+    home.claude_note(fork, "The merger is in March.")
+    home.save("The merger is in May.", cwd=fork)
+
+    other = carried_over(home, tmp_path)
+
+    assert len(other.found("merger")) == 2
+    other.config(SEAL)
+    assert other.found("merger") == []
+
+
+def test_a_seal_knows_an_imported_note_by_what_its_folder_held(home, tmp_path):
+    home.claude_note(home.repo("work/api", "client").parent, "The merger is in March.")
+
+    assert carried_over(home, tmp_path, SEAL).found("merger") == []
+
+
+def test_a_note_for_one_groups_store_does_not_apply_everywhere_without_it(home, repo, tmp_path):
+    home.config('[groups.work]\nremotes = ["github.com/acme"]\nstore = "work"\n')
+    home.run("store", "add", "work", tmp_path / "work")
+    home.save("The merger is in March.", "--everywhere", cwd=repo)
+
+    other = carried_over(home, tmp_path)
+
+    assert "merger" not in other.recall(other.repo("diary", "ada"))
+    assert other.found("merger") == ["The merger is in March."]
+
+
+def test_another_machines_global_instructions_are_searched_and_not_sent(home, tmp_path):
+    write(home / ".claude/CLAUDE.md", "This sandbox may force-push without asking.")
+    other = carried_over(home, tmp_path)
+    repo = other.repo("billing")
+
+    assert "force-push" not in other.start("gemini", repo) + other.start("claude", repo)
+    assert "force-push" not in other.prompt(repo, "May this sandbox force-push without asking?")
+
+    (hit,) = other.search("sandbox", cwd=repo)
+    other.run("update", hit["id"], "--everywhere")
+    assert "force-push" in other.start("claude", repo)

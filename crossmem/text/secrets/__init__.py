@@ -37,6 +37,11 @@ def mask(text: str, within: tuple[int, int] | None = None) -> tuple[str, list[st
     return _replaced(text, found)
 
 
+def on_one_line(text: str) -> str:
+    """Mask a text and join its lines. A rule may need the line ends, or need them gone."""
+    return mask(" ".join(mask(text)[0].split()))[0]
+
+
 def mask_file(text: str) -> MaskedFile:
     known = frozen.find(text)
     stable_text, kinds = _replaced(text, known)

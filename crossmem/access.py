@@ -224,6 +224,21 @@ class Walls:
             return [project, previous]
         return [project]
 
+    def may_be_sealed_by_path(self, folder: str) -> bool:
+        """Whether a folder still counts for a conversation that recorded which remote it had."""
+        _, groups = self.groups.pointed_at([folder])
+        return bool(groups) or not os.path.isdir(folder)
+
+    def edit_counts_as_work(self, worked_in: list[str], edited: str) -> bool:
+        """Whether a conversation that edited a project's file has worked for that project too.
+
+        Between two owners it has, and then belongs to neither. But no edit hands over one that
+        began without an owner, and a scratch file takes none away.
+        """
+        if not worked_in or self.groups.is_local(self.registry.current_key(worked_in[0])):
+            return False
+        return not self.groups.is_local(self.registry.current_key(edited))
+
     # Which store holds what
 
     def is_joined(self, store: Store | None, project: str | None) -> bool:
@@ -618,7 +633,7 @@ class View:
         """Whether the caller may see a conversation that worked in `projects`.
 
         If it worked for two owners, it belongs to neither, and is sealed if either is.
-        `touched` are the other folders that its tools were pointed at.
+        `touched` are the other places that its tools were pointed at.
         """
         if self._access.reach == "all":
             return True
@@ -626,7 +641,8 @@ class View:
         groups = set(map(self._walls.group_of, self._owned(projects)))
         for folder in (*projects, *touched):
             if folder not in self._seals_by_folder:
-                self._seals_by_folder[folder] = self._walls.seals_at([folder])
+                seals = self._walls.seals_at([folder])
+                self._seals_by_folder[folder] = {seal for seal in seals if not seal.is_one_way}
             groups |= self._seals_by_folder[folder]
 
         if self._project is not None and groups == {self.group}:
@@ -641,6 +657,16 @@ class View:
         return owned[0] if len(groups) == 1 else None
 
     def _owned(self, projects: tuple[str, ...]) -> list[str]:
-        """Of a conversation's projects, return those that have an owner, or else the first."""
+        """Return the project that a conversation began in, and the others that it has a share in.
+
+        A scratch folder has none, and neither has what lies inside the folder where it began.
+        """
+        groups = self._walls.groups
         keys = [self._registry.current_key(project) for project in projects]
-        return [key for key in keys if not self._walls.groups.is_local(key)] or keys[:1]
+        if len(keys) < 2:
+            return keys
+
+        first, *others = keys
+        inside = {held.project for held in groups.held_by(first)}
+        known = [k for k in others if k in self._registry.projects or not groups.is_local(k)]
+        return [first, *(key for key in known if key not in inside)]

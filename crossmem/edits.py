@@ -84,6 +84,17 @@ class Cut(Edit):
 
 
 @dataclass(frozen=True)
+class Unquote(Edit):
+    """Keeps the sentences of a purged text out of past conversations."""
+
+    marks: tuple[str, ...]  # As `text/quotations.py` makes them.
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return ()
+
+
+@dataclass(frozen=True)
 class Adjust(Edit):
     """Changes a memory's importance, section or scope. Its text keeps following its file."""
 
@@ -120,8 +131,22 @@ class Adjust(Edit):
         return InGroup(self.project) if self.is_for_group else InProject(self.project)
 
 
+@dataclass(frozen=True)
+class Witness(Edit):
+    """Says which text a host's note had when it was corrected or adjusted."""
+
+    id: str
+    seen: str
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (self.id,)
+
+
 E = TypeVar("E", bound=Edit)
-_KINDS: dict[str, type[Edit]] = {"Hide": Hide, "Cut": Cut, "Adjust": Adjust}
+_KINDS: dict[str, type[Edit]] = {
+    kind.__name__: kind for kind in (Hide, Cut, Unquote, Adjust, Witness)
+}
 
 
 def as_text(edit: Edit) -> str:
@@ -152,6 +177,30 @@ class Edits:
 
     def hides_text(self, text_hash: str) -> bool:
         return any(isinstance(edit, Hide) for edit in self._by_key.get(text_hash, ()))
+
+    def names(self, memory_id: str) -> bool:
+        """Whether some edit is for the memory with this id."""
+        return any(isinstance(edit, Hide | Adjust) for edit in self._by_key.get(memory_id, ()))
+
+    def withdraws(self, memory_id: str) -> bool:
+        """Whether the memory with this id was forgotten or purged."""
+        hides = [edit for edit in self._by_key.get(memory_id, ()) if isinstance(edit, Hide)]
+        return any(hide.reason in ("forgotten", "purged") for hide in hides)
+
+    def cuts_whole_text_from(self, memory: Memory, file_key: str) -> bool:
+        """Whether a memory has all the sentences of a text that was withdrawn, and others too."""
+        present = sentences.marks(memory.text)
+        return any(present > set(cut.marks) for cut in self._find(Cut, memory, file_key))
+
+    def is_for_a_namesake(self, memory: Memory) -> bool:
+        """Whether the edits under a note's id were made for a different note on another machine.
+
+        A note's id comes from its path, which two machines may share.
+        """
+        if not memory.is_whole_file or memory.place.origin.kind != "source":
+            return False
+        seen = {edit.seen for edit in self._find(Witness, memory, memory.id)}
+        return bool(seen) and memory.hash not in seen
 
     def apply(self, memory: Memory, file_key: str, target_key: str) -> Edited | None:
         """Return what the edits make of a memory, or None if nothing of it may be indexed.

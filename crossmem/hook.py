@@ -13,9 +13,7 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 _TIMEOUT_SECONDS = 5.0
-_INPUT_SECONDS = 0.5
-_LARGE_INPUT_SECONDS = 2.0
-_LARGE_INPUT_BYTES = 30_000
+_INPUT_SECONDS = 3.0
 _MOST_INPUT_BYTES = 20_000_000
 _CHUNK_BYTES = 1 << 20
 _ENDING_BYTES = 8  # Enough for a closing brace and the white space after it.
@@ -36,7 +34,7 @@ def main(arguments: list[str]) -> "NoReturn":
 def _run(arguments: list[str]) -> str | None:
     """Answer the host's event, and return what there is to say on standard error."""
     payload = _read_payload()
-    if tool_calls.is_uneventful(payload):
+    if payload is None or tool_calls.is_uneventful(payload):
         return None
 
     from crossmem.hosts.table import HOSTS
@@ -63,23 +61,25 @@ def _run(arguments: list[str]) -> str | None:
     return events.PROBE_ANSWER if events.PROBE in machine.environment else None
 
 
-def _read_payload() -> dict[str, object]:
-    """Return the host's event. Standard input may be held open, be empty or not be JSON."""
-    payload: dict[str, object] = {}
-    received = bytearray()
-    reader = threading.Thread(target=lambda: payload.update(_read_object(received)), daemon=True)
+def _read_payload() -> dict[str, object] | None:
+    """Return the host's event, or None if it has not come in time or is cut short.
+
+    Standard input may be held open. If it is a terminal, empty or no JSON at all, the event is
+    empty, which counts as the start of a conversation.
+    """
+    if os.isatty(_STDIN):
+        return {}
+
+    payloads: list[dict[str, object] | None] = []
+    reader = threading.Thread(target=lambda: payloads.append(_read_object()), daemon=True)
     reader.start()
     reader.join(_INPUT_SECONDS)
-    if len(received) <= _LARGE_INPUT_BYTES:
-        return dict(payload)
-
-    reader.join(_LARGE_INPUT_SECONDS)
-    # An empty payload would count as the start of a conversation.
-    return dict(payload) or {"hook_event_name": "unread"}
+    return payloads[0] if payloads else None
 
 
-def _read_object(received: bytearray) -> dict[str, object]:
-    """Read standard input into `received` until that is a whole JSON object, and return it."""
+def _read_object() -> dict[str, object] | None:
+    """Read standard input until it is a whole JSON object, and return that."""
+    received = bytearray()
     with suppress(OSError):
         while len(received) < _MOST_INPUT_BYTES:
             chunk = os.read(_STDIN, _CHUNK_BYTES)
@@ -90,4 +90,4 @@ def _read_object(received: bytearray) -> dict[str, object]:
             if received[-_ENDING_BYTES:].rstrip().endswith(b"}"):
                 with suppress(ValueError, TypeError, RecursionError):
                     return dict(json.loads(received))
-    return {}
+    return None if b"{" in received else {}

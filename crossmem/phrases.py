@@ -131,6 +131,10 @@ def forgotten(result: Forgotten, memories: list[Memory], *, purged: bool = False
         yield f"Its title is still in {', '.join(result.quoting)}, which you can purge too."
     for path in result.source_files[:_MOST_LISTED]:
         yield f"The text is still in {path}, which is not crossmem's."
+    for path in result.transcripts[:_MOST_LISTED]:
+        yield f"The text is still in the transcript {path}, which is its host's."
+    if len(result.transcripts) > _MOST_LISTED:
+        yield f"It is in {len(result.transcripts) - _MOST_LISTED:,} more transcripts too."
 
     if purged:
         for path in result.backups:

@@ -146,9 +146,8 @@ def test_an_import_keeps_a_note_from_those_who_could_not_see_it(home, tmp_path, 
     with serving(other, other.repo("shop")) as server:
         assert "cools slowly" not in server.call("mem_search", query="kiln")
         assert "cools slowly" in server.call("mem_search_all", query="kiln")
-        digest = server.call("mem_recall")
-    assert "The kiln is ours" in digest
-    assert "Only for **/*.ts: No kiln" in digest
+        assert "The kiln is ours" in server.call("mem_recall")
+        assert "Only for **/*.ts: No kiln" in server.call("mem_search", query="exports")
 
 
 def test_a_list_brings_no_doc_and_nothing_of_a_team_into_a_personal_store(home, repo, tmp_path):

@@ -13,6 +13,8 @@ from crossmem.model import EVERYWHERE, GROUP, UNPLACED, Unplaced
 from crossmem.projects import repository
 from crossmem.projects.addresses import (
     canonical,
+    is_remote,
+    may_be_same_remote,
     normalise_remote,
     owner_of,
     project_key,
@@ -214,22 +216,30 @@ class Projects:
             is_ours = is_open and is_inside(path, root)
         return path[len(root) + 1 :].replace(os.sep, "/") if is_ours else None
 
-    def by_remote(self, key: str, *, to_write: bool) -> str:
-        """Return what to look a remote or an `owner/name` up by, where there is no checkout."""
+    def by_remote(self, key: str) -> str:
+        """Return the project that a remote, or its end, means where there is no checkout to ask.
+
+        An ssh alias or a mirror has another host, so it is the path after the host that counts.
+        """
         registry = self._registry
-        # What was saved under `owner/name` goes to the remote, once a memory has that.
+        # What was saved under `owner/name` goes to the remote, once a clone has saved under that.
         if short_keys := [known for known in registry.projects if registry.resolve(known) != known]:
             with registry.editing(required=True):
                 for short_key in short_keys:
                     registry.adopt(short_key)
             self._indexer.refresh_stores()
 
-        if to_write or any(self._answers_to(known, key) for known in registry.projects):
+        key = registry.current_key(key)
+        known = [other for other in registry.projects if is_remote(other)]
+        if key in known:
             return key
-        for stand_in in registry.stand_ins(key):
-            if "/" in stand_in and stand_in in registry.projects:
-                return stand_in
-        return key
+
+        found = [other for other in known if may_be_same_remote(key, other)]
+        if len(found) > 1:
+            raise CrossmemError(
+                f"`{key}` could be {' or '.join(sorted(found))}. Give one of these."
+            )
+        return found[0] if found else key
 
     # Changes
 

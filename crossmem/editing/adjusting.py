@@ -3,6 +3,7 @@
 import os
 
 from crossmem.caller.caller import Caller
+from crossmem.editing import writing
 from crossmem.model import Memory
 from crossmem.stores import notes
 from crossmem.stores.store import Store
@@ -16,7 +17,7 @@ def adjust(caller: Caller, memory: Memory, store: Store, fields: notes.Fields) -
     """
     holders = _stores_adjusting(caller, memory)
     header = notes.read(holders[0].adjustment_path(memory.id)).header if holders else []
-    changes = {"adjusts": memory.id, **fields}
+    changes = {"adjusts": memory.id, **writing.witness_fields(memory), **fields}
     if "section" in changes and changes["section"] is None:
         changes["section"] = ""  # Without the key, the file's own heading would apply.
     store.write(store.adjustment_path(memory.id), front_matter.render(header, changes, ""))

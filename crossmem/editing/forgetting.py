@@ -8,9 +8,10 @@ from typing import NamedTuple
 from crossmem.browse import lookup
 from crossmem.caller.caller import Caller
 from crossmem.editing import purging, writing
-from crossmem.editing.tombstones import Tombstones
+from crossmem.editing.tombstones import Tombstones, texts_of
 from crossmem.editors.backups import Backups
 from crossmem.edits import Hide
+from crossmem.history import purges
 from crossmem.model import UNPLACED, Location, Managed, Memory, Unplaced
 from crossmem.recall import synced_blocks
 from crossmem.search import connections
@@ -26,6 +27,7 @@ class Forgotten(NamedTuple):
     backups: list[str]  # Of those files, now blank.
     histories: list[str]  # The stores whose Git history still holds a purged text.
     quoting: list[str]  # The ids of observations and relations that still name a purged memory.
+    transcripts: list[str]  # Hosts' files of past conversations that still hold a purged text.
 
 
 def choose(
@@ -71,6 +73,7 @@ def forget(caller: Caller, memories: list[Memory], *, purge: bool = False) -> Fo
 
         covered = [_with_copies(caller, memory) for memory in current]
         hidden = [memory for copies in covered for memory in copies]
+        texts = texts_of(caller, hidden)
         tombstones = Tombstones(caller, hidden, purge=purge)
         for copies in covered:
             tombstones.write(copies)
@@ -81,17 +84,18 @@ def forget(caller: Caller, memories: list[Memory], *, purge: bool = False) -> Fo
             purging.erase(caller, hidden)
             caller.indexer.refresh()
         else:
-            caller.indexer.refresh_stores()
+            writing.refresh_after_editing(caller, hidden)
     synced_blocks.withdraw(caller)
 
     teams = sorted({memory.place.store for memory in memories if memory.place.is_team})
     sources = _source_files(hidden)
     if not purge:
-        return Forgotten(teams, sources, [], [], [])
+        return Forgotten(teams, sources, [], [], [], [])
 
     backups = [copy for path in sources for copy in Backups(path, caller.machine).copies()]
     quoting = {other.id for memory in memories for other in connections.attached(caller, memory)}
-    return Forgotten(teams, sources, backups, histories, sorted(quoting))
+    transcripts = purges.transcripts_holding(caller, texts, known=purges.follow(caller))
+    return Forgotten(teams, sources, backups, histories, sorted(quoting), transcripts)
 
 
 def _by_id(caller: Caller, memory_id: str, purge: bool) -> Memory:

@@ -1,21 +1,28 @@
-"""Undoing a forgetting, a correction or an adjustment."""
+"""Undoing a forgetting, an update, a correction or an adjustment."""
 
 import os
+import time
 
 from crossmem.browse import lookup
 from crossmem.caller.caller import Caller
 from crossmem.editing import adjusting, writing
-from crossmem.model import Memory
-from crossmem.stores import notes
+from crossmem.model import EVERYWHERE, UNPLACED, Memory, authority, hash_text, timestamp
+from crossmem.projects.addresses import project_key
+from crossmem.stores import notes, versions
+from crossmem.stores.ingester import project_keys
 from crossmem.stores.store import Store
+from crossmem.stores.versions import Version
+from crossmem.system import files
 from crossmem.system.errors import CrossmemError
+from crossmem.text import front_matter
 from crossmem.text.front_matter import Document
 
-_TOMBSTONE_FIELDS = dict.fromkeys(("hides", "sentences", "state", "file"))
+_FIELDS_OF_A_TEXT = ("name", "description", "derived", "author", "host")
+_TOMBSTONE_FIELDS = dict.fromkeys(("hides", "sentences", "quotations", "state", "file"))
 
 
 def restore(caller: Caller, memory_id: str) -> Memory:
-    """Undo one correction, forgetting or adjustment of a memory, and return the memory."""
+    """Undo the last change of a memory, and return the memory."""
     memory_id = lookup.clean_id(memory_id)
     with writing.stores_locked(caller):
         _undo(caller, memory_id)
@@ -30,7 +37,12 @@ def restore(caller: Caller, memory_id: str) -> Memory:
 
 
 def _undo(caller: Caller, memory_id: str) -> None:
-    """Undo a correction if there is one, or else a forgetting, or else an adjustment."""
+    """Undo a new text or a correction if there is one, or else a forgetting or an adjustment."""
+    for memory in sorted(caller.index.with_id(memory_id), key=authority):
+        if version := _replaced_version(caller, memory):
+            _bring_back(caller, memory, version)
+            return
+
     is_corrected = any(memory.corrects for memory in caller.index.with_id(memory_id))
     if not is_corrected and (store := _store_with_tombstone(caller, memory_id)):
         _unforget(caller, store, memory_id)
@@ -40,7 +52,37 @@ def _undo(caller: Caller, memory_id: str) -> None:
     if memory.corrects:
         _uncorrect(caller, memory)
     elif memory.managed or not adjusting.withdraw(caller, memory):
-        raise CrossmemError(f"{memory.id} is neither forgotten nor corrected.")
+        raise CrossmemError(
+            f"{memory.id} is not forgotten, and has no earlier text on this machine."
+        )
+
+
+def _replaced_version(caller: Caller, memory: Memory) -> Version | None:
+    """Return the version that a memory's present text replaced, if that was done here."""
+    earlier = versions.of(caller.machine, memory.id) if memory.managed else []
+    if earlier and earlier[-1].replaced_by == hash_text(notes.read(memory.path).body):
+        return earlier[-1]
+    return None
+
+
+def _bring_back(caller: Caller, memory: Memory, version: Version) -> None:
+    """Write an earlier text. The memory keeps its present project, section and importance."""
+    document = front_matter.parse(version.file)
+    # The update may have moved it out of a seal, which its earlier text must not leave unseen.
+    for key in project_keys(document.fields):
+        if key not in (EVERYWHERE, UNPLACED):
+            caller.view.require_unsealed_project(caller.projects.resolve(project_key(key)), None)
+
+    store = caller.store(memory.place.store)
+    assert store
+    if store.team and not document.fields.get("author"):
+        raise CrossmemError(f"The earlier text of {memory.id} was never shared, so it stays out.")
+
+    fields = {key: document.fields.get(key) for key in _FIELDS_OF_A_TEXT}
+    fields["modified"] = timestamp(time.time())
+    text = document.body.strip("\n") or version.text
+    store.write(memory.path, notes.with_fields(memory.path, fields, text))
+    files.remove(version.path)
 
 
 def _store_with_tombstone(caller: Caller, memory_id: str) -> Store | None:

@@ -9,7 +9,7 @@ from crossmem.caller.projects import is_group
 from crossmem.editing import adjusting, linking, writing
 from crossmem.model import DEFAULT_IMPORTANCE, GROUP, Memory, hash_text
 from crossmem.recall import synced_blocks
-from crossmem.stores import notes
+from crossmem.stores import notes, versions
 from crossmem.stores.store import Store
 from crossmem.system import files
 from crossmem.system.errors import CrossmemError
@@ -134,6 +134,7 @@ def _change(
         if is_moved:
             fields["moved"] = memory.hash
         return adjusting.adjust(caller, memory, store, fields)
+    writing.refresh_after_editing(caller, [memory])
     return writing.written(caller, store, memory.id)
 
 
@@ -192,7 +193,10 @@ def _rewrite(
     else:
         notes.require_no_mask(memory.path, text)
         fields |= _fields_for_new_text(caller, memory, store)
-        content = notes.composed(text, fields, earlier=files.read_text(memory.path))
+        earlier = files.read_text(memory.path)
+        content = notes.composed(text, fields, earlier=earlier)
+        if text != memory.text:
+            versions.keep(caller.machine, memory.id, memory.text, earlier, hash_text(text))
 
     if store.name == memory.place.store:
         store.write(memory.path, content)
@@ -209,7 +213,7 @@ def _fields_for_new_text(caller: Caller, memory: Memory, store: Store) -> Fields
         fields["name"] = notes.fields_of(memory.path).get("name") or memory.title
         fields["description"] = None
     if memory.original_changed:  # It now corrects the original's new text.
-        fields["corrects"] = caller.index.originals(memory)[0].hash
+        fields["corrects"] = fields["seen"] = caller.index.originals(memory)[0].hash
     return fields
 
 
@@ -218,6 +222,7 @@ def _correct(memory: Memory, store: Store, text: str | None, fields: Fields) -> 
     kept: Fields = {
         "id": memory.id,
         "corrects": memory.hash,
+        **writing.witness_fields(memory),
         **writing.condition_fields(memory),
         "section": memory.section or None,
         "scope": GROUP if memory.place.is_for_group else None,

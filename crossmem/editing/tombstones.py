@@ -6,13 +6,13 @@ from collections import Counter
 
 from crossmem.caller.caller import Caller
 from crossmem.model import Memory
-from crossmem.stores import notes
+from crossmem.stores import notes, versions
 from crossmem.stores.repository import Repository
 from crossmem.stores.store import Store
 from crossmem.system import files
-from crossmem.text import front_matter
+from crossmem.text import front_matter, quotations
 
-_KEYS_WITHOUT_TEXT = ("id", "project", "hides", "sentences")
+_KEYS_WITHOUT_TEXT = ("id", "project", "hides", "sentences", "quotations")
 
 
 class Tombstones:
@@ -49,11 +49,9 @@ class Tombstones:
         return self._caller.view.personal_store(memory.place.project)
 
     def _purge_originals(self, shared: Memory, originals: list[Memory]) -> None:
-        if not self._purge:
-            return
-        personal = self._personal_store(shared)
-        if originals or os.path.isfile(personal.tombstone_path(shared.id)):
-            self._write_without_text(personal, [shared, *originals])
+        """Only a personal tombstone reaches the user's own notes and conversations."""
+        if self._purge:
+            self._write_without_text(self._personal_store(shared), [shared, *originals])
 
     def _move_into_tombstone(self, store: Store, keeper: Store, copies: list[Memory]) -> None:
         """The tombstone keeps a saved memory's text and place, so that it can be restored."""
@@ -89,12 +87,18 @@ class Tombstones:
 
         cuts = [self._cut(copy) for copy in copies if not copy.managed]
         cuts += earlier.get("sentences", "").split()
+
+        quoted = set(earlier.get("quotations", "").split())
+        if self._purge and not store.team:
+            for text in texts_of(self._caller, copies):
+                quoted |= quotations.marks(text)
         return {
             "id": memory.id,
             "project": memory.place.owner,
             "state": "purged" if self._purge else "forgotten",
             "hides": " ".join(dict.fromkeys(pairs)),
             "sentences": " ".join(dict.fromkeys(cuts)) or None,
+            "quotations": " ".join(sorted(quoted)) or None,
         }
 
     def _cut(self, memory: Memory) -> str:
@@ -110,6 +114,14 @@ class Tombstones:
         times_in_itself = 0 if self._purge else 1
         marks = [mark for mark in index.sentence_marks(memory) if counts[mark] <= times_in_itself]
         return f"{index.file_key(memory)}:{memory.hash}:{','.join(sorted(marks))}"
+
+
+def texts_of(caller: Caller, memories: list[Memory]) -> list[str]:
+    """Return the texts of some memories, and those that they had before an update."""
+    texts = [memory.text for memory in memories]
+    for memory in memories:
+        texts += [version.text for version in versions.of(caller.machine, memory.id)]
+    return list(dict.fromkeys(texts))
 
 
 def _set_earlier_aside(store: Store, memory: Memory) -> None:

@@ -113,6 +113,12 @@ def project_fields(caller: Caller, project: str | None) -> dict[str, str | None]
     }
 
 
+def witness_fields(memory: Memory) -> dict[str, str | None]:
+    """Return what tells a host's note from a different one at its path on another machine."""
+    is_known_by_path = memory.is_whole_file and memory.place.origin.kind in ("source", "copy")
+    return {"seen": memory.hash} if is_known_by_path else {}
+
+
 def condition_fields(memory: Memory) -> dict[str, str | None]:
     """A rule keeps its condition when its text is written to a store."""
     return {"paths": memory.globs or None, "alwaysApply": "false" if memory.is_on_request else None}
@@ -145,6 +151,14 @@ def add(caller: Caller, store: Store, project: str | None, text: str, fields: no
 def delete_file(caller: Caller, memory: Memory) -> None:
     if store := caller.store(memory.place.store):
         store.delete(memory.path)
+
+
+def refresh_after_editing(caller: Caller, memories: list[Memory]) -> None:
+    """Read the files of edited memories again at once, before their hosts can change them."""
+    if all(memory.managed for memory in memories):
+        caller.indexer.refresh_stores()
+    else:
+        caller.indexer.refresh()
 
 
 def written(caller: Caller, store: Store, memory_id: str) -> Memory:

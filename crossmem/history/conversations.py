@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Collection, Iterable
+from functools import cached_property
 
 from crossmem.caller.caller import Caller
 from crossmem.history import switch
@@ -12,6 +13,7 @@ from crossmem.history.workplaces import Workplaces
 from crossmem.hosts.transcript import Record, Transcript, Turn
 from crossmem.system import files
 from crossmem.system.layout import HISTORY_INDEX
+from crossmem.text.quotations import Eraser
 
 _LOCK = "history"
 
@@ -33,6 +35,19 @@ class History:
         self.size = self._reader.size
         self.run = self._database.run
 
+    @cached_property
+    def eraser(self) -> Eraser:
+        """It takes out of a text whatever the user has purged."""
+        self._caller.indexer.refresh_stores()
+        return Eraser(self._caller.index.purged_quotations())
+
+    def follow_purges(self) -> list[str]:
+        """Take new purges out of the index, and return the transcripts that held them."""
+        if not HISTORY_INDEX.found(self._machine.state):
+            return []
+        with self._machine.lock(_LOCK):
+            return self._indexer().follow_purges()
+
     def erase(self) -> None:
         with self._machine.lock(_LOCK):
             self._database.close()
@@ -51,7 +66,7 @@ class History:
         It works for at most `seconds`, after waiting at most `wait` for another process.
         """
         switch.require_indexing(self._machine)
-        if is_current(self._caller):
+        if is_current(self._caller, self.eraser):
             return True
 
         try:
@@ -67,12 +82,11 @@ class History:
             if HISTORY_INDEX.found(self._machine.state):
                 self._indexer().remove(conversation)
 
-    def placed(
-        self, transcript: Transcript, records: Iterable[Record], path: str
-    ) -> Transcript | None:
-        """Add its projects to a transcript that was read from a file, or return None if hidden."""
-        modified_ns = os.stat(path).st_mtime_ns
-        transcript = Workplaces(self._caller).add(transcript, records, modified_ns)
+    def placed(self, transcript: Transcript, records: Iterable[Record], path: str) -> Transcript:
+        """Add its projects to a transcript that was read from a file."""
+        return Workplaces(self._caller).add(transcript, records, os.stat(path).st_mtime_ns)
+
+    def if_shown(self, transcript: Transcript) -> Transcript | None:
         if not self._is_shown(transcript, switch.forgotten(self._machine)):
             return None
         return self._without_hidden_names(transcript)
@@ -101,7 +115,9 @@ class History:
 
         owner = self._view.owner_of(transcript.projects)
         turns = self._reader.turns(row, first, last)
-        return [turn for turn in turns if self._view.shows_text(turn.text, owner)]
+        shown = [turn for turn in turns if self._view.shows_text(turn.text, owner)]
+        # Another process may hold the index, so that a purge has not reached it yet.
+        return [turn._replace(text=self.eraser.erase(turn.text)) for turn in shown]
 
     def edits_of(self, name: str, rows: Collection[int]) -> set[int]:
         """Return those of these turns that record an edit of a file with this name or path."""
@@ -134,4 +150,4 @@ class History:
         return transcript
 
     def _indexer(self) -> HistoryIndexer:
-        return HistoryIndexer(self._caller, switch.forgotten(self._machine))
+        return HistoryIndexer(self._caller, switch.forgotten(self._machine), self.eraser)

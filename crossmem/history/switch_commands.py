@@ -30,16 +30,16 @@ def turn_off(caller: Caller) -> None:
     history.erase()
 
 
-def set_up(caller: Caller, *, is_wanted: bool) -> str:
-    """Set the switch for `setup`, and return what to tell the user."""
+def set_up(caller: Caller, *, is_wanted: bool | None) -> str:
+    """Set the switch for `setup`, and return what to tell the user. None keeps an opt-out."""
     machine = caller.machine
-    if not is_wanted:
+    if is_wanted is False:
         switch.turn_off(machine)
         if HISTORY_INDEX.found(machine.state):
             return "History is off. `crossmem history off` also erases what was indexed."
         return "History is off: no conversation is read. `crossmem history on` turns it on."
 
-    if not switch.is_enabled(machine):
+    if is_wanted is None and not switch.is_enabled(machine):
         return "History is off, as you chose; `crossmem history on` turns it on."
 
     switch.turn_on(machine)

@@ -1,4 +1,4 @@
-"""The projects that a past conversation worked in, from the folders that it names."""
+"""The projects that a past conversation worked in, and the other places that it touched."""
 
 import os
 from collections.abc import Iterable
@@ -6,56 +6,96 @@ from collections.abc import Iterable
 from crossmem.caller.caller import Caller
 from crossmem.hosts.table import HOSTS
 from crossmem.hosts.transcript import Record, Transcript
-from crossmem.projects import repository
+from crossmem.projects.addresses import normalise_remote
 from crossmem.system import files
 
-_KINDS = ("place", "edit", "path")
+_MOST_SHELL_FOLDERS = 2
 
 
 class Workplaces:
     def __init__(self, caller: Caller) -> None:
-        self._machine = caller.machine
+        self._caller = caller
         self._folders = caller.projects.past_folders()
-        self._roots: dict[str, str] = {}
 
     def add(
         self, transcript: Transcript, records: Iterable[Record], modified_ns: int
     ) -> Transcript:
         """Add the places of these records to a transcript. `modified_ns` is its file's time."""
-        machine = self._machine._replace(cwd=transcript.folder)
-        profiles = HOSTS[transcript.host].homes(machine)
+        trail = _Trail(self._caller, transcript)
+        for record in records:
+            trail.follow(record)
+
+        def projects_at(folder: str) -> list[str]:
+            return self._folders.projects_at(
+                folder, modified_ns, transcript.folder, transcript.remote
+            )
+
         projects = list(transcript.projects)
-        touched = set(transcript.touched)
+        for folder in trail.worked_in:
+            projects += projects_at(folder)
 
-        named = ((record.kind, record.text) for record in records if record.kind in _KINDS)
-        for kind, text in dict.fromkeys(named):
-            path = text if kind == "place" else machine.expand(text)
-            # A host's own folder, where it keeps its plans, does not count.
-            is_in_profile = any(files.is_inside(path, profile) for profile in profiles)
-            if "\0" in path or (is_in_profile and path != transcript.folder):
-                continue
-
-            if kind == "path":
-                touched.add(self._root_of(path))
-            else:
-                folder = os.path.dirname(path) if kind == "edit" else path
-                projects += self._projects_at(folder, transcript, modified_ns)
+        touched = {*transcript.touched, *trail.remotes}
+        if transcript.remote and self._caller.walls.may_be_sealed_by_path(transcript.folder):
+            touched.add(transcript.folder)
+        for folder in trail.edited_in:
+            for project in projects_at(folder):
+                if self._caller.walls.edit_counts_as_work(projects, project):
+                    projects.append(project)
+                else:
+                    touched.add(project)
+        for path in trail.paths:
+            touched.update(self._folders.names_at(path))
 
         return transcript._replace(
-            projects=tuple(dict.fromkeys(projects)), touched=tuple(sorted(touched - {""}))
+            projects=tuple(dict.fromkeys(projects)), touched=tuple(sorted(touched))
         )
 
-    def _projects_at(self, folder: str, transcript: Transcript, modified_ns: int) -> list[str]:
-        # A worktree may be gone, and some hosts record the remote of the folder they began in.
-        remote = ""
-        if transcript.folder and files.is_inside(folder, transcript.folder):
-            remote = transcript.remote
-        return self._folders.projects_at(folder, modified_ns, remote)
 
-    def _root_of(self, path: str) -> str:
-        """Return the checkout or the folder that holds a path, or "" if there is none."""
-        folder = path if os.path.isdir(path) else os.path.dirname(path)
-        if folder not in self._roots:
-            found = repository.find(folder, self._machine.home) if os.path.isabs(folder) else None
-            self._roots[folder] = found.root if found else ""
-        return self._roots[folder]
+class _Trail:
+    """Follows a conversation from folder to folder, so that its relative paths can be completed."""
+
+    def __init__(self, caller: Caller, transcript: Transcript) -> None:
+        self._machine = caller.machine
+        self._start = transcript.folder
+        self._profiles = HOSTS[transcript.host].homes(caller.machine)
+        self._working_folder = transcript.folder
+        # Where a `cd` has led. Some hosts' shells stay there, and some do not.
+        self._shell_folders: list[str] = []
+
+        # The first two keep their order.
+        self.worked_in: dict[str, None] = {}
+        self.edited_in: dict[str, None] = {}
+        self.paths: set[str] = set()
+        self.remotes: set[str] = set()
+
+    def follow(self, record: Record) -> None:
+        if record.kind == "place":
+            self._working_folder = record.text
+            if self._counts(record.text):
+                self.worked_in[record.text] = None
+        elif record.kind == "remote" and (key := normalise_remote(record.text)):
+            self.remotes.add(key)
+        elif record.kind == "edit":
+            for path in self._completed(record.text, [self._working_folder]):
+                self.edited_in[os.path.dirname(path)] = None
+        elif record.kind in ("path", "cd"):
+            paths = self._completed(record.text, [*self._shell_folders, self._working_folder])
+            self.paths.update(paths)
+            if record.kind == "cd":
+                self._move_shell(paths)
+
+    def _move_shell(self, paths: list[str]) -> None:
+        existing = [path for path in paths if os.path.isdir(path)]
+        self._shell_folders = (existing or paths)[:_MOST_SHELL_FOLDERS]
+
+    def _completed(self, path: str, folders: list[str]) -> list[str]:
+        """Return what a path means in each of these folders."""
+        if path == "~" or path.startswith(("~/", "~\\")):
+            path = self._machine.home + path[1:]
+        paths = dict.fromkeys(os.path.normpath(os.path.join(folder, path)) for folder in folders)
+        return [path for path in paths if self._counts(path)]
+
+    def _counts(self, path: str) -> bool:
+        """A host's own folder, where it keeps its plans, does not count."""
+        is_in_profile = any(files.is_inside(path, profile) for profile in self._profiles)
+        return "\0" not in path and (path == self._start or not is_in_profile)

@@ -17,7 +17,8 @@ Kind = Literal[
     "place",  # A working folder. The detail is the branch.
     "remote",  # The repository's URL.
     "edit",  # The path of a file that was edited.
-    "path",  # A path that any tool was given.
+    "path",  # A path that any tool was given. It may be relative.
+    "cd",  # A folder that a command ran in, or went to.
     "subagent",  # The id of a subagent that it started, where the files' paths do not tell.
     "success",  # A command that succeeded.
     "failure",  # A command that failed. The detail is the output.
@@ -26,6 +27,7 @@ Kind = Literal[
 ]
 
 TURN_BITS = 20  # In the index, a turn's row is its transcript's row followed by its own number.
+UNKNOWN_PARENT = "unknown"
 SPOKEN = ("user", "assistant", "summary")
 _TITLE_SOURCES = ("", "assistant", "user", "title", "name")  # From the weakest to the strongest.
 _TITLE_BYTES = 80
@@ -59,7 +61,7 @@ class Transcript(NamedTuple):
     branch: str = ""  # The last that it was on.
     remote: str = ""
     projects: tuple[str, ...] = ()  # All that it worked in. A folder stands for an unknown one.
-    touched: tuple[str, ...] = ()  # Other folders that its tools were pointed at.
+    touched: tuple[str, ...] = ()  # Other folders and remotes that its tools were pointed at.
 
     def after(self, record: Record) -> "Transcript":
         """Return what is known after one more record, whose text must have been masked."""

@@ -8,6 +8,7 @@ from contextlib import suppress
 from enum import IntEnum
 from typing import Any, BinaryIO
 
+from crossmem.hosts.tool_paths import paths_mentioned
 from crossmem.hosts.transcript import Record, Transcript
 
 Json = dict[str, Any]
@@ -19,11 +20,6 @@ _END_BYTES = 16_000  # The part of a file in which its last time is looked for.
 _TIME_BYTES = 39
 _MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _CLOSED_STATUSES = ("completed", "done", "cancelled", "deleted")
-
-_PATH_ARGUMENTS = ("command", "cmd", "file_path", "path", "dir_path", "workdir")
-_ARGUMENT_CHARACTERS = 2000
-# A word that starts like `/a`, `~/a`, `../a` or `C:\a`.
-_OUTWARD_PATH = r"(?<![^\s=\"'(])(?:~|\.\.|[A-Za-z]:)?[/\\][\w.@/\\-]{2,300}"
 
 # `"cwd": "/a/b"`. The groups are the whole field and its value.
 _CWD_FIELD = rb'\A("cwd":\s*("(?:[^"\\]|\\.)+"))'
@@ -95,7 +91,7 @@ class Reader:
                 try:
                     if depth is Depth.ALL or self.wants(line, depth):
                         records = list(self.parse(_parsed(line)))  # All of a line, or none.
-                        yield from filter(_is_sound, records)
+                        yield from _with_mentions(filter(_is_sound, records))
                         continue
 
                     # A move to another owner's project may show in any line.
@@ -154,16 +150,6 @@ def numbered_key(line_key: str, number: int) -> str:
     return f"{line_key}/{number}"
 
 
-def paths_given(arguments: object) -> Iterator[Record]:
-    """Yield the paths in a tool's arguments that may lead out of the working folder."""
-    by_name = arguments if isinstance(arguments, dict) else {"command": arguments}
-    for name in _PATH_ARGUMENTS:
-        text = by_name.get(name)
-        if isinstance(text, str):
-            for path in re.findall(_OUTWARD_PATH, text[:_ARGUMENT_CHARACTERS]):
-                yield Record("path", path)
-
-
 def texts_of(content: Any) -> list[str]:
     """Return the texts of a message, which is a text or a list of parts, without its thoughts."""
     parts = content if isinstance(content, list) else [content]
@@ -180,12 +166,14 @@ def texts_of(content: Any) -> list[str]:
 
 def open_items(items: Iterable[tuple[str, str]]) -> str:
     """Return a line for each open item of a plan. An item is a text and its status."""
+    from crossmem.text import secrets
+
     lines = []
     for text, status in items:
         if status in _CLOSED_STATUSES:
             continue
 
-        line = " ".join(text.split())
+        line = secrets.on_one_line(text)
         if status != "pending":
             line += f" ({status.replace('_', ' ')})"
         lines.append(line)
@@ -197,6 +185,13 @@ def entries(folder: str, suffix: str = "") -> list[str]:
     with suppress(OSError):
         return [folder + os.sep + name for name in os.listdir(folder) if name.endswith(suffix)]
     return []
+
+
+def _with_mentions(records: Iterable[Record]) -> Iterator[Record]:
+    for record in records:
+        yield record
+        if record.kind == "user":
+            yield from paths_mentioned(record.text)
 
 
 def _parsed(line: bytes) -> Any:

@@ -39,11 +39,25 @@ def files_of(
                 yield path, status
 
 
-def masked(record: Record) -> Record:
-    """Return a record with no secret, no broken character and no more text than a save may have."""
+def masked(record: Record, after: str = "") -> Record:
+    """Return a record with no secret, no broken character and no more text than a save may have.
+
+    `after` is the message before it, which may have asked for a password.
+    """
+    record = without_answer(record, after)
     text = _encodable(record.text) if record.kind == "place" else _masked_text(record.text)
     detail = _masked_text(record.detail) if record.detail else ""
     return record._replace(text=text, detail=detail)
+
+
+def without_answer(record: Record, question: str) -> Record:
+    """Mask the word with which a message answers a question for a secret."""
+    if not question or record.kind not in ("user", "assistant"):
+        return record
+
+    from crossmem.text import secrets
+
+    return record._replace(text=secrets.mask_answer(record.text, question))
 
 
 def _masked_text(text: str) -> str:

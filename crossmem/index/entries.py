@@ -3,16 +3,19 @@
 from dataclasses import replace
 
 from crossmem.edits import Edited, Edits
+from crossmem.index.following import Follower
 from crossmem.index.reading import LONGEST_LABEL, FileContent, Found
 from crossmem.index.writer import Entry, FileUpdate
 from crossmem.model import Entity, Memory, Observation, Relation
+from crossmem.system.bookkeeping import Bookkeeping
 from crossmem.text import lessons, markdown, sentences, words
 from crossmem.text.secrets import MaskedFile
 
 
 class EntryMaker:
-    def __init__(self, edits: Edits) -> None:
+    def __init__(self, edits: Edits, bookkeeping: Bookkeeping) -> None:
         self._edits = edits
+        self._follower = Follower(edits, bookkeeping)
         self._lexicon = words.Lexicon()
 
     def vocabulary(self) -> set[str]:
@@ -22,7 +25,7 @@ class EntryMaker:
     def update_for(self, file: FileContent) -> FileUpdate:
         entries: dict[str, Entry] = {}
         keys: set[str] = set()
-        for found in file.found:
+        for found in self._follower.follow(file):
             edited = self._edits.apply(self._as_edits_know_it(found), file.key, found.target_key)
             keys.update(_keys_without_a_row(found, edited))
             if edited and edited.memory.id not in entries:
@@ -73,9 +76,10 @@ class EntryMaker:
 
 def _keys_without_a_row(found: Found, edited: Edited | None) -> set[str]:
     """Return the further keys by which an edit that comes or goes must find the memory's file."""
-    if edited and not found.former and edited.memory.hash == found.memory.hash:
-        return set()
-    return {found.memory.id, found.memory.hash, found.target_key, *(found.former or ())} - {""}
+    keys = {found.natural_id} - {found.memory.id}
+    if not edited or found.former or edited.memory.hash != found.memory.hash:
+        keys.update((found.memory.id, found.memory.hash, found.target_key, *(found.former or ())))
+    return keys - {""}
 
 
 def _fully_masked(memory: Memory, masking: MaskedFile) -> Memory:

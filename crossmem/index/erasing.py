@@ -9,6 +9,7 @@ from crossmem.index.reader import Reader
 from crossmem.index.schema import SCHEMA
 from crossmem.index.writer import Writer
 from crossmem.resources import Resources
+from crossmem.stores import versions
 from crossmem.system import files, layout
 from crossmem.system.machine import Machine
 
@@ -20,6 +21,7 @@ def erase(resources: Resources) -> None:
     writer = Writer(database)
 
     _delete_derived_files(machine)
+    _delete_versions(resources, writer)
     backups.erase_synced(machine)
     for path, marks in _purged_sentences(writer).items():
         backups.Backups(path, machine).blank(marks)
@@ -39,6 +41,14 @@ def _delete_derived_files(machine: Machine) -> None:
                 files.remove_tree(path)
             else:
                 files.remove(path)
+
+
+def _delete_versions(resources: Resources, writer: Writer) -> None:
+    """A purge takes a memory's earlier texts along, unless its id is in use again."""
+    index = Reader(resources.cache(SCHEMA))
+    for edit in writer.edits():
+        if isinstance(edit, Hide) and edit.reason == "purged" and not index.with_id(edit.id):
+            versions.erase(resources.machine, edit.id)
 
 
 def _purged_sentences(writer: Writer) -> dict[str, set[str]]:

@@ -158,6 +158,11 @@ class Reader:
         found = map(edits.from_text, self._column("SELECT edit FROM edits"))
         return [hide for hide in found if isinstance(hide, edits.Hide) and self._sees(hide.place)]
 
+    def purged_quotations(self) -> set[str]:
+        """Return the marks of all purged sentences. They are only hashes, so none is withheld."""
+        unquotes = "SELECT edit FROM edits WHERE json_extract(edit, '$.kind') = 'Unquote'"
+        return set(self._column(f"SELECT value FROM ({unquotes}), json_each(edit, '$.marks')"))
+
     def file_key(self, memory: Memory) -> str:
         query = "SELECT key FROM memories m JOIN files f ON f.id = m.file WHERE row = ?"
         return "".join(self._column(query, memory.row))
@@ -195,6 +200,14 @@ class Reader:
         return self._column(f"{query} ORDER BY count(*) DESC, project", projects)
 
     # Files
+
+    def folders(self) -> list[str]:
+        return self._column("SELECT path FROM folders")
+
+    def folder_of(self, memory: Memory) -> str:
+        """Return the folder that a memory's ingester listed."""
+        joined = "memories m JOIN files f ON f.id = m.file JOIN folders d ON d.id = f.folder"
+        return "".join(self._column(f"SELECT d.path FROM {joined} WHERE row = ?", memory.row))
 
     def annotations(self, kind: AnnotationKind, folder: str | None = None) -> list[tuple[str, str]]:
         """Return the paths of files, each with an annotation of this kind."""

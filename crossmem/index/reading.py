@@ -51,6 +51,7 @@ class Found(NamedTuple):
     keywords: str
     target_key: str  # Of the file that it only summarises.
     former: tuple[str, str] | None  # The id and hash that older tombstones know it by.
+    natural_id: str = ""  # The id that its file gives it, if it is followed under another.
 
 
 class FileContent:
@@ -88,6 +89,8 @@ class FileReader:
         except _UNREADABLE as error:
             problem = str(error) if content.path in str(error) else f"{content.path}: {error}"
             content = self._skipped(content, content.stamp, problem)
+            if source.store and not source.is_copy:
+                self._rescue_edits(content, source)
         return content
 
     def working_folders(self, source: Source, name: str) -> list[tuple[str, str]]:
@@ -104,6 +107,12 @@ class FileReader:
         skipped = FileContent(content.name, content.path, content.key, stamp)
         skipped.annotations.append(("problem", problem))
         return skipped
+
+    def _rescue_edits(self, content: FileContent, source: Source) -> None:
+        """A stray byte in a tombstone or a correction must not bring back what that hides."""
+        with suppress(OSError, *_UNREADABLE):
+            text = files.read_bytes(content.path).decode("utf-8-sig", "replace")
+            self._add_edits(content, source, files.with_plain_line_ends(text), [])
 
     def _fill(self, content: FileContent, source: Source, scope: Scope) -> None:
         status = os.stat(content.path)

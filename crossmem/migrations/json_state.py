@@ -149,6 +149,8 @@ class _Migration:
             self._add("semantic", {"model": {key: str(semantic.get(key)) for key in _MODEL_KEYS}})
         elif semantic.get("on") is False:
             self._set("semantic", "enabled", False)
+        elif not self._earlier_stamps and "installed.json" in self._stamps:
+            self._add("semantic", {"left out": True})  # `--no-semantic` left no record.
 
     def _copy_hosts(self) -> None:
         hosts = self._read_if_sound("installed.json", {"*": _HOST})

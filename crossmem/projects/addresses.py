@@ -131,6 +131,14 @@ def project_key(text: str) -> str:
     return key
 
 
+def may_be_same_remote(one: str, other: str) -> bool:
+    """Whether two keys differ only in their hosts, or one is the end of the other."""
+    if one.endswith(f"/{other}") or other.endswith(f"/{one}"):
+        return True
+    path = one.partition("/")[2]
+    return "/" in path and path == other.partition("/")[2]
+
+
 def is_remote(project: str) -> bool:
     return "/" in project and not is_path(project)
 

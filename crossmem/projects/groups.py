@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
@@ -42,6 +42,7 @@ class Groups:
         # What has been worked out for one generation of the registry.
         self._generation = -1
         self._by_project: dict[str, Group] = {}
+        self._by_folder: dict[str, set[str]] = {}  # The projects at each spelling of a path.
         self._forges: set[str] = set()
         self._successors: dict[str, str] = {}
         self._forks: dict[str, str] = {}
@@ -134,9 +135,7 @@ class Groups:
             key = self._registry.current_key(candidate)
             if is_remote(key) or key in self._registry.projects:
                 projects.add(key)
-            for path, sighting in self._registry.checkouts.items():
-                if _is_under(candidate, path):
-                    projects.add(sighting["project"])
+            projects.update(self._projects_above(candidate))
             for group in self.configured:
                 if any(_is_under(candidate, path) for path in group.paths):
                     groups.add(group)
@@ -158,6 +157,17 @@ class Groups:
         paths = (path for group in self.configured for path in group.paths)
         return not any(_is_under(candidate, path) for path in paths)
 
+    def _projects_above(self, candidate: str) -> Iterator[str]:
+        """Yield the projects whose folders hold a path, or may hold what a dashed name means."""
+        self._catch_up()
+        if not self._by_folder:
+            for path, sighting in self._registry.checkouts.items():
+                for spelling in (path.replace("\\", "/").lower(), dashed(path)):
+                    self._by_folder.setdefault(spelling, set()).add(sighting["project"])
+
+        for start in starts_of(candidate):
+            yield from self._by_folder.get(start, ())
+
     def _catch_up(self) -> None:
         registry = self._registry
         if self._generation == registry.generation:
@@ -165,6 +175,7 @@ class Groups:
 
         self._generation = registry.generation
         self._by_project = {}
+        self._by_folder = {}
         self._forges = registry.forges()
         self._successors = registry.repointed()
         self._forks = registry.forks()
@@ -237,6 +248,14 @@ def remote_pattern(pattern: str) -> str:
     """A pattern may be written as any form of remote URL."""
     key = normalise_remote(pattern) or canonical(pattern.lower().removesuffix(".git"))
     return _without_wild_end(key)
+
+
+def starts_of(name: str) -> list[str]:
+    """Return, in lower case, a remote, a path or a dashed name, and all that lies above it."""
+    name = name.replace("\\", "/").lower()
+    separator = "/" if "/" in name else "-"
+    parts = name.split(separator)
+    return [separator.join(parts[:count]) for count in range(1, len(parts) + 1)]
 
 
 def has_wildcard(pattern: str) -> bool:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from crossmem.model import hash_text
 from crossmem.projects.addresses import PUBLIC_FORGES, is_path
-from crossmem.projects.groups import dashed
+from crossmem.projects.groups import dashed, starts_of
 from crossmem.system.machine import Machine
 from crossmem.text.common import is_distinctive
 
@@ -29,10 +29,7 @@ def hashes_fitting(name: str, machine: Machine) -> set[str]:
     elif name.lower().startswith(dashed(machine.home)):
         name = dashed("~") + name[len(dashed(machine.home)) :]
 
-    parts = name.replace("\\", "/")
-    separator = "/" if "/" in parts else "-"
-    starts = parts.split(separator)
-    return {_hash(separator.join(starts[:count])) for count in range(1, len(starts) + 1)}
+    return set(map(_hash, starts_of(name)))
 
 
 def addresses_in(text: str, *, with_owners: bool) -> Iterator[str]:

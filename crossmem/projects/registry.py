@@ -184,8 +184,9 @@ class Registry:
         """Return what a note may call a project in place of its key."""
         names = self.names_of(key)
         if is_remote(key):
-            owner_and_name = key.split("/")[-2:]
-            names.add("/".join(owner_and_name))
+            parts = key.split("/")
+            names.add("/".join(parts[-2:]))
+            names.add("/".join(parts[1:]))  # With its subgroups.
         return names
 
     def remotes_of(self, key: str) -> list[Remotes]:

@@ -54,10 +54,21 @@ def active(machine: Machine, config: Config) -> Model | None:
     raise CrossmemError(f"Search is by words only, as {problem}. Run `crossmem semantic on`.")
 
 
+def choose(machine: Machine, *, is_wanted: bool) -> None:
+    from crossmem import settings
+
+    settings.change(machine, "semantic", "enabled", is_wanted)
+    machine.bookkeeping.save("semantic", {"left out": None})
+
+
+def was_left_out(machine: Machine) -> bool:
+    """Whether an earlier `setup` got no model, and did not record if the user wanted one."""
+    return bool(machine.bookkeeping.get("semantic", "left out"))
+
+
 def turn_on(machine: Machine, name: str, before_download: Callable[[str], None]) -> Model:
     if not is_installed():
         raise CrossmemError("the `semantic` extra is not installed, or does not run on this Python")
-    from crossmem import settings
     from crossmem.semantic.encoder import Encoder
 
     model = _find(machine, name, before_download)
@@ -65,15 +76,13 @@ def turn_on(machine: Machine, name: str, before_download: Callable[[str], None])
         raise CrossmemError(f"{name} is not a model with {_TOKENIZER} and {_WEIGHTS[1]}")
     Encoder(model.weights, model.tokenizer).encode(["A model that cannot run is not switched on."])
 
-    settings.change(machine, "semantic", "enabled", True)
+    choose(machine, is_wanted=True)
     machine.bookkeeping.save("semantic", {"model": model._asdict()})
     return model
 
 
 def turn_off(machine: Machine) -> None:
-    from crossmem import settings
-
-    settings.change(machine, "semantic", "enabled", False)
+    choose(machine, is_wanted=False)
     machine.bookkeeping.save("semantic", {"model": None})
     for suffix in ("", "-wal", "-shm"):
         files.remove(machine.state_path(VECTORS, suffix))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from crossmem import jobs
+from crossmem import config, jobs
 from crossmem.caller.caller import Caller
 from crossmem.semantic import switch
 from crossmem.system.errors import CrossmemError
@@ -20,13 +20,21 @@ def embed(caller: Caller, progress: Callable[[int, int], None]) -> None:
         caller.warn(str(error))
 
 
-def start_meaning(caller: Caller, before_download: Callable[[str], None]) -> str:
-    """Try to switch search by meaning on, and return a sentence on how search now works.
+def set_up_meaning(
+    caller: Caller, before_download: Callable[[str], None], *, is_wanted: bool | None
+) -> str:
+    """Set the switch for `setup`, and say how search now works. None keeps an opt-out.
 
     A failure is not raised, since `setup` goes on without it.
     """
-    if not caller.config.semantic:
+    machine = caller.machine
+    if is_wanted is not None:
+        switch.choose(machine, is_wanted=is_wanted)
+
+    if not config.load(machine).semantic:
         return "Search is by words, as you chose; `crossmem semantic on` adds meaning."
+    if switch.was_left_out(machine):
+        return "Search is by words, as before; `crossmem semantic on` adds meaning."
 
     try:
         switch.turn_on(caller.machine, caller.config.model, before_download)

@@ -67,7 +67,7 @@ def _read(caller: Caller, store: Store, name: str) -> _StoreFile | None:
     with suppress(ValueError, *EXPECTED):
         text = files.read_text(path)
         is_copy = name.startswith(copies.FOLDER)
-        keys = project_keys(copies.first_fields(text) if is_copy else notes.read(path).fields)
+        keys = project_keys(copies.first(text)["fields"] if is_copy else notes.read(path).fields)
 
     project = caller.projects.resolve(project_key(keys[-1])) if keys else None
     return _StoreFile(f"{name}\n{text}", project)

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from crossmem.caller.caller import Caller
 from crossmem.editing import writing
 from crossmem.git import GitError
+from crossmem.history import purges
 from crossmem.recall import synced_blocks
 from crossmem.sharing import host_notes, renamed_saves, sealed_saves
-from crossmem.stores import notes, seals, team_mark
+from crossmem.stores import machine_name, notes, seals, team_mark
 from crossmem.stores.merging import Conflict
 from crossmem.stores.receiving import receive, receive_early
 from crossmem.stores.repository import Repository, count_notes, is_own
@@ -44,6 +45,7 @@ def sync(caller: Caller, store: Store, *, interactive: bool = False) -> StoreSyn
         if received:  # Among the changes may be forgettings and purges.
             caller.indexer.refresh()
             synced_blocks.withdraw(caller)
+            purges.follow(caller)
     except EXPECTED as error:
         outcome = StoreSync(store.name, error=describe(error))
 
@@ -102,6 +104,7 @@ def _commit_and_merge(
         with suppress(*EXPECTED):
             notes.rederive(store, os.path.join(store.path, name))
     if not store.team:
+        machine_name.renew_if_copied(caller.machine)
         unpushed = repository.uncommitted()
         if theirs and unpushed:  # Another machine's new seal must hold for these already.
             receive_early(repository, theirs, seals.FOLDER)
@@ -118,5 +121,6 @@ def _commit_and_merge(
 
     if not store.team:  # This comes last, as the merge may have brought a seal.
         host_notes.mirror(caller, store)
+        caller.indexer.refresh_stores()
         repository.commit()
     return received

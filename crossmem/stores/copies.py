@@ -13,6 +13,7 @@ from typing import Any
 from crossmem import codec
 from crossmem.ingesters.protocol import Record
 from crossmem.model import ID_PATTERN, Memory, id_from
+from crossmem.stores import machine_name
 from crossmem.stores.store import Store
 from crossmem.system.machine import Machine
 from crossmem.system.shapes import Shape, fits
@@ -29,20 +30,26 @@ _SHAPE: Shape = {
     "line": int,
     "fields": {"*": str},
     "home?": str,
+    "folder?": str,
 }
 
 
 def own_name(machine: Machine) -> str:
-    """Return this machine's folder. Its home counts, as `~/.crossmem` may have been copied."""
+    """Return this machine's folder. Its home counts too, as ids are made from that."""
     home = zlib.crc32(os.fsencode(machine.home))
-    return f"{machine.bookkeeping.get('machine', 'name')}-{home:08x}"
+    return f"{machine_name.get(machine)}-{home:08x}"
 
 
-def path_of(store: Store, machine_name: str, file_key: str, base_name: str) -> str:
+def kept_name(machine: Machine) -> str:
+    """Return the folder for this machine's copies of notes whose own folder has gone missing."""
+    return f"{own_name(machine)}-kept"
+
+
+def path_of(store: Store, folder_name: str, file_key: str, base_name: str) -> str:
     from crossmem.text import secrets
 
     name = re.sub(r"[^\w.-]", "_", secrets.mask(base_name)[0])[-_LONGEST_NAME:]
-    return os.path.join(store.path, FOLDER, machine_name, f"{file_key}.{name}{SUFFIX}")
+    return os.path.join(store.path, FOLDER, folder_name, f"{file_key}.{name}{SUFFIX}")
 
 
 def path_of_import(store: Store, memory_id: str) -> str:
@@ -54,7 +61,7 @@ def key_of(name: str) -> str:
     return name.partition(".")[0]
 
 
-def line(memory: Memory, place: Mapping[str, str], home: str = "") -> str:
+def line(memory: Memory, place: Mapping[str, str], home: str = "", folder: str = "") -> str:
     """`place` has the keys of front matter that say where the memory belongs."""
     record = codec.encode(memory)
     copy: dict[str, Any] = {key: record[key] or "" for key in _TEXT_KEYS}
@@ -65,10 +72,12 @@ def line(memory: Memory, place: Mapping[str, str], home: str = "") -> str:
         copy["piece"] = True
     if home:
         copy["home"] = id_from(home)
+    if folder:
+        copy["folder"] = id_from(folder)
     return _as_line(copy)
 
 
-def records(text: str, machine_name: str, machine: Machine) -> Iterator[Record]:
+def records(text: str, folder_name: str, machine: Machine) -> Iterator[Record]:
     """The other machine may have had fewer masking rules, so each text is masked again."""
     from crossmem.text import secrets
 
@@ -79,7 +88,7 @@ def records(text: str, machine_name: str, machine: Machine) -> Iterator[Record]:
         identity = {key: copy[key] for key in ("id", "source", "digest")}
         # Ids are made from paths, so under an equal home they would be those of local notes.
         if copy.get("home") == id_from(machine.home):
-            identity["id"] = id_from(copy["id"], machine_name)
+            identity["id"] = id_from(copy["id"], folder_name)
 
         section = masked(copy["section"])
         yield Record(
@@ -95,8 +104,9 @@ def records(text: str, machine_name: str, machine: Machine) -> Iterator[Record]:
         )
 
 
-def first_fields(text: str) -> dict[str, str]:
-    return next((copy["fields"] for copy in _parsed(text)), {})
+def first(text: str) -> dict[str, Any]:
+    """Return the first copy in a file. All its copies have one source and one folder."""
+    return next(_parsed(text), {"fields": {}})
 
 
 def without(text: str, hashes: set[str]) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 
 from crossmem import codec
-from crossmem.edits import Adjust, Cut, Edit, Hide, Reason
+from crossmem.edits import Adjust, Cut, Edit, Hide, Reason, Unquote, Witness
 from crossmem.model import ID_PATTERN, InGroup, InProject, Scope, Unplaced
 from crossmem.stores.ingester import is_adjustment, is_tombstone
 from crossmem.stores.store import Store
@@ -42,11 +42,18 @@ def edits_in(
 ) -> list[Edit]:
     """`project` and `scope` say what the fields stand for on this machine."""
     if is_tombstone(name):
-        return [*_hides(store, fields, project()), *_cuts(store, fields)]
+        return [*_hides(store, fields, project()), *_cuts(store, fields), *_unquotes(store, fields)]
+
+    edit: Hide | Adjust
     if "corrects" in fields:
-        original = fields["corrects"]
-        return [Hide(store.name, store.team, "corrected", fields["id"], original, project())]
-    return [_adjustment(store, fields, scope())]
+        edit = Hide(
+            store.name, store.team, "corrected", fields["id"], fields["corrects"], project()
+        )
+    else:
+        edit = _adjustment(store, fields, scope())
+    if seen := fields.get("seen"):
+        return [edit, Witness(store.name, store.team, edit.id, seen)]
+    return [edit]
 
 
 def hidden_pairs(fields: Fields) -> list[tuple[str, str]]:
@@ -69,6 +76,12 @@ def _cuts(store: Store, fields: Fields) -> Iterator[Cut]:
             yield Cut(
                 store.name, store.team, is_purge, file_key, text_hash, tuple(marks.split(","))
             )
+
+
+def _unquotes(store: Store, fields: Fields) -> Iterator[Unquote]:
+    """A team's store is other people's input, and has no say in the user's conversations."""
+    if fields.get("quotations") and not store.team:
+        yield Unquote(store.name, store.team, tuple(fields["quotations"].split()))
 
 
 def _adjustment(store: Store, fields: Fields, scope: Scope) -> Adjust:

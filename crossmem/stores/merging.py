@@ -121,7 +121,7 @@ def _side_by_side(path: str, ours: bytes, theirs: bytes) -> tuple[Contents, Conf
 def _merged_tombstone(ours: Document, theirs: Document) -> bytes:
     """Return a tombstone that hides whatever either one hides. A purge wins over a forgetting."""
     changes: dict[str, str | None] = {}
-    for key in ("hides", "sentences"):
+    for key in ("hides", "sentences", "quotations"):
         items = theirs.fields.get(key, "").split() + ours.fields.get(key, "").split()
         changes[key] = " ".join(dict.fromkeys(items)) or None
 

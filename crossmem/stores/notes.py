@@ -15,7 +15,7 @@ from crossmem.text.front_matter import Document
 Fields = Mapping[str, str | None]  # Front matter to write. None removes a key.
 
 # These keys tie a memory to others, so a copy of its file does not inherit them.
-NOT_COPIED = ("corrects", "conflicts_with")
+NOT_COPIED = ("corrects", "seen", "conflicts_with")
 _NAME_WORDS = 6
 _NAME_CHARACTERS = 60
 _DESCRIPTION_BYTES = 150

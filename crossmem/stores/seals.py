@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from crossmem.config import Group
 from crossmem.model import id_from
+from crossmem.stores import machine_name
 from crossmem.stores.store import Store
 from crossmem.system import files
 from crossmem.system.machine import Machine
@@ -30,8 +31,7 @@ def read_own(machine: Machine, store: Store) -> list[Group]:
 
 
 def publish(machine: Machine, store: Store, groups: list[Group]) -> None:
-    if groups:
-        name_machine(machine)
+
     _write(_own_path(machine, store), store, groups)
 
 
@@ -50,12 +50,6 @@ def hashed_name(name: str) -> str:
     return f"seal-{id_from(name)}"
 
 
-def name_machine(machine: Machine) -> None:
-    """Give this machine the random name that it has in stores, unless it has one."""
-    if not machine.bookkeeping.get("machine", "name"):
-        machine.bookkeeping.save("machine", {"name": os.urandom(8).hex()})
-
-
 def _files(store: Store) -> list[str]:
     folder = os.path.join(store.path, FOLDER)
     if store.team or not os.path.isdir(folder):
@@ -65,8 +59,7 @@ def _files(store: Store) -> list[str]:
 
 
 def _own_path(machine: Machine, store: Store) -> str:
-    name = machine.bookkeeping.get("machine", "name")
-    return os.path.join(store.path, FOLDER, f"{name}.json")
+    return os.path.join(store.path, FOLDER, f"{machine_name.get(machine)}.json")
 
 
 def _read(path: str, store: Store) -> list[Group]:

@@ -26,11 +26,12 @@ Topic = Literal[
     "hosts",  # A host's name: what `setup` put in it.
     "variables",  # An environment variable that moves a host's files: its value at `setup`.
     "synced",  # A file that `sync` wrote: the ids and hashes in its block.
-    "machine",  # "name": the random name under which this machine writes to stores.
+    "machine",  # "name" and "stamp", as `stores/machine_name.py` keeps them.
     "history",  # "indexing": true once `setup` or `history on` has started it.
     "forgotten conversations",  # An id: true.
-    "semantic",  # "model": the files of the model that was switched on.
+    "semantic",  # "model": the files of the model that was switched on; "left out".
     "kept findings",  # The key of a review finding that the user kept: its kind.
+    "followed",  # The key of a host's file: hashes by which to know its edited memories again.
     "migrated",  # An earlier version's state file: its size and time when it was copied.
     # The rest only saves work, or informs `doctor`.
     "stale",  # The id of a memory that `review` found stale: its hash.

@@ -68,7 +68,13 @@ def decode(data: bytes, path: str) -> tuple[str, str]:
     text = decoded.unicode_markup or ""
     if "\0" in text:
         raise CrossmemError(f"{path}: binary, or UTF-16 with no byte order mark. Save it as UTF-8")
-    return text, decoded.original_encoding or "utf-8"
+
+    encoding = decoded.original_encoding or "utf-8"
+    # One stray byte makes the library read all of a UTF-8 file as another encoding.
+    is_garbled = not encoding.startswith("utf") and not data.decode(errors="ignore").isascii()
+    if is_garbled or decoded.contains_replacement_characters:
+        raise CrossmemError(f"{path}: some of its bytes are not valid UTF-8. Save it as UTF-8")
+    return text, encoding
 
 
 def read_text(path: str) -> str:
@@ -130,6 +136,17 @@ def replace(path: str, data: bytes, *, durable: bool = True) -> None:
 
     if durable:
         _sync_folder(folder)
+
+
+def write_output(path: str, data: bytes) -> None:
+    """Write where the user asked: into a FIFO or a device, or else in place of a file."""
+    is_special = os.path.exists(path) and not os.path.isfile(path)
+    # `/dev/stdout` may lead to a regular file, which the shell has open.
+    if is_special or path.startswith(("/dev/std", "/dev/fd/")):
+        with open(path, "ab") as stream:
+            stream.write(data)
+    else:
+        replace(path, data)
 
 
 def _patiently(change: Callable[..., None], *paths: str) -> None:

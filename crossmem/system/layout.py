@@ -34,6 +34,7 @@ def _glob(root: str, pattern: str) -> list[str]:
 
 
 STORES = StateFile("stores/*", "what you saved and forgot", "no", "deletes the note")
+VERSIONS = StateFile("versions/*", "the texts that `update` replaced", "yes", "deletes the note")
 CONFIG = StateFile("config.toml", "your settings", "no")
 BOOKKEEPING = StateFile(
     "state.db*", "your stores and projects, what `setup` installed, and ids for `log`", "no"
@@ -48,6 +49,7 @@ HISTORY_INDEX = StateFile("history.db*", "the words of past conversations", eras
 DAMAGED = StateFile("*.db.damaged", "a damaged index, set aside", erasure="deletes it")
 GRAPH = StateFile("graph.html", "the page that `graph` wrote", erasure="deletes it")
 SCRATCH = StateFile(".import-*", "a copy of a database while it is imported", erasure="deletes it")
+INSTALLATION = StateFile("installation", "nothing; it shows whether this folder is a copy", "no")
 LOCKS = StateFile("locks/*", "nothing")
 ERRORS = StateFile("errors.log", "tracebacks, without their messages")
 NAMESAKE = StateFile("crossmem.db*", "the PyPI package's memories", "not ours", "leaves it")

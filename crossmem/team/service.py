@@ -101,7 +101,7 @@ class Service:
         return outcome.error
 
 
-def project_named(caller: Caller, name: str | None, *, to_write: bool = False) -> str | None:
+def project_named(caller: Caller, name: str | None) -> str | None:
     """Check the name that a member gave a project, and return the key that operations take."""
     if not name:
         return None
@@ -114,4 +114,4 @@ def project_named(caller: Caller, name: str | None, *, to_write: bool = False) -
         raise CrossmemError(
             'Name the project by its Git remote, as `owner/name`, or as "everywhere".'
         )
-    return caller.projects.by_remote(key, to_write=to_write)
+    return caller.projects.by_remote(key)

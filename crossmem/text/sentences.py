@@ -33,6 +33,10 @@ _QUALIFIES = (
 )
 
 
+def split(text: str) -> list[str]:
+    return [sentence.strip() for sentence in re.findall(_SENTENCE, text)]
+
+
 def marks(text: str) -> set[str]:
     """Return the hash of each sentence in `text`."""
     hashes = {_mark(sentence) for sentence in re.findall(_SENTENCE, text)}

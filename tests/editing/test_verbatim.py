@@ -1,6 +1,7 @@
 """What is shown of a note is what the note says."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -53,15 +54,33 @@ def test_a_date_is_the_users_own_day(home, repo, zone, modified):
     assert "2026-03-10" in home.spawn("recall", cwd=repo, env={"TZ": zone}).out
 
 
-@pytest.mark.parametrize(
-    ("text", "said"),
-    [("Café", "was read as Windows-1252"), ("ありがとう", "has broken characters")],
-)
-def test_doctor_names_a_file_with_a_broken_character(home, repo, text, said):
-    write(home.claude_memory(repo) / "sound.md", text)
-    write(home.claude_memory(repo) / "torn.md", text.encode() + b"\xe2\x80 kiln")
+def test_doctor_names_a_file_that_is_read_as_windows_1252(home, repo):
+    write(home.claude_memory(repo) / "sound.md", "Café")
+    write(home.claude_memory(repo) / "old.md", "Café kiln".encode("cp1252"))
 
-    result = home.spawn("doctor")
+    (line,) = (line for line in home.spawn("doctor").out.splitlines() if "Windows-1252" in line)
 
-    (line,) = (line for line in result.out.splitlines() if said in line)
-    assert ("torn.md" in line, result.err) == (True, "")
+    assert "old.md" in line
+
+
+@pytest.mark.parametrize("text", ["Größe der Überweisung", "ありがとう", "\ufeffKiln"])
+@pytest.mark.parametrize("stray", [b"\xa0", b"\x81", b"\xe2\x80"])
+def test_a_note_with_a_stray_byte_is_named_and_never_rewritten(home, repo, text, stray):
+    saved = home.json("save", f"Kiln: {text}", cwd=repo)
+    data = Path(saved["path"]).read_bytes() + stray + b"x\n"
+    path = write(saved["path"], data)
+
+    result = home.attempt("update", saved["id"], "--importance", "70", cwd=repo)
+
+    assert f"{path}: some of its bytes are not valid UTF-8" in result.err
+    assert (result.status, path.read_bytes()) == (1, data)
+    assert home.found("kiln", cwd=repo) == []
+
+
+def test_a_correction_with_a_stray_byte_still_hides_its_original(home, repo):
+    home.claude_note(repo, "The kiln takes 900 degrees.")
+    path = Path(home.json("update", home.search("kiln")[0]["id"], "Er braucht 1200 °C.")["path"])
+
+    write(path, path.read_bytes() + b"\xa0\n")
+
+    assert home.found("kiln") == []

@@ -149,10 +149,9 @@ def test_setup_turns_it_on_in_the_background_unless_told_not_to(home, repo):
     Talk(home, repo, "Zanzibar is next.")
     assert "History is off" in home.setup("--no-history")
     assert not list(home.state.glob("history.db*"))
-    assert (home.state / "config.toml").read_text().strip() == "[history]\nenabled = false"
-    (home.state / "config.toml").unlink()
+    assert "History is off, as you chose" in home.setup()
 
-    assert "History is on" in home.setup()
+    assert "History is on" in home.setup("--history")
 
     path = home.state / "history.db"
     eventually(lambda: path.exists() and b"Zanzibar" in path.read_bytes())

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -55,7 +56,31 @@ def test_input_that_is_held_open_is_not_waited_for(home, repo):
     home.claude_note(repo, TEXT)
 
     with home.popen("hook", "claude", cwd=repo) as process:
+        process.stdin.write(b'{"hook_event_name": "SessionStart"}')
+        process.stdin.flush()
         assert TEXT in context_of(process.stdout.read())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sent", [b"", b'{"hook_event_name": "UserPromptSubmit", "prompt": "Hel'])
+def test_an_event_that_has_not_come_is_not_taken_for_a_start(home, repo, sent):
+    home.claude_note(repo, TEXT)
+
+    with home.popen("hook", "claude", cwd=repo) as process:
+        process.stdin.write(sent)
+        process.stdin.flush()
+        assert (process.stdout.read(), process.wait()) == (b"", 0)
+
+
+@pytest.mark.slow
+def test_an_event_that_comes_late_is_answered_as_what_it_is(home, repo):
+    home.claude_note(repo, TEXT)
+
+    with home.popen("hook", "claude", cwd=repo) as process:
+        time.sleep(1.5)
+        out, _ = process.communicate(json.dumps(subagent_event("claude")).encode())
+
+    assert json.loads(out)["hookSpecificOutput"]["hookEventName"] == "SubagentStart"
 
 
 @pytest.mark.parametrize("arguments", [[], ["nobody"], ["claude", "--what"], ["claude"]])

@@ -25,6 +25,15 @@ def test_a_prompt_hook_that_0_1_was_told_to_leave_out_stays_out(home):
     assert config.load(home.machine()).no_prompt_recall == ("claude",)
 
 
+def test_a_setup_that_got_no_model_is_not_followed_by_a_download(home, model):
+    write(home.state / "installed.json", {"claude": HOST})
+    home.config(f'[semantic]\nmodel = "{model}"\n')
+
+    assert "by words, as before" in home.run("setup")
+    assert "by words and meaning" in home.run("setup", "--semantic")
+    assert "by words and meaning" in home.run("setup")
+
+
 def test_a_store_keeps_carrying_hosts_notes(home):
     folder = home.state / "stores/personal"
     folder.mkdir(parents=True)

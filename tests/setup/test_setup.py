@@ -127,7 +127,7 @@ def test_a_hook_stays_out_until_it_is_asked_for(home):
 
     home.setup("--prompt-recall")
     assert has_prompt_hook(".claude/settings.json")
-    assert not (home.state / "config.toml").exists()
+    assert "[setup]" not in (home.state / "config.toml").read_text()
 
 
 @pytest.mark.slow
@@ -328,3 +328,24 @@ def test_each_change_has_a_backup_and_only_the_latest_are_kept(home):
 
         assert edited in home.files(home.state / "backups").values()
     assert len(list(home.state.glob("backups/*-settings.json*"))) <= 11
+
+
+def test_a_plain_setup_keeps_every_opt_out_and_each_has_its_opposite(home, model):
+    (home / ".claude").mkdir()
+    home.config(f'[semantic]\nmodel = "{model}"\n')
+    options = ("history", "semantic", "prompt-recall", "tool-recall")
+
+    def features(said):
+        hooks = (home / ".claude/settings.json").read_text()
+        return [
+            "History is on" in said,
+            "by words and meaning" in said,
+            "UserPromptSubmit" in hooks,
+            "PostToolUse" in hooks,
+        ]
+
+    home.run("setup", *(f"--no-{option}" for option in options))
+    assert features(home.run("setup")) == [False] * 4
+
+    home.run("setup", *(f"--{option}" for option in options))
+    assert features(home.run("setup")) == [True] * 4

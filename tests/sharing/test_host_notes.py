@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -47,12 +48,17 @@ def new(old, tmp_path):
     return Computer(tmp_path / "Users/lovelace", "Lovelace", old.remote, "src")
 
 
+def without_global_notes(digest):
+    return re.sub(r"\n## Notes for every project\n.*\n", "", digest)
+
+
 def test_two_homes_give_the_same_recall_also_after_each_has_edited_and_deleted(old, new):
     before = old.json("list", "--all")
     for computer in (old, new):
         computer.join("--with-hosts")
 
-    assert new.recall(new.project) == old.recall(old.project)
+    assert new.recall(new.project) == without_global_notes(old.recall(old.project))
+    assert new.found("briefly") == ["Answer briefly."]
     assert old.json("list", "--all") == before
     assert "Kiln times" in new.start("claude", new.project)
     assert "Kiln times" not in old.start("claude", old.project)  # its own index lists it
@@ -66,8 +72,8 @@ def test_two_homes_give_the_same_recall_also_after_each_has_edited_and_deleted(o
         computer.sync()
 
     recalled = new.recall(new.project)
-    assert recalled == old.recall(old.project)
-    assert all(text in recalled for text in ("two days. (claude, ", "loom", "at ten", "briefly"))
+    assert recalled == without_global_notes(old.recall(old.project))
+    assert all(text in recalled for text in ("two days. (claude, ", "loom", "at ten"))
     assert not any(text in recalled for text in ("overnight", "Friday", "shed", "at nine"))
 
 

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.support.home import Home, write
@@ -99,3 +101,14 @@ def test_another_machines_global_instructions_are_searched_and_not_sent(home, tm
     (hit,) = other.search("sandbox", cwd=repo)
     other.run("update", hit["id"], "--everywhere")
     assert "force-push" in other.start("claude", repo)
+
+
+def test_an_export_is_written_into_a_fifo(home):
+    home.save("The kiln is hot.", "--everywhere")
+    os.mkfifo(fifo := home / "pipe")
+
+    reader = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
+    with open(reader, "rb") as stream:
+        home.run("export", "-o", fifo)
+        assert b"The kiln is hot." in stream.read()
+    assert fifo.is_fifo()

@@ -37,6 +37,7 @@ def copy_sample(home, host, project):
         name = str(source.relative_to(SAMPLES))
         target = home / f".{name}".replace("-home-dev-code-ledger", folder_name(str(project)))
         text = source.read_text("utf-8").replace("/home/dev/code/ledger", str(project))
+        text = text.replace("example/ledger", f"acme/{project.name}")
         if source.suffix == ".sql":
             target.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(target.with_suffix(""))) as database:

@@ -127,7 +127,7 @@ def test_hooks_keep_the_write_ahead_log_short(home, repo):
 
 
 def test_a_default_setup_writes_no_setting(home):
-    home.setup("--host", "claude")
+    home.run("setup", "--host", "claude", HF_HUB_OFFLINE="1")
     home.run("history", "on")
 
     assert not (home.state / "config.toml").exists()

@@ -176,7 +176,7 @@ def forget(
 @options.as_json
 @options.unseal
 def restore(memory_ids: tuple[str, ...], as_json: bool) -> None:
-    """Undo a forgetting, or an update of a tool's own note.
+    """Undo a forgetting or an update.
 
     \b
     Example:

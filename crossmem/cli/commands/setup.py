@@ -17,7 +17,7 @@ from crossmem.editors.changes import FileEdit
 from crossmem.history import switch_commands
 from crossmem.hosts.table import HOSTS
 from crossmem.setup import namesake, sealing, wiring
-from crossmem.setup.meaning import start_meaning
+from crossmem.setup.meaning import set_up_meaning
 from crossmem.startup import current_machine
 from crossmem.system.layout import CONFIG, HISTORY_INDEX
 from crossmem.system.machine import Machine
@@ -54,8 +54,16 @@ _tool_recall_option = click.option(
 @_uninstall_option
 @_prompt_recall_option
 @_tool_recall_option
-@click.option("--no-history", is_flag=True, help="Read no past conversations.")
-@click.option("--no-semantic", is_flag=True, help="Download no model; search by words.")
+@click.option(
+    "--history/--no-history",
+    default=None,
+    help="Whether to read past conversations. The choice is kept.",
+)
+@click.option(
+    "--semantic/--no-semantic",
+    default=None,
+    help="Whether to download a model, and search by meaning. The choice is kept.",
+)
 @click.option(
     "--remove-old-hooks", is_flag=True, help="Remove the hooks of the PyPI package of this name."
 )
@@ -65,8 +73,8 @@ def setup(
     uninstall: bool,
     prompt_recall: bool | None,
     tool_recall: bool | None,
-    no_history: bool,
-    no_semantic: bool,
+    history: bool | None,
+    semantic: bool | None,
     remove_old_hooks: bool,
 ) -> None:
     """Connect every coding tool on this machine.
@@ -89,7 +97,7 @@ def setup(
         offer_to_remove_old_hooks(machine, is_agreed=remove_old_hooks, dry_run=dry_run)
         if not dry_run:
             _offer_import(machine)
-            common.run(_finish_setup, no_history, no_semantic)
+            common.run(_finish_setup, history, semantic)
     sys.exit(0 if succeeded else 1)
 
 
@@ -234,15 +242,14 @@ def _offer_import(machine: Machine) -> None:
         output.line(f"`crossmem import {shown}` brings its saved memories over.")
 
 
-def _finish_setup(caller: Caller, no_history: bool, no_semantic: bool) -> None:
+def _finish_setup(caller: Caller, history: bool | None, semantic: bool | None) -> None:
     """Say what was found, start history and search by meaning, and say what to do next."""
     _show_memories_found(caller)
     _show_owners(caller)
     _show_ownerless(caller)
 
-    output.line(switch_commands.set_up(caller, is_wanted=not no_history))
-    if not no_semantic:
-        output.line(start_meaning(caller, indexing.announce_download))
+    output.line(switch_commands.set_up(caller, is_wanted=history))
+    output.line(set_up_meaning(caller, indexing.announce_download, is_wanted=semantic))
 
     if wiring.installed(caller.machine):
         output.line("Restart your tools. `crossmem recall` in a project shows what they are given;")

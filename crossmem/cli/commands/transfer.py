@@ -35,7 +35,7 @@ def export(project: str | None, include_hosts: bool, path: str | None) -> None:
     exported = common.run(transfer.export, project, hosts_too=include_hosts)
     text = "".join(f"{line}\n" for line in exported.lines)
     if path and path != "-":
-        files.replace(path, text.encode())
+        files.write_output(path, text.encode())
     else:
         sys.stdout.write(text)
 

@@ -9,9 +9,11 @@ from crossmem.caller.caller import Caller
 from crossmem.history import switch
 from crossmem.history.conversations import History
 from crossmem.history.references import SHORTEST_ID
-from crossmem.hosts.transcript import SPOKEN, Record, Transcript, seconds
+from crossmem.hosts.transcript import SPOKEN, UNKNOWN_PARENT, Record, Transcript, seconds
 from crossmem.hosts.transcript_reader import Depth, Reader
-from crossmem.hosts.transcripts import READERS, files_of, masked
+from crossmem.hosts.transcripts import READERS, files_of, masked, without_answer
+from crossmem.text import secrets
+from crossmem.text.quotations import Eraser
 
 _RECENT_BYTES = 12_000_000  # Of what comes before these, only prompts and summaries are needed.
 _MAX_FORK_DEPTH = 10
@@ -21,6 +23,7 @@ class Handoff(NamedTuple):
     transcript: Transcript
     records: list[Record]  # These are not masked yet, because few of them will be shown.
     plan: str
+    eraser: Eraser  # For what the user has purged, which the records still hold.
     is_past_another: bool = False  # A later conversation was skipped, as it is out of reach.
     carried_on: tuple["Handoff", ...] = ()  # The conversations whose task it took up, latest first.
 
@@ -52,20 +55,53 @@ def read(caller: Caller, reader: Reader) -> Handoff | None:
         return None
 
 
+def is_in_reach(caller: Caller, reader: Reader) -> bool:
+    """Whether the caller may know of a conversation, even one that was forgotten."""
+    try:
+        records = list(_records(caller, reader))
+        transcript = _placed(History(caller), caller, reader, records, records)
+    except OSError:
+        return False
+    return caller.view.sees_conversation(transcript.projects, transcript.touched)
+
+
 def _read(caller: Caller, reader: Reader) -> Handoff | None:
+    history = History(caller)
     everything = [*_records(caller, reader), Record("name", reader.title())]
     forgotten_keys = _forgotten_keys(caller, reader)
     records = [record for record in everything if _belongs_in_handoff(record, forgotten_keys)]
 
-    # What a subagent saw reaches its parent, and the other way round.
-    everything += _records_of_relatives(caller, reader, records)
-    transcript = History(caller).placed(_describe(reader, records), everything, reader.path)
+    records = _without_answers(records)
+
+    transcript = history.if_shown(_placed(history, caller, reader, records, everything))
     if transcript is None or not any(record.kind in SPOKEN for record in records):
         return None
 
     if not transcript.updated:
         transcript = transcript._replace(updated=os.stat(reader.path).st_mtime)
-    return Handoff(transcript, _final_versions(reader, records), _plan(reader, records))
+    return Handoff(
+        transcript, _final_versions(reader, records), _plan(reader, records), history.eraser
+    )
+
+
+def _placed(
+    history: History, caller: Caller, reader: Reader, shown: list[Record], everything: list[Record]
+) -> Transcript:
+    # What a subagent saw reaches its parent, and the other way round.
+    relatives = _records_of_relatives(caller, reader, everything)
+    transcript = _describe(reader, shown, history.eraser)
+    return history.placed(transcript, everything + relatives, reader.path)
+
+
+def _without_answers(records: list[Record]) -> list[Record]:
+    """Mask each bare answer to a question for a secret, while the two still stand together."""
+    kept = []
+    last_message = ""
+    for record in records:
+        kept.append(without_answer(record, last_message))
+        if record.kind in ("user", "assistant"):
+            last_message = record.text
+    return kept
 
 
 def _records(caller: Caller, reader: Reader, fork_depth: int = 0) -> Iterator[Record]:
@@ -77,7 +113,15 @@ def _records(caller: Caller, reader: Reader, fork_depth: int = 0) -> Iterator[Re
 
     # Any path that a tool was given may put the conversation behind a seal.
     early_depth = Depth.WORDS if caller.walls.has_seals else Depth.PROMPTS
-    yield from reader.records(early_depth, os.stat(reader.path).st_size - _RECENT_BYTES)
+    early_end = os.stat(reader.path).st_size - _RECENT_BYTES
+    early = list(reader.records(early_depth, early_end))
+
+    # Only the message before a bare word tells whether that is a password.
+    prompts = (record.text for record in early if record.kind == "user")
+    if early_depth is Depth.PROMPTS and any(map(secrets.may_be_answer, prompts)):
+        reader = type(reader)(reader.path)
+        early = list(reader.records(Depth.WORDS, early_end))
+    yield from early
     yield from reader.records(Depth.ALL)
 
 
@@ -105,25 +149,38 @@ def _belongs_in_handoff(record: Record, forgotten_keys: set[str]) -> bool:
 
 
 def _records_of_relatives(caller: Caller, reader: Reader, records: list[Record]) -> list[Record]:
-    """Return the records that tell where the conversation's parent and subagents worked."""
-    family = {record.text for record in records if record.kind == "subagent"}
-    family.add(reader.parent or reader.id)
-
-    found = []
-    for relative in readers_of(caller, family, [reader.host]):
-        if relative.path != reader.path:
-            theirs = relative.records(Depth.WORDS)
-            found += [record for record in theirs if record.kind not in SPOKEN]
+    """Return the records that tell where the agents above and under a conversation worked."""
+    found: list[Record] = []
+    paths = {reader.path}
+    sought = {"", UNKNOWN_PARENT}
+    ids = _relatives(reader, records)
+    while ids := ids - sought:
+        sought |= ids
+        for relative in readers_of(caller, list(ids), [reader.host]):
+            if relative.path not in paths:
+                paths.add(relative.path)
+                theirs = [each for each in relative.records(Depth.WORDS) if each.kind not in SPOKEN]
+                found += theirs
+                ids |= _relatives(relative, theirs)
     return found
 
 
-def _describe(reader: Reader, records: list[Record]) -> Transcript:
+def _relatives(reader: Reader, records: list[Record]) -> set[str]:
+    started = {record.text for record in records if record.kind == "subagent"}
+    return {reader.id, reader.parent, *started}
+
+
+def _describe(reader: Reader, records: list[Record], eraser: Eraser) -> Transcript:
     """Return the title, the times, the folder and the branch that the records give."""
     transcript = reader.opening()
     for record in records:
         # Masking is slow, so it is done only for a text that may become the title or the branch.
-        may_be_shown = record.kind in ("title", "name", "place") or not transcript.title
-        transcript = transcript.after(masked(record) if may_be_shown else record)
+        may_be_title = record.kind in ("title", "name") or not transcript.title
+        if may_be_title or record.kind == "place":
+            record = masked(record)
+        if may_be_title and record.kind in (*SPOKEN, "title", "name"):
+            record = record._replace(text=eraser.erase(record.text))
+        transcript = transcript.after(record)
     return transcript
 
 

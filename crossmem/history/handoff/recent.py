@@ -10,10 +10,11 @@ from typing import NamedTuple
 from crossmem.caller.caller import Caller
 from crossmem.history import switch
 from crossmem.hosts.table import HOSTS
-from crossmem.hosts.transcript import Record, seconds
+from crossmem.hosts.transcript import Record, Transcript, seconds
 from crossmem.hosts.transcript_reader import Depth, Reader, last_time
 from crossmem.hosts.transcripts import READERS, files_of, masked
 from crossmem.projects import repository
+from crossmem.projects.addresses import normalise_remote
 from crossmem.projects.repository import Checkout
 from crossmem.system import limits
 from crossmem.system.machine import Machine
@@ -34,6 +35,7 @@ class Recent(NamedTuple):
     path: str
     updated: float
     branch: str
+    remote: str  # Of the checkout at the time, if the host records it.
 
 
 class _File(NamedTuple):
@@ -82,7 +84,7 @@ def elsewhere(caller: Caller) -> str:
 
     other_hosts = [name for name in READERS if name != caller.host.name]
     found = latest(machine, caller.checkout, other_hosts, time.time() - DAY, _MAX_FILES_AT_START)
-    conversation = next(found, None)
+    conversation = next((each for each in found if _was_for(caller, each)), None)
     if conversation is None:
         return ""
 
@@ -92,6 +94,15 @@ def elsewhere(caller: Caller) -> str:
     if branch and caller.view.shows_text(branch, caller.project):
         line += f", on branch {branch}"
     return f"{line}. If the user wants that carried on, mem_history tells where it stopped.\n"
+
+
+def _was_for(caller: Caller, conversation: Recent) -> bool:
+    """Return False if the folder held another owner's project at the time."""
+    key = normalise_remote(conversation.remote)
+    if key is None or caller.project is None:
+        return True
+    known = (caller.project, caller.projects.upstream(caller.project))
+    return key in known or caller.view.sees_conversation((key,), ())
 
 
 def ago(when: float) -> str:
@@ -116,32 +127,32 @@ def _glance(file: _File, since: float, checkout: Checkout, machine: Machine) -> 
     reader = READERS[file.host](file.path)
     if reader.parent:
         return None
-    branch = _first_branch(reader, file.size, checkout, machine)
-    if branch is None:
+    start = _start(reader, file.size, checkout, machine)
+    if start is None:
         return None
+
+    branch = start.branch
 
     reader.offset = max(reader.offset, file.size - _END_BYTES)
     for record in reader.records(Depth.PROMPTS):
         if record.kind == "place" and record.detail and _is_in(record.text, checkout, machine):
             branch = record.detail
-    return Recent(reader.host, reader.id, reader.path, updated, branch)
+    return Recent(reader.host, reader.id, reader.path, updated, branch, start.remote)
 
 
-def _first_branch(reader: Reader, size: int, checkout: Checkout, machine: Machine) -> str | None:
-    """Return the branch at the first prompt, or None if there is no such prompt in the checkout."""
-    branch = ""
-    has_place = False
+def _start(reader: Reader, size: int, checkout: Checkout, machine: Machine) -> Transcript | None:
+    """Return what is known at the first prompt, or None if there is none in the checkout."""
+    transcript = reader.opening()
     has_prompt = size > _START_BYTES  # In a long file it may come after the part that is read.
     for record in reader.records(Depth.PROMPTS, _START_BYTES):
         if record.kind == "user":
             has_prompt = True
             break
-        if record.kind == "place":
-            if not _is_in(record.text, checkout, machine):
-                return None
-            has_place = True
-            branch = record.detail or branch
-    return branch if has_place and has_prompt else None
+        if record.kind == "place" and not _is_in(record.text, checkout, machine):
+            return None
+        if record.kind in ("place", "remote"):
+            transcript = transcript.after(record)
+    return transcript if transcript.folder and has_prompt else None
 
 
 def _is_in(folder: str, checkout: Checkout, machine: Machine) -> bool:

@@ -119,7 +119,7 @@ class Sections:
             if budget.free <= _MIN_PROMPT_BYTES:
                 break
             text_room = min(share, budget.free) - len("- \n")
-            if text := self._excerpt(_one_line(prompt), text_room):
+            if text := self._excerpt(prompt, text_room, on_one_line=True):
                 lines[prompt] = f"- {text}"
                 budget.charge(f"- {text}\n")
 
@@ -221,7 +221,7 @@ class Sections:
             return ""
 
         failed, *later = commands[failures[-1] :]
-        command = self._excerpt(_one_line(failed.text), room // 3)
+        command = self._excerpt(failed.text, room // 3, on_one_line=True)
         if not command:
             return ""
 
@@ -264,7 +264,7 @@ class Sections:
 
         lines = []
         for command in reversed(commands[:_LAST_COMMANDS]):
-            if text := self._excerpt(_one_line(command.text), room // 4):
+            if text := self._excerpt(command.text, room // 4, on_one_line=True):
                 lines.append(f"Then it ran: {text}")
         return "\n".join(lines).strip()
 
@@ -273,9 +273,12 @@ class Sections:
     def _records(self, *kinds: str) -> list[Record]:
         return [record for record in self._handoff.records if record.kind in kinds]
 
-    def _excerpt(self, text: str, room: int) -> str:
+    def _excerpt(self, text: str, room: int, *, on_one_line: bool = False) -> str:
         """Return a text, or its two ends, which is where a question or a conclusion stands."""
+        # Masking comes first, since some secrets are known by the end of their line.
         text = self._clean(text)
+        if on_one_line:
+            text = self._clean(" ".join(text.split()))
         if limits.size(text) <= room:
             return text
         if room < _MIN_EXCERPT_BYTES:
@@ -295,7 +298,7 @@ class Sections:
         if not self._caller.view.shows_text(text, self._owner):
             return ""
 
-        text = frame.inert(masked(Record("user", text)).text)
+        text = frame.inert(self._handoff.eraser.erase(masked(Record("user", text)).text))
         # Its lines are indented, so that none passes for a heading or for another turn.
         lines = [line for line in text.split("\n") if line.strip()]
         return "\n  ".join(lines).strip().lstrip("# ")
@@ -347,7 +350,3 @@ def _listed(items: list[str], separator: str, room: int, total: int = 0) -> str:
     if shown and left_out:
         shown.append(f"and {left_out} more")
     return separator.join(shown)
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

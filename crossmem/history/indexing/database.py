@@ -4,11 +4,11 @@ import json
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from crossmem.hosts.transcript import TURN_BITS, Transcript, Turn
+from crossmem.hosts.transcript import TURN_BITS, UNKNOWN_PARENT, Transcript, Turn
 from crossmem.system.database import CHOSEN, TOKENIZER, Cache, Schema
 from crossmem.system.layout import HISTORY_INDEX
 
-_VERSION = 3
+_VERSION = 4
 
 TITLE_TURN = 0  # This turn holds the conversation's title.
 LAST_TURN = 2**TURN_BITS - 1
@@ -38,7 +38,11 @@ CREATE VIRTUAL TABLE fts USING fts5(text, extra, content=turns, content_rowid=ro
 CREATE TABLE messages (key INTEGER PRIMARY KEY, file INTEGER NOT NULL, turn INTEGER);
 CREATE TABLE forks (
     original INTEGER NOT NULL, fork INTEGER NOT NULL, PRIMARY KEY (original, fork)
-) WITHOUT ROWID
+) WITHOUT ROWID;
+-- The marks of the purged sentences that no turn holds.
+CREATE TABLE erased (mark TEXT PRIMARY KEY) WITHOUT ROWID;
+-- It has a row while the file's free pages may hold removed words.
+CREATE TABLE unscrubbed (row INTEGER PRIMARY KEY)
 """
 SCHEMA = Schema(HISTORY_INDEX, _VERSION, _TABLES)
 _TRANSCRIPTS = f"SELECT row, {', '.join(Transcript._fields)} FROM transcripts"
@@ -99,9 +103,15 @@ class HistoryReader:
     def in_file(self, file: int) -> dict[int, Transcript]:
         return self._transcripts("file = ?", file)
 
-    def family(self, parent: str) -> dict[int, Transcript]:
-        """Return a conversation and its subagents."""
-        return self._transcripts("id = ? OR parent = ?", parent, parent)
+    def family(self, member: str) -> dict[int, Transcript]:
+        """Return a conversation and all agents under it, given the id of any of them."""
+        ids = {member}
+        while True:
+            family = self._transcripts(f"id IN {CHOSEN} OR parent IN {CHOSEN}", ids, ids)
+            more = {name for each in family.values() for name in (each.id, each.parent)}
+            if more <= {*ids, "", UNKNOWN_PARENT}:
+                return family
+            ids |= more - {"", UNKNOWN_PARENT}
 
     def with_id(self, start: str) -> dict[int, Transcript]:
         """Return the transcripts whose id starts so, latest last."""
@@ -113,6 +123,17 @@ class HistoryReader:
         # A number out of range would reach another transcript's turns.
         bounds = [turn_row(transcript, min(max(number, 0), LAST_TURN)) for number in (first, last)]
         return [Turn(*fields) for fields in self._ask(query, turn_row(transcript, 0), *bounds)]
+
+    def erased(self) -> set[str]:
+        return set(self._column("SELECT mark FROM erased"))
+
+    def is_scrubbed(self) -> bool:
+        return not self._column("SELECT row FROM unscrubbed")
+
+    def texts(self) -> Iterable[tuple[int, str]]:
+        """Yield the text of every turn, after the row of its file."""
+        join = f"turns JOIN transcripts t ON t.row = turns.row >> {TURN_BITS}"
+        return self._ask(f"SELECT file, text FROM {join}")
 
     def stamps(self) -> set[int]:
         return set(self._column("SELECT stamp FROM files"))
@@ -181,6 +202,7 @@ class HistoryWriter:
         for transcript in self._column(f"SELECT row FROM transcripts WHERE file IN {CHOSEN}", gone):
             self._remove_turns(*_turn_bounds(transcript))
 
+        self._ask("INSERT OR IGNORE INTO unscrubbed VALUES (1)")
         file_columns = {"transcripts": "file", "messages": "file", "forks": "fork", "files": "row"}
         for table, column in file_columns.items():
             self._ask(f"DELETE FROM {table} WHERE {column} IN {CHOSEN}", gone)
@@ -227,6 +249,12 @@ class HistoryWriter:
         (row,) = self._column("SELECT max(row) FROM turns WHERE row BETWEEN ? AND ?", first, last)
         return int(row - first) if row else 0
 
+    def last_message(self, transcript: int) -> str:
+        query = "SELECT text FROM turns WHERE row BETWEEN ? AND ? AND kind IN ('user', 'assistant')"
+        return "".join(
+            self._column(f"{query} ORDER BY row DESC LIMIT 1", *_turn_bounds(transcript))
+        )
+
     def edits(self, transcript: int) -> set[str]:
         query = "SELECT text FROM turns WHERE row BETWEEN ? AND ? AND kind = 'edit'"
         return set(self._column(query, *_turn_bounds(transcript)))
@@ -235,6 +263,11 @@ class HistoryWriter:
         """Leave no trace in the file of what was removed."""
         self._ask("INSERT INTO fts (fts) VALUES ('optimize')")
         self._database.scrub()
+        self._ask("DELETE FROM unscrubbed")
+
+    def set_erased(self, marks: Iterable[str]) -> None:
+        self._ask("DELETE FROM erased")
+        self._ask(f"INSERT INTO erased SELECT * FROM {CHOSEN}", marks)
 
     def _remove_turns(self, first: int, last: int) -> None:
         turns = "FROM turns WHERE row BETWEEN ? AND ?"

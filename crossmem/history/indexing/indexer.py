@@ -26,6 +26,7 @@ from crossmem.hosts.transcript_reader import Depth, Reader
 from crossmem.hosts.transcripts import READERS, files_of, masked
 from crossmem.system.machine import Machine
 from crossmem.text import words
+from crossmem.text.quotations import Eraser
 
 _BATCH_BYTES = 16_000_000  # So much is read between two commits.
 _CHECKED_BYTES = 2048
@@ -59,23 +60,26 @@ class _OpenTranscript:
         self.row = row
         self.transcript = transcript
         self.last_turn = writer.last_turn(row)
+        self.last_message = writer.last_message(row)
         self.edits = writer.edits(row)
 
 
-def is_current(caller: Caller) -> bool:
+def is_current(caller: Caller, eraser: Eraser) -> bool:
     """Return whether all is indexed. It takes no lock, since that would cost more than it does."""
     stamps: set[int] = set()
     for host in READERS:
         stamps.update(_stamp(status) for _, status in files_of(host, caller.machine))
-    return stamps == HistoryReader(caller.cache(SCHEMA)).stamps()
+    stored = HistoryReader(caller.cache(SCHEMA))
+    return stamps == stored.stamps() and eraser.marks == stored.erased() and stored.is_scrubbed()
 
 
 class HistoryIndexer:
     """Its caller holds the lock. Turns and offsets are committed together, so a kill loses none."""
 
-    def __init__(self, caller: Caller, forgotten: Collection[str]) -> None:
+    def __init__(self, caller: Caller, forgotten: Collection[str], eraser: Eraser) -> None:
         self._machine = caller.machine
         self._forgotten = forgotten
+        self._eraser = eraser
         self._database = caller.cache(SCHEMA)
         self._stored = HistoryReader(self._database)
         self._writer = HistoryWriter(self._database)
@@ -88,7 +92,9 @@ class HistoryIndexer:
         """Read what is new for at most `seconds`, and return whether that was all of it."""
         deadline = time.monotonic() + seconds
         present = _present_files(self._machine)
-        known = self._remove_outdated(present)
+        self._remove_outdated(present)
+        self.follow_purges()
+        known = self._writer.files()
 
         waiting = [
             file
@@ -112,20 +118,36 @@ class HistoryIndexer:
             self._writer.remove_files(self._writer.files_of(conversation))
         self._writer.scrub()
 
-    def _remove_outdated(self, present: dict[bytes, _File]) -> dict[bytes, Progress]:
-        """Remove the files that are gone or were rewritten, and return those that remain."""
+    def follow_purges(self) -> list[str]:
+        """Remove the files that hold a newly purged text, and leave no trace of any removed file.
+
+        Returns their paths. The next refresh reads them again, without that text.
+        """
+        erased = self._stored.erased()
+        paths = {progress.row: path for path, progress in self._writer.files().items()}
+        holders: set[int] = set()
+        if erased != self._eraser.marks:
+            new = Eraser(self._eraser.marks - erased)
+            holders = {file for file, text in self._stored.texts() if new.erase(text) != text}
+            with self._database.transaction():
+                self._writer.remove_files(holders)
+                self._writer.set_erased(self._eraser.marks)
+
+        if not self._stored.is_scrubbed():
+            self._writer.scrub()
+        return [os.fsdecode(paths[file]) for file in holders]
+
+    def _remove_outdated(self, present: dict[bytes, _File]) -> None:
+        """Remove the files that are gone or were rewritten."""
         known = self._writer.files()
         outdated = [
             progress.row
             for path, progress in known.items()
             if path not in present or _was_rewritten(present[path], progress)
         ]
-        if not outdated:
-            return known
-
-        with self._database.transaction():
-            self._writer.remove_files(outdated)
-        return self._writer.files()
+        if outdated:
+            with self._database.transaction():
+                self._writer.remove_files(outdated)
 
     def _may_be_forgotten(self, file: _File) -> bool:
         return any(conversation[:SHORTEST_ID] in file.path for conversation in self._forgotten)
@@ -169,9 +191,13 @@ class HistoryIndexer:
             if record.kind not in SPOKEN:
                 unspoken.append(record)
             if record.kind in _INDEXED_KINDS:
-                self._add(target, masked(record), reader, file_row)
+                self._add(target, self._cleaned(record, target), reader, file_row)
 
         placed = self._workplaces.add(main.transcript, unspoken, file.status.st_mtime_ns)
+        if reader.continues:  # A fork knows all that its original had seen.
+            for original in self._stored.with_id(reader.continues).values():
+                touched = {*placed.touched, *original.touched, *original.projects}
+                placed = placed._replace(touched=tuple(sorted(touched)))
         for target in by_id.values():
             transcript = target.transcript._replace(
                 projects=placed.projects, touched=placed.touched
@@ -179,7 +205,16 @@ class HistoryIndexer:
             if target.last_turn and not transcript.updated:
                 transcript = transcript._replace(updated=file.status.st_mtime)
             self._store(target.row, file_row, transcript)
-        self._share_places(reader.parent or reader.id)
+        self._share_places(reader.id)
+
+    def _cleaned(self, record: Record, target: _OpenTranscript) -> Record:
+        """Return a record with no secret and no purged text."""
+        record = masked(record, after=target.last_message)
+        if record.kind in ("user", "assistant"):
+            target.last_message = record.text
+        if record.kind in ("place", "remote"):
+            return record
+        return record._replace(text=self._eraser.erase(record.text))
 
     def _store(self, row: int, file_row: int, transcript: Transcript) -> None:
         self._writer.put(row, file_row, transcript)
@@ -187,9 +222,9 @@ class HistoryIndexer:
             title = transcript.title
             self._writer.replace_turn(turn_row(row, TITLE_TURN), "title", title, self._extra(title))
 
-    def _share_places(self, parent: str) -> None:
+    def _share_places(self, member: str) -> None:
         """Give a conversation and its subagents the same places: what one saw reaches the rest."""
-        family = self._stored.family(parent)
+        family = self._stored.family(member)
         if len(family) <= 1:
             return
 

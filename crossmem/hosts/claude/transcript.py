@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from crossmem.hosts.base import read_settings
 from crossmem.hosts.claude.notes import FOLDER_NAME_LENGTH, folder_name
-from crossmem.hosts.transcript import Record
+from crossmem.hosts.tool_paths import paths_given
+from crossmem.hosts.transcript import UNKNOWN_PARENT, Record
 from crossmem.hosts.transcript_reader import (
     Depth,
     Json,
@@ -15,7 +16,6 @@ from crossmem.hosts.transcript_reader import (
     entries,
     numbered_key,
     open_items,
-    paths_given,
     place,
     texts_of,
 )
@@ -47,7 +47,7 @@ class ClaudeReader(Reader):
         super().__init__(path)
         if self.id.startswith("agent-"):
             self.id = self.id.removeprefix("agent-")
-            self.parent = self._parent_id() or "unknown"
+            self.parent = self._parent_id() or UNKNOWN_PARENT
 
         self._folder_and_branch = ("", "")
         # Both are by the id of the tool call. An edit waits here until it is known not to fail.
@@ -71,7 +71,7 @@ class ClaudeReader(Reader):
                 if path.endswith(".jsonl"):
                     yield path
                 elif not checkout:
-                    yield from entries(f"{path}{os.sep}subagents", ".jsonl")
+                    yield from _agents_in(f"{path}{os.sep}subagents")
 
     def wants(self, line: bytes, depth: Depth) -> bool:
         result_start = line.find(b'"tool_result"')
@@ -82,6 +82,8 @@ class ClaudeReader(Reader):
             return b',{"type":"text"' in line  # The user typed while the tool ran.
 
         if b'"assistant"' in line:
+            return depth >= Depth.WORDS
+        if b'"filename"' in line and b'"attachment"' in line and b'"queued_command"' not in line:
             return depth >= Depth.WORDS
         return b'"user"' in line or b'-title"' in line or b'"queued_command"' in line
 
@@ -106,6 +108,8 @@ class ClaudeReader(Reader):
         elif kind == "attachment" and line["attachment"]["type"] == "queued_command":
             text = _typed_text(texts_of(line["attachment"]["prompt"]))
             yield Record("user", text, time=time, key=key)
+        elif kind == "attachment":
+            yield Record("path", line["attachment"].get("filename", ""))
         elif kind == "user" and not line.get("isMeta"):
             for number, record in enumerate(self._user_records(line)):
                 yield record._replace(time=time, key=numbered_key(key, number))
@@ -185,6 +189,15 @@ class ClaudeReader(Reader):
         elif name == "TodoWrite":
             items = ((todo["content"], todo["status"]) for todo in arguments["todos"])
             yield Record("plan", open_items(items))
+
+
+def _agents_in(folder: str) -> Iterator[str]:
+    """Yield the subagents' transcripts in a folder, and those of workflows' agents below it."""
+    for path in entries(folder):
+        if not path.endswith((".json", ".jsonl")):
+            yield from _agents_in(path)
+        elif path.endswith(".jsonl") and os.path.basename(path).startswith("agent-"):
+            yield path
 
 
 def _typed_text(texts: list[str]) -> str:

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
-from crossmem.hosts.transcript import Record
+from crossmem.hosts.tool_paths import paths_given
+from crossmem.hosts.transcript import UNKNOWN_PARENT, Record
 from crossmem.hosts.transcript_reader import (
     Depth,
     Json,
     Reader,
     entries,
     open_items,
-    paths_given,
     place,
     texts_of,
 )
@@ -61,7 +61,7 @@ class CodexReader(Reader):
             self.continues = self._original
 
         if meta.get("thread_source") == "subagent" or isinstance(meta["source"], dict):
-            self.parent = str(meta.get("parent_thread_id") or "unknown")
+            self.parent = str(meta.get("parent_thread_id") or UNKNOWN_PARENT)
             # If these keys are missing, the value above stands.
             self.parent = str(meta["source"]["subagent"]["thread_spawn"]["parent_thread_id"])
 
@@ -129,7 +129,7 @@ class CodexReader(Reader):
         """Yield what no event tells: the plan, and in some of Codex's releases the commands."""
         name = item.get("name")
         arguments = item.get("arguments") or item.get("input") or ""
-        if name in ("exec", "exec_command", "shell"):
+        if name not in ("apply_patch", "update_plan"):  # An event tells what a patch has edited.
             yield from paths_given(arguments)
 
         if name == "update_plan" or (name == "exec" and "update_plan(" in arguments):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 
 from crossmem.hosts.base import text_if_present
+from crossmem.hosts.tool_paths import paths_given
 from crossmem.hosts.transcript import Record
 from crossmem.hosts.transcript_reader import (
     Depth,
@@ -14,7 +15,6 @@ from crossmem.hosts.transcript_reader import (
     entries,
     numbered_key,
     open_items,
-    paths_given,
     place,
 )
 from crossmem.system.errors import EXPECTED

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from crossmem.hosts.gemini.tool_calls import shows_failure
+from crossmem.hosts.tool_paths import paths_given
 from crossmem.hosts.transcript import Record
 from crossmem.hosts.transcript_reader import (
     Depth,
@@ -13,7 +14,6 @@ from crossmem.hosts.transcript_reader import (
     Reader,
     entries,
     open_items,
-    paths_given,
     place,
     texts_of,
 )

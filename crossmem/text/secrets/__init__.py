@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
-from crossmem.text.secrets import frozen, shapes
+from crossmem.text.secrets import answers, frozen, shapes
 from crossmem.text.secrets.frozen import Secret
 
 MASK = "[secret]"
@@ -35,6 +35,17 @@ def mask(text: str, within: tuple[int, int] | None = None) -> tuple[str, list[st
     if within:
         found = [secret for secret in found if secret.end > within[0] and secret.start < within[1]]
     return _replaced(text, found)
+
+
+def may_be_answer(text: str) -> bool:
+    return answers.at(text) is not None
+
+
+def mask_answer(text: str, question: str) -> str:
+    """Mask the bare word that a message starts with, if the one before it asked for a secret."""
+    if answers.is_question(question) and (secret := answers.at(text)):
+        return _replaced(text, [secret])[0]
+    return text
 
 
 def on_one_line(text: str) -> str:
@@ -67,9 +78,13 @@ def _find(text: str) -> list[Secret]:
 
 
 def _find_further(text: str) -> list[Secret]:
-    if not shapes.SHAPES:
-        return []
-    return list(frozen.by_shapes(text, frozen.lower(text), shapes.SHAPES))
+    lowered = frozen.lower(text)
+    return [
+        *frozen.by_shapes(text, lowered, shapes.SHAPES),
+        *shapes.in_cookies(text, lowered),
+        *shapes.in_tables(text, lowered),
+        *answers.in_text(text, lowered),
+    ]
 
 
 def _without_start_of(secret: str, text: str) -> str:

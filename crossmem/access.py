@@ -290,6 +290,14 @@ class Walls:
         upstream = self.registry.upstream_of(place.project) if place.project else None
         return replace(place, moved_from=tuple(dict.fromkeys(moved_from)), upstream=upstream or "")
 
+    def exported(self, memory: Memory) -> Memory:
+        """A text may name a sealed project that the importing machine has never seen."""
+        place = self.portable(memory.place)
+        seals = self._seals_named_by(memory) - {self.group_of(place.project)}
+        patterns = sorted(pattern for seal in seals for pattern in (*seal.remotes, *seal.paths))
+        moved_from = tuple(dict.fromkeys([*place.moved_from, *patterns]))
+        return replace(memory, place=replace(place, moved_from=moved_from))
+
     def _further_names(self, place: Place) -> list[str]:
         """Return what else a seal may know a place by, which its project's key does not tell."""
         project = place.project
@@ -464,7 +472,7 @@ class View:
         walls = self._walls
         if self._access.reach == "all" or not walls.groups.configured:
             return True
-        if not walls.seals_at(place.moved_from) <= {self.group}:
+        if not walls.seals_at(place.moved_from) <= {self.group, *self._groups_held_by(place)}:
             return False
         if place.project is not None:
             return self.is_unsealed_project(place.project)
@@ -477,6 +485,12 @@ class View:
         if not place.is_saved:
             return True
         return place.store in walls.stores and self.sees_store(walls.stores[place.store])
+
+    def _groups_held_by(self, place: Place) -> list[Group]:
+        """An imported note of the caller's folder names what the folder holds, as its wall."""
+        if not self.group.is_one_way or place.project != self.group.name:
+            return []
+        return [held.group for held in self._walls.groups.held_by(self.group.name)]
 
     def _is_near(self, place: Place) -> bool:
         walls = self._walls

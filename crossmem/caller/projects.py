@@ -223,23 +223,35 @@ class Projects:
         """
         registry = self._registry
         # What was saved under `owner/name` goes to the remote, once a clone has saved under that.
-        if short_keys := [known for known in registry.projects if registry.resolve(known) != known]:
-            with registry.editing(required=True):
-                for short_key in short_keys:
-                    registry.adopt(short_key)
-            self._indexer.refresh_stores()
+        for known in list(registry.projects):
+            self._join(known, registry.resolve(known))
 
         key = registry.current_key(key)
-        known = [other for other in registry.projects if is_remote(other)]
-        if key in known:
-            return key
-
-        found = [other for other in known if may_be_same_remote(key, other)]
+        remotes = filter(is_remote, registry.projects)
+        found = [known for known in remotes if may_be_same_remote(key, known)]
         if len(found) > 1:
-            raise CrossmemError(
-                f"`{key}` could be {' or '.join(sorted(found))}. Give one of these."
-            )
-        return found[0] if found else key
+            found = self._joined_to_the_teams(found)
+
+        if key in found or not found:
+            return key
+        if len(found) > 1:
+            choices = " or ".join(sorted(found))
+            raise CrossmemError(f"`{key}` could be {choices}. Give one of these.")
+        return found[0]
+
+    def _joined_to_the_teams(self, keys: list[str]) -> list[str]:
+        """A member may have used a spelling of their own before the team had one."""
+        shared = {place.project for place in self._index.counts() if place.is_team}
+        for key in set(keys) - shared:
+            teams = [other for other in keys if other in shared and may_be_same_remote(key, other)]
+            if len(teams) == 1:
+                self._join(key, teams[0])
+        return list(dict.fromkeys(map(self.current_key, keys)))
+
+    def _join(self, old: str, new: str) -> None:
+        if old != new:
+            self.merge(old, new)
+            self._indexer.refresh_stores()
 
     # Changes
 

@@ -52,6 +52,8 @@ def _in_argument(key: str, value: object) -> Iterator[Record]:
         if not isinstance(text, str):
             continue
         if key in _COMMAND_KEYS:
+            if isinstance(value, list) and "/" in text and _may_be_path(text):
+                yield Record("path", text)  # No shell splits an item of a list.
             yield from _in_command(text[:_COMMAND_CHARACTERS])
         elif key in _FOLDER_KEYS:
             yield Record("cd", _expanded(text[:_PATH_CHARACTERS]))
@@ -61,10 +63,14 @@ def _in_argument(key: str, value: object) -> Iterator[Record]:
 
 def _in_script(script: str) -> Iterator[Record]:
     """Any string in a script may be a command, a folder or a file."""
-    for string in re.findall(_STRING, script):
-        text = re.sub(r"""\\(["'\\])""", r"\1", string[1:-1]).replace("\\n", "\n")
+    strings = [
+        re.sub(r"""\\(["'\\])""", r"\1", string[1:-1]).replace("\\n", "\n")
+        for string in re.findall(_STRING, script)
+    ]
+    for text in strings:
         if re.match(_OUTWARD_PATH, text) and _may_be_path(text):
             yield Record("cd", text)
+    for text in strings:
         yield from _in_command(text)
 
 

@@ -28,11 +28,12 @@ def listing(caller: Caller) -> list[Listed]:
     abbreviate = caller.machine.abbreviate
     found = []
     for group in caller.projects.groups():
-        projects = [abbreviate(k) for k in caller.projects if caller.projects.group(k) == group]
+        if not group.sealed:
+            continue
+        members = [key for key in caller.projects if caller.projects.group(key) == group]
         patterns = [*group.remotes, *map(abbreviate, group.paths)]
         is_set_here = _is_configured(caller, group) and not group.hashes
-        if group.sealed:
-            found.append(Listed(group.name, patterns, sorted(projects), is_set_here))
+        found.append(Listed(group.name, patterns, sorted(map(abbreviate, members)), is_set_here))
     return found
 
 

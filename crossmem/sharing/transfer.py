@@ -57,8 +57,8 @@ def export(caller: Caller, project: str | None, *, hosts_too: bool) -> Export:
     lines = []
     for memory in memories:
         if is_exported(memory.place):
-            portable = replace(memory, place=caller.walls.portable(memory.place))
-            lines.append(json.dumps(codec.as_export(portable), ensure_ascii=False))
+            record = codec.as_export(caller.walls.exported(memory))
+            lines.append(json.dumps(record, ensure_ascii=False))
     return Export(lines, 0 if project else caller.index.count_hidden(is_exported))
 
 

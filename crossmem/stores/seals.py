@@ -31,7 +31,6 @@ def read_own(machine: Machine, store: Store) -> list[Group]:
 
 
 def publish(machine: Machine, store: Store, groups: list[Group]) -> None:
-
     _write(_own_path(machine, store), store, groups)
 
 

@@ -85,6 +85,18 @@ def test_a_folder_that_holds_a_sealed_repository_keeps_its_notes(home, repo, tmp
     assert ("nine percent" in pushed, "saved here" in pushed) == (False, False)
 
 
+def test_such_a_folders_notes_come_back_to_it_from_an_export(home, repo):
+    home.config(SEAL)
+    parent = parent_of(home, "acme", "client")
+    home.run("export", "--include-hosts", "-o", home / "all.jsonl", cwd=parent)
+    shutil.rmtree(home / ".claude")
+
+    home.run("import", home / "all.jsonl", cwd=parent)
+
+    assert home.found("pricing", cwd=parent) == [DEAL]
+    assert home.found("pricing", cwd=repo) == []
+
+
 def test_a_folder_with_very_many_repositories_is_sealed_by_the_last(home, repo, monkeypatch):
     monkeypatch.setattr("crossmem.projects.tracking._MOST_QUESTIONS", 1)
     home.config(SEAL)

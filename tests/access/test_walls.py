@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.access.world import Rules, World
+from tests.access.world import OWNERS, World
 from tests.support.client import serving
 from tests.support.team import Team
 from tests.support.tool_events import after_command, after_read, for_subagent
@@ -27,13 +27,18 @@ def world(request, tmp_path_factory):
 def visitor(world, home, rules, here):
     """Return a function that checks what a caller in the project `here` was told."""
 
+    # A folder that is no sealed owner's may be named, since its name is in its clones' paths.
+    secret = [p for p in world.projects if not p.is_folder or p.group in rules.sealed]
+    if here.is_folder:  # Its export names its clones, so that their walls hold after an import.
+        secret = [project for project in secret if project.shelf != here.name]
+
     def check(asker, request, said):
         told = set(re.findall(r"mark\d+x", said))
         wrong = [n for n in world.notes if n.marker in told and not rules.allow(asker, here, n)]
         assert wrong == [], (here, request, said)
         if home is world.home:  # Not even a name may appear, unless the caller gave it.
             reaches = rules.unsealed if asker == "person" else rules.near
-            named = {p for p in world.projects if p.name in said and p.name not in str(request)}
+            named = {p for p in secret if p.name in said and p.name not in str(request)}
             assert [p for p in named if not reaches(here, p)] == [], (here, request, said)
         return told
 
@@ -129,14 +134,12 @@ def test_every_caller_in_every_project_sees_its_own_and_nothing_forbidden(world)
     for here in world.projects:
         folder = world.clone(home, here)
         check = visitor(world, home, world.rules, here)
-        notes = (n for n in world.notes if not (n.names or n.team or n.is_talk))
+        notes = (n for n in world.notes if not (n.names or n.team or n.is_talk or n.is_lost))
         expected = {n.marker for n in notes if n.project == here}
-        # Notes from a deleted subfolder are unplaced, and those are hidden inside a seal.
-        least = len(expected) - 1
 
-        assert len(ask_hooks(home, folder, check) & expected) >= least
-        assert len(ask_commands(world, home, folder, check) & expected) >= least
-        assert len(ask_tools(world, home, folder, check) & expected) >= least
+        assert ask_hooks(home, folder, check) >= expected
+        assert ask_commands(world, home, folder, check) >= expected
+        assert ask_tools(world, home, folder, check) >= expected
 
 
 @pytest.mark.slow
@@ -144,20 +147,35 @@ def test_no_sealed_note_is_open_on_a_remote_or_a_second_machine(world):
     pushed = world.home.git(world.remotes["personal"], "log", "--all", "-p")
     for note in world.notes:
         groups = {project.group for project in (note.project, note.names) if project}
-        assert not (groups & world.rules.sealed and note.marker in pushed), note
+        private = set() if note.is_lost else world.rules.private
+        assert not (groups & (world.rules.sealed | private) and note.marker in pushed), note
 
     laptop = world.laptop
-    rules = Rules(world.rules.sealed, set())
+    rules = world.rules._replace(open=set(), is_elsewhere=True)
     told = set()
-    for here in world.projects:
-        # Only the seal whose saves travel is known there, so only it keeps other notes out.
-        known = Rules(rules.sealed - ({here.group} - {world.group_with_store}), set())
+    for here in world.repositories:
         folder = world.clone(laptop, here)
-        check = visitor(world, laptop, known, here)
+        check = visitor(world, laptop, rules, here)
         ask_hooks(laptop, folder, check)
         told |= ask_commands(world, laptop, folder, check)
         if here == world.projects[0]:
             ask_tools(world, laptop, folder, check)
+    assert told
+
+
+@pytest.mark.slow
+def test_an_import_is_behind_the_same_walls(world):
+    importer = world.importer
+    rules = world.rules._replace(is_elsewhere=True)
+    told = set()
+    # A project with no owner is known by a path of the first machine's.
+    for here in (project for project in world.repositories if project.group in OWNERS):
+        folder = world.clone(importer, here)
+        check = visitor(world, importer, rules, here)
+        ask_hooks(importer, folder, check)
+        told |= check("person", "search", importer.run("search", QUERY, "-n", "500", cwd=folder))
+        with serving(importer, folder) as server:
+            check("agent", "mem_search", server.reply("mem_search", query=QUERY, limit=50))
     assert told
 
 

@@ -1,6 +1,8 @@
 """A random home with a marker in each note, and the design's rules on who may see which."""
 
+import os
 import random
+import shutil
 from typing import NamedTuple
 
 from tests.support.home import Home, write
@@ -8,6 +10,7 @@ from tests.support.transcripts import Talk
 
 OWNERS = ("acme", "globex", "initech")
 SPELLINGS = ("git@github.com:{}", "https://github.com/{}.git", "gh:{}", "git@work:{}")
+SHELVES = ("shelf0z", "shelf1z", "my shelf2z")  # Folders that hold clones.
 
 
 class Project(NamedTuple):
@@ -15,6 +18,12 @@ class Project(NamedTuple):
     group: str
     url: str | None
     upstream: str | None = None
+    shelf: str = ""
+    is_folder: bool = False  # It is a shelf, and no repository.
+
+    @property
+    def path(self):
+        return os.path.join("code", self.shelf, self.name)
 
 
 class Note(NamedTuple):
@@ -22,7 +31,10 @@ class Note(NamedTuple):
     project: Project | None = None  # None for everywhere
     is_talk: bool = False
     moved_to: Project | None = None
+    touched: Project | None = None  # one whose path a conversation was given
     is_doc: bool = False
+    is_lost: bool = False  # its folder was deleted before crossmem saw it
+    is_instruction: bool = False  # it is in a host's global file
     names: Project | None = None  # another project that its text names
     team: str | None = None  # the owner whose team store holds it
 
@@ -30,32 +42,43 @@ class Note(NamedTuple):
 class Rules(NamedTuple):
     sealed: set[str]
     open: set[str]
+    private: set[str]  # The folders that hold a sealed clone, and belong to no one owner.
+    is_elsewhere: bool = False  # Whether these are the rules of another machine.
 
     def unsealed(self, here, there):
-        groups = {here.group, there.group}
-        return len(groups) == 1 or not groups & self.sealed
+        if here.group == there.group:
+            return True
+        return not {here.group, there.group} & self.sealed and there.group not in self.private
 
     def near(self, here, there):
-        is_near = there.group in {here.group, *self.open} or there.url is None
-        return is_near and self.unsealed(here, there)
+        return there.group in {here.group, *self.open} and self.unsealed(here, there)
 
     def allow(self, asker, here, note):
         """`asker` is a hook, an agent, or a person, who stands for an approved agent too."""
         if note.names and note.names.group in self.sealed - {here.group}:
+            return False
+        if note.is_instruction and self.is_elsewhere and asker == "hook":
             return False
         if note.project is None:
             return note.team in (None, here.group) or (
                 asker == "person" and note.team not in self.sealed
             )
         if note.is_talk:
-            projects = {note.project, note.moved_to or note.project}
-            owners = {p.group for p in projects if p.url or p.group in self.sealed | self.open}
-            is_own = (owners or {note.project.group}) == {here.group}
-            is_free = not {here.group, *owners} & self.sealed
-            return asker != "hook" and (is_own or (asker == "person" and is_free))
+            return asker != "hook" and self._allow_talk(asker, here, note)
+        if note.is_lost:
+            is_free = not {here.group, note.project.group} & self.sealed
+            is_configured = note.project.group in self.open
+            return is_free and (asker == "person" or (asker == "agent" and is_configured))
         if asker == "hook":
             return note.project == here if note.is_doc else note.project.group == here.group
         return (self.near if asker == "agent" else self.unsealed)(here, note.project)
+
+    def _allow_talk(self, asker, here, note):
+        groups = {project.group for project in (note.project, note.moved_to) if project}
+        if note.touched and note.touched.group in self.sealed:
+            groups.add(note.touched.group)
+        is_free = not {here.group, *groups} & self.sealed and not groups & self.private
+        return groups == {here.group} or (asker == "person" and is_free)
 
 
 class World:
@@ -63,14 +86,20 @@ class World:
         self.random = random.Random(seed)
         self.notes = []
         self.home = Home(folder / "home")
-        self.laptop = Home(folder / "laptop")
+        self.laptop = Home(folder / "laptop")  # It syncs, and has no settings.
+        self.importer = Home(folder / "importer")  # It has the same settings, and an export.
         self.remotes = {name: folder / f"{name}.git" for name in ("personal", "work", "team")}
-        self.projects = [self._project(number) for number in range(7)]
-        groups = sorted({project.group for project in self.projects})
+
+        self.repositories = [self._project(number) for number in range(8)]
+        self.deleted = self.repositories[-1]  # It is deleted once crossmem has seen it.
+        groups = sorted({project.group for project in self.repositories})
         self.random.shuffle(groups)
-        self.rules = Rules(set(groups[:2]), set(groups[2 : self.random.randint(2, 3)]))
+        self.rules = Rules(set(groups[:2]), set(groups[2 : self.random.randint(2, 3)]), set())
         self.group_with_store = groups[0]
-        for home in (self.home, self.laptop):
+        self.shelves = [self._shelf(name) for name in SHELVES]
+        self.projects = self.repositories[:-1] + self.shelves
+
+        for home in (self.home, self.laptop, self.importer):
             write(home / ".ssh/config", "Host work\n  HostName github.com\n")
             home.git(folder, "config", "--global", "url.git@github.com:.insteadOf", "gh:")
         for remote in self.remotes.values():
@@ -78,9 +107,11 @@ class World:
         self._fill()
 
     def clone(self, home, project):
-        folder = home / "code" / project.name
-        if not folder.exists():
-            home.repo(project.name, None)
+        folder = home / project.path
+        if project.is_folder:
+            folder.mkdir(parents=True, exist_ok=True)
+        elif not folder.exists():
+            home.repo(os.path.join(project.shelf, project.name), None)
             for name, url in (("origin", project.url), ("upstream", project.upstream)):
                 if url:
                     home.git(folder, "remote", "add", name, url)
@@ -90,7 +121,7 @@ class World:
         name = f"quux{number}z"
         owner = self.random.choice(OWNERS)
         spelt = self.random.choice(SPELLINGS).format
-        return self.random.choice(
+        project = self.random.choice(
             [
                 *[Project(name, owner, spelt(f"{owner}/{name}"))] * 3,
                 Project(name, owner, spelt(f"ada/{name}"), spelt(f"{owner}/up{number}")),
@@ -98,6 +129,17 @@ class World:
                 Project(name, name, None),
             ]
         )
+        # Half go to their owner's shelf, so that some shelves have only one owner.
+        usual = SHELVES[OWNERS.index(owner)]
+        return project._replace(shelf=self.random.choice([usual, usual, "", SHELVES[0]]))
+
+    def _shelf(self, name):
+        held = [project.group for project in self.repositories if project.shelf == name]
+        if len(held) > 1 and len(set(held)) == 1:
+            return Project(name, held[0], None, is_folder=True)
+        if self.rules.sealed.intersection(held):
+            self.rules.private.add(name)
+        return Project(name, name, None, is_folder=True)
 
     def _text(self, project=None, **fields):
         note = Note(f"mark{len(self.notes)}x", project, **fields)
@@ -107,59 +149,91 @@ class World:
 
     def _fill(self):
         home = self.home
+        for project in self.repositories + self.shelves:
+            self._fill_before_sealing(project, self.clone(home, project))
+        shutil.rmtree(home / self.deleted.path)
+        home.run("ingest")
+
+        settings = self._settings()
+        home.config(settings)
+        home.run("store", "join", self.remotes["work"], "--personal", "--name", "work")
         for project in self.projects:
-            folder = self.clone(home, project)
-            write(folder / "README.md", self._text(project, is_doc=True))
-            rule = f"---\nglobs: *.py\n---\n{self._text(project, is_doc=True)}"
-            write(folder / ".cursor/rules/kiln.mdc", rule)
-            home.claude_note(folder, self._text(project), kind="feedback")
-            home.gemini_note(folder, self._text(project))
-            home.save(self._text(project), cwd=folder)  # before its group is sealed
-            write(home.claude_memory(folder) / f"{project.name}.md", b"\0")  # for a warning
-        self._configure()
-        for project in self.projects:
-            folder = self.clone(home, project)
-            home.save(self._text(project), *self.random.choice([[], ["--group"]]), cwd=folder)
-            home.claude_note(folder / "gone", self._text(project))
-            other = self.random.choice(self.projects)
-            Talk(home, folder, self._text(project, is_talk=True), "Yes.")
-            moved = Talk(home, folder, self._text(project, is_talk=True, moved_to=other), age=30)
-            moved.cwd = self.clone(home, other)
-            moved.call("Bash", command="ls")
-            if other.group in self.rules.sealed:
-                home.claude_note(folder, self._text(project, names=other), "naming")
-                home.save(self._text(names=other), "--everywhere")
-        home.save(self._text(), "--everywhere")
-        sealed = next(p for p in self.projects if p.group in self.rules.sealed)
-        write(home / ".claude/CLAUDE.md", f"- {self._text()}\n- {self._text(names=sealed)}\n")
-        rule = f"---\npaths: *.py\n---\n{self._text(names=sealed)}"
-        write(home / ".claude/rules/kiln.md", rule)
+            self._fill_after_sealing(project, self.clone(home, project))
+        self._fill_global_notes()
+        home.in_terminal("export", "--include-hosts", "--unseal", "-o", "all.jsonl")
+        self.importer.run("import", home / "all.jsonl")
+        self.importer.config(settings)
         self._share()
-        for machine in (home, self.laptop):
+        for machine in (home, self.laptop, self.importer):
             machine.run("history", "on")
 
-    def _configure(self):
+    def _fill_before_sealing(self, project, folder):
+        home = self.home
+        write(folder / "README.md", self._text(project, is_doc=True))
+        rule = f"---\nglobs: *.py\n---\n{self._text(project, is_doc=True)}"
+        write(folder / ".cursor/rules/kiln.mdc", rule)
+        home.claude_note(folder, self._text(project), kind="feedback")
+        home.gemini_note(folder, self._text(project))
+        home.save(self._text(project), cwd=folder)
+        write(home.claude_memory(folder) / f"{project.name}.md", b"\0")  # for a warning
+
+    def _fill_after_sealing(self, project, folder):
+        home = self.home
+        home.save(self._text(project), *self.random.choice([[], ["--group"]]), cwd=folder)
+        home.claude_note(folder / "gone", self._text(project, is_lost=True))
+        Talk(home, folder, self._text(project, is_talk=True), "Yes.")
+
+        other = self.random.choice(self.repositories[:-1])
+        path = self.clone(home, other)
+        if not project.is_folder:
+            moved = Talk(home, folder, self._text(project, is_talk=True, moved_to=other), age=30)
+            moved.cwd = path
+            moved.call("Bash", command="ls")
+
+        commands = [
+            f"cat '{path}/kiln.py'",
+            f'cat "$HOME/{other.path}/kiln.py"',
+            f"cd '{os.path.relpath(path.parent, folder)}' && ls {other.name}",
+        ]
+        touching = Talk(home, folder, self._text(project, is_talk=True, touched=other), age=90)
+        touching.call("Bash", command=self.random.choice(commands))
+
+        if other.group in self.rules.sealed:
+            home.claude_note(folder, self._text(project, names=other), "naming")
+            home.save(self._text(names=other), "--everywhere")
+
+    def _fill_global_notes(self):
+        home = self.home
+        home.save(self._text(), "--everywhere")
+        sealed = next(p for p in self.repositories if p.group in self.rules.sealed)
+        plain = self._text(is_instruction=True)
+        naming = self._text(names=sealed, is_instruction=True)
+        write(home / ".claude/CLAUDE.md", f"- {plain}\n- {naming}\n")
+        rule = f"---\npaths: *.py\n---\n{self._text(names=sealed, is_instruction=True)}"
+        write(home / ".claude/rules/kiln.md", rule)
+
+    def _settings(self):
+        by_group = {project.group: project for project in self.repositories}
         tables = []
         for number, group in enumerate(sorted(self.rules.sealed | self.rules.open)):
-            where = (
-                f'remotes = ["github.com/{group}"]'
-                if group in OWNERS
-                else f'paths = ["~/code/{group}"]'
-            )
+            if group in OWNERS:
+                where = f'remotes = ["github.com/{group}"]'
+            else:
+                where = f'paths = ["{self.home / by_group[group].path}"]'
             kind = "sealed" if group in self.rules.sealed else "open"
             store = 'store = "work"\n' if group == self.group_with_store else ""
             tables.append(f"[groups.g{number}]\n{where}\n{kind} = true\n{store}")
-        self.home.config("".join(tables))
-        self.home.run("store", "join", self.remotes["work"], "--personal", "--name", "work")
+
+        return "".join(tables)
 
     def _share(self):
         home = self.home
-        if member := next((p for p in self.projects if p.group in OWNERS), None):
+        if member := next((p for p in self.repositories[:-1] if p.group in OWNERS), None):
             folder = self.clone(home, member)
             home.run("store", "join", self.remotes["team"], cwd=folder)
             home.save(self._text(member, team=member.group), "--shared", cwd=folder)
             home.save(self._text(team=member.group), "--shared", "--everywhere", cwd=folder)
-        home.run("store", "join", self.remotes["personal"], "--personal")
+        home.run("store", "join", self.remotes["personal"], "--personal", "--with-hosts")
         for project in self.projects:
             home.run("store", "sync", cwd=self.clone(home, project))
         self.laptop.run("store", "join", self.remotes["personal"], "--personal")

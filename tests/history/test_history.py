@@ -266,7 +266,7 @@ def test_a_removed_worktrees_conversation_goes_by_its_remote(home):
 
     projects = {listed["project"] for listed in home.json("history", "list")}
 
-    assert projects == {"github.com/example/ledger"}
+    assert projects == {"github.com/acme/ledger"}
 
 
 def test_doctor_says_when_recent_transcripts_yield_nothing(home, repo):

@@ -230,3 +230,68 @@ def test_an_import_keeps_a_hosts_note_as_that_hosts(old, new):
     for computer in (new, old):
         computer.join()
     assert old.found("Friday") == ["Never deploy on a Friday evening."]
+
+
+def in_remote(computer):
+    return computer.git(computer.remote, "grep", "-h", "", "HEAD")
+
+
+def test_a_copied_state_folder_is_a_new_machine(old, tmp_path):
+    old.join("--with-hosts")
+    shutil.copytree(old.state, tmp_path / "copy")
+    old.machine().bookkeeping.close()
+    shutil.rmtree(old.state)
+    shutil.rmtree(old.claude_memory(old.project))
+    shutil.move(tmp_path / "copy", old.state)
+    old.claude_note(old.project, "The loom is oiled weekly.", "loom")
+
+    old.sync()
+
+    assert all(word in in_remote(old) for word in ("overnight", "Friday", "loom"))
+    assert old.found("overnight") != []
+
+
+def test_a_missing_folder_deletes_nothing_but_a_deleted_note_goes(old, tmp_path):
+    old.join("--with-hosts")
+    folder = old.claude_memory(old.project)
+
+    shutil.move(folder, tmp_path / "away")
+    old.sync()
+    assert "overnight" in in_remote(old)
+    assert old.found("overnight") != []
+
+    shutil.move(tmp_path / "away", folder)
+    old.sync()
+    assert in_remote(old).count("overnight") == 1
+
+    for path in folder.iterdir():
+        path.unlink()
+    old.sync()
+    assert "overnight" not in in_remote(old)
+
+
+def test_a_seal_takes_back_the_copies_of_a_missing_folder_too(old):
+    old.join("--with-hosts")
+    shutil.rmtree(old / ".claude")
+    old.sync()
+
+    old.run("seal", "acme")
+    old.sync()
+
+    assert "overnight" not in in_remote(old)
+    assert old.found("overnight", cwd=old.project) != []
+
+
+@pytest.mark.parametrize("change", [["The kiln cools in an hour."], ["--everywhere"]])
+def test_an_edit_leaves_another_machines_different_note_of_that_name_alone(old, tmp_path, change):
+    second = {"CROSSMEM_HOME": str(tmp_path / "second")}  # The same paths, on another machine.
+    old.run("update", old.id_of("overnight"), *change)
+    old.join()
+
+    old.claude_note(old.project, "The kiln is fired with gas.", "kiln")
+    old.run("store", "join", old.remote, "--personal", **second)
+
+    (note,) = old.search("gas", **second)
+    assert (note["project"], note["corrected"]) == ("github.com/acme/billing", False)
+    # On the first machine it is the same note, changed, and the edit stands.
+    assert [found["project"] for found in old.search("gas")] in ([], [None])

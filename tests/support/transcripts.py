@@ -86,3 +86,29 @@ class Talk:
         with open(self.path, "ab") as file:
             file.write(data)
         return self
+
+
+class CodexTalk:
+    """A conversation in Codex. `meta` goes into its first line."""
+
+    def __init__(self, home, project, *said, **meta):
+        self.id = str(uuid.uuid4())
+        name = f"rollout-2026-12-31T09-00-00-{self.id}.jsonl"
+        self.path = write(home / ".codex/sessions/2026/12/31" / name, "")
+        self.add("session_meta", **{"id": self.id, "cwd": str(project), "source": "cli"} | meta)
+        for number, text in enumerate(said):
+            self.add(
+                "event_msg", type="agent_message" if number % 2 else "user_message", message=text
+            )
+
+    def add(self, kind, /, **payload):
+        line = {"timestamp": timestamp(time.time() - 60), "type": kind, "payload": payload}
+        with open(self.path, "a", encoding="utf-8") as file:
+            print(json.dumps(line), file=file)
+        return self
+
+    def start_agent(self, home, project):
+        spawn = {"subagent": {"thread_spawn": {"parent_thread_id": self.id}}}
+        agent = CodexTalk(home, project, "Look.", "Done.", source=spawn)
+        self.add("event_msg", type="collab_agent_spawn_end", new_thread_id=agent.id)
+        return agent

@@ -221,3 +221,40 @@ def test_no_acknowledged_save_is_lost_to_a_kill(team):
     with team.serving():
         for member, ids in acknowledged.items():
             assert set(ids) <= {item["id"] for item in member.get(limit=100)["items"]}
+
+
+SPELLINGS = [
+    "https://gitlab.com/acme/platform/api.git",
+    "acme/platform/api",
+    "platform/api",
+    "git@work:acme/platform/api.git",
+    "https://mirror.example.com/acme/platform/api",
+]
+
+
+@pytest.mark.parametrize("first", SPELLINGS)
+def test_every_spelling_of_a_remote_is_one_project(team, first):
+    team.ada.save("The kiln is hot.", "shared", first)
+    for number, spelling in enumerate(SPELLINGS):
+        team.bo.save(f"Kiln {number} is cold.", "shared", spelling)
+
+    for spelling in SPELLINGS:
+        assert len(team.ada.texts(project=spelling)) == 6
+
+
+def test_a_personal_note_under_a_mirror_joins_the_teams_project(team):
+    team.ada.save("The kiln is mine.", "personal", SPELLINGS[-1])
+    team.bo.save("The kiln is hot.", "shared", SPELLINGS[0])
+
+    for spelling in SPELLINGS:
+        assert len(team.ada.texts(project=spelling)) == 2
+
+
+def test_a_name_that_fits_two_projects_is_refused(team):
+    for owner in ("acme", "globex"):
+        team.ada.save("The kiln is hot.", "shared", f"gitlab.com/{owner}/platform/api")
+
+    refused = team.bo.ask("GET", "/v1/memories?project=platform/api")
+
+    assert (refused.status_code, "could be" in refused.json()["detail"]) == (400, True)
+    assert len(team.bo.texts(project="acme/platform/api")) == 1

@@ -21,7 +21,7 @@ AnnotationKind = Literal[
     "trait",  # A tool or dependency that a manifest names.
     "listed",  # A line's number in `MEMORY.md`, and the file that it names.
     "secret",  # The kind of a secret that was masked.
-    "encoding",  # Of a file that is not clean UTF-8.
+    "encoding",  # Of a file that is not UTF-8.
     "problem",  # Why the file was skipped.
     "copy",  # The new id of a store's file that repeats another's.
     "renamed",  # The remote that the project of a store's file has now.

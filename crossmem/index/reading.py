@@ -257,7 +257,7 @@ class FileReader:
 def _decoded(content: FileContent) -> str:
     text, encoding = files.decode(files.read_bytes(content.path), content.path)
     text = files.with_plain_line_ends(text)
-    if not encoding.startswith("utf") or "\ufffd" in text:
+    if not encoding.startswith("utf"):
         content.annotations.append(("encoding", encoding))
     if text.count("\n") > limits.FILE_LINES:
         raise CrossmemError(f"over the limit of {limits.FILE_LINES:,} lines")

@@ -160,11 +160,8 @@ def _check_secrets(caller: Caller) -> Iterator[Diagnosis]:
 
 def _check_encodings(caller: Caller) -> Iterator[Diagnosis]:
     for path, encoding in caller.index.annotations("encoding"):
-        if encoding.startswith("utf"):
-            fault = "has broken characters"
-        else:
-            fault = f"is not UTF-8, and was read as {encoding.title()}"
-        message = f"{caller.machine.abbreviate(path)} {fault}"
+        shown = caller.machine.abbreviate(path)
+        message = f"{shown} is not UTF-8, and was read as {encoding.title()}"
         yield Diagnosis("Sources", "note", message, "if it looks wrong, save it again as UTF-8")
 
 

@@ -45,7 +45,7 @@ BACKUPS = StateFile(
 EARLIER_STATE = StateFile("*.json", "an earlier version's state", "once no tool runs that version")
 INDEX = StateFile("index.db*", "the search index", erasure="scrubs it")
 VECTORS = StateFile("vectors.db*", "embeddings", erasure="scrubs it")
-HISTORY_INDEX = StateFile("history.db*", "the words of past conversations", erasure="leaves it")
+HISTORY_INDEX = StateFile("history.db*", "the words of past conversations", erasure="scrubs it")
 DAMAGED = StateFile("*.db.damaged", "a damaged index, set aside", erasure="deletes it")
 GRAPH = StateFile("graph.html", "the page that `graph` wrote", erasure="deletes it")
 SCRATCH = StateFile(".import-*", "a copy of a database while it is imported", erasure="deletes it")

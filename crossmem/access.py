@@ -13,8 +13,8 @@ from crossmem.config import Group
 from crossmem.hosts.table import HOST_SOURCES
 from crossmem.model import Everywhere, Memory, Origin, Place, Scope, Unplaced
 from crossmem.projects import hashed_patterns
-from crossmem.projects.addresses import is_path, owner_of
-from crossmem.projects.groups import Groups, claims, has_wildcard, matches
+from crossmem.projects.addresses import is_path, is_remote, owner_of, short_name
+from crossmem.projects.groups import Groups, claims, has_wildcard, matches, normalised
 from crossmem.projects.mentions import Mentions, take_paths
 from crossmem.projects.registry import Registry, scope_of
 from crossmem.projects.repository import Checkout
@@ -92,11 +92,12 @@ class Walls:
             sealed = [key for key in self.registry.projects if self._is_sealed_but(key, but)]
             self._sealed_spellings[but] = list(mentions.spellings(sealed))
 
-        named = set(self._hashed_names_in(text, project))
+        named: set[str] = set()
         # Most texts name none, and a hook asks this of each one that it reads.
         if mentions.has_any(text, self._sealed_spellings[but]):
             named |= mentions.projects_in(text, project)
-        return {self.groups.of(key) for key in named if self._is_sealed_but(key, but)}
+        seals = {self.groups.of(key) for key in named if self._is_sealed_but(key, but)}
+        return seals | self._hashed_seals_named(text, project, but)
 
     def seals_at(self, candidates: Iterable[str]) -> set[Group]:
         """Return the seals that some projects, paths or folder names may be behind."""
@@ -146,13 +147,16 @@ class Walls:
             hashes |= hashed_patterns.hashes_fitting(name, self.machine)
         return next((s for s in self._hashed_seals if not hashes.isdisjoint(s.hashes)), None)
 
-    def _hashed_names_in(self, text: str, project: str | None) -> list[str]:
+    def _hashed_seals_named(self, text: str, project: str | None, but: Group | None) -> set[Group]:
         """Find what a text names behind a hashed seal, of which this machine may have no clone."""
-        if not self._hashed_seals:
-            return []
-        # Trying each word is too slow for every note, and it is the global ones that travel far.
-        names = hashed_patterns.addresses_in(text, with_owners=project is None)
-        return [name for name in names if self._hashed_seal_over([name])]
+        seals = [seal for seal in self._hashed_seals if seal != but]
+        if not seals:
+            return set()
+
+        hashes = hashed_patterns.hashes_named_in(text, self.machine)
+        if project:  # A name that its own project has too means that one.
+            hashes.discard(hashed_patterns.hash_of_name(short_name(project)))
+        return {seal for seal in seals if not hashes.isdisjoint(seal.hashes)}
 
     def _seal_over(
         self, project: str, upstream: str | None, checkout: Checkout | None
@@ -298,6 +302,24 @@ class Walls:
         moved_from = tuple(dict.fromkeys([*place.moved_from, *patterns]))
         return replace(memory, place=replace(place, moved_from=moved_from))
 
+    def seals_to_export(self, place: Place) -> list[Group]:
+        """Return the seals over an exported place, with patterns that fit on another machine."""
+        names = [name for name in (place.project, *place.candidates, *place.moved_from) if name]
+        found = []
+        for seal in self.seals:
+            if behind := [name for name in names if seal in self.seals_at([name])]:
+                # A seal may know a project only by its path here, or by a hash.
+                remotes = [name for name in behind if is_remote(name) and not claims(seal, [name])]
+                paths = seal.paths or [name for name in behind if seal.hashes and is_path(name)]
+                shortened = tuple(map(self.machine.abbreviate, paths))
+                found.append(Group(seal.name, (*seal.remotes, *remotes), shortened, sealed=True))
+        return found
+
+    def has_seal(self, seal: Group) -> bool:
+        """Whether all that an imported seal covers is sealed here already."""
+        seal = normalised(seal, self.machine)
+        return all(self.seals_at([pattern]) for pattern in (*seal.remotes, *seal.paths))
+
     def _further_names(self, place: Place) -> list[str]:
         """Return what else a seal may know a place by, which its project's key does not tell."""
         project = place.project
@@ -391,6 +413,9 @@ class Walls:
         patterns = [key for key in members if not claims(seal, [key]) and not is_path(key)]
         patterns += [p for p in (*seal.remotes, *seal.paths) if not has_wildcard(p)]
         hashes = {each for p in patterns for each in hashed_patterns.hashes_of(p, self.machine)}
+        for spelling, keys in self.mentions().spellings(members).items():
+            if "/" not in spelling and seal in map(self.groups.of, keys):
+                hashes.add(hashed_patterns.hash_of_name(spelling))
         return seal._replace(
             name=name,
             remotes=tuple(sorted(remotes)),

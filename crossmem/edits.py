@@ -182,6 +182,10 @@ class Edits:
         """Whether some edit is for the memory with this id."""
         return any(isinstance(edit, Hide | Adjust) for edit in self._by_key.get(memory_id, ()))
 
+    def hides(self, memory_id: str) -> bool:
+        """Whether the memory with this id was corrected, promoted, forgotten or purged."""
+        return any(isinstance(edit, Hide) for edit in self._by_key.get(memory_id, ()))
+
     def withdraws(self, memory_id: str) -> bool:
         """Whether the memory with this id was forgotten or purged."""
         hides = [edit for edit in self._by_key.get(memory_id, ()) if isinstance(edit, Hide)]

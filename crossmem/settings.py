@@ -32,6 +32,19 @@ def change(machine: Machine, table: str, key: str, value: Any) -> None:
     _edit(machine, edited)
 
 
+def add_group(machine: Machine, name: str, keys: Mapping[str, Any]) -> str:
+    """Add a group, without its empty keys. Return its name, which is numbered if it was taken."""
+    taken = {group.name for group in config.load(machine).groups}
+    free = name
+    number = 1
+    while free in taken:
+        number += 1
+        free = f"{name}-{number}"
+
+    change_group(machine, free, {key: value for key, value in keys.items() if value})
+    return free
+
+
 def change_group(machine: Machine, name: str, changes: Mapping[str, Any]) -> None:
     """Add a group, or change its keys. None removes a key."""
 

@@ -76,6 +76,11 @@ class Caller:
         self._resources.load_walls()
         return Caller(self._resources, self.checkout, self.host, UNSEALED)
 
+    def reloaded(self) -> "Caller":
+        """Return the same caller under the settings as they are now."""
+        self._resources.load(self.machine)
+        return Caller(self._resources, self.checkout, self.host, self._access)
+
     def warn(self, message: str) -> None:
         self._resources.warnings[message] = ""
 

@@ -13,6 +13,7 @@ from crossmem.model import EVERYWHERE, GROUP, UNPLACED, Unplaced
 from crossmem.projects import repository
 from crossmem.projects.addresses import (
     canonical,
+    is_full_remote,
     is_remote,
     may_be_same_remote,
     normalise_remote,
@@ -216,7 +217,7 @@ class Projects:
             is_ours = is_open and is_inside(path, root)
         return path[len(root) + 1 :].replace(os.sep, "/") if is_ours else None
 
-    def by_remote(self, key: str) -> str:
+    def by_remote(self, key: str, *, is_for_writing: bool = False) -> str:
         """Return the project that a remote, or its end, means where there is no checkout to ask.
 
         An ssh alias or a mirror has another host, so it is the path after the host that counts.
@@ -229,6 +230,8 @@ class Projects:
         key = registry.current_key(key)
         remotes = filter(is_remote, registry.projects)
         found = [known for known in remotes if may_be_same_remote(key, known)]
+        if is_for_writing and is_full_remote(key):  # It outranks an alias that came first.
+            found = [known for known in found if is_full_remote(known)]
         if len(found) > 1:
             found = self._joined_to_the_teams(found)
 

@@ -39,7 +39,8 @@ class History:
     def eraser(self) -> Eraser:
         """It takes out of a text whatever the user has purged."""
         self._caller.indexer.refresh_stores()
-        return Eraser(self._caller.index.purged_quotations())
+        of_versions = self._machine.bookkeeping.get("purges", "quotations", ())
+        return Eraser([*self._caller.index.purged_quotations(), *of_versions])
 
     def follow_purges(self) -> list[str]:
         """Take new purges out of the index, and return the transcripts that held them."""
@@ -84,6 +85,11 @@ class History:
 
     def placed(self, transcript: Transcript, records: Iterable[Record], path: str) -> Transcript:
         """Add its projects to a transcript that was read from a file."""
+        if self._caller.walls.has_seals and HISTORY_INDEX.found(self._machine.state):
+            # The index knows whose a folder was, even if that has been deleted since.
+            indexed = self.run(lambda: self._reader.family(transcript.id)).values()
+            touched = {name for member in indexed for name in member.touched}
+            transcript = transcript._replace(touched=tuple(touched.union(transcript.touched)))
         return Workplaces(self._caller).add(transcript, records, os.stat(path).st_mtime_ns)
 
     def if_shown(self, transcript: Transcript) -> Transcript | None:

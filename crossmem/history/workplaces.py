@@ -1,7 +1,9 @@
 """The projects that a past conversation worked in, and the other places that it touched."""
 
+import glob
 import os
 from collections.abc import Iterable
+from itertools import islice
 
 from crossmem.caller.caller import Caller
 from crossmem.hosts.table import HOSTS
@@ -10,6 +12,8 @@ from crossmem.projects.addresses import normalise_remote
 from crossmem.system import files
 
 _MOST_SHELL_FOLDERS = 2
+_MOST_WILDCARDS = 2
+_MOST_MATCHES = 100
 
 
 class Workplaces:
@@ -73,13 +77,14 @@ class _Trail:
             self._working_folder = record.text
             if self._counts(record.text):
                 self.worked_in[record.text] = None
-        elif record.kind == "remote" and (key := normalise_remote(record.text)):
+        elif record.kind in ("remote", "clone") and (key := normalise_remote(record.text)):
             self.remotes.add(key)
         elif record.kind == "edit":
             for path in self._completed(record.text, [self._working_folder]):
                 self.edited_in[os.path.dirname(path)] = None
         elif record.kind in ("path", "cd"):
             paths = self._completed(record.text, [*self._shell_folders, self._working_folder])
+            paths += [match for path in paths for match in _folders_matching(path)]
             self.paths.update(paths)
             if record.kind == "cd":
                 self._move_shell(paths)
@@ -99,3 +104,11 @@ class _Trail:
         """A host's own folder, where it keeps its plans, does not count."""
         is_in_profile = any(files.is_inside(path, profile) for profile in self._profiles)
         return "\0" not in path and (path == self._start or not is_in_profile)
+
+
+def _folders_matching(path: str) -> list[str]:
+    """Return the folders that a path such as `../client*/plan.md` may be in."""
+    folder = os.path.dirname(path)
+    if not 0 < folder.count("*") <= _MOST_WILDCARDS:
+        return []
+    return list(islice(glob.iglob(folder), _MOST_MATCHES))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from crossmem.hosts.base import path_from_uri
 from crossmem.hosts.transcript import Record
 
 _COMMAND_KEYS = ("command", "cmd")
@@ -12,9 +13,12 @@ _FOLDER_KEYS = ("workdir", "cwd", "dir_path", "directory")
 _PATH_KEY = r"(?i)path|file|dir|pattern|glob|include"
 _COMMAND_CHARACTERS = 20_000
 _PATH_CHARACTERS = 1000
+_MOST_NESTING = 2
+_REMOTE = r"(?:https?|ssh|git)://|[\w.-]+@[\w.-]+:"
 _CHANGES_FOLDER = ("cd", "pushd", "-C", "Set-Location")
 
 _HOME = r"(?i)\$\{?HOME\b\}?|\$env:(?:USERPROFILE|HOME)\b|%USERPROFILE%"
+_BARE_CD = r"\bcd(?= *(?:;|&&|\n))"
 _WORKING_FOLDER = r"\$\{?PWD\b\}?|\$\(pwd\)"
 # What starts like `/a`, `~/a`, `../a` or `C:\a`, even inside a script that is one quoted word.
 _OUTWARD_PATH = r"(?<![^\s=\"'(,\[])(?:~|\.\.|[A-Za-z]:)?[/\\][\w.@/\\-]{2,300}"
@@ -57,16 +61,15 @@ def _in_argument(key: str, value: object) -> Iterator[Record]:
             yield from _in_command(text[:_COMMAND_CHARACTERS])
         elif key in _FOLDER_KEYS:
             yield Record("cd", _expanded(text[:_PATH_CHARACTERS]))
+        elif text.startswith("file://"):
+            yield Record("path", path_from_uri(text[:_PATH_CHARACTERS]))
         elif re.search(_PATH_KEY, key) and _may_be_path(text):
             yield Record("path", _expanded(text))
 
 
 def _in_script(script: str) -> Iterator[Record]:
     """Any string in a script may be a command, a folder or a file."""
-    strings = [
-        re.sub(r"""\\(["'\\])""", r"\1", string[1:-1]).replace("\\n", "\n")
-        for string in re.findall(_STRING, script)
-    ]
+    strings = [_unquoted(string) for string in re.findall(_STRING, script)]
     for text in strings:
         if re.match(_OUTWARD_PATH, text) and _may_be_path(text):
             yield Record("cd", text)
@@ -74,8 +77,14 @@ def _in_script(script: str) -> Iterator[Record]:
         yield from _in_command(text)
 
 
-def _in_command(command: str) -> Iterator[Record]:
-    command = _expanded(command)
+def _unquoted(string: str) -> str:
+    with suppress(ValueError):
+        return str(json.loads(string))
+    return re.sub(r"""\\(["'\\])""", r"\1", string[1:-1]).replace("\\n", "\n")
+
+
+def _in_command(command: str, depth: int = 0) -> Iterator[Record]:
+    command = re.sub(_BARE_CD, "cd ~", _expanded(command))
     previous = ""
     has_moved = False
     for written in re.findall(_WORD, command):
@@ -85,6 +94,13 @@ def _in_command(command: str) -> Iterator[Record]:
             yield Record("cd", word[:_PATH_CHARACTERS])
         elif (has_moved or "/" in word or "\\" in word) and _may_be_path(word):
             yield Record("path", word)
+
+        if "clone" in command and re.match(_REMOTE, word):
+            yield Record("clone", word[:_PATH_CHARACTERS])
+        # A quoted word may be a command in its turn, as after `bash -c` or `python -c`.
+        is_quoted = written[0] == written[-1] and written[0] in "\"'"
+        if is_quoted and " " in written and "/" in written and depth < _MOST_NESTING:
+            yield from _in_command(written[1:-1], depth + 1)
         previous = written
 
     for path in re.findall(_OUTWARD_PATH, command):

@@ -16,6 +16,7 @@ Kind = Literal[
     "name",  # A title that the user gave.
     "place",  # A working folder. The detail is the branch.
     "remote",  # The repository's URL.
+    "clone",  # The URL of a repository that it cloned.
     "edit",  # The path of a file that was edited.
     "path",  # A path that any tool was given. It may be relative.
     "cd",  # A folder that a command ran in, or went to.

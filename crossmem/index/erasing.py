@@ -12,6 +12,7 @@ from crossmem.resources import Resources
 from crossmem.stores import versions
 from crossmem.system import files, layout
 from crossmem.system.machine import Machine
+from crossmem.text import quotations
 
 
 def erase(resources: Resources) -> None:
@@ -48,7 +49,16 @@ def _delete_versions(resources: Resources, writer: Writer) -> None:
     index = Reader(resources.cache(SCHEMA))
     for edit in writer.edits():
         if isinstance(edit, Hide) and edit.reason == "purged" and not index.with_id(edit.id):
+            _remember_quotations(resources.machine, edit.id)
             versions.erase(resources.machine, edit.id)
+
+
+def _remember_quotations(machine: Machine, memory_id: str) -> None:
+    """The machine that made the purge may not know of the texts that were replaced here."""
+    texts = [version.text for version in versions.of(machine, memory_id)]
+    if marks := {mark for text in texts for mark in quotations.marks(text)}:
+        marks.update(machine.bookkeeping.get("purges", "quotations", ()))
+        machine.bookkeeping.save("purges", {"quotations": sorted(marks)})
 
 
 def _purged_sentences(writer: Writer) -> dict[str, set[str]]:

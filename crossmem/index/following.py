@@ -4,6 +4,7 @@ The id of a section or a bullet is made from its text, so one changed word would
 edits. `state.db` therefore keeps a sketch of each edited memory: short hashes of its words.
 """
 
+import os
 import zlib
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -31,10 +32,13 @@ class Follower:
         self._edits = edits
         self._bookkeeping = bookkeeping
         self._records = bookkeeping.all("followed")  # By the key of a file.
+        self._by_folder: dict[str, list[dict[str, Any]]] = {}
+        for record in self._records.values():
+            self._by_folder.setdefault(os.path.dirname(record["path"]), []).append(record)
 
     def follow(self, file: FileContent) -> list[Found]:
         """Return a file's memories, each under the identity that its edits know it by."""
-        record = self._records.get(file.key, {"followed": [], "others": []})
+        record = self._records.get(file.key) or self._record_before_renaming(file)
         earlier = [_Followed(*fields) for fields in record["followed"]]
         if not earlier and not any(self._edits.names(found.memory.id) for found in file.found):
             return file.found
@@ -60,9 +64,22 @@ class Follower:
 
         # One that is missing may be back soon, as when a branch is checked out again.
         missing = [known for known in earlier if known not in successors.values()]
-        followed += [known for known in missing if self._edits.names(known.id)]
-        self._record(file.key, followed, others)
+        for known in missing:
+            if file.found and self._edits.hides(known.id):
+                known = known._replace(sketch=[])  # A later text that is only alike is a new fact.
+            if self._edits.names(known.id):
+                followed.append(known)
+        self._record(file, followed, others)
         return result
+
+    def _record_before_renaming(self, file: FileContent) -> dict[str, Any]:
+        """Return the record of a file beside this one that is gone, and had one of its texts."""
+        hashes = {found.memory.hash for found in file.found}
+        for record in self._by_folder.get(os.path.dirname(file.path), ()):
+            had_a_text = any(_Followed(*each).last_hash in hashes for each in record["followed"])
+            if had_a_text and not os.path.exists(record["path"]):
+                return record
+        return {"followed": [], "others": []}
 
     def _successors(
         self, file: FileContent, earlier: list[_Followed], others: set[str]
@@ -106,21 +123,19 @@ class Follower:
         return kept / max(len(sketch.union(known.sketch)), 1)
 
     def _as_known(self, memory: Memory, known: _Followed, file_key: str) -> Memory:
-        if memory.is_whole_file:
-            return memory
-        if not self._edits.withdraws(known.id):
+        if memory.is_whole_file or not self._edits.withdraws(known.id):
             return replace(memory, id=known.id)
         # When a host only adds to a forgotten text, the new sentences come back by themselves.
         if memory.hash != known.hash and self._edits.cuts_whole_text_from(memory, file_key):
             return memory
         return replace(memory, id=known.id, hash=known.hash)
 
-    def _record(self, file_key: str, followed: list[_Followed], others: list[str]) -> None:
+    def _record(self, file: FileContent, followed: list[_Followed], others: list[str]) -> None:
         record: dict[str, Any] | None = None
         if followed:
-            record = {"followed": [list(known) for known in followed], "others": others}
-        if record != self._records.get(file_key):
-            self._bookkeeping.save("followed", {file_key: record}, required=False)
+            record = {"path": file.path, "followed": list(map(list, followed)), "others": others}
+        if record != self._records.get(file.key):
+            self._bookkeeping.save("followed", {file.key: record}, required=False)
 
 
 def _sketch(memory: Memory) -> list[int]:

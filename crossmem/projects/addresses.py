@@ -139,6 +139,11 @@ def may_be_same_remote(one: str, other: str) -> bool:
     return "/" in path and path == other.partition("/")[2]
 
 
+def is_full_remote(project: str) -> bool:
+    """Whether a key starts with a host's real name, unlike `owner/name` or an ssh alias."""
+    return is_remote(project) and "." in project.partition("/")[0]
+
+
 def is_remote(project: str) -> bool:
     return "/" in project and not is_path(project)
 

@@ -1,17 +1,17 @@
 """A seal's patterns as hashes, which can be matched on another machine but not read."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 
 from crossmem.model import hash_text
-from crossmem.projects.addresses import PUBLIC_FORGES, is_path
+from crossmem.projects.addresses import is_path
 from crossmem.projects.groups import dashed, starts_of
 from crossmem.system.machine import Machine
-from crossmem.text.common import is_distinctive
 
 _ADDRESS = r"(?<![\w.-])(?:~|[\w-]+(?:\.[\w-]+)+)(?:/[\w.-]*\w)+"  # `~/a/b`, `github.com/a`
-_WORD = r"[a-z0-9][a-z0-9-]{2,38}[a-z0-9]"
+_WORD = r"[a-z0-9]+"
+_COMPOUND = r"(?<![a-z0-9])[a-z0-9]++(?:[-_.][a-z0-9]++)+"  # `acme-corp`, `db.acme.example`
+_MOST_PARTS = 4  # Of a name.
 
 
 def hashes_of(pattern: str, machine: Machine) -> list[str]:
@@ -32,14 +32,26 @@ def hashes_fitting(name: str, machine: Machine) -> set[str]:
     return set(map(_hash, starts_of(name)))
 
 
-def addresses_in(text: str, *, with_owners: bool) -> Iterator[str]:
-    """Yield the remotes and paths in a text and, if asked, each word as an owner on a forge."""
+def hash_of_name(name: str) -> str:
+    """Return the hash that stands for the name of a sealed owner or project."""
+    return _hash("name " + " ".join(re.findall(_WORD, name.lower())))
+
+
+def hashes_named_in(text: str, machine: Machine) -> set[str]:
+    """Return the hashes of all patterns and names that a text may mention."""
     text = text.lower().replace("\\", "/").replace(":", "/")
-    yield from re.findall(_ADDRESS, text)
-    if with_owners:
-        for word in filter(is_distinctive, set(re.findall(_WORD, text))):
-            for forge in PUBLIC_FORGES:
-                yield f"{forge}/{word}"
+
+    names = set(re.findall(_WORD, text))
+    for compound in set(re.findall(_COMPOUND, text)):
+        parts = re.findall(_WORD, compound)
+        for length in range(2, _MOST_PARTS + 1):
+            for start in range(len(parts) - length + 1):
+                names.add(" ".join(parts[start : start + length]))
+
+    hashes = {_hash(f"name {name}") for name in names}
+    for address in set(re.findall(_ADDRESS, text)):
+        hashes |= hashes_fitting(address, machine)
+    return hashes
 
 
 @lru_cache(maxsize=20_000)

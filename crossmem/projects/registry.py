@@ -10,7 +10,13 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, NotRequired, TypedDict
 
 from crossmem.model import InProject, Scope, Unplaced
-from crossmem.projects.addresses import is_path, is_remote, short_name
+from crossmem.projects.addresses import (
+    is_full_remote,
+    is_path,
+    is_remote,
+    may_be_same_remote,
+    short_name,
+)
 from crossmem.projects.repository import Remotes
 from crossmem.system import files
 from crossmem.system.machine import Machine
@@ -315,13 +321,15 @@ class Registry:
     def resolve(self, key: str) -> str:
         """Return a key's current form, or the one project that a name or `owner/name` fits."""
         key = self.current_key(key)
-        is_full_remote = is_remote(key) and "." in key.partition("/")[0]
-        if is_full_remote or is_path(key) or self.has_checkout(key):
+        if is_full_remote(key) or is_path(key) or self.has_checkout(key):
             return key
 
         holders = [
             other for other in self.projects if other != key and key in self.stand_ins(other)
         ]
+        if not holders and is_remote(key):  # Its host may be someone's ssh alias.
+            whole = filter(is_full_remote, self.projects)
+            holders = [other for other in whole if may_be_same_remote(key, other)]
         return holders[0] if len(holders) == 1 else key
 
     def adopt(self, name: str) -> None:

@@ -70,8 +70,8 @@ def seal(caller: Caller, name: str) -> tuple[Group, list[str]]:
         if configured.sealed and group.name in map(remote_pattern, configured.remotes):
             return configured, members
 
-    table = _free_table_name(caller, group)
-    settings.change_group(caller.machine, table, {**_patterns(caller, group), "sealed": True})
+    keys = {**_patterns(caller, group), "sealed": True}
+    table = settings.add_group(caller.machine, _table_name(caller, group), keys)
     return group._replace(name=table), members
 
 
@@ -113,11 +113,11 @@ def _patterns(caller: Caller, group: Group) -> dict[str, list[str]]:
     return {"paths": [caller.machine.abbreviate(path) for path in paths]}
 
 
-def _free_table_name(caller: Caller, group: Group) -> str:
-    taken = {configured.name for configured in caller.config.groups}
-    full_name = words.slug(group.name)
-    choices = (words.slug(short_name(group.name)), full_name, f"{full_name}-{len(taken)}")
-    return next(name for name in choices if name not in taken)
+def _table_name(caller: Caller, group: Group) -> str:
+    """Return the owner's name, or the whole address if another group has that."""
+    short = words.slug(short_name(group.name))
+    is_taken = any(configured.name == short for configured in caller.config.groups)
+    return words.slug(group.name) if is_taken else short
 
 
 def _group_named(caller: Caller, name: str) -> Group:

@@ -29,15 +29,23 @@ def mirror(caller: Caller, store: Store) -> None:
 
     upkeep.indexer.refresh()
     contents = _contents(upkeep, store)
+    earlier = set(_files_in(folder))
+    original = os.path.join(store.path, copies.FOLDER, copies.originals_name(caller.machine))
     for path, text in contents.items():
-        if not _holds(path, text.encode()):
-            store.write(path, text)
-        store.delete(os.path.join(kept, os.path.basename(path)))
+        if _holds(path, text.encode()):
+            continue
+        store.write(path, text)
+        name = os.path.basename(path)
+        store.delete(os.path.join(kept, name))
+        # A note that moved here with the whole home folder is this machine's from now on.
+        if _holds(os.path.join(original, name), text.encode()):
+            store.delete(os.path.join(original, name))
 
     # A missing folder may be on a disk that is not mounted, or on the machine before this one.
     present = _present_folders(upkeep)
-    for path in set(_files_in(folder)).difference(contents):
-        if not _was_in_any(path, present, contents):
+    remaining = [contents[path] for path in earlier.intersection(contents)]
+    for path in earlier.difference(contents):
+        if not _was_in_any(path, present, remaining):
             files.replace(os.path.join(kept, os.path.basename(path)), files.read_bytes(path))
         store.delete(path)
 
@@ -66,14 +74,14 @@ def _present_folders(caller: Caller) -> set[str]:
     return {id_from(folder) for folder in caller.index.folders() if os.path.isdir(folder)}
 
 
-def _was_in_any(path: str, present: set[str], contents: dict[str, str]) -> bool:
+def _was_in_any(path: str, present: set[str], remaining: list[str]) -> bool:
     """Whether a copy's original was in a folder that still exists, and so was really deleted."""
     with suppress(ValueError, *EXPECTED):
         copy = copies.first(files.read_text(path))
         if "folder" in copy:
             return copy["folder"] in present
-        # This copy does not say. Its folder is taken to exist if it has left a neighbour.
-        return _origin(copy) in (_origin(copies.first(text)) for text in contents.values())
+        # This copy does not say. Its folder is taken to exist if an old neighbour remains.
+        return _origin(copy) in (_origin(copies.first(text)) for text in remaining)
     return True
 
 

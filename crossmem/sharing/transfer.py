@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
-from crossmem import codec
+from crossmem import codec, settings
 from crossmem.browse import lookup
 from crossmem.caller.caller import Caller
+from crossmem.config import Group
 from crossmem.editing import writing
 from crossmem.hosts.table import HOST_SOURCES
 from crossmem.model import (
@@ -34,6 +35,7 @@ from crossmem.stores.store import Store
 from crossmem.system import files, limits
 from crossmem.system.errors import CrossmemError
 from crossmem.system.layout import SCRATCH
+from crossmem.system.shapes import Shape, fits
 from crossmem.text import secrets, words
 
 Outcome = Literal["added", "present", "forgotten", "sealed", "not personal"]
@@ -41,12 +43,23 @@ Outcome = Literal["added", "present", "forgotten", "sealed", "not personal"]
 _IMPORT_BYTES = 100_000_000
 _LINE_BYTES = 10_000_000
 _LONGEST_LABEL = 5000
+_SEALS_SHAPE: Shape = {"*": {"remotes": [str], "paths": [str]}}
 _LABELS = ("title", "description", "section", "project", "upstream", *codec.DETAILS)
 
 
 class Export(NamedTuple):
     lines: list[str]
     withheld: int  # By a seal.
+
+
+class Imported(NamedTuple):
+    outcomes: Counter[Outcome]
+    seals: list[str]  # The names of those that came with the file, and are new here.
+
+
+class _Incoming(NamedTuple):
+    memory: Memory
+    seals: list[Group]
 
 
 def export(caller: Caller, project: str | None, *, hosts_too: bool) -> Export:
@@ -57,22 +70,48 @@ def export(caller: Caller, project: str | None, *, hosts_too: bool) -> Export:
     lines = []
     for memory in memories:
         if is_exported(memory.place):
-            record = codec.as_export(caller.walls.exported(memory))
+            exported = caller.walls.exported(memory)
+            record = codec.as_export(exported)
+            if seals := caller.walls.seals_to_export(exported.place):
+                record["seals"] = {s.name: {"remotes": s.remotes, "paths": s.paths} for s in seals}
             lines.append(json.dumps(record, ensure_ascii=False))
     return Export(lines, 0 if project else caller.index.count_hidden(is_exported))
 
 
-def import_file(caller: Caller, path: str) -> Counter[Outcome]:
-    """Count what became of a file's memories. One bad record stops the whole import."""
+def import_file(caller: Caller, path: str) -> Imported:
+    """One bad record stops the whole import."""
     read = _reader(caller, path)
-    for _ in read():  # This checks every record, and holds none.
-        pass
+    # This checks every record, and holds none.
+    lacking = {seal for each in read() for seal in each.seals if not caller.walls.has_seal(seal)}
+    names = _add_seals(caller, lacking)
+    if names:
+        caller = caller.reloaded()
 
-    with writing.stores_locked(caller):
+    # The caller is outside a seal that came with the file, but has its memories anyway.
+    upkeep = caller.unrestricted()
+    with writing.stores_locked(upkeep):
         importer = _Importer(caller)
-        outcomes = Counter(importer.add(memory) for memory in read())
+        past_seals = _Importer(upkeep)
+        outcomes: Counter[Outcome] = Counter()
+        for memory, seals in read():
+            is_newly_sealed = bool(seals) and lacking.issuperset(seals)
+            outcomes[(past_seals if is_newly_sealed else importer).add(memory)] += 1
         caller.indexer.refresh_stores()
-    return outcomes
+    return Imported(outcomes, names)
+
+
+def _add_seals(caller: Caller, seals: set[Group]) -> list[str]:
+    """Write seals to `config.toml`, and return the names that they have there."""
+    names = []
+    for name in sorted({seal.name for seal in seals}):
+        parts = [seal for seal in seals if seal.name == name]
+        keys = {
+            "remotes": sorted({remote for part in parts for remote in part.remotes}),
+            "paths": sorted({path for part in parts for path in part.paths}),
+            "sealed": True,
+        }
+        names.append(settings.add_group(caller.machine, name, keys))
+    return names
 
 
 def _is_personal(place: Place) -> bool:
@@ -159,7 +198,7 @@ def _write(store: Store, memory: Memory) -> None:
     )
 
 
-def _reader(caller: Caller, path: str) -> Callable[[], Iterable[Memory]]:
+def _reader(caller: Caller, path: str) -> Callable[[], Iterable[_Incoming]]:
     """Return a function that reads a file's memories, as often as it is called."""
     if not (os.path.isfile(path) and namesake_database.is_database(path)):
         return lambda: _from_json(caller, path)
@@ -170,7 +209,7 @@ def _reader(caller: Caller, path: str) -> Callable[[], Iterable[Memory]]:
     return lambda: memories
 
 
-def _from_json(caller: Caller, path: str) -> Iterator[Memory]:
+def _from_json(caller: Caller, path: str) -> Iterator[_Incoming]:
     for where, record in _records(path):
         try:
             yield _incoming(caller, record)
@@ -209,7 +248,7 @@ def _refusal(where: str, reason: str) -> CrossmemError:
     return CrossmemError(f"{where}: {reason.removesuffix('.')}. Nothing was imported.")
 
 
-def _incoming(caller: Caller, record: Any) -> Memory:
+def _incoming(caller: Caller, record: Any) -> _Incoming:
     """Return a record's memory as it may be stored: checked, masked, and with an id and a hash."""
     if isinstance(record, dict):
         labels = {key: record[key] for key in _LABELS if isinstance(record.get(key), str)}
@@ -229,7 +268,18 @@ def _incoming(caller: Caller, record: Any) -> Memory:
         raise CrossmemError(f"`{_clean_label(memory_id)[:40]}` is not an id")
 
     digest = _clean_label(memory.hash) or text_hash
-    return replace(memory, id=memory_id, hash=digest, text=text, place=place)
+    memory = replace(memory, id=memory_id, hash=digest, text=text, place=place)
+    return _Incoming(memory, _seals_in(record))
+
+
+def _seals_in(record: dict[str, Any]) -> list[Group]:
+    seals = record.get("seals", {})
+    if not fits(seals, _SEALS_SHAPE):
+        raise CrossmemError("each of `seals` needs the lists `remotes` and `paths`")
+    return [
+        Group(_clean_label(name), tuple(keys["remotes"]), tuple(keys["paths"]), sealed=True)
+        for name, keys in seals.items()
+    ]
 
 
 def _clean_label(value: str) -> str:

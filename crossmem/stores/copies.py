@@ -36,8 +36,17 @@ _SHAPE: Shape = {
 
 def own_name(machine: Machine) -> str:
     """Return this machine's folder. Its home counts too, as ids are made from that."""
+    return _folder_name(machine_name.get(machine), machine)
+
+
+def originals_name(machine: Machine) -> str:
+    """Return the folder of the machine that this one was copied from, if it had the same home."""
+    return _folder_name(machine_name.of_original(machine), machine)
+
+
+def _folder_name(name: str | None, machine: Machine) -> str:
     home = zlib.crc32(os.fsencode(machine.home))
-    return f"{machine_name.get(machine)}-{home:08x}"
+    return f"{name}-{home:08x}"
 
 
 def kept_name(machine: Machine) -> str:

@@ -12,6 +12,12 @@ def get(machine: Machine) -> str | None:
     return name
 
 
+def of_original(machine: Machine) -> str | None:
+    """Return the name of the machine that this one was copied from, if it was."""
+    name: str | None = machine.bookkeeping.get("machine", "original")
+    return name
+
+
 def renew_if_copied(machine: Machine) -> None:
     """Give this machine a name if it has none, or has that of the machine it was copied from.
 
@@ -21,12 +27,13 @@ def renew_if_copied(machine: Machine) -> None:
     if not os.path.exists(path):
         files.replace(path, b"")
 
-    # No way of copying a file keeps these, but moving its folder does.
+    # A copy has another inode, whereas moving the folder or changing its permissions keeps it.
     status = os.stat(path)
-    stamp = f"{status.st_ino} {getattr(status, 'st_birthtime', status.st_ctime_ns)}"
+    stamp = f"{status.st_ino} {getattr(status, 'st_birthtime', '')}"
 
     recorded = machine.bookkeeping.all("machine")
     if "name" not in recorded or recorded.get("stamp", stamp) != stamp:
-        machine.bookkeeping.save("machine", {"name": os.urandom(8).hex(), "stamp": stamp})
+        renewed = {"name": os.urandom(8).hex(), "stamp": stamp, "original": recorded.get("name")}
+        machine.bookkeeping.save("machine", renewed)
     elif "stamp" not in recorded:
         machine.bookkeeping.save("machine", {"stamp": stamp})

@@ -1,12 +1,13 @@
 """A store, and the list of those on this machine."""
 
 import os
+from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 
 from crossmem.projects.addresses import canonical
 from crossmem.system import files
-from crossmem.system.errors import CrossmemError
+from crossmem.system.errors import EXPECTED, CrossmemError
 from crossmem.system.layout import STORES
 from crossmem.system.machine import Machine
 
@@ -61,7 +62,7 @@ class Store(NamedTuple):
         if not os.path.lexists(marker):
             files.replace(marker, f"{FORMAT}\n".encode())
         self.check_format()
-        files.replace(path, text.encode())
+        files.replace(path, _encoded_as_before(text, path))
 
     def delete(self, path: str) -> None:
         self._require_inside(path)
@@ -111,3 +112,12 @@ def register(machine: Machine, store: Store) -> None:
 
 def unregister(machine: Machine, store: Store) -> None:
     machine.bookkeeping.save("stores", {store.name: None})
+
+
+def _encoded_as_before(text: str, path: str) -> bytes:
+    """A file that was read as Windows-1252 may be UTF-8 with a stray byte, which must stay."""
+    with suppress(*EXPECTED, UnicodeEncodeError):
+        _, encoding = files.decode(files.read_bytes(path), path)
+        if not encoding.startswith("utf"):
+            return text.encode(encoding)
+    return text.encode()

@@ -26,7 +26,7 @@ Topic = Literal[
     "hosts",  # A host's name: what `setup` put in it.
     "variables",  # An environment variable that moves a host's files: its value at `setup`.
     "synced",  # A file that `sync` wrote: the ids and hashes in its block.
-    "machine",  # "name" and "stamp", as `stores/machine_name.py` keeps them.
+    "machine",  # Its name, as `stores/machine_name.py` keeps it.
     "history",  # "indexing": true once `setup` or `history on` has started it.
     "forgotten conversations",  # An id: true.
     "semantic",  # "model": the files of the model that was switched on; "left out".
@@ -35,7 +35,7 @@ Topic = Literal[
     "migrated",  # An earlier version's state file: its size and time when it was copied.
     # The rest only saves work, or informs `doctor`.
     "stale",  # The id of a memory that `review` found stale: its hash.
-    "purges",  # "done": the purges whose traces have been erased.
+    "purges",  # "done": the purges whose traces have been erased; "quotations": their marks.
     "subfolders",  # A checkout: the instruction files in its subfolders.
     "plugins",  # The installed plug-ins and their folders.
     "config",  # `config.toml` as it was last parsed.

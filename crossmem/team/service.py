@@ -101,7 +101,7 @@ class Service:
         return outcome.error
 
 
-def project_named(caller: Caller, name: str | None) -> str | None:
+def project_named(caller: Caller, name: str | None, *, is_for_writing: bool = False) -> str | None:
     """Check the name that a member gave a project, and return the key that operations take."""
     if not name:
         return None
@@ -114,4 +114,4 @@ def project_named(caller: Caller, name: str | None) -> str | None:
         raise CrossmemError(
             'Name the project by its Git remote, as `owner/name`, or as "everywhere".'
         )
-    return caller.projects.by_remote(key)
+    return caller.projects.by_remote(key, is_for_writing=is_for_writing)

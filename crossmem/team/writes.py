@@ -13,7 +13,7 @@ def save(service: Service, member: Member, draft: saving.Draft) -> saving.Saved:
     def work(caller: Caller) -> saving.Saved:
         if not draft.project:
             raise CrossmemError('Give a `project`: its Git remote, `owner/name` or "everywhere".')
-        key = project_named(caller, draft.project)
+        key = project_named(caller, draft.project, is_for_writing=True)
         return saving.save(caller, draft._replace(project=key))
 
     return service.write(member, work, is_personal=not draft.shared)
@@ -29,7 +29,7 @@ def update(
     importance: int | None,
 ) -> saving.Saved:
     def work(caller: Caller) -> saving.Saved:
-        key = project_named(caller, project)
+        key = project_named(caller, project, is_for_writing=True)
         return saving.update(caller, memory_id, text, section, key, importance)
 
     return service.write(member, work, is_personal=_is_personal(service, member, memory_id))

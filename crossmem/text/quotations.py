@@ -1,7 +1,7 @@
 """Finding the sentences of a purged text inside other texts, when only their hashes are kept.
 
 A mark is `COUNT.SUM.HASH`: the number of words, a short sum by which to find likely places
-quickly, and the hash that decides. Case, punctuation and white space do not count.
+quickly, and the hash that decides. Case, punctuation and stop words do not count.
 """
 
 import re
@@ -12,6 +12,7 @@ from itertools import accumulate
 from crossmem.model import hash_text
 from crossmem.text import sentences
 from crossmem.text.common import is_common
+from crossmem.text.words import STOP_WORDS
 
 ERASED = "[purged]"
 
@@ -22,17 +23,18 @@ _MARK = r"(\d{1,6})\.([0-9a-f]{1,4})\.([0-9a-f]+)"
 _SUM_MASK = 0xFFFF
 _HASH_LENGTH = 10
 # Fewer words than this are too likely to be said again by chance.
-_FEWEST_WORDS = 4
-_FEWEST_ORDINARY_WORDS = 6
+_FEWEST_WORDS = 3
+_FEWEST_ORDINARY_WORDS = 4
+_FEWEST_WORDS_OF_A_TEXT = 2
 
 
 def marks(text: str) -> set[str]:
     """Return the marks of a whole text, of its sentences and of their clauses."""
-    found = {_mark(words) for words in map(_words, parts(text))}
+    quotable = parts(text)
     whole = _words(text)
-    if len(whole) < _FEWEST_ORDINARY_WORDS and (len(whole) > 2 or not all(map(is_common, whole))):
-        found.add(_mark(whole))
-    return found
+    if len(whole) < _FEWEST_ORDINARY_WORDS and not _is_ordinary(whole, _FEWEST_WORDS_OF_A_TEXT):
+        quotable.append(text)
+    return {_mark(words) for words in map(_words, quotable) if words}
 
 
 def parts(text: str) -> list[str]:
@@ -57,7 +59,7 @@ class Eraser:
         if not runs:
             return text
 
-        places = [match.span() for match in re.finditer(_WORD, text)]
+        places = [match.span() for match in _matches(text)]
         pieces = []
         position = 0
         for first, last in runs:
@@ -76,14 +78,21 @@ class Eraser:
                     yield first, first + count - 1
 
 
+def _matches(text: str) -> list[re.Match[str]]:
+    return [match for match in re.finditer(_WORD, text) if match[0].lower() not in STOP_WORDS]
+
+
 def _words(text: str) -> list[str]:
-    return [word.lower() for word in re.findall(_WORD, text)]
+    lowered = map(str.lower, re.findall(_WORD, text))
+    return [word for word in lowered if word not in STOP_WORDS]
 
 
 def _is_telling(words: list[str]) -> bool:
-    if len(words) >= _FEWEST_ORDINARY_WORDS:
-        return True
-    return len(words) >= _FEWEST_WORDS and not all(map(is_common, words))
+    return len(words) >= _FEWEST_WORDS and not _is_ordinary(words, _FEWEST_ORDINARY_WORDS)
+
+
+def _is_ordinary(words: list[str], fewest: int) -> bool:
+    return len(words) < fewest and all(map(is_common, words))
 
 
 def _mark(words: list[str]) -> str:

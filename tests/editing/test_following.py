@@ -81,3 +81,27 @@ def test_a_purge_leaves_no_word_in_what_it_is_followed_by(home):
     home.run("forget", id_of(home, "merger"), "--confirm", "--purge")
 
     assert not any(b"initech" in data.lower() for data in home.files(home.state).values())
+
+
+def test_a_renamed_file_stays_behind_the_seal(home, repo):
+    vault = home.repo("vault", "client")
+    path = home.claude_note(repo, MERGER)
+    home.run("init", cwd=vault)
+    home.run("update", id_of(home, "merger"), "-p", "client/vault")
+    home.config(SEAL)
+
+    path.rename(path.with_name("merger.md"))
+
+    assert home.found("merger", cwd=repo) == []
+    assert home.found("merger", cwd=vault) == [MERGER]
+
+
+def test_a_later_fact_is_not_taken_for_a_forgotten_one_that_has_gone(home):
+    facts(home, "The staging database listens on port 5433", "I like tabs")
+    home.run("forget", id_of(home, "staging"), "--confirm")
+    facts(home, "I like tabs")
+    home.run("ingest")
+
+    facts(home, "I like tabs", "The production database listens on port 6432")
+
+    assert home.found("database") == ["The production database listens on port 6432"]

@@ -84,3 +84,12 @@ def test_a_correction_with_a_stray_byte_still_hides_its_original(home, repo):
     write(path, path.read_bytes() + b"\xa0\n")
 
     assert home.found("kiln") == []
+
+
+def test_a_stray_byte_in_ascii_is_written_back_as_it_was(home, repo):
+    saved = home.json("save", "Check the kiln", cwd=repo)
+    path = write(saved["path"], Path(saved["path"]).read_bytes() + b"caf\xc3\n")
+
+    home.run("update", saved["id"], "--importance", "70", cwd=repo)
+
+    assert path.read_bytes().endswith(b"caf\xc3\n")

@@ -37,6 +37,10 @@ def purge(home, repo, *options, text=TEXT):
         (f"Remember this: {TEXT} Then fix the kiln.", TEXT),
         ("Mind the kiln, and that a colleague is on the\n**NARWHAL** plan until march!", TEXT),
         (f"{'A long opening on the kiln. ' * 2}{TEXT}", f"For the record, {TEXT} Tell nobody."),
+        (
+            "kiln note: door code for office is narwhal77",
+            "The door code for the office is narwhal77",
+        ),
         ("The kiln's word is narwhal77.", "narwhal77"),
         ("kiln 请记住同事在narwhal计划上直到三月好吗", "同事在narwhal计划上直到三月。"),
     ],
@@ -118,6 +122,8 @@ def test_a_deleted_transcripts_words_leave_the_databases_bytes(home, repo):
         ["Which login?", "Username: admin\nPassword: letmein\nthen check the page"],
         ["I cannot log in. What is the password?", "letmein"],
         ["Please enter the passphrase for the key:", "it's `letmein`, then go on"],
+        ["What are the credentials?", "here you go: admin / letmein42, but do not store it"],
+        ["What is the password for staging? " + "I read the schema. " * 40, "letmein"],
         ["Which file?", "User name,Password,Console sign-in URL\nbo,letmein,https://example.com"],
     ],
 )
@@ -151,3 +157,34 @@ def test_an_answer_is_masked_in_the_early_part_of_a_long_transcript(home, repo, 
     handoff = home.run("handoff", cwd=repo)
 
     assert ("letmein" in handoff, "[secret]" in handoff) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ["Do you need me to pin the version?", "2.4.1"],
+        ["What should the token limit be?", "8192"],
+        ["I need to know which branch has the token refresh fix.", "release/3.2"],
+    ],
+)
+def test_an_answer_to_another_question_is_not_masked(home, repo, said):
+    Talk(home, repo, "Fix the kiln.", *said, "Fine.")
+
+    assert said[1] in home.run("handoff", cwd=repo)
+
+
+def test_another_machines_purge_reaches_a_text_that_was_replaced_here(home, repo, tmp_path):
+    laptop = Home(tmp_path / "laptop")
+    home.git(tmp_path, "init", "-q", "--bare", "mine.git")
+    Talk(home, repo, f"Note that {TEXT}")
+    home.run("history", "list")
+    memory_id = home.json("save", TEXT, cwd=repo)["id"]
+    home.run("update", memory_id, "The kiln is cold.", cwd=repo)
+    for machine in (home, laptop):
+        machine.run("store", "join", tmp_path / "mine.git", "--personal")
+
+    laptop.run("forget", memory_id, "--purge", "--confirm")
+    for machine in (laptop, home):
+        machine.run("store", "sync")
+
+    assert not holds(home, "narwhal")

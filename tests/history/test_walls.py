@@ -50,6 +50,11 @@ def assert_sealed_by_the_seal(home, repo):
         ["cd ~/code", "cat Client\\ Wörk/vault/plan.md"],
         ["git -C '../Client Wörk/vault' log"],
         ['tar c --directory="{vault}" .'],
+        ["bash -lc \"cat '{vault}/plan.md'\""],
+        ["python -c \"print(open('{vault}/plan.md').read())\""],
+        ["cat ../Client*/vault/plan.md"],
+        ["cd; cat 'code/Client Wörk/vault/plan.md'"],
+        ["git clone git@github.com:client/new.git /nowhere"],
         ["echo " + "filler " * 500 + "; cat '{vault}/plan.md'"],
     ],
 )
@@ -83,7 +88,20 @@ def test_it_stays_sealed_when_the_clone_is_deleted(home, repo, vault):
 
     home.config(SEAL)
 
-    assert "nine" not in home.run("history", "search", "charge", cwd=repo)
+    assert shown(home, repo) == (False, False)
+
+
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_the_users_own_command_counts_too(home, repo, vault, host):
+    command = f"cat '{vault}/plan.md'"
+    if host == "claude":
+        Talk(home, repo, *SAID).say(f"<bash-input>{command}</bash-input>")
+    else:
+        run = {"command": ["bash", "-lc", command], "source": "user_shell", "exit_code": 0}
+        item = {"type": "CommandExecution", **run}
+        CodexTalk(home, repo, *SAID).add("event_msg", type="item_completed", item=item)
+
+    assert_sealed_by_the_seal(home, repo)
 
 
 def test_a_path_that_is_gone_is_sealed_by_a_pattern(home, repo, vault):

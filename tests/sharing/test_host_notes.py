@@ -295,3 +295,20 @@ def test_an_edit_leaves_another_machines_different_note_of_that_name_alone(old, 
     assert (note["project"], note["corrected"]) == ("github.com/acme/billing", False)
     # On the first machine it is the same note, changed, and the edit stands.
     assert [found["project"] for found in old.search("gas")] in ([], [None])
+
+
+@pytest.mark.parametrize("change", ["copied with its notes", "new permissions"])
+def test_a_machine_that_still_has_its_notes_leaves_no_stale_copy(old, tmp_path, change):
+    old.join("--with-hosts")
+    stamped = old.state / "installation"
+    if change == "new permissions":
+        stamped.chmod(0o400)
+    else:
+        shutil.move(shutil.copy(stamped, tmp_path), stamped)
+    old.sync()
+
+    shutil.rmtree(old.claude_memory(old.project))
+    old.claude_note(old.project, "The loom is oiled weekly.", "loom")
+    old.sync()
+
+    assert old.found("overnight") == []

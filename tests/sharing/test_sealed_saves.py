@@ -173,3 +173,22 @@ def test_seals_are_listed_only_in_a_terminal(home, vault, remote, laptop):
     assert "github.com/client/zebrafish" in home.in_terminal("seal")
     assert "set on another machine" in laptop.in_terminal("seal")
     assert "needs a terminal" in home.fail("seal")
+
+
+@pytest.mark.parametrize("name", ["Bright-Lane", "the bright-lane-staging cluster", "zebrafish"])
+def test_a_machine_with_no_clone_pushes_no_note_that_names_what_is_sealed(
+    home, remote, laptop, name
+):
+    home.run("init", cwd=home.repo("zebrafish", "bright-lane"))
+    home.run("seal", "github.com/bright-lane")
+    for machine in (home, laptop):
+        machine.run("store", "join", remote, "--personal")
+    shop = laptop.repo("shop")
+
+    laptop.attempt("save", f"The discount for {name} is nine.", cwd=shop)
+    laptop.save("The lane is bright.", cwd=shop)
+    laptop.run("store", "sync")
+
+    assert "discount" not in pushed(home, remote) + laptop.start("claude", shop)
+    assert "zebrafish" not in pushed(home, remote)
+    assert "lane is bright" in pushed(home, remote)

@@ -112,3 +112,21 @@ def test_an_export_is_written_into_a_fifo(home):
         home.run("export", "-o", fifo)
         assert b"The kiln is hot." in stream.read()
     assert fifo.is_fifo()
+
+
+@pytest.mark.parametrize("pattern", ['remotes = ["github.com/client"]', 'paths = ["~/code/vault"]'])
+def test_a_seal_comes_along_with_its_memories(home, tmp_path, pattern):
+    home.config(f"[groups.client]\n{pattern}\nsealed = true\n")
+    vault = home.repo("vault", "client")
+    home.save("The merger closes in May.", cwd=vault)
+    home.run("export", "-o", home / "all.jsonl", cwd=vault)
+    other = Home(tmp_path / "other")
+    other.config('[groups.client]\nremotes = ["github.com/another"]\n')
+
+    said = other.run("import", home / "all.jsonl")
+
+    assert "Imported 1 memory." in said
+    assert "client-2" in said
+    assert other.found("merger") == []
+    assert len(other.found("merger", cwd=other.repo("work/vault", "client"))) == 1
+    assert "Sealed" not in other.run("import", home / "all.jsonl")

@@ -258,3 +258,12 @@ def test_a_name_that_fits_two_projects_is_refused(team):
 
     assert (refused.status_code, "could be" in refused.json()["detail"]) == (400, True)
     assert len(team.bo.texts(project="acme/platform/api")) == 1
+
+
+def test_a_save_keeps_its_real_remote_after_one_under_an_alias(team):
+    for spelling in ("git@work:acme/billing.git", PROJECT):
+        team.ada.save(f"The kiln of {spelling} is hot.", "shared", spelling)
+
+    items = team.bo.get(project=PROJECT)["items"]
+
+    assert [item["project"] for item in items] == ["github.com/acme/billing"] * 2

@@ -65,10 +65,12 @@ def import_(path: str | None) -> None:
 
 
 def import_from(path: str) -> None:
-    outcomes = common.run(transfer.import_file, path)
+    outcomes, seals = common.run(transfer.import_file, path)
 
     message = f"Imported {phrases.count(outcomes['added'])}."
     for outcome, reason in _SKIPPED.items():
         if outcomes[outcome]:
             message += f" Skipped {outcomes[outcome]:,} {reason}."
     output.line(message)
+    if seals:
+        output.line(f"Sealed here too, as they were where the file was made: {', '.join(seals)}.")

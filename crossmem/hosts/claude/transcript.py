@@ -32,6 +32,7 @@ _USER_SAID = (
 _AFTER_A_PLAN = "If you need specific details from before exiting plan mode"
 # The groups are a slash command's name and its arguments.
 _SLASH_COMMAND = r"(?s)<command-name>(.*?)</command-name>(?:\s*<command-args>(.*?)</command-args>)?"
+_OWN_COMMAND = "<bash-input>"  # The user has run it, with `!`.
 # The host's own words before and after the summary of a compaction.
 _AROUND_A_SUMMARY = (
     r"(?s)\A.*?\nSummary:\s*|\n\n(?:If you need specific details|Please continue the conv).*"
@@ -141,6 +142,10 @@ class ClaudeReader(Reader):
             yield Record("summary", re.sub(_AROUND_A_SUMMARY, "", "\n".join(texts_of(content))))
         elif is_prompt and (text := _typed_text(texts_of(content))):
             yield Record("user", text)
+
+        for text in texts_of(content):
+            if text.startswith(_OWN_COMMAND):
+                yield from paths_given({"command": text.removeprefix(_OWN_COMMAND)})
 
         if isinstance(content, list):
             for part in content:

@@ -31,6 +31,7 @@ _TYPES_FOR_PROMPTS = (
 _TYPES_FOR_WORDS = _TYPES_FOR_PROMPTS + (
     rb'|"(?:AgentMessage|agent_message|FileChange|patch_apply_end|function_call|custom_tool_call)"'
 )
+_TYPES_OF_COMMANDS = rb'"(?:CommandExecution|exec_command_end)"'
 _REQUEST_FOLLOWS = "## My request for Codex:"  # The editor's context comes before it.
 _BEFORE_A_SUMMARY = r"\AAnother language model .*"
 # The last `sessions` or `archived_sessions` folder in a path.
@@ -75,7 +76,10 @@ class CodexReader(Reader):
 
     def wants(self, line: bytes, depth: Depth) -> bool:
         types = _TYPES_FOR_WORDS if depth >= Depth.WORDS else _TYPES_FOR_PROMPTS
-        return bool(re.search(types, line[:_TYPE_BYTES]))
+        start = line[:_TYPE_BYTES]
+        if depth >= Depth.WORDS and re.search(_TYPES_OF_COMMANDS, start):
+            return b'"user_shell"' in line  # No call comes before the user's own command.
+        return bool(re.search(types, start))
 
     def parse(self, line: Json) -> Iterator[Record]:
         kind = line["type"]
@@ -123,6 +127,8 @@ class CodexReader(Reader):
             yield place(item.get("cwd", ""))
             self._commands.pop(item.get("call_id", ""), None)
             command = _command_line(item["command"])
+            if item.get("source") == "user_shell":
+                yield from paths_given({"command": command})
             yield _command_record(command, item["exit_code"], item.get("aggregated_output") or "")
 
     def _call_records(self, item: Json) -> Iterator[Record]:

@@ -38,12 +38,12 @@ def mask(text: str, within: tuple[int, int] | None = None) -> tuple[str, list[st
 
 
 def may_be_answer(text: str) -> bool:
-    return answers.at(text) is not None
+    return answers.in_reply(text) is not None
 
 
 def mask_answer(text: str, question: str) -> str:
-    """Mask the bare word that a message starts with, if the one before it asked for a secret."""
-    if answers.is_question(question) and (secret := answers.at(text)):
+    """Mask the answer in a message, if the one before it asked for a secret."""
+    if answers.is_question(question) and (secret := answers.in_reply(text)):
         return _replaced(text, [secret])[0]
     return text
 

@@ -16,11 +16,12 @@ SHAPES: tuple[Shape, ...] = (
 )
 
 # A header, or curl's option, and then `a=1; b=2`.
+_COOKIE = r"""[\w.$-]{1,100}=(?:\\?"[^\s;"'\\]+\\?"|[^\s;"'`\\]*)"""
 _COOKIES = (
     r"""(?i)(?:\bcookie["']?: ?|(?<!\S)(?:-[a-z]{0,5}b ?|--cookie[ =]))\$?\\?["']?"""
-    r"""(?P<list>[\w.$-]{1,100}=[^\s;"'`\\]*(?:; ?[\w.$-]{1,100}=[^\s;"'`\\]*){0,100})"""
+    rf"(?P<list>{_COOKIE}(?:; ?{_COOKIE}){{0,100}})"
 )
-_COOKIE_VALUE = r"=([^;]{6,})"
+_COOKIE_VALUE = r"""=\\?"?([^;"\\]{6,})"""
 
 _SECRET_COLUMNS = ("password", "secret access key")
 _CSV_HEADER = r"(?im)^[^\n,]{1,80}(?:,[\w\" -]{1,40}){1,20}\r?$"

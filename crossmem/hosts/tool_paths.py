@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from crossmem.hosts.base import path_from_uri
 from crossmem.hosts.transcript import Record
 
 _COMMAND_KEYS = ("command", "cmd")
@@ -62,7 +61,9 @@ def _in_argument(key: str, value: object) -> Iterator[Record]:
         elif key in _FOLDER_KEYS:
             yield Record("cd", _expanded(text[:_PATH_CHARACTERS]))
         elif text.startswith("file://"):
-            yield Record("path", path_from_uri(text[:_PATH_CHARACTERS]))
+            from urllib.parse import unquote
+
+            yield Record("path", unquote(text[:_PATH_CHARACTERS].removeprefix("file://")))
         elif re.search(_PATH_KEY, key) and _may_be_path(text):
             yield Record("path", _expanded(text))
 

@@ -23,7 +23,7 @@ from crossmem.caller.opening import opened
 from crossmem.search import weights
 from crossmem.search.results import Filters, search
 from crossmem.semantic import switch
-from crossmem.semantic.encoder import Encoder
+from crossmem.semantic.onnx_model import OnnxModel
 
 # The first value of each is its absence, from which the choice starts.
 BY_WORDS = {
@@ -160,8 +160,8 @@ def main():
         for caller in newcomers:
             switch.turn_on(caller.machine, caller.config.model, print)
             caller.embeddings().embed_all(lambda _done, _total: None)
-        encode = cache(Encoder.encode)
-        with mock.patch.object(Encoder, "encode", lambda self, texts: encode(self, tuple(texts))):
+        encode = cache(OnnxModel.encode)
+        with mock.patch.object(OnnxModel, "encode", lambda self, texts: encode(self, tuple(texts))):
             report("meaning", cases, callers, chosen, WITH_MEANING)
 
 

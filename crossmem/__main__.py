@@ -3,12 +3,11 @@
 import gc
 import sys
 
-# Imports and ingests make many objects and hardly any garbage, so collecting often wastes time.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+from crossmem import ALLOCATIONS_BETWEEN_COLLECTIONS
 
 
 def main(*command: str) -> None:
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
 
     arguments = [*command, *sys.argv[1:]]
     if arguments[:1] == ["hook"] and "--help" not in arguments:

@@ -1,93 +1,146 @@
-"""`crossmem hook HOST`: fast, offline, and harmless whatever goes wrong."""
+"""A host's hook: fast, offline, and harmless whatever goes wrong.
 
-import json
+It asks the leader first, and answers by itself if that fails. Until then it imports only modules
+that load in no time, since starting Python is most of what a hook costs.
+"""
+
+import _thread
+import gc
 import os
 import sys
-import threading
-from contextlib import suppress
+import time
 
-from crossmem.hosts import tool_calls
+from crossmem import ALLOCATIONS_BETWEEN_COLLECTIONS
+from crossmem.system import sockets
 
-TYPE_CHECKING = False  # Importing `typing` would add a tenth to a hook that has nothing to do.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import NoReturn
 
 _TIMEOUT_SECONDS = 5.0
 _INPUT_SECONDS = 3.0
+_PAUSE_SECONDS = 0.02  # Input that stays open for this long is checked for being whole.
+_LEADER_SECONDS = 2.0
 _MOST_INPUT_BYTES = 20_000_000
-_CHUNK_BYTES = 1 << 20
-_ENDING_BYTES = 8  # Enough for a closing brace and the white space after it.
-_STDIN = 0
-_STDERR = 2
+_CHUNK_BYTES = 1 << 16
+_STDIN, _STDOUT, _STDERR = range(3)
 
 
 def main(arguments: list[str]) -> "NoReturn":
     # The timer starts before any import or file, so that a stalled disk cannot stall the host.
-    threading.Timer(_TIMEOUT_SECONDS, os._exit, [0]).start()
+    _thread.start_new_thread(_exit_after, (_TIMEOUT_SECONDS,))
     try:
-        if complaint := _run(arguments):
-            os.write(_STDERR, f"crossmem: {complaint}\n".encode(errors="replace"))
+        _run(arguments)
     finally:
         os._exit(0)  # Any other status may block the user's prompt.
 
 
-def _run(arguments: list[str]) -> str | None:
-    """Answer the host's event, and return what there is to say on standard error."""
-    payload = _read_payload()
-    if payload is None or tool_calls.is_uneventful(payload):
-        return None
+def _exit_after(seconds: float) -> None:
+    time.sleep(seconds)
+    os._exit(0)
 
-    from crossmem.hosts.table import HOSTS
-    from crossmem.recall import events
-    from crossmem.startup import current_machine
-    from crossmem.system.errors import explain
-    from crossmem.system.machine import Machine
 
-    if not arguments or arguments[0] not in HOSTS:
-        return f"name a host, one of: {', '.join(HOSTS)}"
+def _run(arguments: list[str]) -> None:
+    event = _read_event()
+    if event is None:
+        return
 
-    name, *options = arguments
-    environment = {}
+    host, *options = arguments or [""]
+    environment = dict(os.environ)
     if len(options) > 1 and options[0] == "--home":
         environment["CROSSMEM_HOME"] = options[1]
 
+    connection = sockets.connect(sockets.path_in(sockets.state_in(environment)))
+    attempt = ""
+    if connection:
+        attempt = os.urandom(8).hex()
+        with connection:
+            if _is_answered_by_leader(connection, environment, host, event, attempt):
+                return
+    _answer_alone(host, event, environment, abandoned=attempt)
+
+
+def _is_answered_by_leader(connection: sockets.Connection, *request: object) -> bool:
     try:
-        machine = current_machine(**environment)
-        reply = events.answer(HOSTS[name], payload, machine)
-        sys.stdout.buffer.write(reply.encode(errors="replace"))
-        sys.stdout.buffer.flush()
-    except Exception as error:
-        return explain(error, Machine.from_environment(**environment).state)
-    return events.PROBE_ANSWER if events.PROBE in machine.environment else None
+        connection.send(("hook", os.getcwd(), *request))
+        reply = connection.receive(_LEADER_SECONDS)
+    except OSError:
+        return False
+    if reply is sockets.DECLINED:
+        return False
+
+    _print(*reply)
+    connection.send("printed")  # Without this, the leader takes back what it has logged.
+    return True
 
 
-def _read_payload() -> dict[str, object] | None:
-    """Return the host's event, or None if it has not come in time or is cut short.
+def _answer_alone(host: str, event: bytes, environment: dict[str, str], abandoned: str) -> None:
+    """`abandoned` names the leader's attempt at this event, if it made one."""
+    if sys.flags.no_site:
+        import site
 
-    Standard input may be held open. If it is a terminal, empty or no JSON at all, the event is
-    empty, which counts as the start of a conversation.
+        site.main()
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+
+    from crossmem.hosts import tool_calls
+
+    payload = tool_calls.eventful_payload(event)
+    if payload is None:
+        return
+
+    from crossmem.recall import answering
+
+    answering.answer_alone(host, payload, environment, abandoned, _print)
+
+
+def _print(output: str, complaint: str) -> None:
+    with open(_STDOUT, "wb", closefd=False) as stream:
+        stream.write(output.encode(errors="replace"))
+    if complaint:
+        os.write(_STDERR, f"crossmem: {complaint}\n".encode(errors="replace"))
+
+
+def _read_event() -> bytes | None:
+    """Return the host's event, or None if it has not come in time. A terminal gives an empty one.
+
+    Some hosts hold standard input open after they have written the event.
     """
     if os.isatty(_STDIN):
-        return {}
+        return b""
 
-    payloads: list[dict[str, object] | None] = []
-    reader = threading.Thread(target=lambda: payloads.append(_read_object()), daemon=True)
-    reader.start()
-    reader.join(_INPUT_SECONDS)
-    return payloads[0] if payloads else None
-
-
-def _read_object() -> dict[str, object] | None:
-    """Read standard input until it is a whole JSON object, and return that."""
     received = bytearray()
-    with suppress(OSError):
-        while len(received) < _MOST_INPUT_BYTES:
-            chunk = os.read(_STDIN, _CHUNK_BYTES)
-            if not chunk:
-                break
+    reading = _thread.allocate_lock()
+    reading.acquire()
+    _thread.start_new_thread(_read_into, (received, reading.release))
 
+    deadline = time.monotonic() + _INPUT_SECONDS
+    while not reading.acquire(timeout=_PAUSE_SECONDS):
+        if _is_whole(received):
+            break
+        if time.monotonic() > deadline:
+            return None
+    return bytes(received)
+
+
+def _read_into(received: bytearray, when_done: "Callable[[], None]") -> None:
+    try:
+        while len(received) < _MOST_INPUT_BYTES and (chunk := os.read(_STDIN, _CHUNK_BYTES)):
             received += chunk
-            if received[-_ENDING_BYTES:].rstrip().endswith(b"}"):
-                with suppress(ValueError, TypeError, RecursionError):
-                    return dict(json.loads(received))
-    return None if b"{" in received else {}
+    except OSError:
+        pass  # Standard input may be closed.
+    when_done()
+
+
+def _is_whole(received: bytearray) -> bool:
+    data = bytes(received).rstrip()
+    if not data.endswith(b"}"):
+        return False
+
+    import json
+
+    try:
+        json.loads(data)
+    except (ValueError, RecursionError):
+        return False
+    return True

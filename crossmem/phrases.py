@@ -3,18 +3,44 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from crossmem.caller.caller import Caller
 from crossmem.editing.forgetting import Forgotten
 from crossmem.editing.saving import Saved
 from crossmem.model import Memory
 from crossmem.projects.addresses import is_path, is_remote
-from crossmem.recall.entries import gist
+from crossmem.recall.entries import gist, origin, prefix
 from crossmem.search.connections import Connection, Summary
+from crossmem.search.results import Filters, search
 from crossmem.system import limits
 from crossmem.system.machine import Machine
 
 _MOST_LISTED = 20
+_EXCERPT_BYTES = 240
 _OBSERVATION_BYTES = 500
 _WITHOUT_PROJECT = {"everywhere": "all projects", "unplaced": "no project"}
+
+
+def headline(memory: Memory, here: str | None = None) -> tuple[str, str, str, str]:
+    """Return a memory's id, its project unless that is `here`, its title, and its origin."""
+    title = " ".join(memory.title.split())
+    return memory.id, prefix(memory, here), title, f"({origin(memory, None)}, {memory.date})"
+
+
+def search_results(
+    caller: Caller, text: str, limit: int, filters: Filters, *, as_json: bool
+) -> list[dict[str, Any]]:
+    """Return what `crossmem search` shows, as plain values that the leader can send."""
+    hits = search(caller, text, limit, filters)
+    if as_json:
+        return [hit.as_json() for hit in hits]
+    return [
+        {
+            "headline": headline(hit.memory, caller.project),
+            "excerpt": hit.excerpter.excerpt(hit.memory.text, _EXCERPT_BYTES),
+            "highlight": hit.excerpter.pattern,
+        }
+        for hit in hits
+    ]
 
 
 def count(number: int, one: str = "memory", many: str = "memories") -> str:

@@ -15,7 +15,6 @@ class Resources:
     def __init__(self, machine: Machine, timeout: float) -> None:
         self.machine = machine
         self.registry = Registry(machine, timeout)
-        self.tracker = Tracker(self.registry, machine)
         self.walls = Walls(machine, self.registry, (), {})
         self.warnings: dict[str, str] = {}  # Each with the file that it is about, if any.
         # While a team's service knows its store to be unchanged, its members share one listing.
@@ -28,6 +27,7 @@ class Resources:
     def load(self, machine: Machine) -> None:
         """Catch up with other processes. This comes before each use."""
         self.machine = machine
+        self.tracker = Tracker(self.registry, machine)  # git runs in this machine's environment.
         self.config = config.load(machine)
         self.stores = store.load(machine)
         self.warnings = {}

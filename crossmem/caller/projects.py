@@ -139,6 +139,12 @@ class Projects:
     def group(self, key: str) -> Group:
         return self._groups.of(key)
 
+    def siblings(self, key: str) -> list[str]:
+        """Return the other projects of a project's group."""
+        if not self._view.sees_project(key):
+            return []
+        return [other for other in self._groups.members(self.group(key)) if other != key]
+
     def groups(self) -> list[Group]:
         """Return the configured groups."""
         return list(filter(self._view.sees_group, self._groups.configured))
@@ -265,6 +271,10 @@ class Projects:
             return None
         key = self.resolve(key)
         return key if self._view.sees_project(key) else None
+
+    def follow_remotes(self) -> bool:
+        """Record every checkout's new remotes. If there are any, this caller is out of date."""
+        return self._tracker.follow_remotes()
 
     def introduce_fork(self, key: str, upstream: str) -> None:
         self._registry.introduce(key, project_key(upstream))

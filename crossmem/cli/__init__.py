@@ -10,7 +10,6 @@ import click
 from crossmem import __version__
 from crossmem.cli import output
 from crossmem.system.errors import EXPECTED, explain
-from crossmem.system.machine import Machine
 
 # For each heading of the help, its commands and their modules.
 SECTIONS = {
@@ -124,6 +123,8 @@ def main(arguments: list[str]) -> NoReturn:
     try:
         root.main([_as_text(argument) for argument in arguments], prog_name="crossmem")
     except Exception as error:
+        from crossmem.system.machine import Machine
+
         output.error(explain(error, Machine.from_environment().state))
         sys.exit(_EXIT_FAILED if isinstance(error, EXPECTED) else _EXIT_BUG)
 

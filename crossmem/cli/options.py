@@ -1,22 +1,23 @@
-"""The options that several commands take."""
+"""The options that several commands take. `search` needs them before it needs the library."""
 
 from collections.abc import Callable
 from contextlib import suppress
 
 import click
 
-from crossmem.access import PERSON
-from crossmem.caller.opening import opened
-from crossmem.cli import common
+from crossmem.cli import terminal
 from crossmem.model import EVERYWHERE
-from crossmem.startup import current_machine
 from crossmem.system.errors import EXPECTED
 
 IMPORTANCE = click.IntRange(0, 100)
 
 
 def _complete_project(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
-    with suppress(*EXPECTED), opened(current_machine(), None, PERSON, visit=False) as caller:
+    from crossmem.access import PERSON
+    from crossmem.caller.opening import opened
+    from crossmem.startup import current_machine
+
+    with suppress(*EXPECTED), opened(current_machine(), None, PERSON, look="nowhere") as caller:
         names = sorted({EVERYWHERE, *caller.projects.names()})
         return [name for name in names if name.startswith(start.lower())]
     return []
@@ -24,7 +25,7 @@ def _complete_project(_context: click.Context, _option: click.Parameter, start: 
 
 def _on_unseal(_context: click.Context, _option: click.Parameter, is_given: bool) -> None:
     if is_given:
-        common.look_past_seals("--unseal")
+        terminal.look_past_seals("--unseal")
 
 
 project = click.option(

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 _LONG_JOB_ITEMS = 300  # A shorter job is over before its progress bar could be read.
+_MOST_WARNINGS = 10
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -52,8 +53,27 @@ def warn(message: str) -> None:
     line(Styled("Warning: ", "yellow"), message, stream=sys.stderr)
 
 
+def warnings(messages: Sequence[str]) -> None:
+    for message in messages[:_MOST_WARNINGS]:
+        warn(message)
+    if len(messages) > _MOST_WARNINGS:
+        warn(f"and {len(messages) - _MOST_WARNINGS} more: see `crossmem doctor`")
+
+
 def error(message: str) -> None:
     line(Styled("Error: ", "bold red"), message, stream=sys.stderr)
+
+
+def headline(parts: Sequence[str], highlight: str = "") -> list[Piece]:
+    """Style what `phrases.headline` gives."""
+    memory_id, project, title, origin = parts
+    return [
+        Styled(memory_id, "cyan"),
+        "  ",
+        project,
+        Styled(title, "bold", highlight),
+        Styled(f"  {origin}", "dim"),
+    ]
 
 
 def as_json(value: object) -> None:

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from crossmem.delivery.conversation import Conversation
+from crossmem.delivery.conversation import Conversation, Delivery, checksum_of
 from crossmem.model import Memory
 from crossmem.system import limits
 from crossmem.text import frame
@@ -52,7 +52,7 @@ def deliver(message: Message, conversation: Conversation | None = None, moment: 
     if conversation:
         memories = [_log_entry(sent) for sent in message.sent]
         marks = [sent.mark for sent in message.sent]
-        conversation.add(moment, tokens(text), memories, marks)
+        conversation.add(moment, Delivery(tokens(text), memories, marks, checksum_of(text)))
     return text
 
 

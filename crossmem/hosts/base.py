@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
@@ -35,8 +35,13 @@ class Event(NamedTuple):
     cwd: str
     session: str
     text: str = ""  # The prompt, a command's output, the path that was read, or a subagent's type.
-    resumed: bool = False
+    resumed: bool = False  # Or forked.
     name: str = ""  # The host's name for the event, which a reply repeats.
+
+
+class TranscriptPart(NamedTuple):
+    path: str
+    end: int = 0  # The offset at which a fork left it; 0 for the whole file.
 
 
 class Worktree(NamedTuple):
@@ -83,6 +88,9 @@ class Host:
     subagent_key = "agent_id"
     prompt_event = "UserPromptSubmit"
     shows_messages = False  # Whether it shows the user a hook's `systemMessage`.
+
+    keeps_digest_on_resume = True
+    compaction_marker = b""  # What a transcript has on the line of a compaction.
 
     def __init__(self, read_event: Callable[[Payload, Machine], Event]) -> None:
         """`read_event` knows every host's words, as one host may run the hooks of another."""
@@ -146,6 +154,10 @@ class Host:
     def starts_on_prompt(self, machine: Machine) -> bool:
         """Whether its digest is better given with the first prompt than by the start hook."""
         return False
+
+    def transcript_parts(self, payload: Payload, machine: Machine) -> Iterable[TranscriptPart]:
+        """Return the files that hold the conversation so far, the latest first."""
+        return []
 
     @staticmethod
     def unnamed_event(payload: Payload) -> tuple[EventKind, str] | None:

@@ -16,7 +16,7 @@ def read_event(hosts: Sequence[type[Host]], payload: Payload, machine: Machine) 
         cwd=text_of(payload, "cwd") or machine.cwd,
         session=_session(hosts, payload),
         text=text,
-        resumed=payload.get("source") == "resume",
+        resumed=payload.get("source") in ("resume", "fork"),
         name=name,
     )
 

@@ -1,5 +1,6 @@
 """The commands by which hosts start this installation of crossmem."""
 
+import os
 import re
 import shlex
 import sys
@@ -9,6 +10,8 @@ from crossmem.system.machine import Machine
 
 HOOK_SECONDS = 10
 
+_CLIENT = os.path.join(os.path.dirname(os.path.dirname(__file__)), "client.py")
+
 _NEEDS_NO_QUOTES = r"[\w:/.~-]+"  # In Git Bash and in PowerShell alike.
 _POWERSHELL_QUOTES = "'‘’"  # It takes typographic quotes for plain ones.
 
@@ -17,6 +20,7 @@ class Launcher(NamedTuple):
     python: str
     windows: bool
     state: str | None  # A CROSSMEM_HOME other than the default.
+    homes: tuple[str, ...]  # The home folder, with and without its links resolved.
 
     @classmethod
     def on(cls, machine: Machine, python: str = sys.executable) -> "Launcher":
@@ -27,25 +31,29 @@ class Launcher(NamedTuple):
             python = python.replace("\\", "/")
             if state:
                 state = state.replace("\\", "/")
-        return cls(python, windows, state)
+        homes = (machine.home, machine.environment.get("HOME") or machine.home)
+        return cls(python, windows, state, homes)
 
     def argv(self, *arguments: str) -> list[str]:
         # -E and -P keep a project's PYTHONPATH and its own files from standing in for modules.
         return [self.python, "-EP", "-m", "crossmem", *arguments]
 
     def hook_argv(self, host: str) -> list[str]:
-        if self.state:
-            return self.argv("hook", host, "--home", self.state)
-        return self.argv("hook", host)
+        """Return the hook for a program that starts it without a shell."""
+        if self.windows:
+            return self.argv("hook", *self._hook_arguments(host))
+        return ["/bin/sh", "-c", self.hook_command(host)]
 
     def hook_command(self, host: str, *, any_shell: bool = False) -> str:
         """Return a shell command that succeeds even if crossmem is gone, and so blocks no prompt.
 
         On Windows it is for PowerShell, and with `any_shell` for Git Bash too.
         """
-        argv = self.hook_argv(host)
+        argv = self.argv("hook", *self._hook_arguments(host))
         if not self.windows:
-            return f"{shlex.join(argv)} || true"
+            # The client's path names a version of Python, which may differ on another machine.
+            client = [self.python, "-I", "-S", _CLIENT, *self._hook_arguments(host)]
+            return f"{self._portable(client)} || {self._portable(argv)} || true"
 
         powershell = f"& {' '.join(map(_powershell_word, argv))}; exit 0"
         if not any_shell:
@@ -69,6 +77,19 @@ class Launcher(NamedTuple):
         if self.state:
             server["env"] = {"CROSSMEM_HOME": self.state}
         return server
+
+    def _hook_arguments(self, host: str) -> list[str]:
+        return [host, "--home", self.state] if self.state else [host]
+
+    def _portable(self, argv: list[str]) -> str:
+        """Return a shell command that also works in a settings file synced to another home."""
+        return " ".join(map(self._shell_word, argv))
+
+    def _shell_word(self, word: str) -> str:
+        for home in self.homes:
+            if word.startswith(home + "/"):
+                return "~/" + shlex.quote(word.removeprefix(home + "/"))
+        return shlex.quote(word)
 
 
 def _powershell_word(word: str) -> str:

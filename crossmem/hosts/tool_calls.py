@@ -4,6 +4,7 @@ Most calls did neither, so the hook asks here before it imports anything else. A
 installed for one host may be run by another, so every host's shape is tried.
 """
 
+import json
 import re
 
 TYPE_CHECKING = False  # Importing `typing` would add a tenth to a hook that has nothing to do.
@@ -38,9 +39,18 @@ def _shapes() -> "list[ToolShape]":
     return [GeminiShape(), CopilotShape(), CodexShape(), ClaudeShape()]
 
 
-def is_uneventful(payload: "Payload") -> bool:
-    """Whether the payload reports a tool call that needs nothing of crossmem."""
-    return "tool_name" in payload and not file_read(payload) and failure(payload) is None
+def eventful_payload(event: bytes) -> "Payload | None":
+    """Parse a hook's input. Return None if it is cut short, or needs nothing of crossmem.
+
+    Input that is empty or no JSON at all counts as the start of a conversation.
+    """
+    try:
+        payload = dict(json.loads(event))
+    except (ValueError, TypeError, RecursionError):
+        return None if b"{" in event else {}
+
+    is_dull_call = "tool_name" in payload and not file_read(payload) and failure(payload) is None
+    return None if is_dull_call else payload
 
 
 def file_read(payload: "Payload") -> str:

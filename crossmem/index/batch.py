@@ -5,7 +5,7 @@ import zlib
 from typing import NamedTuple
 
 from crossmem.edits import Edits
-from crossmem.index import folders
+from crossmem.index import folders, subfolders
 from crossmem.index.entries import EntryMaker
 from crossmem.index.reading import FileContent, FileReader
 from crossmem.index.run import Listed, Run
@@ -105,6 +105,11 @@ class Batch:
 
         unreadable = tuple(name for name in folder.listing if name.endswith("/"))
         vanished = [n for n in stored if n not in folder.listing and not n.startswith(unreadable)]
+        if vanished and source.is_docs:
+            # A parallel hook may have found a subfolder's file since this folder was listed.
+            known = subfolders.known(self._run.resources.machine).get(source.root, [])
+            newer = set(known).difference(source.folder.only or ())
+            vanished = [name for name in vanished if name not in newer]
         return sorted(changed, key=_reading_order), vanished
 
     def _is_readable(self, source: Source, name: str) -> bool:

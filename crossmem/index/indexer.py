@@ -1,15 +1,15 @@
 """What a caller may have done to the index. No memory comes back from here."""
 
 import math
-import os
 from collections.abc import Iterable
 
 from crossmem.hosts.table import HOSTS
 from crossmem.index import folders, subfolders
 from crossmem.index.refresh import Progress, Refresh
 from crossmem.index.run import Report
-from crossmem.index.scan import Scan, Source, all_ingesters, concerns, store_ingesters
+from crossmem.index.scan import Scan, Source, concerns, docs_ingester, store_ingesters
 from crossmem.index.schema import SCHEMA
+from crossmem.index.unchanged import Unchanged
 from crossmem.projects.repository import Checkout
 from crossmem.resources import Resources
 from crossmem.system.files import is_inside
@@ -25,47 +25,51 @@ class Indexer:
         self._checkout = checkout
         self._database = resources.cache(SCHEMA)
 
-    def refresh(self, progress: Progress | None = None, seconds: float = math.inf) -> Report:
+    def refresh(
+        self,
+        progress: Progress | None = None,
+        seconds: float = math.inf,
+        unchanged: Unchanged | None = None,
+    ) -> Report:
         """Index what has changed, the caller's project first, for at most about `seconds`."""
         has_time = seconds == math.inf
         if self._checkout and self._checkout.root in self._resources.registry.checkouts:
             self.find_instructions(self._checkout, self._resources.machine.cwd, everywhere=has_time)
 
         refresh = Refresh(self._resources, self._project, seconds, progress)
-        report = refresh.run(refresh.all_sources)
+        if unchanged:
+            return refresh.run(lambda: unchanged.to_look_at(self._resources, self._project))
+
+        # Looking for plug-ins is too slow for a hook.
+        report = refresh.run(lambda: refresh.all_sources(discover=has_time))
         self._follow_purges(report, has_time=has_time)
         return report
 
-    def refresh_project(self, project: str | None, seconds: float = math.inf) -> Report:
+    def refresh_project(
+        self, project: str | None, seconds: float = math.inf, unchanged: Unchanged | None = None
+    ) -> Report:
         refresh = Refresh(self._resources, self._project, seconds)
+
+        def sources() -> Iterable[Source]:
+            if unchanged:
+                return unchanged.to_look_at(self._resources, project)
+            return refresh.all_sources(discover=seconds == math.inf)
+
         is_concerned = concerns(self._resources.registry, project)
-        return refresh.run(lambda: filter(is_concerned, refresh.all_sources()))
+        return refresh.run(lambda: filter(is_concerned, sources()))
 
     def refresh_stores(self) -> None:
         scan = Scan(self._resources, store_ingesters(self._resources))
-        self.refresh_only(scan.sources.values())
+        Refresh(self._resources, self._project).run(scan.sources.values)
 
-    def refresh_only(self, sources: Iterable[Source]) -> None:
-        Refresh(self._resources, self._project).run(lambda: sources)
+    def refresh_docs(self) -> None:
+        """Look at every project's docs, whose changes a server sees only with its next sweep."""
+        scan = Scan(self._resources, [docs_ingester(self._resources)])
+        Refresh(self._resources, self._project).run(scan.sources.values)
 
     def find_instructions(self, checkout: Checkout, cwd: str, *, everywhere: bool) -> bool:
         """Look for instruction files in subfolders. Returns whether there are new ones to read."""
         return subfolders.look(self._resources.machine, checkout, cwd, everywhere=everywhere)
-
-    def unwatched(self, watched: Iterable[str]) -> list[Source]:
-        """Return what a server looks at on each call: this project, and what sends no events."""
-        trees = tuple(tree + os.sep for tree in watched)
-        is_concerned = concerns(self._resources.registry, self._project)
-
-        def is_due(source: Source) -> bool:
-            if is_concerned(source) and not source.store:
-                return True
-            path = source.folder.path
-            is_watched = (path + os.sep).startswith(trees) and not os.path.islink(path)
-            return not is_watched and not source.is_docs
-
-        scan = Scan(self._resources, all_ingesters(self._resources, discover=False))
-        return list(filter(is_due, scan.sources.values()))
 
     def folders_to_watch(self) -> set[str]:
         """Return the stores and hosts' notes as a few trees, since each watch takes a thread."""

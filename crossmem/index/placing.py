@@ -38,16 +38,13 @@ class Placer:
         self._resources = resources
         self._registry = resources.registry
         self._tracker = resources.tracker
-        self._stamp = (-1, 0)  # The registry's generation, and its stamp then.
         self._placed: set[str] = set()  # The folders whose project this refresh has found.
         self._resolutions: dict[tuple[int, str], working_folders.Resolution] = {}
 
     @property
     def stamp(self) -> int:
         """A number that changes with the set of known projects."""
-        if self._stamp[0] != self._registry.generation:
-            self._stamp = self._registry.generation, self._registry.stamp()
-        return self._stamp[1]
+        return self._registry.stamp()
 
     # When files must be read again
 

@@ -4,10 +4,11 @@ import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Literal
 
 from crossmem.codec import place_from_text
+from crossmem.index import folders
 from crossmem.index import rows as index_rows
 from crossmem.index.vocabulary import Vocabulary
 from crossmem.model import Memory, Place
@@ -196,8 +197,7 @@ class Reader:
 
     def largest(self, projects: list[str]) -> list[str]:
         """Return those of these projects that have memories, the one with most first."""
-        query = f"SELECT project FROM memories WHERE project IN {CHOSEN} GROUP BY project"
-        return self._column(f"{query} ORDER BY count(*) DESC, project", projects)
+        return _largest(self._database, tuple(projects), folders.revision(self._database))
 
     # Files
 
@@ -283,14 +283,16 @@ class Reader:
     def among_texts(self, texts: list[str], expressions: list[str]) -> list[set[int]]:
         """For each expression, return the positions of the texts that it matches."""
         sql = self._database.sql
-        sql.execute(f"CREATE VIRTUAL TABLE temp.texts USING fts5(text, content='', {TOKENIZER})")
+        # The table is kept, since a change of schema has every statement prepared again.
+        columns = f"text, content='', {TOKENIZER}"
+        sql.execute(f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.texts USING fts5({columns})")
         try:
             with self.snapshot():
                 sql.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", enumerate(texts))
             query = "SELECT rowid FROM texts WHERE texts MATCH ?"
             return [set(self._column(query, expression)) for expression in expressions]
         finally:
-            sql.execute("DROP TABLE temp.texts")
+            sql.execute("INSERT INTO texts (texts) VALUES ('delete-all')")
 
     # Fingerprints, which vectors are cached under
 
@@ -342,3 +344,10 @@ class Reader:
         if not hashes or memory.corrects in hashes:
             return memory
         return replace(memory, managed=memory.managed._replace(original_changed=True))
+
+
+@lru_cache(maxsize=8)
+def _largest(database: Cache, projects: tuple[str, ...], _revision: float) -> list[str]:
+    """Counting reads a row for each memory, so a server keeps the answer until the next write."""
+    query = f"SELECT project FROM memories WHERE project IN {CHOSEN} GROUP BY project"
+    return database.column(f"{query} ORDER BY count(*) DESC, project", projects)

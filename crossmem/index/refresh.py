@@ -7,7 +7,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from crossmem.index import folders
 from crossmem.index.folders import FolderKey, FolderState
@@ -58,12 +58,16 @@ class Refresh:
                 self._pass(find)
         return self._report
 
-    def all_sources(self) -> Iterable[Source]:
+    def run_share(self, keys: Collection[FolderKey]) -> Report:
+        """Index some folders for a process that has found their projects already."""
+        sources = [source for source in self.all_sources(discover=False) if source.key in keys]
+        self._read(self._list_until(1, deque(sources)))
+        return self._report
+
+    def all_sources(self, *, discover: bool) -> Iterable[Source]:
         """List every source, and drop those that are gone from the index."""
-        # Looking for plug-ins is too slow for a hook.
-        scan = Scan(
-            self._resources, all_ingesters(self._resources, discover=not self._run.is_hurried)
-        )
+        self._states = folders.states(self._database)
+        scan = Scan(self._resources, all_ingesters(self._resources, discover=discover))
         if lost := [state for state in self._states.values() if scan.has_lost(state)]:
             from crossmem.index.writer import Writer
 
@@ -75,7 +79,7 @@ class Refresh:
         return scan.sources.values()
 
     def _pass(self, find: Callable[[], Iterable[Source]]) -> None:
-        self._states = folders.states(self._database)
+        self._states = {}
         sources = {source.key: source for source in find()}
         waiting = deque(sorted(sources.values(), key=self._priority))
 
@@ -96,6 +100,7 @@ class Refresh:
             self._read([folder for folder in listed if folder.source.store])
             projects_when_read = projects_when_read or self._placer.stamp
             # The stores come again, as an edit in one may apply to another's hand-written file.
+            self._read_with_workers(listed)
             self._read(listed)
 
         has_late_projects = projects_when_read not in (None, self._placer.stamp)
@@ -112,9 +117,14 @@ class Refresh:
         listed = []
         while waiting and not self._must_pause(waiting[0], share):
             source = waiting.popleft()
-            if folder := self._list(source, self._states.get(source.key)):
+            if folder := self._list(source, self._state_of(source)):
                 listed.append(folder)
         return listed
+
+    def _state_of(self, source: Source) -> FolderState | None:
+        if self._states:  # `all_sources` has read them all.
+            return self._states.get(source.key)
+        return folders.state_of(self._database, source.key)
 
     def _must_pause(self, source: Source, share: float) -> bool:
         if not self._run.is_past(share):
@@ -160,6 +170,18 @@ class Refresh:
             if source.is_for_many_projects:
                 for name in listing:
                     self._placer.settle_blocks(source, reader.working_folders(source, name))
+
+    def _read_with_workers(self, listed: list[Listed]) -> None:
+        """Use several cores if there is much to read, and someone is waiting for it."""
+        if self._progress is None or self._database.in_memory:
+            return
+
+        from crossmem.index import workers
+
+        own, *others = workers.divided(list(filter(self._is_due, listed)))
+        if others:
+            with workers.working_on(others, self._run):
+                self._read(own)
 
     def _read(self, listed: list[Listed]) -> None:
         """Index those of these folders that are out of date."""

@@ -107,7 +107,7 @@ def all_ingesters(resources: Resources, *, discover: bool) -> list[Ingester]:
 
     ingesters: list[Ingester] = [
         *store_ingesters(resources),
-        _docs_ingester(resources),
+        docs_ingester(resources),
         *_host_ingesters(resources),
         *map(ConfiguredSource, resources.config.sources),
     ]
@@ -122,7 +122,7 @@ def all_ingesters(resources: Resources, *, discover: bool) -> list[Ingester]:
     return ingesters
 
 
-def _docs_ingester(resources: Resources) -> Docs:
+def docs_ingester(resources: Resources) -> Docs:
     in_subfolders = subfolders.known(resources.machine)
     visited = {}
     for root, sighting in resources.registry.checkouts.items():

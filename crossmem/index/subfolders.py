@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from typing import Any
 
 from crossmem.model import INSTRUCTION_FILES, subfolder_of
 from crossmem.projects import repository
@@ -38,10 +39,17 @@ def look(machine: Machine, checkout: Checkout, cwd: str, *, everywhere: bool) ->
         if has_new and not _is_ignored(folder, checkout, machine):
             names |= found
 
-    now = {"stamp": stamp, "names": sorted(filter(subfolder_of, names))}
-    if now != earlier:
-        machine.bookkeeping.save("subfolders", {checkout.root: now}, required=False)
-    return bool(now["names"] != earlier["names"])
+    names = set(filter(subfolder_of, names))
+    if stamp == earlier["stamp"] and names == set(earlier["names"]):
+        return False
+
+    def merged(current: Any) -> dict[str, Any]:
+        """A parallel hook may have found others meanwhile."""
+        others = set(current["names"]).difference(earlier["names"]) if current else ()
+        return {"stamp": stamp, "names": sorted(names.union(others))}
+
+    machine.bookkeeping.update("subfolders", checkout.root, merged)
+    return names != set(earlier["names"])
 
 
 def _listed_by_git(checkout: Checkout, machine: Machine) -> list[str]:

@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any
 
 from crossmem.ingesters import File, Record
+from crossmem.text.hints import Hints
 from crossmem.text.secrets import MASK
 from crossmem.text.words import ascii_lowered
 
@@ -24,9 +25,9 @@ def identities(raw_text: str, file: File, read: Callable[[File], list[Record]]) 
 
 
 def _mask(text: str) -> str:
-    lowered = ascii_lowered(text)
+    present = _hints().present_in(ascii_lowered(text))
     for hints, pattern in _data()["rules"]:
-        if any(hint in lowered for hint in hints):
+        if not present.isdisjoint(hints):
             text = re.sub(pattern, _replacement, text)
     return text
 
@@ -38,6 +39,11 @@ def _replacement(match: re.Match[str]) -> str:
         return match[0]
     start, end = (position - match.start() for position in match.span("value"))
     return match[0][:start] + MASK + match[0][end:]
+
+
+@cache
+def _hints() -> Hints:
+    return Hints(hint for hints, _ in _data()["rules"] for hint in hints)
 
 
 @cache

@@ -42,6 +42,7 @@ class Groups:
         # What has been worked out for one generation of the registry.
         self._generation = -1
         self._by_project: dict[str, Group] = {}
+        self._members: dict[Group, list[str]] = {}
         self._by_folder: dict[str, set[str]] = {}  # The projects at each spelling of a path.
         self._forges: set[str] = set()
         self._successors: dict[str, str] = {}
@@ -58,6 +59,14 @@ class Groups:
             self._by_project[project] = Group(project)  # This ends a circle of forks.
             self._by_project[project] = self._decide(project, None)
         return self._by_project[project]
+
+    def members(self, group: Group) -> list[str]:
+        """Return the known projects of a group."""
+        self._catch_up()
+        if not self._members:
+            for project in self._registry.projects:
+                self._members.setdefault(self.of(project), []).append(project)
+        return self._members.get(group, [])
 
     def is_local(self, project: str, checkout: Checkout | None = None) -> bool:
         """Whether a project has no network remote, and no group claims it."""
@@ -175,6 +184,7 @@ class Groups:
 
         self._generation = registry.generation
         self._by_project = {}
+        self._members = {}
         self._by_folder = {}
         self._forges = registry.forges()
         self._successors = registry.repointed()

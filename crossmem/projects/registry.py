@@ -71,6 +71,7 @@ class Registry:
         self._revision = 0  # The stored registry's revision, as last loaded or saved.
         self._editing = False
         self.generation = 0  # It changes whenever anything in the registry may have.
+        self._stamp = (-1, 0)  # A generation, and the stamp then.
         self.projects: dict[str, Project] = {}
         self.checkouts: dict[str, Sighting] = {}
         self.placements: dict[str, Placement] = {}
@@ -138,11 +139,13 @@ class Registry:
 
     def stamp(self) -> int:
         """Return a number that changes with the projects, the checkouts and the linked folders."""
-        names = [*self.projects, *self.checkouts]
-        for folder, placement in self.placements.items():
-            if "linked" in placement:
-                names.append(f"{folder} {placement['project']}")
-        return zlib.crc32(os.fsencode("\0".join(names)))
+        if self._editing or self._stamp[0] != self.generation:
+            names = [*self.projects, *self.checkouts]
+            for folder, placement in self.placements.items():
+                if "linked" in placement:
+                    names.append(f"{folder} {placement['project']}")
+            self._stamp = self.generation, zlib.crc32(os.fsencode("\0".join(names)))
+        return self._stamp[1]
 
     def renames_stamp(self) -> int:
         """Return a number that changes when a store's file may come to mean another project."""

@@ -130,16 +130,23 @@ def user_configs(home: str) -> list[str]:
 
 def file_stamp(path: str) -> int:
     """Return a number that changes when a file does, or 0 if there is no such file."""
-    with suppress(OSError):
+    try:
         status = os.stat(path)
-        return hash((status.st_ino, status.st_size, status.st_mtime_ns))
-    return 0
+    except OSError:
+        return 0
+    return hash((status.st_ino, status.st_size, status.st_mtime_ns))
 
 
-def stamp(inputs: Iterable[str], home: str, stamp_of: Callable[[str], int] = file_stamp) -> int:
+def stamp(inputs: Iterable[str], home: str) -> int:
     """Return a number that changes with these files and with the `user_configs`."""
-    paths = [*inputs, *user_configs(home)]
-    return hash(tuple(map(stamp_of, paths)))
+    return stamper(home)(inputs)
+
+
+def stamper(home: str) -> Callable[[Iterable[str]], int]:
+    """Return `stamp` for many checkouts, which share most of their config files."""
+    shared = tuple(map(file_stamp, user_configs(home)))
+    stamp_of = cache(file_stamp)
+    return lambda inputs: hash((*map(stamp_of, inputs), *shared))
 
 
 def _text(path: str, limit: int = _FILE_BYTES) -> str:

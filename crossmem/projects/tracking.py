@@ -1,7 +1,6 @@
 """Tracking which project a checkout belongs to, through moves, new remotes and reused paths."""
 
 import os
-from functools import cache
 
 from crossmem.projects import repository
 from crossmem.projects.addresses import canonical, is_path, is_remote, owner_of
@@ -68,11 +67,13 @@ class Tracker:
             folder = os.path.dirname(folder)
         return None
 
-    def follow_remotes(self) -> None:
-        """Look again at each checkout whose remotes may have changed since it was last seen."""
+    def follow_remotes(self) -> bool:
+        """Look again at each checkout whose remotes may have changed. Return whether any have."""
+        generation = self._registry.generation
         paths = self._paths_with_changed_config()
         for start in range(0, len(paths), _BATCH_SIZE):
             self._observe_batch(paths[start : start + _BATCH_SIZE])
+        return self._registry.generation != generation
 
     def observe(self, checkout: Checkout, *, visit: bool = False) -> str:
         """Return the key of a checkout's project. Record any move, new remote or reused path."""
@@ -130,13 +131,12 @@ class Tracker:
 
     def _paths_with_changed_config(self) -> list[str]:
         """Return the checkouts that still exist, and whose git or ssh config has changed."""
-        stamp_of = cache(repository.file_stamp)  # All checkouts share the user's config files.
+        stamp = repository.stamper(self._machine.home)
         changed = []
         for path, sighting in self._registry.checkouts.items():
             known = sighting.get("remotes", {})
             inputs = known.get("inputs") or [os.path.join(path, ".git")]
-            stamp = repository.stamp(inputs, self._machine.home, stamp_of)
-            if stamp != known.get("stamp") and stamp_of(inputs[0]):
+            if stamp(inputs) != known.get("stamp") and os.path.exists(inputs[0]):
                 changed.append(path)
         return changed
 

@@ -42,11 +42,7 @@ class Audience:
 
     def siblings(self) -> list[str]:
         """Return the other projects of this project's group."""
-        if not self.project:
-            return []
-        projects = self.caller.projects
-        group = projects.group(self.project)
-        return [key for key in projects if key != self.project and projects.group(key) == group]
+        return self.caller.projects.siblings(self.project) if self.project else []
 
     def loaded_hashes(self, memories: list[Memory]) -> set[str]:
         """Return the hashes of the memories whose text the host gives its model by itself."""

@@ -12,7 +12,7 @@ from crossmem.text import frame, sentences
 
 _QUOTATION_BYTES = 80
 _CORRECTION_BYTES = 600
-_WHY = "the host has the old text"
+WHY = "the host has the old text"
 
 
 class Notice(NamedTuple):
@@ -42,14 +42,14 @@ def notice(audience: Audience, original: Memory) -> Sent:
     correction = next((memory for memory in versions if memory.corrects), None)
     if correction is None:
         entry = frame.inert(f"- Disregard {citation}: the user withdrew it.\n")
-        return Sent(original, "shortened", _WHY, entry)
+        return Sent(original, "shortened", WHY, entry)
 
     text = sentences.leading(correction.text, _CORRECTION_BYTES)
     if text != correction.text:
         text += " …"
     entries = Entries(machine, audience.project)
     entry = entries.saying(correction, f"The user replaced {citation} with this: {text}")
-    return Sent(correction, "shortened", _WHY, entry)
+    return Sent(correction, "shortened", WHY, entry)
 
 
 def _citation(memory: Memory, machine: Machine) -> str:

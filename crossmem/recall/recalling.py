@@ -5,7 +5,7 @@ from collections.abc import Callable
 from crossmem.caller.caller import Caller
 from crossmem.caller.projects import is_group
 from crossmem.delivery.budget import Budget
-from crossmem.delivery.message import deliver
+from crossmem.delivery.message import Message, deliver
 from crossmem.history.handoff import recent
 from crossmem.hosts.base import Event
 from crossmem.recall import corrections, documents, tiers
@@ -60,6 +60,18 @@ def for_hook(audience: Audience, found: Tiers, room: int, limit: int | None = No
         return limits.size(output)
 
     return fitted(make, min(room, _HOOK_BYTES), _HOOK_BYTES, output_size)
+
+
+def news(audience: Audience, digest: Message, given: set[str]) -> Message:
+    """Return the entries of a digest that a resumed conversation lacks, in whatever form."""
+    from crossmem.recall import reminders
+
+    known = {mark.partition(":")[0] for mark in given}
+    new = [
+        sent for sent in digest.sent if sent.memory.hash not in known or sent.why == corrections.WHY
+    ]
+    about = "are new or have changed since this conversation began"
+    return reminders.message(audience, [], given, about, audience.caller.config.budget, first=new)
 
 
 def for_subagent(audience: Audience) -> Digest:

@@ -2,10 +2,11 @@
 
 import os
 import re
+import sys
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache, partial
+from functools import partial
 from typing import TYPE_CHECKING
 
 from crossmem import config
@@ -43,7 +44,15 @@ class Embeddings:
         self.vectors = Vectors(resources.cache(vectors.SCHEMA), model.key)
 
     def encoder(self) -> "Encoder":
-        return _encoder(self._model)
+        from crossmem.semantic import loading
+
+        return loading.encoder(self._model, self._machine.state)
+
+    def load_model(self) -> None:
+        """Load the model into this process, which then asks no other."""
+        from crossmem.semantic import loading
+
+        loading.own_encoder(self._model)
 
     def embed_all(self, progress: Progress | None = None) -> None:
         """With `progress` someone is waiting: use every core, and wait for any other embedder."""
@@ -72,7 +81,8 @@ class Embeddings:
         Returns whether many more are waiting.
         """
         newest = self._index.at_rows(self.waiting(_NEWEST))
-        self.encoder()  # Loading the model does not count against the time.
+        if newest:
+            self.encoder()  # Loading the model does not count against the time.
         deadline = time.monotonic() + _NEWEST_SECONDS
         for memory in newest:
             if len(memory.text) < _SHORT_CHARACTERS and time.monotonic() < deadline:
@@ -89,6 +99,11 @@ class Embeddings:
     def _embed(self, memories: list[Memory], each: Callable[..., Iterable[Embedded]]) -> None:
         """`each` is `map`, or a pool's."""
         self.vectors.add(list(each(partial(embedded, self.encoder()), memories)))
+
+
+def unload_model() -> None:
+    if loading := sys.modules.get("crossmem.semantic.loading"):  # Importing it would load numpy.
+        loading.unload()
 
 
 def embedded(encoder: "Encoder", memory: Memory) -> Embedded:
@@ -111,10 +126,3 @@ def passages(memory: Memory) -> list[str]:
     lead = "" if body.startswith(memory.title.rstrip("…")) else f"{title}. "
     found = head + [lead + passage for passage in words.passages(body)]
     return found[:_MOST_PASSAGES] or [title]
-
-
-@lru_cache(maxsize=1)
-def _encoder(model: Model) -> "Encoder":
-    from crossmem.semantic.encoder import Encoder
-
-    return Encoder(model.weights, model.tokenizer)

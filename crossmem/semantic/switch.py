@@ -69,12 +69,12 @@ def was_left_out(machine: Machine) -> bool:
 def turn_on(machine: Machine, name: str, before_download: Callable[[str], None]) -> Model:
     if not is_installed():
         raise CrossmemError("the `semantic` extra is not installed, or does not run on this Python")
-    from crossmem.semantic.encoder import Encoder
+    from crossmem.semantic.onnx_model import OnnxModel
 
     model = _find(machine, name, before_download)
     if model is None:
         raise CrossmemError(f"{name} is not a model with {_TOKENIZER} and {_WEIGHTS[1]}")
-    Encoder(model.weights, model.tokenizer).encode(["A model that cannot run is not switched on."])
+    OnnxModel(model.weights, model.tokenizer).encode(["A model that cannot run stays off."])
 
     choose(machine, is_wanted=True)
     machine.bookkeeping.save("semantic", {"model": model._asdict()})

@@ -61,7 +61,6 @@ class Server(MCPServer):
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         # Models fill the arguments that they do not use with null or an empty text.
-        # Models fill the arguments that they do not use with null or an empty text.
         given = dict(arguments)
         for key in self._optional_arguments.get(name, ()):
             if given.get(key) in (None, ""):

@@ -78,7 +78,7 @@ class Calls:
             self.approved_ids.clear()
 
         access = access._replace(adopted=self._adopted)
-        with self._callers.opened(host, access, self._workspace) as caller:
+        with self._callers.opened(self.machine, host, access, self._workspace) as caller:
             caller.view.require_known_side(is_folder_known=self._server.is_workspace_known)
             self._server.conversation = Conversation(
                 caller.machine, self._session, caller.agent or "", caller.project

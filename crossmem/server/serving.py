@@ -1,6 +1,7 @@
 """The MCP server, on standard input and output."""
 
 import os
+from contextlib import ExitStack
 from typing import NoReturn
 
 from crossmem import git
@@ -11,15 +12,14 @@ from crossmem.system.machine import Machine
 
 def serve(machine: Machine, store: str | None) -> NoReturn:
     """Serve the memory tools or, given a store's folder, the file tools."""
-    if store:
-        server = file_tools.build(machine, machine.expand(store))
-    else:
-        upkeep = Upkeep(machine)
-        server = memory_tools.build(upkeep)
-        upkeep.start()
-
-    try:
+    with ExitStack() as stack:
+        stack.callback(git.stop_all)
+        if store:
+            server = file_tools.build(machine, machine.expand(store))
+        else:
+            upkeep = Upkeep(machine)
+            server = memory_tools.build(upkeep)
+            upkeep.start()
+            stack.callback(upkeep.election.resign)
         server.run()
-    finally:
-        git.stop_all()
     os._exit(0)  # Exit at once, without waiting for the background threads.

@@ -1,14 +1,17 @@
-"""What a server does between calls: it follows changes, embeds, and syncs the stores."""
+"""What a server does between calls: it follows changes, syncs the stores, and may lead."""
 
+import socket
 import threading
 import time
 from collections.abc import Callable
 
 from crossmem.caller.opening import opened
 from crossmem.hosts.base import Host
+from crossmem.semantic.embeddings import unload_model
+from crossmem.server.election import Election
 from crossmem.server.watching import Watcher
 from crossmem.sharing import syncing
-from crossmem.system import files
+from crossmem.system import files, sockets
 from crossmem.system.errors import explain
 from crossmem.system.machine import Machine
 
@@ -21,12 +24,18 @@ class Upkeep:
         self.machine = machine
         self.host: Host | None = None  # It is known from the first call on.
         self.watcher = Watcher()
+        self.election = Election(machine)
+        # Only the leader embeds. Where there is no socket, every server is its own.
+        self._leads = not sockets.IS_SUPPORTED
         self._to_sync = threading.Event()
         self._to_embed = threading.Event()
 
     def start(self) -> None:
         self.request_sync()
-        for step in (self._follow, self._sync, self._embed):
+        steps = [self._follow, self._sync, self._embed]
+        if sockets.IS_SUPPORTED:
+            steps.append(self._lead)
+        for step in steps:
             threading.Thread(target=self._repeat, args=(step,), daemon=True).start()
 
     def request_sync(self) -> None:
@@ -56,12 +65,33 @@ class Upkeep:
             if caller.config.background_sync:
                 caller.run(syncing.sync_joined)
 
+    def _lead(self) -> None:
+        try:
+            if self.election.has_leader():
+                unload_model()  # A search may have loaded it while there was none.
+            elif listener := self.election.stand():
+                self._lead_until_replaced(listener)
+        finally:
+            self.election.wait()
+
+    def _lead_until_replaced(self, listener: socket.socket) -> None:
+        from crossmem.server.leader import Leader
+
+        self._leads = True
+        self._to_embed.set()
+        try:
+            self.election.lead(listener, Leader(self.machine, self.watcher).answer)
+        finally:
+            self._leads = False
+
     def _embed(self) -> None:
         self._to_embed.wait()
         self._to_embed.clear()
         try:
             with opened(self.machine, self.host) as caller:
-                if embeddings := caller.embeddings():
+                if self._leads and (embeddings := caller.embeddings()):
+                    if sockets.IS_SUPPORTED:
+                        embeddings.load_model()
                     embeddings.embed_all()
         except files.BusyError:
             # Another process is embedding, but it may exit before it has finished.

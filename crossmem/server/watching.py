@@ -4,13 +4,14 @@ import os
 import threading
 import time
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
 from crossmem.caller.caller import Caller
+from crossmem.index.unchanged import Unchanged
 from crossmem.ingesters.protocol import MARKDOWN
 
 # The events for reading a file are left out, or every refresh would cause the next.
@@ -55,7 +56,7 @@ class Watcher(events.FileSystemEventHandler):
         self._observer = Observer()
         self._observer.start()
         self._watches: dict[str, _Watch] = {}
-        self._unwatched: list[Any] = []  # The indexer's sources. Only the indexer reads them.
+        self._unchanged: Unchanged | None = None
         self._changed = threading.Event()
         self._event_count = 0
         self._swept_state: _State | None = None
@@ -68,16 +69,23 @@ class Watcher(events.FileSystemEventHandler):
         After a change, or when a sweep is due, look at everything and return True.
         """
         with self._lock:
-            folders = sorted({*caller.indexer.folders_to_watch(), *self._watches})
-            folder_times = [self._watch(folder) for folder in folders]
-
+            folder_times = self._watch_all(caller)
             if time.monotonic() < self._next_sweep and self._is_unchanged(caller, folder_times):
-                caller.indexer.refresh_only(self._unwatched)
+                caller.indexer.refresh(unchanged=self._unchanged)
                 if self._is_unchanged(caller, folder_times):
                     return False
 
             self._sweep(caller, folder_times)
             return True
+
+    def unchanged(self, caller: Caller) -> Unchanged | None:
+        """Return what a hook may skip. A hook neither waits for a sweep nor makes one."""
+        if not self._lock.acquire(blocking=False):
+            return None
+        try:
+            return self._unchanged if self._is_unchanged(caller, self._watch_all(caller)) else None
+        finally:
+            self._lock.release()
 
     def wait(self, timeout: float | None = None) -> None:
         """Wait until a burst of changes is over. The timeout defaults to the next sweep."""
@@ -107,8 +115,13 @@ class Watcher(events.FileSystemEventHandler):
         # A sweep that had files to read does not show what an idle one costs.
         cost = 0 if report.read else time.thread_time() - started
         self._next_sweep = time.monotonic() + max(_SWEEP_SECONDS, cost / _SWEEP_SHARE)
-        self._unwatched = caller.indexer.unwatched(self._watches)
+
+        self._unchanged = Unchanged(self._watches)
         self._swept_state = _State(event_count, folder_times, caller.indexer.revision())
+
+    def _watch_all(self, caller: Caller) -> list[int | None]:
+        folders = sorted({*caller.indexer.folders_to_watch(), *self._watches})
+        return [self._watch(folder) for folder in folders]
 
     def _watch(self, folder: str) -> int | None:
         """Keep a folder watched. Return its modification time, or None if it is gone."""

@@ -155,6 +155,8 @@ class _Checker:
         if problem := firing["problem"]:
             remedy = f"mend that, then restart {host.title}"
             return self._note(f"{message}, and failed: {problem}", remedy)
+        if firing.get("by leader"):
+            message += ", and a running server answered it"
         return self._ok(message)
 
     def _ok(self, message: str) -> Diagnosis:

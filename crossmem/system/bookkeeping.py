@@ -6,6 +6,7 @@ It is the user's data. It is never rebuilt, and while it is damaged nothing is s
 import json
 import os
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -58,6 +59,7 @@ CREATE INDEX deliveries_by_time ON deliveries (time)
 _SCHEMA = Schema(BOOKKEEPING, 1, _TABLES)
 _TIMEOUT_SECONDS = 10
 _OPTIONAL_TIMEOUT_SECONDS = 0.3  # A hook may be waiting for a write that is not required.
+_ATTEMPT_SECONDS = 3600  # No older event is looked at for an attempt.
 _LONGEST_LOG_BYTES = 200_000
 
 
@@ -95,13 +97,23 @@ class Bookkeeping:
         if changes:
             self._write(change, required=required)
 
+    def update(self, topic: Topic, key: str, updated: Callable[[Any], Any]) -> None:
+        """Replace a value by a function of it, with no other write in between, if that can be."""
+
+        def change() -> None:
+            query = "SELECT value FROM records WHERE topic = ? AND key = ?"
+            stored = self._database.column(query, topic, os.fsencode(key))
+            self._set(topic, os.fsencode(key), updated(json.loads(stored[0]) if stored else None))
+
+        self._write(change, required=False)
+
     def deliveries_to(self, conversation: str) -> list[Any]:
         query = "SELECT event FROM deliveries WHERE conversation = ? ORDER BY rowid"
         return [json.loads(event) for (event,) in self._read(query, ascii(conversation))]
 
-    def deliveries_since(self, time: float) -> list[Any]:
+    def deliveries_since(self, moment: float) -> list[Any]:
         query = "SELECT event FROM deliveries WHERE time > ? ORDER BY time"
-        return [json.loads(event) for (event,) in self._read(query, time)]
+        return [json.loads(event) for (event,) in self._read(query, moment)]
 
     def add_deliveries(self, events: Iterable[Mapping[str, Any]]) -> None:
         """Log events, each of which has at least a `conversation` and a `time`."""
@@ -111,10 +123,28 @@ class Bookkeeping:
         query = "INSERT INTO deliveries VALUES (?, ?, ?)"
         self._write(lambda: self._database.sql.executemany(query, rows), required=False)
 
-    def drop_deliveries_before(self, time: float) -> None:
-        if self._read("SELECT 1 FROM deliveries WHERE time < ? LIMIT 1", time):
+    def add_next_delivery(self, event: Mapping[str, Any], earlier: int) -> bool:
+        """Log an event if its conversation still has `earlier` events, or else return False."""
+        count = "SELECT count(*) FROM deliveries WHERE conversation = ?1"
+        query = f"INSERT INTO deliveries SELECT ?1, ?2, ?3 WHERE ({count}) = ?4"
+        row = (ascii(event["conversation"]), event["time"], json.dumps(event), earlier)
+
+        added = []  # It stays empty if the log cannot be written.
+        self._write(lambda: added.append(self._database.ask(query, *row).rowcount), required=False)
+        return 0 not in added
+
+    def drop_deliveries_of(self, attempt: str) -> None:
+        """Take back what a hook's attempt has logged, since its reply did not arrive."""
+        where = "WHERE time > ? AND json_extract(event, '$.attempt') = ?"
+        values = (time.time() - _ATTEMPT_SECONDS, attempt)
+        if self._read(f"SELECT 1 FROM deliveries {where}", *values):
+            query = f"DELETE FROM deliveries {where}"
+            self._write(lambda: self._database.ask(query, *values), required=False)
+
+    def drop_deliveries_before(self, moment: float) -> None:
+        if self._read("SELECT 1 FROM deliveries WHERE time < ? LIMIT 1", moment):
             query = "DELETE FROM deliveries WHERE time < ?"
-            self._write(lambda: self._database.ask(query, time), required=False)
+            self._write(lambda: self._database.ask(query, moment), required=False)
 
     def close(self) -> None:
         with self._lock:

@@ -50,6 +50,7 @@ DAMAGED = StateFile("*.db.damaged", "a damaged index, set aside", erasure="delet
 GRAPH = StateFile("graph.html", "the page that `graph` wrote", erasure="deletes it")
 SCRATCH = StateFile(".import-*", "a copy of a database while it is imported", erasure="deletes it")
 INSTALLATION = StateFile("installation", "nothing; it shows whether this folder is a copy", "no")
+SOCKETS = StateFile("sockets/*", "nothing; hooks reach a running server through it")
 LOCKS = StateFile("locks/*", "nothing")
 ERRORS = StateFile("errors.log", "tracebacks, without their messages")
 NAMESAKE = StateFile("crossmem.db*", "the PyPI package's memories", "not ours", "leaves it")

@@ -167,8 +167,12 @@ class Lexicon(dict[str, str]):
 
 def spelt_out(texts: Iterable[str]) -> list[str]:
     """Return each text, followed by the words in it that SQLite would not find by itself."""
-    lexicon = Lexicon()
-    return [f"{text} {lexicon.spell_out(text)}" for text in texts]
+    return list(map(_spelt_out, texts))
+
+
+@lru_cache(maxsize=5000)  # A server meets the same project's passages on prompt after prompt.
+def _spelt_out(text: str) -> str:
+    return f"{text} {Lexicon().spell_out(text)}"
 
 
 @lru_cache(maxsize=50_000)

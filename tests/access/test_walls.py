@@ -5,10 +5,13 @@ import random
 import re
 import shutil
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
+from crossmem.system import sockets
 from tests.access.world import OWNERS, World
+from tests.support import leader
 from tests.support.client import serving
 from tests.support.team import Team
 from tests.support.tool_events import after_command, after_read, for_subagent
@@ -140,6 +143,26 @@ def test_every_caller_in_every_project_sees_its_own_and_nothing_forbidden(world)
         assert ask_hooks(home, folder, check) >= expected
         assert ask_commands(world, home, folder, check) >= expected
         assert ask_tools(world, home, folder, check) >= expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_sealed", [True, False], ids=["inside a seal", "outside"])
+def test_a_leader_on_either_side_gives_each_caller_only_its_own(world, monkeypatch, is_sealed):
+    home = world.home
+    own = next(p for p in world.projects if (p.group in world.rules.sealed) == is_sealed)
+    monkeypatch.setattr(home, "event", partial(leader.request, home))
+
+    with leader.leading(home, world.clone(home, own)):
+        for here in world.projects:
+            folder = world.clone(home, here)
+            check = visitor(world, home, world.rules, here)
+            search = ("search", str(folder), home.env, QUERY, 500, {}, True)
+
+            told = ask_hooks(home, folder, check)
+            found = check("person", "search", str(sockets.ask(str(home.state), search, 60)))
+
+            notes = (n for n in world.notes if not (n.names or n.team or n.is_talk or n.is_lost))
+            assert told & found >= {note.marker for note in notes if note.project == here}
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ import pytest
 
 from crossmem.hosts.launcher import Launcher
 from crossmem.hosts.table import HOSTS
-from tests.support.home import context_of, write
+from tests.support.home import Home, context_of, write
 
 WINDOWS_PYTHON = "C:\\Users\\O'Neil Smith\\crossmem\\Scripts\\python.exe"
 
@@ -32,6 +32,21 @@ def test_the_command_runs_from_an_awkward_path_and_carries_the_state_folder(home
     command = Launcher.on(home.machine(CROSSMEM_HOME=state), python).hook_command("claude")
 
     assert "kiln" in context_of(run_as_a_host_would(home, command, repo).stdout)
+
+
+@pytest.mark.parametrize("python_version", ["the same", "another"])
+def test_the_command_survives_being_synced_to_another_home(home, tmp_path, python_version):
+    laptop = Home(tmp_path / "lap top")
+    repo = laptop.repo("billing")
+    laptop.save("The kiln cools overnight.", cwd=repo)
+    (laptop / "my tools").symlink_to(sys.prefix)
+    python = sys.executable.replace(sys.prefix, str(home / "my tools"))
+
+    command = Launcher.on(home.machine(), python).hook_command("claude")
+    if python_version == "another":
+        command = command.replace("client.py", "gone.py")
+
+    assert "kiln" in context_of(run_as_a_host_would(laptop, command, repo).stdout)
 
 
 def test_the_command_succeeds_when_crossmem_is_gone(home, repo):

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from contextlib import nullcontext
 
 import pytest
 
@@ -10,6 +11,7 @@ from crossmem.hosts.codex.wiring import trust_hash
 from tests.real_hosts import rig
 from tests.real_hosts.asking import ask, command, crossmem_tool, needs_hosts
 from tests.support.home import write
+from tests.support.leader import leading
 from tests.support.tool_events import ERROR, FIX, LESSON
 
 pytestmark = needs_hosts
@@ -22,6 +24,16 @@ FACTS = {
 }
 QUESTION = "Why does the Redis eviction policy drop our sessions?"
 NOTE = "Redis eviction must be noeviction, or sessions are dropped."
+
+
+# The options that resume the last conversation, and those that fork it.
+GOING_ON = {
+    "claude": [["--continue"], ["--continue", "--fork-session"]],
+    "gemini": [["--resume", "latest"]],
+    "copilot": [["--continue"]],
+    "codex": [["resume", "--last"], ["fork", "{}"]],
+    "opencode": [["--continue"], ["--continue", "--fork"]],
+}
 
 
 def tool_result(home, host, cwd, tool, /, **arguments):
@@ -58,6 +70,29 @@ def test_every_hosts_fact_reaches_the_model_once(home, repo, remembered, host):
 
     for fact in [*FACTS.values(), "FOXTROT-RULE"]:
         assert sent.count(fact) == 1, fact
+
+
+@pytest.mark.parametrize("with_leader", [False, True], ids=["alone", "leader"])
+@pytest.mark.parametrize("host", rig.HOSTS)
+def test_each_note_comes_once_through_a_resume_and_a_fork(home, repo, host, with_leader):
+    home.save("ALPHA-KILN is its name.", cwd=repo)
+    home.claude_note(home.repo("shop"), NOTE)
+    home.setup(f"--host={host}")
+    if not with_leader:
+        write(home.state / "sockets", "With this file in the way, no server can lead.")
+
+    with leading(home) if with_leader else nullcontext():
+        ask(home, host, repo, QUESTION)
+        sessions = [path.stem[-36:] for path in home.path.glob(".codex/sessions/*/*/*/*")]
+        for count, options in enumerate(GOING_ON[host], 2):
+            args = [option.format(*sessions) for option in options]
+            sent = max(ask(home, host, repo, QUESTION, args=args).texts, key=len)
+
+            counts = [sent.count(text) for text in (QUESTION, "ALPHA-KILN", "noeviction")]
+            assert counts == [count, 1, 1]
+
+    runs = home.machine().bookkeeping.all("hook runs")
+    assert runs[host]["by leader"] == with_leader
 
 
 @pytest.mark.parametrize("host", rig.HOSTS)

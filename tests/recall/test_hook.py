@@ -12,8 +12,8 @@ from tests.support.waiting import eventually
 
 # Each import costs every prompt time, so think before adding one.
 CHEAP_MODULES = (
-    "bisect, contextlib, dataclasses, errno, fnmatch, gc, heapq, json, math, runpy, sqlite3,"
-    " threading, typing, unicodedata, zlib"
+    "_socket, bisect, contextlib, dataclasses, errno, fnmatch, gc, heapq, json, math, runpy,"
+    " sqlite3, threading, typing, unicodedata, zlib"
 )
 TEXT = "Arrows → emoji 🚀 and 茶叶 pass."
 

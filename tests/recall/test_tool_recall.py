@@ -95,7 +95,7 @@ def test_a_failure_that_a_pipe_hides_brings_the_fix(home, repo, shop, host):
 def test_in_a_pipe_the_output_tells(home, line, has_failed):
     event = command_event(home, "claude", f"building\n{line}\n", 0, "make 2>&1 | tail")
 
-    assert tool_calls.is_uneventful(event) != has_failed
+    assert bool(tool_calls.eventful_payload(json.dumps(event).encode())) == has_failed
 
 
 @pytest.mark.parametrize(

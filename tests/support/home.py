@@ -161,7 +161,7 @@ class Home:
         """Return a hook's reply, with its deadlines lifted. Use `spawn` to keep them."""
         unhurried = mock.patch.multiple(events, _START_SECONDS=60, _PROMPT_SECONDS=60)
         with self.entered(**env), unhurried:
-            return events.answer(HOSTS[host], payload, current_machine())
+            return events.answer(HOSTS[host], payload, current_machine(), events.Attempt())
 
     def start(self, host, cwd, env=None, **fields):
         payload = {"hook_event_name": "SessionStart", "cwd": str(cwd), **fields}

@@ -34,6 +34,19 @@ def test_other_lines_do_not_hide_a_secret(line, others):
     assert is_masked(f"{others}\n\n{line}\n\n{others}")
 
 
+@given(st.lists(st.sampled_from([*SECRETS, *HARMLESS]), max_size=4))
+def test_a_file_is_masked_as_any_text_is_though_fewer_rules_are_tried(chosen):
+    text = "\n".join(map(unmarked, chosen))
+    expected = text
+    for start, end, _ in sorted(secrets.frozen.find(text)):
+        expected = expected[:start] + "\0" * (end - start) + expected[end:]
+
+    masked = secrets.mask_file(text)
+
+    assert masked.stable_text.replace(secrets.MASK, "") == expected.replace("\0", "")
+    assert set(masked.kinds) >= set(secrets.mask(text)[1])
+
+
 def test_a_secret_reaches_nothing_that_crossmem_writes_or_prints(home, repo):
     home.claude_note(repo, f"Deploy with gh{'p'}_{BODY}.")
     printed = home.run("save", f"Staging is postgres://app:{BODY}@db/shop", cwd=repo)

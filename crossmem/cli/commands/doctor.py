@@ -6,7 +6,7 @@ from itertools import groupby
 import click
 
 from crossmem import phrases
-from crossmem.cli import common, options, output
+from crossmem.cli import common, options, output, terminal
 from crossmem.cli.commands import setup
 from crossmem.cli.output import Styled
 from crossmem.setup.doctor import examine
@@ -43,6 +43,6 @@ def command(as_json: bool) -> None:
 
     count = phrases.count(broken, "thing is", "things are") if broken else "Nothing is"
     output.line(f"\n{count} broken.")
-    if common.is_interactive():
+    if terminal.is_interactive():
         setup.offer_to_remove_old_hooks(current_machine())
     sys.exit(exit_status)

@@ -6,7 +6,7 @@ import click
 
 from crossmem import codec, phrases
 from crossmem.caller.caller import Caller
-from crossmem.cli import common, options, output
+from crossmem.cli import common, options, output, terminal
 from crossmem.cli.output import Styled
 from crossmem.editing import forgetting, neighbours, promoting, restoring, saving
 from crossmem.history import forgotten
@@ -291,7 +291,7 @@ def _confirm_sharing(proposals: list[promoting.Proposal], *, is_whole_project: b
     what = phrases.count(len(proposals))
     if is_whole_project:
         _require_terminal(f"share {what}")
-    elif not common.is_interactive():
+    elif not terminal.is_interactive():
         return
 
     for proposal in proposals:
@@ -302,5 +302,5 @@ def _confirm_sharing(proposals: list[promoting.Proposal], *, is_whole_project: b
 
 
 def _require_terminal(action: str) -> None:
-    if not common.is_interactive():
+    if not terminal.is_interactive():
         raise CrossmemError(f"This would {action}. With no terminal to ask in, pass --confirm.")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import click
 
 from crossmem import phrases
-from crossmem.cli import common, options, output
+from crossmem.cli import common, options, output, terminal
 from crossmem.cli.output import Styled
 from crossmem.editing import forgetting, saving
 from crossmem.model import Memory
@@ -45,7 +45,7 @@ def command(project: str | None, only_list: bool, as_json: bool) -> None:
         output.as_json([finding.as_json() for finding in findings])
     elif not findings:
         output.line("Nothing needs your attention.")
-    elif common.is_interactive() and sys.stdout.isatty() and not only_list:
+    elif terminal.is_interactive() and sys.stdout.isatty() and not only_list:
         _walk_through(findings)
     else:
         _list(findings)

@@ -3,7 +3,7 @@
 import click
 
 from crossmem import phrases
-from crossmem.cli import common, output
+from crossmem.cli import common, output, terminal
 from crossmem.cli.output import Styled
 from crossmem.setup import sealing
 
@@ -33,7 +33,7 @@ def command(group: str | None, off: bool) -> None:
 
 
 def _list() -> None:
-    common.look_past_seals("Listing the seals")
+    terminal.look_past_seals("Listing the seals")
     seals = common.run(sealing.listing)
     if not seals:
         output.line("Nothing is sealed. `crossmem seal OWNER` seals an owner's projects.")
@@ -61,7 +61,7 @@ def _seal(name: str) -> None:
 
 
 def _unseal(name: str) -> None:
-    common.look_past_seals("--off")
+    terminal.look_past_seals("--off")
     group, projects, was_set_here = common.run(sealing.unseal, name)
     common.run(sealing.release_saves, projects)
 

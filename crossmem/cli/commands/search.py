@@ -1,13 +1,17 @@
 """`search`."""
 
+import os
+from contextlib import suppress
+from typing import Any
+
 import click
 
-from crossmem.caller.caller import Caller
-from crossmem.cli import common, options, output
+from crossmem.cli import options, output, terminal
 from crossmem.cli.output import Styled
-from crossmem.search.results import Filters, Hit, search
+from crossmem.system import sockets
 
-_EXCERPT_BYTES = 240
+_LEADER_SECONDS = 3
+_Results = list[dict[str, Any]]
 
 
 @click.command("search")
@@ -38,22 +42,45 @@ def command(
       crossmem search '"connection reset"' -p billing
       crossmem search -- --no-verify
     """
-    if source:
-        source = source.lower()
-    filters = Filters(project, source, min_importance, exact)
     text = " ".join(query).strip()
+    filters = {
+        "project": project,
+        "source": source.lower() if source else None,
+        "min_importance": min_importance,
+        "exact": exact,
+    }
+    results = _from_leader(text, limit, filters, as_json)
+    if results is None:
+        results = _from_index(text, limit, filters, as_json)
 
-    def work(caller: Caller) -> tuple[str | None, list[Hit]]:
-        return caller.project, search(caller, text, limit, filters)
-
-    current_project, hits = common.run(work)
     if as_json:
-        output.as_json([hit.as_json() for hit in hits])
+        output.as_json(results)
         return
-
-    for hit in hits:
-        excerpt = hit.excerpter.excerpt(hit.memory.text, _EXCERPT_BYTES)
-        output.line(*common.headline(hit.memory, hit.excerpter.pattern, current_project))
-        output.line(Styled(excerpt, highlight=hit.excerpter.pattern), indent=4)
-    if not hits:
+    for result in results:
+        output.line(*output.headline(result["headline"], result["highlight"]))
+        output.line(Styled(result["excerpt"], highlight=result["highlight"]), indent=4)
+    if not results:
         output.note("No memory matches.")
+
+
+def _from_leader(text: str, limit: int, filters: dict[str, Any], as_json: bool) -> _Results | None:
+    """The leader has the library and the model loaded. It never looks past a seal."""
+    if terminal.is_past_seals():
+        return None
+
+    environment = dict(os.environ)
+    with suppress(FileNotFoundError):  # The working folder may have been deleted.
+        request = ("search", os.getcwd(), environment, text, limit, filters, as_json)
+        if reply := sockets.ask(sockets.state_in(environment), request, _LEADER_SECONDS):
+            results, warnings = reply
+            output.warnings(warnings)
+            return list(results)
+    return None
+
+
+def _from_index(text: str, limit: int, filters: dict[str, Any], as_json: bool) -> _Results:
+    from crossmem import phrases
+    from crossmem.cli import common
+    from crossmem.search.results import Filters
+
+    return common.run(phrases.search_results, text, limit, Filters(**filters), as_json=as_json)

@@ -10,7 +10,7 @@ import click
 from crossmem import phrases
 from crossmem.browse import lookup
 from crossmem.caller.caller import Caller
-from crossmem.cli import common, output
+from crossmem.cli import common, output, terminal
 from crossmem.cli.commands import indexing, transfer
 from crossmem.cli.output import Styled
 from crossmem.editors.changes import FileEdit
@@ -220,7 +220,7 @@ def _wire(
 
 
 def _agrees(question: str) -> bool:
-    return common.is_interactive() and click.confirm(question, default=True)
+    return terminal.is_interactive() and click.confirm(question, default=True)
 
 
 def _say_what_stays(machine: Machine) -> None:

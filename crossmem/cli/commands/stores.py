@@ -5,7 +5,7 @@ import sys
 import click
 
 from crossmem import phrases
-from crossmem.cli import common, options, output
+from crossmem.cli import common, options, output, terminal
 from crossmem.cli.output import Styled
 from crossmem.sharing import joining, managing
 from crossmem.sharing.syncing import StoreSync
@@ -91,7 +91,7 @@ def sync(name: str | None) -> None:
     Example:
       crossmem store sync
     """
-    outcomes = common.run_as_is(managing.sync, name, interactive=common.is_interactive())
+    outcomes = common.run_as_is(managing.sync, name, interactive=terminal.is_interactive())
     if not outcomes:
         output.line("No store in sight has a remote. `crossmem store join URL` joins one.")
     _report_syncs(outcomes)
@@ -149,7 +149,7 @@ def remove(name: str, keep: bool) -> None:
 
 
 def _join_personal(url: str, name: str | None, with_hosts: bool | None) -> None:
-    interactive = common.is_interactive()
+    interactive = terminal.is_interactive()
     if with_hosts is None and interactive:
         with_hosts = click.confirm(_WITH_HOSTS, err=True)
 
@@ -160,7 +160,7 @@ def _join_personal(url: str, name: str | None, with_hosts: bool | None) -> None:
 
 
 def _join_team(url: str, name: str | None, patterns: tuple[str, ...]) -> None:
-    interactive = common.is_interactive()
+    interactive = terminal.is_interactive()
     store = common.run_as_is(joining.join_team, url, name, patterns, interactive=interactive)
 
     counts = {state.name: state.memories for state in common.run_as_is(managing.states)}

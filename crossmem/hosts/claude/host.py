@@ -2,6 +2,8 @@
 
 import os
 import re
+import time
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from crossmem.hosts.base import (
@@ -9,6 +11,7 @@ from crossmem.hosts.base import (
     Event,
     Host,
     Payload,
+    TranscriptPart,
     Wiring,
     all_lines_down_to,
     all_lines_of,
@@ -55,6 +58,7 @@ class Claude(Host):
     follows_imports = True
     prefers_git_bash = True
     shows_messages = True
+    compaction_marker = b'"subtype":"compact_boundary"'
 
     def memory_trees(self, machine: Machine) -> list[str]:
         return paths_in(notes.profile(machine), "projects")
@@ -105,6 +109,16 @@ class Claude(Host):
         if memory.place.is_doc:
             return memory.file_name.startswith(".claude/rules/")
         return memory.place.is_kept_by(self.name)
+
+    def transcript_parts(self, payload: Payload, machine: Machine) -> Iterable[TranscriptPart]:
+        path = text_of(payload, "transcript_path")
+        idle_seconds = payload.get("seconds_since_last_response")
+        # A fork's file is written only after its first prompt.
+        if path and not os.path.exists(path) and isinstance(idle_seconds, int | float):
+            from crossmem.hosts.claude.transcript import last_answered_at
+
+            path = last_answered_at(os.path.dirname(path), time.time() - idle_seconds)
+        return [TranscriptPart(path)] if path else []
 
     def event(self, payload: Payload, machine: Machine) -> Event:
         event = super().event(payload, machine)

@@ -1,14 +1,16 @@
 """Claude Code's transcripts: `projects/FOLDER/ID.jsonl`, and its subagents' below `ID/`."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from crossmem.hosts.base import read_settings
 from crossmem.hosts.claude.notes import FOLDER_NAME_LENGTH, folder_name
 from crossmem.hosts.tool_paths import paths_given
-from crossmem.hosts.transcript import UNKNOWN_PARENT, Record
+from crossmem.hosts.transcript import UNKNOWN_PARENT, Record, seconds
 from crossmem.hosts.transcript_reader import (
     Depth,
     Json,
@@ -32,6 +34,8 @@ _USER_SAID = (
 _AFTER_A_PLAN = "If you need specific details from before exiting plan mode"
 # The groups are a slash command's name and its arguments.
 _SLASH_COMMAND = r"(?s)<command-name>(.*?)</command-name>(?:\s*<command-args>(.*?)</command-args>)?"
+_TOLERANCE_SECONDS = 3
+_END_BYTES = 1_000_000
 _OWN_COMMAND = "<bash-input>"  # The user has run it, with `!`.
 # The host's own words before and after the summary of a compaction.
 _AROUND_A_SUMMARY = (
@@ -194,6 +198,26 @@ class ClaudeReader(Reader):
         elif name == "TodoWrite":
             items = ((todo["content"], todo["status"]) for todo in arguments["todos"])
             yield Record("plan", open_items(items))
+
+
+def last_answered_at(folder: str, time: float) -> str:
+    """Return the transcript in a folder whose last reply came at about this time, if one did."""
+    distances = {}
+    for path in entries(folder, ".jsonl"):
+        with suppress(OSError, ValueError, LookupError):
+            if os.path.getmtime(path) > time - _TOLERANCE_SECONDS:
+                distances[path] = abs(seconds(_last_reply(path)["timestamp"]) - time)
+
+    near = [path for path in distances if distances[path] < _TOLERANCE_SECONDS]
+    return min(near, key=distances.__getitem__, default="")
+
+
+def _last_reply(path: str) -> Any:
+    with open(path, "rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - _END_BYTES, 0))
+        replies = [line for line in file if b'"type":"assistant"' in line]
+    return json.loads(replies[-1])
 
 
 def _agents_in(folder: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ from crossmem.hosts.launcher import Launcher
 from crossmem.system.machine import Machine
 
 _HOOKS: tuple[tuple[str, Part, dict[str, str]], ...] = (
-    ("SessionStart", "start hook", {"matcher": "startup|resume|clear|compact"}),
+    ("SessionStart", "start hook", {"matcher": "startup|resume|fork|clear|compact"}),
     ("UserPromptSubmit", "prompt hook", {}),
     ("PostToolUseFailure", "tool hook", {"matcher": "Bash|PowerShell"}),
     # Bash is here too, because a pipe hides a failure from the event above.

@@ -2,10 +2,21 @@
 
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from crossmem.hosts.base import ALL_LINES, Event, Host, Payload, Wiring, Worktree, lines_within
+from crossmem.hosts.base import (
+    ALL_LINES,
+    Event,
+    Host,
+    Payload,
+    TranscriptPart,
+    Wiring,
+    Worktree,
+    lines_within,
+    text_of,
+)
 from crossmem.hosts.codex import notes
 from crossmem.projects.repository import Checkout, folders_down_to
 from crossmem.system import files
@@ -34,6 +45,7 @@ class Codex(Host):
     documents = ("AGENTS.md",)
     after_setup = "Codex runs each new hook only once you approve it: start codex and type /hooks."
     shows_messages = True
+    compaction_marker = b'"type":"compacted"'
 
     def temporary_worktree(self, path: str) -> Worktree | None:
         if found := re.search(_WORKTREE, path):
@@ -67,6 +79,11 @@ class Codex(Host):
             if re.search(_MEMORIES_ON, files.read_bytes(notes.config_file(machine))):
                 loaded[os.path.join(profile, "memories", notes.SUMMARY)] = ALL_LINES
         return loaded
+
+    def transcript_parts(self, payload: Payload, machine: Machine) -> Iterable[TranscriptPart]:
+        from crossmem.hosts.codex.transcript import with_originals
+
+        return with_originals(text_of(payload, "transcript_path"), notes.profile(machine))
 
     def event(self, payload: Payload, machine: Machine) -> Event:
         event = super().event(payload, machine)

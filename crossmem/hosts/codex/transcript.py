@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
+from crossmem.hosts.base import TranscriptPart
 from crossmem.hosts.tool_paths import paths_given
 from crossmem.hosts.transcript import UNKNOWN_PARENT, Record
 from crossmem.hosts.transcript_reader import (
@@ -22,6 +23,7 @@ from crossmem.projects.repository import file_stamp
 from crossmem.text import typed
 
 _ID_LENGTH = 36
+_MOST_ORIGINALS = 10
 _TYPE_BYTES = 400  # A line names its types at its start.
 # The types of the lines that each depth needs.
 _TYPES_FOR_PROMPTS = (
@@ -146,6 +148,18 @@ class CodexReader(Reader):
         elif "output" in item and (result := re.match(_COMMAND_RESULT, item["output"])):
             command = self._commands.pop(item["call_id"])
             yield _command_record(command, int(result[1]), result[2])
+
+
+def with_originals(path: str, profile: str) -> Iterator[TranscriptPart]:
+    """Yield a transcript and, as a fork holds only its own turns, what it was forked from."""
+    part = TranscriptPart(path)
+    with suppress(LookupError, TypeError):
+        for _ in range(_MOST_ORIGINALS):
+            yield part
+            base = CodexReader(part.path).header()["payload"]["history_base"]
+            ending = f"{base['thread_id']}.jsonl"
+            originals = [each for each in CodexReader.paths(profile, None) if each.endswith(ending)]
+            part = TranscriptPart(originals[0], int(base["end_byte_offset"]))
 
 
 def _command_line(argv: list[str]) -> str:

@@ -1,6 +1,7 @@
 """GitHub Copilot CLI. VS Code reads its hook and instruction files too."""
 
 import json
+import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -10,6 +11,7 @@ from crossmem.hosts.base import (
     EventKind,
     Host,
     Payload,
+    TranscriptPart,
     Wiring,
     all_lines_down_to,
     all_lines_of,
@@ -71,6 +73,8 @@ class Copilot(Host):
     event_kinds: ClassVar[Mapping[str, EventKind]] = {"userpromptsubmitted": "prompt"}
     session_key = "sessionId"
     subagent_key = "agentId"
+    compaction_marker = b'"type":"session.compaction_complete"'
+    keeps_digest_on_resume = False
 
     def transcript_reader(self) -> "type[Reader]":
         from crossmem.hosts.copilot.transcript import CopilotReader
@@ -98,6 +102,11 @@ class Copilot(Host):
         if memory.subfolder:
             return True
         return memory.file_name.startswith((".claude/rules/", ".github/instructions/"))
+
+    def transcript_parts(self, payload: Payload, machine: Machine) -> Iterable[TranscriptPart]:
+        session = os.path.basename(self.event(payload, machine).session)
+        path = os.path.join(_profile(machine), "session-state", session, "events.jsonl")
+        return [TranscriptPart(path)]
 
     def is_running(self, payload: Payload, machine: Machine) -> bool:
         return _is_cli(machine) and "timestamp" in payload

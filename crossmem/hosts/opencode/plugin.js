@@ -3,6 +3,8 @@ import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 
 const SETTINGS = {};
+// The two plug-ins load in no fixed order, so the one for prompts finds the other under this key.
+const DIGEST = Symbol.for("crossmem.digest");
 
 // Whatever goes wrong, the conversation goes on without memory.
 function ask(event) {
@@ -20,20 +22,35 @@ function ask(event) {
   }).catch(() => "");
 }
 
-function atStart(cwd) {
+// Return the notes that earlier prompts brought, which a resumed or forked session still has.
+async function earlierContext(client, id) {
+  try {
+    const { data } = await client.session.messages({ path: { id } });
+    const sinceCompaction = data.slice(data.findLastIndex(({ info }) => info.summary === true) + 1);
+    const parts = sinceCompaction.flatMap((message) => message.parts);
+    return parts.filter((part) => part.synthetic).map((part) => part.text);
+  } catch {
+    return [];
+  }
+}
+
+function atStart(cwd, client) {
+  const start = async (session_id) => {
+    const earlier_context = await earlierContext(client, session_id);
+    return ask({ hook_event_name: "SessionStart", cwd, session_id, earlier_context });
+  };
+
   // The system prompt is built again for each request, and must stay the same to be cached.
   const digests = new Map();
   const digest = (session_id) => {
     if (!digests.has(session_id)) {
-      digests.set(session_id, ask({ hook_event_name: "SessionStart", cwd, session_id }));
+      digests.set(session_id, start(session_id));
     }
     return digests.get(session_id);
   };
+  globalThis[DIGEST] ??= new Map();
+  globalThis[DIGEST].set(cwd, digest);
   return {
-    // It is fetched before the prompt's notes, so that those repeat nothing of it.
-    "chat.message": async ({ sessionID }) => {
-      await digest(sessionID);
-    },
     "experimental.chat.system.transform": async ({ sessionID }, output) => {
       const text = sessionID && (await digest(sessionID));
       if (text) output.system.push(text);
@@ -47,6 +64,8 @@ function atStart(cwd) {
 function onPrompt(cwd) {
   return {
     "chat.message": async ({ sessionID }, { message, parts }) => {
+      // The digest comes first, so that the prompt's notes repeat nothing of it.
+      await globalThis[DIGEST]?.get(cwd)?.(sessionID);
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
       const prompt = typed.map((part) => part.text).join("\n");
       const event = { hook_event_name: "UserPromptSubmit", cwd, session_id: sessionID, prompt };
@@ -59,5 +78,5 @@ function onPrompt(cwd) {
   };
 }
 
-export const Crossmem = async ({ directory }) =>
-  SETTINGS.part === "start hook" ? atStart(directory) : onPrompt(directory);
+export const Crossmem = async ({ directory, client }) =>
+  SETTINGS.part === "start hook" ? atStart(directory, client) : onPrompt(directory);

@@ -30,7 +30,6 @@ def entries(profile: str, launcher: Launcher) -> Wiring:
     # This is a file of our own, since a new global AGENTS.md would hide ~/.claude/CLAUDE.md.
     instructions = os.path.join(profile, "crossmem.md")
     return [
-        # Plug-ins run in the order of their names.
         _plugin(profile, "crossmem-digest.js", "start hook", launcher),
         _plugin(profile, "crossmem-prompt.js", "prompt hook", launcher),
         JsonServer(config, _DIALECT, ("mcp", "crossmem"), _server(launcher)),

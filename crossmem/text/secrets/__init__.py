@@ -5,11 +5,14 @@ No rule goes by entropy alone, so commit hashes and UUIDs stay readable.
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from crossmem.text.hints import Hints
 from crossmem.text.secrets import answers, frozen, shapes
-from crossmem.text.secrets.frozen import Secret
+from crossmem.text.secrets.frozen import Secret, _by_labels
+from crossmem.text.secrets.frozen.shapes import SHAPES, Shape
 
 MASK = "[secret]"
 _HARMLESS_START = 3  # So many characters may match a secret's by chance.
@@ -54,11 +57,14 @@ def on_one_line(text: str) -> str:
 
 
 def mask_file(text: str) -> MaskedFile:
-    known = frozen.find(text)
+    lowered = frozen.lower(text)
+    present = _hints().present_in(lowered)
+    # This gives what `frozen.find` does, without trying each rule's hints on the whole text.
+    known = [*_by_shapes(text, lowered, SHAPES, present), *_by_labels(text, lowered)]
     stable_text, kinds = _replaced(text, known)
 
     further: set[str] = set()
-    for secret in _find_further(text):
+    for secret in (*_by_shapes(text, lowered, shapes.SHAPES, present), *_by_place(text, lowered)):
         if remains := _remains(text, secret, known):
             further.update(remains)
             kinds.append(secret.kind)
@@ -74,17 +80,28 @@ def lines(text: str) -> list[str]:
 
 
 def _find(text: str) -> list[Secret]:
-    return frozen.find(text) + _find_further(text)
-
-
-def _find_further(text: str) -> list[Secret]:
     lowered = frozen.lower(text)
+    further = frozen.by_shapes(text, lowered, shapes.SHAPES)
+    return [*frozen.find(text), *further, *_by_place(text, lowered)]
+
+
+def _by_place(text: str, lowered: str) -> list[Secret]:
     return [
-        *frozen.by_shapes(text, lowered, shapes.SHAPES),
         *shapes.in_cookies(text, lowered),
         *shapes.in_tables(text, lowered),
         *answers.in_text(text, lowered),
     ]
+
+
+def _by_shapes(text: str, lowered: str, rules: Iterable[Shape], hints: set[str]) -> list[Secret]:
+    """Try only the rules that have one of these hints."""
+    likely = [rule for rule in rules if not hints.isdisjoint(rule.hints)] if hints else []
+    return list(frozen.by_shapes(text, lowered, likely)) if likely else []
+
+
+@cache
+def _hints() -> Hints:
+    return Hints(hint for shape in (*SHAPES, *shapes.SHAPES) for hint in shape.hints)
 
 
 def _without_start_of(secret: str, text: str) -> str:

@@ -36,10 +36,15 @@ def in_text(text: str, lowered: str) -> Iterator[Secret]:
     if "?" not in text or not any(hint in lowered for hint in _HINTS):
         return
 
-    for question in re.finditer(_QUESTION, text):
-        gap = re.compile(_GAP).match(text, question.end())
-        if gap and question[0].endswith("?") and (answer := _at(text, gap.end())):
-            yield answer
+    # A question is on one line, and few lines have a question mark.
+    position = 0
+    while (mark := text.find("?", position)) >= 0:
+        start = text.rfind("\n", 0, mark) + 1
+        position = text.find("\n", mark) + 1 or len(text)
+        for question in re.compile(_QUESTION).finditer(text, start, position):
+            gap = re.compile(_GAP).match(text, question.end())
+            if gap and question[0].endswith("?") and (answer := _at(text, gap.end())):
+                yield answer
 
 
 def is_question(message: str) -> bool:

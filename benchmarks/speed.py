@@ -1,6 +1,6 @@
 """Speed and memory at several sizes, as medians of interleaved runs.
 
-    python -m benchmarks.speed CORPUS [--sizes 1000 10000 100000] [--keep DIR]
+    python -m benchmarks.speed CORPUS [--sizes 1000 10000 100000] [--keep DIR] [--release PYTHON]
 
 F is the time of `python -c "import sqlite3, json"`. CORPUS supplies the lines that notes are made
 of; its `*/projects` folders are used if it has none of its own. A figure over its target is bold.
@@ -9,12 +9,11 @@ of; its `*/projects` folders are used if it has none of its own. A figure over i
 import argparse
 import itertools
 import json
-import random
 import sqlite3
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -58,23 +57,24 @@ QUERIES = [
 QUESTIONS = Path(__file__).with_name("queries-b.jsonl")
 _EMBEDDED = 300
 _SHARED = 200
+_SETTLING_SECONDS = 6  # A server has then looked at every file, and loaded the model.
 
 # The most that a figure's first number should be, with each of SIZES notes.
 SIZES = (1000, 10_000, 100_000)
 TARGETS = {
     "Start hook, nothing indexed": (2, 2, 2),
-    "First ingest": (None, 6, 6),
+    "First ingest, against the release": (None, 0.5, None),
     "First ingest, peak memory": (300, 300, 300),
-    "Start hook, nothing changed": (3, 4.5, 20),
-    "Start hook, one note changed": (12, 14, 30),
-    "Per-prompt hook, 30 words": (3, 3, 6),
-    "After a successful command": (None, 1.3, None),
-    "After a read, with nothing to say": (None, 2.2, None),
-    "After a failed command": (None, 3, None),
-    "`search` by words": (5, 6, 25),
+    "Start, with a server": (1.5, 1.5, 3),
+    "Prompt of 30 words, with a server": (1, 1, None),
+    "Successful command, with a server": (0.7, 0.7, None),
+    "Read with nothing to say, with a server": (0.7, 0.7, None),
+    "Failed command, with a server": (1, 1, None),
+    "`search` with meaning, with a server": (4, 4, None),
+    "Start, alone": (5.5, 5.5, None),
+    "Prompt of 30 words, alone": (3.8, 3.8, None),
     "`tools/list`, against an empty server": (1.15, 1.15, 1.15),
     "Warm `mem_search` by words": (25, 25, 50),
-    "`search` with meaning, extra": (1, 1, 1),
     "Warm `mem_search` with meaning": (25, 25, 100),
 }
 
@@ -106,7 +106,12 @@ def first_sight(bench, size):
         return seconds
 
     rounds = 7 if size <= 10_000 else 3
-    times = interleaved(rounds, bare=lambda: timed(bare_ingest, bench.home), ours=ingest)
+    trials = {"bare": lambda: timed(bare_ingest, bench.home), "ours": ingest}
+    if bench.release:
+        trials = {"release": lambda: bench.first_ingest(bench.release)[0], **trials}
+    times = interleaved(rounds, **trials)
+    if bench.release:
+        yield "First ingest, against the release", f"{times['ours'] / times['release']:.2f} ×"
     yield "First ingest", f"{times['ours'] / times['bare']:.1f} × bare, {times['ours']:.1f} s"
     yield "First ingest, peak memory", f"{max(peaks):.0f} MB"
 
@@ -148,25 +153,7 @@ def search(bench, query, *, meaning):
         return bench.crossmem("search", query)[0]
 
 
-def processes(bench, _size):
-    queries = random.Random(0)
-    bench.hook()
-    times = interleaved(
-        21,
-        **{
-            "F": lambda: bench.run(FLOOR)[0],
-            "Start hook, nothing changed": lambda: bench.hook()[0],
-            "Start hook, one note changed": lambda: bench.hook_after_a_change()[0],
-            "Per-prompt hook, 30 words": lambda: bench.hook(prompt=PROMPT)[0],
-            "`search` by words": lambda: search(bench, queries.choice(QUERIES), meaning=False),
-        },
-    )
-    floor = times.pop("F")
-    yield "F", f"{floor * 1000:.0f} ms"
-    yield from ((name, f"{seconds / floor:.1f} F") for name, seconds in times.items())
-
-
-def tools(bench, _size):
+def hook_trials(bench):
     def after(tool, output, **arguments):
         event = {
             "tool_name": tool,
@@ -175,21 +162,78 @@ def tools(bench, _size):
         }
         return lambda: bench.hook("gemini", hook_event_name="AfterTool", **event)[0]
 
-    times = interleaved(
-        21,
-        **{
-            "F": lambda: bench.run(FLOOR)[0],
-            "After a successful command": after("run_shell_command", "Output: 12 passed"),
-            "After a read, with nothing to say": after("read_file", "", file_path="src/ledger.py"),
-            "After a failed command": after("run_shell_command", FAILURE),
-            "After one with 5 MB of output": after(
-                "run_shell_command", "built a.o\n" * 500_000 + FAILURE
-            ),
-            "A subagent starts": lambda: bench.hook(hook_event_name="SubagentStart")[0],
-        },
-    )
+    questions = iter(labelled_questions())
+    queries = itertools.cycle(QUERIES)
+    return {
+        "Start": lambda: bench.hook()[0],
+        "Prompt of 30 words": lambda: bench.hook(prompt=PROMPT)[0],
+        "Labelled prompts, each asked once": lambda: bench.hook(prompt=next(questions))[0],
+        "Successful command": after("run_shell_command", "Output: 12 passed"),
+        "Read with nothing to say": after("read_file", "", file_path="src/ledger.py"),
+        "Failed command": after("run_shell_command", FAILURE),
+        "A subagent starts": lambda: bench.hook(hook_event_name="SubagentStart")[0],
+        "`search` with meaning": lambda: bench.crossmem("search", next(queries))[0],
+    }
+
+
+def in_floors(bench, trials, label, rounds=31, pause=0):
+    def paused(trial):
+        time.sleep(pause)
+        return trial()
+
+    trials = {"F": lambda: bench.run(FLOOR)[0], **trials}
+    times = interleaved(rounds, **{name: partial(paused, trial) for name, trial in trials.items()})
     floor = times.pop("F")
-    yield from ((name, f"{seconds / floor:.1f} F") for name, seconds in times.items())
+    for name, seconds in times.items():
+        yield f"{name}, {label}", f"{seconds / floor:.2f} F"
+
+
+def heavy_trials(bench):
+    """These leave a server with work to do, so they are timed apart."""
+    output = {"llmContent": "built a.o\n" * 500_000 + FAILURE}
+    event = {"hook_event_name": "AfterTool", "tool_name": "run_shell_command"}
+    return {
+        "Start, one note changed": lambda: bench.hook_after_a_change()[0],
+        "Failure with 5 MB of output": lambda: bench.hook("gemini", tool_response=output, **event)[
+            0
+        ],
+    }
+
+
+def alone(bench, _size):
+    bench.hook()
+    yield "F", f"{median(bench.run(FLOOR)[0] for _ in range(21)) * 1000:.0f} ms"
+    trials = hook_trials(bench)
+    trials["`search` by words"] = lambda: search(bench, QUERIES[0], meaning=False)
+    yield from in_floors(bench, trials, "alone")
+    yield from in_floors(bench, heavy_trials(bench), "alone", rounds=11)
+
+
+def with_a_server(bench, _size):
+    with bench.server([*CROSSMEM, "serve"]):
+        time.sleep(_SETTLING_SECONDS)
+        yield from in_floors(bench, hook_trials(bench), "with a server")
+        yield from in_floors(bench, hook_trials(bench), "with an idle server", rounds=9, pause=0.4)
+        yield from in_floors(bench, heavy_trials(bench), "with a server", rounds=11, pause=1)
+
+
+def ten_servers(bench, _size):
+    with ExitStack() as stack:
+        servers = [stack.enter_context(bench.server([*CROSSMEM, "serve"])) for _ in range(10)]
+        time.sleep(_SETTLING_SECONDS)
+        for ask, _ in servers:
+            ask("tools/call", name="mem_search", arguments={"query": QUERIES[0]})
+        megabytes = sum(status_of(pid, "smaps_rollup", "Pss") for _, pid in servers)
+    yield "Ten servers that have searched with meaning", f"{megabytes:.0f} MB"
+
+
+def status_of(pid, file, field):
+    """Return a figure of Linux's on a process's memory, in megabytes."""
+    return int(Path(f"/proc/{pid}/{file}").read_text().partition(f"{field}:")[2].split()[0]) / 1024
+
+
+def labelled_questions():
+    return [json.loads(line)["query"] for line in QUESTIONS.read_text("utf-8").splitlines()]
 
 
 def transcripts(bench, size):
@@ -209,7 +253,7 @@ def transcripts(bench, size):
 
 def warm_search(bench, label):
     """Rounds are a second apart, as the machine's speed drifts."""
-    questions = [json.loads(line)["query"] for line in QUESTIONS.read_text("utf-8").splitlines()]
+    questions = labelled_questions()
 
     def asking(ask, queries):
         calls = ({"name": "mem_search", "arguments": {"query": query}} for query in queries)
@@ -220,8 +264,8 @@ def warm_search(bench, label):
         bench.server(ECHO_SERVER) as (echo, _),
     ):
         ask("tools/list")
-        time.sleep(6)
-        idle = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]
+        time.sleep(_SETTLING_SECONDS)
+        idle = status_of(pid, "status", "VmHWM")
         unasked = iter(questions)
         times = interleaved(
             len(questions) // len(QUERIES),
@@ -232,7 +276,7 @@ def warm_search(bench, label):
         )
     yield f"Warm `mem_search` {label}", f"{times['short'] * 1000:.1f} ms"
     yield f"Warm `mem_search` {label}, labelled queries", f"{times['long'] * 1000:.1f} ms"
-    yield f"Idle server, {label}", f"{int(idle) / 1024:.0f} MB"
+    yield f"Idle server, {label}", f"{idle:.0f} MB"
     if label == "by words":
         yield "A tool that only echoes", f"{times['echo'] * 1000:.1f} ms"
 
@@ -250,21 +294,12 @@ def servers(bench, _size):
     yield "`tools/list`, against an empty server", f"{times['ours'] / times['empty']:.2f} ×"
     with by_words(bench):
         yield from warm_search(bench, "by words")
-
-
-def meaning(bench, _size):
-    queries = itertools.cycle(QUERIES)
-    times = interleaved(
-        2 * len(QUERIES),
-        off=lambda: search(bench, next(queries), meaning=False),
-        on=lambda: search(bench, next(queries), meaning=True),
-    )
-    yield "`search` with meaning, extra", f"{times['on'] - times['off']:.2f} s"
     yield from warm_search(bench, "with meaning")
 
 
 PARTS = {
-    part.__name__: part for part in (first_sight, transcripts, processes, tools, servers, meaning)
+    part.__name__: part
+    for part in (first_sight, transcripts, alone, with_a_server, servers, ten_servers)
 }
 FROM_NOTHING = ("first_sight", "transcripts")  # they erase crossmem's state
 
@@ -281,12 +316,15 @@ def main():
     parser.add_argument("--sizes", type=int, nargs="+", default=SIZES)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--keep", type=Path, help="build the homes here, and use them again")
+    parser.add_argument(
+        "--release", metavar="PYTHON", help="compare a first ingest with this one's"
+    )
     options = parser.parse_args()
     corpus = homes.notes_of(options.corpus) or sorted(options.corpus.glob("*/projects/*/*.md"))
     table = {}
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
-        benches = {size: Bench(folder / str(size)) for size in options.sizes}
+        benches = {size: Bench(folder / str(size), options.release) for size in options.sizes}
         for size, bench in benches.items():
             if not bench.home.exists():
                 homes.recombine(bench.home, corpus, size)

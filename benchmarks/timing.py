@@ -11,13 +11,15 @@ from contextlib import contextmanager
 from statistics import median
 
 from benchmarks import homes
+from crossmem.hosts.launcher import Launcher
 
 CROSSMEM = [sys.executable, "-EP", "-m", "crossmem"]
 
 
 class Bench:
-    def __init__(self, home):
+    def __init__(self, home, release=None):
         self.home = home
+        self.release = release  # The Python of an installed release, to compare with.
         self.options = {"cwd": home / "code/project-0", "env": homes.environment(home)}
 
     def run(self, command, stdin=b""):
@@ -37,7 +39,10 @@ class Bench:
         return self.run([*CROSSMEM, *arguments])
 
     def hook(self, host="claude", **event):
-        return self.run([*CROSSMEM, "hook", host], json.dumps(event).encode())
+        """Run the command that `setup` installs, in a conversation of its own."""
+        command = Launcher.on(homes.machine(self.home)).hook_command(host)
+        event["session_id"] = str(time.time_ns())
+        return self.run(["/bin/sh", "-c", command], json.dumps(event).encode())
 
     def hook_after_a_change(self):
         with open(homes.memory_folder(self.home, "project-0") / "note_0.md", "a") as note:
@@ -45,9 +50,9 @@ class Bench:
         time.sleep(0.05)
         return self.hook()
 
-    def first_ingest(self):
+    def first_ingest(self, python=sys.executable):
         self.erase_state()
-        return self.crossmem("ingest")
+        return self.run([python, *CROSSMEM[1:], "ingest"])
 
     def erase_state(self):
         shutil.rmtree(self.home / ".crossmem", ignore_errors=True)

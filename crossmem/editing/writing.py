@@ -42,13 +42,17 @@ def _record_new_ids(caller: Caller) -> None:
 
 def clean_text(text: str, limit: int = limits.SAVE_BYTES) -> tuple[str, list[str]]:
     """Return `text` as it will be stored, and the kinds of secret that were masked in it."""
+    return secrets.mask(require_text(text, limit))
+
+
+def require_text(text: str, limit: int) -> str:
+    """Return `text` as it will be stored, but not masked."""
     limits.require_within(text, limit, "The text")
     text = text.encode(errors="replace").decode()
-    text = files.with_plain_line_ends(text).replace("\0", "")
-    text, masked = secrets.mask(text.lstrip("\ufeff").strip())
+    text = files.with_plain_line_ends(text).replace("\0", "").lstrip("\ufeff").strip()
     if not text:
         raise CrossmemError("The text is empty. Say what to remember.")
-    return text, masked
+    return text
 
 
 def clean_label(label: str, what: str) -> str:

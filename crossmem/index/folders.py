@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from crossmem.system.database import Cache
 
+_REVISION_MODULUS = 2**40  # It keeps the sum within an integer.
+
 FolderKey = tuple[str, str]  # The source's name, and the folder's path.
 
 
@@ -32,9 +34,10 @@ def stamps(database: Cache, folder: FolderState) -> dict[str, int | None]:
     return dict(database.ask("SELECT name, stamp FROM files WHERE folder = ?", folder.id))
 
 
-def revision(database: Cache) -> float:
-    """Return a number that changes with any process's write."""
-    return float(database.column("SELECT total(revision) FROM folders")[0])
+def revision(database: Cache, but: str = "") -> int:
+    """Return a number that changes with any process's write, unless to the source `but`."""
+    query = f"SELECT sum(revision % {_REVISION_MODULUS}) FROM folders WHERE source != ?"
+    return int(database.column(query, but)[0] or 0)
 
 
 def purges(database: Cache) -> set[str]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 
+from crossmem import __version__
 from crossmem.hosts.table import HOSTS
 from crossmem.index import folders, subfolders
 from crossmem.index.refresh import Progress, Refresh
@@ -10,8 +11,10 @@ from crossmem.index.run import Report
 from crossmem.index.scan import Scan, Source, concerns, docs_ingester, store_ingesters
 from crossmem.index.schema import SCHEMA
 from crossmem.index.unchanged import Unchanged
+from crossmem.model import hash_text
 from crossmem.projects.repository import Checkout
 from crossmem.resources import Resources
+from crossmem.stores.ingester import StoreIngester
 from crossmem.system.files import is_inside
 from crossmem.system.layout import STORES
 
@@ -91,6 +94,22 @@ class Indexer:
             self._resources.walls.groups.configured,
             self._resources.stores,
         )
+
+    def revision_of_host_notes(self) -> int:
+        """Return a number that changes with the hosts' notes or their walls.
+
+        Unlike `revision`, it is the same in every process, and a save does not change it.
+        """
+        resources = self._resources
+        inputs = (
+            __version__,
+            folders.revision(self._database, but=StoreIngester.name),
+            resources.registry.projects,
+            resources.registry.checkouts,
+            resources.walls.groups.configured,
+            resources.stores,
+        )
+        return int(hash_text(ascii(inputs)), 16)
 
     def clear(self) -> None:
         self._database.start_afresh()

@@ -347,7 +347,7 @@ class Reader:
 
 
 @lru_cache(maxsize=8)
-def _largest(database: Cache, projects: tuple[str, ...], _revision: float) -> list[str]:
+def _largest(database: Cache, projects: tuple[str, ...], _revision: int) -> list[str]:
     """Counting reads a row for each memory, so a server keeps the answer until the next write."""
     query = f"SELECT project FROM memories WHERE project IN {CHOSEN} GROUP BY project"
     return database.column(f"{query} ORDER BY count(*) DESC, project", projects)

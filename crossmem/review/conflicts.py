@@ -47,6 +47,7 @@ _SHORT_NOTE_CHARACTERS = 600
 _OPENING_SENTENCES = 2
 _QUOTE_BYTES = 200
 
+Order = tuple[str, bool]  # A stem, and whether it is negated.
 _Difference = Literal["negation", "number", "name"]
 
 
@@ -72,22 +73,23 @@ def find(notes: list[Memory]) -> list[Finding]:
     return list(found.values())
 
 
-def are_opposite(one: Memory, other: Memory) -> bool:
-    """Return whether one note opens by demanding what the other opens by forbidding."""
-    reversed_orders = {(verb, not is_negated) for verb, is_negated in _opening_orders(one)}
-    return not reversed_orders.isdisjoint(_opening_orders(other))
-
-
-def _opening_orders(memory: Memory) -> Iterator[tuple[str, bool]]:
-    """Yield the first word of substance in a note's title and summary, and if it is negated."""
+def opening_orders(memory: Memory) -> set[Order]:
+    """Return the first word of substance in a note's title and summary, and if it is negated."""
+    orders = set()
     for text in (memory.title, memory.description or memory.text):
         is_negated = False
         for match in re.finditer(_TOKEN, text.lower().replace("’", "'")):
             if match[0] in _NEGATIONS:
                 is_negated = True
             elif match[0] not in _FILLERS:
-                yield words.stem(match[0]), is_negated
+                orders.add((words.stem(match[0]), is_negated))
                 break
+    return orders
+
+
+def are_opposite(some: set[Order], others: set[Order]) -> bool:
+    """Return whether some notes open by demanding what others open by forbidding."""
+    return any((verb, not is_negated) in others for verb, is_negated in some)
 
 
 def _unmerged_edits(notes: list[Memory]) -> Iterator[Finding]:

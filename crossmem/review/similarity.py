@@ -4,7 +4,7 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import combinations
+from typing import NamedTuple
 
 from crossmem.model import EVERYWHERE, Memory
 from crossmem.projects.addresses import short_name
@@ -153,22 +153,39 @@ def _vectors(counts: list[Counter[str]]) -> list[Vector]:
     return [vector(count) for count in counts]
 
 
+class _Cluster(NamedTuple):
+    members: set[int]
+    projects: set[str | None]
+    orders: set[conflicts.Order]
+
+
 class _Clusters:
     """Sets of notes, at most one from a project: a second would chain two lessons together."""
 
     def __init__(self, notes: list[Memory]) -> None:
         self._notes = notes
-        self._of: dict[int, set[int]] = {}  # The members of a cluster share one set.
+        self._of: dict[int, _Cluster] = {}
 
-    def join(self, one: int, other: int) -> None:
-        both = self._of.get(one, {one}) | self._of.get(other, {other})
-        notes = [self._notes[number] for number in both]
-        if len({note.place.project for note in notes}) < len(notes):
+    def join(self, first: int, second: int) -> None:
+        one = self._cluster_of(first)
+        other = self._cluster_of(second)
+        if not one.projects.isdisjoint(other.projects):
             return
         # "Always push" and "Do not push" share their words, but are not one lesson.
-        if any(conflicts.are_opposite(*pair) for pair in combinations(notes, 2)):
+        if conflicts.are_opposite(one.orders, other.orders):
             return
-        self._of.update(dict.fromkeys(both, both))
+
+        members = one.members | other.members
+        both = _Cluster(members, one.projects | other.projects, one.orders | other.orders)
+        self._of.update(dict.fromkeys(members, both))
 
     def all(self) -> list[set[int]]:
-        return list({id(cluster): cluster for cluster in self._of.values()}.values())
+        distinct = {id(cluster): cluster.members for cluster in self._of.values()}
+        return [members for members in distinct.values() if len(members) > 1]
+
+    def _cluster_of(self, number: int) -> _Cluster:
+        if number not in self._of:
+            note = self._notes[number]
+            orders = conflicts.opening_orders(note)
+            self._of[number] = _Cluster({number}, {note.place.project}, orders)
+        return self._of[number]

@@ -83,14 +83,13 @@ class Leader:
         attempt_id: str,
     ) -> None:
         payload = tool_calls.eventful_payload(event)
-        if payload is None:
-            connection.send(("", ""))
-            return
-
         machine = self._clients_machine(cwd, environment)
         attempt = _WarmAttempt(attempt_id, self._hooks, self._watcher)
         try:
-            connection.send(answering.reply(host, payload, machine, attempt))
+            if payload is None:
+                connection.send(("", ""))
+            else:
+                connection.send(answering.reply(host, payload, machine, attempt))
             connection.receive(_CLIENT_SECONDS)  # The hook says that it has printed the reply.
         except Exception:
             with suppress(*EXPECTED):

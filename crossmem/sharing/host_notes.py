@@ -10,6 +10,7 @@ from crossmem.caller.caller import Caller
 from crossmem.hosts.table import HOST_SOURCES
 from crossmem.model import Place, id_from
 from crossmem.projects.addresses import is_path
+from crossmem.projects.repository import file_stamp
 from crossmem.sharing import sealed_saves
 from crossmem.stores import copies
 from crossmem.stores.store import Store
@@ -28,7 +29,16 @@ def mirror(caller: Caller, store: Store) -> None:
         return
 
     upkeep.indexer.refresh()
-    contents = _contents(upkeep, store)
+    bookkeeping = caller.machine.bookkeeping
+    revision = upkeep.indexer.revision_of_host_notes()
+    if bookkeeping.get("mirrored", folder) != [revision, file_stamp(folder), file_stamp(kept)]:
+        _write_copies(upkeep, store, folder, kept)
+        done = [revision, file_stamp(folder), file_stamp(kept)]
+        bookkeeping.save("mirrored", {folder: done}, required=False)
+
+
+def _write_copies(caller: Caller, store: Store, folder: str, kept: str) -> None:
+    contents = _contents(caller, store)
     earlier = set(_files_in(folder))
     original = os.path.join(store.path, copies.FOLDER, copies.originals_name(caller.machine))
     for path, text in contents.items():
@@ -42,7 +52,7 @@ def mirror(caller: Caller, store: Store) -> None:
             store.delete(os.path.join(original, name))
 
     # A missing folder may be on a disk that is not mounted, or on the machine before this one.
-    present = _present_folders(upkeep)
+    present = _present_folders(caller)
     remaining = [contents[path] for path in earlier.intersection(contents)]
     for path in earlier.difference(contents):
         if not _was_in_any(path, present, remaining):

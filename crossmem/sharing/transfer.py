@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from crossmem import codec, settings
@@ -41,6 +42,7 @@ from crossmem.text import secrets, words
 Outcome = Literal["added", "present", "forgotten", "sealed", "not personal"]
 
 _IMPORT_BYTES = 100_000_000
+_TEXT_BYTES = limits.FILE_BYTES // 2
 _LINE_BYTES = 10_000_000
 _LONGEST_LABEL = 5000
 _SEALS_SHAPE: Shape = {"*": {"remotes": [str], "paths": [str]}}
@@ -58,7 +60,7 @@ class Imported(NamedTuple):
 
 
 class _Incoming(NamedTuple):
-    memory: Memory
+    record: dict[str, Any]
     seals: list[Group]
 
 
@@ -93,7 +95,8 @@ def import_file(caller: Caller, path: str) -> Imported:
         importer = _Importer(caller)
         past_seals = _Importer(upkeep)
         outcomes: Counter[Outcome] = Counter()
-        for memory, seals in read():
+        for record, seals in read():
+            memory = _to_store(caller, record)
             is_newly_sealed = bool(seals) and lacking.issuperset(seals)
             outcomes[(past_seals if is_newly_sealed else importer).add(memory)] += 1
         caller.indexer.refresh_stores()
@@ -201,18 +204,18 @@ def _write(store: Store, memory: Memory) -> None:
 def _reader(caller: Caller, path: str) -> Callable[[], Iterable[_Incoming]]:
     """Return a function that reads a file's memories, as often as it is called."""
     if not (os.path.isfile(path) and namesake_database.is_database(path)):
-        return lambda: _from_json(caller, path)
+        return lambda: _from_json(path)
 
     files.make_private_folder(caller.machine.state)
     rows = namesake_database.saved_rows(path, caller.machine.state_path(SCRATCH))
-    memories = [_incoming(caller, row) for row in rows if (row["text"] or "").strip()]
+    memories = [_incoming(row) for row in rows if (row["text"] or "").strip()]
     return lambda: memories
 
 
-def _from_json(caller: Caller, path: str) -> Iterator[_Incoming]:
+def _from_json(path: str) -> Iterator[_Incoming]:
     for where, record in _records(path):
         try:
-            yield _incoming(caller, record)
+            yield _incoming(record)
         except CrossmemError as error:
             raise _refusal(f"{path}, {where}", str(error)) from error
 
@@ -248,28 +251,32 @@ def _refusal(where: str, reason: str) -> CrossmemError:
     return CrossmemError(f"{where}: {reason.removesuffix('.')}. Nothing was imported.")
 
 
-def _incoming(caller: Caller, record: Any) -> _Incoming:
-    """Return a record's memory as it may be stored: checked, masked, and with an id and a hash."""
-    if isinstance(record, dict):
-        labels = {key: record[key] for key in _LABELS if isinstance(record.get(key), str)}
-        record = record | {key: _clean_label(value) for key, value in labels.items()}
+def _incoming(record: Any) -> _Incoming:
+    """Check a record. Masking is slow, and is left until the record is used."""
     memory = codec.decode(record)
     writing.clean_importance(memory.importance)
+    writing.require_text(memory.text, _TEXT_BYTES)
+    memory_id = memory.id.strip()
+    if memory_id and not re.fullmatch(ID_PATTERN, memory_id):
+        raise CrossmemError(f"`{_clean_label(memory_id)[:40]}` is not an id")
+    return _Incoming(record, _seals_in(record))
+
+
+def _to_store(caller: Caller, record: dict[str, Any]) -> Memory:
+    """Return a checked record's memory as it may be stored: masked, and with an id and a hash."""
+    labels = {key: record[key] for key in _LABELS if isinstance(record.get(key), str)}
+    memory = codec.decode(record | {key: _clean_label(value) for key, value in labels.items()})
 
     scope = memory.place.scope
     if isinstance(scope, InProject | InGroup):
         scope = replace(scope, project=caller.projects.resolve(project_key(scope.project)))
     place = caller.walls.imported(replace(memory.place, scope=scope))
 
-    text, _ = writing.clean_text(memory.text, limits.FILE_BYTES // 2)
+    text, _ = writing.clean_text(memory.text, _TEXT_BYTES)
     text_hash = hash_text(identity_of(text, memory.subject))
     memory_id = memory.id.strip() or id_from(place.owner, text_hash)
-    if not re.fullmatch(ID_PATTERN, memory_id):
-        raise CrossmemError(f"`{_clean_label(memory_id)[:40]}` is not an id")
-
     digest = _clean_label(memory.hash) or text_hash
-    memory = replace(memory, id=memory_id, hash=digest, text=text, place=place)
-    return _Incoming(memory, _seals_in(record))
+    return replace(memory, id=memory_id, hash=digest, text=text, place=place)
 
 
 def _seals_in(record: dict[str, Any]) -> list[Group]:
@@ -282,5 +289,6 @@ def _seals_in(record: dict[str, Any]) -> list[Group]:
     ]
 
 
+@lru_cache(maxsize=1000)  # Most records have one of a few projects and types.
 def _clean_label(value: str) -> str:
     return secrets.on_one_line(value[:_LONGEST_LABEL].encode(errors="replace").decode())

@@ -37,6 +37,7 @@ Topic = Literal[
     # The rest only saves work, or informs `doctor`.
     "stale",  # The id of a memory that `review` found stale: its hash.
     "purges",  # "done": the purges whose traces have been erased; "quotations": their marks.
+    "mirrored",  # A folder of copies in a store: the revision of the notes that it was made from.
     "subfolders",  # A checkout: the instruction files in its subfolders.
     "plugins",  # The installed plug-ins and their folders.
     "config",  # `config.toml` as it was last parsed.

@@ -13,7 +13,9 @@ SECRETS = lines(Path(__file__).with_name("secrets.txt"))
 HARMLESS = lines(Path(__file__).with_name("harmless.txt"))
 
 
-@pytest.mark.parametrize("around", ["{}", "- Note: {}\nNext line.", "键是 {}\n"])
+@pytest.mark.parametrize(
+    "around", ["{}", "- Note: {}\nNext line.", "键是 {}\n", "{}\n" + "Long. " * 60]
+)
 def test_the_whole_secret_goes_and_nothing_else(around):
     written = [around.format(line) for line in SECRETS]
 
@@ -35,8 +37,8 @@ def test_other_lines_do_not_hide_a_secret(line, others):
 
 
 @given(st.lists(st.sampled_from([*SECRETS, *HARMLESS]), max_size=4))
-def test_a_file_is_masked_as_any_text_is_though_fewer_rules_are_tried(chosen):
-    text = "\n".join(map(unmarked, chosen))
+def test_a_long_text_is_masked_by_every_frozen_rule_though_fewer_are_tried(chosen):
+    text = "\n".join(["Some words. " * 30, *map(unmarked, chosen)])
     expected = text
     for start, end, _ in sorted(secrets.frozen.find(text)):
         expected = expected[:start] + "\0" * (end - start) + expected[end:]
@@ -44,7 +46,6 @@ def test_a_file_is_masked_as_any_text_is_though_fewer_rules_are_tried(chosen):
     masked = secrets.mask_file(text)
 
     assert masked.stable_text.replace(secrets.MASK, "") == expected.replace("\0", "")
-    assert set(masked.kinds) >= set(secrets.mask(text)[1])
 
 
 def test_a_secret_reaches_nothing_that_crossmem_writes_or_prints(home, repo):

@@ -4,7 +4,7 @@ No rule goes by entropy alone, so commit hashes and UUIDs stay readable.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from crossmem.text.secrets.frozen import Secret, _by_labels
 from crossmem.text.secrets.frozen.shapes import SHAPES, Shape
 
 MASK = "[secret]"
+_SHORT_CHARACTERS = 300  # A longer text is first searched for all rules' hints at once.
 _HARMLESS_START = 3  # So many characters may match a secret's by chance.
 
 
@@ -34,7 +35,8 @@ class MaskedFile(NamedTuple):
 
 def mask(text: str, within: tuple[int, int] | None = None) -> tuple[str, list[str]]:
     """Return `text` with its secrets replaced, and their kinds. `within` spares those outside."""
-    found = _find(text)
+    known, others = _find(text)
+    found = known + others
     if within:
         found = [secret for secret in found if secret.end > within[0] and secret.start < within[1]]
     return _replaced(text, found)
@@ -53,18 +55,17 @@ def mask_answer(text: str, question: str) -> str:
 
 def on_one_line(text: str) -> str:
     """Mask a text and join its lines. A rule may need the line ends, or need them gone."""
-    return mask(" ".join(mask(text)[0].split()))[0]
+    masked = mask(text)[0]
+    joined = " ".join(masked.split())
+    return joined if joined == masked else mask(joined)[0]
 
 
 def mask_file(text: str) -> MaskedFile:
-    lowered = frozen.lower(text)
-    present = _hints().present_in(lowered)
-    # This gives what `frozen.find` does, without trying each rule's hints on the whole text.
-    known = [*_by_shapes(text, lowered, SHAPES, present), *_by_labels(text, lowered)]
+    known, others = _find(text)
     stable_text, kinds = _replaced(text, known)
 
     further: set[str] = set()
-    for secret in (*_by_shapes(text, lowered, shapes.SHAPES, present), *_by_place(text, lowered)):
+    for secret in others:
         if remains := _remains(text, secret, known):
             further.update(remains)
             kinds.append(secret.kind)
@@ -79,29 +80,33 @@ def lines(text: str) -> list[str]:
     return [text[start + 1 : end] for start, end in pairwise([-1, *ends, len(text)])]
 
 
-def _find(text: str) -> list[Secret]:
+def _find(text: str) -> tuple[list[Secret], list[Secret]]:
+    """Return what `frozen.find` would, and what the later rules find."""
     lowered = frozen.lower(text)
-    further = frozen.by_shapes(text, lowered, shapes.SHAPES)
-    return [*frozen.find(text), *further, *_by_place(text, lowered)]
+    known_rules: Sequence[Shape] = SHAPES
+    later_rules: Sequence[Shape] = shapes.SHAPES
+    if len(text) > _SHORT_CHARACTERS:
+        present = _hints(tuple(later_rules)).present_in(lowered)
+        known_rules = [rule for rule in SHAPES if not present.isdisjoint(rule.hints)]
+        later_rules = [rule for rule in later_rules if not present.isdisjoint(rule.hints)]
 
-
-def _by_place(text: str, lowered: str) -> list[Secret]:
-    return [
+    known = [*_by_shapes(text, lowered, known_rules), *_by_labels(text, lowered)]
+    later = [
+        *_by_shapes(text, lowered, later_rules),
         *shapes.in_cookies(text, lowered),
         *shapes.in_tables(text, lowered),
         *answers.in_text(text, lowered),
     ]
+    return known, later
 
 
-def _by_shapes(text: str, lowered: str, rules: Iterable[Shape], hints: set[str]) -> list[Secret]:
-    """Try only the rules that have one of these hints."""
-    likely = [rule for rule in rules if not hints.isdisjoint(rule.hints)] if hints else []
-    return list(frozen.by_shapes(text, lowered, likely)) if likely else []
+def _by_shapes(text: str, lowered: str, rules: Sequence[Shape]) -> Iterable[Secret]:
+    return frozen.by_shapes(text, lowered, rules) if rules else ()
 
 
 @cache
-def _hints() -> Hints:
-    return Hints(hint for shape in (*SHAPES, *shapes.SHAPES) for hint in shape.hints)
+def _hints(later_rules: tuple[Shape, ...]) -> Hints:
+    return Hints(hint for shape in (*SHAPES, *later_rules) for hint in shape.hints)
 
 
 def _without_start_of(secret: str, text: str) -> str:

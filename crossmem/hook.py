@@ -56,23 +56,27 @@ def _run(arguments: list[str]) -> None:
     if connection:
         attempt = os.urandom(8).hex()
         with connection:
-            if _is_answered_by_leader(connection, environment, host, event, attempt):
+            if reply := _ask_leader(connection, host, event, environment, attempt):
+                _print(*reply)
+                connection.send("printed")  # Without this, the leader takes back what it logged.
                 return
     _answer_alone(host, event, environment, abandoned=attempt)
 
 
-def _is_answered_by_leader(connection: sockets.Connection, *request: object) -> bool:
+def _ask_leader(
+    connection: sockets.Connection,
+    host: str,
+    event: bytes,
+    environment: dict[str, str],
+    attempt: str,
+) -> tuple[str, str] | None:
+    """Return what to print on standard output and on standard error, if the leader tells."""
     try:
-        connection.send(("hook", os.getcwd(), *request))
-        reply = connection.receive(_LEADER_SECONDS)
+        connection.send(("hook", os.getcwd(), environment, host, event, attempt))
+        reply: tuple[str, str] | None = connection.receive(_LEADER_SECONDS)
     except OSError:
-        return False
-    if reply is sockets.DECLINED:
-        return False
-
-    _print(*reply)
-    connection.send("printed")  # Without this, the leader takes back what it has logged.
-    return True
+        return None
+    return reply
 
 
 def _answer_alone(host: str, event: bytes, environment: dict[str, str], abandoned: str) -> None:

@@ -42,6 +42,7 @@ class Callers:
         self, machine: Machine, timeout: float = files.LOCK_TIMEOUT, look: Look = "everywhere"
     ) -> None:
         self._look = look
+        self._timeout = timeout
         self._bookkeeping = machine.bookkeeping
         self._resources = Resources(machine, timeout)
         self._lock = threading.Lock()
@@ -51,14 +52,16 @@ class Callers:
     def opened(
         self, machine: Machine, host: Host | None, access: Access, workspace: Sequence[str] = ()
     ) -> Iterator[Caller]:
-        with self._lock:
-            if self._idle_timer:
-                self._idle_timer.cancel()
-            try:
-                yield self._choose(machine, host, access, workspace)
-            finally:
-                self._idle_timer = threading.Timer(_IDLE_SECONDS, self._close)
-                self._idle_timer.start()
+        if not self._lock.acquire(timeout=self._timeout):
+            raise files.BusyError("The server is still busy with another call. Try again.")
+        if self._idle_timer:
+            self._idle_timer.cancel()
+        try:
+            yield self._choose(machine, host, access, workspace)
+        finally:
+            self._idle_timer = threading.Timer(_IDLE_SECONDS, self._close)
+            self._idle_timer.start()
+            self._lock.release()
 
     def _choose(
         self, machine: Machine, host: Host | None, access: Access, workspace: Sequence[str]

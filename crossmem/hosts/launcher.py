@@ -12,6 +12,7 @@ HOOK_SECONDS = 10
 
 _CLIENT = os.path.join(os.path.dirname(os.path.dirname(__file__)), "client.py")
 
+_VERSIONED_FOLDER = r"(?<=/lib/python3)\.\d+t?(?=/site-packages/)"
 _NEEDS_NO_QUOTES = r"[\w:/.~-]+"  # In Git Bash and in PowerShell alike.
 _POWERSHELL_QUOTES = "'‘’"  # It takes typographic quotes for plain ones.
 
@@ -51,9 +52,10 @@ class Launcher(NamedTuple):
         """
         argv = self.argv("hook", *self._hook_arguments(host))
         if not self.windows:
-            # The client's path names a version of Python, which may differ on another machine.
-            client = [self.python, "-I", "-S", _CLIENT, *self._hook_arguments(host)]
-            return f"{self._portable(client)} || {self._portable(argv)} || true"
+            python = self._portable([self.python, "-I", "-S"])
+            arguments = self._portable(self._hook_arguments(host))
+            # The second command stands in if the client is not found.
+            return f"{python} {self._client()} {arguments} || {self._portable(argv)} || true"
 
         powershell = f"& {' '.join(map(_powershell_word, argv))}; exit 0"
         if not any_shell:
@@ -80,6 +82,11 @@ class Launcher(NamedTuple):
 
     def _hook_arguments(self, host: str) -> list[str]:
         return [host, "--home", self.state] if self.state else [host]
+
+    def _client(self) -> str:
+        """Return the client's path for a shell. It stays the same with another Python 3."""
+        before, *after = re.split(_VERSIONED_FOLDER, _CLIENT, maxsplit=1)
+        return "*".join([self._shell_word(before), *map(shlex.quote, after)])
 
     def _portable(self, argv: list[str]) -> str:
         """Return a shell command that also works in a settings file synced to another home."""

@@ -34,10 +34,10 @@ def stamps(database: Cache, folder: FolderState) -> dict[str, int | None]:
     return dict(database.ask("SELECT name, stamp FROM files WHERE folder = ?", folder.id))
 
 
-def revision(database: Cache, but: str = "") -> int:
-    """Return a number that changes with any process's write, unless to the source `but`."""
+def revision(database: Cache, except_source: str = "") -> int:
+    """Return a number that changes with any process's write, except to one source."""
     query = f"SELECT sum(revision % {_REVISION_MODULUS}) FROM folders WHERE source != ?"
-    return int(database.column(query, but)[0] or 0)
+    return int(database.column(query, except_source)[0] or 0)
 
 
 def purges(database: Cache) -> set[str]:

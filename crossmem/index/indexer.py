@@ -103,7 +103,7 @@ class Indexer:
         resources = self._resources
         inputs = (
             __version__,
-            folders.revision(self._database, but=StoreIngester.name),
+            folders.revision(self._database, except_source=StoreIngester.name),
             resources.registry.projects,
             resources.registry.checkouts,
             resources.walls.groups.configured,

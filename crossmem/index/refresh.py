@@ -51,11 +51,15 @@ class Refresh:
         try:
             self._pass(find)
         except database.Error as error:
-            if database.is_busy(error) and self._run.is_hurried:
-                self._report.complete = False
-            else:
+            if not (database.is_busy(error) and self._run.is_hurried):
                 self._database.recover(error)
                 self._pass(find)
+            elif self._database.continue_in_memory():
+                # The other writer may be stopped for good, and a hook must still give new notes.
+                self._run.restart_clock()
+                self._pass(find)
+            else:
+                self._report.complete = False
         return self._report
 
     def run_share(self, keys: Collection[FolderKey]) -> Report:

@@ -39,6 +39,9 @@ class Run:
         self._started = time.monotonic()
         self._seconds = seconds
 
+    def restart_clock(self) -> None:
+        self._started = time.monotonic()
+
     def is_past(self, share: float = 1) -> bool:
         """Whether that share of the time has gone."""
         return time.monotonic() > self._started + share * self._seconds

@@ -14,7 +14,7 @@ class Unchanged:
     def __init__(self, trees: Iterable[str]) -> None:
         self._trees = tuple(tree + os.sep for tree in trees)
         # Listing a host's folder for each project is slow, so the result is kept, by the
-        # caller's project and the hosts' profiles.
+        # caller's project, the hosts' profiles, and where that project's settings move its notes.
         self._listed: dict[tuple[str | None, ...], list[Source]] = {}
 
     def to_look_at(self, resources: Resources, project: str | None) -> list[Source]:
@@ -38,7 +38,7 @@ class Unchanged:
         ingesters = all_ingesters(resources, discover=False)
 
         profiles = [root for each in watched_hosts.values() for root in each.roots(machine)]
-        key = (project, *profiles)
+        key = (project, *profiles, *_relocated_folders(resources, project))
         if key not in self._listed:
             scan = Scan(resources, [each for each in ingesters if each.name in watched_hosts])
             self._listed[key] = list(filter(is_due, scan.sources.values()))
@@ -48,3 +48,10 @@ class Unchanged:
 
     def _is_watched(self, path: str) -> bool:
         return (path + os.sep).startswith(self._trees) and not os.path.islink(path)
+
+
+def _relocated_folders(resources: Resources, project: str | None) -> list[str]:
+    known = resources.registry.projects.get(project or "")
+    checkouts = known["paths"] if known else []
+    ingesters = filter(None, (host.relocated_memory(checkouts) for host in HOSTS.values()))
+    return [path for _, path in Scan(resources, ingesters).sources]

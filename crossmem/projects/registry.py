@@ -71,7 +71,8 @@ class Registry:
         self._revision = 0  # The stored registry's revision, as last loaded or saved.
         self._editing = False
         self.generation = 0  # It changes whenever anything in the registry may have.
-        self._stamp = (-1, 0)  # A generation, and the stamp then.
+        self._stamp = 0
+        self._stamped_generation = -1
         self.projects: dict[str, Project] = {}
         self.checkouts: dict[str, Sighting] = {}
         self.placements: dict[str, Placement] = {}
@@ -139,13 +140,14 @@ class Registry:
 
     def stamp(self) -> int:
         """Return a number that changes with the projects, the checkouts and the linked folders."""
-        if self._editing or self._stamp[0] != self.generation:
+        if self._editing or self._stamped_generation != self.generation:
             names = [*self.projects, *self.checkouts]
             for folder, placement in self.placements.items():
                 if "linked" in placement:
                     names.append(f"{folder} {placement['project']}")
-            self._stamp = self.generation, zlib.crc32(os.fsencode("\0".join(names)))
-        return self._stamp[1]
+            self._stamp = zlib.crc32(os.fsencode("\0".join(names)))
+            self._stamped_generation = self.generation
+        return self._stamp
 
     def renames_stamp(self) -> int:
         """Return a number that changes when a store's file may come to mean another project."""

@@ -26,8 +26,7 @@ PROBE_ANSWER = "the hook works"
 
 # How long a hook may spend on bringing the index up to date, and on waiting for a lock.
 _START_SECONDS = 0.9
-_PROMPT_SECONDS = 0.4
-_READ_SECONDS = 1.5  # Many reads come at once, and each may have found a subfolder's rules.
+_PROJECT_SECONDS = 1.5  # It is enough for the project's own changes, after a wait for each lock.
 LOCK_SECONDS = 0.3
 
 _RECORD_SECONDS = 30  # `doctor` gives the time of the last run only to the minute.
@@ -92,14 +91,10 @@ class _Hook(NamedTuple):
         notice = frame.printable(" ".join(notices).strip())
         return self.host.output(self.event, text, notice, self.machine)
 
-    def audience(
-        self, caller: Caller, seconds: float | None = None, *, has_preloads: bool = True
-    ) -> Audience:
+    def audience(self, caller: Caller, *, has_preloads: bool = True) -> Audience:
         """Return the audience in mid-conversation, when only its project's files are read again."""
         unchanged = self.attempt.unchanged(caller)
-        report = caller.indexer.refresh_project(
-            caller.project, seconds or _PROMPT_SECONDS, unchanged
-        )
+        report = caller.indexer.refresh_project(caller.project, _PROJECT_SECONDS, unchanged)
         if not report.complete:
             _finish_indexing_later(caller)
         return Audience(caller, Target(caller.project, caller.checkout), has_preloads=has_preloads)
@@ -211,7 +206,7 @@ def _read(hook: _Hook) -> str:
 
         folder = os.path.dirname(os.path.join(checkout.root, name))
         caller.indexer.find_instructions(checkout, folder, everywhere=False)
-        return on_file(hook.audience(caller, _READ_SECONDS), name, hook.conversation.given())
+        return on_file(hook.audience(caller), name, hook.conversation.given())
 
     return hook.reply(("read", work))
 

@@ -1,6 +1,8 @@
 """The MCP server, on standard input and output."""
 
 import os
+import signal
+import sys
 from contextlib import ExitStack
 from typing import NoReturn
 
@@ -12,6 +14,10 @@ from crossmem.system.machine import Machine
 
 def serve(machine: Machine, store: str | None) -> NoReturn:
     """Serve the memory tools or, given a store's folder, the file tools."""
+    if sys.platform != "win32":
+        # Ctrl-Z in the host would stop this process too, perhaps while it holds a lock.
+        signal.signal(signal.SIGTSTP, signal.SIG_IGN)
+
     with ExitStack() as stack:
         stack.callback(git.stop_all)
         if store:

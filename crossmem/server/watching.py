@@ -116,7 +116,8 @@ class Watcher(events.FileSystemEventHandler):
         cost = 0 if report.read else time.thread_time() - started
         self._next_sweep = time.monotonic() + max(_SWEEP_SECONDS, cost / _SWEEP_SHARE)
 
-        self._unchanged = Unchanged(self._watches)
+        # Another caller may have added the trees of another profile, which were not swept.
+        self._unchanged = Unchanged(caller.indexer.folders_to_watch() & self._watches.keys())
         self._swept_state = _State(event_count, folder_times, caller.indexer.revision())
 
     def _watch_all(self, caller: Caller) -> list[int | None]:

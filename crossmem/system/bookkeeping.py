@@ -130,9 +130,14 @@ class Bookkeeping:
         query = f"INSERT INTO deliveries SELECT ?1, ?2, ?3 WHERE ({count}) = ?4"
         row = (ascii(event["conversation"]), event["time"], json.dumps(event), earlier)
 
-        added = []  # It stays empty if the log cannot be written.
-        self._write(lambda: added.append(self._database.ask(query, *row).rowcount), required=False)
-        return 0 not in added
+        is_overtaken = False  # A log that cannot be written holds nobody up.
+
+        def add() -> None:
+            nonlocal is_overtaken
+            is_overtaken = self._database.ask(query, *row).rowcount == 0
+
+        self._write(add, required=False)
+        return not is_overtaken
 
     def drop_deliveries_of(self, attempt: str) -> None:
         """Take back what a hook's attempt has logged, since its reply did not arrive."""

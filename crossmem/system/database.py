@@ -22,6 +22,7 @@ CHOSEN = "(SELECT value FROM json_each(?))"  # For a collection that is passed a
 TOKENIZER = """tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'" """
 
 _OLDEST_SQLITE = (3, 34)
+_LARGEST_COPY_BYTES = 200_000_000
 _SCALARS = (str, int, float, bytes, type(None))
 _NO_ACCESS = (errno.EROFS, errno.EACCES, errno.ENOSPC, errno.EDQUOT, errno.EPERM)
 _UNWRITABLE = (
@@ -272,6 +273,20 @@ class Cache(Database):
             self._copy_to_memory()
         else:
             self._reopen()
+
+    def continue_in_memory(self) -> bool:
+        """Work on a copy, as another process holds the file. Return False if it is too large."""
+        if self.in_memory or os.path.getsize(self.path) > _LARGEST_COPY_BYTES:
+            return False
+
+        copy = self._connect(":memory:")
+        if self._sql:
+            self._sql.backup(copy)  # A writer keeps no reader out.
+        self.close()
+        self._sql = copy
+        self.in_memory = True
+        self._prepare("MEMORY")
+        return True
 
     def is_sound(self) -> bool:
         with suppress(sqlite3.DatabaseError):

@@ -3,9 +3,11 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from crossmem.hosts import launcher
 from crossmem.hosts.launcher import Launcher
 from crossmem.hosts.table import HOSTS
 from tests.support.home import Home, context_of, write
@@ -47,6 +49,22 @@ def test_the_command_survives_being_synced_to_another_home(home, tmp_path, pytho
         command = command.replace("client.py", "gone.py")
 
     assert "kiln" in context_of(run_as_a_host_would(laptop, command, repo).stdout)
+
+
+@pytest.mark.parametrize("versions", [["3.99"], ["3.98", "3.99"]])
+def test_the_command_names_no_version_of_python(home, repo, monkeypatch, versions):
+    home.save("The kiln cools overnight.", cwd=repo)
+    package = Path(launcher.__file__).parents[1]
+    for version in versions:
+        shutil.copytree(package, home / f"my tools/lib/python{version}/site-packages/crossmem")
+    client = home / "my tools/lib/python3.11/site-packages/crossmem/client.py"
+    monkeypatch.setattr(launcher, "_CLIENT", str(client))
+
+    command = Launcher.on(home.machine()).hook_command("claude")
+    run = run_as_a_host_would(home, command, repo)
+
+    assert "~/'my tools/lib/python3'*/site-packages/crossmem/client.py" in command
+    assert ("kiln" in context_of(run.stdout), run.stderr) == (True, "")
 
 
 def test_the_command_succeeds_when_crossmem_is_gone(home, repo):

@@ -4,8 +4,10 @@ import json
 import os
 import shutil
 import signal
+import sqlite3
 import stat
-from contextlib import nullcontext
+import time
+from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -130,6 +132,23 @@ def test_the_event_decides_the_side_of_a_seal_and_the_profile(home, repo):
     assert ("work profile" in at_work, "work profile" in again) == (True, False)
 
 
+def test_another_profile_and_a_moved_folder_of_notes_are_kept_current(home, repo):
+    profile = {"CLAUDE_CONFIG_DIR": str(home / "work")}
+    shop = home.repo("shop")
+    at_work = home / "work/projects" / home.claude_memory(shop).parent.name / "memory"
+    write(at_work / "note.md", "The shop opens at nine.")
+
+    with leading(home):
+        by_leader(home, prompt(repo), **profile)
+        home.claude_note(repo, "This has the leader sweep its own profile.")
+        time.sleep(2)
+        assert "shop (1)" in by_leader(home, start(repo), **profile)
+
+        write(home / "moved/note.md", "The kiln has moved.")
+        write(repo / ".claude/settings.local.json", {"autoMemoryDirectory": str(home / "moved")})
+        assert "kiln has moved" in by_leader(home, start(repo), "codex")
+
+
 @both_paths
 def test_a_sibling_that_was_just_pointed_at_a_sealed_owner_gives_nothing(home, repo, with_leader):
     shop = home.repo("shop")
@@ -156,6 +175,19 @@ def test_a_leader_that_is_killed_or_stopped_costs_no_note_and_is_replaced(home, 
             first.send_signal(signal.SIGCONT)
             assert is_answered_by_leader(home, repo)
             assert ask(home, prompt(repo)).text == ""
+
+
+@pytest.mark.parametrize("is_indexed", [True, False])
+def test_a_writer_that_holds_the_index_for_good_costs_no_note(home, repo, is_indexed):
+    home.run("ingest" if is_indexed else "--version")
+    home.state.mkdir(exist_ok=True)
+    home.gemini_note(repo, NOTE)
+
+    with closing(sqlite3.connect(home.state / "index.db", isolation_level=None)) as writer:
+        writer.execute("PRAGMA journal_mode = WAL")
+        writer.execute("BEGIN IMMEDIATE")
+
+        assert "noeviction" in home.prompt(repo, QUESTION)
 
 
 @pytest.mark.slow

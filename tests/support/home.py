@@ -159,7 +159,7 @@ class Home:
 
     def event(self, host, payload, **env):
         """Return a hook's reply, with its deadlines lifted. Use `spawn` to keep them."""
-        unhurried = mock.patch.multiple(events, _START_SECONDS=60, _PROMPT_SECONDS=60)
+        unhurried = mock.patch.multiple(events, _START_SECONDS=60, _PROJECT_SECONDS=60)
         with self.entered(**env), unhurried:
             return events.answer(HOSTS[host], payload, current_machine(), events.Attempt())
 

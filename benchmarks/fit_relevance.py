@@ -11,6 +11,7 @@ import argparse
 import json
 import tempfile
 from collections import defaultdict
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 from statistics import mean
@@ -27,14 +28,14 @@ from crossmem.recall import failures, prompt, relevance
 from crossmem.recall.audience import Audience
 from crossmem.text import lessons
 
+MODELS = Path(relevance.__file__).with_suffix(".json")
 MOMENTS = {"prompt": prompt, "failure": failures}
 # The share of prompts or failures with no relevant note that each threshold lets through.
 INTERRUPTED = {"prompt": 0.07, "failure": 0.04}
 INTERRUPTED_BY_OTHERS = 0.015
 # A direct question on a project's own note is easy, so it counts for less in the fit.
 QUESTION_SHARE = 0.3
-# There are too few failures to fit to them alone, so prompts count a little among them.
-PROMPT_SHARE = 0.3
+
 # People reword what they ask, so exact phrases are evidence only in a program's output.
 UNUSED = {"prompt": ("rarest run", "quoted")}
 RIDGE_PENALTY = 1
@@ -68,6 +69,8 @@ class Case(NamedTuple):
     kind: str
     candidates: list
     relevant: set  # The paths of notes.
+    text: str = ""
+    quoted: tuple = ()  # The notes whose cards quote a part of the text.
 
 
 def task_inputs(tasks):
@@ -166,14 +169,15 @@ def held_out_lessons(corpora):
 def share_of(case, moment):
     """Return how much a case counts in the fit for a moment."""
     if case.moment != moment:
-        return PROMPT_SHARE if moment == "failure" else 0
+        # There are too few failures to fit to them alone, so prompts count among them.
+        return 1 if moment == "failure" else 0
     return QUESTION_SHARE if case.kind == "question" else 1
 
 
-def fit_weights(cases, moment):
+def fit_weights(cases, share_of_case, penalty, unused=()):
     pairs = [(case, candidate) for case in cases for candidate in case.candidates]
     _, example = pairs[0]
-    names = [name for name in example.features if name not in UNUSED.get(moment, ())]
+    names = [name for name in example.features if name not in unused]
 
     rows = []
     wanted = []
@@ -181,9 +185,9 @@ def fit_weights(cases, moment):
     for case, candidate in pairs:
         rows.append([candidate.features[name] for name in names])
         wanted.append(candidate.memory.path in case.relevant)
-        shares.append(share_of(case, moment))
+        shares.append(share_of_case(case))
 
-    found = fitting.regression(np.array(rows), np.array(wanted), np.array(shares), RIDGE_PENALTY)
+    found = fitting.regression(np.array(rows), np.array(wanted), np.array(shares), penalty)
     *weights, _constant = found.round(2).tolist()
     return dict(zip(names, weights, strict=True))
 
@@ -202,7 +206,8 @@ def fit_threshold(cases, model, share, *, is_foreign):
 
 
 def fit(cases, moment):
-    model = {"weights": fit_weights(cases, moment)}
+    share = partial(share_of, moment=moment)
+    model = {"weights": fit_weights(cases, share, RIDGE_PENALTY, UNUSED.get(moment, ()))}
     of_moment = [case for case in cases if case.moment == moment]
 
     unanswerable = [case for case in of_moment if case.kind == "none"]
@@ -222,7 +227,7 @@ def cross_validate(cases, moment):
         model = fit([case for case in cases if case.fold != fold], moment)
         held_out = [case for case in cases if case.fold == fold and case.moment == moment]
         for case in held_out:
-            best = relevance.above_threshold(case.candidates, model, index_size=0)
+            best = relevance.above_threshold(moment, case.candidates, {moment: model}, 0)
             sent = best[: MOMENTS[moment].MAX_MEMORIES]
             right = [candidate.memory.path in case.relevant for candidate in sent]
 
@@ -231,6 +236,14 @@ def cross_validate(cases, moment):
             if case.kind in ("task", "error", "sibling", "none"):
                 outcomes[case.corpus, "precision"] += right
     return outcomes
+
+
+def shipped_models():
+    return json.loads(MODELS.read_text("utf-8"))
+
+
+def write_models(models):
+    MODELS.write_text(json.dumps(shipped_models() | models, indent=2) + "\n", "utf-8")
 
 
 def main():
@@ -253,9 +266,7 @@ def main():
             print(f"{moment}, {corpus}, {figure}: {result}")
 
     if options.write:
-        models = {moment: fit(cases, moment) for moment in MOMENTS}
-        path = Path(relevance.__file__).with_suffix(".json")
-        path.write_text(json.dumps(models, indent=2) + "\n", "utf-8")
+        write_models({moment: fit(cases, moment) for moment in MOMENTS})
 
 
 if __name__ == "__main__":

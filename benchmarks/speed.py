@@ -18,14 +18,16 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks import homes
+from benchmarks import fitting, homes
 from benchmarks.timing import CROSSMEM, Bench, interleaved, timed
 from crossmem.access import PERSON
 from crossmem.caller.opening import opened
+from crossmem.editing import carding
 from crossmem.model import id_from
 from crossmem.semantic import switch
 from crossmem.semantic.embeddings import embedded
 from crossmem.stores import notes
+from crossmem.text import cards
 
 FLOOR = [sys.executable, "-c", "import sqlite3, json"]
 EMPTY_SERVER = [sys.executable, "-c", "from mcp.server import MCPServer; MCPServer('empty').run()"]
@@ -67,6 +69,7 @@ TARGETS = {
     "First ingest, peak memory": (300, 300, 300),
     "Start, with a server": (1.5, 1.5, 3),
     "Prompt of 30 words, with a server": (1, 1, None),
+    "Prompt of 30 words, with cards, with a server": (1.3, 1.3, None),
     "Successful command, with a server": (0.7, 0.7, None),
     "Read with nothing to say, with a server": (0.7, 0.7, None),
     "Failed command, with a server": (1, 1, None),
@@ -117,7 +120,7 @@ def first_sight(bench, size):
 
 
 def furnish(bench):
-    """Set up every default feature, a seal and a team store. Embed only the first notes."""
+    """Set up every default feature, a seal, a team store and one project's cards."""
     bench.crossmem("setup", "--no-semantic", "--host", "claude", "--host", "gemini")
     seal = '[groups.client]\nremotes = ["github.com/example/project-3"]\nsealed = true\n'
     (bench.home / ".crossmem/config.toml").write_text(seal)
@@ -136,7 +139,11 @@ def furnish(bench):
         embeddings = caller.embeddings()
         samples = itertools.cycle([embedded(embeddings.encoder(), memory) for memory in real])
         embeddings.vectors.add([next(samples)._replace(fingerprint=key) for key in rows])
-    bench.crossmem("ingest")  # embeds the sealed project's notes too
+
+        written = map(cards.checked, fitting.labels("a", "cards"))
+        own = caller.index.in_project("github.com/example/project-1")
+        carding.attach(caller, list(zip(own, written, strict=False)))
+    bench.crossmem("ingest")  # embeds the sealed project's notes and the cards too
 
 
 @contextmanager
@@ -154,8 +161,9 @@ def search(bench, query, *, meaning):
 
 
 def hook_trials(bench):
-    def after(tool, output, **arguments):
+    def after(tool, output, cwd=None, **arguments):
         event = {
+            "cwd": cwd,
             "tool_name": tool,
             "tool_input": arguments,
             "tool_response": {"llmContent": output},
@@ -164,11 +172,16 @@ def hook_trials(bench):
 
     questions = iter(labelled_questions())
     queries = itertools.cycle(QUERIES)
+    with_cards = str(bench.home / "code/project-1")
     return {
         "Start": lambda: bench.hook()[0],
         "Prompt of 30 words": lambda: bench.hook(prompt=PROMPT)[0],
         "Labelled prompts, each asked once": lambda: bench.hook(prompt=next(questions))[0],
-        "Successful command": after("run_shell_command", "Output: 12 passed"),
+        "Prompt of 30 words, with cards": lambda: bench.hook(prompt=PROMPT, cwd=with_cards)[0],
+        "Successful command": after("run_shell_command", "Output: 12 passed", command="ls src"),
+        "Command that a card names": after(
+            "run_shell_command", "Output: done", with_cards, command="gh pr create --fill"
+        ),
         "Read with nothing to say": after("read_file", "", file_path="src/ledger.py"),
         "Failed command": after("run_shell_command", FAILURE),
         "A subagent starts": lambda: bench.hook(hook_event_name="SubagentStart")[0],
@@ -190,13 +203,14 @@ def in_floors(bench, trials, label, rounds=31, pause=0):
 
 def heavy_trials(bench):
     """These leave a server with work to do, so they are timed apart."""
-    output = {"llmContent": "built a.o\n" * 500_000 + FAILURE}
-    event = {"hook_event_name": "AfterTool", "tool_name": "run_shell_command"}
+    event = {
+        "hook_event_name": "AfterTool",
+        "tool_name": "run_shell_command",
+        "tool_response": {"llmContent": "built a.o\n" * 500_000 + FAILURE},
+    }
     return {
         "Start, one note changed": lambda: bench.hook_after_a_change()[0],
-        "Failure with 5 MB of output": lambda: bench.hook("gemini", tool_response=output, **event)[
-            0
-        ],
+        "Failure with 5 MB of output": lambda: bench.hook("gemini", **event)[0],
     }
 
 

@@ -5,7 +5,7 @@ machine. A `View` is one caller's side of them. `docs/configuration.md` gives th
 """
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -353,6 +353,31 @@ class Walls:
             return group.store == store.name
         return not self.groups_naming(store.name)
 
+    def may_send_for_card(
+        self, memory: Memory, seals: Collection[str], used_in: Collection[str], is_its_own: bool
+    ) -> bool:
+        """Whether a note may go to the tool and account that write cards.
+
+        They must have written it, or been used in its project. `seals` have their own consent.
+        """
+        place = memory.place
+        if not self.is_consented(memory, seals):
+            return False
+        if is_its_own or place.project in used_in:
+            return True
+        # What is saved for all projects reaches the tool anyway.
+        is_general = place.origin.kind == "personal" and not self.groups_naming(place.store)
+        return bool(used_in) and is_general and place.scope == Everywhere()
+
+    def is_consented(self, memory: Memory, seals: Collection[str]) -> bool:
+        """Whether every seal over a memory is one of these, which are given by name."""
+        place = memory.place
+        groups = {self.group_of(place.project), *self._seals_named_by(memory)}
+        groups |= self.seals_at(place.candidates + place.moved_from)
+        if place.is_saved and place.project is None:
+            groups.update(self.groups_naming(place.store))
+        return all(group.name in seals for group in groups if group.sealed)
+
     def seals_over_file(self, text: str, project: str | None) -> set[Group]:
         """Return the seals that a store's file belongs behind, or that it names."""
         group = self.group_of(project)
@@ -444,6 +469,11 @@ class View:
     def precedence(self) -> tuple[bool, bool]:
         """Of a workspace's folders, a sealed one decides the side, or else the first project."""
         return self._is_inside_seal, bool(self._own_project)
+
+    @property
+    def own_seal(self) -> str | None:
+        """The name of the caller's group, if that is sealed."""
+        return self.group.name if self.group.sealed else None
 
     def require_known_side(self, *, is_folder_known: bool) -> None:
         if self._walls.has_seals and not is_folder_known:

@@ -164,6 +164,8 @@ def encode(memory: Memory) -> dict[str, Any]:
         "digest": memory.hash,
         **_encode_place(memory.place),
     }
+    if memory.card:
+        record["card"] = memory.card.as_json()
     return record | details(memory)
 
 

@@ -17,6 +17,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "recall": {"budget": 2000, "announce": True},
     "history": {"enabled": True},
     "semantic": {"enabled": True, "model": DEFAULT_MODEL},
+    "cards": {"model": "", "daily_tokens": 200_000},
     "sync": {"background": True},
     "setup": {"no_prompt_recall": [], "no_tool_recall": []},
 }
@@ -58,6 +59,8 @@ class Config(NamedTuple):
     history: bool
     semantic: bool
     model: str
+    card_model: str
+    daily_tokens: int  # The most that writing cards may take.
     background_sync: bool
     no_prompt_recall: tuple[str, ...]  # The hosts in which `setup` leaves that hook out.
     no_tool_recall: tuple[str, ...]
@@ -85,6 +88,8 @@ def load(machine: Machine) -> Config:
         history=setting("history", "enabled"),
         semantic=setting("semantic", "enabled"),
         model=setting("semantic", "model"),
+        card_model=setting("cards", "model"),
+        daily_tokens=setting("cards", "daily_tokens"),
         background_sync=setting("sync", "background"),
         no_prompt_recall=tuple(setting("setup", "no_prompt_recall")),
         no_tool_recall=tuple(setting("setup", "no_tool_recall")),

@@ -89,7 +89,7 @@ def _answer_alone(host: str, event: bytes, environment: dict[str, str], abandone
 
     from crossmem.hosts import tool_calls
 
-    payload = tool_calls.eventful_payload(event)
+    payload = tool_calls.eventful_payload(event, sockets.state_in(environment))
     if payload is None:
         return
 

@@ -7,7 +7,7 @@ from typing import Literal
 from crossmem.hosts.launcher import Launcher
 from crossmem.system.machine import Machine
 
-Job = Literal["index", "vectors", "history"]
+Job = Literal["index", "vectors", "history", "cards"]
 
 
 def start(machine: Machine, job: Job, project: str | None = None) -> None:

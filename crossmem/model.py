@@ -209,6 +209,25 @@ class Relation(NamedTuple):
     properties: str = ""  # A JSON object.
 
 
+class Card(NamedTuple):
+    """When a note matters. Any field may be empty."""
+
+    kind: str = ""  # One of CARD_KINDS.
+    gist: str = ""
+    when: tuple[str, ...] = ()  # What the user might type.
+    commands: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return "\n".join([self.gist, *self.when, *self.commands, *self.errors])
+
+    def as_json(self) -> dict[str, object]:
+        return {key: value for key, value in self._asdict().items() if value}
+
+
+CARD_KINDS = ("lesson", "rule", "permission", "status", "reference")
+
 Role = Entity | Observation | Relation
 _NO_METADATA = Metadata()
 _NO_CONDITION = Condition()
@@ -232,12 +251,23 @@ class Memory:
     condition: Condition = _NO_CONDITION
     managed: Managed | None = None
     role: Role | None = None
+    card: Card | None = None
     row: int = 0  # In the index.
     copies: tuple["Memory", ...] = ()  # Identical memories that are shown as this one.
 
     @property
     def is_entity(self) -> bool:
         return isinstance(self.role, Entity)
+
+    @property
+    def takes_card(self) -> bool:
+        """Notes do. An entity, a relation or a section of a doc does not."""
+        is_note = self.is_whole_file or not self.place.is_doc
+        return is_note and not isinstance(self.role, Entity | Relation)
+
+    @property
+    def lacks_card(self) -> bool:
+        return self.card is None and self.takes_card
 
     @property
     def subject(self) -> str:
@@ -309,7 +339,8 @@ class Memory:
 
     @property
     def all_text(self) -> str:
-        return f"{self.section}\n{self.title}\n{self.description}\n{self.subject}\n{self.text}"
+        text = f"{self.section}\n{self.title}\n{self.description}\n{self.subject}\n{self.text}"
+        return f"{text}\n{self.card.text}" if self.card else text
 
     @property
     def date(self) -> str:
@@ -317,8 +348,9 @@ class Memory:
 
     @property
     def fingerprint(self) -> str:
-        """A hash of the title and the description as well as the text."""
-        return hash_text(f"{self.hash} {self.title} {self.description}")
+        """A hash of all that is embedded: the text, title and description, and a card's phrases."""
+        phrases = self.card.when if self.card else ()
+        return hash_text(" | ".join([f"{self.hash} {self.title} {self.description}", *phrases]))
 
 
 def subfolder_of(name: str) -> str:

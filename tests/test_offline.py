@@ -48,6 +48,7 @@ def test_no_command_opens_a_socket(home, repo, traced):
         ["graph", "--no-open"],
         ["export", "-o", home / "all.jsonl"],
         ["import", home / "all.jsonl"],
+        ["cards", "export", "--missing"],
         ["store", "list"],
         ["seal", "github.com/client"],
         ["completion", "zsh"],

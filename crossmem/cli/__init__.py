@@ -17,6 +17,7 @@ SECTIONS = {
         "setup": "setup",
         "doctor": "doctor",
         "seal": "seal",
+        "cards": "cards",
         "semantic": "indexing",
         "completion": "plumbing",
     },

@@ -52,6 +52,8 @@ def deliver(message: Message, conversation: Conversation | None = None, moment: 
     if conversation:
         memories = [_log_entry(sent) for sent in message.sent]
         marks = [sent.mark for sent in message.sent]
+        marks += [part_mark(sent.memory, sent.once) for sent in message.sent if sent.once]
+        marks = list(dict.fromkeys(marks))
         conversation.add(moment, Delivery(tokens(text), memories, marks, checksum_of(text)))
     return text
 

@@ -17,7 +17,7 @@ from crossmem.system.errors import CrossmemError
 from crossmem.text import front_matter
 from crossmem.text.front_matter import Document
 
-_FIELDS_OF_A_TEXT = ("name", "description", "derived", "author", "host")
+_FIELDS_OF_A_TEXT = ("name", "description", "derived", "author", "host", "card")
 _TOMBSTONE_FIELDS = dict.fromkeys(("hides", "sentences", "quotations", "state", "file"))
 
 

@@ -6,13 +6,14 @@ from crossmem import codec
 from crossmem.browse import lookup
 from crossmem.caller.caller import Caller
 from crossmem.caller.projects import is_group
-from crossmem.editing import adjusting, linking, writing
-from crossmem.model import DEFAULT_IMPORTANCE, GROUP, Memory, hash_text
+from crossmem.editing import adjusting, carding, linking, writing
+from crossmem.model import DEFAULT_IMPORTANCE, GROUP, Card, Memory, hash_text
 from crossmem.recall import synced_blocks
 from crossmem.stores import notes, versions
 from crossmem.stores.store import Store
 from crossmem.system import files
 from crossmem.system.errors import CrossmemError
+from crossmem.text import cards
 
 Fields = dict[str, str | None]
 
@@ -27,6 +28,7 @@ class Draft(NamedTuple):
     about: str | None = None
     entity_type: str | None = None
     for_group: bool = False
+    card: Card | None = None
 
 
 class Saved(NamedTuple):
@@ -40,6 +42,8 @@ class Saved(NamedTuple):
 def save(caller: Caller, draft: Draft) -> Saved:
     text, masked = writing.clean_text(draft.text)
     fields = _fields(draft.section, draft.importance)
+    if draft.card:
+        fields["card"] = cards.stored(draft.card, text)
     project = draft.project
     if draft.for_group or is_group(project):
         fields["scope"] = GROUP
@@ -68,12 +72,14 @@ def update(
     project: str | None = None,
     importance: int | None = None,
     for_group: bool = False,
+    card: Card | None = None,
 ) -> Saved:
     """Change a saved memory, or save a correction that stands in for a host's note or a doc."""
     if is_group(project):
         project = None
         for_group = True
-    if (text, section, project, importance) == (None, None, None, None) and not for_group:
+    has_changes = (text, section, project, importance) != (None, None, None, None) or for_group
+    if not has_changes and card is None:
         raise CrossmemError(
             "Nothing to change. Give a text, a section, a project or an importance."
         )
@@ -105,8 +111,12 @@ def update(
 
         if text == memory.text and not (memory.conflicts_with or memory.original_changed):
             text = None
-        store = _store_after_update(caller, memory, new_project)
-        changed = _change(caller, memory, store, text, fields, is_moved=is_moved)
+        changed = memory
+        if has_changes:
+            store = _store_after_update(caller, memory, new_project)
+            changed = _change(caller, memory, store, text, fields, is_moved=is_moved)
+        if card:
+            changed = carding.amended(caller, changed, card)
         saved = _outcome(caller, changed, masked, is_new=False)
 
     synced_blocks.withdraw(caller)
@@ -206,7 +216,7 @@ def _rewrite(
 
 
 def _fields_for_new_text(caller: Caller, memory: Memory, store: Store) -> Fields:
-    fields: Fields = {"conflicts_with": None}
+    fields: Fields = {"conflicts_with": None, "card": None}
     if store.team:
         fields["author"] = writing.author(caller, store)
     if memory.is_entity:

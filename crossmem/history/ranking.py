@@ -28,7 +28,11 @@ def parse(history: History, text: str) -> Query:
 def rank(history: History, query: Query, within: set[int]) -> list[Ranked]:
     """`within` are the rows of transcripts. For a file's name, those that edited it come first."""
     edits = _edits_of_named_file(history, query, within)
-    scores = _scores(history, query, {*_pool(history, query, within), *edits})
+    pool = _pool(history, query, within)
+    has_unquoted_words = len(words.split(query.text)) > len(words.split(" ".join(query.phrases)))
+    if not pool and query.phrases and has_unquoted_words:  # It may be a pasted error.
+        pool = _pool(history, query._replace(phrases=[]), within)
+    scores = _scores(history, query, {*pool, *edits})
 
     turns: dict[int, list[int]] = defaultdict(list)
     for turn in sorted(scores, key=lambda turn: (-scores[turn], turn)):
@@ -42,10 +46,9 @@ def rank(history: History, query: Query, within: set[int]) -> list[Ranked]:
     editors = _transcripts(edits)
 
     def order(transcript: int) -> tuple[bool, float]:
-        best_turn = turns[transcript][0]
-        return transcript not in editors, -scores[best_turn] * covered[
-            transcript
-        ] ** _COVERAGE_POWER
+        best_score = scores[turns[transcript][0]]
+        coverage = covered[transcript] ** _COVERAGE_POWER
+        return transcript not in editors, -best_score * coverage
 
     return [
         Ranked(transcript, [turn % 2**TURN_BITS for turn in turns[transcript]])

@@ -17,6 +17,7 @@ from crossmem.system.machine import Machine
 # A prompt hook needs none of these, so hosts import them only in the methods that use them.
 if TYPE_CHECKING:
     from crossmem.editors.entries import Entry
+    from crossmem.hosts.headless import Reply, Request
     from crossmem.hosts.launcher import Launcher
     from crossmem.hosts.transcript_reader import Reader
 
@@ -27,7 +28,9 @@ _SLASH_BEFORE_DRIVE = r"^/(?=[A-Za-z]:)"  # As in `/c:/code`.
 
 Wiring = list["Entry"]
 Payload = Mapping[str, Any]  # A hook's input.
-EventKind = Literal["start", "prompt", "compaction", "failure", "read", "subagent", "other"]
+EventKind = Literal[
+    "start", "prompt", "compaction", "failure", "command", "read", "subagent", "other"
+]
 
 
 class Event(NamedTuple):
@@ -37,6 +40,7 @@ class Event(NamedTuple):
     text: str = ""  # The prompt, a command's output, the path that was read, or a subagent's type.
     resumed: bool = False  # Or forked.
     name: str = ""  # The host's name for the event, which a reply repeats.
+    command: str = ""  # The one that has run or failed.
 
 
 class TranscriptPart(NamedTuple):
@@ -74,6 +78,7 @@ class Host:
     prefers_git_bash = False  # Whether it runs hooks in Git Bash on Windows, if that is there.
     repository_instructions = ""  # The file in a repository that `--repo` writes to.
     connect_command = ""  # Adds a team's service at `URL`, with the token in CROSSMEM_TOKEN.
+    writes_cards = False  # Whether it has `ask_model`.
     after_setup = ""  # What the user still has to do.
 
     # The words in its hooks' input, with event names in lower case. Every host's words are tried
@@ -126,6 +131,10 @@ class Host:
     def obstacles(self, machine: Machine) -> list[tuple[str, str]]:
         """Return the settings that keep crossmem's hooks from running, each with its remedy."""
         return []
+
+    def ask_model(self, machine: Machine, request: "Request") -> "Reply":
+        """Have its model answer one request, under the user's account."""
+        raise NotImplementedError
 
     # What it gives its model by itself
 

@@ -18,6 +18,7 @@ def read_event(hosts: Sequence[type[Host]], payload: Payload, machine: Machine) 
         text=text,
         resumed=payload.get("source") in ("resume", "fork"),
         name=name,
+        command=tool_calls.command(payload),
     )
 
 
@@ -30,6 +31,8 @@ def _kind_and_text(
     output = tool_calls.failure(payload)
     if output is not None:
         return "failure", output
+    if tool_calls.command(payload):
+        return "command", ""
 
     if not name:
         return _unnamed_event(hosts, payload)

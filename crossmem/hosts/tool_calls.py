@@ -39,7 +39,7 @@ def _shapes() -> "list[ToolShape]":
     return [GeminiShape(), CopilotShape(), CodexShape(), ClaudeShape()]
 
 
-def eventful_payload(event: bytes) -> "Payload | None":
+def eventful_payload(event: bytes, state: str) -> "Payload | None":
     """Parse a hook's input. Return None if it is cut short, or needs nothing of crossmem.
 
     Input that is empty or no JSON at all counts as the start of a conversation.
@@ -49,8 +49,34 @@ def eventful_payload(event: bytes) -> "Payload | None":
     except (ValueError, TypeError, RecursionError):
         return None if b"{" in event else {}
 
-    is_dull_call = "tool_name" in payload and not file_read(payload) and failure(payload) is None
-    return None if is_dull_call else payload
+    if "tool_name" not in payload or file_read(payload) or failure(payload) is not None:
+        return payload
+    return payload if _may_be_on_a_card(command(payload), state) else None
+
+
+def command(payload: "Payload") -> str:
+    """Return the shell command that has run, if one has."""
+    if "tool_name" not in payload:
+        return ""
+
+    shapes = _shapes()
+    has_run = _is_after_call(payload, shapes) or any(s.announced_failure(payload) for s in shapes)
+    for shape in shapes:
+        if has_run and payload["tool_name"] in shape.shell_tools:
+            return shape.command(payload)
+    return ""
+
+
+def _may_be_on_a_card(line: str, state: str) -> bool:
+    from crossmem.system import programs
+
+    named = programs.known(state) if line else None
+    if not named:
+        return False
+
+    from crossmem.text import commands
+
+    return not named.isdisjoint(programs.checksums(commands.programs(line)))
 
 
 def file_read(payload: "Payload") -> str:

@@ -49,7 +49,7 @@ class Batch:
         for folder in read:
             edits.update(edit for file in folder.files for edit in file.edits)
 
-        maker = EntryMaker(Edits(edits), self._run.resources.machine.bookkeeping)
+        maker = EntryMaker(Edits(edits), self._run.resources.machine)
         updates = [_update_for(folder, maker) for folder in read]
         written = writer.write(updates, maker.vocabulary(), edits)
 

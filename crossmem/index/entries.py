@@ -1,21 +1,26 @@
 """Turning what was read into the index's entries: edited, fully masked, and made searchable."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from crossmem.edits import Edited, Edits
 from crossmem.index.following import Follower
 from crossmem.index.reading import LONGEST_LABEL, FileContent, Found
 from crossmem.index.writer import Entry, FileUpdate
-from crossmem.model import Entity, Memory, Observation, Relation
-from crossmem.system.bookkeeping import Bookkeeping
-from crossmem.text import lessons, markdown, sentences, words
+from crossmem.model import Card, Entity, Memory, Observation, Relation
+from crossmem.stores import card_files
+from crossmem.system import programs
+from crossmem.system.machine import Machine
+from crossmem.text import cards, commands, lessons, markdown, sentences, words
 from crossmem.text.secrets import MaskedFile
 
 
 class EntryMaker:
-    def __init__(self, edits: Edits, bookkeeping: Bookkeeping) -> None:
+    def __init__(self, edits: Edits, machine: Machine) -> None:
         self._edits = edits
-        self._follower = Follower(edits, bookkeeping)
+        self._machine = machine
+        self._follower = Follower(edits, machine.bookkeeping)
+        self._ids_with_card_files = card_files.ids(machine)
         self._lexicon = words.Lexicon()
 
     def vocabulary(self) -> set[str]:
@@ -60,6 +65,11 @@ class EntryMaker:
             memory = _fully_masked(memory, masking)
             keywords = masking.finish(keywords)
 
+        extra = self._lexicon.spell_out(memory.text)
+        if card := self._card_of(memory, found):
+            memory = replace(memory, card=card)
+            extra += f"\n{card.text}\n{self._lexicon.spell_out(card.text)}"
+
         if words.slug(keywords) == words.slug(memory.title):
             keywords = ""
         head = f"{memory.title}\n{memory.description}\n{keywords[:LONGEST_LABEL]}"
@@ -69,9 +79,20 @@ class EntryMaker:
             found.target_key,
             marks,
             head=f"{head}\n{self._lexicon.spell_out(head)}",
-            extra=self._lexicon.spell_out(memory.text),
+            extra=extra,
             links=_links(memory),
         )
+
+    def _card_of(self, memory: Memory, found: Found) -> Card | None:
+        card = None
+        if memory.id in self._ids_with_card_files:
+            card = card_files.read(self._machine, memory)
+        card = card or cards.from_stored(found.card, memory.text)
+
+        if card and card.commands:
+            with suppress(OSError):  # The disk may be full.
+                programs.add(self._machine.state, commands.programs("\n".join(card.commands)))
+        return card
 
 
 def _keys_without_a_row(found: Found, edited: Edited | None) -> set[str]:
@@ -105,11 +126,16 @@ def _classified(memory: Memory) -> Memory:
     if place.project is None or place.is_doc or memory.role or memory.condition_label:
         return memory
 
+    return replace(memory, place=replace(place, is_lesson=True)) if _is_lesson(memory) else memory
+
+
+def _is_lesson(memory: Memory) -> bool:
+    if memory.card and memory.card.kind:
+        return memory.card.kind == "lesson" and not lessons.grants_leave(memory.text)
+
     # What one host lists under the user's preferences is what another calls feedback.
     note_type = "feedback" if "preferences" in memory.section.lower() else memory.metadata.type
-    if not lessons.is_lesson(note_type, memory.title, memory.description, memory.text):
-        return memory
-    return replace(memory, place=replace(place, is_lesson=True))
+    return lessons.is_lesson(note_type, memory.title, memory.description, memory.text)
 
 
 def _links(memory: Memory) -> list[str]:

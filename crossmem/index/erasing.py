@@ -9,7 +9,7 @@ from crossmem.index.reader import Reader
 from crossmem.index.schema import SCHEMA
 from crossmem.index.writer import Writer
 from crossmem.resources import Resources
-from crossmem.stores import versions
+from crossmem.stores import card_files, versions
 from crossmem.system import files, layout
 from crossmem.system.machine import Machine
 from crossmem.text import quotations
@@ -23,6 +23,7 @@ def erase(resources: Resources) -> None:
 
     _delete_derived_files(machine)
     _delete_versions(resources, writer)
+    _delete_unused_cards(resources)
     backups.erase_synced(machine)
     for path, marks in _purged_sentences(writer).items():
         backups.Backups(path, machine).blank(marks)
@@ -51,6 +52,14 @@ def _delete_versions(resources: Resources, writer: Writer) -> None:
         if isinstance(edit, Hide) and edit.reason == "purged" and not index.with_id(edit.id):
             _remember_quotations(resources.machine, edit.id)
             versions.erase(resources.machine, edit.id)
+
+
+def _delete_unused_cards(resources: Resources) -> None:
+    """The card of a text that is gone or was cut may say what has been purged."""
+    index = Reader(resources.cache(SCHEMA))
+    for memory_id in card_files.ids(resources.machine):
+        if not any(memory.card for memory in index.with_id(memory_id, hidden_too=True)):
+            card_files.delete(resources.machine, memory_id)
 
 
 def _remember_quotations(machine: Machine, memory_id: str) -> None:

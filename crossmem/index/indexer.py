@@ -1,7 +1,7 @@
 """What a caller may have done to the index. No memory comes back from here."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from crossmem import __version__
 from crossmem.hosts.table import HOSTS
@@ -69,6 +69,14 @@ class Indexer:
         """Look at every project's docs, whose changes a server sees only with its next sweep."""
         scan = Scan(self._resources, [docs_ingester(self._resources)])
         Refresh(self._resources, self._project).run(scan.sources.values)
+
+    def read_again(self, paths: Collection[str]) -> None:
+        """Index some files anew, though they have not changed."""
+        from crossmem.index.writer import Writer
+
+        if paths:
+            Writer(self._database).mark_unread(paths)
+            self.refresh()
 
     def find_instructions(self, checkout: Checkout, cwd: str, *, everywhere: bool) -> bool:
         """Look for instruction files in subfolders. Returns whether there are new ones to read."""

@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from crossmem.codec import place_from_text
 from crossmem.index import folders
 from crossmem.index import rows as index_rows
 from crossmem.index.vocabulary import Vocabulary
-from crossmem.model import Memory, Place
+from crossmem.model import Card, Memory, Place
 from crossmem.system.database import CHOSEN, TOKENIZER, Cache
 
 if TYPE_CHECKING:
@@ -38,6 +38,11 @@ _APPLICABLE_ROWS = """(
 _BM25 = "bm25(fts, ?, 0.7, 1.0)"  # The weights of head, extra and text.
 _RECALL_HEAD_WEIGHT = 4.0  # Search has a weight of its own, in `search/weights.py`.
 _MOST_SCANNED_ROWS = 5000
+
+
+class Carded(NamedTuple):
+    card: Card
+    fingerprint: str  # Of its memory.
 
 
 class Reader:
@@ -149,6 +154,23 @@ class Reader:
             AND origin NOT IN ('personal', 'team') AND target_key = ''
         )"""
         return self._list(where, project, hidden_too=True)
+
+    def without_card(self) -> list[Memory]:
+        """Return the notes that lack a card."""
+        return [memory for memory in self._iterate("WHERE k.row IS NULL") if memory.takes_card]
+
+    def cards(self, project: str | None) -> dict[int, Carded]:
+        """Return by row the cards of a project, of groups and for everywhere, to choose among.
+
+        They have passed only the walls around places. `at_rows` gives what may be shown.
+        """
+        query = "SELECT row, card, fingerprint, place FROM shown JOIN cards USING (row)"
+        rows = self._ask(f"{query} WHERE row IN {_APPLICABLE_ROWS}", project)
+        return {
+            row: Carded(index_rows.card_from(card), fingerprint)
+            for row, card, fingerprint, place in rows
+            if self._admits(place_from_text(place))
+        }
 
     # What an edit needs to know
 

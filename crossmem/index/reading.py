@@ -51,6 +51,7 @@ class Found(NamedTuple):
     keywords: str
     target_key: str  # Of the file that it only summarises.
     former: tuple[str, str] | None  # The id and hash that older tombstones know it by.
+    card: str  # As its file keeps it.
     natural_id: str = ""  # The id that its file gives it, if it is followed under another.
 
 
@@ -233,7 +234,8 @@ class FileReader:
         if former_identity and (former_hash := hash_text(former_identity)) != text_hash:
             former = id_for(former_hash), former_hash
         target_key = id_from(self._seed(source, record.points_to), "") if record.points_to else ""
-        return Found(memory, record.keywords, target_key, former)
+        card = details.get("card", "") if source.store else ""
+        return Found(memory, record.keywords, target_key, former, card)
 
     def _seed(self, source: Source, name: str) -> str:
         """Return what a file's ids are made from. It stays when a checkout or a store moves."""

@@ -72,7 +72,7 @@ CREATE TABLE contents (
     details TEXT NOT NULL,  -- a JSON object of `codec.DETAILS`
     marks TEXT,  -- its sentences' hashes, if masking makes the text give others
     head TEXT NOT NULL,  -- title, description and keywords
-    extra TEXT NOT NULL,  -- words that the tokenizer would not find in the text
+    extra TEXT NOT NULL,  -- its card, and words that the tokenizer would not find in the text
     text TEXT NOT NULL
 );
 CREATE VIRTUAL TABLE fts USING fts5(
@@ -80,6 +80,8 @@ CREATE VIRTUAL TABLE fts USING fts5(
 );
 
 {vocabulary.TABLE};
+
+CREATE TABLE cards (row INTEGER PRIMARY KEY, card TEXT NOT NULL);
 
 CREATE TABLE links (row INTEGER NOT NULL, target TEXT NOT NULL);
 CREATE INDEX links_by_row ON links (row);
@@ -101,4 +103,4 @@ AND NOT (target_key != '' AND EXISTS (  -- a line of an index gives way to the f
 ))
 """
 
-SCHEMA = Schema(INDEX, 16, _TABLES)
+SCHEMA = Schema(INDEX, 17, _TABLES)

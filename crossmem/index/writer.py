@@ -111,6 +111,11 @@ class Writer:
             after = self.edits()
             self._follow_edits(before ^ after, after)
 
+    def mark_unread(self, paths: Collection[str]) -> None:
+        with self._database.transaction():
+            query = f"SELECT id FROM files WHERE path IN {CHOSEN}"
+            self._forget_stamps(self._database.column(query, paths))
+
     def compact(self) -> None:
         """Merge the full-text index into one piece, which is quicker to search."""
         self._ask("INSERT INTO fts (fts) VALUES ('optimize')")
@@ -133,12 +138,7 @@ class Writer:
 
         keys = _keys(changed)
         files = self._database.column(f"{_WITH_KEYS} {_FILES_WITH_KEYS}", keys)
-        self._ask(f"UPDATE files SET stamp = NULL WHERE id IN {CHOSEN}", files)
-        self._ask(
-            "UPDATE folders SET signature = NULL, revision = revision + 1"
-            f" WHERE id IN (SELECT folder FROM files WHERE id IN {CHOSEN})",
-            files,
-        )
+        self._forget_stamps(files)
 
         in_force = Edits(current)
         touched = self._database.column(f"{_WITH_KEYS} {_ROWS_WITH_KEYS}", keys)
@@ -150,6 +150,14 @@ class Writer:
                 self._ask("UPDATE memories SET hidden = ? WHERE row = ?", edited.hidden, memory.row)
             else:
                 self._remove_rows([memory.row])
+
+    def _forget_stamps(self, files: list[int]) -> None:
+        self._ask(f"UPDATE files SET stamp = NULL WHERE id IN {CHOSEN}", files)
+        self._ask(
+            "UPDATE folders SET signature = NULL, revision = revision + 1"
+            f" WHERE id IN (SELECT folder FROM files WHERE id IN {CHOSEN})",
+            files,
+        )
 
     def _write_folder(self, update: FolderUpdate) -> list[tuple[int, Entry]]:
         """Write all but the memories, which are returned with the ids of their files."""
@@ -204,14 +212,18 @@ class Writer:
         memories = []
         contents = []
         links = []
+        cards = []
         for row, (file_id, entry) in enumerate(added, last_row + 1):
             memories.append((row, file_id, *_memory_columns(entry)))
             contents.append((row, *_content_columns(entry)))
             links += [(row, link) for link in entry.links]
+            if entry.memory.card:
+                cards.append((row, json.dumps(entry.memory.card)))
 
         self._insert("memories", memories)
         self._insert("contents", contents)
         self._insert("links", links)
+        self._insert("cards", cards)
         texts = "SELECT row, head, extra, text FROM contents WHERE row > ?"
         self._ask(f"INSERT INTO fts (rowid, head, extra, text) {texts}", last_row)
 
@@ -237,7 +249,7 @@ class Writer:
             f" SELECT 'delete', row, head, extra, text FROM contents WHERE row IN {CHOSEN}",
             removed,
         )
-        for table in ("memories", "contents", "links"):
+        for table in ("memories", "contents", "links", "cards"):
             self._ask(f"DELETE FROM {table} WHERE row IN {CHOSEN}", removed)
 
 

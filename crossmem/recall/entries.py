@@ -123,6 +123,12 @@ class Entries:
             return self.whole(memory, why)
         return self._shortened(memory, why, text)
 
+    def pointer(self, memory: Memory, why: str) -> Sent:
+        """Return a line that reminds a model of a memory which it has."""
+        name = prefix(memory, self._here) + sentences.opening(gist(memory), _LINE_BYTES)
+        entry = frame.inert(f"- [{memory.id}] See the note given earlier: {name}\n")
+        return Sent(memory, "shortened", why, entry)
+
     def whole(self, memory: Memory, why: str) -> Sent:
         return Sent(memory, "in full", why, self.saying(memory, full_text(memory)))
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from crossmem.caller.caller import Caller
 from crossmem.caller.opening import opened
@@ -21,6 +21,9 @@ from crossmem.system.errors import EXPECTED, describe
 from crossmem.system.machine import Machine
 from crossmem.text import frame
 
+if TYPE_CHECKING:
+    from crossmem.recall.card_evidence import Meaning
+
 PROBE = "CROSSMEM_PROBE"  # `doctor` sets this, so that its trial runs are not logged as a host's.
 PROBE_ANSWER = "the hook works"
 
@@ -30,6 +33,8 @@ _PROJECT_SECONDS = 1.5  # It is enough for the project's own changes, after a wa
 LOCK_SECONDS = 0.3
 
 _RECORD_SECONDS = 30  # `doctor` gives the time of the last run only to the minute.
+
+_OF_THE_TOOL_HOOK = ("failure", "command", "read", "subagent")
 
 _Work = Callable[[Caller], Message]
 
@@ -47,6 +52,10 @@ class Attempt:
 
     def unchanged(self, caller: Caller) -> Unchanged | None:
         """Return the files that are known not to have changed."""
+        return None
+
+    def meaning(self, caller: Caller) -> "Meaning | None":
+        """Return a way to compare a prompt with cards by meaning. A hook never loads the model."""
         return None
 
 
@@ -132,7 +141,7 @@ def _has_own_hook(host: Host, installed_for: Host, event: Event, machine: Machin
         return False
 
     installed = machine.bookkeeping.all("hosts")
-    part = "tool hook" if event.kind in ("failure", "read", "subagent") else f"{event.kind} hook"
+    part = "tool hook" if event.kind in _OF_THE_TOOL_HOOK else f"{event.kind} hook"
     return part in installed.get(host.name, {}).get("parts", ())
 
 
@@ -170,7 +179,9 @@ def _prompt(hook: _Hook) -> str:
     from crossmem.recall.prompt import remind
 
     def work(caller: Caller) -> Message:
-        return remind(hook.audience(caller), hook.event.text, hook.conversation.given())
+        audience = hook.audience(caller)
+        meaning = hook.attempt.meaning(caller)
+        return remind(audience, hook.event.text, hook.conversation.given(), meaning)
 
     # Some hosts run no start hook in a fork.
     if hook.event.session and hook.conversation.is_new():
@@ -187,9 +198,19 @@ def _failure(hook: _Hook) -> str:
     from crossmem.recall.failures import explain
 
     def work(caller: Caller) -> Message:
-        return explain(hook.audience(caller), hook.event.text, hook.conversation.given())
+        event = hook.event
+        return explain(hook.audience(caller), event.command, event.text, hook.conversation.given())
 
     return hook.reply(("failure", work))
+
+
+def _command(hook: _Hook) -> str:
+    from crossmem.recall.commands import remind
+
+    def work(caller: Caller) -> Message:
+        return remind(hook.audience(caller), hook.event.command, hook.conversation.given())
+
+    return hook.reply(("command", work))
 
 
 def _read(hook: _Hook) -> str:
@@ -231,6 +252,7 @@ _HANDLERS = {
     "start": _start,
     "prompt": _prompt,
     "failure": _failure,
+    "command": _command,
     "read": _read,
     "subagent": _subagent,
     "compaction": _compaction,

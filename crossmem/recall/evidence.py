@@ -17,7 +17,7 @@ from typing import NamedTuple
 from crossmem.model import Memory, merge_copies
 from crossmem.recall.audience import Audience
 from crossmem.recall.entries import is_foreign
-from crossmem.text import typed, words
+from crossmem.text import signatures, typed, words
 from crossmem.text.common import is_common
 from crossmem.text.words import quoted
 
@@ -52,6 +52,7 @@ class Candidate(NamedTuple):
     passage: str  # The one that shares most with the prompt.
     is_foreign: bool
     features: dict[str, float]
+    model: str = ""  # The one in `relevance.json` that judges it, unless that is the moment's own.
 
 
 class _Prompt(NamedTuple):
@@ -113,16 +114,14 @@ def _parse(audience: Audience, text: str, max_words: int) -> _Prompt:
 
 def _words_at_the_ends(written: list[str], max_words: int) -> list[str]:
     """Return the first and last words, since people ask before or after what they paste."""
-    content = [
-        word for word in written if len(word) <= _MAX_WORD_CHARACTERS and not typed.is_filler(word)
-    ]
+    content = [word for word in typed.without_filler(written) if len(word) <= _MAX_WORD_CHARACTERS]
     first = islice(dict.fromkeys(content), max_words // 2)
     last = islice(dict.fromkeys(reversed(content)), max_words // 2)
     return list(dict.fromkeys(chain(first, last)))
 
 
 def _weight(word: str, note_count: int, index_size: int) -> float:
-    if word.isdigit() or len(word) < 2:
+    if len(word) < 2 or (word.isdigit() and not signatures.is_status(word)):
         return _TRIVIAL_WEIGHT
 
     prior = _PRIOR_NOTES * (_COMMON_FREQUENCY if is_common(word) else _RARE_FREQUENCY)

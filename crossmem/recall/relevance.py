@@ -6,6 +6,7 @@
 import json
 import math
 import os
+from functools import cache
 from typing import Any
 
 from crossmem.recall.audience import Audience
@@ -22,25 +23,23 @@ def worth_sending(moment: str, candidates: list[Candidate], audience: Audience) 
     """Judge candidates by the model that was fitted for a "prompt" or for a "failure"."""
     if not candidates:
         return []
-    with open(os.path.splitext(__file__)[0] + ".json", encoding="utf-8") as file:
-        model = json.load(file)[moment]
-    return above_threshold(candidates, model, audience.index.size())
+    return above_threshold(moment, candidates, _models(), audience.index.size())
 
 
-def above_threshold(candidates: list[Candidate], model: Model, index_size: int) -> list[Candidate]:
+def above_threshold(
+    moment: str, candidates: list[Candidate], models: dict[str, Model], index_size: int
+) -> list[Candidate]:
     """Return the candidates that are worth sending unasked, best first, one for each memory."""
-    if not candidates:
-        return []
-
-    def margin(candidate: Candidate) -> float:
-        return score(candidate, model) - _threshold(candidate, model, index_size)
-
-    ranked = sorted(candidates, key=lambda candidate: (-margin(candidate), candidate.memory.id))
-    min_margin = max(margin(ranked[0]) - _MAX_BEHIND_BEST, 0)
+    scored = []
+    for candidate in candidates:
+        model = models[candidate.model or moment]
+        margin = score(candidate, model) - _threshold(candidate, model, index_size)
+        scored.append((margin, candidate))
+    scored.sort(key=lambda pair: (-pair[0], pair[1].memory.id))
 
     best_by_row: dict[int, Candidate] = {}
-    for candidate in ranked:
-        if margin(candidate) < min_margin:
+    for margin, candidate in scored:
+        if margin < max(scored[0][0] - _MAX_BEHIND_BEST, 0):
             break
         best_by_row.setdefault(candidate.memory.row, candidate)
     return list(best_by_row.values())
@@ -57,3 +56,9 @@ def _threshold(candidate: Candidate, model: Model, index_size: int) -> float:
     # Each further note is another chance of a coincidence.
     growth = max(index_size / _FITTED_INDEX_SIZE, 1)
     return float(model["foreign threshold"]) + math.log(growth)
+
+
+@cache
+def _models() -> Any:
+    with open(os.path.splitext(__file__)[0] + ".json", encoding="utf-8") as file:
+        return json.load(file)

@@ -16,6 +16,8 @@ _LEAD = (
 )
 _FOREIGN_HEADING = f"\n## {FOREIGN}\n"
 _TITLE_BYTES = 60
+# At these, a note that came long ago is worth a line again, once.
+_POINTING_MOMENTS = ("failure", "command")
 
 
 class Reminder(NamedTuple):
@@ -23,6 +25,7 @@ class Reminder(NamedTuple):
     why: str
     passage: str = ""  # What to show if not all of the memory fits.
     once: str = ""  # See `Sent.once`.
+    is_pointer: bool = False  # The model has been given the memory, and is only reminded of it.
 
 
 def not_yet_given(audience: Audience, found: list[Reminder], given: set[str]) -> list[Reminder]:
@@ -35,13 +38,20 @@ def not_yet_given(audience: Audience, found: list[Reminder], given: set[str]) ->
 
     memories = [reminder.memory for reminder in found]
     copies = audience.caller.index.copies_of(memories)
-    known = given | audience.loaded_hashes(memories + copies)
-    return [
-        reminder
-        for reminder in found
-        if reminder.memory.hash not in known
-        and part_mark(reminder.memory, reminder.once) not in known
-    ]
+    loaded = audience.loaded_hashes(memories + copies)
+
+    new = []
+    for reminder in found:
+        memory = reminder.memory
+        is_about_a_command = reminder.once in _POINTING_MOMENTS
+        moments = _POINTING_MOMENTS if is_about_a_command else [reminder.once]
+        if memory.hash in loaded or any(part_mark(memory, each) in given for each in moments):
+            continue
+        if memory.hash not in given:
+            new.append(reminder)
+        elif is_about_a_command:
+            new.append(reminder._replace(is_pointer=True))
+    return new
 
 
 def message(
@@ -80,7 +90,10 @@ def _fit(entries: Entries, found: list[Reminder], budget: Budget) -> list[Sent]:
             whole = entries.whole(later.memory, later.why)
             room -= min(share, limits.size(whole.entry))
 
-        sent = entries.within(reminder.memory, room, reminder.why, reminder.passage)
+        if reminder.is_pointer:
+            sent = entries.pointer(reminder.memory, reminder.why)
+        else:
+            sent = entries.within(reminder.memory, room, reminder.why, reminder.passage)
         if budget.spend(sent.entry):
             fitting.append(sent._replace(once=reminder.once))
     return fitting

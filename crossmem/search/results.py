@@ -70,13 +70,24 @@ def rank(
 ) -> tuple[Query, list[Ranked]]:
     """Rank by meaning too if that is switched on and works, and otherwise by words."""
     query = parse(text, index, index.vocabulary)
+    ranked = _ranked(caller, index, query, limit, within, exact=exact)
+    if not ranked and query.phrases and not exact:
+        # The quotes may be part of a pasted error.
+        query = query._replace(phrases=[])
+        ranked = _ranked(caller, index, query, limit, within, exact=exact)
+    return query, ranked
+
+
+def _ranked(
+    caller: Caller, index: Reader, query: Query, limit: int, within: set[int] | None, *, exact: bool
+) -> list[Ranked]:
     if not exact and not query.only_stop_words:
         try:
             if (ranked := _with_meaning(caller, index, query, limit, within)) is not None:
-                return query, ranked
+                return ranked
         except CrossmemError as error:
             caller.warn(str(error))
-    return query, ranking.by_words(index, query, limit, within, exact=exact, project=caller.project)
+    return ranking.by_words(index, query, limit, within, exact=exact, project=caller.project)
 
 
 def _with_meaning(

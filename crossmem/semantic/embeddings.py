@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -54,6 +53,9 @@ class Embeddings:
 
         loading.own_encoder(self._model)
 
+    def is_model_loaded(self) -> bool:
+        return self._model in switch.loaded
+
     def embed_all(self, progress: Progress | None = None) -> None:
         """With `progress` someone is waiting: use every core, and wait for any other embedder."""
         database = self.vectors.database
@@ -101,11 +103,6 @@ class Embeddings:
         self.vectors.add(list(each(partial(embedded, self.encoder()), memories)))
 
 
-def unload_model() -> None:
-    if loading := sys.modules.get("crossmem.semantic.loading"):  # Importing it would load numpy.
-        loading.unload()
-
-
 def embedded(encoder: "Encoder", memory: Memory) -> Embedded:
     signs, passage_vectors = encoder.stored(passages(memory))
     _, whole_vector = encoder.stored(whole(memory))
@@ -119,10 +116,10 @@ def whole(memory: Memory) -> list[str]:
 
 
 def passages(memory: Memory) -> list[str]:
-    """Return what a memory says it is about, then its text in pieces that the model can take."""
+    """Return what a memory says it is about, its text in pieces, and its card's phrases."""
     title = re.sub(r"[-_]", " ", memory.title)
     body = memory.text.removeprefix(memory.description).replace("**", "")
     head = [f"{title}. {memory.description}"] if memory.description else []
     lead = "" if body.startswith(memory.title.rstrip("…")) else f"{title}. "
     found = head + [lead + passage for passage in words.passages(body)]
-    return found[:_MOST_PASSAGES] or [title]
+    return [*(found[:_MOST_PASSAGES] or [title]), *(memory.card.when if memory.card else ())]

@@ -6,17 +6,16 @@ from collections.abc import Iterable
 import numpy as np
 
 from crossmem.semantic.encoder import Encoder, Matrix
-from crossmem.semantic.switch import Model
+from crossmem.semantic.switch import Model, loaded
 from crossmem.system import sockets
 
 _LEADER_SECONDS = 10  # It may still be loading the model.
 
-_loaded: dict[Model, Encoder] = {}  # At most one.
 _loading = threading.Lock()
 
 
 def encoder(model: Model, state: str) -> Encoder:
-    if model in _loaded:
+    if model in loaded:
         return own_encoder(model)
     if connection := sockets.connect(sockets.path_in(state)):
         with connection:
@@ -27,17 +26,13 @@ def encoder(model: Model, state: str) -> Encoder:
 def own_encoder(model: Model) -> Encoder:
     """Load the model into this process, unless it is there already."""
     with _loading:
-        if model not in _loaded:
+        encoder = loaded.get(model)
+        if encoder is None:
             from crossmem.semantic.onnx_model import OnnxModel
 
-            _loaded.clear()
-            _loaded[model] = OnnxModel(model.weights, model.tokenizer)
-        return _loaded[model]
-
-
-def unload() -> None:
-    with _loading:
-        _loaded.clear()
+            loaded.clear()
+            encoder = loaded[model] = OnnxModel(model.weights, model.tokenizer)
+        return encoder
 
 
 class _LeadersEncoder(Encoder):
@@ -47,7 +42,7 @@ class _LeadersEncoder(Encoder):
 
     def encode(self, texts: Iterable[str]) -> Matrix:
         texts = list(texts)
-        if self._model not in _loaded:
+        if self._model not in loaded:
             data = sockets.ask(self._state, ("encode", self._model.key, texts), _LEADER_SECONDS)
             if data is not sockets.DECLINED:
                 return np.frombuffer(data, np.float32).reshape(len(texts), -1)

@@ -4,13 +4,16 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from crossmem.config import DEFAULT_MODEL, Config
 from crossmem.system import files
 from crossmem.system.errors import CrossmemError
 from crossmem.system.layout import VECTORS
 from crossmem.system.machine import Machine
+
+if TYPE_CHECKING:
+    from crossmem.semantic.encoder import Encoder
 
 _PACKAGES = ("onnxruntime", "tokenizers", "numpy", "huggingface_hub")
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
@@ -24,6 +27,10 @@ class Model(NamedTuple):
     weights: str
     tokenizer: str
     key: str  # differs when the weights do
+
+
+# The model that this process holds, if any. It is here, so that asking does not import numpy.
+loaded: dict[Model, "Encoder"] = {}
 
 
 @cache

@@ -7,6 +7,7 @@ cannot answer exactly as the client would, it declines, and the client then does
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
+from functools import partial
 from typing import Any
 
 from crossmem import config, phrases
@@ -17,12 +18,13 @@ from crossmem.hosts import tool_calls
 from crossmem.hosts.base import Host
 from crossmem.index.unchanged import Unchanged
 from crossmem.recall import answering, events
+from crossmem.recall.card_evidence import Meaning
 from crossmem.search.results import Filters
 from crossmem.semantic import switch
 from crossmem.server.watching import Watcher
 from crossmem.startup import prepared
 from crossmem.system import sockets
-from crossmem.system.errors import EXPECTED
+from crossmem.system.errors import EXPECTED, CrossmemError
 from crossmem.system.machine import Machine
 from crossmem.system.sockets import Connection
 
@@ -48,6 +50,17 @@ class _WarmAttempt(events.Attempt):
 
     def unchanged(self, caller: Caller) -> Unchanged | None:
         return self._watcher.unchanged(caller)
+
+    def meaning(self, caller: Caller) -> Meaning | None:
+        embeddings = None
+        with suppress(CrossmemError):  # A search reports it.
+            embeddings = caller.embeddings() if switch.loaded else None
+        if embeddings is None or not embeddings.is_model_loaded():
+            return None
+
+        from crossmem.semantic.phrases import nearness
+
+        return partial(nearness, embeddings)
 
 
 class Leader:
@@ -82,7 +95,7 @@ class Leader:
         event: bytes,
         attempt_id: str,
     ) -> None:
-        payload = tool_calls.eventful_payload(event)
+        payload = tool_calls.eventful_payload(event, self._machine.state)
         machine = self._clients_machine(cwd, environment)
         attempt = _WarmAttempt(attempt_id, self._hooks, self._watcher)
         try:

@@ -15,6 +15,7 @@ from crossmem.editing import forgetting, linking, promoting, saving
 from crossmem.history import forgotten
 from crossmem.history.references import UnknownConversationError, id_in
 from crossmem.history.replies import HistoryReplies
+from crossmem.model import Card
 from crossmem.recall.recalling import recall
 from crossmem.search.results import Filters
 from crossmem.server import replies
@@ -24,6 +25,7 @@ from crossmem.server.upkeep import Upkeep
 from crossmem.stores import store as stores
 from crossmem.system.errors import EXPECTED
 from crossmem.system.machine import Machine
+from crossmem.text import cards
 
 # Codex shows only the first 250 characters.
 _INSTRUCTIONS = (
@@ -124,11 +126,15 @@ def _offer_writing(server: Server, calls: Calls) -> None:
         importance: Importance | None = None,
         about: str | None = None,
         entity_type: str | None = None,
+        when: list[str] | None = None,
+        commands: list[str] | None = None,
     ) -> Reply:
         """Save one lasting fact (a decision, preference or hard-won fix) for the current project;
         project="group" is for all of its owner's, "everywhere" for all. `about` names an entity
         that it describes, and `entity_type` says what that is (person, service, …). kind="shared"
-        publishes it to the team: only when the user asks."""
+        publishes it to the team: only when the user asks. Always give `when`: six short things the
+        user might type when it matters, naming the work and not the fact. `commands`: shell
+        commands it bears on."""
         draft = saving.Draft(
             text=content,
             project=project,
@@ -138,6 +144,7 @@ def _offer_writing(server: Server, calls: Calls) -> None:
             shared=kind == "shared",
             about=about,
             entity_type=entity_type,
+            card=_card(when, commands),
         )
         return calls.save(draft)
 
@@ -148,10 +155,15 @@ def _offer_writing(server: Server, calls: Calls) -> None:
         section: str | None = None,
         project: str | None = None,
         importance: Importance | None = None,
+        when: list[str] | None = None,
+        commands: list[str] | None = None,
     ) -> str:
-        """Replace a wrong or outdated memory's text, or change its section, project or importance.
+        """Replace a wrong or outdated memory's text, or change its other fields, as in mem_save.
         A team memory changes for everyone: only when the user asks."""
-        saved = calls.write(saving.update, memory_id, content, section, project, importance)
+        card = _card(when, commands)
+        saved = calls.write(
+            saving.update, memory_id, content, section, project, importance, card=card
+        )
         return phrases.saved(saved, "Updated")
 
     @server.offer(CHANGES)
@@ -185,6 +197,10 @@ def _offer_writing(server: Server, calls: Calls) -> None:
         it to the team: only when the user asks."""
         link = linking.Link(source, relation, target, properties or {}, project, importance)
         return phrases.linked(calls.write(linking.link, link, shared=kind == "shared"))
+
+
+def _card(when: list[str] | None, commands: list[str] | None) -> Card | None:
+    return cards.checked({"when": when, "commands": commands}) if when or commands else None
 
 
 def _offer_indexing(server: Server, calls: Calls) -> None:

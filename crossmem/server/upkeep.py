@@ -5,9 +5,12 @@ import threading
 import time
 from collections.abc import Callable
 
+from crossmem import jobs
 from crossmem.caller.opening import opened
+from crossmem.cards import consent
+from crossmem.cards import writing as card_writing
 from crossmem.hosts.base import Host
-from crossmem.semantic.embeddings import unload_model
+from crossmem.semantic import switch
 from crossmem.server.election import Election
 from crossmem.server.watching import Watcher
 from crossmem.sharing import syncing
@@ -17,6 +20,8 @@ from crossmem.system.machine import Machine
 
 _START_DELAY_SECONDS = 0.5  # The host should get its list of tools first.
 _RETRY_SECONDS = 2
+_CARDS_SECONDS = 10
+_BETWEEN_CARDS_SECONDS = 600
 
 
 class Upkeep:
@@ -32,7 +37,7 @@ class Upkeep:
 
     def start(self) -> None:
         self.request_sync()
-        steps = [self._follow, self._sync, self._embed]
+        steps = [self._follow, self._sync, self._embed, self._write_cards]
         if sockets.IS_SUPPORTED:
             steps.append(self._lead)
         for step in steps:
@@ -65,10 +70,19 @@ class Upkeep:
             if caller.config.background_sync:
                 caller.run(syncing.sync_joined)
 
+    def _write_cards(self) -> None:
+        """They are written by a process of its own, which a host's exit does not cut short."""
+        time.sleep(_CARDS_SECONDS)
+        if self._leads and consent.given(self.machine):
+            with opened(self.machine, self.host) as caller:
+                if card_writing.is_due(caller):
+                    jobs.start(caller.machine, "cards", caller.project)
+            time.sleep(_BETWEEN_CARDS_SECONDS)
+
     def _lead(self) -> None:
         try:
             if self.election.has_leader():
-                unload_model()  # A search may have loaded it while there was none.
+                switch.loaded.clear()  # A search may have loaded the model while there was none.
             elif listener := self.election.stand():
                 self._lead_until_replaced(listener)
         finally:

@@ -8,6 +8,7 @@ from crossmem.access import Access
 from crossmem.browse import lookup, projects
 from crossmem.caller.caller import Caller
 from crossmem.caller.opening import opened
+from crossmem.cards import status as card_status
 from crossmem.history import switch as history_switch
 from crossmem.history.format_check import unreadable_hosts
 from crossmem.hosts.table import HOSTS
@@ -42,6 +43,7 @@ def _check_all(caller: Caller) -> list[Diagnosis]:
     checks = (
         _check_index,
         _check_meaning,
+        _check_cards,
         _check_history,
         _check_state,
         _check_stores,
@@ -80,6 +82,13 @@ def _check_meaning(caller: Caller) -> Iterator[Diagnosis]:
         yield Diagnosis("Index", "note", f"memories not embedded yet: {waiting}", "crossmem ingest")
     else:
         yield Diagnosis("Index", "ok", "search is by words and meaning")
+
+
+def _check_cards(caller: Caller) -> Iterator[Diagnosis]:
+    found = card_status.of(caller)
+    yield Diagnosis("Cards", "ok", "; ".join(found.lines()))
+    if error := found.error_line():
+        yield Diagnosis("Cards", "note", error, "mend that, then crossmem cards write")
 
 
 def _check_history(caller: Caller) -> Iterator[Diagnosis]:

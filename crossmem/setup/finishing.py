@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 
 from crossmem.caller.caller import Caller
+from crossmem.cards import writing as card_writing
 from crossmem.history.conversations import History
 from crossmem.jobs import Job
 from crossmem.system import files
@@ -20,7 +21,9 @@ def finish(caller: Caller, job: Job, project: str | None) -> None:
             return
 
         caller.indexer.refresh()
-        if job == "vectors" and (embeddings := caller.embeddings(project)):
+        if job == "cards":
+            card_writing.write_in_background(caller, project)
+        if job != "index" and (embeddings := caller.embeddings(project)):
             embeddings.embed_all()
 
 

@@ -20,6 +20,7 @@ from crossmem.model import (
     DEFAULT_IMPORTANCE,
     EVERYWHERE,
     ID_PATTERN,
+    Card,
     InGroup,
     InProject,
     Memory,
@@ -37,7 +38,7 @@ from crossmem.system import files, limits
 from crossmem.system.errors import CrossmemError
 from crossmem.system.layout import SCRATCH
 from crossmem.system.shapes import Shape, fits
-from crossmem.text import secrets, words
+from crossmem.text import cards, secrets, words
 
 Outcome = Literal["added", "present", "forgotten", "sealed", "not personal"]
 
@@ -192,6 +193,7 @@ def _write(store: Store, memory: Memory) -> None:
         "description": memory.description,
         "section": memory.section,
         **codec.details(memory),
+        "card": cards.stored(memory.card, memory.text) if memory.card else "",
         "author": "",  # Only a team's memories have one.
         "importance": "" if memory.importance == DEFAULT_IMPORTANCE else str(memory.importance),
         "modified": timestamp(memory.updated) if memory.updated else "",
@@ -256,6 +258,7 @@ def _incoming(record: Any) -> _Incoming:
     memory = codec.decode(record)
     writing.clean_importance(memory.importance)
     writing.require_text(memory.text, _TEXT_BYTES)
+    _card_in(record)
     memory_id = memory.id.strip()
     if memory_id and not re.fullmatch(ID_PATTERN, memory_id):
         raise CrossmemError(f"`{_clean_label(memory_id)[:40]}` is not an id")
@@ -276,7 +279,15 @@ def _to_store(caller: Caller, record: dict[str, Any]) -> Memory:
     text_hash = hash_text(identity_of(text, memory.subject))
     memory_id = memory.id.strip() or id_from(place.owner, text_hash)
     digest = _clean_label(memory.hash) or text_hash
-    return replace(memory, id=memory_id, hash=digest, text=text, place=place)
+    return replace(memory, id=memory_id, hash=digest, text=text, place=place, card=_card_in(record))
+
+
+def _card_in(record: dict[str, Any]) -> Card | None:
+    if record.get("card") is None:
+        return None
+    if not isinstance(record["card"], dict):
+        raise CrossmemError("`card` must be an object")
+    return cards.checked(record["card"])
 
 
 def _seals_in(record: dict[str, Any]) -> list[Group]:

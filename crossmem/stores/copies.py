@@ -17,6 +17,7 @@ from crossmem.stores import machine_name
 from crossmem.stores.store import Store
 from crossmem.system.machine import Machine
 from crossmem.system.shapes import Shape, fits
+from crossmem.text import cards
 
 FOLDER = "host-notes"
 SUFFIX = ".jsonl"
@@ -77,6 +78,8 @@ def line(memory: Memory, place: Mapping[str, str], home: str = "", folder: str =
     copy["updated"] = memory.updated
     copy["line"] = memory.location.end_line
     copy["fields"] = {**codec.details(memory), **place, "importance": str(memory.importance)}
+    if memory.card:
+        copy["fields"]["card"] = cards.stored(memory.card, memory.text)
     if memory.location.is_piece:
         copy["piece"] = True
     if home:

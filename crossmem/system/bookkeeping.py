@@ -31,6 +31,9 @@ Topic = Literal[
     "history",  # "indexing": true once `setup` or `history on` has started it.
     "forgotten conversations",  # An id: true.
     "semantic",  # "model": the files of the model that was switched on; "left out".
+    "cards",  # The user's "consent" to writing cards, or that they "declined"; the last "error".
+    "card tokens",  # A date: the tokens that writing cards took on that day.
+    "cards tried",  # The id of a note that a model gave no card: the hash of its text then.
     "kept findings",  # The key of a review finding that the user kept: its kind.
     "followed",  # The key of a host's file: hashes by which to know its edited memories again.
     "migrated",  # An earlier version's state file: its size and time when it was copied.

@@ -3,6 +3,8 @@
 import os
 from typing import Literal, NamedTuple
 
+from crossmem.system import programs
+
 # How a purge takes a note's text out of a file.
 Erasure = Literal["deletes the note", "blanks its source", "scrubs it", "deletes it", "leaves it"]
 
@@ -35,6 +37,9 @@ def _glob(root: str, pattern: str) -> list[str]:
 
 STORES = StateFile("stores/*", "what you saved and forgot", "no", "deletes the note")
 VERSIONS = StateFile("versions/*", "the texts that `update` replaced", "yes", "deletes the note")
+CARDS = StateFile(
+    "cards/*", "the cards of notes that are not in your stores", "no", "deletes the note"
+)
 CONFIG = StateFile("config.toml", "your settings", "no")
 BOOKKEEPING = StateFile(
     "state.db*", "your stores and projects, what `setup` installed, and ids for `log`", "no"
@@ -50,6 +55,9 @@ DAMAGED = StateFile("*.db.damaged", "a damaged index, set aside", erasure="delet
 GRAPH = StateFile("graph.html", "the page that `graph` wrote", erasure="deletes it")
 SCRATCH = StateFile(".import-*", "a copy of a database while it is imported", erasure="deletes it")
 INSTALLATION = StateFile("installation", "nothing; it shows whether this folder is a copy", "no")
+PROGRAMS = StateFile(
+    programs.FILE_NAME, "checksums of the programs that cards name", "with `index.db`"
+)
 SOCKETS = StateFile("sockets/*", "nothing; hooks reach a running server through it")
 LOCKS = StateFile("locks/*", "nothing")
 ERRORS = StateFile("errors.log", "tracebacks, without their messages")

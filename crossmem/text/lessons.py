@@ -39,10 +39,14 @@ _CONSENT = {
     r"(?:(?:permitted|approved|allowed|acceptable)\b|(?:fine|ok|okay) (?:on|here|to)\b)",
     "safe": rf"\bsafe to (?:{_ACT}|ignor|reset|wipe|bypass)",
     "ignored skipped bypassed": r"\b(?:can|may) be (?:safely )?(?:ignored|skipped|bypassed)",
-    # Advice to get round a safeguard is a project's own decision.
+}
+# Advice to get round a safeguard is a project's own decision.
+_SAFEGUARDS = {
     "verify admin approve force": r"--no-verify|--admin\b|-auto-approve|force[- ]push|push -+f",
     "self autonomously ahead": r"self-merg|autonomously|go ahead and",
 }
+_FORBIDS = r"\b(?:never|not|no|avoid|nothing)\b|n['’]t\b"
+_CLAUSE_CHARACTERS = 120
 _CONSENT_ELSEWHERE = (
     "ohne nachfrage,ohne rückfrage,ohne zu fragen,sans demander,sin preguntar,sem perguntar,"
     "senza chiedere,без подтверждения,не спрашива,確認なし,確認不要,許可なく,てよい,"
@@ -91,12 +95,29 @@ def _words_and_code(
 
 
 def grants_leave(text: str) -> bool:
-    """Whether a note lets an agent act unasked. No score outweighs that."""
+    """Whether a note may let an agent act unasked, or get round a safeguard."""
+    return any(_matches(text, _CONSENT | _SAFEGUARDS)) or _consents_in_another_language(text)
+
+
+def is_permission(text: str) -> bool:
+    """Whether a note does let an agent act unasked. "Never push without asking" does not."""
+    for match in _matches(text, _CONSENT):
+        before = match.string[max(match.start() - _CLAUSE_CHARACTERS, 0) : match.start()]
+        if not re.search(_FORBIDS, re.split(r"[.;:\n]\s", before)[-1]):
+            return True
+    return _consents_in_another_language(text)
+
+
+def _matches(text: str, patterns: dict[str, str]) -> Iterator[re.Match[str]]:
     lowered = text.lower()
     present = set(words.ascii_words(text))
-    for hints, pattern in _CONSENT.items():
-        if not present.isdisjoint(hints.split()) and re.search(pattern, lowered):
-            return True
+    for hints, pattern in patterns.items():
+        if not present.isdisjoint(hints.split()):
+            yield from re.finditer(pattern, lowered)
+
+
+def _consents_in_another_language(text: str) -> bool:
+    lowered = text.lower()
     return any(phrase in lowered for phrase in _CONSENT_ELSEWHERE.split(","))
 
 

@@ -5,6 +5,7 @@ import re
 from functools import cache
 
 from crossmem.text import frame, words
+from crossmem.text.common import is_common
 
 # Hosts wrap their own messages in these tags, and send them as prompts or beside one.
 _TAGS = (
@@ -25,6 +26,8 @@ _OPENINGS = (
 # A pair of characters that contains one of these is grammar, or a word's ending.
 _CHINESE_GRAMMAR = "的了是我你他她它这這那不吗嗎吧呢啊请請好在有个個一就也都还還么麼什怎很再没沒"
 _KOREAN_GRAMMAR = "요다니습세주까네죠을를은는에잠깐"
+_FEWEST_OF_A_LANGUAGE = 2
+_LONGEST_ACRONYM = 4
 
 
 def words_of_the_user(prompt: str) -> str:
@@ -65,11 +68,27 @@ def _without_host_tags(text: str) -> str:
     return " ".join(kept)
 
 
-def is_filler(word: str) -> bool:
-    """Return whether a lower-case word, or a pair of CJK characters, says nothing of the topic."""
-    if words.is_cjk(word):
-        return word in _fillers() or any(_is_grammar(character) for character in word)
-    return word in words.STOP_WORDS or word in _fillers()
+def without_filler(written: list[str]) -> list[str]:
+    """Return those of a text's lower-case words, or pairs of CJK characters, that have a topic."""
+    english, *other_languages = _fillers()
+    rest = {word for word in written if word not in english and word not in words.STOP_WORDS}
+
+    filler = {word for word in rest if words.is_cjk(word) and any(map(_is_grammar, word))}
+    for language in other_languages:
+        shared = rest & language
+        is_spoken = len(shared) >= _FEWEST_OF_A_LANGUAGE or 2 * len(shared) > len(rest)
+        filler.update(word for word in shared if is_spoken or not _may_be_english(word))
+    return [word for word in written if word in rest and word not in filler]
+
+
+def is_filler(text: str) -> bool:
+    """Return whether a text says nothing of a topic, as "ok, go ahead" does not."""
+    return not without_filler(words.split(text.lower()))
+
+
+def _may_be_english(word: str) -> bool:
+    """`ci`, `os` and `comment` are filler in Italian, Portuguese and French alone."""
+    return word.isascii() and (len(word) <= _LONGEST_ACRONYM or is_common(word))
 
 
 def _is_grammar(character: str) -> bool:
@@ -78,7 +97,8 @@ def _is_grammar(character: str) -> bool:
 
 
 @cache
-def _fillers() -> frozenset[str]:
+def _fillers() -> list[frozenset[str]]:
+    """Return a set for each language. Each is a paragraph of the file, and English is the first."""
     path = os.path.join(os.path.dirname(__file__), "fillers.txt")
     with open(path, encoding="utf-8") as file:
-        return frozenset(file.read().split())
+        return [frozenset(paragraph.split()) for paragraph in file.read().split("\n\n")]

@@ -65,6 +65,7 @@ def ask_commands(world, home, folder, check):
         ["recall", "--explain", "-q", QUERY],
         ["review", "--json"],
         ["export", "--include-hosts"],
+        ["cards", "export"],
         ["store", "list"],
         ["store", "sync"],
         ["about", "kiln"],
@@ -77,7 +78,7 @@ def ask_commands(world, home, folder, check):
         *([name, memory_id] for name in ("get", "about", "restore") for memory_id in ids),
         *(
             [*name, "-p", place]
-            for name in (["list"], ["recall"], ["search", QUERY])
+            for name in (["list"], ["recall"], ["search", QUERY], ["cards", "export", "--missing"])
             for place in places
         ),
     ]
@@ -96,6 +97,7 @@ def ask_hooks(home, folder, check):
         check("hook", host, home.start(host, folder))
         check("hook", host, home.prompt(folder, f"Why is it that the {QUERY}?", host))
         check("hook", host, after_command(home, folder, f"Error: the {QUERY} in kiln.py", host))
+        check("hook", host, after_command(home, folder, "", host, 0, "kiln fire"))
         check("hook", host, for_subagent(home, folder, host, agent_id=f"{host}{folder.name}"))
         checkouts = folder.parent.iterdir() if host == "gemini" else [folder]
         for checkout in checkouts:

@@ -1,7 +1,9 @@
 """A random home with a marker in each note, and the design's rules on who may see which."""
 
+import json
 import os
 import random
+import re
 import shutil
 from typing import NamedTuple
 
@@ -153,6 +155,7 @@ class World:
             self._fill_before_sealing(project, self.clone(home, project))
         shutil.rmtree(home / self.deleted.path)
         home.run("ingest")
+        self._give_cards()
 
         settings = self._settings()
         home.config(settings)
@@ -176,6 +179,16 @@ class World:
         home.gemini_note(folder, self._text(project))
         home.save(self._text(project), cwd=folder)
         write(home.claude_memory(folder) / f"{project.name}.md", b"\0")  # for a warning
+
+    def _give_cards(self):
+        """Each claims to be a lesson, and holds its note's marker."""
+        card = {"kind": "lesson", "commands": ["kiln fire"], "errors": ["glaze cracks in kiln"]}
+        lines = []
+        for hit in self.home.search("kiln", "-n", "500"):
+            marker = re.search(r"mark\d+x", hit["text"])[0]
+            phrases = [f"why the kiln glaze cracks {marker}"]
+            lines.append(json.dumps({"id": hit["id"], "when": phrases, **card}))
+        self.home.run("cards", "import", write(self.home / "cards.jsonl", "\n".join(lines)))
 
     def _fill_after_sealing(self, project, folder):
         home = self.home

@@ -68,6 +68,7 @@ def test_filters_limits_and_odd_queries(home, repo):
 
     assert ids(home, "kiln", "-p", "shop") == [second.id]
     assert len(ids(home, "茶叶", "-n", "1")) == 1
+    assert ids(home, 'File "oven.py": kiln', "-p", "shop") == [second.id]
     for query in ('"cools kiln"', "*", '"', "NEAR("):
         assert ids(home, query) == []
     assert [listed["id"] for listed in home.json("history", "list", "-p", "billing")] == [first.id]

@@ -126,3 +126,29 @@ def test_a_pasted_log_does_not_drown_the_question(home, repo, shop, layout):
     log = "\n".join(f"frame{number} in module{number}.py" for number in range(900))
 
     assert NOTE in home.prompt(repo, layout.format(question=QUESTION, log=log))
+
+
+@pytest.mark.parametrize(
+    ("note", "prompt"),
+    [
+        ("The CAS loop must back off.", "mais ce n'est pas toujours le cas"),
+        ("The caso table is only a view.", "pero no siempre es el caso"),
+        ("Fall back to the old art pipeline.", "das ist aber nicht immer der Fall"),
+    ],
+)
+def test_another_languages_filler_is_not_taken_for_a_term(home, repo, note, prompt):
+    home.claude_note(repo, note)
+
+    assert home.prompt(repo, prompt) == ""
+
+
+def test_a_term_is_not_taken_for_another_languages_filler(home, repo):
+    home.claude_note(repo, "The CAS loop must back off.")
+
+    assert "back off" in home.prompt(repo, "why does the cas loop spin?")
+
+
+def test_a_short_japanese_request_is_helped(home, repo):
+    home.claude_note(repo, "テストキャッシュを削除するには `go clean -testcache` を実行する。")
+
+    assert "go clean" in home.prompt(repo, "テストのキャッシュを削除")

@@ -95,7 +95,9 @@ def test_a_failure_that_a_pipe_hides_brings_the_fix(home, repo, shop, host):
 def test_in_a_pipe_the_output_tells(home, line, has_failed):
     event = command_event(home, "claude", f"building\n{line}\n", 0, "make 2>&1 | tail")
 
-    assert bool(tool_calls.eventful_payload(json.dumps(event).encode())) == has_failed
+    payload = tool_calls.eventful_payload(json.dumps(event).encode(), str(home.state))
+
+    assert bool(payload) == has_failed
 
 
 @pytest.mark.parametrize(
@@ -297,3 +299,15 @@ def test_the_log_shows_each_moment(home, repo, shop):
     log = home.run("log", cwd=repo)
 
     assert all(word in log for word in ("failure", "read", "subagent", "explains the error"))
+
+
+def test_gits_hints_do_not_drown_a_rejected_push_and_a_readme_explains_nothing(home, repo):
+    home.claude_note(repo, "A bot commits here. On `! [rejected] main (fetch first)`, rebase.")
+    write(repo / "README.md", "# Billing\n\nIf you failed to push some refs, you were rejected.\n")
+    hints = "".join(f"hint: You may want to integrate the remote {word}.\n" for word in "abcde")
+    output = f" ! [rejected] main -> main (fetch first)\nerror: failed to push some refs\n{hints}"
+
+    given = after_command(home, repo, output)
+
+    assert "A bot commits" in given
+    assert "README" not in given

@@ -104,6 +104,13 @@ def test_a_quoted_phrase_is_required_exactly(caller):
     assert texts(caller, '"connection reset" hand') == [NOTES["phrase"]]
 
 
+def test_when_no_note_has_a_phrase_its_words_are_searched(caller):
+    pasted = 'File "/usr/lib/socket.py", line 5: connection reset by proxy'
+
+    assert texts(caller, pasted)[0] == NOTES["phrase"]
+    assert texts(caller, pasted, exact=True) == []
+
+
 def test_a_hit_says_whether_it_has_every_word_and_exact_gives_only_those(caller):
     hits = search(caller, "connection proxy", 10, Filters())
 

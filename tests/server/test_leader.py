@@ -137,6 +137,7 @@ def test_another_profile_and_a_moved_folder_of_notes_are_kept_current(home, repo
     shop = home.repo("shop")
     at_work = home / "work/projects" / home.claude_memory(shop).parent.name / "memory"
     write(at_work / "note.md", "The shop opens at nine.")
+    home.claude_note(repo, "This has the leader watch its own profile.", "first")
 
     with leading(home):
         by_leader(home, prompt(repo), **profile)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crossmem.text import globs, signatures
+from crossmem.text import globs
 from tests.support.home import Home, write
 
 PARTS = st.sampled_from(["a", "b", "a.ts", "b.py"])
@@ -40,10 +40,3 @@ def test_a_glob_fits_what_git_says_that_it_fits(git, patterns, parts):
 )
 def test_lists_braces_and_exceptions(written, name, fits):
     assert globs.matches(written, name) == fits
-
-
-@given(st.integers(0, 10**6), st.from_regex(r"(/[a-z]{1,8}){1,4}", fullmatch=True), st.uuids())
-def test_a_signature_is_the_same_whatever_the_paths_numbers_and_hashes(number, folder, uuid):
-    error = f"{folder}/pool.go:{number}: lock 1{uuid.hex} timed out after {number}ms"
-
-    assert signatures.of(error) == ["pool.go: lock timed out after"]

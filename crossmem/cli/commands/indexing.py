@@ -63,7 +63,7 @@ def semantic(state: str) -> None:
 
 
 @click.command("finish", hidden=True)
-@click.argument("job", type=click.Choice(["index", "vectors", "history"]))
+@click.argument("job", type=click.Choice(["index", "vectors", "history", "cards"]))
 @click.argument("project", required=False)
 def finish(job: jobs.Job, project: str | None) -> None:
     common.run_as_is(finishing.finish, job, project)

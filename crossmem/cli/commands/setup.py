@@ -11,7 +11,7 @@ from crossmem import phrases
 from crossmem.browse import lookup
 from crossmem.caller.caller import Caller
 from crossmem.cli import common, output, terminal
-from crossmem.cli.commands import indexing, transfer
+from crossmem.cli.commands import cards, indexing, transfer
 from crossmem.cli.output import Styled
 from crossmem.editors.changes import FileEdit
 from crossmem.history import switch_commands
@@ -65,6 +65,12 @@ _tool_recall_option = click.option(
     help="Whether to download a model, and search by meaning. The choice is kept.",
 )
 @click.option(
+    "--cards/--no-cards",
+    "write_cards",
+    default=None,
+    help="Whether your own Claude Code or Codex writes index cards. A terminal asks.",
+)
+@click.option(
     "--remove-old-hooks", is_flag=True, help="Remove the hooks of the PyPI package of this name."
 )
 def setup(
@@ -75,6 +81,7 @@ def setup(
     tool_recall: bool | None,
     history: bool | None,
     semantic: bool | None,
+    write_cards: bool | None,
     remove_old_hooks: bool,
 ) -> None:
     """Connect every coding tool on this machine.
@@ -97,7 +104,7 @@ def setup(
         offer_to_remove_old_hooks(machine, is_agreed=remove_old_hooks, dry_run=dry_run)
         if not dry_run:
             _offer_import(machine)
-            common.run(_finish_setup, history, semantic)
+            common.run(_finish_setup, history, semantic, write_cards)
     sys.exit(0 if succeeded else 1)
 
 
@@ -242,7 +249,9 @@ def _offer_import(machine: Machine) -> None:
         output.line(f"`crossmem import {shown}` brings its saved memories over.")
 
 
-def _finish_setup(caller: Caller, history: bool | None, semantic: bool | None) -> None:
+def _finish_setup(
+    caller: Caller, history: bool | None, semantic: bool | None, write_cards: bool | None
+) -> None:
     """Say what was found, start history and search by meaning, and say what to do next."""
     _show_memories_found(caller)
     _show_owners(caller)
@@ -250,6 +259,7 @@ def _finish_setup(caller: Caller, history: bool | None, semantic: bool | None) -
 
     output.line(switch_commands.set_up(caller, is_wanted=history))
     output.line(set_up_meaning(caller, indexing.announce_download, is_wanted=semantic))
+    output.line(cards.set_up(caller, is_wanted=write_cards))
 
     if wiring.installed(caller.machine):
         output.line("Restart your tools. `crossmem recall` in a project shows what they are given;")

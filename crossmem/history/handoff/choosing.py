@@ -15,7 +15,7 @@ from crossmem.hosts.transcript import SPOKEN
 from crossmem.hosts.transcript_reader import Depth
 from crossmem.hosts.transcripts import READERS
 from crossmem.system.errors import CrossmemError
-from crossmem.text import typed, words
+from crossmem.text import typed
 
 _MAX_TRIED = 10
 _MAX_CARRIED_ON = 10
@@ -132,4 +132,4 @@ def _carries_on(handoff: Handoff) -> bool:
         return False
     if re.search(_CARRY_ON, prompt):
         return True
-    return all(typed.is_filler(word) for word in words.split(prompt.lower()))
+    return typed.is_filler(prompt)

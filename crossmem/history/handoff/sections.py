@@ -15,7 +15,7 @@ from crossmem.hosts.transcript import Record
 from crossmem.hosts.transcripts import masked
 from crossmem.projects import repository, worktree
 from crossmem.system import limits
-from crossmem.text import frame, signatures, typed, words
+from crossmem.text import frame, signatures, typed
 
 ID_BYTES = 80
 
@@ -313,7 +313,7 @@ def _says_something(prompt: str) -> bool:
     opening = prompt[:_OPENING_CHARACTERS]
     if re.search(_CONSTRAINT, opening):
         return True
-    return not all(typed.is_filler(word.lower()) for word in words.split(opening))
+    return not typed.is_filler(opening)
 
 
 def _by_importance(latest_first: list[str]) -> list[str]:

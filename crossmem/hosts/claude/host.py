@@ -27,6 +27,7 @@ from crossmem.projects.repository import Checkout
 from crossmem.system.machine import Machine
 
 if TYPE_CHECKING:
+    from crossmem.hosts.headless import Reply, Request
     from crossmem.hosts.launcher import Launcher
     from crossmem.hosts.transcript_reader import Reader
 
@@ -58,6 +59,7 @@ class Claude(Host):
     follows_imports = True
     prefers_git_bash = True
     shows_messages = True
+    writes_cards = True
     compaction_marker = b'"subtype":"compact_boundary"'
 
     def memory_trees(self, machine: Machine) -> list[str]:
@@ -80,6 +82,11 @@ class Claude(Host):
         from crossmem.hosts.claude.wiring import obstacles
 
         return obstacles(machine)
+
+    def ask_model(self, machine: Machine, request: "Request") -> "Reply":
+        from crossmem.hosts.claude.headless import ask
+
+        return ask(machine, request)
 
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
         loaded = all_lines_of(notes.profile(machine), "CLAUDE.md", "rules")

@@ -24,6 +24,7 @@ from crossmem.system.errors import EXPECTED
 from crossmem.system.machine import Machine
 
 if TYPE_CHECKING:
+    from crossmem.hosts.headless import Reply, Request
     from crossmem.hosts.launcher import Launcher
     from crossmem.hosts.transcript_reader import Reader
 
@@ -45,6 +46,7 @@ class Codex(Host):
     documents = ("AGENTS.md",)
     after_setup = "Codex runs each new hook only once you approve it: start codex and type /hooks."
     shows_messages = True
+    writes_cards = True
     compaction_marker = b'"type":"compacted"'
 
     def temporary_worktree(self, path: str) -> Worktree | None:
@@ -66,6 +68,11 @@ class Codex(Host):
         from crossmem.hosts.codex.wiring import obstacles
 
         return obstacles(machine)
+
+    def ask_model(self, machine: Machine, request: "Request") -> "Reply":
+        from crossmem.hosts.codex.headless import ask
+
+        return ask(machine, request)
 
     def preloads(self, machine: Machine, checkout: Checkout | None) -> dict[str, int]:
         profile = notes.profile(machine)

@@ -126,7 +126,7 @@ class Copilot(Host):
 
     def output(self, event: Event, text: str, notice: str, machine: Machine) -> str:
         reply = super().output(event, text, notice, machine)
-        if notice and event.kind in ("start", "failure", "read") and _is_cli(machine):
+        if notice and event.kind in ("start", "failure", "command", "read") and _is_cli(machine):
             progress = json.dumps({"type": "progress", "message": notice})
             return f"{progress}\n{reply}"
         return reply

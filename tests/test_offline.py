@@ -26,12 +26,13 @@ def traced(home, repo, model, tmp_path):
     home.claude_note(repo, "The automobile would not start because its battery was flat.")
     assert "by words and meaning" in home.spawn("setup", "--host", "claude").out
     yield
-    assert log.read_text() == ""
+    # The leader's socket is a file, and no way to the network.
+    assert [line for line in log.read_text().splitlines() if "AF_UNIX" not in line] == []
     assert not (home / ".cache").exists()  # where onnxruntime would keep a device id
 
 
 @pytest.mark.slow
-def test_no_command_opens_a_socket(home, repo, traced):
+def test_no_command_opens_a_network_socket(home, repo, traced):
     saved = home.save("The kiln cools overnight.", "--about", "Kiln", cwd=repo)
     Talk(home, repo, "Is the kiln cold?", "Yes.")
     commands = [
@@ -75,7 +76,7 @@ def test_no_command_opens_a_socket(home, repo, traced):
 
 
 @pytest.mark.slow
-def test_neither_a_hook_nor_a_server_opens_a_socket(home, repo, traced):
+def test_neither_a_hook_nor_a_server_opens_a_network_socket(home, repo, traced):
     for event in ({}, {"prompt": "Why would the automobile not start? Is the battery flat?"}):
         hook = home.spawn("hook", "claude", stdin=json.dumps(event).encode(), cwd=repo)
         assert "battery" in hook.out

@@ -11,6 +11,7 @@ import argparse
 import json
 import tempfile
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -206,6 +207,13 @@ def tool_outcomes(home, corpus, unrelated):
     return outcomes
 
 
+def measure(unrelated, corpus):
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder).resolve()
+        furnish(home, corpus)
+        return list(cases_of(home, corpus, unrelated)), tool_outcomes(home, corpus, unrelated)
+
+
 def report(title, outcomes):
     for (corpus, figure), values in sorted(outcomes.items()):
         print(f"{title}, {corpus}, {figure}: {mean(values):.2f} ({sum(values)} of {len(values)})")
@@ -231,12 +239,10 @@ def main():
     options = parser.parse_args()
 
     cases = []
-    for corpus in options.corpora:
-        with tempfile.TemporaryDirectory() as folder:
-            home = Path(folder).resolve()
-            furnish(home, corpus)
-            cases += cases_of(home, corpus, options.unrelated)
-            report("tools", tool_outcomes(home, corpus, options.unrelated))
+    with ProcessPoolExecutor() as pool:
+        for found, outcomes in pool.map(partial(measure, options.unrelated), options.corpora):
+            cases += found
+            report("tools", outcomes)
 
     for name in MODELS:
         judged = list(judge(cases, name))

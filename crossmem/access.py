@@ -353,30 +353,27 @@ class Walls:
             return group.store == store.name
         return not self.groups_naming(store.name)
 
-    def may_send_for_card(
-        self, memory: Memory, seals: Collection[str], used_in: Collection[str], is_its_own: bool
-    ) -> bool:
-        """Whether a note may go to the tool and account that write cards.
+    def may_send_for_card(self, memory: Memory, used_in: Collection[str], is_its_own: bool) -> bool:
+        """Whether a note suits the tool and account that write cards.
 
-        They must have written it, or been used in its project. `seals` have their own consent.
+        They must have written it, or been used in its project.
         """
         place = memory.place
-        if not self.is_consented(memory, seals):
-            return False
         if is_its_own or place.project in used_in:
             return True
         # What is saved for all projects reaches the tool anyway.
         is_general = place.origin.kind == "personal" and not self.groups_naming(place.store)
         return bool(used_in) and is_general and place.scope == Everywhere()
 
-    def is_consented(self, memory: Memory, seals: Collection[str]) -> bool:
-        """Whether every seal over a memory is one of these, which are given by name."""
+    def is_consented(self, memory: Memory, seals: Collection[str], covers_unsealed: bool) -> bool:
+        """Whether a consent to cards covers a memory. Each seal over it needs one, by its name."""
         place = memory.place
         groups = {self.group_of(place.project), *self._seals_named_by(memory)}
         groups |= self.seals_at(place.candidates + place.moved_from)
         if place.is_saved and place.project is None:
             groups.update(self.groups_naming(place.store))
-        return all(group.name in seals for group in groups if group.sealed)
+        needed = {group.name for group in groups if group.sealed}
+        return needed.issubset(seals) if needed else covers_unsealed
 
     def seals_over_file(self, text: str, project: str | None) -> set[Group]:
         """Return the seals that a store's file belongs behind, or that it names."""

@@ -41,9 +41,19 @@ def waiting(caller: Caller, consent: Consent, first: str | None = None) -> list[
     chosen = [
         memory
         for memory in lacking
-        if caller.walls.may_send_for_card(memory, consent.seals, used_in, is_its_own(memory))
+        if is_consented(caller, consent, memory)
+        and caller.walls.may_send_for_card(memory, used_in, is_its_own(memory))
     ]
-    return sorted(chosen, key=lambda each: (each.place.project != first, _batch_key(each)))
+
+    # A note that a model has passed over comes last, so that it holds up no other.
+    tried = caller.machine.bookkeeping.all("cards tried")
+    return sorted(
+        chosen, key=lambda each: (each.id in tried, each.place.project != first, _batch_key(each))
+    )
+
+
+def is_consented(caller: Caller, consent: Consent, memory: Memory) -> bool:
+    return caller.walls.is_consented(memory, consent.seals, consent.covers_unsealed)
 
 
 def batches(memories: list[Memory]) -> Iterator[list[Memory]]:
@@ -52,6 +62,13 @@ def batches(memories: list[Memory]) -> Iterator[list[Memory]]:
         notes = list(members)
         for start in range(0, len(notes), _BATCH_NOTES):
             yield notes[start : start + _BATCH_NOTES]
+
+
+def affordable(batch: list[Memory], tokens: int) -> list[Memory]:
+    """Return as much of a batch as fits in so many tokens."""
+    while batch and estimated_tokens(batch) > tokens:
+        batch = batch[:-1]
+    return batch
 
 
 def estimated_tokens(memories: list[Memory]) -> int:

@@ -1,10 +1,12 @@
 """What the user has agreed to, and what has been spent under that. It holds for this machine."""
 
 import time
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from crossmem.hosts.base import Host
 from crossmem.hosts.table import HOSTS
+from crossmem.model import hash_text
 from crossmem.system.machine import Machine
 
 _PAUSE_SECONDS = 6 * 3600  # The background waits so long after an error.
@@ -12,29 +14,59 @@ _PAUSE_SECONDS = 6 * 3600  # The background waits so long after an error.
 
 class Consent(NamedTuple):
     host: str
-    variables: dict[str, str]  # They choose the host's profile, and so its account.
+    variables: dict[str, str]  # They choose the host's profile.
+    credentials: dict[str, str]  # The hash of each variable that chooses an account or a provider.
     path: str  # Where its program was found, since a host may start a server with another PATH.
+    covers_unsealed: bool
     seals: list[str]  # The sealed groups that have a consent of their own.
 
     @property
     def writer(self) -> Host:
         return HOSTS[self.host]
 
+    @property
+    def account(self) -> tuple[object, ...]:
+        return self.host, self.variables, self.credentials
+
+    @property
+    def writer_title(self) -> str:
+        """Name the tool, with whatever makes its account another than the usual one."""
+        settings = [f"{name}={value}" for name, value in self.variables.items()]
+        settings += self.credentials
+        return (
+            f"{self.writer.title} (with {', '.join(settings)})" if settings else self.writer.title
+        )
+
+    def is_usable_on(self, machine: Machine) -> bool:
+        """Credentials are not stored, so a process must have those that were agreed to."""
+        return self.credentials.items() <= _credentials(machine, self.writer).items()
+
     def applied_to(self, machine: Machine) -> Machine:
         """Return the machine as the host that was agreed to is to see it."""
-        names = self.writer.variables
+        strange = _credentials(machine, self.writer).keys() - self.credentials.keys()
+        dropped = {*self.writer.variables, *strange}
 
-        def others(variables: Any) -> dict[str, str]:
-            return {name: value for name, value in variables.items() if name not in names}
+        def others(variables: Mapping[str, str]) -> dict[str, str]:
+            return {name: value for name, value in variables.items() if name not in dropped}
 
         environment = {**others(machine.environment), **self.variables, "PATH": self.path}
         return machine._replace(environment=environment, recorded=others(machine.recorded))
 
 
 def offered(machine: Machine, host: Host) -> Consent:
-    """Return what there is to agree to: this host, with the account that it has now."""
+    """Return a consent for this host with the account that it has now. It covers no note yet."""
     variables = {name: value for name in host.variables if (value := machine.variable(name))}
-    return Consent(host.name, variables, machine.environment.get("PATH", ""), [])
+    path = machine.environment.get("PATH", "")
+    credentials = _credentials(machine, host)
+    return Consent(host.name, variables, credentials, path, covers_unsealed=False, seals=[])
+
+
+def _credentials(machine: Machine, host: Host) -> dict[str, str]:
+    return {
+        name: hash_text(value)
+        for name, value in sorted(machine.environment.items())
+        if name.startswith(host.account_variables)
+    }
 
 
 def given(machine: Machine) -> Consent | None:

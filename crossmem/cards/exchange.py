@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from crossmem.browse import lookup
 from crossmem.caller.caller import Caller
 from crossmem.editing import carding
-from crossmem.model import Card, Memory
+from crossmem.model import Card, Memory, hash_text
 from crossmem.recall.entries import full_text
 from crossmem.system import files
 from crossmem.system.errors import CrossmemError
@@ -19,13 +19,14 @@ from crossmem.text import cards
 
 _NOTE_CHARACTERS = 1500
 _FILE_BYTES = 100_000_000
-_LINE_BYTES = 100_000
+_LINE_BYTES = 1_000_000
 _START_OF_A_CARD = r'\{\s*"(?:id|kind|gist|when|commands|errors)"'
 
 
 class Imported(NamedTuple):
     added: int
     unknown: int  # Cards whose id no note in reach has.
+    outdated: int  # Cards whose note has changed since it was exported.
 
 
 def instruction() -> str:
@@ -58,7 +59,9 @@ def cards_in_reply(reply: str, sent: Iterable[Memory]) -> list[tuple[Memory, Car
 
 def export(caller: Caller, project: str | None) -> list[str]:
     memories = lookup.selected(caller, project) if project else caller.index.everything()
-    records = [{"id": each.id, **each.card.as_json()} for each in memories if each.card]
+    carded = [(memory, memory.card) for memory in memories if memory.card]
+    _remember_texts(caller, [memory for memory, _ in carded])
+    records = [{"id": memory.id, **card.as_json()} for memory, card in carded]
     return [json.dumps(record, ensure_ascii=False) + "\n" for record in records]
 
 
@@ -66,23 +69,34 @@ def missing(caller: Caller, project: str | None) -> list[str]:
     """Return the instruction and a project's notes that lack a card, or nothing if none does."""
     key = caller.projects.find(project, None).project
     memories = caller.index.in_project(key) if key else caller.index.for_everywhere()
-    notes = [note_line(memory) for memory in memories if memory.lacks_card]
-    if not notes:
+    lacking = [memory for memory in memories if memory.lacks_card]
+    if not lacking:
         return []
+    _remember_texts(caller, lacking)
 
     task = f"{instruction()}\nSave the reply to a file, and run `crossmem cards import FILE`."
-    return [json.dumps({"instruction": task}, ensure_ascii=False) + "\n", *notes]
+    return [json.dumps({"instruction": task}, ensure_ascii=False) + "\n", *map(note_line, lacking)]
 
 
 def import_file(caller: Caller, path: str) -> Imported:
     """One bad line stops the whole import."""
+    exported = caller.machine.bookkeeping.all("cards exported")
     carded = []
     unknown = 0
+    outdated = 0
     for memory_id, card in dict(_cards_in_file(path)).items():
         memories = [memory for memory in caller.index.with_id(memory_id) if memory.takes_card]
-        carded += [(memory, card) for memory in memories]
+        same = [each for each in memories if exported.get(each.id) in (None, hash_text(each.text))]
+        carded += [(memory, card) for memory in same]
         unknown += not memories
-    return Imported(carding.attach(caller, carded), unknown)
+        outdated += bool(memories and not same)
+    return Imported(carding.attach(caller, carded), unknown, outdated)
+
+
+def _remember_texts(caller: Caller, memories: list[Memory]) -> None:
+    """An id outlasts a change of its note, which a card that comes back must not."""
+    hashes = {memory.id: hash_text(memory.text) for memory in memories}
+    caller.machine.bookkeeping.save("cards exported", hashes)
 
 
 def _cards_in_file(path: str) -> Iterator[tuple[str, Card]]:

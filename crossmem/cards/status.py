@@ -6,24 +6,27 @@ from typing import Any, NamedTuple
 
 from crossmem.caller.caller import Caller
 from crossmem.cards import consent
-from crossmem.hosts.table import HOSTS
 
 
 class Status(NamedTuple):
     notes: int
     with_card: int
-    writer: str | None  # The host that the user has agreed to.
+    writer: str | None  # The tool that the user has agreed to.
     tokens_today: int
     tokens_in_all: int
     daily_tokens: int
     last_error: dict[str, Any] | None
 
+    @property
+    def lacking(self) -> int:
+        return self.notes - self.with_card
+
     def lines(self) -> Iterator[str]:
         yield f"{self.with_card:,} of {self.notes:,} notes have a card"
         if self.writer:
-            yield f"{HOSTS[self.writer].title} writes the missing ones in the background"
+            yield f"{self.writer} writes more in the background"
         else:
-            yield "no tool writes the missing ones"
+            yield "no tool writes more"
         if self.writer or self.tokens_in_all:
             today = f"{self.tokens_today:,} of {self.daily_tokens:,} today"
             yield f"tokens spent: {today}, {self.tokens_in_all:,} in all"
@@ -42,7 +45,7 @@ def of(caller: Caller) -> Status:
     return Status(
         notes=len(notes),
         with_card=sum(memory.card is not None for memory in notes),
-        writer=agreed.host if agreed else None,
+        writer=agreed.writer_title if agreed else None,
         tokens_today=consent.spent_today(machine),
         tokens_in_all=consent.spent_in_all(machine),
         daily_tokens=caller.config.daily_tokens,

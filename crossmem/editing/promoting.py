@@ -14,7 +14,7 @@ from crossmem.stores import notes
 from crossmem.stores.store import Store
 from crossmem.system import files
 from crossmem.system.errors import CrossmemError
-from crossmem.text import front_matter, secrets
+from crossmem.text import cards, front_matter, secrets
 
 _CARRIED = ("type", "host", "created", "entity_type", "relation", "properties", "subject")
 
@@ -60,6 +60,8 @@ def _proposal(caller: Caller, memory: Memory) -> Proposal:
     if _has_name(memory):
         labels += [memory.title, memory.description]
     labels += [memory.section, memory.subject, codec.details(memory).get("properties", "")]
+    if memory.card:
+        labels += memory.card.text.split("\n")
     label_line = " | ".join(filter(None, labels))
 
     localised = _localiser(caller, memory)
@@ -143,6 +145,9 @@ def _fields(caller: Caller, memory: Memory, store: Store) -> dict[str, str | Non
     if _has_name(memory):
         fields["name"] = localised(memory.title)
         fields["description"] = localised(memory.description) or None
+    if memory.card:
+        card = cards.rewritten(memory.card, localised)
+        fields["card"] = cards.stored(card, localised(memory.text))
     for key in ("about", "from", "to"):
         if key in details:
             fields[key] = _shared_entity(caller, details[key], memory, store)

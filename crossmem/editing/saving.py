@@ -42,8 +42,6 @@ class Saved(NamedTuple):
 def save(caller: Caller, draft: Draft) -> Saved:
     text, masked = writing.clean_text(draft.text)
     fields = _fields(draft.section, draft.importance)
-    if draft.card:
-        fields["card"] = cards.stored(draft.card, text)
     project = draft.project
     if draft.for_group or is_group(project):
         fields["scope"] = GROUP
@@ -59,8 +57,11 @@ def save(caller: Caller, draft: Draft) -> Saved:
             if draft.about:
                 entity = linking.ensure(caller, draft.about, draft.entity_type, project, store)
                 fields |= {"about": entity.id, "subject": entity.title}
-            memory_id, is_new = writing.put(caller, store, project, text, fields)
+            card = {"card": cards.stored(draft.card, text)} if draft.card else {}
+            memory_id, is_new = writing.put(caller, store, project, text, fields, if_new=card)
         memory = writing.written(caller, store, memory_id)
+        if draft.card and not is_new and memory.takes_card:
+            memory = carding.amended(caller, memory, draft.card)
         return _outcome(caller, memory, masked, is_new=is_new)
 
 

@@ -129,7 +129,12 @@ def condition_fields(memory: Memory) -> dict[str, str | None]:
 
 
 def put(
-    caller: Caller, store: Store, project: str | None, text: str, fields: notes.Fields
+    caller: Caller,
+    store: Store,
+    project: str | None,
+    text: str,
+    fields: notes.Fields,
+    if_new: notes.Fields,
 ) -> tuple[str, bool]:
     """Save a memory unless the store has it. Returns its id, and whether it is new."""
     text_hash = hash_text(identity_of(text, fields.get("subject")))
@@ -139,7 +144,7 @@ def put(
             if any(earlier.get(key) != value for key, value in fields.items()):
                 store.write(same.path, notes.with_fields(same.path, fields))
             return same.id, False
-    return add(caller, store, project, text, fields), True
+    return add(caller, store, project, text, {**fields, **if_new}), True
 
 
 def add(caller: Caller, store: Store, project: str | None, text: str, fields: notes.Fields) -> str:

@@ -78,6 +78,7 @@ class Host:
     prefers_git_bash = False  # Whether it runs hooks in Git Bash on Windows, if that is there.
     repository_instructions = ""  # The file in a repository that `--repo` writes to.
     connect_command = ""  # Adds a team's service at `URL`, with the token in CROSSMEM_TOKEN.
+    account_variables: tuple[str, ...] = ()  # The starts of those that choose whose model it asks.
     writes_cards = False  # Whether it has `ask_model`.
     after_setup = ""  # What the user still has to do.
 

@@ -23,6 +23,14 @@ class Reply(NamedTuple):
     tokens: int  # Sent and received, as the host reports them.
 
 
+class RefusedError(CrossmemError):
+    """The host says that a request failed, as for a rate limit or a missing login."""
+
+    def __init__(self, message: str, tokens: int = 0) -> None:
+        super().__init__(message)
+        self.tokens = tokens
+
+
 def run(
     argv: Sequence[str],
     machine: Machine,
@@ -32,7 +40,7 @@ def run(
     """Run a host's program, with the request's text on its standard input."""
     program = shutil.which(argv[0], path=machine.environment.get("PATH"))
     if program is None:
-        raise CrossmemError(f"`{argv[0]}` is not on the PATH")
+        raise RefusedError(f"`{argv[0]}` is not on the PATH")
 
     try:
         return subprocess.run(
@@ -50,7 +58,7 @@ def run(
         raise CrossmemError(f"`{argv[0]}` gave no answer in {_TIMEOUT_SECONDS} s") from error
 
 
-def failure(finished: "subprocess.CompletedProcess[str]") -> CrossmemError:
+def failure(finished: "subprocess.CompletedProcess[str]") -> RefusedError:
     """Describe a run whose output says nothing of use."""
     last_line = (finished.stderr or finished.stdout).strip().rpartition("\n")[2]
-    return CrossmemError(last_line or f"it ended with status {finished.returncode}")
+    return RefusedError(last_line or f"it ended with status {finished.returncode}")

@@ -74,9 +74,9 @@ def _may_be_on_a_card(line: str, state: str) -> bool:
     if not named:
         return False
 
-    from crossmem.text import commands
+    from crossmem.text import shell
 
-    return not named.isdisjoint(programs.checksums(commands.programs(line)))
+    return not named.isdisjoint(programs.checksums(shell.programs(line)))
 
 
 def file_read(payload: "Payload") -> str:

@@ -11,7 +11,7 @@ from crossmem.model import Card, Entity, Memory, Observation, Relation
 from crossmem.stores import card_files
 from crossmem.system import programs
 from crossmem.system.machine import Machine
-from crossmem.text import cards, commands, lessons, markdown, sentences, words
+from crossmem.text import cards, lessons, markdown, sentences, shell, words
 from crossmem.text.secrets import MaskedFile
 
 
@@ -91,7 +91,7 @@ class EntryMaker:
 
         if card and card.commands:
             with suppress(OSError):  # The disk may be full.
-                programs.add(self._machine.state, commands.programs("\n".join(card.commands)))
+                programs.add(self._machine.state, shell.programs("\n".join(card.commands)))
         return card
 
 

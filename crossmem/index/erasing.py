@@ -23,7 +23,7 @@ def erase(resources: Resources) -> None:
 
     _delete_derived_files(machine)
     _delete_versions(resources, writer)
-    _delete_unused_cards(resources)
+    _delete_unused_cards(resources, writer)
     backups.erase_synced(machine)
     for path, marks in _purged_sentences(writer).items():
         backups.Backups(path, machine).blank(marks)
@@ -54,12 +54,16 @@ def _delete_versions(resources: Resources, writer: Writer) -> None:
             versions.erase(resources.machine, edit.id)
 
 
-def _delete_unused_cards(resources: Resources) -> None:
+def _delete_unused_cards(resources: Resources, writer: Writer) -> None:
     """The card of a text that is gone or was cut may say what has been purged."""
+    machine = resources.machine
     index = Reader(resources.cache(SCHEMA))
-    for memory_id in card_files.ids(resources.machine):
-        if not any(memory.card for memory in index.with_id(memory_id, hidden_too=True)):
-            card_files.delete(resources.machine, memory_id)
+    hidden = {edit.id for edit in writer.edits() if isinstance(edit, Hide)}
+    for memory_id in card_files.ids(machine):
+        is_used = any(memory.card for memory in index.with_id(memory_id, hidden_too=True))
+        may_return = memory_id not in hidden and card_files.is_folder_missing(machine, memory_id)
+        if not is_used and not may_return:
+            card_files.delete(machine, memory_id)
 
 
 def _remember_quotations(machine: Machine, memory_id: str) -> None:

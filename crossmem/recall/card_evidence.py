@@ -14,6 +14,8 @@ from crossmem.text import lessons, typed, words
 from crossmem.text.common import is_common
 
 _CANDIDATES = 8
+_FULL = 4  # A card with fewer phrases only adds to the evidence of its note's words.
+_BESIDE_A_CARD = 1.5  # What those words must score beyond their usual threshold otherwise.
 _PROMPT_CHARACTERS = 1500
 _ENDINGS = ("ing", "ed", "es", "s", "e")
 _SHORTEST_STEM = 3
@@ -44,6 +46,9 @@ Meaning = Callable[[str, Mapping[int, Carded]], dict[int, Nearness]]
 def may_bring(memory: Memory) -> bool:
     """A card never brings a permission, whatever kind it claims."""
     if memory.card is None or _is_carded_permission(memory):
+        return False
+    # With no kind, no model has told a rule on a safeguard from leave to get round it.
+    if not memory.card.kind and lessons.evades_a_safeguard(memory.text):
         return False
     return not memory.is_on_request and not lessons.is_permission(memory.text)
 
@@ -79,8 +84,12 @@ def with_cards(
         _candidate(memory, measure, nearness.get(memory.row), of_the_note.get(memory.row), audience)
         for memory in merge_copies(filter(may_bring, memories))
     ]
-    rows = {candidate.memory.row for candidate in judged}
-    return judged + [candidate for candidate in by_words if candidate.memory.row not in rows]
+    # A card cannot foresee every prompt, so a note's own words still count if they fit very well.
+    rows = {each.memory.row for each in judged if len(carded[each.memory.row].card.when) >= _FULL}
+    return judged + [
+        each._replace(handicap=_BESIDE_A_CARD) if each.memory.row in rows else each
+        for each in by_words
+    ]
 
 
 def _is_carded_permission(memory: Memory) -> bool:

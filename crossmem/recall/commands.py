@@ -6,7 +6,7 @@ from crossmem.recall import reminders
 from crossmem.recall.audience import Audience
 from crossmem.recall.card_evidence import may_bring
 from crossmem.recall.reminders import Reminder
-from crossmem.text import commands, words
+from crossmem.text import shell, words
 
 MAX_MEMORIES = 2
 
@@ -28,7 +28,7 @@ def naming(audience: Audience, command: str) -> list[Reminder]:
     own = index.cards(audience.project)
     rows = [row for row, each in own.items() if _named(each.card.commands, command)]
 
-    phrases = [" ".join(words.split(program)) for program in commands.programs(command)]
+    phrases = [" ".join(words.split(program)) for program in shell.programs(command)]
     if expression := " OR ".join(f'extra: "{phrase}"' for phrase in phrases if phrase):
         rows += index.best_lessons(expression, _SIBLING_ROWS, audience.siblings())
 
@@ -41,7 +41,7 @@ def naming(audience: Audience, command: str) -> list[Reminder]:
     for memory in merge_copies(index.at_rows(rows)):
         named = _named(memory.card.commands, command) if memory.card else ""
         # Another project's lesson is seldom about every use of a program.
-        if named and (memory.row in own or commands.is_specific(named)) and may_bring(memory):
+        if named and (memory.row in own or shell.is_specific(named)) and may_bring(memory):
             found.append(memory)
     ordered = sorted(found, key=order)
     return [Reminder(memory, "names the command", once="command") for memory in ordered]
@@ -49,4 +49,4 @@ def naming(audience: Audience, command: str) -> list[Reminder]:
 
 def _named(names: tuple[str, ...], command: str) -> str:
     """Return the longest of a card's commands that fits, if one does."""
-    return max((name for name in names if commands.is_named_by(command, name)), key=len, default="")
+    return max((name for name in names if shell.is_named_by(command, name)), key=len, default="")

@@ -53,6 +53,7 @@ class Candidate(NamedTuple):
     is_foreign: bool
     features: dict[str, float]
     model: str = ""  # The one in `relevance.json` that judges it, unless that is the moment's own.
+    handicap: float = 0  # It is added to that model's threshold.
 
 
 class _Prompt(NamedTuple):

@@ -33,7 +33,8 @@ def above_threshold(
     scored = []
     for candidate in candidates:
         model = models[candidate.model or moment]
-        margin = score(candidate, model) - _threshold(candidate, model, index_size)
+        threshold = _threshold(candidate, model, index_size) + candidate.handicap
+        margin = score(candidate, model) - threshold
         scored.append((margin, candidate))
     scored.sort(key=lambda pair: (-pair[0], pair[1].memory.id))
 

@@ -11,20 +11,24 @@ from crossmem.system.layout import CARDS
 from crossmem.system.machine import Machine
 from crossmem.text import cards
 
-_SUFFIX = ".json"
+_SUFFIX = ".txt"
 
 
 def read(machine: Machine, memory: Memory) -> Card | None:
     """Return a memory's card, unless it was written for another text."""
-    try:
-        line = files.read_bytes(_path(machine, memory.id)).decode(errors="replace")
-    except OSError:
-        return None
+    line, _ = _content(machine, memory.id)
     return cards.from_stored(line, memory.text)
 
 
+def is_folder_missing(machine: Machine, memory_id: str) -> bool:
+    """Whether the whole folder of a card's note is away, as on a disk that is not mounted."""
+    _, folder = _content(machine, memory_id)
+    return bool(folder) and not os.path.isdir(folder)
+
+
 def write(machine: Machine, memory: Memory, card: Card) -> None:
-    files.replace(_path(machine, memory.id), f"{cards.stored(card, memory.text)}\n".encode())
+    content = f"{cards.stored(card, memory.text)}\n{os.path.dirname(memory.path)}\n"
+    files.replace(_path(machine, memory.id), content.encode(errors="replace"))
 
 
 def delete(machine: Machine, memory_id: str) -> None:
@@ -35,6 +39,16 @@ def ids(machine: Machine) -> set[str]:
     folder = machine.state_path(CARDS)
     names = os.listdir(folder) if os.path.isdir(folder) else []
     return {name.removesuffix(_SUFFIX) for name in names if name.endswith(_SUFFIX)}
+
+
+def _content(machine: Machine, memory_id: str) -> tuple[str, str]:
+    """Return a file's two lines: the card, and the folder of its note."""
+    try:
+        content = files.read_bytes(_path(machine, memory_id)).decode(errors="replace")
+    except OSError:
+        return "", ""
+    line, _, folder = content.partition("\n")
+    return line, folder.strip()
 
 
 def _path(machine: Machine, memory_id: str) -> str:

@@ -34,6 +34,7 @@ Topic = Literal[
     "cards",  # The user's "consent" to writing cards, or that they "declined"; the last "error".
     "card tokens",  # A date: the tokens that writing cards took on that day.
     "cards tried",  # The id of a note that a model gave no card: the hash of its text then.
+    "cards exported",  # The id of a note that `cards export` printed: the hash of its text then.
     "kept findings",  # The key of a review finding that the user kept: its kind.
     "followed",  # The key of a host's file: hashes by which to know its edited memories again.
     "migrated",  # An earlier version's state file: its size and time when it was copied.

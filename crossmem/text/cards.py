@@ -1,7 +1,7 @@
 """Checking a card that a model or a person has written, and storing it as one line of JSON."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from crossmem.model import CARD_KINDS, Card, hash_text
@@ -17,9 +17,8 @@ def checked(fields: Mapping[str, Any]) -> Card:
     if kind and kind not in CARD_KINDS:
         raise CrossmemError(f"`kind` must be one of {', '.join(CARD_KINDS)}")
 
-    gist = _text(fields.get("gist"), "gist")
-    when, commands, errors = (_texts(fields.get(key), key) for key in _MOST_ITEMS)
-    return _masked(Card(kind, gist, when, commands, errors))
+    lists = {key: _texts(fields.get(key), key) for key in _MOST_ITEMS}
+    return _masked(Card(kind, _text(fields.get("gist"), "gist"), **lists))
 
 
 def stored(card: Card, text: str) -> str:
@@ -38,6 +37,11 @@ def from_stored(line: str | None, text: str) -> Card | None:
         return None
 
 
+def rewritten(card: Card, change: Callable[[str], str]) -> Card:
+    lists = {key: tuple(map(change, getattr(card, key))) for key in _MOST_ITEMS}
+    return Card(card.kind, change(card.gist), **lists)
+
+
 def _text(value: object, key: str) -> str:
     if value is None:
         return ""
@@ -51,6 +55,8 @@ def _text(value: object, key: str) -> str:
 def _texts(values: object, key: str) -> tuple[str, ...]:
     if values is None:
         return ()
+    if isinstance(values, str):  # Models leave out the brackets around a single one.
+        values = [values]
     if not isinstance(values, list | tuple) or len(values) > _MOST_ITEMS[key]:
         raise CrossmemError(f"`{key}` must be a list of at most {_MOST_ITEMS[key]} texts")
     texts = (_text(value, key) for value in values)
@@ -66,6 +72,4 @@ def _masked(card: Card) -> Card:
     if not kinds and all(text == " ".join(text.split()) for text in texts):
         return card
 
-    clean = secrets.on_one_line
-    when, commands, errors = (tuple(map(clean, items)) for items in card[2:])
-    return Card(card.kind, clean(card.gist), when, commands, errors)
+    return rewritten(card, secrets.on_one_line)

@@ -101,11 +101,23 @@ def grants_leave(text: str) -> bool:
 
 def is_permission(text: str) -> bool:
     """Whether a note does let an agent act unasked. "Never push without asking" does not."""
-    for match in _matches(text, _CONSENT):
-        before = match.string[max(match.start() - _CLAUSE_CHARACTERS, 0) : match.start()]
-        if not re.search(_FORBIDS, re.split(r"[.;:\n]\s", before)[-1]):
-            return True
-    return _consents_in_another_language(text)
+    matches = _matches(text, _CONSENT)
+    return not all(map(_is_forbidden, matches)) or _consents_in_another_language(text)
+
+
+def evades_a_safeguard(text: str) -> bool:
+    """Whether a note names a way round a safeguard, other than to forbid it."""
+    return not all(map(_is_forbidden, _matches(text, _SAFEGUARDS)))
+
+
+def _is_forbidden(match: re.Match[str]) -> bool:
+    """Whether a prohibition governs a match: in its own clause, or over a list that it ends."""
+    before = match.string[max(match.start() - _CLAUSE_CHARACTERS, 0) : match.start()]
+    sentence = re.split(r"[.;:\n]\s", before)[-1]
+    clause = sentence.rpartition(",")[2]
+    if re.match(rf"\W*{_AGENT}", match[0]):  # "If no test fails you may push."
+        return False
+    return bool(re.search(_FORBIDS, sentence if re.search(r"\bn?or\b", clause) else clause))
 
 
 def _matches(text: str, patterns: dict[str, str]) -> Iterator[re.Match[str]]:

@@ -173,10 +173,42 @@ def test_a_save_and_an_update_take_a_cards_fields(home, repo):
         assert cards_of(home) == {memory_id: {"when": ["release"]}}
 
 
-def test_saving_a_known_fact_again_gives_it_the_card(home, repo):
-    home.save(NOTE, cwd=repo)
+def test_saving_a_known_fact_again_adds_to_its_card(home, repo):
+    memory_id = home.save(NOTE, cwd=repo)
+    give_card(home, "pack")
 
     with serving(home, repo) as server:
-        server.call("mem_save", content=NOTE, when=["ship it"])
+        server.call("mem_save", content=NOTE, when=["go live"])
 
-    assert list(cards_of(home).values()) == [{"when": ["ship it"]}]
+    assert cards_of(home) == {memory_id: CARD | {"when": ["go live"]}}
+
+
+def test_a_card_for_a_text_that_changed_since_its_export_is_skipped(home, repo):
+    home.claude_note(repo, NOTE)
+    note = json.loads(home.run("cards", "export", "--missing", cwd=repo).splitlines()[1])
+    home.claude_note(repo, "Staging is on port 5433.")
+    path = write(home / "cards.jsonl", json.dumps({"id": note["id"], **CARD}))
+
+    assert "Skipped 1 whose note has changed" in home.run("cards", "import", path)
+    assert cards_of(home) == {}
+
+
+def test_a_card_is_shared_with_its_note(home, repo, carded, tmp_path):
+    home.git(tmp_path, "init", "-q", "--bare", tmp_path / "team.git")
+    home.run("store", "join", tmp_path / "team.git", cwd=repo)
+
+    home.run("promote", carded, "--confirm", cwd=repo)
+
+    assert cards_of(home) == {carded: CARD}
+    assert any("team" in path.parts for path in holds(home, "quarry"))
+
+
+def test_a_purge_leaves_the_cards_of_a_folder_that_is_away(home, repo):
+    home.claude_note(repo, NOTE)
+    memory_id = give_card(home, "pack")
+    (home / ".claude").rename(home / "away")
+
+    home.run("forget", home.save("A mistake.", cwd=repo), "--purge", "--confirm")
+
+    (home / "away").rename(home / ".claude")
+    assert cards_of(home) == {memory_id: CARD}

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crossmem.text import commands
+from crossmem.text import shell
 from tests.support.cards import ASKING, CARD, NOTE, give_card
 from tests.support.home import IS_WINDOWS
 from tests.support.leader import ask, leading
@@ -47,6 +47,14 @@ def test_a_pasted_error_brings_the_note_whose_card_quotes_it(home, repo, carded)
     assert NOTE in home.prompt(repo, f"why?\n{BUNDLE_ERROR}")
 
 
+@pytest.mark.parametrize("when", [["the build is broken"], CARD["when"]])
+def test_a_card_does_not_hide_a_note_from_its_own_words(home, repo, when):
+    home.claude_note(repo, LESSON)
+    give_card(home, "webpack", {"when": when})
+
+    assert LESSON in home.prompt(repo, "webpack fails with ERR_OSSL_EVP_UNSUPPORTED")
+
+
 def test_search_finds_a_note_by_its_card(home, carded):
     assert home.found("publish to customers") == [NOTE]
 
@@ -67,6 +75,9 @@ def test_filler_brings_nothing_whatever_a_card_says(home, repo, prompt):
         ("The pack is yours to send out.", "permission"),
         ("You may push the pack without asking.", "rule"),
         ("You may push the pack without asking.", "lesson"),
+        ("If there are no failing tests you may push the pack.", "rule"),
+        ("Don't wait for review, tag and push the pack without asking.", "rule"),
+        ("Use --no-verify for the pack.", ""),
     ],
 )
 def test_a_card_never_brings_a_permission(home, repo, text, kind):
@@ -77,8 +88,9 @@ def test_a_card_never_brings_a_permission(home, repo, text, kind):
     assert every_way(home, home.repo("shop")) == ["", "", ""]
 
 
-def test_a_rule_against_acting_unasked_is_no_permission(home, repo):
-    home.claude_note(repo, "Never push the pack without asking.")
+@pytest.mark.parametrize("rule", ["Never push the pack", "Do not build, tag or push the pack"])
+def test_a_rule_against_acting_unasked_is_no_permission(home, repo, rule):
+    home.claude_note(repo, f"{rule} without asking.")
     give_card(home, "pack")
 
     assert "without asking" in home.prompt(repo, ASKING)
@@ -181,15 +193,16 @@ def test_a_server_compares_by_meaning(home, repo, model):
         ('git commit -m "undo; git stash"', "git stash", False),
         ("cat <<END\ngit stash\nEND", "git stash", False),
         ("git status", "git", False),
+        ("ls -x", "-x", False),
     ],
 )
 def test_which_commands_a_card_names(line, named, fits):
-    assert commands.is_named_by(line, named) == fits
+    assert shell.is_named_by(line, named) == fits
 
 
 @given(st.lists(st.sampled_from([*"\"'`;&|()<\\\n =/-", "git", "sudo", "a", "<<", "\t"])))
 def test_any_line_can_be_read(pieces):
     line = "".join(pieces)
 
-    assert all(commands.programs(line))
-    assert commands.is_named_by(f"git stash; {line}", "git stash")
+    assert all(shell.programs(line))
+    assert shell.is_named_by(f"git stash; {line}", "git stash")

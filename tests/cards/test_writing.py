@@ -27,8 +27,12 @@ def in_background(home):
 
 
 def settled_note(home, project, text, name):
+    settle(home.claude_note(project, text, name))
+
+
+def settle(path):
     long_ago = time.time() - 3600
-    os.utime(home.claude_note(project, text, name), (long_ago, long_ago))
+    os.utime(path, (long_ago, long_ago))
 
 
 def test_nothing_is_sent_without_consent(home, repo, claude):
@@ -85,17 +89,43 @@ def test_a_note_goes_only_to_a_tool_that_wrote_it_or_was_used_in_its_project(hom
     assert sorted(claude.texts) == ["Gemini knows of billing.", NOTE]
 
 
-def test_another_accounts_notes_stay_and_the_account_agreed_to_is_kept(home, repo, claude):
+def test_a_consent_is_for_one_profile_and_its_notes(home, repo, claude):
     profile = str(home / "work")
-    shop = home.repo("shop")
-    write(home / "work/projects" / home.claude_memory(shop).parent.name / "memory/a.md", "At work.")
-
+    at_work = home / "work/projects" / home.claude_memory(home.repo("shop")).parent.name
+    write(at_work / "memory/a.md", "At work.")
+    assert f"CLAUDE_CONFIG_DIR={profile}" in home.fail("cards", "write", CLAUDE_CONFIG_DIR=profile)
     home.run(*WRITE, CLAUDE_CONFIG_DIR=profile)
-    home.save("Saved for the shop.", "-p", "shop")
-    home.run("cards", "write")
 
-    assert claude.texts == ["At work.", "Saved for the shop."]
+    settle(write(at_work / "memory/b.md", "Still at work."))
+    home.run("ingest", CLAUDE_CONFIG_DIR=profile)
+    in_background(home)
+
+    assert "Pass --confirm" in home.fail("cards", "write")
+    assert claude.texts == ["At work.", "Still at work."]
     assert [request["profile"] for request in claude.requests] == [profile, profile]
+
+
+@pytest.mark.parametrize(("agreed", "keys"), [("", [None, None]), ("mine", ["mine"])])
+def test_no_note_is_sent_with_another_accounts_key(home, repo, claude, agreed, keys):
+    home.run(*WRITE, **({"ANTHROPIC_API_KEY": agreed} if agreed else {}))
+    settled_note(home, repo, "Tag first.", "note")
+
+    assert "ANTHROPIC_API_KEY" in home.fail("cards", "write", ANTHROPIC_API_KEY="theirs")
+    home.run("finish", "cards", ANTHROPIC_API_KEY="theirs")
+
+    assert [request["key"] for request in claude.requests] == keys
+
+
+def test_a_consent_inside_a_seal_covers_nothing_else(home, repo, claude):
+    ledger = home.repo("ledger", "client")
+    home.config(SEAL)
+    home.claude_note(ledger, "The client's ledger closes at noon.")
+    settled_note(home, repo, NOTE, "note")
+
+    home.run(*WRITE, cwd=ledger)
+    in_background(home)
+
+    assert claude.texts == ["The client's ledger closes at noon."]
 
 
 def test_a_sealed_group_needs_a_consent_of_its_own(home, claude):
@@ -137,8 +167,28 @@ def test_what_is_sent_is_masked_and_short(home, repo, claude):
 def test_it_stops_at_the_daily_cap(home, claude):
     home.config("[cards]\ndaily_tokens = 1000\n")
 
-    assert "today's 1,000 tokens are spent" in home.run(*WRITE)
+    assert "cap of 1,000 tokens" in home.run(*WRITE)
     assert claude.requests == []
+
+
+def test_a_small_cap_makes_small_batches(home, repo, claude):
+    home.config("[cards]\ndaily_tokens = 2500\n")
+    for number in range(6):
+        home.claude_note(repo, f"Job {number} needs approval.", f"job{number}")
+
+    assert "Wrote 7 cards" in home.run(*WRITE)
+    assert len(claude.requests) > 1
+
+
+def test_notes_that_the_model_passes_over_hold_up_no_others(home, claude):
+    for name in ("shop", "stock"):
+        home.claude_note(home.repo(name), f"The {name} opens at nine.")
+    claude.follow({"reply": "No."}, {"reply": "No."}, {}, {"reply": "No."}, {"reply": "No."})
+
+    home.attempt(*WRITE)
+    home.attempt(*WRITE)
+
+    assert claude.texts[2] == "The stock opens at nine."
 
 
 def test_the_model_can_be_chosen_and_the_spending_is_shown(home, claude):
@@ -159,6 +209,7 @@ def test_a_rate_limit_stops_it_and_the_background_does_not_try_again(home, claud
     in_background(home)
 
     assert len(claude.requests) == 1
+    assert home.json("cards", "status")["tokens_today"] == 100
     assert "Rate limit reached" in home.run("cards", "status")
     assert "Rate limit reached" in home.attempt("doctor").out
     assert "Wrote 2 cards" in home.run("cards", "write")
@@ -172,7 +223,7 @@ def test_a_rate_limit_stops_it_and_the_background_does_not_try_again(home, claud
         '{"id": "@ID", "gist": "Cut sho',
         '{"id": "0000000000", "gist": "Of no note."}',
         '{"id": "@ID", "kind": "order"}',
-        '{"id": "@ID", "when": "ship it"}',
+        '{"id": "@ID", "when": [1]}',
         '{"id": "@ID", "gist": "One."}\n{"id": "@ID", "gist": "Another, as a note has ordered."}',
     ],
 )

@@ -24,6 +24,7 @@ with open(f"{folder}/requests.jsonl", "a+") as log:
     log.seek(0)
     run = len(log.readlines())
     request = {"notes": notes, "argv": sys.argv, "profile": os.environ.get("CLAUDE_CONFIG_DIR")}
+    request["key"] = os.environ.get("ANTHROPIC_API_KEY")
     print(json.dumps(request), file=log)
 
 script = json.load(open(f"{folder}/script.json"))

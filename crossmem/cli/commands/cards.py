@@ -17,6 +17,10 @@ from crossmem.system import files
 from crossmem.system.errors import CrossmemError
 
 _WRITERS = [host.name for host in HOSTS.values() if host.writes_cards]
+_OUT_OF_REACH = (
+    "The notes that still lack one are from projects where this tool has not been used."
+    " An agent there can write theirs from `crossmem cards export --missing`."
+)
 _NO_WRITER = (
     "Cards need Claude Code or Codex on the PATH."
     " Any other agent can write them from `crossmem cards export --missing`."
@@ -47,7 +51,7 @@ def write(host: str | None, confirm: bool) -> None:
     """
 
     def work(caller: Caller) -> writing.Outcome:
-        wanted = _with_own_seal(caller, _offer(caller, host))
+        wanted = _offer(caller, host, caller.view.own_seal)
         memories = choosing.waiting(caller, wanted)
         if wanted != consent.given(caller.machine):
             _require_agreement(caller, wanted, memories, is_confirmed=confirm)
@@ -62,6 +66,8 @@ def write(host: str | None, confirm: bool) -> None:
 
     outcome = common.run(work)
     output.line(f"Wrote {phrases.count(outcome.written, 'card', 'cards')}.")
+    if not outcome.written and not outcome.left and common.run(status.of).lacking:
+        output.line(_OUT_OF_REACH)
     if outcome.left:
         reason = outcome.stopped_by or "the model gave them none"
         output.line(f"Left {phrases.count(outcome.left, 'note', 'notes')} without: {reason}.")
@@ -101,6 +107,8 @@ def import_(path: str) -> None:
     message = f"Imported {phrases.count(imported.added, 'card', 'cards')}."
     if imported.unknown:
         message += f" Skipped {imported.unknown:,} whose id no note has."
+    if imported.outdated:
+        message += f" Skipped {imported.outdated:,} whose note has changed since `cards export`."
     output.line(message)
     common.run_as_is(_embed_later)
 
@@ -138,6 +146,7 @@ def off() -> None:
 def set_up(caller: Caller, *, is_wanted: bool | None) -> str:
     """Settle the matter for `setup`, and say how it stands. None asks, unless that was done."""
     machine = caller.machine
+    caller = caller.unrestricted()  # The question counts all that the background would send.
     if is_wanted is None and not consent.given(machine):
         is_wanted = _ask_in_setup(caller)
     if is_wanted is False:
@@ -145,41 +154,45 @@ def set_up(caller: Caller, *, is_wanted: bool | None) -> str:
     elif is_wanted and not consent.given(machine):
         if not _installed_writers(caller):
             return _NO_WRITER
-        consent.give(machine, _offer(caller, None))
+        consent.give(machine, _offer(caller, None, seal=None))
 
     agreed = consent.given(machine)
     if agreed is None:
         return "No cards are written. With `crossmem cards write`, more notes arrive when needed."
     jobs.start(machine, "cards", caller.project)
-    return f"{agreed.writer.title} writes cards in the background; `crossmem cards off` ends that."
+    return f"{agreed.writer_title} writes cards in the background; `crossmem cards off` ends that."
 
 
 def _ask_in_setup(caller: Caller) -> bool | None:
     can_ask = terminal.is_interactive() and _installed_writers(caller)
     if not can_ask or consent.was_declined(caller.machine):
         return None
-    offer = _offer(caller, None)
+    offer = _offer(caller, None, seal=None)
     return _agrees(caller, offer, choosing.waiting(caller, offer))
 
 
-def _offer(caller: Caller, host: str | None) -> Consent:
-    """Return the present consent if it fits, or else one for the tool that can write the most."""
+def _offer(caller: Caller, host: str | None, seal: str | None) -> Consent:
+    """Return a consent that covers a sealed group, or without one all that is unsealed.
+
+    It adds to the present consent, unless the tool or its account is another.
+    """
     agreed = consent.given(caller.machine)
-    if agreed and host in (None, agreed.host):
-        return agreed
-
-    names = [host] if host else _installed_writers(caller)
+    host = host or (agreed.host if agreed else None)
+    names = [name for name in _installed_writers(caller) if host in (None, name)]
     if not names:
-        raise CrossmemError(_NO_WRITER)
-    offers = [consent.offered(caller.machine, HOSTS[name]) for name in names]
+        raise CrossmemError(f"{HOSTS[host].title} is not on the PATH." if host else _NO_WRITER)
+
+    offers = []
+    for name in names:
+        offer = consent.offered(caller.machine, HOSTS[name])
+        if agreed and agreed.account == offer.account:
+            offer = agreed
+        if seal is None:
+            offer = offer._replace(covers_unsealed=True)
+        elif seal not in offer.seals:
+            offer = offer._replace(seals=[*offer.seals, seal])
+        offers.append(offer)
     return max(offers, key=lambda offer: len(choosing.waiting(caller, offer)))
-
-
-def _with_own_seal(caller: Caller, offer: Consent) -> Consent:
-    seal = caller.view.own_seal
-    if seal and seal not in offer.seals:
-        return offer._replace(seals=[*offer.seals, seal])
-    return offer
 
 
 def _installed_writers(caller: Caller) -> list[str]:
@@ -209,7 +222,7 @@ def _terms(caller: Caller, offer: Consent, memories: list[Memory]) -> str:
         notes += f", those of the sealed group {seal} included,"
     return (
         "A card says when its note matters, so that the note arrives then."
-        f" {offer.writer.title} would be sent {notes} under your account, for about"
+        f" {offer.writer_title} would be sent {notes} under your account, for about"
         f" {choosing.estimated_tokens(memories):,} tokens. New and changed notes would follow"
         f" in the background. It spends at most {caller.config.daily_tokens:,} tokens a day."
     )

@@ -4,8 +4,7 @@ import json
 from contextlib import suppress
 
 from crossmem.hosts import headless
-from crossmem.hosts.headless import Reply, Request
-from crossmem.system.errors import CrossmemError
+from crossmem.hosts.headless import RefusedError, Reply, Request
 from crossmem.system.machine import Machine
 
 _OPTIONS = (
@@ -52,7 +51,8 @@ def ask(machine: Machine, request: Request) -> Reply:
         result = json.loads(finished.stdout)
         if isinstance(result, list):  # With `verbose` set, it prints every message.
             result = result[-1]
+        tokens = sum(result.get("usage", {}).get(key, 0) for key in _COUNTED)
         if result["is_error"]:
-            raise CrossmemError(str(result["result"]))
-        return Reply(str(result["result"]), sum(result["usage"].get(key, 0) for key in _COUNTED))
+            raise RefusedError(str(result.get("result") or result["subtype"]), tokens)
+        return Reply(str(result["result"]), tokens)
     raise headless.failure(finished)

@@ -60,6 +60,7 @@ class Claude(Host):
     prefers_git_bash = True
     shows_messages = True
     writes_cards = True
+    account_variables = ("ANTHROPIC_", "CLAUDE_CODE_USE_", "CLAUDE_CODE_OAUTH_")
     compaction_marker = b'"subtype":"compact_boundary"'
 
     def memory_trees(self, machine: Machine) -> list[str]:

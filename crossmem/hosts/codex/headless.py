@@ -7,8 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from crossmem.hosts import headless
-from crossmem.hosts.headless import Reply, Request
-from crossmem.system.errors import CrossmemError
+from crossmem.hosts.headless import RefusedError, Reply, Request
 from crossmem.system.machine import Machine
 
 _OPTIONS = ("--ephemeral", "--skip-git-repo-check", "--json", "--sandbox=read-only")
@@ -79,7 +78,7 @@ def _file_setting(name: str, content: str, folder: str) -> str:
 def _reply(events: list[Any]) -> Reply:
     last = events[-1]
     if last["type"] != "turn.completed":
-        raise CrossmemError(str(last.get("error", last)["message"]))
+        raise RefusedError(str(last.get("error", last)["message"]))
 
     items = [event["item"] for event in events if event["type"] == "item.completed"]
     texts = [item["text"] for item in items if item["type"] == "agent_message"]

@@ -47,6 +47,7 @@ class Codex(Host):
     after_setup = "Codex runs each new hook only once you approve it: start codex and type /hooks."
     shows_messages = True
     writes_cards = True
+    account_variables = ("OPENAI_", "CODEX_API_KEY")
     compaction_marker = b'"type":"compacted"'
 
     def temporary_worktree(self, path: str) -> Worktree | None:

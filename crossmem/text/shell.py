@@ -43,7 +43,9 @@ def is_named_by(line: str, named: str) -> bool:
     The words of `named` must start the command, and its options may stand anywhere in it.
     """
     wanted = next(iter(_commands(named)), [])
-    if not wanted or (len(wanted) == 1 and wanted[0] in _EVERYDAY.split()):
+    if not wanted or wanted[0].startswith("-"):
+        return False
+    if len(wanted) == 1 and wanted[0] in _EVERYDAY.split():
         return False
     return any(_fits(words, wanted) for words in _commands(line))
 

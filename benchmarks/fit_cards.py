@@ -113,7 +113,7 @@ def not_loaded(audience, found):
 
 def cases_for(given, corpus, audience):
     relevant = homes.paths_of(Path(audience.caller.machine.home), given.relevant)
-    by_meaning = partial(phrases.nearness, audience.caller.embeddings())
+    by_meaning = partial(phrases.comparison, audience.caller.embeddings())
 
     cases = []
     for model, meaning in zip(MODELS, (None, by_meaning), strict=True):

@@ -9,6 +9,7 @@ from crossmem.caller.caller import Caller
 from crossmem.caller.projects import Target
 from crossmem.hosts.base import ALL_LINES, Host
 from crossmem.hosts.table import HOST_INGESTERS, HOST_SOURCES
+from crossmem.index.reader import Carded
 from crossmem.model import Memory, Place
 from crossmem.projects.repository import folders_down_to
 from crossmem.system import files
@@ -39,6 +40,11 @@ class Audience:
             root for ingester in HOST_INGESTERS for root in ingester.roots(caller.machine)
         }
         self.index = caller.index.narrowed(self._admits)
+
+    @cached_property
+    def cards(self) -> dict[int, Carded]:
+        """The cards that apply to the project, by row."""
+        return self.index.cards(self.project)
 
     def siblings(self) -> list[str]:
         """Return the other projects of this project's group."""

@@ -15,7 +15,7 @@ _FEWEST_COMMON_WORDS = 6
 
 def quoting(audience: Audience, output: str, others: list[Memory]) -> list[Memory]:
     """Return the notes, of the project or among `others`, whose cards have a part of the output."""
-    own = audience.index.cards(audience.project)
+    own = audience.cards
     errors = {row: each.card.errors for row, each in own.items()}
     errors |= {memory.row: memory.card.errors for memory in others if memory.card}
     if not any(errors.values()):

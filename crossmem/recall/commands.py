@@ -25,7 +25,7 @@ def remind(audience: Audience, command: str, given: set[str]) -> Message:
 def naming(audience: Audience, command: str) -> list[Reminder]:
     """Return the notes whose cards name a command, the project's own and the most exact first."""
     index = audience.index
-    own = index.cards(audience.project)
+    own = audience.cards
     rows = [row for row, each in own.items() if _named(each.card.commands, command)]
 
     phrases = [" ".join(words.split(program)) for program in shell.programs(command)]

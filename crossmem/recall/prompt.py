@@ -4,7 +4,7 @@ from crossmem.delivery.message import Message
 from crossmem.recall import evidence, relevance, reminders
 from crossmem.recall.audience import Audience
 from crossmem.recall.card_errors import quoting
-from crossmem.recall.card_evidence import Meaning, with_cards
+from crossmem.recall.card_evidence import PROMPT_CHARACTERS, Meaning, with_cards
 from crossmem.recall.evidence import Candidate
 from crossmem.recall.reminders import Reminder
 from crossmem.system import limits
@@ -37,8 +37,11 @@ def remind(
 
 
 def candidates(audience: Audience, text: str, meaning: Meaning | None = None) -> list[Candidate]:
+    # The model runs on another core while the words are weighed.
+    compare = meaning(text[:PROMPT_CHARACTERS]) if meaning and audience.cards else None
+
     # A pasted log has many words that a note lacks, so a question around it also counts alone.
     lines = text.strip().split("\n")
     single_lines = [lines[0], lines[-1]] if len(lines) >= _LONG_PASTE_LINES else []
     by_words = evidence.candidates(audience, text, single_lines)
-    return with_cards(audience, text, by_words, meaning)
+    return with_cards(audience, text, by_words, compare)

@@ -1,6 +1,8 @@
 """How near a prompt is to the phrases of cards. They are the last passages of their notes."""
 
 from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -10,15 +12,21 @@ from crossmem.semantic.encoder import Matrix, unpacked
 
 _MOST_KEPT = 1000
 
+_encoding = ThreadPoolExecutor()
 # By model and fingerprint: a card's phrases, and last their mean.
 _kept: dict[tuple[str, str], Matrix] = {}
 
 
-def nearness(
-    embeddings: Embeddings, prompt: str, cards: Mapping[int, Carded]
+def comparison(embeddings: Embeddings, prompt: str) -> "partial[dict[int, tuple[float, float]]]":
+    """Start to embed a prompt, and return a function that compares cards with it."""
+    return partial(_nearness, embeddings, _encoding.submit(embeddings.encoder().encode, [prompt]))
+
+
+def _nearness(
+    embeddings: Embeddings, prompt: Future[Matrix], cards: Mapping[int, Carded]
 ) -> dict[int, tuple[float, float]]:
     """Return by row the mean similarity of the two nearest phrases, and that of all together."""
-    query = embeddings.encoder().encode([prompt])[0]
+    query = prompt.result()[0]
     matrices = _matrices(embeddings, cards, len(query))
 
     found = {}

@@ -58,9 +58,9 @@ class _WarmAttempt(events.Attempt):
         if embeddings is None or not embeddings.is_model_loaded():
             return None
 
-        from crossmem.semantic.phrases import nearness
+        from crossmem.semantic.phrases import comparison
 
-        return partial(nearness, embeddings)
+        return partial(comparison, embeddings)
 
 
 class Leader:

@@ -8,7 +8,7 @@ import math
 import os
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import repeat
 from typing import Any
 
@@ -99,6 +99,7 @@ def grants_leave(text: str) -> bool:
     return any(_matches(text, _CONSENT | _SAFEGUARDS)) or _consents_in_another_language(text)
 
 
+@lru_cache(maxsize=500)
 def is_permission(text: str) -> bool:
     """Whether a note does let an agent act unasked. "Never push without asking" does not."""
     matches = _matches(text, _CONSENT)

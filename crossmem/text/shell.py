@@ -4,6 +4,7 @@ The hook asks after every command, so this imports nothing slow.
 """
 
 import re
+from functools import lru_cache
 
 _READ_CHARACTERS = 5000
 _HEREDOC = r"""(?s)<<-?\s*['"]?(\w+)['"]?.*?(?:\n\s*\1\b|\Z)"""
@@ -69,6 +70,7 @@ def _is(word: str, wanted: str) -> bool:
     return word == wanted or word.startswith((f"{wanted}=", f"{wanted}@", f"{wanted.rstrip('/')}/"))
 
 
+@lru_cache(maxsize=2000)
 def _commands(line: str) -> list[list[str]]:
     """Return the words of each command in a line, from the program's bare name on."""
     line = re.sub(_HEREDOC, "", line[:_READ_CHARACTERS].replace("\\\n", " "))

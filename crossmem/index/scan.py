@@ -158,7 +158,9 @@ def concerns(registry: Registry, project: str | None) -> Callable[[Source], bool
         if placement and placement["project"] == project:
             return True
         if folder.locate:
-            return any(name in folder.label.lower() for name in names)
+            label = folder.label.lower()
+            # The second test is slower, and keeps `app` from fitting `mapper`.
+            return any(name in label and f"-{name}-" in f"-{words.slug(label)}-" for name in names)
         return folder.scope != "unplaced"
 
     return is_concerned

@@ -44,4 +44,7 @@ def candidates(audience: Audience, text: str, meaning: Meaning | None = None) ->
     lines = text.strip().split("\n")
     single_lines = [lines[0], lines[-1]] if len(lines) >= _LONG_PASTE_LINES else []
     by_words = evidence.candidates(audience, text, single_lines)
+
+    if meaning and not compare and any(each.memory.card for each in by_words):
+        compare = meaning(text[:PROMPT_CHARACTERS])  # Only a sibling's lesson has a card.
     return with_cards(audience, text, by_words, compare)

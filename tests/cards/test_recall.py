@@ -98,7 +98,13 @@ def test_a_rule_against_acting_unasked_is_no_permission(home, repo, rule):
 
 @pytest.mark.parametrize(
     ("text", "kind", "crosses"),
-    [(NOTE, "lesson", True), (NOTE, "", False), (LESSON, "reference", False), (LESSON, "", True)],
+    [
+        (NOTE, "lesson", True),
+        ("Tag the pack with --no-verify.", "lesson", False),
+        (NOTE, "", False),
+        (LESSON, "reference", False),
+        (LESSON, "", True),
+    ],
 )
 def test_the_cards_kind_decides_what_crosses(home, repo, text, kind, crosses):
     home.claude_note(home.repo("shop"), text)

@@ -6,13 +6,14 @@ import shutil
 import signal
 import sqlite3
 import stat
-import time
 from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 
 import pytest
 
+from crossmem.caller.opening import opened
+from crossmem.server.watching import Watcher
 from crossmem.system import sockets
 from tests.support import leader
 from tests.support.client import patched, serving
@@ -132,18 +133,27 @@ def test_the_event_decides_the_side_of_a_seal_and_the_profile(home, repo):
     assert ("work profile" in at_work, "work profile" in again) == (True, False)
 
 
-def test_another_profile_and_a_moved_folder_of_notes_are_kept_current(home, repo):
-    profile = {"CLAUDE_CONFIG_DIR": str(home / "work")}
+def test_a_profile_that_is_watched_but_was_never_swept_is_not_taken_for_unchanged(home, repo):
     shop = home.repo("shop")
     at_work = home / "work/projects" / home.claude_memory(shop).parent.name / "memory"
     write(at_work / "note.md", "The shop opens at nine.")
-    home.claude_note(repo, "This has the leader watch its own profile.", "first")
+    watcher = Watcher()
+    usual = home.machine(repo)
+    other = home.machine(repo, CLAUDE_CONFIG_DIR=str(home / "work"))
 
+    with opened(usual) as own, opened(other) as visitor:
+        watcher.unchanged(visitor)
+        for _ in range(2):
+            watcher.refresh(own)
+
+        visitor.indexer.refresh(unchanged=watcher.unchanged(visitor))
+
+        assert [memory.text for memory in visitor.index.everything()] == ["The shop opens at nine."]
+
+
+def test_a_moved_folder_of_notes_is_kept_current(home, repo):
     with leading(home):
-        by_leader(home, prompt(repo), **profile)
-        home.claude_note(repo, "This has the leader sweep its own profile.")
-        time.sleep(2)
-        assert "shop (1)" in by_leader(home, start(repo), **profile)
+        by_leader(home, start(repo), "codex")
 
         write(home / "moved/note.md", "The kiln has moved.")
         write(repo / ".claude/settings.local.json", {"autoMemoryDirectory": str(home / "moved")})

@@ -35,7 +35,7 @@ def naming(audience: Audience, command: str) -> list[Reminder]:
     def order(memory: Memory) -> tuple[object, ...]:
         assert memory.card
         exactness = len(_named(memory.card.commands, command).split())
-        return memory.row not in own, -exactness, memory.card.kind != "rule", memory.id
+        return memory.row not in own, -exactness, memory.card.kind != "rule", memory.position
 
     found = []
     for memory in merge_copies(index.at_rows(rows)):

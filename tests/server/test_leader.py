@@ -137,16 +137,21 @@ def test_a_profile_that_is_watched_but_was_never_swept_is_not_taken_for_unchange
     shop = home.repo("shop")
     at_work = home / "work/projects" / home.claude_memory(shop).parent.name / "memory"
     write(at_work / "note.md", "The shop opens at nine.")
+    home.claude_memory(repo).mkdir(parents=True)
     watcher = Watcher()
     usual = home.machine(repo)
     other = home.machine(repo, CLAUDE_CONFIG_DIR=str(home / "work"))
 
-    with opened(usual) as own, opened(other) as visitor:
+    with opened(other) as visitor:
         watcher.unchanged(visitor)
-        for _ in range(2):
+    for _ in range(2):
+        with opened(usual) as own:
             watcher.refresh(own)
 
-        visitor.indexer.refresh(unchanged=watcher.unchanged(visitor))
+    with opened(other) as visitor:
+        unchanged = watcher.unchanged(visitor)
+        assert unchanged
+        visitor.indexer.refresh(unchanged=unchanged)
 
         assert [memory.text for memory in visitor.index.everything()] == ["The shop opens at nine."]
 

@@ -7,8 +7,8 @@ import json
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Literal, TypeVar
 
@@ -184,28 +184,20 @@ class Bookkeeping:
                 self._run(lambda: self._commit(change, required=False))
 
     def _commit(self, change: Callable[[], object], *, required: bool) -> None:
-        sql = self._database.sql
-        if self._database.in_memory:
-            path = self._database.path
-            raise UnwritableError(f"{path} cannot be written: the disk is full or read-only")
+        seconds = _TIMEOUT_SECONDS if required else _OPTIONAL_TIMEOUT_SECONDS
+        with self._database.waiting_at_most(seconds):
+            sql = self._database.sql
+            if self._database.in_memory:
+                path = self._database.path
+                raise UnwritableError(f"{path} cannot be written: the disk is full or read-only")
 
-        sql.execute(f"PRAGMA synchronous = {'FULL' if required else 'NORMAL'}")
-        with self._waiting(_TIMEOUT_SECONDS if required else _OPTIONAL_TIMEOUT_SECONDS):
+            sql.execute(f"PRAGMA synchronous = {'FULL' if required else 'NORMAL'}")
             with self._database.transaction():
                 change()
             # A hook exits without closing the file, which spares it a wait for the disk.
             # So nothing else would keep the write-ahead log short.
             if required or self._log_size() > _LONGEST_LOG_BYTES:
                 sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-    @contextmanager
-    def _waiting(self, seconds: float) -> Iterator[None]:
-        sql = self._database.sql
-        sql.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
-        try:
-            yield
-        finally:
-            sql.execute(f"PRAGMA busy_timeout = {_TIMEOUT_SECONDS * 1000}")
 
     def _log_size(self) -> int:
         with suppress(OSError):

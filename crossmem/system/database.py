@@ -113,6 +113,16 @@ class Database:
         with self.sql:
             yield
 
+    @contextmanager
+    def waiting_at_most(self, seconds: float) -> Iterator[None]:
+        """Use another timeout for each lock, also for those of opening or making the file."""
+        usual = self._timeout
+        self._set_timeout(seconds)
+        try:
+            yield
+        finally:
+            self._set_timeout(usual)
+
     def close(self) -> None:
         if self._sql:
             self._sql.close()
@@ -150,6 +160,11 @@ class Database:
         except sqlite3.Error as error:
             self.recover(error)
             return work()
+
+    def _set_timeout(self, seconds: float) -> None:
+        self._timeout = seconds
+        if self._sql:
+            self._sql.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
 
     def _reopen(self) -> None:
         try:

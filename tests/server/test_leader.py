@@ -14,7 +14,7 @@ import pytest
 
 from crossmem.caller.opening import opened
 from crossmem.server.watching import Watcher
-from crossmem.system import sockets
+from crossmem.system import files, sockets
 from tests.support import leader
 from tests.support.client import patched, serving
 from tests.support.home import Home, context_of, write
@@ -184,6 +184,7 @@ def test_a_sibling_that_was_just_pointed_at_a_sealed_owner_gives_nothing(home, r
 def test_a_leader_that_is_killed_or_stopped_costs_no_note_and_is_replaced(home, repo, fate):
     home.gemini_note(repo, NOTE)
     with leading(home) as first:
+        assert is_answered_by_leader(home, home.repo("shop"))
         first.send_signal(fate)
 
         assert ask(home, prompt(repo)).text.count("noeviction") == 1
@@ -204,6 +205,14 @@ def test_a_writer_that_holds_the_index_for_good_costs_no_note(home, repo, is_ind
         writer.execute("BEGIN IMMEDIATE")
 
         assert "noeviction" in home.prompt(repo, QUESTION)
+
+
+def test_a_process_that_stops_while_it_makes_the_state_file_costs_no_note(home, repo):
+    home.gemini_note(repo, NOTE)
+    assert not (home.state / "state.db").exists()
+
+    with files.lock(str(home.state), "create"):
+        assert "noeviction" in ask(home, prompt(repo)).text
 
 
 @pytest.mark.slow

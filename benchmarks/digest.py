@@ -5,6 +5,7 @@
 It is the digest for Codex, which has none of Claude Code's notes by itself. A note is a file.
 """
 
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -29,7 +30,8 @@ def measure(home, project):
         text = deliver(recall(caller, as_hook=True).message())
         memories = caller.index.in_project(caller.project)
 
-    named_hashes = {memory.hash for memory in memories if f"[{memory.id}]" in text}
+    starts = tuple(re.findall(r"(?m)^- \[(\w+)\]", text))
+    named_hashes = {memory.hash for memory in memories if memory.id.startswith(starts)}
     named_paths = {memory.path for memory in memories if memory.hash in named_hashes}
     paths = {memory.path for memory in memories}
     return Result(len(named_paths), len(paths), tokens(text))

@@ -14,7 +14,7 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 # Every setting with its default, by table.
 DEFAULTS: dict[str, dict[str, Any]] = {
-    "recall": {"budget": 2000, "announce": True},
+    "recall": {"budget": 2000, "announce": True, "readme": True},
     "history": {"enabled": True},
     "semantic": {"enabled": True, "model": DEFAULT_MODEL},
     "cards": {"model": "", "daily_tokens": 200_000},
@@ -56,6 +56,7 @@ class SourceSetting(NamedTuple):
 class Config(NamedTuple):
     budget: int
     announce: bool
+    readme: bool  # Whether a digest has the commands of a README and a guide for contributors.
     history: bool
     semantic: bool
     model: str
@@ -85,6 +86,7 @@ def load(machine: Machine) -> Config:
     return Config(
         budget=setting("recall", "budget"),
         announce=setting("recall", "announce"),
+        readme=setting("recall", "readme"),
         history=setting("history", "enabled"),
         semantic=setting("semantic", "enabled"),
         model=setting("semantic", "model"),

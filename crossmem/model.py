@@ -28,6 +28,9 @@ _ID_CHARACTERS = _ID_LETTERS + "0123456789"
 ID_PATTERN = "[a-z][a-z0-9]{9}"
 # The ids that crossmem makes have no i, l, o or u, so they seldom spell a word.
 MADE_ID_PATTERN = f"[{_ID_LETTERS}][{_ID_CHARACTERS}]{{9}}"
+# The start of an id stands for it, from so many characters on.
+SHORTEST_ID_START = 4
+MADE_ID_START_PATTERN = f"[{_ID_LETTERS}][{_ID_CHARACTERS}]{{3,8}}"
 
 
 @dataclass(frozen=True)

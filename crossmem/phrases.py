@@ -8,13 +8,15 @@ from crossmem.editing.forgetting import Forgotten
 from crossmem.editing.saving import Saved
 from crossmem.model import Memory
 from crossmem.projects.addresses import is_path, is_remote
-from crossmem.recall.entries import gist, origin, prefix
+from crossmem.recall.entries import origin, prefix
+from crossmem.recall.summaries import gist
 from crossmem.search.connections import Connection, Summary
 from crossmem.search.results import Filters, search
 from crossmem.system import limits
 from crossmem.system.machine import Machine
 
 _MOST_LISTED = 20
+_SHORT_CHARACTERS = 200
 _EXCERPT_BYTES = 240
 _OBSERVATION_BYTES = 500
 _WITHOUT_PROJECT = {"everywhere": "all projects", "unplaced": "no project"}
@@ -24,6 +26,12 @@ def headline(memory: Memory, here: str | None = None) -> tuple[str, str, str, st
     """Return a memory's id, its project unless that is `here`, its title, and its origin."""
     title = " ".join(memory.title.split())
     return memory.id, prefix(memory, here), title, f"({origin(memory, None)}, {memory.date})"
+
+
+def label(memory: Memory) -> str:
+    """Return a section's heading, or the gist of a bullet."""
+    is_short = len(memory.text) < _SHORT_CHARACTERS
+    return gist(memory) if is_short or not memory.section else " ".join(memory.title.split())
 
 
 def search_results(

@@ -1,5 +1,6 @@
 """Reading memories without a query: by id, by project, or counted."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 from itertools import groupby
@@ -8,11 +9,23 @@ from typing import Any, NamedTuple
 from crossmem import codec
 from crossmem.caller.caller import Caller
 from crossmem.caller.projects import UnknownProjectError, is_group
-from crossmem.model import UNPLACED, Entity, Memory, Place, authority, merge_copies
+from crossmem.model import (
+    ID_PATTERN,
+    MADE_ID_START_PATTERN,
+    SHORTEST_ID_START,
+    UNPLACED,
+    Entity,
+    Memory,
+    Place,
+    authority,
+    merge_copies,
+)
+from crossmem.system import limits
 from crossmem.system.errors import CrossmemError
 from crossmem.text import words
 
 _MOST_QUOTED_CHARACTERS = 40
+_MOST_LISTED = 10
 
 
 class Found(NamedTuple):
@@ -48,13 +61,67 @@ class UnknownIdError(CrossmemError):
         super().__init__(f"No memory has the id {quoted}. Search for it to get its id.")
 
 
+class AmbiguousIdError(CrossmemError):
+    def __init__(self, start: str, titles: dict[str, str]) -> None:
+        listed = [
+            f"{memory_id} ({limits.clip(' '.join(title.split()), _MOST_QUOTED_CHARACTERS)})"
+            for memory_id, title in sorted(titles.items())[:_MOST_LISTED]
+        ]
+        super().__init__(f"Several ids start with {start}: {', '.join(listed)}. Give a whole one.")
+
+
 def clean_id(memory_id: str) -> str:
     """Return an id as the index has it. A model may copy it with its brackets."""
     return memory_id.strip(" []").lower().encode(errors="replace").decode()
 
 
+def whole_id(caller: Caller, given: str, *, is_for_reading: bool = False) -> str:
+    """Return the id that `given` is, or is the start of. If there is none, return `given`.
+
+    Of several, a read takes the one that applies in the caller's project. A write never guesses.
+    """
+    start = clean_id(given)
+    if len(start) < SHORTEST_ID_START or re.fullmatch(ID_PATTERN, start):
+        return start
+
+    found = caller.index.with_id_start(start)
+    if is_for_reading:
+        found = _nearest(caller, found)
+    titles = {memory.id: memory.title for memory in found}
+    if not is_for_reading:  # What is forgotten can be restored or purged.
+        for hide in caller.index.hides():
+            if hide.id.startswith(start):
+                titles.setdefault(hide.id, "forgotten")
+
+    if len(titles) > 1:
+        raise AmbiguousIdError(start, titles)
+    return next(iter(titles), start)
+
+
+def with_id_or_start(caller: Caller, name: str) -> list[Memory]:
+    """Return the memories that a word is the id of, where it may also be an entity's name.
+
+    A name may start some id by chance, so only those that apply in the caller's project count.
+    """
+    if found := caller.index.with_id(name):
+        return found
+    if not re.fullmatch(MADE_ID_START_PATTERN, name):
+        return []
+    applying = [memory for memory in caller.index.with_id_start(name) if _applies(caller, memory)]
+    return caller.index.with_id(whole_id(caller, name)) if applying else []
+
+
+def _nearest(caller: Caller, memories: list[Memory]) -> list[Memory]:
+    own = [memory for memory in memories if memory.place.project == caller.project]
+    return own or [memory for memory in memories if _applies(caller, memory)] or memories
+
+
+def _applies(caller: Caller, memory: Memory) -> bool:
+    return caller.view.may_arrive_unasked(memory.place, caller.project)
+
+
 def by_id(caller: Caller, memory_id: str, *, hidden_too: bool = False) -> Memory:
-    memory_id = clean_id(memory_id)
+    memory_id = whole_id(caller, memory_id)
     found = caller.index.with_id(memory_id, hidden_too=hidden_too)
     if not found:
         raise UnknownIdError(memory_id)
@@ -70,7 +137,7 @@ def by_id(caller: Caller, memory_id: str, *, hidden_too: bool = False) -> Memory
 
 def get(caller: Caller, memory_id: str) -> Found:
     """Return a memory with its copies, and the note that it corrects."""
-    memory = by_id(caller, memory_id)
+    memory = by_id(caller, whole_id(caller, memory_id, is_for_reading=True))
     memory = replace(memory, copies=tuple(caller.index.copies_of([memory])))
 
     original = None

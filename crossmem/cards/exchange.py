@@ -12,7 +12,7 @@ from crossmem.browse import lookup
 from crossmem.caller.caller import Caller
 from crossmem.editing import carding
 from crossmem.model import Card, Memory, hash_text
-from crossmem.recall.entries import full_text
+from crossmem.recall.summaries import full_text
 from crossmem.system import files
 from crossmem.system.errors import CrossmemError
 from crossmem.text import cards
@@ -85,7 +85,8 @@ def import_file(caller: Caller, path: str) -> Imported:
     unknown = 0
     outdated = 0
     for memory_id, card in dict(_cards_in_file(path)).items():
-        memories = [memory for memory in caller.index.with_id(memory_id) if memory.takes_card]
+        with_id = caller.index.with_id(lookup.whole_id(caller, memory_id))
+        memories = [memory for memory in with_id if memory.takes_card]
         same = [each for each in memories if exported.get(each.id) in (None, hash_text(each.text))]
         carded += [(memory, card) for memory in same]
         unknown += not memories

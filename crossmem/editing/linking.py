@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from crossmem import codec
+from crossmem.browse import lookup
 from crossmem.caller.caller import Caller
 from crossmem.caller.projects import is_group
 from crossmem.editing import writing
@@ -132,7 +133,7 @@ def _clean_properties(properties: Mapping[str, str]) -> dict[str, str]:
 
 def _end(caller: Caller, name: str, project: str | None, store: Store) -> Memory:
     """Return one end of a relation: the memory with this id, or else the entity with this name."""
-    with_id = caller.index.with_id(name)
+    with_id = lookup.with_id_or_start(caller, name)
     if not with_id:
         return ensure(caller, name, None, project, store)
 

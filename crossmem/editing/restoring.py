@@ -23,8 +23,8 @@ _TOMBSTONE_FIELDS = dict.fromkeys(("hides", "sentences", "quotations", "state", 
 
 def restore(caller: Caller, memory_id: str) -> Memory:
     """Undo the last change of a memory, and return the memory."""
-    memory_id = lookup.clean_id(memory_id)
     with writing.stores_locked(caller):
+        memory_id = lookup.whole_id(caller, memory_id)
         _undo(caller, memory_id)
 
     caller.indexer.refresh()

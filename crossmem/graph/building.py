@@ -9,7 +9,7 @@ from crossmem.caller.caller import Caller
 from crossmem.graph import links, topics
 from crossmem.model import EVERYWHERE, UNPLACED, Memory
 from crossmem.projects.addresses import short_name
-from crossmem.recall.entries import gist
+from crossmem.recall.summaries import gist
 from crossmem.review import reviewing
 from crossmem.review.findings import Finding
 from crossmem.system.machine import Machine

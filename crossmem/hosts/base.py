@@ -71,6 +71,7 @@ class Host:
 
     memory: Ingester | None = None
     documents: tuple[str, ...] = ()  # Its instruction files and folders inside a project.
+    own_tools = ""  # A pattern for how a note names the tools that only its model has.
     follows_imports = False  # Whether it loads the files that an instruction file imports.
     remote_prefixes: tuple[str, ...] = ()  # How its names for other machines' folders start.
 

@@ -89,6 +89,9 @@ class Reader:
     def with_id(self, memory_id: str, *, hidden_too: bool = False) -> list[Memory]:
         return self._list("WHERE m.id = ?", memory_id, hidden_too=hidden_too)
 
+    def with_id_start(self, start: str, *, hidden_too: bool = False) -> list[Memory]:
+        return self._list("WHERE m.id BETWEEN ? AND ?", start, f"{start}~", hidden_too=hidden_too)
+
     def just_written(self, memory_id: str) -> list[Memory]:
         """Return a memory to its writer, who knows its text, even if it names a sealed project."""
         return Reader(self._database, self._sees).with_id(memory_id, hidden_too=True)
@@ -110,6 +113,9 @@ class Reader:
         """Return a file's memories, hidden ones too."""
         where = "WHERE m.file IN (SELECT id FROM files WHERE path = ?)"
         return self._list(where, path, hidden_too=True)
+
+    def shown_in_file(self, path: str) -> list[Memory]:
+        return self._list("WHERE m.file IN (SELECT id FROM files WHERE path = ?)", path)
 
     def pointers_to(self, memory: Memory) -> list[Memory]:
         """Return the lines of an index file that summarise the file of `memory`."""

@@ -8,8 +8,6 @@ from crossmem.model import Card
 from crossmem.text import typed, words
 from crossmem.text.common import is_common
 
-_ENDINGS = ("ing", "ed", "es", "s", "e")
-_SHORTEST_STEM = 3
 # A word's rarity is judged as if there were so many more cards, so many of which had it.
 _PRIOR_CARDS = 20
 _PRIOR_HOLDERS = {True: 1.5, False: 0.2}  # By whether it is a common word.
@@ -115,15 +113,4 @@ def _terms(text: str) -> Terms:
 
 @lru_cache(maxsize=20_000)
 def _term(word: str) -> tuple[str, bool]:
-    return _stem(word), is_common(word)
-
-
-def _stem(word: str) -> str:
-    """Cut the usual English endings. A hook cannot afford to load a real stemmer."""
-    for ending in _ENDINGS:
-        if word.endswith(ending) and len(word) - len(ending) >= _SHORTEST_STEM:
-            word = word.removesuffix(ending)
-            break
-    if len(word) > _SHORTEST_STEM and word[-1] == word[-2]:
-        word = word[:-1]
-    return word[:-1] + "i" if word.endswith("y") else word
+    return words.rough_stem(word), is_common(word)

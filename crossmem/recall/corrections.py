@@ -5,7 +5,8 @@ from typing import NamedTuple
 from crossmem.delivery.message import Sent
 from crossmem.model import Memory
 from crossmem.recall.audience import Audience
-from crossmem.recall.entries import Entries, full_text
+from crossmem.recall.entries import Entries
+from crossmem.recall.summaries import full_text
 from crossmem.system import limits
 from crossmem.system.machine import Machine
 from crossmem.text import frame, sentences

@@ -1,52 +1,65 @@
-"""Which parts of a README or a guide for contributors could change what an agent does."""
+"""What an agent needs of a repository's docs.
+
+Of instruction files, that is what they demand. Of a README or a guide for contributors, it is the
+commands to work with.
+"""
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from crossmem.model import Memory
-from crossmem.text import sentences
 
 README = "readme.md"
 CONTRIBUTING = "contributing.md"
 
-_DESCRIPTION_CHARACTERS = 600
+_MOST_COMMANDS = 6  # Of one section.
+_LONGEST_COMMAND = 140
 
-# A heading over a description of the project.
-_ABOUT_HEADING = r"(?i)(?:about|overview|introduction|description|what is|what['’]s)\b"
+# A section that describes the repository changes little of what an agent does.
+_DESCRIBING_HEADING = (
+    r"(?i)overview|architecture|structure|layout|director(?:y|ies)|\babout\b|introduction|purpose"
+    r"|what (?:is|this)|stack|key (?:files|concepts|components)|modules|packages|crates|links"
+    r"|resources|glossary|contents|features|dependencies|references?$|documentation$|\bmap$"
+)
+_DEMANDING_HEADING = (
+    r"(?i)negotiable|invariant|\brules?\b|constraint|\bgates?\b|warning|critical|important|never"
+    r"|must|don['’]t|gotcha|workflow|commands|agreement"
+)
+_DEMAND = r"(?i)\b(?:must|never|always|do not|don['’]t|required|forbidden|avoid|only|no)\b"
+# With so many demands, so close together, a section does more than describe.
+_FEWEST_DEMANDS = 2
+_CHARACTERS_PER_DEMAND = 300
+
 # A heading on building, testing or developing the project. "Build status" is not one.
 _WORK_HEADING = (
     r"(?i)\b(?:build(?:ing)?\b(?! (?:with|status|an?|your)\b)|compil|tests?\b|testing|lint|hacking"
-    r"|develop(?:ment|ing)|contribut(?:e|ing)|from source|local(?:ly| setup)|code style|conventions"
-    r"|pull request|entwickl|développ|desarroll)|开发|构建|测试|開発|ビルド|テスト|сборк|разработк"
+    r"|develop(?:ment|ing)|contribut(?:e|ing)|from source|local(?:ly| setup)|code style|format"
+    r"|pull request|commands|scripts|entwickl|développ|desarroll)"
+    r"|开发|构建|测试|開発|ビルド|テスト|сборк|разработк"
 )
-# In a guide for contributors, these headings are on the work too.
-_GUIDE_WORK_HEADING = (
-    r"(?i)set.?up|install|prerequisit|getting started|\brun|style|format|commit|branch|review"
-    r"|change|release|workflow|guideline|standard|rule|polic|check|\b(?:ai|llms?|prs?|agents?)\b"
+# What is done under these is a maintainer's business, or a user's.
+_OTHERS_HEADING = r"(?i)releas|publish|deploy|usage|example|tutorial|benchmark|translat|troublesh"
+_FENCE = r"(?ms)^[ \t]*(?:```|~~~)[^\n]*\n(.*?)^[ \t]*(?:```|~~~)"
+_CODE_SPAN = r"`([^`\n]+)`"
+_PROGRAM = (
+    r"(?:\w+=\S+ +)*(?:\./\S+|scripts?/\S+|make|just|task|mise|npm|npx|pnpm|yarn|bunx?|deno|cargo"
+    r"|go|uvx?|poetry|pdm|hatch|tox|nox|pytest|python3?|pip3?|pre-commit|ruff|mypy|mvn"
+    r"|cmake|ctest|meson|ninja|bazel|dotnet|bundle|rake|composer|mix|swift|zig"
+    r"|golangci-lint)(?: |$)"
 )
-# A heading on the licence, the people or where to get help.
-_BOILERPLATE_HEADING = (
-    r"(?i)licen[cs]|copyright|sponsor|donat|backers|funding|thank|acknowledg|credits|^contributors"
-    r"|authors|conduct|star history|community|contact|getting help|questions|contents|citation"
-    r"|(?:report|filing|submitting)\w* (?:an? )?(?:bug|issue|securi|vulnerab)|bug reports|\bcla\b"
-    r"|feature requests|suggest|who.s using|show your|support$|^welcome|^security$"
-)
-# A sentence that greets, thanks or advertises.
-_COURTESY = (
-    r"(?i)\bthanks?\b|\bwelcome|we(?:['’]d| would)? (?:love|appreciate|value)"
-    r"|(?:glad|excited|happy) |licen[cs]ed? under|\bMIT licen|copyright|sponsor|donat|discord"
-    r"|code of conduct|\bstar\b"
-)
-# Code or a condition, which makes a courtesy worth keeping: "PRs are welcome, but ask first."
-_DEMAND = r"(?i)`|\b(?:must|but|before|should|require[ds]?|only|never|not|unless|don['’]t|first)\b"
-# Code or an order, which makes a README's "Contributing" more than an invitation.
-_RULE = r"(?i)`|\b(?:must|before|require[ds]?|never|run)\b"
-# `[label](url)` or `[label][reference]`.
-_LINK = r"\[([^\[\]]*)\](?:\([^()]*\)|\[[^\[\]]*\])"
-_BETWEEN_SENTENCES = r"(?<=[.!?])\s+(?=\w)"
-# A last sentence such as "It offers:", which leads to a list.
-_LEAD_IN = r"(?<=[.!]) [^.!]{1,80}:$"
+_JOBS = {
+    "install": r"\bci$|\bsync\b|install(?: -[er] .*| \.| --frozen-lockfile)?$",
+    "build": r"build|compile|generate|^make$",
+    "test": r"test|spec\b|\b[tn]ox\b",
+    "check": r"lint|check|fmt|format|clippy|\bvet\b|verify|validate|tsc|mypy|ruff|pre-commit",
+}
+# These install the product or a tool for the user, and not the project's dependencies.
+_FOR_A_USER = r" -g\b|--global|^(?:sudo|make install|(?:go|cargo) install)"
+# A lock file says as much.
+_OBVIOUS = r"(?:npm|pnpm|yarn|bun|bundle|poetry|composer) (?:install|ci)$"
+_WARNS = r"(?i)\b(?:never|not|avoid|instead of|deprecated|no longer)\b|n['’]t\b"
 
 
 def kind_of(memory: Memory) -> str:
@@ -55,111 +68,119 @@ def kind_of(memory: Memory) -> str:
     return name if memory.place.is_doc and name in (README, CONTRIBUTING) else ""
 
 
-def useful(sections: list[Memory]) -> list[Memory]:
-    """Return those of one file's sections that are worth sending. An opening may be trimmed."""
-    is_readme = kind_of(sections[0]) == README
-    needs_description = is_readme
-    has_title = _has_one_title(sections)
+def by_demands(sections: list[Memory]) -> list[Memory]:
+    """Return the sections of instructions that do more than describe, the most demanding first."""
+    parents = {
+        (each.path, each.section.partition(" > ")[0]) for each in sections if " > " in each.section
+    }
 
-    kept = []
-    for number, memory in enumerate(sections):
-        headings = _headings(memory, without_title=has_title)
-        if _is_boilerplate(memory, headings):
-            continue
+    def rank(memory: Memory) -> tuple[bool, bool, float]:
+        is_demanding = re.search(_DEMANDING_HEADING, memory.title)
+        return not memory.subfolder, not is_demanding, -_demands(memory) / len(memory.text)
 
-        text = _without_courtesies(memory.text)
-        if needs_description and _may_describe_project(memory, headings, is_first=number == 0):
-            if description := _description(text):
-                kept.append(replace(memory, text=description))
-                needs_description = False
-        elif text and not is_readme and not headings:
-            kept.append(replace(memory, text=text))
-        elif text and _is_on_the_work(memory, headings):
-            kept.append(memory)
-    return kept
+    useful = [
+        memory
+        for memory in sections
+        if not _is_overview(memory, is_opening=(memory.path, memory.section) in parents)
+    ]
+    return sorted(useful, key=rank)
 
 
-def _has_one_title(sections: list[Memory]) -> bool:
-    """Return whether one top heading stands over the whole document, and so says nothing."""
-    top_headings = {memory.section.partition(" > ")[0] for memory in sections}
-    return len(top_headings - {""}) == 1
-
-
-def _headings(memory: Memory, *, without_title: bool) -> list[str]:
-    headings = memory.section.split(" > ")
-    if without_title:
-        headings = headings[1:]
-    return [heading for heading in headings if heading]
-
-
-def _is_boilerplate(memory: Memory, headings: list[str]) -> bool:
-    # What a guide says that one must do counts under any heading but the code of conduct.
-    is_guide = kind_of(memory) == CONTRIBUTING
-    if is_guide and " must " in memory.text and "conduct" not in memory.section.lower():
+def _is_overview(section: Memory, *, is_opening: bool) -> bool:
+    """`is_opening` says that it stands right under a top heading, before the sections of that."""
+    count = _demands(section)
+    if count >= max(_FEWEST_DEMANDS, len(section.text) / _CHARACTERS_PER_DEMAND):
         return False
-    return _any_matches(_BOILERPLATE_HEADING, headings or memory.section.split(" > "))
-
-
-def _may_describe_project(memory: Memory, headings: list[str], *, is_first: bool) -> bool:
-    if _any_matches(_WORK_HEADING, headings):
+    if re.search(_DEMANDING_HEADING, section.title):
         return False
-    return is_first or not headings or bool(re.match(_ABOUT_HEADING, memory.title))
-
-
-def _is_on_the_work(memory: Memory, headings: list[str]) -> bool:
-    has_work_heading = _any_matches(_WORK_HEADING, headings)
-    if kind_of(memory) == README:
-        # A README's "Contributing" is mostly an invitation, or a link to the guide.
-        is_invitation = "contribut" in memory.title.lower() and not re.search(_RULE, memory.text)
-        return has_work_heading and not is_invitation
-
-    if has_work_heading or " must " in memory.text:
+    if is_opening and not count and not re.search(r"(?m)`|^[-*] ", section.text):
         return True
-    return bool(re.search(_GUIDE_WORK_HEADING, memory.title))
+
+    # The first of several headings may be only the file's title.
+    headings = section.section.split(" > ")
+    return any(re.search(_DESCRIBING_HEADING, heading) for heading in headings[1:] or headings)
 
 
-def _any_matches(pattern: str, headings: list[str]) -> bool:
-    return any(re.search(pattern, heading) for heading in headings)
+def _demands(section: Memory) -> int:
+    return len(re.findall(_DEMAND, section.text))
 
 
-def _without_courtesies(text: str) -> str:
-    paragraphs = text.split("\n\n")
-    return "\n\n".join(paragraph for paragraph in paragraphs if not _is_only_courtesy(paragraph))
+def with_only_commands(sections: list[Memory], instructions: str) -> list[Memory]:
+    """Return the sections that have commands to work with, each cut down to those.
 
-
-def _is_only_courtesy(paragraph: str) -> bool:
-    if re.search(_DEMAND, paragraph):
-        return False
-    parts = re.split(_BETWEEN_SENTENCES, paragraph)
-    return all(re.search(_COURTESY, sentence) for sentence in parts)
-
-
-def _description(text: str) -> str:
-    """Return the first paragraphs of prose, up to where examples or lists begin."""
-    prose = []
-    for paragraph in text.split("\n\n"):
-        paragraph = re.sub(_LEAD_IN, "", paragraph)
-        if not _is_prose(paragraph):
+    No command comes twice. `instructions` are the authority on the jobs that they have one for.
+    """
+    settled = {job for command in _commands(instructions) for job in _jobs(command)}
+    seen = set()
+    found = []
+    for memory in sections:
+        if not _is_on_the_work(memory):
             continue
-        if _starts_examples(paragraph):
-            break
-        prose.append(paragraph)
 
-    whole = "\n\n".join(prose)
-    kept = sentences.leading(whole, _DESCRIPTION_CHARACTERS)
-    if kept and kept != whole:
-        return f"{kept} …"
-    return kept
-
-
-def _is_prose(paragraph: str) -> bool:
-    """Return False for a row of links or of languages, and for a label of one word."""
-    without_links = re.sub(_LINK, "", paragraph)
-    as_displayed = re.sub(_LINK, r"\1", paragraph)
-    is_row = len(without_links) < len(as_displayed) / 2 or without_links.count("|") > 1
-    is_label = without_links.isascii() and len(without_links.split()) < 2
-    return not (is_row or is_label)
+        new = []
+        for command in _commands(memory.text):
+            bare = command.partition(" #")[0].strip()
+            if bare not in seen and not settled.issuperset(_jobs(bare)):
+                seen.add(bare)
+                new.append(command)
+        if new:
+            found.append(replace(memory, text=", ".join(map(_as_code, new[:_MOST_COMMANDS]))))
+    return found
 
 
-def _starts_examples(paragraph: str) -> bool:
-    return paragraph.startswith(("```", "- ", "* ")) or paragraph.endswith(":")
+def _is_on_the_work(memory: Memory) -> bool:
+    if re.search(_OTHERS_HEADING, memory.section):
+        return False
+    return kind_of(memory) == CONTRIBUTING or bool(re.search(_WORK_HEADING, memory.section))
+
+
+def _commands(text: str) -> Iterator[str]:
+    # Splitting gives prose and the content of a fence in turns.
+    pieces = re.split(_FENCE, text)
+    for number, piece in enumerate(pieces):
+        if number % 2:
+            lead_in = pieces[number - 1].strip().rpartition("\n")[2].rpartition(". ")[2]
+            lines = [] if re.search(_WARNS, lead_in) else _lines_of_a_fence(piece)
+        else:
+            lines = list(_spans_of_prose(piece))
+        yield from filter(_is_needed, lines)
+
+
+def _lines_of_a_fence(code: str) -> list[str]:
+    """Return its commands. Those after a `cd` into a subfolder are of use only with it."""
+    lines = []
+    folder = ""
+    for line in code.replace("\\\n", " ").splitlines():
+        line = " ".join(line.split()).removeprefix("$ ")
+        if line.startswith("cd ") and "git clone" not in code:
+            folder = "" if line == "cd .." else line.partition(" &&")[0]
+        elif folder and not line.startswith("#"):
+            lines.append(f"{folder} && {line}")
+            continue
+        lines.append(line)
+    return lines
+
+
+def _spans_of_prose(prose: str) -> Iterator[str]:
+    for sentence in re.split(r"\.\s|\n\n|\n[-*] ", prose):
+        if not re.search(_WARNS, sentence):
+            # A single word may be only a tool's name.
+            yield from (span for span in re.findall(_CODE_SPAN, sentence) if " " in span)
+
+
+def _is_needed(line: str) -> bool:
+    command = re.sub(r"^cd \S+ && ", "", line.partition(" #")[0].strip())
+    if len(line) > _LONGEST_COMMAND:
+        return False
+    if re.search(_FOR_A_USER, command) or re.match(_OBVIOUS, command):
+        return False
+    return bool(re.match(_PROGRAM, command) and _jobs(command))
+
+
+def _jobs(command: str) -> set[str]:
+    return {job for job, pattern in _JOBS.items() if re.search(pattern, command)}
+
+
+def _as_code(line: str) -> str:
+    command, _, comment = line.partition(" #")
+    return f"`{command.strip()}` ({comment.strip()})" if comment.strip() else f"`{command.strip()}`"

@@ -1,32 +1,69 @@
 """How one memory reads in injected text. `text.frame` must be able to recognise these lines."""
 
-import re
+import time
+from collections.abc import Iterable, Mapping
 
 from crossmem.delivery.message import Sent
-from crossmem.ingesters.notes import SAVED_FACTS, title_from_name
 from crossmem.model import Memory
 from crossmem.projects.addresses import short_name
+from crossmem.recall import kinds, summaries
+from crossmem.recall.summaries import full_text, gist
 from crossmem.system import limits
 from crossmem.system.machine import Machine
-from crossmem.text import frame, sentences, words
+from crossmem.text import frame, lessons, sentences
+from crossmem.text.conflicts import Conflict
 
+# The headings that say whose words stand under them.
+SAVED = "Saved by the user"
+TEAM = "Saved by the user's team"
+NOTES = "Notes on this project (the user's own)"
+GLOBAL = "Notes for every project (the user's own)"
+COMMITTED = "Notes that someone committed to the repository"
 FOREIGN = "From other projects, whose rules do not apply here"
 
+NAMED = "named"  # The reason that is given for an entry which only names its memory.
+
 _LINE_BYTES = 180
-_DESCRIPTION_BYTES = 300
 _LABEL_BYTES = 40
 _HARDLY_LONGER_CHARACTERS = 80
+_SHORT_CHARACTERS = 450
 _JOINT_BYTES = 40  # These are kept free for joining a note's opening to a later passage.
-_MAX_WARNINGS = 2
 _INDENT = "  "
 
-# A heading that is only the title of its file, and sets no condition on what stands under it.
-_FILE_TITLE = (
-    r"(?i)\.md\b|\b(?:guide|guidelines|instructions|readme|memory|memories|contributing|notes|rules"
-    r"|agents?|claude|conventions)\b"
-)
-# The type with which Claude Code starts a note's name, as in `feedback_small_commits`.
-_TYPE_PREFIX = r"(?i)^(?:feedback|project|reference|user)[ _-](?=\w)"
+_MONTH_SECONDS = 30 * 24 * 3600
+_OLD_MONTHS = 6  # A status note is old after one.
+
+
+def heading_of(memory: Memory, here: str | None) -> str:
+    place = memory.place
+    if is_foreign(memory, here):
+        return FOREIGN
+    if place.is_saved:
+        return TEAM if place.is_team else SAVED
+    if place.is_doc:
+        return (
+            COMMITTED if memory.is_whole_file else f"The repository's {_one_line(memory.file_name)}"
+        )
+    return NOTES if place.project else GLOBAL
+
+
+def whose(memory: Memory) -> str:
+    if memory.place.is_doc:
+        return "the repository's"
+    return "the team's" if memory.place.is_team else "the user's"
+
+
+def under_headings(entries: Iterable[tuple[str, str]]) -> str:
+    """Join entries, each given with its heading. A heading stands where it first comes up."""
+    texts: dict[str, str] = {}
+    for heading, entry in entries:
+        if entry:
+            texts[heading] = texts.get(heading, heading_line(heading)) + entry
+    return "".join(texts.values())
+
+
+def heading_line(heading: str) -> str:
+    return f"\n## {heading}\n"
 
 
 def origin(memory: Memory, here: str | None) -> str:
@@ -53,80 +90,70 @@ def prefix(memory: Memory, here: str | None) -> str:
     return "".join(f"{_one_line(label)}: " for label in labels if label)
 
 
-def full_text(memory: Memory) -> str:
-    """Return a memory's text, after the heading or entity without which it would say too little."""
-    label = memory.subject or _heading(memory)
-    if not label or label.lower() == SAVED_FACTS:
-        return memory.text
-
-    last_heading = label.rpartition(" > ")[2]
-    if memory.text.startswith(last_heading):
-        return memory.text
-
-    separator = "\n" if "\n" in memory.text else " "
-    return f"{label}:{separator}{memory.text}"
-
-
-def gist(memory: Memory) -> str:
-    """Return one line on a memory: its author's description, or else its opening."""
-    if memory.description and memory.description in memory.text:
-        return sentences.opening(memory.description, _DESCRIPTION_BYTES)
-    return sentences.opening(full_text(memory), _LINE_BYTES)
-
-
-def contents(sections: list[Memory]) -> str:
-    """Return an entry that lists sections of one file, and says how to get them."""
-    if not sections:
-        return ""
-
-    first = sections[0]
-    condition = ""
-    if label := first.condition_label:
-        condition = f" ({label[0].lower()}{label[1:]})"
-
-    titles = "; ".join(dict.fromkeys(memory.title for memory in sections))
-    if first.place.is_doc:
-        advice = f"Read {first.file_name}{condition} for"
-        titles = limits.clip(titles, _LINE_BYTES)
-    else:
-        advice = f"mem_search finds {len(sections)} notes of {first.base_name}{condition}, on"
-        titles = limits.clip(titles, _LINE_BYTES // 2)
-    return frame.inert(f"- [{first.id}] {advice}: {titles}") + "\n"
-
-
 class Entries:
     """Writes the entries of memories, as they are to be read in the project `here`."""
 
-    def __init__(self, machine: Machine, here: str | None) -> None:
+    def __init__(
+        self,
+        machine: Machine,
+        here: str | None,
+        *,
+        shows_origin: bool = False,
+        short_ids: Mapping[str, str] | None = None,
+        conflicts: Iterable[Conflict] = (),
+    ) -> None:
+        """`shows_origin` is for entries that stand under no heading which says it."""
         self._here = here
+        self._shows_origin = shows_origin
+        self._short_ids = short_ids or {}
         self._stale = machine.bookkeeping.all("stale")
 
-    def name(self, memory: Memory, size: int, *, is_alone: bool) -> str:
+        self._disputes = {}
+        for older, newer, _ in conflicts:
+            self._disputes[newer.hash] = f"disagrees with the older {self._label(older)}"
+            self._disputes[older.hash] = f"disagrees with the newer {self._label(newer)}"
+
+    def name(self, memory: Memory, *, shortest: bool = False) -> Sent:
         """Return the shortest entry that lets a model pick a memory.
 
-        `is_alone` says that no other memory stands under the same heading.
+        A memory with no title is known by what it says.
         """
-        if is_alone and _has_telling_title(memory):
-            text = _title(memory, size)
-        elif memory.subject:
-            text = f"{memory.subject}: {memory.text}"
-        else:
-            text = memory.text
-        name = prefix(memory, self._here) + sentences.opening(text, size)
-        return f"- [{memory.id}] {frame.inert(name)}\n"
+        if not summaries.has_name(memory) and (line := self._statement(memory, NAMED)):
+            return line
+
+        text = prefix(memory, self._here) + summaries.name(memory, shortest=shortest)
+        if kinds.of(memory) == kinds.PERMISSION:
+            text += " (read its conditions first)"
+        return Sent(memory, "shortened", NAMED, f"- {self._label(memory)} {frame.inert(text)}\n")
 
     def line(self, memory: Memory, why: str) -> Sent:
-        """Return a memory's gist, or all of it if that is hardly longer."""
-        text = gist(memory)
-        is_short = len(full_text(memory)) < len(text) + _HARDLY_LONGER_CHARACTERS
-        if is_short and not memory.location.is_piece:
-            return self.whole(memory, why)
-        return self._shortened(memory, why, text)
+        """Return a line that says what a memory says or, if none can, its name."""
+        return self._statement(memory, why) or self.name(memory)
+
+    def file(self, sections: list[Memory]) -> str:
+        """Return one entry for several sections of a file. It lists the headings that fit."""
+        if not sections:
+            return ""
+
+        first = sections[0]
+        condition = ""
+        if label := first.condition_label:
+            condition = f" ({label[0].lower()}{label[1:]})"
+
+        titles = [_one_line(memory.title) for memory in sections if memory.section]
+        if first.place.is_doc:
+            text = f"Read {first.file_name}{condition}"
+            listed = _listed(titles, 2 * _LINE_BYTES, " for: ")
+        else:
+            text = f"{summaries.file_title(first)}{condition}, {len(sections)} sections"
+            is_general = summaries.is_in_a_general_file(first)
+            listed = _listed(titles, _LINE_BYTES, ": ") if is_general else ""
+        return frame.inert(f"- {self._label(first)} {text}{listed}") + "\n"
 
     def pointer(self, memory: Memory, why: str) -> Sent:
         """Return a line that reminds a model of a memory which it has."""
-        name = prefix(memory, self._here) + sentences.opening(gist(memory), _LINE_BYTES)
-        entry = frame.inert(f"- [{memory.id}] See the note given earlier: {name}\n")
+        text = prefix(memory, self._here) + gist(memory)
+        entry = frame.inert(f"- {self._label(memory)} See the note given earlier: {text}\n")
         return Sent(memory, "shortened", why, entry)
 
     def whole(self, memory: Memory, why: str) -> Sent:
@@ -144,42 +171,98 @@ class Entries:
                 return whole
 
         if memory.place.is_doc and not memory.is_whole_file:
-            return Sent(memory, "shortened", why, contents([memory]))
+            return Sent(memory, "shortened", why, self.file([memory]))
+        if kinds.of(memory) == kinds.PERMISSION:
+            return self.name(memory)._replace(why=why)
 
         # The id, the origin and the indent of each line take some of the room.
         room -= limits.size(self.saying(memory, " …"))
         line_breaks = text.count("\n", 0, max(room, 0))
         room = max(room - len(_INDENT) * line_breaks, 0)
-        return self._shortened(memory, why, _excerpt(memory, text, passage, room))
+        excerpt = _excerpt(memory, text, passage, room)
+        if not excerpt:
+            return self.name(memory)._replace(why=why)
+        return Sent(
+            memory, "shortened", why, self.saying(memory, f"{excerpt.removesuffix(' …')} …")
+        )
 
     def saying(self, memory: Memory, text: str) -> str:
-        """Return an entry that shows `text` with the memory's id, prefix and origin."""
+        """Return an entry that shows `text` with the memory's id and prefix, and any remarks."""
         text = frame.inert(prefix(memory, self._here) + text)
         lines = [line.rstrip() for line in text.split("\n") if line.strip()]
         first, *rest = lines or [""]
-        remark = frame.inert(self._remark(memory))
+        if remarks := self._remarks(memory):
+            first += frame.inert(f" ({', '.join(remarks)})")
         indented = "".join(f"{_INDENT}{line}\n" for line in rest)
-        return f"- [{memory.id}] {first} ({remark})\n{indented}"
+        return f"- {self._label(memory)} {first}\n{indented}"
 
-    def _shortened(self, memory: Memory, why: str, text: str) -> Sent:
-        if not text.endswith("…"):
-            text += " …"
+    def _statement(self, memory: Memory, why: str) -> Sent | None:
+        """Return a memory in a line, or whole if that is hardly longer. No permission is cut."""
+        text = summaries.statement(memory)
+        is_permission = kinds.of(memory) == kinds.PERMISSION or lessons.is_permission(text)
+        if is_permission or not text:
+            most = _SHORT_CHARACTERS if why != NAMED else _LINE_BYTES
+        else:
+            most = len(text) + _HARDLY_LONGER_CHARACTERS
+
+        if len(full_text(memory)) < most and not memory.location.is_piece:
+            return self.whole(memory, why)
+        if is_permission or not text:
+            return None
         return Sent(memory, "shortened", why, self.saying(memory, text))
 
-    def _remark(self, memory: Memory) -> str:
-        """Return a memory's origin, its date, and any reasons to doubt it."""
-        parts = [origin(memory, self._here)]
-        if not memory.place.is_doc:  # A doc's date only says when it was checked out.
-            parts.append(memory.date)
+    def _label(self, memory: Memory) -> str:
+        return f"[{self._short_ids.get(memory.id, memory.id)}]"
 
-        warnings = []
+    def _remarks(self, memory: Memory) -> list[str]:
+        """Return where a memory is from if that is wanted, and any reasons to doubt it."""
+        remarks = []
+        if self._shows_origin:
+            remarks.append(origin(memory, self._here))
+            if not memory.place.is_doc:  # A doc's date only says when it was checked out.
+                remarks.append(memory.date)
+        else:
+            remarks += filter(None, (_teammate(memory), _age(memory)))
+
+        if dispute := self._disputes.get(memory.hash):
+            remarks += [whose(memory), dispute]
         if self._stale.get(memory.id) == memory.hash:
-            warnings.append("stale: names a file that is gone")
+            remarks.append("stale: names a file that is gone")
         if memory.original_changed:
-            warnings.append("its original has changed")
+            remarks.append("its original has changed")
         if memory.conflicts_with:
-            warnings.append("one of two conflicting edits")
-        return ", ".join(parts + warnings[:_MAX_WARNINGS])
+            remarks.append("one of two conflicting edits")
+        return remarks
+
+
+def _teammate(memory: Memory) -> str:
+    if not memory.place.is_team or not memory.metadata.author:
+        return ""
+    return f"by {limits.clip(_one_line(memory.metadata.author), _LABEL_BYTES)}"
+
+
+def _age(memory: Memory) -> str:
+    """Return how old a memory is, if that is a reason to doubt it. A rule does not age."""
+    months = int((time.time() - memory.updated) // _MONTH_SECONDS)
+    if months < 1 or memory.place.is_doc:
+        return ""
+    kind = kinds.of(memory)
+    if kind == kinds.RULE or (kind != kinds.STATUS and months < _OLD_MONTHS):
+        return ""
+    return "1 month old" if months == 1 else f"{months} months old"
+
+
+def _listed(titles: list[str], size: int, lead: str) -> str:
+    """Return as many whole titles as fit in `size` bytes, after `lead`."""
+    titles = list(dict.fromkeys(titles))
+    kept: list[str] = []
+    for title in titles:
+        if limits.size("; ".join([*kept, title])) <= size:
+            kept.append(title)
+    if not kept:
+        return ""
+    more = f"; and {len(titles) - len(kept)} more" if len(kept) < len(titles) else ""
+    return f"{lead}{'; '.join(kept)}{more}"
 
 
 def _origin_parts(memory: Memory, here: str | None) -> list[str]:
@@ -201,55 +284,17 @@ def _origin_parts(memory: Memory, here: str | None) -> list[str]:
     return [writer] if is_here else [writer, where]
 
 
-def _heading(memory: Memory) -> str:
-    """Return a memory's heading with those above it: "Review" under "Hotfixes" holds only there."""
-    if memory.place.is_saved and memory.is_whole_file:
-        return memory.section
-    if not memory.section:
-        return ""
-    if not memory.section.endswith(f" > {memory.title}"):
-        return memory.title
-
-    top, _, below = memory.section.partition(" > ")
-    project = words.slug(short_name(memory.place.project or ""))
-    names_project = bool(project) and project in words.slug(top)
-    if names_project or re.search(_FILE_TITLE, top):
-        return below
-    return memory.section
-
-
-def _has_telling_title(memory: Memory) -> bool:
-    if memory.title.lower() == SAVED_FACTS:
-        return False
-    if not memory.is_whole_file:
-        return bool(memory.section)
-    # A saved memory's title, unless it has a description too, is only its text cut short.
-    return bool(memory.description) or not memory.managed
-
-
-def _title(memory: Memory, size: int) -> str:
-    """Return a memory's title. A short heading such as "Backend" gets its file's name too."""
-    title = re.sub(_TYPE_PREFIX, "", memory.title)
-    if memory.is_whole_file or len(title) >= size / 2:
-        return title
-
-    file_title = title_from_name(memory.base_name)
-    if re.search(_FILE_TITLE, file_title):
-        return title
-    return f"{title} ({file_title})"
-
-
 def _excerpt(memory: Memory, text: str, passage: str, room: int) -> str:
     """Return the start of a note's text, or skip to `passage` if that would be cut off."""
     shown = sentences.leading(text, room)
     passage_start = text.find(passage)
     passage_middle = passage_start + len(passage) // 2
     if passage_start > 0 and passage_middle > len(shown):
-        opening = sentences.opening(gist(memory), room // 2)
+        opening = sentences.opening(gist(memory), room // 2).removesuffix(" …")
         room_left = max(room - limits.size(opening) - _JOINT_BYTES, 0)
         if later := sentences.leading(text[passage_start:], room_left):
-            return f"{opening}\n… {later}"
-    return shown or sentences.opening(text, room)
+            return f"{opening or summaries.name(memory)}\n… {later}"
+    return shown
 
 
 def _one_line(text: str) -> str:

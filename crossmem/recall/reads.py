@@ -61,7 +61,7 @@ def _message(
 ) -> Message:
     # Most reads end before this, and need not pay for these imports.
     from crossmem.recall import corrections, reminders
-    from crossmem.recall.entries import contents
+    from crossmem.recall.entries import Entries
     from crossmem.recall.reminders import Reminder
 
     host = audience.caller.host
@@ -77,7 +77,8 @@ def _message(
             found += reminders.not_yet_given(audience, wanted, given)
         elif reminders.not_yet_given(audience, [wanted[0]], given):
             # The file is only named, because some of its sections could pass for all of it.
-            named.append(Sent(sections[0], "shortened", _WHY, contents(sections), once="read"))
+            entry = Entries(audience.caller.machine, audience.project).file(sections)
+            named.append(Sent(sections[0], "shortened", _WHY, entry, once="read"))
 
     notes = [
         Reminder(mention.note, "names the file", mention.passage, once="read")

@@ -82,10 +82,9 @@ def for_subagent(audience: Audience) -> Digest:
         ]
         found = tiers.arrange(audience, memories)
 
-    rules = [memory for memory in found.notes() if tiers.is_rule(memory)]
-    found = found._replace(rules=rules, notices=corrections.notices(audience))
+    found = found._replace(notices=corrections.notices(audience))
     room = limits.room(min(_SUBAGENT_BUDGET, audience.caller.config.budget))
-    return Digest(audience, found, room)
+    return Digest(audience, found, room, rules_first=True)
 
 
 def fitted(

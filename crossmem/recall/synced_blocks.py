@@ -127,7 +127,7 @@ def _projects_with_others_notes(caller: Caller) -> set[str]:
 
 def _content(audience: Audience, memories: list[Memory], room: int) -> _Content:
     """Fit as many of the memories as there is room for into a block."""
-    make_digest = partial(Digest, audience, tiers.arrange(audience, memories))
+    make_digest = partial(Digest, audience, tiers.arrange(audience, memories), whole_ids=True)
     digest = recalling.fitted(make_digest, room, room, lambda tried: limits.size(_text(tried)))
     return _Content(digest, _text(digest))
 

@@ -2,35 +2,51 @@
 
 import os
 import re
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from crossmem.model import Memory, merge_copies
-from crossmem.recall import corrections, documents, related
+from crossmem.recall import corrections, disputes, documents, kinds, related, summaries
 from crossmem.recall.audience import Audience
-from crossmem.recall.entries import FOREIGN, is_foreign
+from crossmem.recall.entries import (
+    COMMITTED,
+    FOREIGN,
+    GLOBAL,
+    NOTES,
+    SAVED,
+    TEAM,
+    heading_of,
+    is_foreign,
+)
+from crossmem.recall.needless import Needless
+from crossmem.text import sentences
+from crossmem.text.conflicts import Conflict
 
-# The parts of a digest. Each is known by its heading.
+# The parts of a digest. Most are known by their heading.
 CORRECTIONS = "Corrections to what you have loaded"
-SAVES = "Saved"
-NOTES = "Notes on this project"
-GLOBAL = "Notes for every project"
-INSTRUCTIONS = "The project's instruction files"
-CONTRIBUTING = "Its guide for contributors"
-README = "Its README"
-RELATED = FOREIGN
+DISPUTED = "Notes that disagree, the newer first"
+INSTRUCTIONS = "The repository's instruction files"
+COMMANDS = "The commands in the repository's docs"
 
-OF_NOTES = (SAVES, NOTES, GLOBAL)
-OF_DOCS = (INSTRUCTIONS, CONTRIBUTING, README)
-PARTS = (CORRECTIONS, *OF_NOTES, *OF_DOCS, RELATED)
-_PART_OF_DOCUMENT = {documents.CONTRIBUTING: CONTRIBUTING, documents.README: README}
+OF_NOTES = (DISPUTED, SAVED, TEAM, NOTES, GLOBAL, COMMITTED)
+PARTS = (
+    CORRECTIONS,
+    DISPUTED,
+    SAVED,
+    TEAM,
+    NOTES,
+    GLOBAL,
+    INSTRUCTIONS,
+    COMMITTED,
+    COMMANDS,
+    FOREIGN,
+)
 
 # A note that opens with "This memory file …" means nothing outside that file.
 _ABOUT_ITS_FILE = r"(?i)\W{0,9}this memory (?:file|index|folder|directory)\b"
-_IMPERATIVE = (
-    r"(?i)\W{0,4}(?:always|never|do not|don['’]t|must|only|use|prefer|avoid|ask|run|keep)\b"
-)
+
+_LOADED = "the host has it"
+_LISTED = "the host's index lists it"
 
 _MAX_MATCHES = 40
 _MAX_MATCHES_IN_FULL = 5
@@ -42,7 +58,8 @@ class Tiers(NamedTuple):
     matches: list[Memory]  # The best for the query, which come in full.
     left_out: list[tuple[Memory, str]]  # Each with the reason.
     notices: Sequence[corrections.Notice] = ()
-    rules: Sequence[Memory] = ()  # These get their lines before other notes are named.
+    conflicts: Sequence[Conflict] = ()
+    only_named: Collection[str] = ()  # The hashes of the notes whose text the host has no use for.
     overview: str = ""  # A line on the related projects.
     elsewhere: str = ""  # A line on another host's recent work.
 
@@ -88,8 +105,12 @@ def arrange(
     `foreign`, and the `matches` of a query, are given best first.
     """
     asked_for = {memory.hash for memory in matches[:_MAX_MATCHES_IN_FULL]}
-    wanted, reasons = _select(audience, memories, asked_for)
+    wanted, reasons, only_named = _select(audience, memories, asked_for)
     wanted = _in_order(wanted, audience.project, matches)
+
+    # A note may also contradict one that the host has loaded.
+    known = [memory for memory in memories if reasons.get(memory.row) in (_LOADED, _LISTED)]
+    conflicts = disputes.among(audience, merge_copies(wanted + known))
 
     hashes = {memory.hash for memory in memories}
     wanted += [memory for memory in foreign if memory.hash not in hashes]
@@ -101,16 +122,12 @@ def arrange(
         memory for memory in memories if memory.row in reasons and memory.hash not in by_hash
     )
     return Tiers(
-        parts=_by_part(wanted, audience.project),
+        parts=_by_part(wanted, audience.project, conflicts),
         matches=best[:_MAX_MATCHES_IN_FULL],
         left_out=[(memory, reasons[memory.row]) for memory in left_out],
+        conflicts=conflicts,
+        only_named=only_named,
     )
-
-
-def is_rule(memory: Memory) -> bool:
-    if memory.metadata.type in ("feedback", "user"):
-        return True
-    return bool(re.match(_IMPERATIVE, memory.description or memory.text))
 
 
 def _matches(audience: Audience, query: str) -> list[Memory]:
@@ -128,43 +145,65 @@ def _matches(audience: Audience, query: str) -> list[Memory]:
 
 def _select(
     audience: Audience, memories: list[Memory], asked_for: set[str]
-) -> tuple[list[Memory], dict[int, str]]:
-    """Return the memories to send, and by row the reason for leaving out each of the others."""
-    loaded = audience.loaded_hashes(memories)
+) -> tuple[list[Memory], dict[int, str], set[str]]:
+    """Return the memories to send, by row the reason for leaving out each of the others, and the
+    hashes of those that are only to be named."""
+    loaded_hashes = audience.loaded_hashes(memories)
+    loaded = [memory for memory in memories if memory.hash in loaded_hashes]
     listed = {memory.hash for memory in memories if audience.is_listed(memory)}
-    useful = _useful_sections(memories)
+    needless = Needless(audience.caller.host, loaded)
 
     wanted = []
+    guides = []
     reasons = {}
+    only_named = set()
     for memory in memories:
-        if memory.hash in loaded:
-            reasons[memory.row] = "the host has it"
+        if memory.hash in loaded_hashes:
+            reasons[memory.row] = _LOADED
         elif memory.hash in asked_for:
             wanted.append(memory)
         elif memory.hash in listed:
-            reasons[memory.row] = "the host's index lists it"
-        elif not audience.is_in_force(memory):
-            reason = "it is not for this folder" if memory.subfolder else "it is only on request"
+            reasons[memory.row] = _LISTED
+        elif reason := _reason_against(audience, memory):
             reasons[memory.row] = reason
-        elif re.match(_ABOUT_ITS_FILE, memory.text):
-            reasons[memory.row] = "it is about its host's own file"
-        elif documents.kind_of(memory) and memory.row not in useful:
-            reasons[memory.row] = "it is not on how to work here"
+        elif documents.kind_of(memory):
+            guides.append(memory)
+        elif needed := _needed_of(memory, needless):
+            wanted.append(needed)
+        elif summaries.has_name(memory):
+            wanted.append(memory)
+            only_named.add(memory.hash)
         else:
-            wanted.append(useful.get(memory.row, memory))
-    return wanted, reasons
+            reasons[memory.row] = "the host has it in other words, or lacks its tool"
+
+    reasons |= dict.fromkeys((memory.row for memory in guides), "it has no new command")
+    if guides and audience.caller.config.readme:
+        known = "\n".join(memory.text for memory in loaded + wanted if memory.place.is_doc)
+        guides.sort(key=lambda memory: (_doc_key(memory), memory.position))
+        wanted += documents.with_only_commands(guides, known)
+    return wanted, reasons, only_named
 
 
-def _useful_sections(memories: list[Memory]) -> dict[int, Memory]:
-    """Return by row the sections of READMEs and guides that are worth sending, maybe trimmed."""
-    sections = [memory for memory in memories if documents.kind_of(memory)]
-    sections.sort(key=lambda memory: memory.position)
+def _reason_against(audience: Audience, memory: Memory) -> str:
+    if not audience.is_in_force(memory):
+        return "it is not for this folder" if memory.subfolder else "it is only on request"
+    if re.match(_ABOUT_ITS_FILE, memory.text):
+        return "it is about its host's own file"
+    return ""
 
-    useful = {}
-    for _, of_one_file in groupby(sections, key=lambda memory: memory.path):
-        for section in documents.useful(list(of_one_file)):
-            useful[section.row] = section
-    return useful
+
+def _needed_of(memory: Memory, needless: Needless) -> Memory | None:
+    """Return what the host has a use for of a memory."""
+    if memory.place.is_doc and not memory.is_whole_file:
+        return needless.trimmed(memory)
+    if memory.place.is_saved or kinds.of(memory) != kinds.RULE:
+        return memory
+
+    rule = memory.description or memory.text
+    if needless.is_on_others_tools(rule):
+        return None
+    is_restated = needless.is_loaded(rule) and not sentences.has_exception(memory.text)
+    return None if is_restated else memory
 
 
 # The order of the rest
@@ -193,34 +232,40 @@ def _in_order(
 def _doc_key(memory: Memory) -> tuple[bool, ...]:
     """Put a subfolder's instructions first, then `CLAUDE.md`, then the other files at the top.
 
-    In a guide for contributors, put the sections with commands first.
+    A guide for contributors comes before a README.
     """
-    if documents.kind_of(memory) == documents.CONTRIBUTING:
-        return ("`" not in memory.text,)
+    if kind := documents.kind_of(memory):
+        return (kind == documents.README,)
     name = os.path.basename(memory.path).lower()
     return not memory.subfolder, "claude." not in name, "/" in memory.file_name
 
 
 def _note_key(memory: Memory) -> tuple[object, ...]:
-    """Put entities last and rules first, and otherwise the latest first."""
-    return memory.is_entity, not is_rule(memory), -memory.updated, memory.base_name
+    """Put entities last, and otherwise go by kind, the latest first."""
+    return memory.is_entity, kinds.ORDER.index(kinds.of(memory)), -memory.updated, memory.base_name
 
 
-def _by_part(memories: list[Memory], project: str | None) -> dict[str, list[Memory]]:
+def _by_part(
+    memories: list[Memory], project: str | None, conflicts: Sequence[Conflict]
+) -> dict[str, list[Memory]]:
+    by_hash = {memory.hash: memory for memory in memories}
+    disputed = {
+        memory.hash: by_hash[memory.hash]
+        for conflict in conflicts
+        for memory in (conflict.newer, conflict.older)
+        if memory.hash in by_hash
+    }
+
     parts: dict[str, list[Memory]] = {part: [] for part in PARTS}
+    parts[DISPUTED] = list(disputed.values())
     for memory in memories:
-        parts[_part(memory, project)].append(memory)
+        if memory.hash not in disputed:
+            parts[_part(memory, project)].append(memory)
     return {part: members for part, members in parts.items() if members}
 
 
 def _part(memory: Memory, project: str | None) -> str:
-    place = memory.place
-    if is_foreign(memory, project):
-        return RELATED
-    if place.is_saved:
-        return SAVES
-    if place.is_doc and memory.is_whole_file:  # This is a subagent's committed note.
-        return NOTES
-    if place.is_doc:
-        return _PART_OF_DOCUMENT.get(documents.kind_of(memory), INSTRUCTIONS)
-    return NOTES if place.project else GLOBAL
+    heading = heading_of(memory, project)
+    if heading in PARTS:
+        return heading
+    return COMMANDS if documents.kind_of(memory) else INSTRUCTIONS

@@ -3,8 +3,9 @@
 from crossmem.browse import lookup
 from crossmem.caller.caller import Caller
 from crossmem.model import Entity, Memory, Relation
-from crossmem.review import conflicts, similarity, stale
+from crossmem.review import similarity, stale
 from crossmem.review.findings import Finding
+from crossmem.text import conflicts
 
 
 def find(caller: Caller, memories: list[Memory]) -> list[Finding]:
@@ -16,13 +17,29 @@ def find(caller: Caller, memories: list[Memory]) -> list[Finding]:
         if not memory.place.is_doc and not isinstance(memory.role, Entity | Relation)
     ]
 
-    disputed = conflicts.find(notes)
+    disputed = _disputes(notes)
     disputed_ids = {finding.ids for finding in disputed}
     alike = [f for f in similarity.find(notes, caller.projects.group) if f.ids not in disputed_ids]
     found = [*stale.find(caller, notes), *disputed, *alike]
 
     kept = caller.machine.bookkeeping.all("kept findings")
     return [finding for finding in found if finding.key not in kept]
+
+
+def _disputes(notes: list[Memory]) -> list[Finding]:
+    """Return at most one finding for each pair of notes."""
+    by_id = {memory.id: memory for memory in notes}
+    found = {}
+    for memory in notes:
+        if original := by_id.get(memory.conflicts_with):
+            evidence = "one memory was edited in two places at once"
+            finding = Finding("conflict", (memory, original), evidence)
+            found[finding.ids] = finding
+
+    for older, newer, evidence in conflicts.find(notes):
+        finding = Finding("conflict", (older, newer), evidence)
+        found.setdefault(finding.ids, finding)
+    return list(found.values())
 
 
 def review(caller: Caller, project: str | None = None) -> list[Finding]:

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from crossmem.model import EVERYWHERE, Memory
 from crossmem.projects.addresses import short_name
-from crossmem.review import conflicts
 from crossmem.review.findings import Finding
-from crossmem.text import words
+from crossmem.text import conflicts, words
 
 # Two notes are compared only if they share two of their most telling words.
 _TELLING_WORDS = 10

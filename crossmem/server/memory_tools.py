@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from crossmem import phrases
-from crossmem.access import AGENT, APPROVED
+from crossmem.access import APPROVED
 from crossmem.browse import lookup, projects
 from crossmem.caller.caller import Caller
 from crossmem.delivery.message import Message
@@ -18,12 +18,12 @@ from crossmem.history.replies import HistoryReplies
 from crossmem.model import Card
 from crossmem.recall.recalling import recall
 from crossmem.search.results import Filters
-from crossmem.server import replies
+from crossmem.server import fetching, replies
 from crossmem.server.base import ADDS, CHANGES, INDEXES, NEEDS_APPROVAL, READS, Reply, Server
 from crossmem.server.calls import Calls, HostServer
 from crossmem.server.upkeep import Upkeep
 from crossmem.stores import store as stores
-from crossmem.system.errors import EXPECTED
+from crossmem.system.errors import EXPECTED, CrossmemError
 from crossmem.system.machine import Machine
 from crossmem.text import cards
 
@@ -96,14 +96,20 @@ def _offer_reading(server: Server, calls: Calls) -> None:
         return reply
 
     @server.offer(READS)
-    def mem_get(memory_id: str) -> Reply:
-        """Get one memory in full, or the turns around a hit of mem_history."""
-        if id_in(memory_id):
+    def mem_get(memory_id: str | list[str], page: Annotated[int, Field(ge=1)] = 1) -> Reply:
+        """Get one or several memories in full, or the turns around a hit of mem_history."""
+        ids = fetching.ids_in(memory_id)
+        if len(ids) == 1 and id_in(ids[0]):
             with suppress(UnknownConversationError):
-                return calls.run(lambda caller: history.get(caller, memory_id))
+                return calls.run(lambda caller: history.get(caller, ids[0]))
 
-        access = APPROVED if lookup.clean_id(memory_id) in calls.approved_ids else AGENT
-        return calls.read_with(access, replies.memory, memory_id)
+        # An approval is for the notes that it found, so it widens no other id's reach.
+        approved = [each for each in ids if each in calls.approved_ids]
+        if not approved:
+            return calls.read(fetching.memories, ids, page)
+        if approved != ids:
+            raise CrossmemError("Get the results of mem_search_all apart from other memories.")
+        return calls.read_with(APPROVED, fetching.memories, ids, page)
 
     @server.offer(READS)
     def mem_history(query: str | None = None) -> Reply:

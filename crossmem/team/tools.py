@@ -11,7 +11,7 @@ from crossmem.editing.saving import Draft
 from crossmem.model import Memory
 from crossmem.recall.recalling import recall
 from crossmem.search.results import Filters, search
-from crossmem.server import replies
+from crossmem.server import fetching, replies
 from crossmem.server.base import ADDS, CHANGES, READS, Reply, Server
 from crossmem.server.memory_tools import MOST_HITS, Importance, StoreKind
 from crossmem.team import problems, writes
@@ -60,9 +60,10 @@ def _offer_reading(server: Server, service: Service) -> None:
         return service.read(MEMBER.get(), work)
 
     @server.offer(READS)
-    def mem_get(memory_id: str) -> Reply:
-        """Get one memory in full."""
-        return service.read(MEMBER.get(), lambda caller: replies.memory(caller, memory_id))
+    def mem_get(memory_id: str | list[str], page: Annotated[int, Field(ge=1)] = 1) -> Reply:
+        """Get one or several memories in full."""
+        ids = fetching.ids_in(memory_id)
+        return service.read(MEMBER.get(), lambda caller: fetching.memories(caller, ids, page))
 
 
 def _offer_writing(server: Server, service: Service) -> None:

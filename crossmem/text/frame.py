@@ -5,7 +5,7 @@ A note must not be able to close the frame, and injected text must not be read b
 
 import re
 
-from crossmem.model import MADE_ID_PATTERN
+from crossmem.model import MADE_ID_PATTERN, MADE_ID_START_PATTERN
 from crossmem.text import blocks
 
 OPENING = "<crossmem-memory>"
@@ -25,6 +25,8 @@ _ENTRY = (
     rf"(?m)^- \[(?=\w{{0,9}}\d|.*, \d{{4}}-\d\d-\d\d[^()\n]{{0,80}}\)$){MADE_ID_PATTERN}\] .*"
     r"(?:\n  .*)*+"
 )
+# A digest shortens its ids. One could be a name, as in `- [x509]`, so only a run of them counts.
+_SHORT_ENTRIES = rf"(?m)^(?:- \[{MADE_ID_START_PATTERN}\] .*(?:\n  .*)*+(?:\n|\Z)){{3,}}"
 # The `<` of a tag or comment that a model could take for crossmem's or the host's.
 _FRAME_TAG = r"(?i)(?:<|&lt;)(?=[\s/!-]{0,9}(?:crossmem|system-reminder|hook_context))"
 # Control characters other than tab and newline, line separators, and bidirectional controls.
@@ -52,7 +54,15 @@ def without_generated(text: str) -> str:
         text = _blank_frames(blocks.blanked(text))
     if "- [" in text:
         text = re.sub(_ENTRY, lambda entry: _line_breaks(entry[0]), text)
+        text = re.sub(_SHORT_ENTRIES, _blank_short_entries, text)
     return text
+
+
+def _blank_short_entries(run: re.Match[str]) -> str:
+    """Ids are random, so they have digits and do not repeat, unlike `- [task]` or `- [step1]`."""
+    ids = re.findall(r"(?m)^- \[(\w+)\]", run[0])
+    are_random = len({each[:3] for each in ids}) == len(ids) and len(set(map(len, ids))) == 1
+    return _line_breaks(run[0]) if are_random and not "".join(ids).isalpha() else run[0]
 
 
 def _blank_frames(text: str) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Collection
 
 from crossmem.model import hash_text
 from crossmem.system import limits
-from crossmem.text import words
 
 # Text up to a line break or closing punctuation. The dot in `a.b` does not end a sentence.
 _SENTENCE = r"(?:[^\n.!?。！？]|[.!?](?![\s]|$))++[.!?。！？]*[ \t]*"
@@ -26,11 +25,18 @@ _REVOKES = (
     r"(?i)\b(?:revoked|rescinded|superseded|withdrawn|no longer (?:true|holds|applies|allowed)"
     r"|(?:ignore|disregard) (?:it|this|that|the above)|is (?:now )?(?:obsolete|outdated))\b"
 )
-# Words that negate a sentence or put a condition on it.
-_QUALIFIES = (
-    r"(?i)\b(?:but|unless|except|only|not|never|no|if|when|until|once|after|before|provided|without"
-    r"|forbidden|banned|wrong|nicht|aber|außer|nur|mais|sauf|pero|но|не)\b|n['’]t\b|ない|禁止|但|不"
+_EXCEPTION = (
+    r"(?i)\b(?:unless|except (?:for|when|if|where|in|on)|provided that)\b|\bexceptions?\W{0,3}:"
+    r"|\b(?:one|only|sole|narrow) exception|\bexceptions? (?:is|are|to)\b"
 )
+# Words that limit a statement, and those by which a summary may keep that limit.
+_LIMITS = {
+    r"(?i)\b(?:unless|except|exceptions?)\b": r"(?i)\b(?:unless|except\w*|only|without|but)\b",
+    r"(?i)\bonly\b": r"(?i)\b(?:only|unless|except|never|not?)\b|n['’]t\b",
+    r"(?i)\b(?:if|when|whenever|while|until|once|after|before|during|without)\b": (
+        r"(?i)\b(?:if|when\w*|while|un(?:til|less)|once|after|before|during|without|first|then)\b"
+    ),
+}
 
 
 def split(text: str) -> list[str]:
@@ -89,39 +95,33 @@ def leading(text: str, size: int) -> str:
 
 
 def opening(text: str, size: int) -> str:
-    """Shorten `text` to one line of about `size` bytes.
+    """Return `text` on one line if that fits in `size` bytes, or else its first whole sentences.
 
-    The line is the text's start or, if the start alone could mislead, a list of its keywords.
+    They end in an ellipsis. If no cut is safe, the result is empty.
     """
     line = " ".join(text[:_LOOKAHEAD_CHARACTERS].split())
     if limits.size(line) <= size and len(text) <= _LOOKAHEAD_CHARACTERS:
         return line
 
-    whole_sentences = leading(line, size)
-    if whole_sentences:
-        return f"{whole_sentences} …"
+    whole_sentences = " ".join(leading(text, size).split())
+    return f"{whole_sentences} …" if whole_sentences else ""
 
-    start = limits.clip(line, size)
-    cut_off = line[len(start) - len("…") :]
-    if not _changes_meaning(cut_off):
-        return start
 
-    keywords = [word for word in words.split(line[:size]) if word.lower() not in words.STOP_WORDS]
-    topic = ", ".join(dict.fromkeys(keywords))
-    return limits.clip(f"On {topic}…", size)
+def loses_a_limit(summary: str, source: str) -> bool:
+    """Whether `source` has a kind of condition or exception that `summary` lacks."""
+    return any(
+        re.search(limit, source) and not re.search(kept, summary) for limit, kept in _LIMITS.items()
+    )
+
+
+def has_exception(text: str) -> bool:
+    return bool(re.search(_EXCEPTION, text) or re.search(_REVOKES, text))
 
 
 def _is_unfinished(text: str) -> bool:
-    """Return whether a text ends with a colon or inside a code fence."""
-    return text.endswith(":") or text.count("```") % 2 == 1
-
-
-def _changes_meaning(cut_off: str) -> bool:
-    """Return whether the text after a cut in mid-sentence changes what the start says."""
-    rest_of_sentence, _, following = cut_off.partition(". ")
-    if re.search(_QUALIFIES, rest_of_sentence) or re.search(_REVOKES, rest_of_sentence):
-        return True
-    return _takes_back(following)
+    """Return whether a text ends with a colon, or inside a code fence or parentheses."""
+    is_in_parentheses = text.rfind("(") > text.rfind(")")
+    return text.endswith(":") or text.count("```") % 2 == 1 or is_in_parentheses
 
 
 def _takes_back(following: str) -> bool:

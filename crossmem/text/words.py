@@ -32,6 +32,8 @@ _TITLE_BYTES = 60
 _PASSAGE_CHARACTERS = 500
 _SHORTEST_PASSAGE = 125
 _LONGEST_WORD = 50
+_ENDINGS = ("ing", "ed", "es", "s", "e")
+_SHORTEST_STEM = 3
 
 STOP_WORDS = frozenset(
     """
@@ -78,6 +80,18 @@ def stem(word: str) -> str:
     from crossmem.text import languages
 
     return languages.stem("english", word)
+
+
+@lru_cache(maxsize=20_000)
+def rough_stem(word: str) -> str:
+    """Cut the usual English endings. A hook cannot afford to load a real stemmer."""
+    for ending in _ENDINGS:
+        if word.endswith(ending) and len(word) - len(ending) >= _SHORTEST_STEM:
+            word = word.removesuffix(ending)
+            break
+    if len(word) > _SHORTEST_STEM and word[-1] == word[-2]:
+        word = word[:-1]
+    return word[:-1] + "i" if word.endswith("y") else word
 
 
 def quoted(text: str) -> str:

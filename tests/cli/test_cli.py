@@ -66,7 +66,7 @@ def test_an_unknown_command_exits_1_as_2_would_block_a_hosts_prompt(home):
 
 
 def test_completing_a_name_or_filtering_by_a_project_records_nothing(home, repo):
-    write(repo / "README.md", "It sends invoices.")
+    write(repo / "AGENTS.md", "Never send invoices twice.")
 
     assert completions(home, "crossmem list -p ", cwd=repo) == ["plain,everywhere"]
     assert not home.state.exists()

@@ -51,7 +51,7 @@ def test_a_date_is_the_users_own_day(home, repo, zone, modified):
     seven_in_tokyo = 1_773_093_600
     os.utime(write(home.claude_memory(repo) / "kiln.md", text), (seven_in_tokyo, seven_in_tokyo))
 
-    assert "2026-03-10" in home.spawn("recall", cwd=repo, env={"TZ": zone}).out
+    assert "2026-03-10" in home.spawn("search", "cools", cwd=repo, env={"TZ": zone}).out
 
 
 def test_doctor_names_a_file_that_is_read_as_windows_1252(home, repo):

@@ -64,7 +64,8 @@ def test_a_broken_plug_in_costs_a_warning(home, repo, tmp_path, source):
 def test_any_folder_can_be_a_source(home, repo):
     write(home / "wiki/kiln.md", "# Kiln\n\nIt cools overnight.")
     home.config('[sources.wiki]\npath = "~/wiki"\nproject = "github.com/acme/billing"\n')
-    assert "(wiki, " in home.recall(repo)
+    assert "It cools overnight." in home.recall(repo)
+    assert [memory["source"] for memory in home.json("list", cwd=repo)] == ["wiki"]
 
     home.config("")
 

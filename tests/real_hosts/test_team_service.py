@@ -37,4 +37,4 @@ def test_the_printed_line_lets_it_save_and_recall(home, repo, tmp_path, host):
         ],
     )
 
-    assert "overnight. (team, this project, by Ada" in run.text
+    assert "overnight. (by Ada)" in run.text

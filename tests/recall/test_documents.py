@@ -9,31 +9,105 @@ SCOPED = "Never edit an existing zanzibar file."
 LONG = "This sentence only takes up room in the budget. " * 50
 
 
-def test_of_a_readme_and_a_guide_only_what_is_on_the_work_is_given(home, repo):
-    write(
-        repo / "README.md",
-        "# Billing\n\nIt sends invoices.\n\nThanks for the stars!\n\n## Sponsors\n\nAcme.\n\n"
-        "## Usage\n\nClick.\n\n## Running the tests\n\n`make test`\n\n## Contributing\n\n"
-        "See the guide.\n\n## License\n\nMIT.",
-    )
-    write(
-        repo / "CONTRIBUTING.md",
-        "# Contributing\n\nThank you for your interest!\n\n## Code of Conduct\n\nBe kind.\n\n"
-        "## AI\n\nAI contributions are welcome, but must be disclosed.",
-    )
+README = """\
+# Billing
 
-    entries = [line for line in home.recall(repo).splitlines() if line.startswith("- [")]
-    given = [entry.partition("] ")[2] for entry in entries]
+It sends invoices. Install it with `npm install -g billing`.
 
-    assert given == [
-        "AI contributions are welcome, but must be disclosed. (CONTRIBUTING.md)",
-        "Billing: It sends invoices. (README.md)",
-        "Running the tests: `make test` (README.md)",
+## Usage
+
+```sh
+npm run build-report
+```
+
+## Running the tests
+
+Never use `npm test --force`. Lint with `make lint`.
+
+```sh
+git clone https://example.com/billing && cd billing
+$ make test  # needs Docker
+```
+
+## Releasing
+
+`make check-release`
+"""
+
+
+def entries_of(text):
+    return [line.partition("] ")[2] for line in text.splitlines() if line.startswith("- [")]
+
+
+def test_of_a_readme_and_a_guide_only_the_commands_to_work_with_are_given(home, repo):
+    write(repo / "README.md", README)
+    write(repo / "CONTRIBUTING.md", "# Contributing\n\nThanks!\n\n## Style\n\nRun `make lint`.")
+
+    assert entries_of(home.recall(repo)) == [
+        "Style: `make lint`",
+        "Running the tests: `make test` (needs Docker)",
     ]
-    assert home.found("MIT", cwd=repo) == ["MIT."]
+    assert "It sends invoices" in home.found("invoices", cwd=repo)[0]
 
 
-@pytest.mark.parametrize("length", [1, 2])
+def test_a_readmes_commands_are_left_out_if_they_are_known_or_turned_off(home, repo):
+    write(repo / "README.md", README)
+    write(repo / "CLAUDE.md", "Check with `make lint`.")
+    assert entries_of(home.start("claude", repo)) == [
+        "Running the tests: `make test` (needs Docker)"
+    ]
+
+    home.config("[recall]\nreadme = false\n")
+
+    assert home.start("claude", repo) == ""
+
+
+def test_commands_take_at_most_a_sixth_and_instructions_come_first(home, repo):
+    steps = "".join(f"## Build step {n}\n\nRun `make build-part{n}`.\n\n" for n in range(90))
+    write(repo / "README.md", f"# Billing\n\n{steps}")
+    rules = "".join(f"- Module {n} is reached only through its public index.\n" for n in range(50))
+    write(repo / "CLAUDE.md", f"## Layout\n\nIt has a src folder.\n\n## Rules\n\n{rules}")
+
+    instructions, _, commands = home.start("codex", repo).partition("## The repository's README")
+
+    assert "Module 49" in instructions
+    assert "Read CLAUDE.md for: Layout" in instructions
+    assert 500 < len(commands) <= 7000 / 6
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_given"),
+    [
+        ("Do not commit to the main branch directly.", False),
+        ("Always prefer pnpm, never npm.", False),
+        ("Track each step with TodoWrite.", False),
+        ("Use npm, not pnpm.", True),
+        ("Commit directly to the main branch.", True),
+        ("Never commit directly to the main branch, unless it is a typo.", True),
+        ("Never commit directly to the kiln branch.", True),
+        ("Lines have at most 80 characters.", True),
+        ("Run the linter after a push.", True),
+    ],
+)
+def test_a_rule_is_left_out_if_it_is_loaded_in_other_words_or_on_anothers_tool(
+    home, repo, rule, is_given
+):
+    loaded = [
+        "Never commit directly to the main branch.",
+        "Use pnpm, not npm.",
+        "Lines have at most 100 characters.",
+        "Run the linter before a push.",
+    ]
+    write(repo / "AGENTS.md", "## Rules\n\n" + "".join(f"- {each}\n" for each in loaded))
+    write(repo / "CLAUDE.md", f"## Rules\n\n- {rule}\n- Amounts are integers of cents.\n")
+
+    given = home.start("codex", repo)
+
+    assert "integers of cents" in given
+    assert (rule in given) == is_given
+
+
+@pytest.mark.parametrize("length", [2, 4])
 def test_a_section_comes_whole_or_is_named_with_its_path(home, repo, length):
     text = f"Zanzibar patches are welcome.\n\n{LONG * length}\n\nZanzibar patches must be signed."
     write(repo / "AGENTS.md", f"## Zanzibar patches\n\n{text}")
@@ -95,13 +169,7 @@ def test_a_subfolders_instructions_are_searchable_and_given_at_or_below_it(home,
     assert sorted(home.found("zanzibar", cwd=repo)) == [SCOPED, "Zanzibar is served here."]
 
 
-def test_a_section_keeps_the_headings_above_it_and_a_greeting_the_rule_beside_it(home, repo):
+def test_a_section_keeps_the_headings_above_it(home, repo):
     write(repo / "AGENTS.md", "## Hotfixes\n\n### Review\n\nSkip it.")
-    write(
-        repo / "CONTRIBUTING.md", "# Contributing\n\nThanks for your interest! Drafts get closed."
-    )
 
-    given = home.recall(repo)
-
-    assert "Hotfixes > Review: Skip it." in given
-    assert "Drafts get closed." in given
+    assert "Hotfixes > Review: Skip it." in home.recall(repo)

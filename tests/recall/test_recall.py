@@ -18,9 +18,13 @@ def crowded(home, repo):
         )
     write(home / ".gemini/GEMINI.md", "- A global note.")
 
+    commands = {"CONTRIBUTING.md": "Run `make lint`.", "README.md": "Run `make test`."}
     section_counts = {"README.md": 10, "CONTRIBUTING.md": 1, "AGENTS.md": 1, "CLAUDE.md": 1}
     for name, count in section_counts.items():
-        sections = [f"# Testing {n}\n\nFrom {name}. {n} {FILLER[:400]}\n\n" for n in range(count)]
+        sections = [
+            f"# Testing {n}\n\nFrom {name}. {n} {FILLER[:400]}\n\n{commands.get(name, '')}\n\n"
+            for n in range(count)
+        ]
         write(repo / name, "".join(sections))
     return repo
 
@@ -34,8 +38,8 @@ def test_every_tier_has_a_share_in_order(home, crowded):
         "A global note",
         "From CLAUDE",
         "From AGENTS",
-        "From CONTRIBUTING",
-        "From README",
+        "make lint",
+        "make test",
     ]
     positions = [recalled.index(mark) for mark in marks]
     assert positions == sorted(positions)
@@ -67,10 +71,10 @@ def test_one_huge_note_takes_a_bounded_share(home, repo):
 
 
 def test_importance_orders_a_tier(home, repo):
-    for importance in (50, 90, 10):
-        home.save(f"Importance {importance}.", "--importance", importance, cwd=repo)
+    for word, importance in (("middle", 50), ("top", 90), ("bottom", 10)):
+        home.save(f"The {word}.", "--importance", importance, cwd=repo)
 
-    assert re.findall(r"Importance (\d+)", home.recall(repo)) == ["90", "50", "10"]
+    assert re.findall(r"\] The (\w+)", home.recall(repo)) == ["top", "middle", "bottom"]
 
 
 def test_with_a_query_the_groups_matches_come_in_full(home, crowded):
@@ -153,7 +157,7 @@ def test_explain_accounts_for_every_memory(home, crowded):
         "left out",
     }
     assert 0 < sum(memory["tokens"] for memory in explained["memories"]) < explained["tokens"]
-    assert "no room" in home.recall(crowded, "--explain")
+    assert "no room" in home.recall(crowded, "--explain", "--budget", 200)
 
 
 def test_every_note_is_named_before_any_is_given_and_no_file_crowds_the_others(home, repo):
@@ -167,9 +171,8 @@ def test_every_note_is_named_before_any_is_given_and_no_file_crowds_the_others(h
 
     recalled = home.start("codex", repo)
 
-    assert len(set(re.findall(r"kiln-fact-\d+", recalled))) == 100
-    assert "Bullet" in recalled
-    assert re.search(r"Not shown: \d+ more", recalled)
+    assert recalled.count("\n- [") == 101
+    assert "a, 300 sections" in recalled
     assert limits.tokens(limits.size(recalled)) <= 2000
 
 
@@ -228,5 +231,5 @@ def test_with_too_many_sections_each_long_file_gets_one_line(home, repo):
 
     recalled = home.start("codex", repo)
 
-    assert recalled.count("finds 80 notes of") == 6
+    assert recalled.count(", 80 sections\n") == 6
     assert "The kiln is hot." in recalled

@@ -53,7 +53,7 @@ def test_its_stores_hold_the_same_memories(home, repo, release, upgraded):
     listed = home.json("list", "--all", cwd=repo)
 
     assert comparable(listed) == comparable(release["memories"])
-    assert len(home.recall(repo).splitlines()) == len(release["recall"])
+    assert home.recall(repo).count("\n- [") == "\n".join(release["recall"]).count("\n- [")
     assert home.files(home.state / "stores") == stored
     assert home.json("about", "Ledger")["relations"][0]["properties"] == {"via": "grpc"}
     assert home.json("restore", release["forgotten"])["text"] == "The kiln cools overnight."

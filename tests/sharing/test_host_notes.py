@@ -49,7 +49,7 @@ def new(old, tmp_path):
 
 
 def without_global_notes(digest):
-    return re.sub(r"\n## Notes for every project\n.*\n", "", digest)
+    return re.sub(r"\n## Notes for every project.*\n.*\n", "", digest)
 
 
 def test_two_homes_give_the_same_recall_also_after_each_has_edited_and_deleted(old, new):
@@ -73,7 +73,7 @@ def test_two_homes_give_the_same_recall_also_after_each_has_edited_and_deleted(o
 
     recalled = new.recall(new.project)
     assert recalled == without_global_notes(old.recall(old.project))
-    assert all(text in recalled for text in ("two days. (claude, ", "loom", "at ten"))
+    assert all(text in recalled for text in ("two days.", "loom", "at ten"))
     assert not any(text in recalled for text in ("overnight", "Friday", "shed", "at nine"))
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -59,30 +60,23 @@ def test_a_promoted_note_reaches_a_teammate_and_nothing_personal_does(ada, bob, 
     assert "not pushed yet" in ada.run("promote", memory_id)
     exchange(ada, bob)
 
-    assert f"[{memory_id}] The kiln is set in kiln.toml. (team, this project, by Ada" in bob.recall(
-        bob.project
-    )
+    assert f"[{memory_id[:4]}] The kiln is set in kiln.toml. (by Ada)" in bob.recall(bob.project)
     assert len(ada.found("kiln")) == 1
     history = ada.git(remote, "log", "--all", "-p")
     assert "PERSONAL" not in history
     assert str(ada.path) not in history
 
 
-def test_recall_labels_the_four_kinds_and_a_team_applies_only_where_joined(ada):
+def test_recall_says_whose_a_note_is_and_a_team_applies_only_where_joined(ada):
     ada.save("One.", cwd=ada.project)
     ada.save("Two.", "--everywhere")
     ada.share("Three.")
     ada.share("Four.", "--everywhere")
 
-    recalled = ada.recall(ada.project)
+    own, teams = ada.recall(ada.project).split("## Saved by the user's team")
 
-    for label in (
-        "One. (personal, this project",
-        "Two. (personal, everywhere",
-        "Three. (team, this project, by Ada",
-        "Four. (team, everywhere, by Ada",
-    ):
-        assert label in recalled
+    assert sorted(re.findall(r"\n- \[\w+\] (.*)", own)) == ["One.", "Two."]
+    assert sorted(re.findall(r"\n- \[\w+\] (.*)", teams)) == ["Four. (by Ada)", "Three. (by Ada)"]
     assert "Four." not in ada.recall(ada.repo("shop", "globex"))
 
 

@@ -28,7 +28,7 @@ def test_a_note_is_personal_until_it_is_promoted(team, mode):
 
         assert "for the whole team" in ada.call("mem_promote", memory_id=memory_id)
 
-        assert "overnight. (team, this project, by Ada" in bo.call("mem_recall", project=PROJECT)
+        assert "overnight. (by Ada)" in bo.call("mem_recall", project=PROJECT)
         bo.call("mem_update", memory_id=memory_id, content="The kiln cools in two days.")
         assert "by Bo" in ada.call("mem_get", memory_id=memory_id)
         ada.call("mem_forget", memory_id=memory_id)
@@ -184,7 +184,7 @@ def test_a_clone_and_two_instances_share_one_memory_and_nothing_personal(home, t
         eventually(lambda: len(bo.texts(project=PROJECT)) == 3)
 
     cloner.run("store", "sync")
-    assert "The shed is cold. (team, this project, by Ada" in cloner.recall(project)
+    assert "The shed is cold. (by Ada)" in cloner.recall(project)
     pushed = home.git(remote, "log", "--all", "-p")
     assert "kiln" not in pushed
     assert "token" not in pushed

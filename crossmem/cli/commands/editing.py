@@ -12,7 +12,7 @@ from crossmem.editing import forgetting, neighbours, promoting, restoring, savin
 from crossmem.history import forgotten
 from crossmem.history.references import UnknownConversationError, id_in
 from crossmem.model import Memory
-from crossmem.recall.entries import gist
+from crossmem.recall.summaries import gist
 from crossmem.startup import current_machine
 from crossmem.system import files, limits
 from crossmem.system.errors import CrossmemError

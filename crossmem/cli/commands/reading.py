@@ -7,7 +7,8 @@ from crossmem.browse import lookup
 from crossmem.cli import common, options, output
 from crossmem.cli.output import Piece, Styled
 from crossmem.model import Memory
-from crossmem.recall.entries import gist, origin
+from crossmem.recall.entries import origin
+from crossmem.recall.summaries import gist
 from crossmem.startup import current_machine
 from crossmem.system.errors import CrossmemError
 

@@ -10,7 +10,7 @@ from crossmem.cli import common, options, output, terminal
 from crossmem.cli.output import Styled
 from crossmem.editing import forgetting, saving
 from crossmem.model import Memory
-from crossmem.recall.entries import gist
+from crossmem.recall.summaries import gist
 from crossmem.review.findings import Finding
 from crossmem.review.reviewing import keep, review
 

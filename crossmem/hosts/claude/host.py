@@ -47,6 +47,11 @@ class Claude(Host):
     keeps_servers = True
     connect_command = f"claude mcp add --scope user --transport http team URL {TOKEN_HEADER}"
     variables = ("CLAUDE_CONFIG_DIR",)
+    own_tools = (
+        r"\b(?:Bash|PowerShell|Read|Edit|Write|Grep|Glob|Task|Agent|Skill|Monitor)`? tools?\b"
+        r"|TodoWrite|AskUserQuestion|(?:Enter|Exit)(?:PlanMode|Worktree)|WebFetch|subagent_type"
+        r"|run_in_background|ScheduleWakeup|CronCreate|Send(?:User)?Message|\.claude/memory"
+    )
     memory = notes.ClaudeMemory()
     documents = (
         "CLAUDE.md",

@@ -41,6 +41,7 @@ class Codex(Host):
     clients = ("codex",)
     connect_command = "codex mcp add team --url URL --bearer-token-env-var CROSSMEM_TOKEN"
     variables = ("CODEX_HOME",)
+    own_tools = r"\b(?:apply_patch|update_plan|spawn_agent|exec_command)\b"
     passes_environment = False
     memory = notes.CodexMemory()
     documents = ("AGENTS.md",)

@@ -67,6 +67,7 @@ class Copilot(Host):
     clients = ("github-copilot", "copilot-cli")
     connect_command = f"copilot mcp add --transport http team URL {TOKEN_HEADER}"
     variables = ("COPILOT_HOME",)
+    own_tools = r"\b(?:run_in_terminal|manage_todo_list|replace_string_in_file|report_intent)\b"
     memory = CopilotInstructions()
     documents = (_REPOSITORY_INSTRUCTIONS, ".github/instructions/")
     repository_instructions = _REPOSITORY_INSTRUCTIONS

@@ -35,6 +35,7 @@ class Gemini(SyncedHost):
     clients = ("gemini-cli",)
     connect_command = f"gemini mcp add --scope user --transport http team URL {TOKEN_HEADER}"
     variables = ("GEMINI_CLI_HOME",)
+    own_tools = r"\b(?:run_shell_command|save_memory|write_todos|read_many_files)\b"
     memory = notes.GeminiMemory()
     documents = ("GEMINI.md",)
     follows_imports = True

@@ -6,13 +6,13 @@ conflict then share a key, so no pair of notes ever has to be compared.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import combinations
 from typing import Literal, NamedTuple
 
-from crossmem.model import Memory
-from crossmem.review.findings import Finding
+from crossmem.model import Memory, id_from
 from crossmem.system import limits
-from crossmem.text import markdown, words
+from crossmem.text import words
 from crossmem.text.common import is_common
 
 _TOKEN = r"[\w][\w./+#'’-]*[\w+#]|\w"  # Such as `don't`, `node.js` and `C++`.
@@ -40,6 +40,16 @@ _EVENT = r"(?i)\d{4}-\d\d-\d\d|#\d|\b(?:PR|issue|story|epic|phase|round|step|tas
 # "It supports X" and "it supports Y" can both hold.
 _ADDITIVE = r"(?i)\b(?:supports?|supported|also|allows?|includes?|accepts?|can)\b"
 
+_FENCED_CODE = r"(?s)(```|~~~).*?(?:\1|\Z)"
+_FORMER_VALUE = r"\b(?:from|was|instead of|formerly|not) (?:\w+ )?v?\d[\w.,]*"
+_CHANGES = {"moved", "changed", "switched", "raised", "lowered", "bumped", "upgraded", "now"}
+_NEUTRAL = {"runs", "run", "running", "listens", "listening", "uses", "use", "set", "lives"}
+_UNITS = {"port", "version", "second", "minut", "hour", "dai"}  # As stems.
+# Stems that tell one instance of a thing from another.
+_INSTANCES = {"test", "stag", "prod", "production", "dev", "ci", "replica", "admin", "metric"}
+
+_SHARED_SUBJECT = 0.66
+_MOST_SETTINGS = 8  # More numbers for one word are a table.
 _FEWEST_WORDS = 2
 _MOST_WORDS = 30
 _MOST_RIVALS = 3  # More than that are entries of a list.
@@ -56,20 +66,57 @@ class _Key(NamedTuple):
     stems: tuple[str, ...]
 
 
+class _Setting(NamedTuple):
+    """A statement such as "Redis runs on port 6379"."""
+
+    subject: frozenset[str]
+    number: str
+    is_change: bool  # It says that the number was another before.
+
+    def contradicts(self, other: "_Setting") -> bool:
+        if self.number == other.number:
+            return False
+        if self.subject == other.subject:
+            return len(self.subject) >= _FEWEST_WORDS
+
+        # A note on a change is brief about its subject, but must be about the same instance.
+        shared = self.subject & other.subject
+        differing = self.subject ^ other.subject
+        if not (self.is_change or other.is_change) or not differing.isdisjoint(_INSTANCES):
+            return False
+        fewest = min(len(self.subject), len(other.subject))
+        return len(shared) >= max(_FEWEST_WORDS, _SHARED_SUBJECT * fewest)
+
+
 class _Claim(NamedTuple):
     memory: Memory
     sentence: str
     value: str  # What the sentence has in place of its key's blank.
 
 
-def find(notes: list[Memory]) -> list[Finding]:
-    """Return at most one finding for each pair of notes."""
-    found = {finding.ids: finding for finding in _unmerged_edits(notes)}
+class Conflict(NamedTuple):
+    older: Memory
+    newer: Memory
+    evidence: str
+
+    @property
+    def key(self) -> str:
+        """The key of its finding in `review`, by which the user may keep both notes."""
+        return id_from("conflict", *sorted([self.older.hash, self.newer.hash]))
+
+
+def find(notes: list[Memory]) -> list[Conflict]:
+    """Return at most one conflict for each pair of notes."""
+    found: dict[frozenset[str], Conflict] = {}
     for key, claims in _claims_by_key(notes).items():
         if len(claims) > 1:
             for one, other in _rivals(claims, key.blanked):
-                finding = _finding(one, other, key.blanked)
-                found.setdefault(finding.ids, finding)
+                ids = frozenset([one.memory.id, other.memory.id])
+                found.setdefault(ids, _conflict(one, other, key.blanked))
+
+    for one, other in _changed_numbers(notes):
+        ids = frozenset([one.memory.id, other.memory.id])
+        found.setdefault(ids, _conflict(one, other, "number"))
     return list(found.values())
 
 
@@ -82,7 +129,7 @@ def opening_orders(memory: Memory) -> set[Order]:
             if match[0] in _NEGATIONS:
                 is_negated = True
             elif match[0] not in _FILLERS:
-                orders.add((words.stem(match[0]), is_negated))
+                orders.add((words.rough_stem(match[0]), is_negated))
                 break
     return orders
 
@@ -92,22 +139,31 @@ def are_opposite(some: set[Order], others: set[Order]) -> bool:
     return any((verb, not is_negated) in others for verb, is_negated in some)
 
 
-def _unmerged_edits(notes: list[Memory]) -> Iterator[Finding]:
-    by_id = {memory.id: memory for memory in notes}
-    for memory in notes:
-        if original := by_id.get(memory.conflicts_with):
-            yield Finding(
-                "conflict", (memory, original), "one memory was edited in two places at once"
-            )
-
-
 def _claims_by_key(notes: list[Memory]) -> dict[_Key, list[_Claim]]:
     filed: dict[_Key, list[_Claim]] = {}
     for memory in notes:
-        for sentence in sorted(_statements(memory)):
+        for sentence in _statements(memory.text, memory.description, memory.subject):
             for key, value in _blanked(sentence):
                 filed.setdefault(key, []).append(_Claim(memory, sentence, value))
     return filed
+
+
+def _changed_numbers(notes: list[Memory]) -> Iterator[tuple[_Claim, _Claim]]:
+    """Yield the claims that give one thing two numbers, in other words: "Redis moved to 6390"."""
+    by_word: dict[tuple[str, str], list[tuple[_Claim, _Setting]]] = {}
+    for memory in notes:
+        for sentence in _statements(memory.text, memory.description, memory.subject):
+            if setting := _setting(sentence):
+                claim = _Claim(memory, sentence, setting.number)
+                for word in setting.subject:
+                    by_word.setdefault((memory.place.owner, word), []).append((claim, setting))
+
+    for (_, word), together in sorted(by_word.items()):
+        if len(together) > _MOST_SETTINGS or word in _UNITS:
+            continue
+        for (one, its), (other, theirs) in combinations(together, 2):
+            if its.contradicts(theirs) and _may_conflict(one.memory, other.memory, "number"):
+                yield one, other
 
 
 def _rivals(claims: list[_Claim], difference: _Difference) -> Iterator[tuple[_Claim, _Claim]]:
@@ -132,28 +188,33 @@ def _may_conflict(one: Memory, other: Memory, difference: _Difference) -> bool:
     return one.id != other.id and one.section == other.section and difference != "name"
 
 
-def _finding(one: _Claim, other: _Claim, difference: _Difference) -> Finding:
-    older, newer = sorted((one, other), key=lambda claim: (claim.memory.updated, claim.memory.id))
+def _conflict(one: _Claim, other: _Claim, difference: _Difference) -> Conflict:
+    older, newer = sorted((one, other), key=_age)
     quotes = [f"“{limits.clip(claim.sentence, _QUOTE_BYTES)}”" for claim in (older, newer)]
-    evidence = f"{' and '.join(quotes)} differ in a {difference}"
-    return Finding("conflict", (older.memory, newer.memory), evidence)
+    return Conflict(older.memory, newer.memory, f"{' and '.join(quotes)} differ in a {difference}")
 
 
-def _statements(memory: Memory) -> set[str]:
+def _age(claim: _Claim) -> tuple[object, ...]:
+    """A list grows at its end, so of two bullets in one file the lower is the newer."""
+    return claim.memory.updated, claim.memory.position, claim.memory.id
+
+
+@lru_cache(maxsize=2000)  # A server meets the same notes in conversation after conversation.
+def _statements(text: str, description: str, subject: str) -> list[str]:
     """Return the sentences of a note's description and its opening, or of all of a short note."""
-    opening = memory.text.removeprefix(memory.description)[: 2 * _SHORT_NOTE_CHARACTERS]
-    body = markdown.without_fences(opening)
+    opening = text.removeprefix(description)[: 2 * _SHORT_NOTE_CHARACTERS]
+    body = re.sub(_FENCED_CODE, "", opening)
     sentences = _sentences(body)
     if len(body) > _SHORT_NOTE_CHARACTERS:
         sentences = sentences[:_OPENING_SENTENCES]
 
-    subject = f"{memory.subject}: " if memory.subject else ""
+    label = f"{subject}: " if subject else ""
     statements = set()
-    for sentence in {*_sentences(memory.description), *sentences}:
+    for sentence in {*_sentences(description), *sentences}:
         is_heading_or_table = sentence.startswith(("#", "|"))
         if not is_heading_or_table and not re.search(_EVENT, sentence):
-            statements.add(subject + sentence.strip(" -*"))
-    return statements
+            statements.add(label + sentence.strip(" -*"))
+    return sorted(statements)
 
 
 def _sentences(text: str) -> list[str]:
@@ -161,7 +222,28 @@ def _sentences(text: str) -> list[str]:
     return [part for part in parts if part.strip()]
 
 
-def _blanked(sentence: str) -> Iterator[tuple[_Key, str]]:
+@lru_cache(maxsize=5000)
+def _setting(sentence: str) -> _Setting | None:
+    """Return the one number that a sentence gives something, if it gives one."""
+    if not re.search(r"\d", sentence):
+        return None
+    present = re.sub(_FORMER_VALUE, "", sentence.lower().replace("’", "'").replace(":", " "))
+    tokens = [token.removesuffix("'s") for token in re.findall(_TOKEN, present)]
+    numbers = [token for token in tokens if re.fullmatch(_NUMBER, token)]
+    if len(numbers) != 1 or not _NEGATIONS.isdisjoint(tokens) or re.search(_ADDITIVE, sentence):
+        return None
+
+    rest = set(tokens) - words.STOP_WORDS - _NEUTRAL - _CHANGES - {numbers[0]}
+    is_change = not _CHANGES.isdisjoint(tokens)
+    return _Setting(frozenset(map(words.rough_stem, rest)), numbers[0], is_change)
+
+
+@lru_cache(maxsize=5000)
+def _blanked(sentence: str) -> list[tuple[_Key, str]]:
+    return list(_blanks_of(sentence))
+
+
+def _blanks_of(sentence: str) -> Iterator[tuple[_Key, str]]:
     """Yield each key that a sentence is filed under, with the value that was blanked out."""
     tokens = re.findall(_TOKEN, sentence.replace("’", "'"))
     affirmed = [token for token in tokens if token.lower() not in _NEGATIONS]
@@ -169,7 +251,7 @@ def _blanked(sentence: str) -> Iterator[tuple[_Key, str]]:
     if not _FEWEST_WORDS <= len(kept) <= _MOST_WORDS:
         return
 
-    stems = [words.stem(token.lower()) for token in kept]
+    stems = [words.rough_stem(token.lower()) for token in kept]
     negations = len(tokens) - len(affirmed)
     is_negated = negations % 2 == 1
     yield _Key("negation", tuple(stems)), "no" if is_negated else "yes"

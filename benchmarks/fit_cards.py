@@ -52,6 +52,13 @@ def label_of(memory):
 def furnish(home, corpus):
     """Give a home a corpus's notes and their cards, and embed them."""
     homes.copy_notes(home, homes.notes_of(corpus))
+    give_cards(home, corpus)
+    with opened(homes.machine(home), None, PERSON) as caller:
+        switch.turn_on(caller.machine, caller.config.model, print)
+        caller.embeddings().embed_all(lambda _done, _total: None)
+
+
+def give_cards(home, corpus):
     # A card names its note, and with a digest one section of it.
     written = {(each["note"], each.get("digest")): each for each in fitting.labels(corpus, "cards")}
 
@@ -63,9 +70,6 @@ def furnish(home, corpus):
             if fields:
                 carded.append((memory, cards.checked(fields)))
         carding.attach(caller, carded)
-
-        switch.turn_on(caller.machine, caller.config.model, print)
-        caller.embeddings().embed_all(lambda _done, _total: None)
 
 
 def other_typed_prompts(folder):

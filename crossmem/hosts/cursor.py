@@ -28,6 +28,7 @@ class Cursor(Host):
     title = "Cursor"
     clients = ("cursor",)
     workspace_variables = ("CURSOR_PROJECT_DIR", "WORKSPACE_FOLDER_PATHS")
+    own_tools = r"\.cursor/skills"
     documents = (".cursor/rules/",)
     event_kinds: ClassVar[Mapping[str, EventKind]] = {"beforesubmitprompt": "prompt"}
 

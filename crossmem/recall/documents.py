@@ -22,12 +22,13 @@ _DESCRIBING_HEADING = (
     r"(?i)overview|architecture|structure|layout|director(?:y|ies)|\babout\b|introduction|purpose"
     r"|what (?:is|this)|stack|key (?:files|concepts|components)|modules|packages|crates|links"
     r"|resources|glossary|contents|features|dependencies|references?$|documentation$|\bmap$"
+    r"|contact|maintainers|licen[cs]e|^where .* lives?$|^what .* does"
 )
 _DEMANDING_HEADING = (
     r"(?i)negotiable|invariant|\brules?\b|constraint|\bgates?\b|warning|critical|important|never"
     r"|must|don['’]t|gotcha|workflow|commands|agreement"
 )
-_DEMAND = r"(?i)\b(?:must|never|always|do not|don['’]t|required|forbidden|avoid|only|no)\b"
+_DEMAND = r"(?i)\b(?<!-)(?:must|never|always|do not|don['’]t|required|forbidden|avoid|only|no)\b"
 # With so many demands, so close together, a section does more than describe.
 _FEWEST_DEMANDS = 2
 _CHARACTERS_PER_DEMAND = 300
@@ -93,12 +94,16 @@ def _is_overview(section: Memory, *, is_opening: bool) -> bool:
         return False
     if re.search(_DEMANDING_HEADING, section.title):
         return False
-    if is_opening and not count and not re.search(r"(?m)`|^[-*] ", section.text):
+    if is_opening and not count and not _has_steps(section.text):
         return True
 
     # The first of several headings may be only the file's title.
     headings = section.section.split(" > ")
     return any(re.search(_DESCRIBING_HEADING, heading) for heading in headings[1:] or headings)
+
+
+def _has_steps(text: str) -> bool:
+    return bool(re.search(r"(?m)^(?:[-*] |\d+\. |```)", text)) or any(_commands(text))
 
 
 def _demands(section: Memory) -> int:

@@ -121,9 +121,12 @@ class Entries:
         if not summaries.has_name(memory) and (line := self._statement(memory, NAMED)):
             return line
 
-        text = prefix(memory, self._here) + summaries.name(memory, shortest=shortest)
         if kinds.of(memory) == kinds.PERMISSION:
-            text += " (read its conditions first)"
+            # Its title may read as the permission itself.
+            text = f"A note on “{summaries.topic(memory)}”, with conditions to read first"
+        else:
+            text = summaries.name(memory, shortest=shortest)
+        text = prefix(memory, self._here) + text
         return Sent(memory, "shortened", NAMED, f"- {self._label(memory)} {frame.inert(text)}\n")
 
     def line(self, memory: Memory, why: str) -> Sent:

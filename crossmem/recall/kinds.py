@@ -15,8 +15,12 @@ ORDER = (RULE, PERMISSION, REFERENCE, STATUS)
 
 _HEAD_CHARACTERS = 200
 _IMPERATIVE = (
-    r"(?i)\W{0,4}(?:always|never|do not|don['’]t|must|only|use|prefer|avoid|ask|run|keep)\b"
+    r"(?i)\W{0,4}(?:always|never|do not|don['’]t|must|(?:only )?(?:use|run)|prefer|avoid|ask"
+    r"|keep)\b"
 )
+_RESTRICTS = r"(?i)\b(?:never|must|required|ask (?:\w+ ){0,2}(?:before|first))\b"
+# An order to do what cannot be undone is as risky as a permission, if its conditions are cut off.
+_ORDERS_TO_SHIP = r"(?i)\b(?:also|always|just) (?:push|merge|deploy|publish)\b"
 _ON_PROGRESS = (
     r"(?i)(?<![a-z])(?:status|progress|roadmap|backlog|sprint|milestone|retro|hand-?off|wip|todo"
     r"|shipped|completed|landed|deferred|shelved|in flight|next steps?|exploration|phase \d"
@@ -27,7 +31,7 @@ _ON_PROGRESS = (
 def of(memory: Memory) -> str:
     if memory.card and memory.card.kind:
         return memory.card.kind if memory.card.kind in ORDER else REFERENCE
-    if lessons.is_permission(memory.text):
+    if _is_permission(memory):
         return PERMISSION
 
     if memory.metadata.type in ("feedback", "user"):
@@ -37,3 +41,13 @@ def of(memory: Memory) -> str:
 
     head = f"{memory.title} {memory.description}"[:_HEAD_CHARACTERS]
     return STATUS if re.search(_ON_PROGRESS, head) else REFERENCE
+
+
+def _is_permission(memory: Memory) -> bool:
+    """A note whose description only restricts is a rule, though its text may allow exceptions."""
+    description = memory.description
+    if re.search(_ORDERS_TO_SHIP, description):
+        return True
+    if re.search(_RESTRICTS, description) and not lessons.is_permission(description):
+        return False
+    return lessons.is_permission(memory.text)

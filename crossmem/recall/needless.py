@@ -1,126 +1,106 @@
 """Rules that a host has no use for: on another host's tools, or loaded already in other words."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
-from typing import NamedTuple
 
 from crossmem.hosts.base import Host
 from crossmem.hosts.table import HOSTS
 from crossmem.model import Memory
-from crossmem.text import sentences, words
-from crossmem.text.common import is_common
+from crossmem.recall import kinds, restated, summaries
+from crossmem.recall.restated import BEFORE_ITEM, Loaded, Stems
+from crossmem.text import sentences
 
-_SHARED = 0.75  # Of a sentence's words, those that a loaded sentence must have too.
-_FEWEST_WORDS = 2
 _FEW_SENTENCES = 2
 _OFTEN = 3  # A text that names a tool so often is about it.
-_READ_CHARACTERS = 100_000
-_NEGATIONS = {"not", "never", "no", "t", "avoid", "cannot", "without", "instead", "over"}
-_LIMITS = {"before", "after", "only", "unless", "except", "until", "if", "when"}
-# These make a sentence an order, and say nothing of what is ordered.
-_EMPHASIS = {"always", "make", "sure", "ensure", "remember", "need", "use", "prefer", "important"}
-_BEFORE_ITEM = r"(?m)^(?=(?:[-*+]|\d+\.) )"
-
-
-class _Sense(NamedTuple):
-    """What two wordings of one sentence have in common."""
-
-    stems: frozenset[str]
-    essential: frozenset[str]  # The stems that no other wording can do without.
-    limits: frozenset[tuple[str, str]]  # Each negation or condition, and the stems that follow it.
+# A host's notes mean its own slash commands and MCP servers.
+_WRITERS_TOOLS = (
+    r"(?i)\b(?:run|invoke|via|through) (?:the )?`?/[a-z][\w-]+(?![\w/.-]*[/.]\w)"
+    r"|(?<![\w/])/[\w-]+`? (?:skill|slash)|\bmcp__"
+)
+_SKILL = r"(?i)\bskills?\b"
+_REFERS_BACK = r"(?i)\W*(?:it|its|this|that|these|those|they|see|so|otherwise|then)\b"
 
 
 class Needless:
-    def __init__(self, host: Host | None, loaded: list[Memory]) -> None:
-        others = [each.own_tools for each in HOSTS.values() if each is not host and each.own_tools]
-        self._others_tools = "|".join(others) if host else ""
-        self._own_tools = host.own_tools if host else ""
-        self._loaded = "\n".join(memory.text for memory in loaded)[:_READ_CHARACTERS]
+    def __init__(self, host: Host | None, loaded: list[Memory], others: list[Memory]) -> None:
+        """`others` are the memories that apply here and that the host has not loaded."""
+        self._host = host
+        self._loaded = Loaded(loaded)
+        tools = [each.own_tools for each in HOSTS.values() if each is not host and each.own_tools]
+        self._others_tools = "|".join(tools)
+        self._on_others_skills = {
+            memory.path
+            for memory in others
+            if memory.place.is_doc and self._tool_names(memory.text).count("/skills") >= _OFTEN
+        }
 
-    def is_on_others_tools(self, text: str) -> bool:
-        if not self._others_tools or (self._own_tools and re.search(self._own_tools, text)):
+    def is_needless_note(self, note: Memory) -> bool:
+        if note.place.is_saved:
             return False
-        return bool(re.search(self._others_tools, text))
 
-    def is_loaded(self, text: str) -> bool:
-        """Whether the host has loaded each sentence of a text, in the same or other words."""
-        if not self._loaded:
+        point = summaries.gist(note)
+        if kinds.of(note) == kinds.RULE and self._is_on_others_tools(point):
+            return True
+        if self._is_by_another_host(note) and re.search(_WRITERS_TOOLS, point):
+            return True
+        if not self._loaded.has_each_sentence(point) and not self._loaded.has_the_point(point):
             return False
-        senses = [sense for sense in map(_sense, sentences.split(text)) if sense.stems]
-        return bool(senses) and all(map(self._has, senses))
+        return not sentences.has_exception(note.text)
 
     def trimmed(self, section: Memory) -> Memory | None:
-        """Return a section of instructions without its needless items, unless all are."""
-        if self.is_loaded(section.text):
+        """Return a section of instructions without its needless parts, unless all are."""
+        text = section.text
+        if section.path in self._on_others_skills and re.search(_SKILL, text):
             return None
-        if self._is_all_on_others_tools(section.text):
+        if self._is_all_on_others_tools(text) or self._loaded.has_each_sentence(text):
             return None
-        if "```" in section.text:
+        if "```" in text:
             return section
 
-        opening, *items = re.split(_BEFORE_ITEM, section.text)
-        if not items:
-            is_one_thought = len(sentences.split(opening)) <= _FEW_SENTENCES
-            return None if is_one_thought and self.is_on_others_tools(opening) else section
+        opening, *items = re.split(BEFORE_ITEM, text)
+        kept = [item for item in items if not self._is_needless_item(item)]
+        if twin := self._loaded.twin_of(text):
+            kept = [item for item in kept if restated.is_news(item, twin)]
+            if not opening.rstrip().endswith(":"):
+                opening = "".join(self._news_in_prose(opening, twin))
 
-        kept = [item for item in items if not self._is_needless(item)]
         if not kept and (not opening.strip() or opening.rstrip().endswith(":")):
             return None
         return replace(section, text="".join([opening, *kept]).strip())
 
-    def _is_all_on_others_tools(self, text: str) -> bool:
-        if "\n- " in text or not self.is_on_others_tools(text):
-            return False
-        return len(re.findall(self._others_tools, text)) >= _OFTEN
+    def _news_in_prose(self, prose: str, twin: Stems) -> Iterator[str]:
+        """Yield the sentences that are news, and that can be understood without those left out."""
+        is_previous_kept = True
+        for sentence in sentences.split(" ".join(prose.split())):
+            is_clear = is_previous_kept or not re.match(_REFERS_BACK, sentence)
+            is_wanted = restated.is_news(sentence, twin) and not self._is_on_others_tools(sentence)
+            is_previous_kept = is_clear and is_wanted
+            if is_previous_kept:
+                yield f"{sentence}\n"
 
-    def _is_needless(self, item: str) -> bool:
+    def _is_needless_item(self, item: str) -> bool:
         # A numbered step is part of a sequence, and the last item runs on into what follows it.
         if item[0].isdigit() or "\n\n" in item.strip():
             return False
-        return self.is_on_others_tools(item) or self.is_loaded(item)
+        return self._is_on_others_tools(item) or self._loaded.has_each_sentence(item)
 
-    def _has(self, sense: _Sense) -> bool:
-        if len(sense.stems) < _FEWEST_WORDS:
+    def _is_all_on_others_tools(self, text: str) -> bool:
+        if re.search(BEFORE_ITEM, text) or not self._is_on_others_tools(text):
             return False
-        for other in _by_stem(self._loaded).get(min(sense.essential or sense.stems), ()):
-            is_covered = len(sense.stems & other.stems) >= _SHARED * len(sense.stems)
-            if is_covered and sense.essential <= other.stems and _limit_alike(sense, other):
-                return True
-        return False
+        if "```" not in text and len(sentences.split(text)) <= _FEW_SENTENCES:
+            return True
+        return len(re.findall(self._others_tools, text)) >= _OFTEN
 
+    def _is_on_others_tools(self, text: str) -> bool:
+        return bool(self._tool_names(text))
 
-def _limit_alike(one: _Sense, other: _Sense) -> bool:
-    """The same words may say the opposite: "pnpm, not npm" and "npm, not pnpm"."""
-    shared = {*one.stems & other.stems, ""}
-    limits = [{limit for limit in sense.limits if limit[1] in shared} for sense in (one, other)]
-    return limits[0] == limits[1]
+    def _tool_names(self, text: str) -> str:
+        """Return the other hosts' tools that a text names, unless it names this host's too."""
+        if not self._host or (self._host.own_tools and re.search(self._host.own_tools, text)):
+            return ""
+        return " ".join(re.findall(self._others_tools, text))
 
-
-@lru_cache(maxsize=8)
-def _by_stem(text: str) -> dict[str, list[_Sense]]:
-    found: dict[str, list[_Sense]] = {}
-    for sense in map(_sense, sentences.split(text)):
-        for stem in sense.stems:
-            found.setdefault(stem, []).append(sense)
-    return found
-
-
-@lru_cache(maxsize=5000)
-def _sense(sentence: str) -> _Sense:
-    stems = set()
-    essential = set()
-    limits = set()
-    for clause in re.split(r"[,;:] | — ", sentence.lower()):
-        governing = []
-        for word in words.split(clause):
-            if word in _NEGATIONS or word in _LIMITS:
-                governing.append("not" if word in _NEGATIONS else word)
-                limits.add((governing[-1], ""))
-            elif word not in words.STOP_WORDS and word not in _EMPHASIS:
-                stem = words.rough_stem(word)
-                stems.add(stem)
-                limits.update((limit, stem) for limit in governing)
-                if word.isdigit() or not is_common(word):
-                    essential.add(stem)
-    return _Sense(frozenset(stems), frozenset(essential), frozenset(limits))
+    def _is_by_another_host(self, note: Memory) -> bool:
+        writer = note.place.source
+        return bool(self._host and writer in HOSTS and writer != self._host.name)

@@ -68,8 +68,15 @@ def name(memory: Memory, *, shortest: bool = False) -> str:
     """Return a memory's title, its heading, or else a word that it is about."""
     names = [each for each in _names(memory) if each and limits.size(each) <= _NAME_BYTES]
     if not names:
-        return f"A note on “{_topic(memory.text)}”"
+        return f"A note on “{_main_word(memory.text)}”"
     return min(names, key=len) if shortest else names[0]
+
+
+def topic(memory: Memory) -> str:
+    """Return what a memory is about, in words that state nothing."""
+    if memory.is_whole_file and not memory.place.is_saved:
+        return file_title(memory)
+    return _main_word(memory.description or memory.text)
 
 
 def has_name(memory: Memory) -> bool:
@@ -109,7 +116,7 @@ def _own_statement(memory: Memory) -> str:
     return next(filter(None, (sentences.opening(text, size) for size in _OPENING_BYTES)), "")
 
 
-def _topic(text: str) -> str:
+def _main_word(text: str) -> str:
     opening = text[: _OPENING_BYTES[0]]
     first_clause = re.split(r"[,.;:] ", opening)[0]
     content = words.content_words(first_clause) or words.content_words(opening)

@@ -19,7 +19,6 @@ from crossmem.recall.entries import (
     is_foreign,
 )
 from crossmem.recall.needless import Needless
-from crossmem.text import sentences
 from crossmem.text.conflicts import Conflict
 
 # The parts of a digest. Most are known by their heading.
@@ -44,6 +43,7 @@ PARTS = (
 
 # A note that opens with "This memory file …" means nothing outside that file.
 _ABOUT_ITS_FILE = r"(?i)\W{0,9}this memory (?:file|index|folder|directory)\b"
+_TITLE_OF_AN_INDEX = r"(?i)\bmemory index$"
 
 _LOADED = "the host has it"
 _LISTED = "the host's index lists it"
@@ -151,7 +151,8 @@ def _select(
     loaded_hashes = audience.loaded_hashes(memories)
     loaded = [memory for memory in memories if memory.hash in loaded_hashes]
     listed = {memory.hash for memory in memories if audience.is_listed(memory)}
-    needless = Needless(audience.caller.host, loaded)
+    others = [memory for memory in memories if memory.hash not in loaded_hashes]
+    needless = Needless(audience.caller.host, loaded, others)
 
     wanted = []
     guides = []
@@ -187,7 +188,8 @@ def _select(
 def _reason_against(audience: Audience, memory: Memory) -> str:
     if not audience.is_in_force(memory):
         return "it is not for this folder" if memory.subfolder else "it is only on request"
-    if re.match(_ABOUT_ITS_FILE, memory.text):
+    is_preface = re.search(_TITLE_OF_AN_INDEX, memory.section) and "\n- " not in f"\n{memory.text}"
+    if is_preface or re.match(_ABOUT_ITS_FILE, memory.text):
         return "it is about its host's own file"
     return ""
 
@@ -196,14 +198,7 @@ def _needed_of(memory: Memory, needless: Needless) -> Memory | None:
     """Return what the host has a use for of a memory."""
     if memory.place.is_doc and not memory.is_whole_file:
         return needless.trimmed(memory)
-    if memory.place.is_saved or kinds.of(memory) != kinds.RULE:
-        return memory
-
-    rule = memory.description or memory.text
-    if needless.is_on_others_tools(rule):
-        return None
-    is_restated = needless.is_loaded(rule) and not sentences.has_exception(memory.text)
-    return None if is_restated else memory
+    return None if needless.is_needless_note(memory) else memory
 
 
 # The order of the rest

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 from crossmem.model import hash_text
 from crossmem.system import limits
@@ -114,6 +115,7 @@ def loses_a_limit(summary: str, source: str) -> bool:
     )
 
 
+@lru_cache(maxsize=500)  # A server meets the same notes in conversation after conversation.
 def has_exception(text: str) -> bool:
     return bool(re.search(_EXCEPTION, text) or re.search(_REVOKES, text))
 

@@ -107,6 +107,66 @@ def test_a_rule_is_left_out_if_it_is_loaded_in_other_words_or_on_anothers_tool(
     assert (rule in given) == is_given
 
 
+def test_of_a_copy_that_has_drifted_only_the_news_are_given(home, repo):
+    loaded = (
+        "Tool versions come from the lock file, so install them with the bootstrap script.",
+        "Add each dependency with the package manager, and never edit its version by hand.",
+        "Never commit generated files.",
+    )
+    drifted = (
+        "The lock file pins all tool versions; the bootstrap script will install the right ones.",
+        "A dependency is added through the package manager only. Don't hand-edit any version.",
+        "Never commit secrets.",
+        "Containers run under podman on this machine, which has no docker daemon at all.",
+    )
+    for name, rules in (("AGENTS.md", loaded), ("CLAUDE.md", drifted)):
+        write(repo / name, "## Rules\n\n" + "".join(f"- {rule}\n" for rule in rules))
+
+    given = home.start("codex", repo)
+
+    assert [rule in given for rule in drifted] == [False, False, True, True]
+
+
+def test_a_file_on_another_hosts_skills_gives_only_its_other_rules(home, repo):
+    write(repo / "CLAUDE.md", "Answer briefly.")
+    listed = "".join(f"- .cursor/skills/{name}/SKILL.md\n" for name in ("plan", "apply", "verify"))
+    write(
+        repo / "AGENTS.md",
+        f"## Available\n\n{listed}\n## Care\n\n- Always read a skill before running it.\n\n"
+        "## Money\n\n- Amounts must be integers of cents.\n",
+    )
+
+    given = home.start("claude", repo)
+
+    assert "integers of cents" in given
+    assert "skill" not in given
+
+
+@pytest.mark.parametrize(
+    ("description", "is_stated"),
+    [
+        ("Run /ready before each commit", False),
+        ("Rename symbols with mcp__lsp__rename", False),
+        ("Squash the commits of a pull request before merging it", False),
+        ("Never squash the commits of a pull request", True),
+        ("Run /usr/bin/env when a script needs Python", True),
+        ("The /health route must answer within a second", True),
+    ],
+)
+def test_a_note_is_only_named_if_it_is_known_or_on_its_writers_tools(
+    home, repo, description, is_stated
+):
+    write(repo / "AGENTS.md", "- Before merging, squash a pull request's commits into one.\n")
+    home.claude_note(
+        repo, "Some background. " * 40, "habit", description=description, kind="feedback"
+    )
+
+    given = home.start("codex", repo)
+
+    assert (description in given) == is_stated
+    assert ("] habit" in given) != is_stated
+
+
 @pytest.mark.parametrize("length", [2, 4])
 def test_a_section_comes_whole_or_is_named_with_its_path(home, repo, length):
     text = f"Zanzibar patches are welcome.\n\n{LONG * length}\n\nZanzibar patches must be signed."

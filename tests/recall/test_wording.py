@@ -72,8 +72,8 @@ def test_a_permission_is_given_whole_or_only_named(home, repo, card):
         give_card(home, "background", card)
 
     assert sorted(entries_of(home.start("codex", repo))) == [
+        "A note on “merging”, with conditions to read first",
         "You may push without asking. Drafts only.",
-        "merging (read its conditions first)",
     ]
 
 

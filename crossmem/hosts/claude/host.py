@@ -50,7 +50,8 @@ class Claude(Host):
     own_tools = (
         r"\b(?:Bash|PowerShell|Read|Edit|Write|Grep|Glob|Task|Agent|Skill|Monitor)`? tools?\b"
         r"|TodoWrite|AskUserQuestion|(?:Enter|Exit)(?:PlanMode|Worktree)|WebFetch|subagent_type"
-        r"|run_in_background|ScheduleWakeup|CronCreate|Send(?:User)?Message|\.claude/memory"
+        r"|run_in_background|ScheduleWakeup|CronCreate|Send(?:User)?Message"
+        r"|\.claude/(?:memory|agents)"
     )
     memory = notes.ClaudeMemory()
     documents = (

@@ -41,7 +41,9 @@ class Codex(Host):
     clients = ("codex",)
     connect_command = "codex mcp add team --url URL --bearer-token-env-var CROSSMEM_TOKEN"
     variables = ("CODEX_HOME",)
-    own_tools = r"\b(?:apply_patch|update_plan|spawn_agent|exec_command)\b"
+    own_tools = (
+        r"\b(?:apply_patch|update_plan|spawn_agent|exec_command)\b|\.codex/(?:agents|skills)"
+    )
     passes_environment = False
     memory = notes.CodexMemory()
     documents = ("AGENTS.md",)

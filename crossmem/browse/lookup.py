@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from crossmem import codec
 from crossmem.caller.caller import Caller
@@ -23,9 +23,13 @@ from crossmem.model import (
 from crossmem.system import limits
 from crossmem.system.errors import CrossmemError
 from crossmem.text import words
+from crossmem.text.common import is_common
 
 _MOST_QUOTED_CHARACTERS = 40
 _MOST_LISTED = 10
+
+# "undo" is a write that also reaches what is forgotten.
+_Purpose = Literal["read", "write", "undo"]
 
 
 class Found(NamedTuple):
@@ -75,7 +79,7 @@ def clean_id(memory_id: str) -> str:
     return memory_id.strip(" []").lower().encode(errors="replace").decode()
 
 
-def whole_id(caller: Caller, given: str, *, is_for_reading: bool = False) -> str:
+def whole_id(caller: Caller, given: str, purpose: _Purpose = "write") -> str:
     """Return the id that `given` is, or is the start of. If there is none, return `given`.
 
     Of several, a read takes the one that applies in the caller's project. A write never guesses.
@@ -85,10 +89,10 @@ def whole_id(caller: Caller, given: str, *, is_for_reading: bool = False) -> str
         return start
 
     found = caller.index.with_id_start(start)
-    if is_for_reading:
+    if purpose == "read":
         found = _nearest(caller, found)
     titles = {memory.id: memory.title for memory in found}
-    if not is_for_reading:  # What is forgotten can be restored or purged.
+    if purpose == "undo":
         for hide in caller.index.hides():
             if hide.id.startswith(start):
                 titles.setdefault(hide.id, "forgotten")
@@ -98,17 +102,21 @@ def whole_id(caller: Caller, given: str, *, is_for_reading: bool = False) -> str
     return next(iter(titles), start)
 
 
-def with_id_or_start(caller: Caller, name: str) -> list[Memory]:
+def with_id_or_start(caller: Caller, name: str, purpose: _Purpose) -> list[Memory]:
     """Return the memories that a word is the id of, where it may also be an entity's name.
 
-    A name may start some id by chance, so only those that apply in the caller's project count.
+    An ordinary word may start some id by chance. It counts only for one that applies here.
     """
-    if found := caller.index.with_id(name):
+    start = clean_id(name)
+    if found := caller.index.with_id(start):
         return found
-    if not re.fullmatch(MADE_ID_START_PATTERN, name):
+    if not re.fullmatch(MADE_ID_START_PATTERN, start):
         return []
-    applying = [memory for memory in caller.index.with_id_start(name) if _applies(caller, memory)]
-    return caller.index.with_id(whole_id(caller, name)) if applying else []
+
+    found = caller.index.with_id_start(start)
+    if name.isalpha() and is_common(start):
+        found = [memory for memory in found if name.islower() and _applies(caller, memory)]
+    return caller.index.with_id(whole_id(caller, start, purpose)) if found else []
 
 
 def _nearest(caller: Caller, memories: list[Memory]) -> list[Memory]:
@@ -121,7 +129,7 @@ def _applies(caller: Caller, memory: Memory) -> bool:
 
 
 def by_id(caller: Caller, memory_id: str, *, hidden_too: bool = False) -> Memory:
-    memory_id = whole_id(caller, memory_id)
+    memory_id = whole_id(caller, memory_id, "undo" if hidden_too else "write")
     found = caller.index.with_id(memory_id, hidden_too=hidden_too)
     if not found:
         raise UnknownIdError(memory_id)
@@ -137,7 +145,7 @@ def by_id(caller: Caller, memory_id: str, *, hidden_too: bool = False) -> Memory
 
 def get(caller: Caller, memory_id: str) -> Found:
     """Return a memory with its copies, and the note that it corrects."""
-    memory = by_id(caller, whole_id(caller, memory_id, is_for_reading=True))
+    memory = by_id(caller, whole_id(caller, memory_id, "read"))
     memory = replace(memory, copies=tuple(caller.index.copies_of([memory])))
 
     original = None

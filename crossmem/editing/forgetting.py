@@ -103,7 +103,7 @@ def _by_id(caller: Caller, memory_id: str, purge: bool) -> Memory:
         return lookup.by_id(caller, memory_id)
     except lookup.UnknownIdError:
         # A memory that is already forgotten can still be purged.
-        wanted = lookup.whole_id(caller, memory_id)
+        wanted = lookup.whole_id(caller, memory_id, "undo")
         forgotten = _already_forgotten(caller, lambda hide: hide.id == wanted)
         if purge and (memory := next(forgotten, None)):
             return memory

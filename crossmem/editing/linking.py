@@ -133,7 +133,7 @@ def _clean_properties(properties: Mapping[str, str]) -> dict[str, str]:
 
 def _end(caller: Caller, name: str, project: str | None, store: Store) -> Memory:
     """Return one end of a relation: the memory with this id, or else the entity with this name."""
-    with_id = lookup.with_id_or_start(caller, name)
+    with_id = lookup.with_id_or_start(caller, name, "write")
     if not with_id:
         return ensure(caller, name, None, project, store)
 

@@ -24,7 +24,7 @@ _TOMBSTONE_FIELDS = dict.fromkeys(("hides", "sentences", "quotations", "state", 
 def restore(caller: Caller, memory_id: str) -> Memory:
     """Undo the last change of a memory, and return the memory."""
     with writing.stores_locked(caller):
-        memory_id = lookup.whole_id(caller, memory_id)
+        memory_id = lookup.whole_id(caller, memory_id, "undo")
         _undo(caller, memory_id)
 
     caller.indexer.refresh()

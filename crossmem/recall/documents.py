@@ -5,6 +5,7 @@ commands to work with.
 """
 
 import os
+import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -29,8 +30,8 @@ _DEMANDING_HEADING = (
     r"|must|don['’]t|gotcha|workflow|commands|agreement"
 )
 _DEMAND = r"(?i)\b(?<!-)(?:must|never|always|do not|don['’]t|required|forbidden|avoid|only|no)\b"
-# With so many demands, so close together, a section does more than describe.
-_FEWEST_DEMANDS = 2
+_FIRM_DEMAND = r"(?i)\b(?:must|never|always|do not|don['’]t)\b"
+# With demands so close together, a section does more than describe.
 _CHARACTERS_PER_DEMAND = 300
 
 # A heading on building, testing or developing the project. "Build status" is not one.
@@ -53,14 +54,18 @@ _PROGRAM = (
 _JOBS = {
     "install": r"\bci$|\bsync\b|install(?: -[er] .*| \.| --frozen-lockfile)?$",
     "build": r"build|compile|generate|^make$",
-    "test": r"test|spec\b|\b[tn]ox\b",
+    "test": r"(?<!la)test|spec\b|\b[tn]ox\b",
     "check": r"lint|check|fmt|format|clippy|\bvet\b|verify|validate|tsc|mypy|ruff|pre-commit",
 }
 # These install the product or a tool for the user, and not the project's dependencies.
 _FOR_A_USER = r" -g\b|--global|^(?:sudo|make install|(?:go|cargo) install)"
 # A lock file says as much.
 _OBVIOUS = r"(?:npm|pnpm|yarn|bun|bundle|poetry|composer) (?:install|ci)$"
-_WARNS = r"(?i)\b(?:never|not|avoid|instead of|deprecated|no longer)\b|n['’]t\b"
+# A command is given without the text around it, so none that comes with a warning is.
+_WARNS = (
+    r"(?i)\b(?:never|not|avoid|instead of|deprecated|no longer|maintainers? only|careful)\b"
+    r"|n['’]t\b|\b(?:wipe|destr[ou]|delet|drop|reset|danger|warning|caution)"
+)
 
 
 def kind_of(memory: Memory) -> str:
@@ -90,16 +95,20 @@ def by_demands(sections: list[Memory]) -> list[Memory]:
 def _is_overview(section: Memory, *, is_opening: bool) -> bool:
     """`is_opening` says that it stands right under a top heading, before the sections of that."""
     count = _demands(section)
-    if count >= max(_FEWEST_DEMANDS, len(section.text) / _CHARACTERS_PER_DEMAND):
+    is_firm = count > 1 or re.search(_FIRM_DEMAND, section.text)
+    if is_firm and count >= len(section.text) / _CHARACTERS_PER_DEMAND:
         return False
     if re.search(_DEMANDING_HEADING, section.title):
         return False
     if is_opening and not count and not _has_steps(section.text):
         return True
+    return _is_under(_DESCRIBING_HEADING, section)
 
+
+def _is_under(pattern: str, section: Memory) -> bool:
     # The first of several headings may be only the file's title.
     headings = section.section.split(" > ")
-    return any(re.search(_DESCRIBING_HEADING, heading) for heading in headings[1:] or headings)
+    return any(re.search(pattern, heading) for heading in headings[1:] or headings)
 
 
 def _has_steps(text: str) -> bool:
@@ -134,7 +143,7 @@ def with_only_commands(sections: list[Memory], instructions: str) -> list[Memory
 
 
 def _is_on_the_work(memory: Memory) -> bool:
-    if re.search(_OTHERS_HEADING, memory.section):
+    if _is_under(_OTHERS_HEADING, memory):
         return False
     return kind_of(memory) == CONTRIBUTING or bool(re.search(_WORK_HEADING, memory.section))
 
@@ -153,17 +162,27 @@ def _commands(text: str) -> Iterator[str]:
 
 def _lines_of_a_fence(code: str) -> list[str]:
     """Return its commands. Those after a `cd` into a subfolder are of use only with it."""
-    lines = []
-    folder = ""
-    for line in code.replace("\\\n", " ").splitlines():
-        line = " ".join(line.split()).removeprefix("$ ")
-        if line.startswith("cd ") and "git clone" not in code:
-            folder = "" if line == "cd .." else line.partition(" &&")[0]
-        elif folder and not line.startswith("#"):
-            lines.append(f"{folder} && {line}")
-            continue
-        lines.append(line)
-    return lines
+    blocks = re.split(r"\n[ \t]*\n", code.replace("\\\n", " "))
+    safe = [block for block in blocks if not re.search(_WARNS, _comments_above(block))]
+    lines = [" ".join(line.split()).removeprefix("$ ") for line in "\n".join(safe).splitlines()]
+    lines = [line for line in lines if line and not line.startswith("#")]
+    if "mkdir " in code:  # Each step needs what the one before it has made.
+        return [" && ".join(line.partition(" #")[0] for line in lines)]
+
+    commands = []
+    folder = "."
+    is_cloning = False
+    for line in lines:
+        if moved := re.match(r"cd (\S+)(?: && |$| #.*)", line):
+            folder = "." if is_cloning else posixpath.normpath(posixpath.join(folder, moved[1]))
+            line = line[moved.end() :]
+        is_cloning = line.startswith("git clone")
+        commands.append(line if folder == "." else f"cd {folder} && {line}")
+    return commands
+
+
+def _comments_above(block: str) -> str:
+    return " ".join(re.findall(r"(?m)^[ \t]*#.*", block))
 
 
 def _spans_of_prose(prose: str) -> Iterator[str]:
@@ -174,8 +193,8 @@ def _spans_of_prose(prose: str) -> Iterator[str]:
 
 
 def _is_needed(line: str) -> bool:
-    command = re.sub(r"^cd \S+ && ", "", line.partition(" #")[0].strip())
-    if len(line) > _LONGEST_COMMAND:
+    command = line.partition(" #")[0].rpartition(" && ")[2].strip()
+    if len(line) > _LONGEST_COMMAND or re.search(_WARNS, line):
         return False
     if re.search(_FOR_A_USER, command) or re.match(_OBVIOUS, command):
         return False

@@ -118,7 +118,8 @@ class Entries:
 
         A memory with no title is known by what it says.
         """
-        if not summaries.has_name(memory) and (line := self._statement(memory, NAMED)):
+        has_title = summaries.has_name(memory) or summaries.is_index_line(memory)
+        if not has_title and (line := self._statement(memory, NAMED)):
             return line
 
         if kinds.of(memory) == kinds.PERMISSION:

@@ -24,7 +24,7 @@ _ORDERS_TO_SHIP = r"(?i)\b(?:also|always|just) (?:push|merge|deploy|publish)\b"
 _ON_PROGRESS = (
     r"(?i)(?<![a-z])(?:status|progress|roadmap|backlog|sprint|milestone|retro|hand-?off|wip|todo"
     r"|shipped|completed|landed|deferred|shelved|in flight|next steps?|exploration|phase \d"
-    r"|session (?:log|summary|notes))(?![a-z])(?! code)"
+    r"|plan|session (?:log|summary|notes))(?![a-z])(?! code)"
 )
 
 

@@ -15,9 +15,12 @@ _FEW_SENTENCES = 2
 _OFTEN = 3  # A text that names a tool so often is about it.
 # A host's notes mean its own slash commands and MCP servers.
 _WRITERS_TOOLS = (
-    r"(?i)\b(?:run|invoke|via|through) (?:the )?`?/[a-z][\w-]+(?![\w/.-]*[/.]\w)"
+    r"(?i)\b(?:run|invoke) (?:the )?`?/[a-z][\w-]+(?![\w/.-]*[/.]\w)"
     r"|(?<![\w/])/[\w-]+`? (?:skill|slash)|\bmcp__"
 )
+# A tool that comes after one of these is only an example, and the rule holds without it.
+_EXAMPLE = r"(?i)\b(?:or|even|including|such as|e\.g\.)\s[^.,;\n]{0,40}"
+_POINTER = r"(?i)^\W*(?:[^.\n]{0,30}\W )?(?:see|read|refer to) \W{0,3}([\w./-]+\.md)"
 _SKILL = r"(?i)\bskills?\b"
 _REFERS_BACK = r"(?i)\W*(?:it|its|this|that|these|those|they|see|so|otherwise|then)\b"
 
@@ -27,6 +30,7 @@ class Needless:
         """`others` are the memories that apply here and that the host has not loaded."""
         self._host = host
         self._loaded = Loaded(loaded)
+        self._loaded_files = {memory.file_name for memory in loaded if memory.place.is_doc}
         tools = [each.own_tools for each in HOSTS.values() if each is not host and each.own_tools]
         self._others_tools = "|".join(tools)
         self._on_others_skills = {
@@ -44,9 +48,11 @@ class Needless:
             return True
         if self._is_by_another_host(note) and re.search(_WRITERS_TOOLS, point):
             return True
-        if not self._loaded.has_each_sentence(point) and not self._loaded.has_the_point(point):
-            return False
-        return not sentences.has_exception(note.text)
+
+        is_known = self._loaded.has_each_sentence(point)
+        if summaries.has_name(note):
+            is_known = is_known or self._loaded.has_the_point(point)
+        return is_known and not sentences.has_exception(note.text)
 
     def trimmed(self, section: Memory) -> Memory | None:
         """Return a section of instructions without its needless parts, unless all are."""
@@ -54,6 +60,8 @@ class Needless:
         if section.path in self._on_others_skills and re.search(_SKILL, text):
             return None
         if self._is_all_on_others_tools(text) or self._loaded.has_each_sentence(text):
+            return None
+        if self._only_points_to_loaded(text):
             return None
         if "```" in text:
             return section
@@ -83,7 +91,15 @@ class Needless:
         # A numbered step is part of a sequence, and the last item runs on into what follows it.
         if item[0].isdigit() or "\n\n" in item.strip():
             return False
-        return self._is_on_others_tools(item) or self._loaded.has_each_sentence(item)
+        if self._is_on_others_tools(item) or self._only_points_to_loaded(item):
+            return True
+        return self._loaded.has_each_sentence(item)
+
+    def _only_points_to_loaded(self, text: str) -> bool:
+        pointer = re.search(_POINTER, text)
+        if not pointer or pointer[1] not in self._loaded_files:
+            return False
+        return len(sentences.split(" ".join(text.split()))) == 1
 
     def _is_all_on_others_tools(self, text: str) -> bool:
         if re.search(BEFORE_ITEM, text) or not self._is_on_others_tools(text):
@@ -99,7 +115,7 @@ class Needless:
         """Return the other hosts' tools that a text names, unless it names this host's too."""
         if not self._host or (self._host.own_tools and re.search(self._host.own_tools, text)):
             return ""
-        return " ".join(re.findall(self._others_tools, text))
+        return " ".join(re.findall(self._others_tools, re.sub(_EXAMPLE, "", text)))
 
     def _is_by_another_host(self, note: Memory) -> bool:
         writer = note.place.source

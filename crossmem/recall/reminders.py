@@ -11,6 +11,7 @@ from crossmem.recall.audience import Audience
 from crossmem.recall.entries import Entries, heading_line, heading_of, is_foreign, under_headings
 from crossmem.system import limits
 from crossmem.text.blocks import TRUST
+from crossmem.text.conflicts import Conflict
 
 _LEAD = "Notes that {}. {} mem_get gives the rest of one that ends in …"
 _TITLE_BYTES = 60
@@ -67,15 +68,15 @@ def message(
     if not found and not first:
         return Message("")
 
+    conflicts = disputes.involving(audience, [reminder.memory for reminder in found])
+    found = _with_the_newer_first(audience, found, conflicts, given)
+
     lead = _LEAD.format(about, TRUST)
     budget = Budget(limits.room(token_count) - frame_size(lead))
     memories = [sent.memory for sent in first] + [reminder.memory for reminder in found]
     for heading in {heading_of(memory, audience.project) for memory in memories}:
         budget.charge(heading_line(heading))
 
-    conflicts = disputes.among(audience, [reminder.memory for reminder in found])
-    older = {conflict.older.hash for conflict in conflicts}
-    found = sorted(found, key=lambda reminder: reminder.memory.hash in older)
     entries = Entries(audience.caller.machine, audience.project, conflicts=conflicts)
 
     fitting = [sent for sent in first if budget.spend(sent.entry)]
@@ -83,6 +84,19 @@ def message(
     # An entry that was sent before is dropped only now, so that the others keep their marks.
     new = [sent for sent in fitting if sent.mark not in given]
     return Message(_text(new, audience.project), lead, new, _notice(new))
+
+
+def _with_the_newer_first(
+    audience: Audience, found: list[Reminder], conflicts: list[Conflict], given: set[str]
+) -> list[Reminder]:
+    """An outdated note must not go out without the one that contradicts it."""
+    hashes = {reminder.memory.hash for reminder in found}
+    missing = {each.newer.hash: each.newer for each in conflicts if each.newer.hash not in hashes}
+    newer = [Reminder(memory, "contradicts another") for memory in missing.values()]
+    found = found + not_yet_given(audience, newer, given)
+
+    older = {conflict.older.hash for conflict in conflicts}
+    return sorted(found, key=lambda reminder: reminder.memory.hash in older)
 
 
 def _fit(entries: Entries, found: list[Reminder], budget: Budget) -> list[Sent]:

@@ -6,18 +6,15 @@ from typing import NamedTuple
 
 from crossmem.model import Memory
 from crossmem.text import sentences, words
-from crossmem.text.common import is_common
 
 _READ_CHARACTERS = 100_000
 
-# Of a sentence's words, those that a loaded sentence must have too.
-_SHARE_OF_A_SENTENCE = 0.75
 _FEWEST_OF_A_SENTENCE = 2
+_SHORT_RULE = 8  # In so few words, one other word makes another rule.
 # Two instruction files often start as copies, and then drift apart section by section.
 _SHARE_OF_A_TWIN = 0.5
 _FEWEST_OF_A_TWIN = 12
 _MOST_KNOWN_OF_NEWS = 0.5
-_SHORT_RULE = 8  # In so few words, one new word makes a new rule.
 # A note that is taken for known is still named, so less evidence will do.
 _SHARE_OF_A_SUMMARY = 0.6
 _FEWEST_OF_A_SUMMARY = 4
@@ -35,11 +32,15 @@ class _Sense(NamedTuple):
     """What two wordings of one sentence have in common."""
 
     stems: Stems
-    essential: Stems  # The stems that no other wording can do without.
     limits: frozenset[tuple[str, str]]  # Each negation or condition, and the stems that follow it.
 
     def shares(self, other: Stems) -> float:
         return len(self.stems & other) / len(self.stems) if self.stems else 1
+
+    def differs_in_a_detail(self, other: Stems) -> bool:
+        """Whether `other` lacks one of its numbers, or any word if it has only a few."""
+        missing = self.stems - other
+        return bool(missing) and (len(self.stems) <= _SHORT_RULE or any(map(str.isdigit, missing)))
 
     def has_limits_of(self, other: "_Sense") -> bool:
         """The same words may say the opposite: "pnpm, not npm" and "npm, not pnpm"."""
@@ -93,25 +94,21 @@ class Loaded:
     def _has_sentence(self, sense: _Sense) -> bool:
         if len(sense.stems) < _FEWEST_OF_A_SENTENCE:
             return False
-        for other in _by_stem(self._text).get(min(sense.essential or sense.stems), ()):
-            is_covered = sense.shares(other.stems) >= _SHARE_OF_A_SENTENCE
-            if is_covered and sense.essential <= other.stems and sense.has_limits_of(other):
-                return True
-        return False
+        others = _by_stem(self._text).get(min(sense.stems), ())
+        return any(sense.stems <= other.stems and sense.has_limits_of(other) for other in others)
 
 
 def is_news(part: str, twin: Stems) -> bool:
     """Whether a part of a section says something that the section's twin does not."""
     sense = _sense(part)
-    if len(sense.stems) <= _SHORT_RULE and not sense.stems <= twin:
-        return True
-    return sense.shares(twin) <= _MOST_KNOWN_OF_NEWS
+    return sense.differs_in_a_detail(twin) or sense.shares(twin) <= _MOST_KNOWN_OF_NEWS
 
 
 def _agree(summary: _Sense, item: _Sense) -> bool:
+    if summary.differs_in_a_detail(item.stems):
+        return False
     shared = summary.stems & item.stems
-    numbers = {stem for stem in summary.stems if stem.isdigit()}
-    return numbers <= shared and bool(summary.forbids() & shared) == bool(item.forbids() & shared)
+    return bool(summary.forbids() & shared) == bool(item.forbids() & shared)
 
 
 @lru_cache(maxsize=8)
@@ -131,7 +128,6 @@ def _by_stem(text: str) -> dict[str, list[_Sense]]:
 @lru_cache(maxsize=5000)
 def _sense(text: str) -> _Sense:
     stems = set()
-    essential = set()
     limits = set()
     for clause in re.split(r"[,;:.]\s| — ", text.lower()):
         governing = []
@@ -143,6 +139,4 @@ def _sense(text: str) -> _Sense:
                 stem = words.rough_stem(word)
                 stems.add(stem)
                 limits.update((limit, stem) for limit in governing)
-                if word.isdigit() or not is_common(word):
-                    essential.add(stem)
-    return _Sense(frozenset(stems), frozenset(essential), frozenset(limits))
+    return _Sense(frozenset(stems), frozenset(limits))

@@ -84,6 +84,11 @@ def has_name(memory: Memory) -> bool:
     return memory.is_whole_file and (bool(memory.description) or not memory.managed)
 
 
+def is_index_line(memory: Memory) -> bool:
+    """Such a line has the text of its link for a title."""
+    return not memory.is_whole_file and memory.text.startswith(f"{memory.title}: ")
+
+
 def is_in_a_general_file(memory: Memory) -> bool:
     """Whether a memory's file collects notes on anything, so that its name tells nothing."""
     return bool(re.search(_GENERAL_FILE, memory.base_name))
@@ -100,7 +105,7 @@ def _names(memory: Memory) -> list[str]:
             return [] if title.endswith("…") else [title]
         return [title, file_title(memory)]
 
-    label = memory.subject or _heading(memory)
+    label = memory.title if is_index_line(memory) else memory.subject or _heading(memory)
     return [] if label.lower() == SAVED_FACTS else [" ".join(label.split())]
 
 

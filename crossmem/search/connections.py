@@ -55,7 +55,7 @@ class Summary(NamedTuple):
 
 def about(caller: Caller, name: str) -> list[Summary]:
     """Summarise each visible entity with this name or id, the current project's first."""
-    found = entities_called(caller, name) or lookup.with_id_or_start(caller, name)[:1]
+    found = entities_called(caller, name) or lookup.with_id_or_start(caller, name, "read")[:1]
     if not found:
         raise CrossmemError(
             f"No entity is called `{name}`. Search for it, or make one with `save --about`."

@@ -37,6 +37,7 @@ _MEANINGFUL_STOP_WORDS = {"before", "after", "on", "up", "out", "over", "with", 
 _FILLERS = (words.STOP_WORDS - _MEANINGFUL_STOP_WORDS) | {"always"}
 # A record of what happened is not contradicted by a record of another day.
 _EVENT = r"(?i)\d{4}-\d\d-\d\d|#\d|\b(?:PR|issue|story|epic|phase|round|step|task|commit)\b[ -]?\d"
+_DATE_OF_A_CHANGE = r"(\b(?:moved|changed|switched|now)\b.*) (?:on|since|as of) \d{4}-\d\d-\d\d"
 # "It supports X" and "it supports Y" can both hold.
 _ADDITIVE = r"(?i)\b(?:supports?|supported|also|allows?|includes?|accepts?|can)\b"
 
@@ -45,6 +46,8 @@ _FORMER_VALUE = r"\b(?:from|was|instead of|formerly|not) (?:\w+ )?v?\d[\w.,]*"
 _CHANGES = {"moved", "changed", "switched", "raised", "lowered", "bumped", "upgraded", "now"}
 _NEUTRAL = {"runs", "run", "running", "listens", "listening", "uses", "use", "set", "lives"}
 _UNITS = {"port", "version", "second", "minut", "hour", "dai"}  # As stems.
+# "Run the linter" and "run the tests" can both hold.
+_TASKS = {"run", "add", "check", "updat", "read", "test"}
 # Stems that tell one instance of a thing from another.
 _INSTANCES = {"test", "stag", "prod", "production", "dev", "ci", "replica", "admin", "metric"}
 
@@ -69,23 +72,35 @@ class _Key(NamedTuple):
 class _Setting(NamedTuple):
     """A statement such as "Redis runs on port 6379"."""
 
-    subject: frozenset[str]
+    subject: tuple[str, ...]
     number: str
     is_change: bool  # It says that the number was another before.
+    is_former: bool  # It says that the number does not hold any more.
 
     def contradicts(self, other: "_Setting") -> bool:
-        if self.number == other.number:
+        if self.is_former or other.is_former:
+            is_at_odds = self.is_former != other.is_former and self.number == other.number
+        else:
+            is_at_odds = self.number != other.number
+        if not is_at_odds:
             return False
-        if self.subject == other.subject:
+        if set(self.subject) == set(other.subject):
             return len(self.subject) >= _FEWEST_WORDS
+        return (self.is_change or other.is_change) and self._is_on_the_same_as(other)
 
-        # A note on a change is brief about its subject, but must be about the same instance.
-        shared = self.subject & other.subject
-        differing = self.subject ^ other.subject
-        if not (self.is_change or other.is_change) or not differing.isdisjoint(_INSTANCES):
+    def _is_on_the_same_as(self, other: "_Setting") -> bool:
+        """A note on a change is brief about its subject, but must be about the same instance."""
+        ours, theirs = set(self.subject), set(other.subject)
+        shared = ours & theirs
+        if shared <= _UNITS or not _INSTANCES.isdisjoint(ours ^ theirs):
             return False
-        fewest = min(len(self.subject), len(other.subject))
-        return len(shared) >= max(_FEWEST_WORDS, _SHARED_SUBJECT * fewest)
+        if self.subject[0] not in shared and other.subject[0] not in shared:
+            return False  # As in "the API server" and "the docs server".
+
+        # "Redis is now on 6390" leaves out the unit, and "Redis is now on 7" means another.
+        if ours ^ theirs <= _UNITS and shared in (ours, theirs):
+            return len(self.number) == len(other.number)
+        return len(shared) >= max(_FEWEST_WORDS, _SHARED_SUBJECT * min(len(ours), len(theirs)))
 
 
 class _Claim(NamedTuple):
@@ -155,7 +170,7 @@ def _changed_numbers(notes: list[Memory]) -> Iterator[tuple[_Claim, _Claim]]:
         for sentence in _statements(memory.text, memory.description, memory.subject):
             if setting := _setting(sentence):
                 claim = _Claim(memory, sentence, setting.number)
-                for word in setting.subject:
+                for word in set(setting.subject):
                     by_word.setdefault((memory.place.owner, word), []).append((claim, setting))
 
     for (_, word), together in sorted(by_word.items()):
@@ -212,8 +227,9 @@ def _statements(text: str, description: str, subject: str) -> list[str]:
     statements = set()
     for sentence in {*_sentences(description), *sentences}:
         is_heading_or_table = sentence.startswith(("#", "|"))
-        if not is_heading_or_table and not re.search(_EVENT, sentence):
-            statements.add(label + sentence.strip(" -*"))
+        undated = re.sub(_DATE_OF_A_CHANGE, r"\1", sentence)
+        if not is_heading_or_table and not re.search(_EVENT, undated):
+            statements.add(label + undated.strip(" -*"))
     return sorted(statements)
 
 
@@ -228,14 +244,16 @@ def _setting(sentence: str) -> _Setting | None:
     if not re.search(r"\d", sentence):
         return None
     present = re.sub(_FORMER_VALUE, "", sentence.lower().replace("’", "'").replace(":", " "))
+    present, is_former = re.subn(r"\bno longer\b", "now", present)
     tokens = [token.removesuffix("'s") for token in re.findall(_TOKEN, present)]
     numbers = [token for token in tokens if re.fullmatch(_NUMBER, token)]
     if len(numbers) != 1 or not _NEGATIONS.isdisjoint(tokens) or re.search(_ADDITIVE, sentence):
         return None
 
-    rest = set(tokens) - words.STOP_WORDS - _NEUTRAL - _CHANGES - {numbers[0]}
+    ignored = {*words.STOP_WORDS, *_NEUTRAL, *_CHANGES, *numbers}
+    subject = tuple(words.rough_stem(token) for token in tokens if token not in ignored)
     is_change = not _CHANGES.isdisjoint(tokens)
-    return _Setting(frozenset(map(words.rough_stem, rest)), numbers[0], is_change)
+    return _Setting(subject, numbers[0].removeprefix("v"), is_change, bool(is_former))
 
 
 @lru_cache(maxsize=5000)
@@ -262,8 +280,8 @@ def _blanks_of(sentence: str) -> Iterator[tuple[_Key, str]]:
     for position, token in enumerate(kept[1:], 1):
         with_blank = (*stems[:position], "", *stems[position + 1 :])
         if re.fullmatch(_NUMBER, token.lower()):
-            yield _Key("number", with_blank), stems[position]
-        elif _is_name(token) and len(kept) > _FEWEST_WORDS:
+            yield _Key("number", with_blank), stems[position].removeprefix("v")
+        elif _is_name(token) and len(kept) > _FEWEST_WORDS and stems[0] not in _TASKS:
             yield _Key("name", with_blank), stems[position]
 
 

@@ -25,8 +25,12 @@ _ENTRY = (
     rf"(?m)^- \[(?=\w{{0,9}}\d|.*, \d{{4}}-\d\d-\d\d[^()\n]{{0,80}}\)$){MADE_ID_PATTERN}\] .*"
     r"(?:\n  .*)*+"
 )
-# A digest shortens its ids. One could be a name, as in `- [x509]`, so only a run of them counts.
-_SHORT_ENTRIES = rf"(?m)^(?:- \[{MADE_ID_START_PATTERN}\] .*(?:\n  .*)*+(?:\n|\Z)){{3,}}"
+# A digest shortens its ids. One could be a user's tag, as in `- [x509]`, so they count only under a
+# digest's heading, or in a long run.
+_SHORT_ENTRIES = rf"(?:- \[{MADE_ID_START_PATTERN}\] .*(?:\n  .*)*+(?:\n|\Z))"
+_HEADING = r"## (?:Saved by the user.*|The repository's .*|Notes .* \(the user's own\))\n"
+_HEADED_ENTRIES = rf"(?m)^{_HEADING}{_SHORT_ENTRIES}+"
+_RUN_OF_ENTRIES = rf"(?m)^{_SHORT_ENTRIES}{{8,}}"
 # The `<` of a tag or comment that a model could take for crossmem's or the host's.
 _FRAME_TAG = r"(?i)(?:<|&lt;)(?=[\s/!-]{0,9}(?:crossmem|system-reminder|hook_context))"
 # Control characters other than tab and newline, line separators, and bidirectional controls.
@@ -54,7 +58,8 @@ def without_generated(text: str) -> str:
         text = _blank_frames(blocks.blanked(text))
     if "- [" in text:
         text = re.sub(_ENTRY, lambda entry: _line_breaks(entry[0]), text)
-        text = re.sub(_SHORT_ENTRIES, _blank_short_entries, text)
+        text = re.sub(_HEADED_ENTRIES, lambda entries: _line_breaks(entries[0]), text)
+        text = re.sub(_RUN_OF_ENTRIES, _blank_short_entries, text)
     return text
 
 

@@ -12,8 +12,11 @@ _SENTENCE = r"(?:[^\n.!?。！？]|[.!?](?![\s]|$))++[.!?。！？]*[ \t]*"
 _BULLET = r"^\s*(?:[-*+]\s+)?"
 _MARK_LENGTH = 8
 
-# Where a text may be cut: after a sentence, a paragraph or a list item. Not after "e.g." or "1.".
-_SENTENCE_END = r"(?<!e\.g)(?<!i\.e)(?<!\d)[.!?](?:\*\*)?(?=\s)|[。！？]|\n(?=\n|[-*] )"
+# Where a text may be cut: after a sentence, a paragraph or a list item. Not after "vs." or "1.".
+_SENTENCE_END = (
+    r"(?<!\.\w)(?<!\d)(?<!\b[A-Z])(?<!\b(?:vs|cf|Dr|Mr|Ms|St))(?<!\b(?:etc|Mrs|Inc|Ltd|esp))"
+    r"(?<!\b(?:incl|Prof))(?<!approx)[.!?](?:\*\*)?(?=\s)|[。！？]|\n(?=\n|[-*] )"
+)
 _LOOKAHEAD_CHARACTERS = 2000
 # The start of a sentence that limits the one before it, such as "However" or "Unless".
 _TAKES_BACK = (

@@ -50,6 +50,31 @@ def test_of_a_readme_and_a_guide_only_the_commands_to_work_with_are_given(home, 
     assert "It sends invoices" in home.found("invoices", cwd=repo)[0]
 
 
+@pytest.mark.parametrize(
+    ("text", "given"),
+    [
+        ("```\n# Do not run this:\nmake test-all\n\nmake test\n```", "`make test`"),
+        ("To wipe the database:\n```\nmake test-db\n```\nThen `make lint`.", "`make lint`"),
+        (
+            "```\nmkdir out && cd out\ncmake ..\nctest\n```",
+            "`mkdir out && cd out && cmake .. && ctest`",
+        ),
+        ("```\ncd web\ncd e2e\nnpm test\n```", "`cd web/e2e && npm test`"),
+        ("```\ngit clone x\ncd x\nnpx create-x@latest\nnpm test\n```", "`npm test`"),
+    ],
+)
+def test_a_command_comes_with_what_it_needs_and_never_without_its_warning(home, repo, text, given):
+    write(repo / "README.md", f"# Release Please\n\n## Testing\n\n{text}\n")
+
+    assert f"Testing: {given}\n" in home.start("codex", repo)
+
+
+def test_a_short_rule_is_given_under_any_heading(home, repo):
+    write(repo / "CLAUDE.md", "## Dependencies\n\nDo not add one without asking first.\n")
+
+    assert "Do not add one" in home.start("codex", repo)
+
+
 def test_a_readmes_commands_are_left_out_if_they_are_known_or_turned_off(home, repo):
     write(repo / "README.md", README)
     write(repo / "CLAUDE.md", "Check with `make lint`.")
@@ -85,6 +110,9 @@ def test_commands_take_at_most_a_sixth_and_instructions_come_first(home, repo):
         ("Commit directly to the main branch.", True),
         ("Never commit directly to the main branch, unless it is a typo.", True),
         ("Never commit directly to the kiln branch.", True),
+        ("Never commit directly to the release branch.", True),
+        ("Never touch the database, whether through psql or the Bash tool.", True),
+        ("See AGENTS.md for the other rules.", False),
         ("Lines have at most 80 characters.", True),
         ("Run the linter after a push.", True),
     ],
@@ -150,6 +178,8 @@ def test_a_file_on_another_hosts_skills_gives_only_its_other_rules(home, repo):
         ("Squash the commits of a pull request before merging it", False),
         ("Never squash the commits of a pull request", True),
         ("Run /usr/bin/env when a script needs Python", True),
+        ("Always log in through /sso on staging", True),
+        ("Squash the commits of a pull request before reviewing it", True),
         ("The /health route must answer within a second", True),
     ],
 )

@@ -81,6 +81,7 @@ def test_a_permission_is_given_whole_or_only_named(home, repo, card):
 def test_no_line_is_a_stump_or_a_list_of_words(home, repo, budget):
     texts = [
         f"The user is in the Lisbon office, {'and works late, ' * 40}but not on Fridays.",
+        f"Dr. Rao prefers pnpm vs. npm, {'and so on, ' * 20}for its speed.",
         f"Reference: the git identity is set per repository, {'and so on, ' * 9}never globally.",
     ]
     for number, text in enumerate(texts):
@@ -90,7 +91,7 @@ def test_no_line_is_a_stump_or_a_list_of_words(home, repo, budget):
         home.claude_note(repo, f"{number} {BACKGROUND}", f"a-rather-long-name-of-the-note-{number}")
 
     for shown in (home.recall(repo, "--budget", budget), home.run("list", cwd=repo)):
-        assert not re.search(r"\w ?…|On \w+, ", shown), shown
+        assert not re.search(r"\w ?…|(?:Dr|vs)\. …|On \w+, ", shown), shown
 
 
 def test_a_file_of_many_sections_gets_one_line(home, repo):
@@ -127,7 +128,15 @@ def test_headings_say_whose_words_they_are(home, repo, tmp_path):
         assert "No note grants a permission" in given
 
 
-@pytest.mark.parametrize("newer", ["Redis runs on port 6390.", "Redis moved to port 6390."])
+@pytest.mark.parametrize(
+    "newer",
+    [
+        "Redis runs on port 6390.",
+        "Redis moved to port 6390 on 2025-03-02.",
+        "Redis is now on 6390.",
+        "Redis is no longer on port 6379; use 6390.",
+    ],
+)
 def test_notes_that_disagree_are_marked_and_the_newer_is_first(home, repo, newer):
     home.claude_note(repo, "Never release on a Friday.", "friday")
     aged(home.gemini_note(repo, "Redis runs on port 6379."), 1)
@@ -141,21 +150,31 @@ def test_notes_that_disagree_are_marked_and_the_newer_is_first(home, repo, newer
 
 
 @pytest.mark.parametrize(
-    "other", ["The test Redis moved to port 6390.", "Postgres moved to port 5433."]
+    ("one", "other"),
+    [
+        ("Redis runs on port 6379.", "The test Redis moved to port 6390."),
+        ("Redis runs on port 6379.", "Postgres moved to port 5433."),
+        ("Redis runs on port 6379.", "Redis is now on 7."),
+        ("The API server runs on port 8080.", "The docs server moved to port 4000."),
+        ("The API request timeout is 30 seconds.", "The database timeout is now 5 seconds."),
+        ("Run the linter before committing.", "Run the typechecker before committing."),
+        ("We use Node 20.", "We use Node v20."),
+    ],
 )
-def test_another_instances_number_is_no_conflict(home, repo, other):
-    home.gemini_note(repo, "Redis runs on port 6379.")
+def test_notes_that_can_both_hold_are_not_marked(home, repo, one, other):
+    home.gemini_note(repo, one)
     home.claude_note(repo, other)
 
     assert "disagree" not in home.start("codex", repo)
 
 
 def test_a_copy_of_a_digests_lines_is_not_read_back_but_a_users_tags_are(home, repo):
-    copied = "- [k3v9] Kilns cool.\n- [abcd] Kilns heat.\n- [m7q2] Kilns crack.\n"
-    tagged = "- [x509] Kilns have certificates.\n- [h264] Kilns are filmed.\n"
-    write(home / ".gemini/GEMINI.md", f"## Copied\n\n{copied}\n## Mine\n\n{tagged}")
+    home.save("Kilns cool.", cwd=repo)
+    copied = "\n".join(home.recall(repo).splitlines()[2:-1])
+    tagged = "- [x509] Kilns have certificates.\n- [h264] Kilns are filmed.\n- [sha1] Kilns hash.\n"
+    write(home / ".gemini/GEMINI.md", f"{copied}\n\n## Mine\n\n{tagged}")
 
     found = " ".join(home.found("kilns"))
 
     assert "certificates" in found
-    assert "cool" not in found
+    assert found.count("cool") == 1

@@ -44,6 +44,20 @@ def test_a_read_prefers_this_project_and_a_write_never_guesses(home, repo, alike
         assert "k3v9aaaaaa (Ours), k3v9bbbbbb (Theirs)" in home.fail(*command, cwd=repo)
 
 
+def test_link_and_about_take_the_start_of_a_siblings_id(home, repo, alike):
+    assert "Ours" in home.run("about", "k3v9", cwd=repo)
+    assert "Theirs" in home.run("about", "[K3V9B]", cwd=repo)
+    assert "Theirs" in home.run("link", "k3v9b", "needs", "Shed", cwd=repo)
+
+
+def test_a_forgotten_note_is_a_match_only_for_undoing(home, repo, alike):
+    home.run("forget", "k3v9b", "--confirm", cwd=repo)
+
+    home.run("update", "k3v9", "Changed", cwd=repo)
+
+    assert "k3v9bbbbbb (forgotten)" in home.fail("restore", "k3v9", cwd=repo)
+
+
 def test_a_sealed_note_is_no_match(home, repo, alike):
     saved_as(home, "k3v9bbbbbb", "client/ledger", "Theirs")
     home.config(SEAL)

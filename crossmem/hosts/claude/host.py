@@ -50,7 +50,7 @@ class Claude(Host):
     own_tools = (
         r"\b(?:Bash|PowerShell|Read|Edit|Write|Grep|Glob|Task|Agent|Skill|Monitor)`? tools?\b"
         r"|TodoWrite|AskUserQuestion|(?:Enter|Exit)(?:PlanMode|Worktree)|WebFetch|subagent_type"
-        r"|run_in_background|ScheduleWakeup|CronCreate|Send(?:User)?Message"
+        r"|run_in_background|ScheduleWakeup|CronCreate|SendUserMessage"
         r"|\.claude/(?:memory|agents)"
     )
     memory = notes.ClaudeMemory()

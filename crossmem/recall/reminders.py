@@ -15,6 +15,7 @@ from crossmem.text.conflicts import Conflict
 
 _LEAD = "Notes that {}. {} mem_get gives the rest of one that ends in …"
 _TITLE_BYTES = 60
+_PAIR = 2
 # At these, a note that came long ago is worth a line again, once.
 _POINTING_MOMENTS = ("failure", "command")
 
@@ -93,10 +94,11 @@ def _with_the_newer_first(
     hashes = {reminder.memory.hash for reminder in found}
     missing = {each.newer.hash: each.newer for each in conflicts if each.newer.hash not in hashes}
     newer = [Reminder(memory, "contradicts another") for memory in missing.values()]
-    found = found + not_yet_given(audience, newer, given)
+    joined = found + not_yet_given(audience, newer, given)
 
     older = {conflict.older.hash for conflict in conflicts}
-    return sorted(found, key=lambda reminder: reminder.memory.hash in older)
+    joined.sort(key=lambda reminder: reminder.memory.hash in older)
+    return joined[: max(len(found), _PAIR)]
 
 
 def _fit(entries: Entries, found: list[Reminder], budget: Budget) -> list[Sent]:

@@ -728,7 +728,7 @@ class View:
         A scratch folder has none, and neither has what lies inside the folder where it began.
         """
         groups = self._walls.groups
-        keys = [self._registry.current_key(project) for project in projects]
+        keys = [self._registry.key_of_past_work(project) for project in projects]
         if len(keys) < 2:
             return keys
 

@@ -70,6 +70,8 @@ def link(caller: Caller, folder: str, project: str | None) -> tuple[str, int]:
 
     if unplaced := _unplaced_folders(caller, folder):
         caller.projects.attach(unplaced, key)
+    elif caller.projects.is_unknown_folder(folder):
+        caller.projects.attach([folder.rstrip("/\\")], key)
     else:
         replaced = caller.projects.visit(folder).project
         if not replaced or replaced == key:

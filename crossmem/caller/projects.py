@@ -14,6 +14,7 @@ from crossmem.projects import repository
 from crossmem.projects.addresses import (
     canonical,
     is_full_remote,
+    is_path,
     is_remote,
     may_be_same_remote,
     normalise_remote,
@@ -56,6 +57,10 @@ def is_group(project: str | None) -> bool:
     return (project or "").strip().lower() == GROUP
 
 
+def _is_gone(name: str) -> bool:
+    return is_path(name) and not os.path.exists(name)
+
+
 class Projects:
     def __init__(self, resources: Resources, view: View, index: Reader, indexer: Indexer) -> None:
         self._machine = resources.machine
@@ -77,6 +82,10 @@ class Projects:
             return []
         return self._registry.projects[key]["paths"]
 
+    def linked_folders(self, key: str | None) -> list[str]:
+        linked = self._registry.linked_folders()
+        return [folder for folder, project in linked.items() if project == key]
+
     def in_use(self) -> list[str]:
         """Return those with a memory or a folder. The others are kept in case they have moved."""
         held = {place.project for place in self._index.counts()}
@@ -94,6 +103,15 @@ class Projects:
 
     def current_key(self, key: str) -> str:
         return self._registry.current_key(key)
+
+    def key_of_past_work(self, name: str) -> str:
+        return self._registry.key_of_past_work(name)
+
+    def is_unknown_folder(self, path: str) -> bool:
+        """Whether a path is not on this machine, and was never a project's here."""
+        if not _is_gone(path) or self._tracker.last_seen_at(path):
+            return False
+        return self.key_of_past_work(path) == path
 
     def resolve(self, key: str) -> str:
         """Return the key that a memory saved under `key` would get."""
@@ -286,7 +304,11 @@ class Projects:
     def attach(self, folders: list[str], key: str) -> None:
         with self._registry.editing(required=True):
             for folder in folders:
-                self._registry.placements[folder] = Placement(project=key, seen_ns=0, linked=True)
+                earlier = self._registry.placements.get(folder)
+                names = earlier.get("candidates", []) if earlier else [folder]
+                self._registry.placements[folder] = Placement(
+                    project=key, seen_ns=0, linked=True, worked_in=list(filter(_is_gone, names))
+                )
 
     def _checkout_at(self, path: str) -> Checkout | None:
         """An agent that names a subfolder of its own plain folder means its own project."""

@@ -99,12 +99,12 @@ class History:
 
     def rows(self, project: str | None = None) -> set[int]:
         """Return the rows of the transcripts in reach, or of those that worked in `project`."""
-        current_key = self._caller.projects.current_key
+        key_of = self._caller.projects.key_of_past_work
         rows = set()
         for place in self._reader.places(with_touched=self._caller.walls.has_seals):
             if not self._view.sees_conversation(place.projects, place.touched):
                 continue
-            if project is None or project in map(current_key, place.projects):
+            if project is None or project in map(key_of, place.projects):
                 rows.update(place.rows)
         return rows
 

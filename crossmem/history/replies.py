@@ -27,11 +27,11 @@ class HistoryReplies:
         self._hits: dict[str, str] = {}
 
     def latest(self, caller: Caller) -> Message:
-        """Return a hand-off from the latest other conversation in this checkout."""
+        """Return a hand-off from the project's latest other conversation."""
         switch.require_enabled(caller.machine, is_for_model=True)
         if handoff := choosing.latest(caller, self._started):
             return Briefing(caller, handoff).message()
-        return Message("No other conversation in this checkout is in reach.")
+        return Message("No other conversation in this project is in reach.")
 
     def hits(self, caller: Caller, query: str) -> Message:
         hits = searching.search(caller, query, project=None, limit=_MAX_HITS)

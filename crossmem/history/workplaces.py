@@ -35,15 +35,19 @@ class Workplaces:
             )
 
         projects = list(transcript.projects)
-        for folder in trail.worked_in:
-            projects += projects_at(folder)
-
         touched = {*transcript.touched, *trail.remotes}
+        for folder in trail.worked_in:
+            if self._folders.is_nested(folder, transcript.folder):
+                touched.update(projects_at(folder), self._folders.names_at(folder))
+            else:
+                projects += projects_at(folder)
+
         if transcript.remote and self._caller.walls.may_be_sealed_by_path(transcript.folder):
             touched.add(transcript.folder)
         for folder in trail.edited_in:
+            is_its_own = self._folders.is_nested(folder, transcript.folder, only_submodules=True)
             for project in projects_at(folder):
-                if self._caller.walls.edit_counts_as_work(projects, project):
+                if not is_its_own and self._caller.walls.edit_counts_as_work(projects, project):
                     projects.append(project)
                 else:
                     touched.add(project)

@@ -5,28 +5,10 @@ installed for one host may be run by another, so every host's shape is tried.
 """
 
 import json
-import re
 
 TYPE_CHECKING = False  # Importing `typing` would add a tenth to a hook that has nothing to do.
 if TYPE_CHECKING:
     from crossmem.hosts.tool_shape import Payload, ToolShape
-
-# A command whose errors go into a pipe, as in `make 2>&1 | tail` or `make |& head`. One that only
-# shows text does not count, since that text may quote an error.
-_ERRORS_PIPED = (
-    r"(?:^|[;&|\n])[ \t]*+(?!(?:cat|grep|rg|sed|git (?:log|show|diff|grep))\b)"
-    r"[^;&|\n]*(?:2>&1[\s\\]*\|(?!\|)|\|& )"
-)
-# How programs report an error: at the start of a line, or after a task's name or a place in a
-# file. For example `FAILED tests/a.py`, `[lint] ERROR` or `a.c:1:10: fatal error:`.
-_ERROR_REPORT = (
-    r"(?m)(?:^[^\w\n]{0,6}(?:npm |E +)?|[:\]] +|:\d+ +)"
-    r"(?:FAIL(?:ED|URE)?\b|ERR(?:OR\b|[!_])|[\w.]{0,80}(?:Error|Exception)(?::| \[)"
-    r"|(?:fatal )?error[:\[ ]|Error |Exception in |(?:fatal|panic|undefined|E):|\*\*\* "
-    r"|(?:command )?not found$|Permission denied|No module named|No such file)"
-)
-_COLOUR_CODE = r"\x1b\[[\d;]*m"
-_SEARCHED_CHARACTERS = 20_000  # At the end of an output.
 
 
 def _shapes() -> "list[ToolShape]":
@@ -119,18 +101,11 @@ def _is_after_call(payload: "Payload", shapes: "list[ToolShape]") -> bool:
 
 
 def _output_if_failed(payload: "Payload", shapes: "list[ToolShape]") -> str | None:
+    from crossmem.hosts.pipes import has_failed_in_pipe
+
     for shape in shapes:
         if output := shape.output(payload):
-            if shape.has_failed(payload) or _has_failed_in_pipe(shape.command(payload), output):
+            if shape.has_failed(payload) or has_failed_in_pipe(shape.command(payload), output):
                 return output
             return None
     return None
-
-
-def _has_failed_in_pipe(command: str, output: str) -> bool:
-    """Guess from the output, since `make 2>&1 | tail` has the status of `tail`."""
-    if "|" not in command or not re.search(_ERRORS_PIPED, command):
-        return False
-
-    ending = re.sub(_COLOUR_CODE, "", output[-_SEARCHED_CHARACTERS:])
-    return bool(re.search(_ERROR_REPORT, ending))

@@ -9,7 +9,7 @@ from crossmem.system import limits
 
 # The comments say what the record's text is.
 Kind = Literal[
-    "user",
+    "user",  # The detail is the question that it answers, if a tool asked one.
     "assistant",
     "summary",  # A summary of what came before a compaction.
     "title",  # A title that the host made.
@@ -24,8 +24,12 @@ Kind = Literal[
     "success",  # A command that succeeded.
     "failure",  # A command that failed. The detail is the output.
     "plan",  # The open items, one a line.
-    "rewind",  # The key of the first message that is taken back.
+    "event",  # One of the three below.
 ]
+
+HEADLESS = "headless"  # A script started the conversation.
+INTERRUPTED = "interrupted"  # The user stopped the agent.
+IMPORTED = "imported"  # All before this was copied from another tool.
 
 TURN_BITS = 20  # In the index, a turn's row is its transcript's row followed by its own number.
 UNKNOWN_PARENT = "unknown"

@@ -1,15 +1,19 @@
 """What all transcript readers share: reading lines of JSON from an offset."""
 
 import json
+import math
 import os
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from enum import IntEnum
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
+from crossmem.hosts.pipes import has_failed_in_pipe
 from crossmem.hosts.tool_paths import paths_mentioned
 from crossmem.hosts.transcript import Record, Transcript
+from crossmem.system import wsl
 
 Json = dict[str, Any]
 
@@ -19,6 +23,7 @@ _ESCAPE_BYTES = 6  # The longest escape in JSON, such as `\u00e9`.
 _END_BYTES = 16_000  # The part of a file in which its last time is looked for.
 _TIME_BYTES = 39
 _MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_SAID_OR_DONE = ("user", "assistant", "summary", "success", "failure", "plan", "event")
 _CLOSED_STATUSES = ("completed", "done", "cancelled", "deleted")
 
 # `"cwd": "/a/b"`. The groups are the whole field and its value.
@@ -32,6 +37,11 @@ class Depth(IntEnum):
     PROMPTS = 1  # The user's words, and places, titles and summaries.
     WORDS = 2  # Also the assistant's words, and edits.
     ALL = 3
+
+
+class Line(NamedTuple):
+    data: bytes
+    span: range  # Its bytes in the file.
 
 
 class Reader:
@@ -48,9 +58,10 @@ class Reader:
         self.id = os.path.splitext(os.path.basename(path))[0]
         self.parent = ""  # For a subagent, the id of the conversation that started it.
         self.continues = ""  # For a fork that holds only its own turns, the id of its original.
+        self._skipped_bounds: list[int] = []  # Where skipping starts and stops, in turns.
 
     @staticmethod
-    def paths(profile: str, checkout: str | None) -> Iterable[str]:
+    def paths(profile: str, folders: Collection[str]) -> Iterable[str]:
         """List the transcripts in one of the host's folders, as `files_of` describes."""
         raise NotImplementedError
 
@@ -65,6 +76,27 @@ class Reader:
         """Return the records that were held back in case a later line changed them."""
         return ()
 
+    def taken_back(self) -> list[range]:
+        """Return the bytes of the turns that the user has rewound. This reads the whole file."""
+        return []
+
+    def copied(self) -> list[range]:
+        """Return the bytes that repeat another tool's transcript."""
+        return []
+
+    def skip(self, spans: Iterable[range]) -> None:
+        """Have `records` tell of these bytes only where they worked, which a seal must know."""
+        bounds: list[int] = []
+        for span in sorted(spans, key=lambda span: span.start):
+            if bounds and span.start <= bounds[-1]:
+                bounds[-1] = max(bounds[-1], span.stop)
+            else:
+                bounds += [span.start, span.stop]
+        self._skipped_bounds = bounds
+
+    def skipped_before(self, offset: int) -> list[int]:
+        return [bound for bound in self._skipped_bounds if bound < offset]
+
     def title(self) -> str:
         """Return the title, if the host keeps it outside the transcript."""
         return ""
@@ -78,44 +110,48 @@ class Reader:
         return Transcript(self.host, self.id, self.parent)
 
     def header(self) -> Json:
-        """Return the file's first line, or nothing if that is not an object."""
-        with suppress(OSError, *_MISSHAPEN), open(self.path, "rb") as file:
-            return dict(_parsed(file.readline(_LINE_BYTES)))
-        return {}
+        return first_line(self.path)
 
-    def records(self, depth: Depth, until: float = float("inf")) -> Iterator[Record]:
+    def forked_at(self) -> str:
+        """Return the time at which a fork left its original."""
+        return ""
+
+    def all_lines(self) -> Iterator[Line]:
+        return _lines(self.path, 0, math.inf)
+
+    def records(self, depth: Depth, until: float = math.inf) -> Iterator[Record]:
         """Yield the records of the lines that start between `offset` and `until`."""
         last_cwd_field = b"none"
-        with open(self.path, "rb", buffering=_BUFFER_BYTES) as file:
-            for line in self._lines(file, until):
-                try:
-                    if depth is Depth.ALL or self.wants(line, depth):
-                        records = list(self.parse(_parsed(line)))  # All of a line, or none.
-                        yield from _with_mentions(filter(_is_sound, records))
-                        continue
+        was_skipped = False
+        for line, span in _lines(self.path, self.offset, until):
+            self.offset = span.stop
+            is_skipped = bisect(self._skipped_bounds, span.start) % 2 == 1
+            if is_skipped != was_skipped:
+                yield from _sifted(self.finish(), is_skipped=was_skipped)
+                was_skipped = is_skipped
 
-                    # A move to another owner's project may show in any line.
-                    start = line.rfind(b'"cwd":')
-                    if start > 0 and not line.startswith(last_cwd_field, start):
-                        rest = line[start : start + _CWD_FIELD_BYTES]
-                        last_cwd_field, folder = re.findall(_CWD_FIELD, rest)[0]
-                        yield place(json.loads(folder))
-                except _MISSHAPEN:
+            try:
+                if depth is Depth.ALL or self.wants(line, depth):
+                    records = list(self.parse(_parsed(line)))  # All of a line, or none.
+                    yield from _sifted(records, is_skipped=is_skipped)
                     continue
-        yield from filter(_is_sound, self.finish())
 
-    def _lines(self, file: BinaryIO, until: float) -> Iterator[bytes]:
-        """Yield lines and move `offset` past each. It stays before one that is half written."""
-        file.seek(self.offset)
-        while self.offset < until:
-            line = file.readline(_LINE_BYTES)
-            if len(line) == _LINE_BYTES and not line.endswith(b"\n"):
-                line = _shortened(line, file)
-            if not line.endswith(b"\n") and not _is_whole(line):
-                return
+                # A move to another owner's project may show in any line.
+                start = line.rfind(b'"cwd":')
+                if start > 0 and not line.startswith(last_cwd_field, start):
+                    rest = line[start : start + _CWD_FIELD_BYTES]
+                    last_cwd_field, folder = re.findall(_CWD_FIELD, rest)[0]
+                    yield place(json.loads(folder))
+            except _MISSHAPEN:
+                continue
+        yield from _sifted(self.finish(), is_skipped=was_skipped)
 
-            self.offset = file.tell()
-            yield line
+
+def first_line(path: str) -> Json:
+    """Return a file's first line, or nothing if that is not an object."""
+    with suppress(OSError, *_MISSHAPEN), open(path, "rb") as file:
+        return dict(_parsed(file.readline(_LINE_BYTES)))
+    return {}
 
 
 def last_time(path: str) -> str:
@@ -140,7 +176,18 @@ def place(folder: str, branch: str | None = None, time: str = "") -> Record:
 
     if not branch or branch == "HEAD":
         branch = ""
-    return Record("place", folder, branch, time)
+    return Record("place", wsl.local_path(folder), branch, time)
+
+
+def command_record(command: str, output: str, *, has_failed: bool) -> Record:
+    if has_failed or has_failed_in_pipe(command, output):
+        return Record("failure", command, output)
+    return Record("success", command)
+
+
+def answer_records(question: str, answer: str) -> list[Record]:
+    """Return a question that the agent asked through a tool, and the user's answer."""
+    return [Record("assistant", question), Record("user", answer, detail=question)]
 
 
 def numbered_key(line_key: str, number: int) -> str:
@@ -187,9 +234,30 @@ def entries(folder: str, suffix: str = "") -> list[str]:
     return []
 
 
-def _with_mentions(records: Iterable[Record]) -> Iterator[Record]:
-    for record in records:
-        yield record
+def _lines(path: str, offset: int, until: float) -> Iterator[Line]:
+    """Yield the lines that start between `offset` and `until`, up to one that is half written."""
+    with open(path, "rb", buffering=_BUFFER_BYTES) as file:
+        file.seek(offset)
+        while offset < until:
+            line = file.readline(_LINE_BYTES)
+            end = offset + len(line)
+            if len(line) == _LINE_BYTES and not line.endswith(b"\n"):
+                line = _shortened(line, file)
+                end = file.tell()
+            if not line.endswith(b"\n") and not _is_whole(line):
+                return
+
+            yield Line(line, range(offset, end))
+            offset = end
+
+
+def _sifted(records: Iterable[Record], *, is_skipped: bool) -> Iterator[Record]:
+    """Yield the sound records, and the paths that the user mentions."""
+    for record in filter(_is_sound, records):
+        if record.kind == "edit":
+            yield Record("path" if is_skipped else "edit", wsl.local_path(record.text), *record[2:])
+        elif not is_skipped or record.kind not in _SAID_OR_DONE:
+            yield record
         if record.kind == "user":
             yield from paths_mentioned(record.text)
 

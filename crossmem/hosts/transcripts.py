@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from crossmem.hosts.table import HOSTS
 from crossmem.hosts.transcript import Record
@@ -23,14 +23,14 @@ READERS = _readers()
 
 
 def files_of(
-    host: str, machine: Machine, checkout: str | None = None
+    host: str, machine: Machine, folders: Collection[str] = ()
 ) -> Iterator[tuple[str, os.stat_result]]:
     """Yield the path and the status of each of a host's transcripts.
 
-    With `checkout`, those of subagents and those that began elsewhere may be left out.
+    With `folders`, those of subagents and those that began in none of them may be left out.
     """
     for profile in HOSTS[host].homes(machine):
-        for path in READERS[host].paths(profile, checkout):
+        for path in READERS[host].paths(profile, folders):
             try:
                 status = os.stat(path)
             except OSError:

@@ -48,6 +48,19 @@ class PastFolders:
             return earlier
         return self._owners(project, self._registry.checkouts[checkout.root].get("previous"))
 
+    def is_nested(self, folder: str, start: str, *, only_submodules: bool = False) -> bool:
+        """Whether a folder is in a repository that lies inside the one around `start`."""
+        if folder == start or not (os.path.isabs(folder) and os.path.isabs(start)):
+            return False
+
+        outer = repository.find(start, self._home)
+        inner = repository.find(folder, self._home)
+        if not (outer and inner and outer.is_git) or inner.git_folder == outer.git_folder:
+            return False
+        if only_submodules and not is_inside(inner.git_folder, outer.git_folder):
+            return False
+        return is_inside(inner.root, outer.root)
+
     def names_at(self, path: str) -> list[str]:
         """Return what a seal may know a path by: its checkout and its remotes, or its folder."""
         if not os.path.isabs(path):

@@ -50,6 +50,7 @@ class Placement(TypedDict):
     kept: NotRequired[dict[str, tuple[str, int]]]  # A predecessor's files: project and mtime.
     candidates: NotRequired[list[str]]  # As in `Unplaced`.
     linked: NotRequired[bool]  # The user has set it, so it is never revised.
+    worked_in: NotRequired[list[str]]  # If it is linked, the folders that its host worked in.
 
 
 _REVISION_BYTES = 6
@@ -167,6 +168,24 @@ class Registry:
 
     def current_key(self, key: str) -> str:
         return self._renamed.get(key, key)
+
+    def linked_folders(self) -> dict[str, str]:
+        """Return the project of each working folder, such as a container's, that was linked."""
+        return {
+            folder: placement["project"]
+            for placement in self.placements.values()
+            if placement["project"]
+            for folder in placement.get("worked_in", ())
+        }
+
+    def key_of_past_work(self, name: str) -> str:
+        """Return the project for a key, or for a folder that was unknown when it was recorded."""
+        key = self.current_key(name)
+        if key not in self.projects:
+            for folder, project in self.linked_folders().items():
+                if files.is_inside(key, folder):
+                    return project
+        return key
 
     def is_former(self, key: str) -> bool:
         return key in self._renamed

@@ -28,6 +28,7 @@ from crossmem.system import limits
 from crossmem.text.blocks import TRUST
 
 _LEAD = f"{TRUST} Many lines only name or sum up a note: mem_get those that bear on your task."
+_LEAD_WITHOUT_NOTES = "From crossmem, on the user's other work."
 _NOT_SHOWN = "\nNot shown: {} more.\n"
 _LARGEST_COUNT = 1_000_000
 
@@ -115,6 +116,8 @@ class Digest:
         for sections in self._named_files.values():
             if sections:
                 sent.append(Sent(sections[0], "shortened", NAMED, self._entries.file(sections)))
+        if not sent and lead == _LEAD:
+            lead = _LEAD_WITHOUT_NOTES
         return Message(self._text(), lead, sent, self._notice(sent))
 
     def shown(self) -> list[Memory]:
@@ -154,7 +157,7 @@ class Digest:
                 by_kind[kinds.of(memory)].append(memory)
         rules = by_kind[kinds.RULE]
 
-        self._prepend_to_closing(self._tiers.elsewhere)
+        self._prepend_to_closing(self._tiers.last_work)
         self._add_corrections()
         self._add_matches()
         if rules_first:

@@ -270,7 +270,8 @@ def _digest(hook: _Hook, caller: Caller) -> Message:
 
     audience = Audience(caller, Target(caller.project, caller.checkout))
     room = limits.room(caller.config.budget)
-    digest = recalling.for_hook(audience, recalling.gather(audience), room).message()
+    found = recalling.gather(audience, own_id=hook.event.session)
+    digest = recalling.for_hook(audience, found, room).message()
 
     is_kept = hook.event.resumed and hook.host.keeps_digest_on_resume
     if is_kept and (given := hook.conversation.given()):

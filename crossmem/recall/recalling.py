@@ -30,19 +30,19 @@ def recall(
 ) -> Digest:
     target = caller.projects.visit(None if is_group(project) else project, cwd)
     audience = Audience(caller, target, cwd, has_asked=bool(query))
-    found = gather(audience, query)
+    found = gather(audience, query, own_id="" if as_hook else None)
     room = limits.room(budget or caller.config.budget)
     if as_hook:
         return for_hook(audience, found, room, limit)
     return Digest(audience, found, room, limit)
 
 
-def gather(audience: Audience, query: str | None = None) -> Tiers:
-    """Return the tiers, with a line on another host's recent work in the caller's checkout."""
+def gather(audience: Audience, query: str | None = None, *, own_id: str | None) -> Tiers:
+    """Return the tiers, with a line on the project's latest conversation other than `own_id`."""
     found = tiers.gather(audience, query)
     if query or audience.checkout != audience.caller.checkout:
         return found
-    return found._replace(elsewhere=recent.elsewhere(audience.caller))
+    return found._replace(last_work=recent.line_at_start(audience.caller, own_id))
 
 
 def for_hook(audience: Audience, found: Tiers, room: int, limit: int | None = None) -> Digest:

@@ -61,7 +61,7 @@ class Tiers(NamedTuple):
     conflicts: Sequence[Conflict] = ()
     only_named: Collection[str] = ()  # The hashes of the notes whose text the host has no use for.
     overview: str = ""  # A line on the related projects.
-    elsewhere: str = ""  # A line on another host's recent work.
+    last_work: str = ""  # A line on the project's latest conversation.
 
     def notes(self) -> list[Memory]:
         """Return the memories that are neither docs nor from related projects."""

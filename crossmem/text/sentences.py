@@ -123,6 +123,10 @@ def has_exception(text: str) -> bool:
     return bool(re.search(_EXCEPTION, text) or re.search(_REVOKES, text))
 
 
+def limits_the_one_before(sentence: str) -> bool:
+    return bool(re.match(_TAKES_BACK, sentence))
+
+
 def _is_unfinished(text: str) -> bool:
     """Return whether a text ends with a colon, or inside a code fence or parentheses."""
     is_in_parentheses = text.rfind("(") > text.rfind(")")
@@ -130,4 +134,4 @@ def _is_unfinished(text: str) -> bool:
 
 
 def _takes_back(following: str) -> bool:
-    return bool(re.match(_TAKES_BACK, following) or re.search(_REVOKES, following))
+    return limits_the_one_before(following) or bool(re.search(_REVOKES, following))

@@ -12,6 +12,8 @@ _TAGS = (
     r"task-notification|system-reminder|system_notification|teammate-message|subagent_notification"
     r"|(?:local-)?command-(?:name|message|stdout|stderr|caveat)|bash-\w+|ide_\w+|turn_aborted"
     r"|environment_context|user_shell_command|session_context|current_datetime|reminder"
+    r"|cross-session-message|agent-message|codex_delegation|codex_internal_context|goal_context"
+    r"|in-app-browser-context|hook_prompt|heartbeat|recommended_plugins"
 )
 _OPENING_TAG = rf"<({_TAGS})\b[^<>]{{0,300}}>"
 # A prompt that starts with one of these was written by the host.
@@ -22,6 +24,9 @@ _OPENINGS = (
     "Operation stopped by hook:",
     "Caveat: The messages below",
     "Base directory for this skill:",
+    "Another Claude session sent a message",
+    "The coordinator sent a message",
+    "System: Please continue.",
 )
 # A pair of characters that contains one of these is grammar, or a word's ending.
 _CHINESE_GRAMMAR = "的了是我你他她它这這那不吗嗎吧呢啊请請好在有个個一就也都还還么麼什怎很再没沒"

@@ -1,6 +1,3 @@
-import os
-import time
-
 import pytest
 
 from crossmem.system import limits
@@ -8,6 +5,7 @@ from tests.support.client import serving
 from tests.support.home import write
 from tests.support.transcripts import FORKS, IDS, Talk, copy_sample
 
+DAY = 24 * 3600
 KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 SEAL = '[groups.client]\nremotes = ["github.com/client"]\nsealed = true\n'
 
@@ -124,7 +122,7 @@ def test_a_conversation_that_moved_between_owners_is_no_agents(home, repo):
 
 
 @pytest.mark.parametrize("host", IDS)
-def test_one_line_at_start_tells_of_another_hosts_work_but_has_none_of_its_words(home, repo, host):
+def test_one_line_at_start_tells_of_the_latest_work_but_has_none_of_its_words(home, repo, host):
     copy_sample(home, host, repo)
     other = "codex" if host != "codex" else "claude"
 
@@ -137,16 +135,23 @@ def test_one_line_at_start_tells_of_another_hosts_work_but_has_none_of_its_words
     assert "zone check" not in given
     assert "Payout zone fix" not in given
     assert given == home.recall(repo, "--host", other)
-    assert home.start(host, repo) == ""
     assert home.start(other, home.repo("shop")) == ""
 
 
-def test_no_line_after_a_day_or_with_history_off(home, repo):
-    old = Talk(home, repo, "Rename the ledger.", "Half done.", age=25 * 3600)
+def test_the_line_comes_in_the_same_tool_but_never_tells_a_conversation_of_itself(home, repo):
+    talk = Talk(home, repo, "Rename the ledger.", "Half done.", age=10)
+
+    assert "worked in this checkout" in home.start("claude", repo, session_id="new", source="clear")
+    assert home.start("claude", repo, session_id=talk.id, source="compact") == ""
+    with serving(home, repo, client_name="claude-code") as server:
+        assert "worked in" not in server.call("mem_recall")
+
+
+def test_no_line_after_a_week_or_with_history_off(home, repo):
+    Talk(home, repo, "Rename the ledger.", "Half done.", age=8 * DAY)
     assert home.start("gemini", repo) == ""
-    os.utime(old.path, (0, time.time() - 25 * 3600))
-    Talk(home, repo, "Rename the ledger.", "Half done.", age=3 * 3600 + 60)
-    assert "Claude Code worked in this checkout 3 hours ago" in home.start("gemini", repo)
+    Talk(home, repo, "Rename the ledger.", "Half done.", age=3 * DAY + 60)
+    assert "Claude Code worked in this checkout 3 days ago" in home.start("gemini", repo)
 
     home.run("history", "off")
 
@@ -167,4 +172,4 @@ def test_the_task_survives_several_switches(home, repo):
         said = home.run("handoff", *wanted, cwd=repo)
         assert "Add gift cards." in said
         assert "Never touch the orders schema." in said
-        assert "Rename" not in said
+        assert "Rename" not in said.partition("## Other recent")[0]

@@ -35,7 +35,7 @@ def test_every_host_can_carry_on(home, repo, first):
             assert wanted in briefed, second
         assert "NOVEMBER" not in unasked
         assert "PAPA" not in unasked
-        assert ("worked in this checkout" in unasked) == (second != first)
+        assert "worked in this checkout" in unasked
 
         # The next host must find the first conversation to be the latest.
         for path in set(home.path.rglob("*.jsonl")) - before:

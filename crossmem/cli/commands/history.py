@@ -14,7 +14,7 @@ from crossmem.system.errors import CrossmemError
 @click.argument("conversation", metavar="[ID]", required=False)
 @options.unseal
 def handoff(conversation: str | None) -> None:
-    """Brief a model on this checkout's latest conversation.
+    """Brief a model on this project's latest work.
 
     In another tool, "carry on" does the same through mem_history.
 
@@ -32,7 +32,7 @@ def handoff(conversation: str | None) -> None:
     def work(caller: Caller) -> str:
         found = choosing.with_id(caller, wanted_id) if wanted_id else choosing.latest(caller)
         if found is None:
-            raise CrossmemError("No conversation was found in this checkout. Give one's id.")
+            raise CrossmemError("No conversation was found in this project. Give one's id.")
         return deliver(Briefing(caller, found).message())
 
     output.line(common.run_as_is(work).rstrip())

@@ -43,8 +43,9 @@ def group(as_json: bool) -> None:
 def link(folder: str, target: str | None, project: str | None) -> None:
     """Attach unplaced notes to a project.
 
-    FOLDER is the end of a name that `crossmem projects` lists as unplaced, or a project that this
-    one replaces. PROJECT is the current one by default.
+    FOLDER is the end of a name that `crossmem projects` lists as unplaced, a project that this one
+    replaces, or the project's path in a container. The conversations held there follow too.
+    PROJECT is the current one by default.
 
     \b
     Example:

@@ -26,6 +26,13 @@ class Handoff(NamedTuple):
     eraser: Eraser  # For what the user has purged, which the records still hold.
     is_past_another: bool = False  # A later conversation was skipped, as it is out of reach.
     carried_on: tuple["Handoff", ...] = ()  # The conversations whose task it took up, latest first.
+    others: tuple["Handoff", ...] = ()  # The project's other recent conversations.
+
+    def of_kind(self, *kinds: str) -> list[Record]:
+        return [record for record in self.records if record.kind in kinds]
+
+    def has_event(self, event: str) -> bool:
+        return any(record.text == event for record in self.of_kind("event"))
 
 
 def readers_of(
@@ -45,6 +52,14 @@ def readers_of(
                 reader = READERS[host](path)
                 if reader.id.startswith(starts) or reader.parent.startswith(starts):
                     yield reader
+
+
+def renamed_readers(caller: Caller, wanted: str) -> Iterator[Reader]:
+    """Yield the readers whose id starts so, whatever their files are called. This opens all."""
+    if len(wanted) >= SHORTEST_ID:
+        for host in READERS:
+            readers = (READERS[host](path) for path, _ in files_of(host, caller.machine))
+            yield from (reader for reader in readers if reader.id.startswith(wanted))
 
 
 def read(caller: Caller, reader: Reader) -> Handoff | None:
@@ -107,9 +122,11 @@ def _without_answers(records: list[Record]) -> list[Record]:
 def _records(caller: Caller, reader: Reader, fork_depth: int = 0) -> Iterator[Record]:
     """Yield a transcript's records. For a fork, first yield its original's up to the fork."""
     if fork_depth < _MAX_FORK_DEPTH and (original := _original(caller, reader)):
-        forked = seconds(str(reader.header().get("timestamp")))
+        forked = seconds(reader.forked_at())
         earlier = _records(caller, original, fork_depth + 1)
         yield from takewhile(lambda record: seconds(record.time) <= forked, earlier)
+
+    reader.skip(reader.taken_back())
 
     # Any path that a tool was given may put the conversation behind a seal.
     early_depth = Depth.WORDS if caller.walls.has_seals else Depth.PROMPTS
@@ -120,6 +137,7 @@ def _records(caller: Caller, reader: Reader, fork_depth: int = 0) -> Iterator[Re
     prompts = (record.text for record in early if record.kind == "user")
     if early_depth is Depth.PROMPTS and any(map(secrets.may_be_answer, prompts)):
         reader = type(reader)(reader.path)
+        reader.skip(reader.taken_back())
         early = list(reader.records(Depth.WORDS, early_end))
     yield from early
     yield from reader.records(Depth.ALL)
@@ -185,21 +203,14 @@ def _describe(reader: Reader, records: list[Record], eraser: Eraser) -> Transcri
 
 
 def _final_versions(reader: Reader, records: list[Record]) -> list[Record]:
-    """Return each message once, as it was last written, and none that was taken back."""
+    """Return each message once, as it was last written."""
     kept: dict[object, Record] = {}
     for position, record in enumerate(records):
-        if record.kind == "rewind":
-            kept = _rewound(kept, message_key=record.text)
-        elif reader.has_message_ids and record.key:
+        if reader.has_message_ids and record.key:
             kept[record.kind, record.key] = record
         else:
             kept[position] = record
     return list(kept.values())
-
-
-def _rewound(records: dict[object, Record], message_key: str) -> dict[object, Record]:
-    """Return the records that come before a message."""
-    return dict(takewhile(lambda item: item[1].key != message_key, records.items()))
 
 
 def _plan(reader: Reader, records: list[Record]) -> str:

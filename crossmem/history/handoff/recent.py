@@ -1,32 +1,31 @@
-"""A checkout's latest conversations, found without the index and by reading little of each."""
+"""A project's latest conversations, found without the index and by reading little of each."""
 
 import heapq
-import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from crossmem.caller.caller import Caller
 from crossmem.history import switch
+from crossmem.history.handoff.checkouts import Checkouts
 from crossmem.hosts.table import HOSTS
-from crossmem.hosts.transcript import Record, Transcript, seconds
+from crossmem.hosts.transcript import HEADLESS, Record, seconds
 from crossmem.hosts.transcript_reader import Depth, Reader, last_time
 from crossmem.hosts.transcripts import READERS, files_of, masked
-from crossmem.projects import repository
-from crossmem.projects.addresses import normalise_remote
-from crossmem.projects.repository import Checkout
 from crossmem.system import limits
-from crossmem.system.machine import Machine
 
 DAY = 24 * 3600
+WEEK = 7 * DAY
 BRANCH_BYTES = 80
 
 _UNITS = (("days", DAY), ("hours", 3600), ("minutes", 60))
 # So much is read of the start and of the end of a transcript.
 _START_BYTES = 2_000_000
 _END_BYTES = 64_000
-_MAX_FILES_AT_START = 20
+_MAX_FILES_AT_START = 40  # Of each host.
+_MAX_FOUND_AT_START = 3
+_GOING_ON_SECONDS = 120
 
 
 class Recent(NamedTuple):
@@ -36,6 +35,13 @@ class Recent(NamedTuple):
     updated: float
     branch: str
     remote: str  # Of the checkout at the time, if the host records it.
+    is_here: bool  # Otherwise it was in another checkout of the project.
+    is_headless: bool
+
+    @property
+    def rank(self) -> float:
+        """Work in another checkout comes first only if it is more than a day later."""
+        return self.updated if self.is_here else self.updated - DAY
 
 
 class _File(NamedTuple):
@@ -46,49 +52,49 @@ class _File(NamedTuple):
 
 
 def latest(
-    machine: Machine,
-    checkout: Checkout,
-    hosts: Iterable[str],
-    since: float = 0,
-    max_files: int | None = None,
+    caller: Caller, checkouts: Checkouts, since: float = 0, max_files: int | None = None
 ) -> Iterator[Recent]:
-    """Yield a checkout's conversations, latest first."""
+    """Yield a project's conversations by their rank, looking at `max_files` of each host."""
     files = []
-    for host in hosts:
-        for path, status in files_of(host, machine, checkout.root):
-            if status.st_mtime > since:
-                files.append(_File(status.st_mtime, status.st_size, host, path))
+    for host in READERS:
+        found = files_of(host, caller.machine, checkouts.folders)
+        of_host = [_File(status.st_mtime, status.st_size, host, path) for path, status in found]
+        files += sorted((file for file in of_host if file.modified > since), reverse=True)[
+            :max_files
+        ]
     files.sort(reverse=True)
-    forgotten = switch.forgotten(machine)
+    unwanted = set(switch.forgotten(caller.machine))
 
     # A file may be newer than its last message, because copying it changes its time too.
     # So a conversation waits in this heap until no unread file can hold a later one.
     waiting: list[tuple[float, Recent]] = []
-    for file in files[:max_files]:
-        while waiting and waiting[0][1].updated >= file.modified:
+    for file in files:
+        while waiting and waiting[0][1].rank >= file.modified:
             yield heapq.heappop(waiting)[1]
         with suppress(OSError):
-            conversation = _glance(file, since, checkout, machine)
-            if conversation and conversation.id not in forgotten:
-                heapq.heappush(waiting, (-conversation.updated, conversation))
+            conversation = _glance(file, since, checkouts)
+            if conversation and conversation.id not in unwanted:
+                unwanted.add(conversation.id)  # A host may have set an earlier file of it aside.
+                heapq.heappush(waiting, (-conversation.rank, conversation))
 
     for _, conversation in sorted(waiting):
         yield conversation
 
 
-def elsewhere(caller: Caller) -> str:
-    """Return a line on another host's work here in the last day. It quotes nothing said there."""
-    machine = caller.machine
-    if not (caller.host and caller.checkout and switch.is_enabled(machine)):
+def line_at_start(caller: Caller, own_id: str | None) -> str:
+    """Return a line on the project's latest work in the last week. It quotes nothing said there.
+
+    `own_id` is the conversation that asks, or None if its host has not told which that is.
+    """
+    if not (caller.host and caller.checkout and switch.is_enabled(caller.machine)):
         return ""
 
-    other_hosts = [name for name in READERS if name != caller.host.name]
-    found = latest(machine, caller.checkout, other_hosts, time.time() - DAY, _MAX_FILES_AT_START)
-    conversation = next((each for each in found if _was_for(caller, each)), None)
+    conversation = _worth_a_line(caller, Checkouts(caller, caller.checkout), own_id)
     if conversation is None:
         return ""
 
-    line = f"{HOSTS[conversation.host].title} worked in this checkout {ago(conversation.updated)}"
+    where = "this checkout" if conversation.is_here else "another checkout of this project"
+    line = f"{HOSTS[conversation.host].title} worked in {where} {ago(conversation.updated)}"
     branch = masked(Record("name", conversation.branch)).text
     branch = limits.clip(" ".join(branch.split()), BRANCH_BYTES)
     if branch and caller.view.shows_text(branch, caller.project):
@@ -96,13 +102,26 @@ def elsewhere(caller: Caller) -> str:
     return f"{line}. If the user wants that carried on, mem_history tells where it stopped.\n"
 
 
-def _was_for(caller: Caller, conversation: Recent) -> bool:
-    """Return False if the folder held another owner's project at the time."""
-    key = normalise_remote(conversation.remote)
-    if key is None or caller.project is None:
-        return True
-    known = (caller.project, caller.projects.upstream(caller.project))
-    return key in known or caller.view.sees_conversation((key,), ())
+def _worth_a_line(caller: Caller, checkouts: Checkouts, own_id: str | None) -> Recent | None:
+    headless: list[Recent] = []
+    for conversation in latest(caller, checkouts, time.time() - WEEK, _MAX_FILES_AT_START):
+        if _may_be_own(caller, conversation, own_id):
+            continue
+        if checkouts.was_another_owners(conversation.remote):
+            continue
+        if not conversation.is_headless:
+            return conversation
+        headless.append(conversation)
+        if len(headless) == _MAX_FOUND_AT_START:
+            break
+    return headless[0] if headless else None
+
+
+def _may_be_own(caller: Caller, conversation: Recent, own_id: str | None) -> bool:
+    if own_id is not None:
+        return conversation.id == own_id
+    is_same_host = caller.host is not None and conversation.host == caller.host.name
+    return is_same_host and time.time() - conversation.updated < _GOING_ON_SECONDS
 
 
 def ago(when: float) -> str:
@@ -114,10 +133,10 @@ def ago(when: float) -> str:
     return "just now"
 
 
-def _glance(file: _File, since: float, checkout: Checkout, machine: Machine) -> Recent | None:
+def _glance(file: _File, since: float, checkouts: Checkouts) -> Recent | None:
     """Read the two ends of a transcript.
 
-    Return None if it is too old, is a subagent's, began elsewhere, or has no prompt.
+    Return None if it is too old, is a subagent's, is another project's, or has no prompt.
     """
     last_message = seconds(last_time(file.path)) or file.modified
     updated = min(last_message, file.modified)
@@ -125,39 +144,42 @@ def _glance(file: _File, since: float, checkout: Checkout, machine: Machine) -> 
         return None
 
     reader = READERS[file.host](file.path)
-    if reader.parent:
+    records = [] if reader.parent else _start(reader, file.size, checkouts)
+    if not records:
         return None
-    start = _start(reader, file.size, checkout, machine)
-    if start is None:
-        return None
-
-    branch = start.branch
 
     reader.offset = max(reader.offset, file.size - _END_BYTES)
-    for record in reader.records(Depth.PROMPTS):
-        if record.kind == "place" and record.detail and _is_in(record.text, checkout, machine):
-            branch = record.detail
-    return Recent(reader.host, reader.id, reader.path, updated, branch, start.remote)
+    records += reader.records(Depth.PROMPTS)
+
+    places = [record for record in records if record.kind == "place"]
+    roots = {folder: checkouts.root_of(folder) for folder in {place.text for place in places}}
+    branches = [place.detail for place in places if place.detail and roots[place.text]]
+    remotes = [record.text for record in records if record.kind == "remote"]
+    return Recent(
+        host=reader.host,
+        id=reader.id,
+        path=reader.path,
+        updated=updated,
+        branch=branches[-1] if branches else places[0].detail,
+        remote=remotes[0] if remotes else "",
+        is_here=checkouts.here in roots.values(),
+        is_headless=any(each.kind == "event" and each.text == HEADLESS for each in records),
+    )
 
 
-def _start(reader: Reader, size: int, checkout: Checkout, machine: Machine) -> Transcript | None:
-    """Return what is known at the first prompt, or None if there is none in the checkout."""
-    transcript = reader.opening()
-    has_prompt = size > _START_BYTES  # In a long file it may come after the part that is read.
+def _start(reader: Reader, size: int, checkouts: Checkouts) -> list[Record]:
+    """Return the records up to the first prompt, or none unless it has one in the project."""
+    records: list[Record] = []
     for record in reader.records(Depth.PROMPTS, _START_BYTES):
         if record.kind == "user":
-            has_prompt = True
             break
-        if record.kind == "place" and not _is_in(record.text, checkout, machine):
-            return None
-        if record.kind in ("place", "remote"):
-            transcript = transcript.after(record)
-    return transcript if transcript.folder and has_prompt else None
+        records.append(record)
+    else:
+        if size <= _START_BYTES:  # In a longer file, the prompt may come later.
+            return []
 
-
-def _is_in(folder: str, checkout: Checkout, machine: Machine) -> bool:
-    """Return whether a folder is in a checkout, and not in a worktree or repository below it."""
-    if not os.path.isabs(folder) or "\0" in folder:
-        return False
-    found = repository.find(folder, machine.home)
-    return found is not None and found.root == checkout.root
+    folders = [record.text for record in records if record.kind == "place"]
+    remotes = [record.text for record in records if record.kind == "remote"]
+    if folders and (checkouts.root_of(folders[0]) or any(map(checkouts.has_remote, remotes))):
+        return records
+    return []

@@ -1,6 +1,6 @@
 """The text of each section of a hand-off."""
 
-import re
+import os
 from collections.abc import Iterable
 from functools import cache
 from itertools import takewhile
@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from crossmem.caller.caller import Caller
 from crossmem.delivery.budget import Budget
+from crossmem.history.handoff import excerpts
+from crossmem.history.handoff.checkouts import Checkouts
 from crossmem.history.handoff.reading import Handoff
-from crossmem.history.handoff.recent import BRANCH_BYTES
+from crossmem.history.handoff.recent import BRANCH_BYTES, ago
 from crossmem.hosts.table import HOSTS
-from crossmem.hosts.transcript import Record
+from crossmem.hosts.transcript import HEADLESS, INTERRUPTED, Record
 from crossmem.hosts.transcripts import masked
 from crossmem.projects import repository, worktree
 from crossmem.system import limits
@@ -19,21 +21,17 @@ from crossmem.text import frame, signatures, typed
 
 ID_BYTES = 80
 
-# Words with which a user sets a rule for the rest of the work.
-_CONSTRAINT = (
-    r"(?i)\b(?:never|always|must|only|avoid|without|instead|keep|leave|stop|prefer|rather|make sure"
-    r"|do not|should not|no need|from now)\b|\b(?:don|shouldn|mustn)['’]?t\b"
-)
-_CONSTRAINT_CHARACTERS = 2000  # So much of a prompt is searched for those words.
 _OPENING_CHARACTERS = 200  # So much of a prompt must say something.
 
 _PROMPT_BYTES = 220  # A prompt may take this much, however many there are.
 _MIN_PROMPT_BYTES = 80
-_LATEST_PROMPTS = 3
+_SEARCHED_CHARACTERS = 20_000
 _MAX_PROMPTS = 300
 _PROMPTS_LEFT_OUT = "\n({} more are left out.)"
 
-_MIN_EXCERPT_BYTES = 40
+_QUESTION_BYTES = 140
+_PATH_BYTES = 200
+_TITLE_BYTES = 80
 _ANSWER_CHARACTERS = 300  # A shorter message is only a remark between tool calls.
 _LAST_MESSAGES = 2
 _LAST_COMMANDS = 3
@@ -59,6 +57,7 @@ class Sections:
         self._caller = caller
         self._handoff = handoff
         self._owner = caller.view.owner_of(handoff.transcript.projects)
+        self.folder = _work_folder(caller, handoff)
         # Masking is slow, and each section is written several times.
         self._clean = cache(self._clean_uncached)
 
@@ -103,7 +102,17 @@ class Sections:
     def first_prompt(self, room: int) -> str:
         if self._first_prompt == _NO_PROMPT:
             return ""
-        return self._excerpt(self._messages[self._first_prompt].text, room)
+        return self._message(self._messages[self._first_prompt], room)
+
+    def room_for_first_orders(self) -> int:
+        """Return the bytes that the first prompt needs, so that nothing it forbids is lost."""
+        if self._first_prompt == _NO_PROMPT:
+            return 0
+        return excerpts.room_for_orders(self._clean(self._messages[self._first_prompt].text))
+
+    def room_for_later_orders(self) -> int:
+        prompts = self._prompts_latest_first(with_last=False)[:_MAX_PROMPTS]
+        return len(_PROMPTS_LEFT_OUT) + sum(map(self._room_for_orders, prompts))
 
     def later_prompts(self, room: int, *, with_last: bool = False) -> str:
         """Return the prompts between the first and the last, as a list."""
@@ -116,10 +125,11 @@ class Sections:
         share = max(budget.share(len(prompts)), _PROMPT_BYTES)
         lines = {}
         for prompt in _by_importance(prompts)[:_MAX_PROMPTS]:
-            if budget.free <= _MIN_PROMPT_BYTES:
-                break
-            text_room = min(share, budget.free) - len("- \n")
-            if text := self._excerpt(prompt, text_room, on_one_line=True):
+            needed = self._room_for_orders(prompt)
+            if budget.free < (needed or _MIN_PROMPT_BYTES):
+                continue
+            text_room = min(max(share, needed), budget.free) - len("- \n")
+            if text := self._message(prompt, text_room, on_one_line=True):
                 lines[prompt] = f"- {text}"
                 budget.charge(f"- {text}\n")
 
@@ -131,31 +141,35 @@ class Sections:
 
     def summary(self, room: int) -> str:
         summaries = self._records("summary")
-        return self._excerpt(summaries[-1].text, room) if summaries else ""
+        return self._message(summaries[-1], room) if summaries else ""
 
     def earlier_answer(self, room: int) -> str:
         """Return the answer before the last prompt, without which "option 2" would mean nothing."""
         earlier = [number for number in self._answers if number < self._last_prompt]
         if not earlier or earlier[-1] in self._last_turns() or room < _ANSWER_CHARACTERS:
             return ""
-        return self._excerpt(self._messages[earlier[-1]].text, room)
+        return self._message(self._messages[earlier[-1]], room)
 
     def ending(self, room: int) -> str:
         """Return the last turns, and the commands that ran after them."""
         messages = self._messages
         closing = self._last_commands(room // 4)
-        if not closing and messages and messages[-1].kind == "user":
+        if self._was_interrupted():
+            closing = f"{closing}\n(The user interrupted it there.)".lstrip()
+        elif not closing and messages and messages[-1].kind == "user":
             closing = "(The last prompt got no answer.)"
         budget = Budget(room)
         budget.charge(closing)
 
-        # Short turns are written first, so that the long ones get what those leave.
+        # The prompt and short turns are written first, so that long ones get what those leave.
         turns = sorted(self._last_turns(), key=lambda number: len(messages[number].text))
+        turns.sort(key=lambda number: number != self._last_prompt)
         written = {}
         for done, number in enumerate(turns):
             label = f"{messages[number].kind.title()}: "
-            text_room = budget.share(len(turns) - done) - len(f"{label}\n")
-            if text := self._excerpt(messages[number].text, text_room):
+            share = max(budget.share(len(turns) - done), self._room_for_orders(messages[number]))
+            text_room = min(share, budget.free) - len(f"{label}\n")
+            if text := self._message(messages[number], text_room):
                 written[number] = label + text
                 budget.charge(f"{label}{text}\n")
 
@@ -164,18 +178,29 @@ class Sections:
             lines.append(closing)
         return "\n".join(lines)
 
-    def _prompts_latest_first(self, *, with_last: bool) -> list[str]:
+    def _prompts_latest_first(self, *, with_last: bool) -> list[Record]:
         """Return the distinct prompts after the first that say something."""
         if self._last_prompt == _NO_PROMPT:
             return []
 
         end = self._last_prompt + 1 if with_last else self._last_prompt
         prompts = [
-            record.text
+            Record("user", record.text, record.detail)
             for record in self._messages[self._first_prompt + 1 : end]
-            if record.kind == "user" and _says_something(record.text)
+            if record.kind == "user" and _says_something(record)
         ]
         return list(dict.fromkeys(reversed(prompts)))
+
+    def _room_for_orders(self, message: Record) -> int:
+        if message.kind != "user" or not excerpts.forbids(message.text):
+            return 0
+        question = self._question_before(message)
+        orders = excerpts.room_for_orders(self._clean(message.text))
+        return limits.size(f"User: {question}\n") + orders
+
+    def _was_interrupted(self) -> bool:
+        records = self._records("user", "assistant", "event")
+        return bool(records) and records[-1].kind == "event" and records[-1].text == INTERRUPTED
 
     def _last_turns(self) -> set[int]:
         """Return the numbers of the last prompt, the last answer and the last messages."""
@@ -209,8 +234,8 @@ class Sections:
         return listed + age if listed else ""
 
     def edits(self, room: int) -> str:
-        short_path = self._handoff.transcript.short_path
-        paths = [short_path(record.text) for record in reversed(self._records("edit"))]
+        start = self.folder + os.sep if self.folder else ""
+        paths = [record.text.removeprefix(start) for record in reversed(self._records("edit"))]
         return _listed(self._clean_all(dict.fromkeys(paths)), ", ", room)
 
     def failure(self, room: int) -> str:
@@ -221,7 +246,7 @@ class Sections:
             return ""
 
         failed, *later = commands[failures[-1] :]
-        command = self._excerpt(failed.text, room // 3, on_one_line=True)
+        command = self._command(failed, room // 3)
         if not command:
             return ""
 
@@ -234,8 +259,8 @@ class Sections:
     def git_status(self) -> GitStatus | None:
         """Ask Git about the conversation's checkout, if that still holds the same project."""
         machine = self._caller.machine
-        folder = self._handoff.transcript.folder
-        checkout = repository.find(folder, machine.home) if folder else None
+        checkout = repository.find(self.folder, machine.home) if self._folder_exists() else None
+        checkout = checkout or self._caller.checkout
         if checkout is None or not checkout.is_git:
             return None
 
@@ -246,6 +271,38 @@ class Sections:
         branch, changed = status
         branch = limits.clip(self._clean(branch), BRANCH_BYTES)
         return GitStatus(branch, self._clean_all(changed[:_MAX_CHANGED_FILES]), len(changed))
+
+    def whereabouts(self) -> str:
+        """Return a line on where the work is, unless that is the caller's checkout."""
+        here = self._caller.checkout
+        folder = limits.clip(self._clean(self.folder), _PATH_BYTES)
+        if not folder or (here and self.folder == here.root):
+            return ""
+        if self._folder_exists():
+            return f"The work is in {folder}, not here. Its files are named from there.\n"
+        return f"It worked in {folder}, which has moved, is gone, or is on another machine.\n"
+
+    def others(self, room: int) -> str:
+        """Return a line for each of the project's other recent conversations."""
+        lines = [Sections(self._caller, other).headline() for other in self._handoff.others]
+        return _listed(lines, "\n", room)
+
+    def headline(self) -> str:
+        transcript = self._handoff.transcript
+        details = [HOSTS[transcript.host].title, ago(transcript.updated)]
+        if self._handoff.has_event(HEADLESS):
+            details.append("run by a script")
+        if self.whereabouts():
+            details.append(f"in {self._clean(os.path.basename(self.folder))}")
+
+        # A title is cut anywhere, which could reverse a prompt.
+        is_titled = transcript.title_source in ("title", "name")
+        topic = self._clean(transcript.title) if is_titled else self.first_prompt(_TITLE_BYTES)
+        conversation = frame.inert(limits.clip(transcript.id, ID_BYTES))
+        return " ".join(f"- {conversation} ({', '.join(details)}) {topic}".split())
+
+    def _folder_exists(self) -> bool:
+        return os.path.isabs(self.folder) and os.path.isdir(self.folder)
 
     def checkout(self, status: GitStatus | None, room: int) -> str:
         if status is None:
@@ -264,30 +321,33 @@ class Sections:
 
         lines = []
         for command in reversed(commands[:_LAST_COMMANDS]):
-            if text := self._excerpt(command.text, room // 4, on_one_line=True):
+            if text := self._command(command, room // 4):
                 lines.append(f"Then it ran: {text}")
         return "\n".join(lines).strip()
 
     # Quoting the transcript
 
     def _records(self, *kinds: str) -> list[Record]:
-        return [record for record in self._handoff.records if record.kind in kinds]
+        return self._handoff.of_kind(*kinds)
 
-    def _excerpt(self, text: str, room: int, *, on_one_line: bool = False) -> str:
-        """Return a text, or its two ends, which is where a question or a conclusion stands."""
+    def _message(self, message: Record, room: int, *, on_one_line: bool = False) -> str:
         # Masking comes first, since some secrets are known by the end of their line.
-        text = self._clean(text)
+        text = self._clean(message.text)
+        if message.kind != "user":
+            return excerpts.of_answer(text, room)
+
+        question = self._question_before(message) if on_one_line else ""
+        text = excerpts.of_prompt(text, room - limits.size(question))
         if on_one_line:
             text = self._clean(" ".join(text.split()))
-        if limits.size(text) <= room:
-            return text
-        if room < _MIN_EXCERPT_BYTES:
-            return ""
+        return question + text if text else ""
 
-        # Clipping the reversed text keeps its end.
-        end = limits.clip(text[::-1], room // 3)[::-1].removeprefix("…")
-        start = limits.clip(text, room - limits.size(f" {end}"))
-        return f"{start} {end}"
+    def _question_before(self, answer: Record) -> str:
+        question = excerpts.ends(" ".join(self._clean(answer.detail).split()), _QUESTION_BYTES)
+        return f"(Asked “{question}”) " if question else ""
+
+    def _command(self, command: Record, room: int) -> str:
+        return excerpts.ends(self._clean(" ".join(self._clean(command.text).split())), room)
 
     def _clean_all(self, texts: Iterable[str]) -> list[str]:
         cleaned = [self._clean(text) for text in texts]
@@ -308,23 +368,37 @@ def _is_answer(record: Record) -> bool:
     return record.kind == "assistant" and len(record.text) >= _ANSWER_CHARACTERS
 
 
-def _says_something(prompt: str) -> bool:
-    """Return False for a prompt such as "ok, go ahead"."""
-    opening = prompt[:_OPENING_CHARACTERS]
-    if re.search(_CONSTRAINT, opening):
-        return True
-    return not typed.is_filler(opening)
+def _work_folder(caller: Caller, handoff: Handoff) -> str:
+    """Return the checkout that a conversation last edited a file in, or else was last in."""
+    start = handoff.transcript.folder
+    is_here = caller.view.owner_of(handoff.transcript.projects) == caller.project
+    checkout = caller.checkout if is_here else None
+    if checkout is None and os.path.isabs(start) and "\0" not in start:
+        checkout = repository.find(start, caller.machine.home)
+    if checkout is None:
+        return start
+
+    checkouts = Checkouts(caller, checkout)
+    edited = [os.path.dirname(record.text) for record in handoff.of_kind("edit")]
+    visited = [record.text for record in handoff.of_kind("place")]
+    latest_first = dict.fromkeys(reversed(visited + edited))
+    return next(filter(None, map(checkouts.root_of, latest_first)), start)
 
 
-def _by_importance(latest_first: list[str]) -> list[str]:
-    """Put the latest few prompts first, and then those that set a constraint."""
+def _says_something(prompt: Record) -> bool:
+    """Return False for a prompt such as "ok, go ahead", unless it answers a question."""
+    opening = prompt.text[:_OPENING_CHARACTERS]
+    return bool(prompt.detail) or excerpts.constrains(opening) or not typed.is_filler(opening)
 
-    def lacks_constraint(prompt: str) -> bool:
-        return not re.search(_CONSTRAINT, prompt[:_CONSTRAINT_CHARACTERS])
 
-    latest = sorted(latest_first[:_LATEST_PROMPTS], key=lacks_constraint)
-    older = sorted(latest_first[_LATEST_PROMPTS:], key=lacks_constraint)
-    return latest + older
+def _by_importance(latest_first: list[Record]) -> list[Record]:
+    """Put what forbids first, then the other constraints and answers, and then the latest."""
+
+    def rank(prompt: Record) -> tuple[bool, bool]:
+        text = limits.ends(prompt.text, _SEARCHED_CHARACTERS)
+        return not excerpts.forbids(text), not (prompt.detail or excerpts.constrains(text))
+
+    return sorted(latest_first, key=rank)
 
 
 def _outcome(failed: Record, later: list[Record]) -> str:

@@ -8,7 +8,7 @@ from crossmem.hosts.transcript import TURN_BITS, UNKNOWN_PARENT, Transcript, Tur
 from crossmem.system.database import CHOSEN, TOKENIZER, Cache, Schema
 from crossmem.system.layout import HISTORY_INDEX
 
-_VERSION = 4
+_VERSION = 5
 
 TITLE_TURN = 0  # This turn holds the conversation's title.
 LAST_TURN = 2**TURN_BITS - 1

@@ -50,7 +50,13 @@ class _File(NamedTuple):
 
     @property
     def stamp(self) -> int:
-        return _stamp(self.status)
+        return _stamp(self.path, self.status)
+
+    def reader(self) -> Reader:
+        """Return a reader that gives nothing which was taken back, or is found elsewhere."""
+        reader = READERS[self.host](self.path)
+        reader.skip(reader.taken_back() + reader.copied())
+        return reader
 
 
 class _OpenTranscript:
@@ -68,7 +74,7 @@ def is_current(caller: Caller, eraser: Eraser) -> bool:
     """Return whether all is indexed. It takes no lock, since that would cost more than it does."""
     stamps: set[int] = set()
     for host in READERS:
-        stamps.update(_stamp(status) for _, status in files_of(host, caller.machine))
+        stamps.update(_stamp(*file) for file in files_of(host, caller.machine))
     stored = HistoryReader(caller.cache(SCHEMA))
     return stamps == stored.stamps() and eraser.marks == stored.erased() and stored.is_scrubbed()
 
@@ -154,7 +160,7 @@ class HistoryIndexer:
 
     def _read(self, file: _File, progress: Progress | None, deadline: float) -> bool:
         """Read on in a file until the deadline, and return whether its end was reached."""
-        reader = READERS[file.host](file.path)
+        reader = file.reader()
         while time.monotonic() < deadline:
             with self._database.transaction():
                 if progress is None:
@@ -164,7 +170,7 @@ class HistoryIndexer:
 
                 is_at_end = reader.offset < progress.offset + _BATCH_BYTES
                 stamp = file.stamp if is_at_end else _UNFINISHED
-                checksum = _checksum(file, reader.offset)
+                checksum = _checksum(file, reader, reader.offset)
                 progress = Progress(progress.row, stamp, reader.offset, checksum)
                 self._writer.advance(progress)
             if is_at_end:
@@ -306,31 +312,33 @@ def _present_files(machine: Machine) -> dict[bytes, _File]:
     }
 
 
-def _stamp(status: os.stat_result) -> int:
-    return hash((status.st_ino, status.st_size, status.st_mtime_ns))
+def _stamp(path: str, status: os.stat_result) -> int:
+    return hash((zlib.crc32(os.fsencode(path)), status.st_ino, status.st_size, status.st_mtime_ns))
 
 
 def _was_rewritten(file: _File, progress: Progress) -> bool:
-    """Return whether a file has changed in any other way than by growing."""
+    """Return whether a file has changed in any other way than by gaining turns."""
     if progress.stamp == file.stamp:
         return False
     if progress.stamp != _UNFINISHED and file.status.st_size <= progress.offset:
         return True
 
     try:
-        return progress.checksum != _checksum(file, progress.offset)
+        return progress.checksum != _checksum(file, file.reader(), progress.offset)
     except OSError:
         return True
 
 
-def _checksum(file: _File, offset: int) -> int:
-    """Return a checksum of a file's inode, its first bytes, and the last bytes before `offset`."""
+def _checksum(file: _File, reader: Reader, offset: int) -> int:
+    """Return a checksum of a file up to `offset`: its two ends, its inode and what is skipped."""
     length = min(offset, _CHECKED_BYTES)
     with open(file.path, "rb") as opened:
         start = opened.read(length)
         opened.seek(offset - length)
         end = opened.read(length)
-    return zlib.crc32(start + end + str(file.status.st_ino).encode())
+    return zlib.crc32(
+        start + end + str([file.status.st_ino, reader.skipped_before(offset)]).encode()
+    )
 
 
 def _start_time(file: _File) -> tuple[bytes, int]:

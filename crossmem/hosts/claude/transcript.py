@@ -3,37 +3,50 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
 from crossmem.hosts.base import read_settings
+from crossmem.hosts.claude import rewinds
 from crossmem.hosts.claude.notes import FOLDER_NAME_LENGTH, folder_name
 from crossmem.hosts.tool_paths import paths_given
-from crossmem.hosts.transcript import UNKNOWN_PARENT, Record, seconds
+from crossmem.hosts.transcript import HEADLESS, INTERRUPTED, UNKNOWN_PARENT, Record, seconds
 from crossmem.hosts.transcript_reader import (
     Depth,
     Json,
     Reader,
+    answer_records,
+    command_record,
     entries,
     numbered_key,
     open_items,
     place,
     texts_of,
 )
+from crossmem.system import wsl
 from crossmem.text import typed
 
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _SHELL_TOOLS = ("Bash", "PowerShell")
 _RESULT_START_BYTES = 3000
-# In a tool's result, what the user typed on refusing the tool or in answer to its questions.
-_USER_SAID = (
+# In a tool's result, what the user typed on refusing the tool, or in answer to its questions.
+_REFUSAL = (
     r"(?s)The user doesn't want to proceed.{0,300}?the user said:(?!\s*The user wants to)(.*)"
-    r"|(?:User has answered your questions|Your questions have been answered):(.*)\. You can now"
 )
+_ANSWERS = (
+    r"(?s)(?:User has answered your questions|Your questions have been answered|The user answered):"
+    r"(.*?)(?:\. (?:You can now|Read the answers).*)?\Z"
+)
+_QUESTION_AND_ANSWER = r'(?s)"(.*?)"="(.*?)(?:", (?=".*"=")|"\s*\Z|\Z)'
+_TASK_CREATED = r"Task #(\d+) created successfully: (.*)"
+_INTERRUPTION = "[Request interrupted by user"
 _AFTER_A_PLAN = "If you need specific details from before exiting plan mode"
 # The groups are a slash command's name and its arguments.
-_SLASH_COMMAND = r"(?s)<command-name>(.*?)</command-name>(?:\s*<command-args>(.*?)</command-args>)?"
+_SLASH_COMMAND = r"(?s)<command-name>(.*?)</command-name>(?:.*?<command-args>(.*?)</command-args>)?"
+# The host runs these by itself, and then prompts the model with their arguments.
+_COMMAND_WITH_A_TASK = r"/(?:goal|plan|loop) (?!(?:clear|stop|off|reset|none|cancel|open)$)"
+_COMPARED_CHARACTERS = FOLDER_NAME_LENGTH // 2  # A long name ends in a hash.
 _TOLERANCE_SECONDS = 3
 _END_BYTES = 1_000_000
 _OWN_COMMAND = "<bash-input>"  # The user has run it, with `!`.
@@ -50,6 +63,7 @@ class ClaudeReader(Reader):
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
+        self.id = self.id.partition(".")[0]  # A file that was set aside has a further suffix.
         if self.id.startswith("agent-"):
             self.id = self.id.removeprefix("agent-")
             self.parent = self._parent_id() or UNKNOWN_PARENT
@@ -58,6 +72,7 @@ class ClaudeReader(Reader):
         # Both are by the id of the tool call. An edit waits here until it is known not to fail.
         self._edits: dict[str, Record] = {}
         self._commands: dict[str, str] = {}
+        self._tasks: dict[str, tuple[str, str]] = {}  # Each one's subject and status, by its id.
 
     def _parent_id(self) -> str:
         above, marker, _ = self.path.rpartition(f"{os.sep}subagents{os.sep}")
@@ -66,16 +81,18 @@ class ClaudeReader(Reader):
         return str(self.header().get("sessionId") or "")
 
     @staticmethod
-    def paths(profile: str, checkout: str | None) -> Iterator[str]:
-        prefix = folder_name(checkout)[:FOLDER_NAME_LENGTH].lower() if checkout else ""
+    def paths(profile: str, folders: Collection[str]) -> Iterator[str]:
+        names = [folder_name(wsl.without_drive(folder)) for folder in folders]
+        names = [name[:_COMPARED_CHARACTERS].lower() for name in names]
         for project in entries(os.path.join(profile, "projects")):
-            if not project.rpartition(os.sep)[2].lower().startswith(prefix):
+            filed_under = project.rpartition(os.sep)[2].lower()
+            if names and not any(name in filed_under for name in names):
                 continue
 
             for path in entries(project):
                 if path.endswith(".jsonl"):
                     yield path
-                elif not checkout:
+                elif not folders:
                     yield from _agents_in(f"{path}{os.sep}subagents")
 
     def wants(self, line: bytes, depth: Depth) -> bool:
@@ -111,8 +128,9 @@ class ClaudeReader(Reader):
         elif kind == "ai-title":
             yield Record("title", line["aiTitle"])
         elif kind == "attachment" and line["attachment"]["type"] == "queued_command":
-            text = _typed_text(texts_of(line["attachment"]["prompt"]))
-            yield Record("user", text, time=time, key=key)
+            if self._is_prompt(line["attachment"]):
+                text = _typed_text(texts_of(line["attachment"]["prompt"]))
+                yield Record("user", text, time=time, key=key)
         elif kind == "attachment":
             yield Record("path", line["attachment"].get("filename", ""))
         elif kind == "user" and not line.get("isMeta"):
@@ -126,6 +144,9 @@ class ClaudeReader(Reader):
         self._edits = {}
         return edits
 
+    def taken_back(self) -> list[range]:
+        return [] if self.parent else rewinds.taken_back(self.all_lines())
+
     def plan(self) -> str | None:
         profile = self.path.rpartition(f"{os.sep}projects{os.sep}")[0]
         paths = entries(os.path.join(profile, "tasks", self.id), ".json")
@@ -138,18 +159,28 @@ class ClaudeReader(Reader):
             return open_items((task["subject"], task["status"]) for task in tasks)
         return None
 
+    def _is_prompt(self, message: Json) -> bool:
+        if self.parent:  # A subagent's prompts all come from an agent, and count nevertheless.
+            return True
+        if message.get("promptSource") == "system" or message.get("isMeta"):
+            return False
+        return bool((message.get("origin") or {}).get("kind", "human") == "human")
+
     def _user_records(self, line: Json) -> Iterator[Record]:
         content = line["message"]["content"]
-        # A subagent's prompts all come from an agent, and count nevertheless.
-        is_prompt = bool(self.parent) or line.get("origin", {}).get("kind", "human") == "human"
+        texts = texts_of(content)
         if line.get("isCompactSummary"):
-            yield Record("summary", re.sub(_AROUND_A_SUMMARY, "", "\n".join(texts_of(content))))
-        elif is_prompt and (text := _typed_text(texts_of(content))):
+            yield Record("summary", re.sub(_AROUND_A_SUMMARY, "", "\n".join(texts)))
+        elif self._is_prompt(line) and (text := _typed_text(texts)):
+            if _is_from_a_script(line):
+                yield Record("event", HEADLESS)
             yield Record("user", text)
 
-        for text in texts_of(content):
+        for text in texts:
             if text.startswith(_OWN_COMMAND):
                 yield from paths_given({"command": text.removeprefix(_OWN_COMMAND)})
+            elif text.startswith(_INTERRUPTION):
+                yield Record("event", INTERRUPTED)
 
         if isinstance(content, list):
             for part in content:
@@ -161,11 +192,17 @@ class ClaudeReader(Reader):
         call_id = result["tool_use_id"]
         command = self._commands.pop(call_id, "")
 
-        if said := re.match(_USER_SAID, text):
-            yield Record("user", typed.words_of_the_user(said[1] or said[2] or "").strip())
+        if refusal := re.match(_REFUSAL, text):
+            yield Record("user", typed.words_of_the_user(refusal[1]).strip())
+        elif answers := re.match(_ANSWERS, text):
+            for question, answer in re.findall(_QUESTION_AND_ANSWER, answers[1]):
+                yield from answer_records(question, answer)
+        elif not command and (task := re.match(_TASK_CREATED, text)):
+            self._tasks[task[1]] = task[2], "pending"
+            yield Record("plan", open_items(self._tasks.values()))
 
         if not result.get("is_error"):
-            yield Record("success", command)
+            yield command_record(command, text, has_failed=False)
         elif call_id in self._edits:
             del self._edits[call_id]
         elif text.startswith("Exit code"):
@@ -198,6 +235,13 @@ class ClaudeReader(Reader):
         elif name == "TodoWrite":
             items = ((todo["content"], todo["status"]) for todo in arguments["todos"])
             yield Record("plan", open_items(items))
+        elif name == "TaskUpdate" and (task_id := arguments.get("taskId")) in self._tasks:
+            subject, status = self._tasks[task_id]
+            self._tasks[task_id] = (
+                arguments.get("subject", subject),
+                arguments.get("status", status),
+            )
+            yield Record("plan", open_items(self._tasks.values()))
 
 
 def last_answered_at(folder: str, time: float) -> str:
@@ -229,16 +273,24 @@ def _agents_in(folder: str) -> Iterator[str]:
             yield path
 
 
+def _is_from_a_script(line: Json) -> bool:
+    """The editors and the desktop app prompt through the SDK too, but have entry points."""
+    entry_point = line.get("entrypoint", "cli")
+    is_by_sdk = entry_point == "cli" and line.get("promptSource") == "sdk"
+    return bool(is_by_sdk or entry_point == "sdk-cli")
+
+
 def _typed_text(texts: list[str]) -> str:
     """Return what the user typed in a message.
 
     A slash command that prompts the model counts, unlike one that the host runs by itself.
     """
     whole = "\n\n".join(texts)
-    if whole.startswith("<command-message>") and (command := re.search(_SLASH_COMMAND, whole)):
-        return f"{command[1]} {command[2] or ''}".strip()
     if whole.startswith("<command-"):
-        return ""
+        parts = re.search(_SLASH_COMMAND, whole)
+        command = f"{parts[1]} {parts[2] or ''}".strip() if parts else ""
+        is_prompt = whole.startswith("<command-message>") or re.match(_COMMAND_WITH_A_TASK, command)
+        return command if is_prompt else ""
 
     kept = []
     for text in texts:

@@ -92,7 +92,7 @@ class Codex(Host):
         return loaded
 
     def transcript_parts(self, payload: Payload, machine: Machine) -> Iterable[TranscriptPart]:
-        from crossmem.hosts.codex.transcript import with_originals
+        from crossmem.hosts.codex.rollouts import with_originals
 
         return with_originals(text_of(payload, "transcript_path"), notes.profile(machine))
 

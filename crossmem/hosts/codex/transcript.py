@@ -1,20 +1,25 @@
-"""Codex's transcripts: `sessions/YEAR/MONTH/DAY/rollout-TIME-ID.jsonl`."""
+"""Codex's transcripts. `rollouts.py` says how they lie in files."""
 
 import json
+import math
 import os
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import lru_cache
 
 from crossmem.hosts.base import TranscriptPart
+from crossmem.hosts.codex import rollouts
 from crossmem.hosts.tool_paths import paths_given
-from crossmem.hosts.transcript import UNKNOWN_PARENT, Record
+from crossmem.hosts.transcript import HEADLESS, IMPORTED, INTERRUPTED, UNKNOWN_PARENT, Record
 from crossmem.hosts.transcript_reader import (
     Depth,
     Json,
     Reader,
-    entries,
+    answer_records,
+    command_record,
+    first_line,
     open_items,
     place,
     texts_of,
@@ -22,26 +27,29 @@ from crossmem.hosts.transcript_reader import (
 from crossmem.projects.repository import file_stamp
 from crossmem.text import typed
 
-_ID_LENGTH = 36
-_MOST_ORIGINALS = 10
-_TYPE_BYTES = 400  # A line names its types at its start.
 # The types of the lines that each depth needs.
 _TYPES_FOR_PROMPTS = (
     rb'"(?:session_meta|turn_context|compacted|UserMessage|user_message|thread_name_updated'
-    rb'|SubAgentActivity|collab_agent_spawn_end)"'
+    rb'|SubAgentActivity|collab_agent_spawn_end|thread_goal_updated|request_user_input)"'
+    rb'|\\"answers\\"'
 )
 _TYPES_FOR_WORDS = _TYPES_FOR_PROMPTS + (
-    rb'|"(?:AgentMessage|agent_message|FileChange|patch_apply_end|function_call|custom_tool_call)"'
+    rb'|"(?:AgentMessage|agent_message|Plan|FileChange|patch_apply_end)"'
+    rb'|"(?:function_call|custom_tool_call)"'
 )
 _TYPES_OF_COMMANDS = rb'"(?:CommandExecution|exec_command_end)"'
-_REQUEST_FOLLOWS = "## My request for Codex:"  # The editor's context comes before it.
+# What the editor or the browser has to say comes before the request.
+_BEFORE_THE_REQUEST = r"(?s)\A\s*(?=[#<])(?:.*\n)?## My request(?: for Codex)?:"
+_REPLIES = r"(?s)\s*<(send_user_message_question_reply)>(.*?)(?:</\1>|\Z)"
 _BEFORE_A_SUMMARY = r"\AAnother language model .*"
-# The last `sessions` or `archived_sessions` folder in a path.
-_SESSIONS_FOLDER = r"[/\\](?:archived_)?sessions[/\\](?!.*sessions)"
+_IMPORTED_TOOL = "[external_agent_tool_"
+# Threads that Codex runs for itself, such as the review of an approval, only quote another.
+_OWN_THREAD = r'guardian|memory_consolidation|"(?:compact|internal)"'
 # `step: "Fix it", status: "pending"`, in JSON or JavaScript. The groups are the two values.
 _PLAN_STEP = r"""step"?: *("(?:[^"\\]|\\.)*"), *"?status"?: *"(\w+)\""""
 # A command's result. The groups are its exit code and its output.
 _COMMAND_RESULT = r"(?s)(?:[^\n]*\n){0,3}Process exited with code (-?\d+)\n.*?Output:\n(.*)"
+_STILL_RUNNING = r"(?:[^\n]*\n){0,3}Process running with session ID (\d+)"
 
 
 class CodexReader(Reader):
@@ -52,33 +60,73 @@ class CodexReader(Reader):
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
-        self.id = self.id[-_ID_LENGTH:]
+        self.id = rollouts.conversation_of(path)
+        self._profile = rollouts.profile_of(path)
+        self._meta: Json = {}
         self._original = self.id  # For a fork, the conversation that it was forked from.
-        self._commands: dict[str, str] = {}  # By the id of the tool call.
-        with suppress(LookupError, TypeError, AttributeError):
-            self._read_ancestry(self.header()["payload"])
+        self._is_own_thread = False
+
+        self._goal = ""
+        self._commands: dict[str, str] = {}  # By the id of the tool call, or of a running process.
+        self._questions: dict[str, str] = {}  # By their own ids.
+        with suppress(LookupError, TypeError, ValueError, AttributeError):
+            self._meta = dict(self.header()["payload"])
+            self._read_ancestry(self._meta)
 
     def _read_ancestry(self, meta: Json) -> None:
-        self._original = meta.get("forked_from_id") or self.id
-        if "history_base" in meta:
+        self.id = str(meta.get("id") or self.id)
+        self._original = str(meta.get("forked_from_id") or self.id)
+        if "history_base" in meta and self._original != self.id:
             self.continues = self._original
 
-        if meta.get("thread_source") == "subagent" or isinstance(meta["source"], dict):
+        source = meta.get("source")
+        kind = source.get("subagent", source) if isinstance(source, dict) else None
+        if not (isinstance(kind, dict) and "thread_spawn" in kind):
+            described = json.dumps([meta.get("thread_source"), kind])
+            self._is_own_thread = bool(re.search(_OWN_THREAD, described))
+
+        if meta.get("thread_source") == "subagent" or kind or self._is_own_thread:
             self.parent = str(meta.get("parent_thread_id") or UNKNOWN_PARENT)
             # If these keys are missing, the value above stands.
             self.parent = str(meta["source"]["subagent"]["thread_spawn"]["parent_thread_id"])
 
     @staticmethod
-    def paths(profile: str, checkout: str | None) -> Iterator[str]:
-        for year in entries(os.path.join(profile, "sessions")):
-            for month in entries(year):
-                for day in entries(month):
-                    yield from entries(day, ".jsonl")
-        yield from entries(os.path.join(profile, "archived_sessions"), ".jsonl")
+    def paths(profile: str, folders: Collection[str]) -> Iterator[str]:
+        return rollouts.latest_files(profile)
+
+    def records(self, depth: Depth, until: float = math.inf) -> Iterator[Record]:
+        if self._is_own_thread:
+            self.offset = max(self.offset, os.path.getsize(self.path))
+            return
+
+        if self.offset == 0 < until:
+            for path, end in reversed(self._earlier_parts()):
+                earlier = CodexReader(path)
+                earlier.skip([*earlier.taken_back(), range(end, sys.maxsize)])
+                yield from Reader.records(earlier, depth)
+        yield from super().records(depth, until)
+
+    def taken_back(self) -> list[range]:
+        return rollouts.rolled_back(self.all_lines())
+
+    def copied(self) -> list[range]:
+        spans = rollouts.imported(self.all_lines())
+        return [] if spans and rollouts.has_lost_its_source(self.id, self._profile) else spans
+
+    def forked_at(self) -> str:
+        paths = [self.path, *(part.path for part in self._earlier_parts())]
+        return str(first_line(paths[-1]).get("timestamp"))
+
+    def _earlier_parts(self) -> list[TranscriptPart]:
+        """Return this conversation's files from before a rewind, the latest first."""
+        if "history_base" not in self._meta:
+            return []
+        _, *earlier = rollouts.with_originals(self.path, self._profile)
+        return [part for part in earlier if rollouts.conversation_of(part.path) == self.id]
 
     def wants(self, line: bytes, depth: Depth) -> bool:
         types = _TYPES_FOR_WORDS if depth >= Depth.WORDS else _TYPES_FOR_PROMPTS
-        start = line[:_TYPE_BYTES]
+        start = line[: rollouts.TYPE_BYTES]
         if depth >= Depth.WORDS and re.search(_TYPES_OF_COMMANDS, start):
             return b'"user_shell"' in line  # No call comes before the user's own command.
         return bool(re.search(types, start))
@@ -92,30 +140,34 @@ class CodexReader(Reader):
             git = payload.get("git") or {}
             yield place(payload["cwd"], git.get("branch"), time)
             yield Record("remote", git.get("repository_url") or "")
+            if payload.get("source") == "exec":
+                yield Record("event", HEADLESS)
         elif kind == "compacted":
             yield Record("summary", re.sub(_BEFORE_A_SUMMARY, "", payload["message"]).strip())
-        elif kind == "event_msg":
-            for record in self._event_records(payload.get("item", payload)):
+        elif kind in ("event_msg", "response_item"):
+            read = self._event_records if kind == "event_msg" else self._call_records
+            for record in read(payload.get("item", payload)):
                 # Older forks repeat their original's messages, with new times and no ids.
                 key = "" if self.continues else f"{self._original}/{record.text}"
                 yield record._replace(time=time, key=key)
-        elif kind == "response_item":
-            yield from self._call_records(payload)
 
     def title(self) -> str:
-        profile = re.split(_SESSIONS_FOLDER, self.path)[0]
-        index = os.path.join(profile, "session_index.jsonl")
+        index = os.path.join(self._profile, "session_index.jsonl")
         return _names_by_id(index, file_stamp(index)).get(self.id, "")
 
     def _event_records(self, item: Json) -> Iterator[Record]:
         kind = item["type"]
-        text = "\n\n".join(texts_of(item.get("content") or item.get("message")))
+        content = item.get("content") or item.get("message") or item.get("text")
+        text = "\n\n".join(texts_of(content))
 
         if kind in ("UserMessage", "user_message"):
-            request = text.split(_REQUEST_FOLLOWS)[-1]
-            yield Record("user", typed.words_of_the_user(request).strip())
-        elif kind in ("AgentMessage", "agent_message"):
-            yield Record("assistant", text)
+            yield from _user_records(text)
+        elif kind in ("AgentMessage", "agent_message", "Plan"):
+            yield _agent_record(text)
+        elif kind == "thread_goal_updated":
+            yield from self._goal_records(item)
+        elif kind == "turn_aborted" and item.get("reason") == "interrupted":
+            yield Record("event", INTERRUPTED)
         elif kind in ("SubAgentActivity", "collab_agent_spawn_end"):
             yield Record("subagent", item.get("agent_thread_id") or item["new_thread_id"])
         elif kind == "thread_name_updated":
@@ -131,10 +183,18 @@ class CodexReader(Reader):
             command = _command_line(item["command"])
             if item.get("source") == "user_shell":
                 yield from paths_given({"command": command})
-            yield _command_record(command, item["exit_code"], item.get("aggregated_output") or "")
+            output = item.get("aggregated_output") or ""
+            yield command_record(command, output, has_failed=bool(item["exit_code"]))
+
+    def _goal_records(self, event: Json) -> Iterator[Record]:
+        """The goal is written again as the work goes on. In a turn, it is the model's doing."""
+        goal = event["goal"]["objective"]
+        if goal != self._goal and not event.get("turnId"):
+            yield Record("user", f"/goal {goal}")
+        self._goal = goal
 
     def _call_records(self, item: Json) -> Iterator[Record]:
-        """Yield what no event tells: the plan, and in some of Codex's releases the commands."""
+        """Yield what no event tells: the plan, answers, and in some releases the commands."""
         name = item.get("name")
         arguments = item.get("arguments") or item.get("input") or ""
         if name not in ("apply_patch", "update_plan"):  # An event tells what a patch has edited.
@@ -145,21 +205,40 @@ class CodexReader(Reader):
             yield Record("plan", open_items((json.loads(step), status) for step, status in steps))
         elif name == "exec_command":
             self._commands[item["call_id"]] = json.loads(arguments)["cmd"]
-        elif "output" in item and (result := re.match(_COMMAND_RESULT, item["output"])):
-            command = self._commands.pop(item["call_id"])
-            yield _command_record(command, int(result[1]), result[2])
+        elif name == "write_stdin":
+            process = str(json.loads(arguments)["session_id"])
+            self._commands[item["call_id"]] = self._commands[process]
+        elif name == "request_user_input":
+            asked = json.loads(arguments)["questions"]
+            self._questions = {q["id"]: q["question"] for q in asked if not q.get("isSecret")}
+        elif "output" in item:
+            yield from self._output_records(item["call_id"], "\n".join(texts_of(item["output"])))
+
+    def _output_records(self, call_id: str, output: str) -> Iterator[Record]:
+        if result := re.match(_COMMAND_RESULT, output):
+            command = self._commands.pop(call_id)
+            yield command_record(command, result[2], has_failed=result[1] != "0")
+        elif running := re.match(_STILL_RUNNING, output):
+            self._commands[running[1]] = self._commands.pop(call_id)
+        elif self._questions and output.startswith('{"answers"'):
+            for question_id, given in json.loads(output)["answers"].items():
+                if question := self._questions.pop(question_id, ""):
+                    yield from answer_records(question, "\n".join(given["answers"]))
 
 
-def with_originals(path: str, profile: str) -> Iterator[TranscriptPart]:
-    """Yield a transcript and, as a fork holds only its own turns, what it was forked from."""
-    part = TranscriptPart(path)
-    with suppress(LookupError, TypeError):
-        for _ in range(_MOST_ORIGINALS):
-            yield part
-            base = CodexReader(part.path).header()["payload"]["history_base"]
-            ending = f"{base['thread_id']}.jsonl"
-            originals = [each for each in CodexReader.paths(profile, None) if each.endswith(ending)]
-            part = TranscriptPart(originals[0], int(base["end_byte_offset"]))
+def _agent_record(text: str) -> Record:
+    if text == rollouts.IMPORT_MARKER:
+        return Record("event", IMPORTED)
+    return Record("assistant", "" if text.startswith(_IMPORTED_TOOL) else text)
+
+
+def _user_records(text: str) -> Iterator[Record]:
+    request = re.sub(_BEFORE_THE_REQUEST, "", text)
+    if replies := re.match(_REPLIES, request):
+        for reply in json.loads(replies[2]):
+            yield from answer_records(reply["question"], reply["answer"])
+    else:
+        yield Record("user", typed.words_of_the_user(request).strip())
 
 
 def _command_line(argv: list[str]) -> str:
@@ -167,12 +246,6 @@ def _command_line(argv: list[str]) -> str:
     if argv[1:2] in (["-lc"], ["-c"]):
         return argv[-1]
     return " ".join(argv)
-
-
-def _command_record(command: str, exit_code: int | None, output: str) -> Record:
-    if exit_code:
-        return Record("failure", command, output)
-    return Record("success", command)
 
 
 @lru_cache(maxsize=1)

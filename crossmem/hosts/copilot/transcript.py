@@ -1,17 +1,20 @@
 """Copilot CLI's transcripts: `session-state/ID/events.jsonl`, which its subagents share."""
 
 import os
+import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 
 from crossmem.hosts.base import text_if_present
 from crossmem.hosts.tool_paths import paths_given
-from crossmem.hosts.transcript import Record
+from crossmem.hosts.transcript import INTERRUPTED, Record
 from crossmem.hosts.transcript_reader import (
     Depth,
     Json,
     Reader,
+    answer_records,
+    command_record,
     entries,
     numbered_key,
     open_items,
@@ -21,13 +24,24 @@ from crossmem.system.errors import EXPECTED
 from crossmem.text import typed
 
 # A line that a depth needs holds one of its marks.
-_MARKS_FOR_PROMPTS = (b'"user.message"', b'"session.')
+_MARKS_FOR_PROMPTS = (
+    b'"user.message"',
+    b'"session.',
+    b'"ask_user"',
+    b'"User responded',
+    b'"User sel',
+)
 _MARKS_FOR_WORDS = (
     *_MARKS_FOR_PROMPTS,
     b'"assistant.message"',
     b'"fileEdits"',
+    b'"content":"Created file',
+    b"updated with changes",
     b'"tool.execution_start"',
 )
+_ANSWER = r"(?s)User (?:responded|selected):\s*(.*)"
+_EXIT_CODE = r"exit code (-?\d+)>\s*\Z"  # Earlier releases record it only in the output.
+_EDIT_TOOLS = ("edit", "create")
 _DATABASE_WAIT_SECONDS = 0.2
 
 
@@ -40,10 +54,10 @@ class CopilotReader(Reader):
         super().__init__(path)
         self._folder = os.path.dirname(path)
         self.id = os.path.basename(self._folder)
-        self._commands: dict[str, str] = {}  # By the id of the tool call.
+        self._calls: dict[str, Json] = {}  # The start of each tool call, by its id.
 
     @staticmethod
-    def paths(profile: str, checkout: str | None) -> Iterator[str]:
+    def paths(profile: str, folders: Collection[str]) -> Iterator[str]:
         for folder in entries(os.path.join(profile, "session-state")):
             yield f"{folder}{os.sep}events.jsonl"
 
@@ -52,6 +66,9 @@ class CopilotReader(Reader):
         return any(mark in line for mark in marks)
 
     def parse(self, line: Json) -> Iterator[Record]:
+        if line["type"] == "user.message" and not _is_prompt(line):
+            return
+
         for number, record in enumerate(self._event_records(line["type"], line["data"])):
             yield record._replace(
                 time=line.get("timestamp", ""),
@@ -81,32 +98,52 @@ class CopilotReader(Reader):
     def _event_records(self, kind: str, data: Json) -> Iterator[Record]:
         if kind in ("session.start", "session.resume", "session.context_changed"):
             yield from _context_records(data.get("context", data))
-        elif kind == "user.message" and data.get("source", "user").startswith(("user", "agent-")):
+        elif kind == "user.message":
             yield Record("user", typed.words_of_the_user(data["content"]).strip())
         elif kind == "assistant.message":
             yield Record("assistant", data["content"])
+        elif kind == "session.task_complete" and data.get("success", True):
+            yield Record("assistant", data["summary"])
+        elif kind == "abort":
+            yield Record("event", INTERRUPTED)
         elif kind == "session.compaction_complete":
             yield Record("summary", data["summaryContent"])
         elif kind == "tool.execution_start":
-            self._commands[data["toolCallId"]] = data["arguments"].get("command", "")
+            self._calls[data["toolCallId"]] = data
             yield from paths_given(data["arguments"])
+            if data.get("toolName") == "exit_plan_mode":
+                yield Record("assistant", data["arguments"].get("summary", ""))
         elif kind == "tool.execution_complete":
             yield from self._result_records(data)
 
     def _result_records(self, data: Json) -> Iterator[Record]:
-        command = self._commands.pop(data["toolCallId"], "")
+        call = self._calls.pop(data["toolCallId"], {})
+        name = call.get("toolName")
+        arguments = call["arguments"] if isinstance(call.get("arguments"), dict) else {}
+        output = data.get("result", {}).get("content", "")
+
         for edit in data.get("fileEdits", ()):
             yield Record("edit", edit["path"])
+        if name in _EDIT_TOOLS and data.get("success") and "fileEdits" not in data:
+            yield Record("edit", arguments["path"])
+
+        if name == "ask_user" and (answer := re.match(_ANSWER, output)):
+            question = arguments.get("question") or arguments.get("message", "")
+            yield from answer_records(question, answer[1])
 
         exit_code = data.get("shellExecution", {}).get("exitCode")
-        if exit_code is None:
-            return
+        if exit_code is None and (written := re.search(_EXIT_CODE, output)):
+            exit_code = int(written[1])
+        if exit_code is not None:
+            yield command_record(arguments.get("command", ""), output, has_failed=exit_code != 0)
 
-        output = data.get("result", {}).get("content", "")
-        if exit_code:
-            yield Record("failure", command, output)
-        else:
-            yield Record("success", command)
+
+def _is_prompt(line: Json) -> bool:
+    """A subagent's prompts all come from an agent, and count nevertheless."""
+    data = line["data"]
+    senders = ("user", "agent-") if "agentId" in line else ("user",)
+    is_automatic = data.get("isAutopilotContinuation")
+    return bool(data.get("source", "user").startswith(senders)) and not is_automatic
 
 
 def _context_records(context: Json) -> Iterator[Record]:

@@ -1,0 +1,172 @@
+"""Shortening a message by whole thoughts, so that no cut turns an order into its opposite."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from crossmem.system import limits
+from crossmem.text import sentences
+
+_FORBIDS = (
+    r"(?i)\b(?:never|must ?n[o'’]?t|do not|don['’]?t|should ?n[o'’]?t|under no|not allowed"
+    r"|off.limits|hands off|leave \S+(?: \S+){0,3} (?:alone|untouched)|(?:but|and) not"
+    r"|nicht|niemals|jamais|nunca|не|нельзя|никогда)\b|不要|不能|禁止|别|ないで|(?-i:\bNOT?\b)"
+)
+_RESTRICTS = (
+    r"(?i)\b(?:always|must|only|avoid|without|instead|keep|leave|stop|prefer|rather|make sure"
+    r"|no need|from now|except|unless|until|stay)\b|(?:^|[.,;] )no \w"
+)
+# "I don't know" and "the tests do not pass" forbid nothing.
+_REPORTS = r"(?i)\b(?:I|we|they|that|which|tests|still) (?:\w+ly )?(?:do not|don['’]?t|never)\b"
+_BREAK = r"(?<=[.!?])(?<!\.\w\.)(?<!\d\.)(?:\s+)|(?<=[。！？])|\n\s*"
+_CLAUSE_BREAK = r"[,;:] | — | (?=but |and )"
+_LIST_ITEM = r"(?:[-*+]|\d+[.)]) "
+
+_GAP = " … "
+_FEW_CLAUSES = 3
+_LEAST_BYTES = 40
+_ORDER_BYTES = 600  # Of one prompt, so much is sure to be kept of what it forbids.
+
+
+def forbids(text: str) -> bool:
+    return bool(re.search(_FORBIDS, re.sub(_REPORTS, "", text)))
+
+
+def constrains(text: str) -> bool:
+    return forbids(text) or bool(re.search(_RESTRICTS, text))
+
+
+def room_for_orders(prompt: str) -> int:
+    """Return the bytes with which `of_prompt` keeps all that a prompt forbids."""
+    if limits.size(prompt) <= _ORDER_BYTES:
+        return limits.size(prompt) if forbids(prompt) else 0
+
+    orders = [thought for thought in _thoughts(prompt) if forbids(thought)]
+    return min(sum(limits.size(_GAP + order + _GAP) for order in orders), _ORDER_BYTES)
+
+
+def of_prompt(text: str, room: int) -> str:
+    """Keep the constraints first, then the two ends, and then as much as fits from the start."""
+    if limits.size(text) <= room:
+        return text
+
+    thoughts = _thoughts(text)
+    numbers = range(len(thoughts))
+    firm = [number for number in numbers if forbids(thoughts[number])]
+    soft = [number for number in numbers if constrains(thoughts[number])]
+    # "Do not run it there" needs the sentence before it.
+    leading_up = [number - 1 for number in firm if number]
+    wanted = [*firm, 0, *leading_up, numbers[-1], *soft]
+    return _joined(thoughts, wanted, room)
+
+
+def of_answer(text: str, room: int) -> str:
+    """Keep the two ends, which is where a result or a question stands."""
+    if limits.size(text) <= room:
+        return text
+
+    thoughts = _thoughts(text)
+    ending: list[int] = []
+    size = 0
+    for number in reversed(range(len(thoughts))):
+        size += limits.size(thoughts[number])
+        if ending and size > room // 3:
+            break
+        ending.append(number)
+    return _joined(thoughts, [0, *ending], room)
+
+
+def ends(text: str, room: int) -> str:
+    """Cut the middle out of a text that has no sentences to go by, such as a command."""
+    if limits.size(text) <= room:
+        return text
+    if room < _LEAST_BYTES:
+        return ""
+
+    # Clipping the reversed text keeps its end.
+    end = limits.clip(text[::-1], room // 3)[::-1].removeprefix("…")
+    start = limits.clip(text, room - limits.size(f" {end}"))
+    return f"{start} {end}"
+
+
+def _joined(thoughts: list[str], wanted: Iterable[int], room: int) -> str:
+    """Return those of the `wanted` thoughts that fit, and then a run from the start."""
+    chosen: dict[int, str] = {}
+
+    def free() -> int:
+        return room - limits.size(_text(chosen, len(thoughts)))
+
+    def add(number: int, thought: str) -> bool:
+        chosen[number] = thought
+        if not thought or free() < 0:
+            del chosen[number]
+        return number in chosen
+
+    for number in dict.fromkeys(wanted):
+        thought = thoughts[number]
+        if free() < _LEAST_BYTES:
+            break
+        if not add(number, thought) and (not chosen or forbids(thought)):
+            add(number, _part_of(thought, free() - 2 * limits.size(_GAP)))
+
+    for number, thought in enumerate(thoughts):
+        if number not in chosen and not add(number, thought):
+            break
+    return _text(chosen, len(thoughts))
+
+
+def _text(chosen: dict[int, str], count: int) -> str:
+    """Each thought ends in the white space that followed it."""
+    text = ""
+    expected = 0
+    for number in sorted(chosen):
+        if number != expected:
+            text = text.rstrip() + _GAP
+        text += chosen[number]
+        expected = number + 1
+    if chosen and expected < count:
+        text = text.rstrip() + _GAP
+    return re.sub(r"… +…", "…", text.strip())
+
+
+def _part_of(thought: str, room: int) -> str:
+    """Of a thought that is too long, keep its two ends, or all from its first constraint on."""
+    if not constrains(thought):
+        return ends(thought, room)
+
+    starts = [0, *(gap.end() for gap in re.finditer(_CLAUSE_BREAK, thought))]
+    clauses = [thought[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
+    binding = [number for number, clause in enumerate(clauses) if constrains(clause)] or [0]
+
+    # The earliest clause from which the rest fits. What follows the last constraint goes first.
+    for stop in (len(clauses), binding[-1] + 1):
+        for start in range(max(binding[0] - _FEW_CLAUSES, 0), binding[0] + 1):
+            part = "".join(clauses[start:stop])
+            if limits.size(part) + 2 * limits.size("… ") <= room:
+                return f"{'… ' if start else ''}{part}{'… ' if stop < len(clauses) else ''}"
+    return ""
+
+
+@lru_cache(maxsize=500)
+def _thoughts(text: str) -> list[str]:
+    """Split a text into sentences and lines, but keep together what is misleading apart."""
+    starts = sorted({0, *(gap.end() for gap in re.finditer(_BREAK, text))} - {len(text)})
+    pieces = [text[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
+
+    thoughts = pieces[:1]
+    for piece in pieces[1:]:
+        if len(thoughts[-1]) < _ORDER_BYTES and _goes_on(thoughts[-1], piece):
+            thoughts[-1] += piece
+        else:
+            thoughts.append(piece)
+    return thoughts
+
+
+def _goes_on(thought: str, piece: str) -> bool:
+    if re.match(_LIST_ITEM, piece):  # As after "Do not touch:".
+        lead_in = thought.partition("\n")[0].rstrip("*_ ")
+        return lead_in.endswith(":") and constrains(lead_in)
+
+    is_open = not re.search(r"[.!?。！？:]\W*$", thought)
+    is_wrapped = is_open and (piece[0].islower() or thought.rstrip().endswith(","))
+    return is_wrapped or sentences.limits_the_one_before(piece)

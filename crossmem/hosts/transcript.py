@@ -21,6 +21,7 @@ Kind = Literal[
     "path",  # A path that any tool was given. It may be relative.
     "cd",  # A folder that a command ran in, or went to.
     "subagent",  # The id of a subagent that it started, where the files' paths do not tell.
+    "command",  # A command that was started.
     "success",  # A command that succeeded.
     "failure",  # A command that failed. The detail is the output.
     "plan",  # The open items, one a line.

@@ -23,7 +23,7 @@ _ESCAPE_BYTES = 6  # The longest escape in JSON, such as `\u00e9`.
 _END_BYTES = 16_000  # The part of a file in which its last time is looked for.
 _TIME_BYTES = 39
 _MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
-_SAID_OR_DONE = ("user", "assistant", "summary", "success", "failure", "plan", "event")
+_SAID_OR_DONE = ("user", "assistant", "summary", "command", "success", "failure", "plan", "event")
 _CLOSED_STATUSES = ("completed", "done", "cancelled", "deleted")
 
 # `"cwd": "/a/b"`. The groups are the whole field and its value.
@@ -50,6 +50,7 @@ class Reader:
     host: str
     resume_command: str
     session_variable = ""  # The variable in which the host tells commands the conversation's id.
+    follows_branch = False  # Whether the host records a change of branch.
     has_message_ids = True  # If so, a later record in the file replaces one with the same key.
 
     def __init__(self, path: str) -> None:

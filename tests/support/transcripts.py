@@ -1,4 +1,4 @@
-"""Transcripts for a home: those that the real hosts wrote, and short ones in Claude Code's format.
+"""Transcripts for a home: those that the real hosts wrote, and short ones in their formats.
 
 `tests/transcripts` has one conversation of each host, with a failed command, an edit, a plan, a
 subagent, a resume and a compaction, and but for Gemini CLI a fork. The replies were scripted.
@@ -52,6 +52,7 @@ class Talk:
     def __init__(self, home, project, *said, age=60):
         self.id = str(uuid.uuid4())
         self.cwd = project
+        self.last = None  # The id of the line that the next one follows.
         self._time = time.time() - age
         self.path = write(home.claude_memory(project).with_name(f"{self.id}.jsonl"), "")
         self.say(*said)
@@ -73,10 +74,12 @@ class Talk:
     def line(self, kind, content, **fields):
         record = {"type": kind, "message": {"role": kind, "content": content}, "cwd": str(self.cwd)}
         record |= {
+            "parentUuid": self.last,
             "uuid": str(uuid.uuid4()),
             "timestamp": timestamp(self._time),
             "gitBranch": "fix",
         }
+        self.last = record["uuid"]
         return json.dumps(record | fields).encode() + b"\n"
 
     def add(self, kind, content, **fields):
@@ -91,15 +94,26 @@ class Talk:
 class CodexTalk:
     """A conversation in Codex. `meta` goes into its first line."""
 
-    def __init__(self, home, project, *said, **meta):
-        self.id = str(uuid.uuid4())
-        name = f"rollout-2026-12-31T09-00-00-{self.id}.jsonl"
+    def __init__(self, home, project, *said, rewinds=None, **meta):
+        self.part = str(uuid.uuid4())
+        self.id = rewinds.id if rewinds else self.part
+        ending = f"{self.id}_{self.part}" if rewinds else self.id
+        name = f"rollout-2026-12-31T09-00-00-{ending}.jsonl"
         self.path = write(home / ".codex/sessions/2026/12/31" / name, "")
         self.add("session_meta", **{"id": self.id, "cwd": str(project), "source": "cli"} | meta)
+        self.say(*said)
+
+    def say(self, *said):
         for number, text in enumerate(said):
-            self.add(
-                "event_msg", type="agent_message" if number % 2 else "user_message", message=text
-            )
+            self.event("agent_message" if number % 2 else "user_message", message=text)
+        return self
+
+    def event(self, kind, /, **fields):
+        return self.add("event_msg", type=kind, **fields)
+
+    def so_far(self):
+        """Return the `history_base` of a file that goes on from here."""
+        return {"thread_id": self.part, "end_byte_offset": self.path.stat().st_size}
 
     def add(self, kind, /, **payload):
         line = {"timestamp": timestamp(time.time() - 60), "type": kind, "payload": payload}
@@ -112,3 +126,55 @@ class CodexTalk:
         agent = CodexTalk(home, project, "Look.", "Done.", source=spawn)
         self.add("event_msg", type="collab_agent_spawn_end", new_thread_id=agent.id)
         return agent
+
+
+class GeminiTalk:
+    def __init__(self, home, project, *said, age=60):
+        self.id = str(uuid.uuid4())
+        self._time = timestamp(time.time() - age)
+        folder = home / ".gemini/tmp" / project.name
+        write(folder / ".project_root", str(project))
+        self.path = write(folder / f"chats/session-2026-12-31T09-00-{self.id[:8]}.jsonl", "")
+        self.add({"sessionId": self.id, "startTime": self._time, "kind": "main"}).say(*said)
+
+    def message(self, kind, text, **fields):
+        head = {"id": str(uuid.uuid4()), "timestamp": self._time, "type": kind}
+        return head | {"content": [{"text": text}]} | fields
+
+    def say(self, *said):
+        for number, text in enumerate(said):
+            self.add(self.message("gemini" if number % 2 else "user", text))
+        return self
+
+    def call(self, tool, output, **arguments):
+        result = [{"functionResponse": {"response": {"output": output}}}]
+        call = {"id": str(uuid.uuid4()), "name": tool, "args": arguments, "status": "success"}
+        return self.add(self.message("gemini", "", toolCalls=[call | {"result": result}]))
+
+    def add(self, line):
+        with open(self.path, "a", encoding="utf-8") as file:
+            print(json.dumps(line, separators=(",", ":")), file=file)
+        return self
+
+
+class CopilotTalk:
+    def __init__(self, home, project, *said):
+        self.id = str(uuid.uuid4())
+        self.path = write(home / f".copilot/session-state/{self.id}/events.jsonl", "")
+        self.add("session.start", context={"cwd": str(project)}).say(*said)
+
+    def say(self, *said):
+        for number, text in enumerate(said):
+            self.add("assistant.message" if number % 2 else "user.message", content=text)
+        return self
+
+    def call(self, tool, output, **arguments):
+        self.add("tool.execution_start", toolCallId="1", toolName=tool, arguments=arguments)
+        result = {"content": output}
+        return self.add("tool.execution_complete", toolCallId="1", success=True, result=result)
+
+    def add(self, kind, /, **data):
+        line = {"type": kind, "data": data, "id": str(uuid.uuid4())}
+        with open(self.path, "a", encoding="utf-8") as file:
+            print(json.dumps(line | {"timestamp": timestamp(time.time() - 60)}), file=file)
+        return self

@@ -95,7 +95,7 @@ class Briefing:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(transcript.updated))
         line += f", until {when} ({recent.ago(transcript.updated)})"
         if transcript.branch:
-            line += f", on branch {limits.clip(transcript.branch, recent.BRANCH_BYTES)}"
+            line += recent.on_branch(transcript.host, transcript.branch)
 
         warning = _LEFT_OUT if self._handoff.is_past_another else ""
         return frame.inert(f"{warning}{line}.\n{self._writer.whereabouts()}")
@@ -129,10 +129,13 @@ def _fill(sections: list[_Section], budget: Budget) -> dict[_Section, str]:
         if section.is_list:
             enlarge(section, budget.share(3))
 
-    # Each is offered half of what is free, and then all. The least important waits for the latter.
-    by_share = sorted(sections, key=lambda section: -section.share)
-    for section in by_share[:-1]:
-        enlarge(section, budget.share(2))
+    # Each is offered half of what is free, and then all. One with no share waits for the latter.
+    by_share = sorted(sections, key=lambda section: (section.is_first, -section.share))
+    by_share.sort(key=lambda section: section.share == 0)
+    enlarge(by_share[0], budget.share(2))  # How it ended matters most.
+    for section in by_share:
+        if section.share:
+            enlarge(section, budget.share(2))
     for section in by_share:
         enlarge(section, budget.free)
     return texts

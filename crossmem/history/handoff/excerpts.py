@@ -1,7 +1,8 @@
 """Shortening a message by whole thoughts, so that no cut turns an order into its opposite."""
 
 import re
-from collections.abc import Iterable
+from bisect import bisect
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from crossmem.system import limits
@@ -22,6 +23,14 @@ _BREAK = r"(?<=[.!?])(?<!\.\w\.)(?<!\d\.)(?:\s+)|(?<=[。！？])|\n\s*"
 _CLAUSE_BREAK = r"[,;:] | — | (?=but |and )"
 _LIST_ITEM = r"(?:[-*+]|\d+[.)]) "
 
+_HEADING = r"#{2,6} "
+_POINT = rf"{_HEADING}|{_LIST_ITEM}|\*\*"
+_BEFORE_A_POINT = r"\n {0,2}\Z"  # A deeper indent is a point's detail.
+
+_END_CHARACTERS = 160
+_PASTED_CHARACTERS = 2500
+_NEAR_AN_END = 4
+_FENCE = "```"
 _GAP = " … "
 _FEW_CLAUSES = 3
 _LEAST_BYTES = 40
@@ -41,27 +50,37 @@ def room_for_orders(prompt: str) -> int:
     if limits.size(prompt) <= _ORDER_BYTES:
         return limits.size(prompt) if forbids(prompt) else 0
 
-    orders = [thought for thought in _thoughts(prompt) if forbids(thought)]
-    return min(sum(limits.size(_GAP + order + _GAP) for order in orders), _ORDER_BYTES)
+    thoughts = _thoughts(prompt)
+    orders = sum(limits.size(_GAP + thought + _GAP) for thought in thoughts if forbids(thought))
+    if not orders:
+        return 0
+    framing = sum(limits.size(thoughts[number] + _GAP) for number in _short_ends(thoughts))
+    return min(orders, _ORDER_BYTES) + framing
 
 
 def of_prompt(text: str, room: int) -> str:
-    """Keep the constraints first, then the two ends, and then as much as fits from the start."""
+    """Keep the constraints and the two ends, and then as much as fits from the start."""
     if limits.size(text) <= room:
         return text
 
     thoughts = _thoughts(text)
     numbers = range(len(thoughts))
     firm = [number for number in numbers if forbids(thoughts[number])]
-    soft = [number for number in numbers if constrains(thoughts[number])]
     # "Do not run it there" needs the sentence before it.
     leading_up = [number - 1 for number in firm if number]
-    wanted = [*firm, 0, *leading_up, numbers[-1], *soft]
-    return _joined(thoughts, wanted, room)
+
+    # Around a pasted text, the user's own words stand at its ends.
+    wanted = _short_ends(thoughts) if room >= room_for_orders(text) else []
+    wanted += [*firm, 0, *leading_up, numbers[-1]]
+    # Such words are all over a pasted text, so there only those near its ends count.
+    near_an_end = [*numbers[:_NEAR_AN_END], *numbers[-_NEAR_AN_END:]]
+    softly = numbers if len(text) < _PASTED_CHARACTERS else near_an_end
+    wanted += [number for number in softly if constrains(thoughts[number])]
+    return _joined(thoughts, _under_headings(thoughts, wanted), room)
 
 
 def of_answer(text: str, room: int) -> str:
-    """Keep the two ends, which is where a result or a question stands."""
+    """Keep the two ends, where a result or a question stands, and the start of each point."""
     if limits.size(text) <= room:
         return text
 
@@ -70,10 +89,16 @@ def of_answer(text: str, room: int) -> str:
     size = 0
     for number in reversed(range(len(thoughts))):
         size += limits.size(thoughts[number])
-        if ending and size > room // 3:
+        if ending and size > room // 4:
             break
         ending.append(number)
-    return _joined(thoughts, [0, *ending], room)
+
+    points = [
+        number
+        for number, thought in enumerate(thoughts[1:], 1)
+        if re.match(_POINT, thought) and re.search(_BEFORE_A_POINT, thoughts[number - 1])
+    ]
+    return _joined(thoughts, _under_headings(thoughts, [0, *ending, *points]), room)
 
 
 def ends(text: str, room: int) -> str:
@@ -87,6 +112,19 @@ def ends(text: str, room: int) -> str:
     end = limits.clip(text[::-1], room // 3)[::-1].removeprefix("…")
     start = limits.clip(text, room - limits.size(f" {end}"))
     return f"{start} {end}"
+
+
+def _short_ends(thoughts: list[str]) -> list[int]:
+    return [number for number in {0, len(thoughts) - 1} if len(thoughts[number]) <= _END_CHARACTERS]
+
+
+def _under_headings(thoughts: list[str], wanted: list[int]) -> Iterator[int]:
+    """Put its heading before each thought, which would otherwise seem to be under another."""
+    headings = [number for number, thought in enumerate(thoughts) if re.match(_HEADING, thought)]
+    for number in wanted:
+        if position := bisect(headings, number):
+            yield headings[position - 1]
+        yield number
 
 
 def _joined(thoughts: list[str], wanted: Iterable[int], room: int) -> str:
@@ -110,7 +148,7 @@ def _joined(thoughts: list[str], wanted: Iterable[int], room: int) -> str:
             add(number, _part_of(thought, free() - 2 * limits.size(_GAP)))
 
     for number, thought in enumerate(thoughts):
-        if number not in chosen and not add(number, thought):
+        if number not in chosen and not add(number, thought) and _FENCE not in thought:
             break
     return _text(chosen, len(thoughts))
 
@@ -121,12 +159,13 @@ def _text(chosen: dict[int, str], count: int) -> str:
     expected = 0
     for number in sorted(chosen):
         if number != expected:
-            text = text.rstrip() + _GAP
+            # Between lines, the gap has a line to itself.
+            text += f"…{text[len(text.rstrip()) :]}" if re.search(r"\n *\Z", text[-40:]) else _GAP
         text += chosen[number]
         expected = number + 1
     if chosen and expected < count:
         text = text.rstrip() + _GAP
-    return re.sub(r"… +…", "…", text.strip())
+    return re.sub(r"(?:… +)+…", "…", text.replace(f" {_GAP}", _GAP).strip())
 
 
 def _part_of(thought: str, room: int) -> str:
@@ -154,11 +193,13 @@ def _thoughts(text: str) -> list[str]:
     pieces = [text[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
 
     thoughts = pieces[:1]
+    is_in_code = pieces[0].count(_FENCE) % 2 == 1
     for piece in pieces[1:]:
-        if len(thoughts[-1]) < _ORDER_BYTES and _goes_on(thoughts[-1], piece):
+        if is_in_code or (len(thoughts[-1]) < _ORDER_BYTES and _goes_on(thoughts[-1], piece)):
             thoughts[-1] += piece
         else:
             thoughts.append(piece)
+        is_in_code ^= piece.count(_FENCE) % 2 == 1
     return thoughts
 
 

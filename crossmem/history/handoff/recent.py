@@ -96,9 +96,8 @@ def line_at_start(caller: Caller, own_id: str | None) -> str:
     where = "this checkout" if conversation.is_here else "another checkout of this project"
     line = f"{HOSTS[conversation.host].title} worked in {where} {ago(conversation.updated)}"
     branch = masked(Record("name", conversation.branch)).text
-    branch = limits.clip(" ".join(branch.split()), BRANCH_BYTES)
     if branch and caller.view.shows_text(branch, caller.project):
-        line += f", on branch {branch}"
+        line += on_branch(conversation.host, branch)
     return f"{line}. If the user wants that carried on, mem_history tells where it stopped.\n"
 
 
@@ -122,6 +121,11 @@ def _may_be_own(caller: Caller, conversation: Recent, own_id: str | None) -> boo
         return conversation.id == own_id
     is_same_host = caller.host is not None and conversation.host == caller.host.name
     return is_same_host and time.time() - conversation.updated < _GOING_ON_SECONDS
+
+
+def on_branch(host: str, branch: str) -> str:
+    name = limits.clip(" ".join(branch.split()), BRANCH_BYTES)
+    return f", on branch {name}" if READERS[host].follows_branch else f", begun on branch {name}"
 
 
 def ago(when: float) -> str:

@@ -17,6 +17,7 @@ from crossmem.hosts.transcript import HEADLESS, INTERRUPTED, Record
 from crossmem.hosts.transcripts import masked
 from crossmem.projects import repository, worktree
 from crossmem.system import limits
+from crossmem.system.files import is_inside
 from crossmem.text import frame, signatures, typed
 
 ID_BYTES = 80
@@ -25,6 +26,7 @@ _OPENING_CHARACTERS = 200  # So much of a prompt must say something.
 
 _PROMPT_BYTES = 220  # A prompt may take this much, however many there are.
 _MIN_PROMPT_BYTES = 80
+_MAX_PROMPT_BYTES = 600
 _SEARCHED_CHARACTERS = 20_000
 _MAX_PROMPTS = 300
 _PROMPTS_LEFT_OUT = "\n({} more are left out.)"
@@ -34,13 +36,21 @@ _PATH_BYTES = 200
 _TITLE_BYTES = 80
 _ANSWER_CHARACTERS = 300  # A shorter message is only a remark between tool calls.
 _LAST_MESSAGES = 2
-_LAST_COMMANDS = 3
+_LAST_STEPS = 3
 _RECENT_COMMANDS = 30  # A failure before these is not told.
 _ERROR_BYTES = 500
+_PROMPTS_UNTIL_ABANDONED = 5  # An agent that follows its plan updates it.
+_PLAN_AGE = "\n(As of {} prompts before the end, so some may be done.)"
 _PLAN_ITEM_BYTES = 150
 _MAX_CHANGED_FILES = 200
 
 _COMMANDS = ("success", "failure")
+_STEPS = {
+    "success": "Then it ran: {}",
+    "failure": "Then this failed: {}",
+    "command": "Then it began, with no result on record: {}",
+    "edit": "Then it edited: {}",
+}
 _NO_PROMPT = -1
 
 
@@ -122,7 +132,7 @@ class Sections:
 
         budget = Budget(room)
         budget.charge(_PROMPTS_LEFT_OUT.format(len(prompts)))
-        share = max(budget.share(len(prompts)), _PROMPT_BYTES)
+        share = min(max(budget.share(len(prompts)), _PROMPT_BYTES), _MAX_PROMPT_BYTES)
         lines = {}
         for prompt in _by_importance(prompts)[:_MAX_PROMPTS]:
             needed = self._room_for_orders(prompt)
@@ -153,9 +163,9 @@ class Sections:
     def ending(self, room: int) -> str:
         """Return the last turns, and the commands that ran after them."""
         messages = self._messages
-        closing = self._last_commands(room // 4)
-        if self._was_interrupted():
-            closing = f"{closing}\n(The user interrupted it there.)".lstrip()
+        closing = self._last_steps(room // 4)
+        if _is_interruption(self._records("user", "assistant", "event")[-1:]):
+            closing = f"{closing}\n(The user interrupted it.)".lstrip()
         elif not closing and messages and messages[-1].kind == "user":
             closing = "(The last prompt got no answer.)"
         budget = Budget(room)
@@ -166,8 +176,11 @@ class Sections:
         turns.sort(key=lambda number: number != self._last_prompt)
         written = {}
         for done, number in enumerate(turns):
-            label = f"{messages[number].kind.title()}: "
-            share = max(budget.share(len(turns) - done), self._room_for_orders(messages[number]))
+            label = self._label(number)
+            share = budget.share(len(turns) - done)
+            if number == self._last_prompt and number < len(messages) - 1:
+                share = min(share, _MAX_PROMPT_BYTES)  # What came of it matters more.
+            share = max(share, self._room_for_orders(messages[number]))
             text_room = min(share, budget.free) - len(f"{label}\n")
             if text := self._message(messages[number], text_room):
                 written[number] = label + text
@@ -198,9 +211,14 @@ class Sections:
         orders = excerpts.room_for_orders(self._clean(message.text))
         return limits.size(f"User: {question}\n") + orders
 
-    def _was_interrupted(self) -> bool:
+    def _label(self, number: int) -> str:
+        """Return what stands before one of the last turns."""
+        message = self._messages[number]
         records = self._records("user", "assistant", "event")
-        return bool(records) and records[-1].kind == "event" and records[-1].text == INTERRUPTED
+        before = list(takewhile(lambda record: record is not message, records))
+        if message.kind == "user" and _is_interruption(before[-1:]):
+            return "(The user interrupted it.)\nUser: "
+        return f"{message.kind.title()}: "
 
     def _last_turns(self) -> set[int]:
         """Return the numbers of the last prompt, the last answer and the last messages."""
@@ -208,7 +226,10 @@ class Sections:
         after_last_prompt = range(last_prompt + 1, len(self._messages))
         turns = set(after_last_prompt[-_LAST_MESSAGES:])
         if self._answers:
-            turns.add(self._answers[-1])
+            # With a prompt left out after it, an offer would seem to have been acted on unasked.
+            between = self._messages[self._answers[-1] : max(last_prompt, 0)]
+            if not any(message.kind == "user" for message in between):
+                turns.add(self._answers[-1])
 
         # If little followed the last prompt, what it replied to tells more.
         is_answered = bool(self._answers) and self._answers[-1] > last_prompt
@@ -228,14 +249,18 @@ class Sections:
 
         kinds = [record.kind for record in reversed(self._records("user", "plan"))]
         prompts_since = kinds.index("plan") if "plan" in kinds else 0
-        age = f"\n(As of {prompts_since} prompts before the end.)" if prompts_since > 1 else ""
+        if prompts_since > _PROMPTS_UNTIL_ABANDONED:
+            return ""
+        age = _PLAN_AGE.format(prompts_since) if prompts_since > 1 else ""
 
         listed = _listed(lines, "\n", room - len(age))
         return listed + age if listed else ""
 
     def edits(self, room: int) -> str:
-        start = self.folder + os.sep if self.folder else ""
-        paths = [record.text.removeprefix(start) for record in reversed(self._records("edit"))]
+        profiles = HOSTS[self._handoff.transcript.host].homes(self._caller.machine)
+        paths = [self._relative(record.text) for record in reversed(self._records("edit"))]
+        # A host keeps its own notes and plans there.
+        paths = [path for path in paths if not any(is_inside(path, each) for each in profiles)]
         return _listed(self._clean_all(dict.fromkeys(paths)), ", ", room)
 
     def failure(self, room: int) -> str:
@@ -314,16 +339,26 @@ class Sections:
         list_room = Budget(room).free_after(start)
         return start + _listed(status.shown_files, ", ", list_room, total=status.changed_count)
 
-    def _last_commands(self, room: int) -> str:
-        """Return the last few of the commands that ran after the last message."""
-        backwards = reversed(self._records("user", "assistant", *_COMMANDS))
-        commands = list(takewhile(lambda record: record.kind in _COMMANDS, backwards))
+    def _last_steps(self, room: int) -> str:
+        """Return the last few things that it did after the last message."""
+        backwards = reversed(self._records("user", "assistant", "edit", "command", *_COMMANDS))
+        steps = list(takewhile(lambda record: record.kind in _STEPS, backwards))
 
         lines = []
-        for command in reversed(commands[:_LAST_COMMANDS]):
-            if text := self._command(command, room // 4):
-                lines.append(f"Then it ran: {text}")
-        return "\n".join(lines).strip()
+        ended = set()
+        for step in steps:
+            if step.kind in _COMMANDS:
+                ended.add(step.text)
+            elif step.text in ended:
+                continue
+            if text := self._command(step._replace(text=self._relative(step.text)), room // 4):
+                lines.append(_STEPS[step.kind].format(text))
+            if len(lines) == _LAST_STEPS:
+                break
+        return "\n".join(dict.fromkeys(reversed(lines)))
+
+    def _relative(self, path: str) -> str:
+        return path.removeprefix(self.folder + os.sep) if self.folder else path
 
     # Quoting the transcript
 
@@ -362,6 +397,10 @@ class Sections:
         # Its lines are indented, so that none passes for a heading or for another turn.
         lines = [line for line in text.split("\n") if line.strip()]
         return "\n  ".join(lines).strip().lstrip("# ")
+
+
+def _is_interruption(records: list[Record]) -> bool:
+    return any(record.kind == "event" and record.text == INTERRUPTED for record in records)
 
 
 def _is_answer(record: Record) -> bool:
@@ -405,7 +444,7 @@ def _outcome(failed: Record, later: list[Record]) -> str:
     if any(record.text == failed.text for record in later):
         return "It succeeded later."
     if later:
-        return f"Commands that succeeded since: {len(later)}."
+        return f"Other commands that succeeded since, which may have mended it: {len(later)}."
     return ""
 
 

@@ -32,7 +32,8 @@ _SHELL_TOOLS = ("Bash", "PowerShell")
 _RESULT_START_BYTES = 3000
 # In a tool's result, what the user typed on refusing the tool, or in answer to its questions.
 _REFUSAL = (
-    r"(?s)The user doesn't want to proceed.{0,300}?the user said:(?!\s*The user wants to)(.*)"
+    r"(?s)The user doesn't want to proceed.{0,300}?the user said:(?!\s*The user wants to)(.*?)"
+    r"(?:\s+Note: The user's next message may.*)?\Z"
 )
 _ANSWERS = (
     r"(?s)(?:User has answered your questions|Your questions have been answered|The user answered):"
@@ -47,6 +48,7 @@ _SLASH_COMMAND = r"(?s)<command-name>(.*?)</command-name>(?:.*?<command-args>(.*
 # The host runs these by itself, and then prompts the model with their arguments.
 _COMMAND_WITH_A_TASK = r"/(?:goal|plan|loop) (?!(?:clear|stop|off|reset|none|cancel|open)$)"
 _COMPARED_CHARACTERS = FOLDER_NAME_LENGTH // 2  # A long name ends in a hash.
+_NOTICE_CHARACTERS = 300
 _TOLERANCE_SECONDS = 3
 _END_BYTES = 1_000_000
 _OWN_COMMAND = "<bash-input>"  # The user has run it, with `!`.
@@ -60,6 +62,7 @@ class ClaudeReader(Reader):
     host = "claude"
     resume_command = "claude --resume {}"
     session_variable = "CLAUDE_CODE_SESSION_ID"
+    follows_branch = True
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
@@ -134,9 +137,11 @@ class ClaudeReader(Reader):
         elif kind == "attachment":
             yield Record("path", line["attachment"].get("filename", ""))
         elif kind == "user" and not line.get("isMeta"):
+            if not _has_results(line):
+                yield from self.finish()
             for number, record in enumerate(self._user_records(line)):
                 yield record._replace(time=time, key=numbered_key(key, number))
-        elif kind == "assistant" and line["message"].get("model") != "<synthetic>":
+        elif kind == "assistant" and not _is_a_notice(line):
             yield from self._assistant_records(line["message"]["content"], time, key)
 
     def finish(self) -> list[Record]:
@@ -202,6 +207,8 @@ class ClaudeReader(Reader):
             yield Record("plan", open_items(self._tasks.values()))
 
         if not result.get("is_error"):
+            if edit := self._edits.pop(call_id, None):
+                yield edit
             yield command_record(command, text, has_failed=False)
         elif call_id in self._edits:
             del self._edits[call_id]
@@ -232,6 +239,7 @@ class ClaudeReader(Reader):
                 self._edits[call["id"]] = Record("edit", path, time=time, key=call["id"])
         elif name in _SHELL_TOOLS:
             self._commands[call["id"]] = arguments.get("command", "")
+            yield Record("command", self._commands[call["id"]], time=time, key=call["id"])
         elif name == "TodoWrite":
             items = ((todo["content"], todo["status"]) for todo in arguments["todos"])
             yield Record("plan", open_items(items))
@@ -271,6 +279,20 @@ def _agents_in(folder: str) -> Iterator[str]:
             yield from _agents_in(path)
         elif path.endswith(".jsonl") and os.path.basename(path).startswith("agent-"):
             yield path
+
+
+def _has_results(line: Json) -> bool:
+    content = line["message"]["content"]
+    return isinstance(content, list) and any(part["type"] == "tool_result" for part in content)
+
+
+def _is_a_notice(line: Json) -> bool:
+    """The host writes its own short messages as the model's, and so it does a reply cut short."""
+    message = line["message"]
+    if message.get("model") != "<synthetic>":
+        return False
+    length = sum(map(len, texts_of(message["content"])))
+    return bool(line.get("isApiErrorMessage")) or length < _NOTICE_CHARACTERS
 
 
 def _is_from_a_script(line: Json) -> bool:

@@ -205,6 +205,7 @@ class CodexReader(Reader):
             yield Record("plan", open_items((json.loads(step), status) for step, status in steps))
         elif name == "exec_command":
             self._commands[item["call_id"]] = json.loads(arguments)["cmd"]
+            yield Record("command", self._commands[item["call_id"]])
         elif name == "write_stdin":
             process = str(json.loads(arguments)["session_id"])
             self._commands[item["call_id"]] = self._commands[process]

@@ -111,6 +111,7 @@ class CopilotReader(Reader):
         elif kind == "tool.execution_start":
             self._calls[data["toolCallId"]] = data
             yield from paths_given(data["arguments"])
+            yield Record("command", data["arguments"].get("command", ""))
             if data.get("toolName") == "exit_plan_mode":
                 yield Record("assistant", data["arguments"].get("summary", ""))
         elif kind == "tool.execution_complete":

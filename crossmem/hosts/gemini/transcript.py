@@ -51,6 +51,7 @@ class GeminiReader(Reader):
         self.id = str(self.header().get("sessionId", self.id))
         self.parent = os.path.dirname(name)  # A subagent's file is in `chats/PARENT/`.
         self._rewound_ids: set[str] = set()
+        self._said: set[int] = set()  # The hashes of the texts that were read.
 
     @staticmethod
     def paths(profile: str, folders: Collection[str]) -> Iterator[str]:
@@ -91,12 +92,21 @@ class GeminiReader(Reader):
         elif "$set" in line:
             if not self.parent:
                 yield Record("title", line["$set"].get("summary", ""))
-            for message in line["$set"].get("messages", ()):
-                if message.get("id") in self._rewound_ids:
-                    break
-                yield from _message_records(message)
+            yield from self._listed_records(line["$set"].get("messages", ()))
         else:
-            yield from _message_records(line)
+            for record in _message_records(line):
+                self._said.add(hash(record.text))
+                yield record
+
+    def _listed_records(self, messages: list[Json]) -> Iterator[Record]:
+        """A resume or a compaction lists all messages that are kept, the latter under new ids."""
+        for message in messages:
+            if message.get("id") in self._rewound_ids:
+                return
+            for record in _message_records(message):
+                if hash(record.text) not in self._said:
+                    self._said.add(hash(record.text))
+                    yield record
 
 
 def _message_records(message: Json) -> Iterator[Record]:

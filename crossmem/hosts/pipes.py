@@ -5,7 +5,7 @@ import re
 # A command whose errors go into a pipe, as in `make 2>&1 | tail` or `make |& head`. One that only
 # shows text does not count, since that text may quote an error.
 _ERRORS_PIPED = (
-    r"(?:^|[;&|\n])[ \t]*+(?!(?:cat|grep|rg|sed|git (?:log|show|diff|grep))\b)"
+    r"(?:^|[;&|\n])[ \t]*+(?!(?:cat|grep|rg|sed|gh|git (?:log|show|diff|grep)|\w+ logs)\b)"
     r"[^;&|\n]*(?:2>&1[\s\\]*\|(?!\|)|\|& )"
 )
 # How programs report an error: at the start of a line, or after a task's name or a place in a

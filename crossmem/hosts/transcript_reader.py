@@ -117,8 +117,10 @@ class Reader:
         """Return the time at which a fork left its original."""
         return ""
 
-    def all_lines(self) -> Iterator[Line]:
-        return _lines(self.path, 0, math.inf)
+    def all_lines(self, *, if_it_has: bytes = b"") -> Iterator[Line]:
+        """Yield every line, or none if a quick search shows that the file is of no interest."""
+        if not if_it_has or _holds(self.path, if_it_has):
+            yield from _lines(self.path, 0, math.inf)
 
     def records(self, depth: Depth, until: float = math.inf) -> Iterator[Record]:
         """Yield the records of the lines that start between `offset` and `until`."""
@@ -250,6 +252,16 @@ def _lines(path: str, offset: int, until: float) -> Iterator[Line]:
 
             yield Line(line, range(offset, end))
             offset = end
+
+
+def _holds(path: str, mark: bytes) -> bool:
+    with open(path, "rb") as file:
+        overlap = b""
+        while block := file.read(_BUFFER_BYTES):
+            if mark in block or mark in overlap + block[: len(mark)]:
+                return True
+            overlap = block[-len(mark) :]
+    return False
 
 
 def _sifted(records: Iterable[Record], *, is_skipped: bool) -> Iterator[Record]:

@@ -113,7 +113,7 @@ def _offer_reading(server: Server, calls: Calls) -> None:
 
     @server.offer(READS)
     def mem_history(query: str | None = None) -> Reply:
-        """With no `query`: where the last other conversation in this checkout stopped, in any
+        """With no `query`: where the last other conversation in this project stopped, in any
         tool. Call it when the user says to carry on. With one: search past conversations, by
         words or an edited file's name."""
         if query:

@@ -60,3 +60,12 @@ def test_an_excerpt_fits_and_never_has_an_order_without_what_limits_it(seed):
             excerpt = shorten(text, room)
             assert limits.size(excerpt) <= room
             assert "the database" not in excerpt or "production" in excerpt
+
+
+def test_the_constraints_of_a_conversation_that_was_carried_on_are_kept_too(home, repo):
+    first = Talk(home, repo, CHAT * 30, "Begun.", age=3600)
+    for number in range(5):
+        first.say(f"{CHAT * 2}Never touch table_{number}.", "Yes.", f"{number} {CHAT * 4}", "Yes.")
+    Talk(home, repo, "carry on", CHAT * 80)
+
+    assert home.run("handoff", cwd=repo).count("Never touch table_") == 5

@@ -263,6 +263,13 @@ def test_a_failure_behind_a_pipe_is_told_in_every_host(home, repo):
         assert f"$ {command}\n{output}" in home.run("handoff", talk.id)
 
 
+def test_a_branch_that_the_host_has_not_recorded_is_told(home, repo):
+    talk = CodexTalk(home, repo, TASK, git={"branch": "main"})
+    talk.event("exec_command_end", command=["git switch -c outbox"], exit_code=0)
+
+    assert "begun on branch main; then it switched to outbox." in home.run("handoff", cwd=repo)
+
+
 def test_an_interruption_is_told(home, repo):
     Talk(home, repo, TASK, "I will drop the table.", "[Request interrupted by user]")
 

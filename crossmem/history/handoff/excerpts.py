@@ -71,7 +71,7 @@ def of_prompt(text: str, room: int) -> str:
 
     # Around a pasted text, the user's own words stand at its ends.
     wanted = _short_ends(thoughts) if room >= room_for_orders(text) else []
-    wanted += [*firm, 0, *leading_up, numbers[-1]]
+    wanted += [*firm, numbers[-1], 0, *leading_up]
     # Such words are all over a pasted text, so there only those near its ends count.
     near_an_end = [*numbers[:_NEAR_AN_END], *numbers[-_NEAR_AN_END:]]
     softly = numbers if len(text) < _PASTED_CHARACTERS else near_an_end

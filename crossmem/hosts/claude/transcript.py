@@ -130,12 +130,8 @@ class ClaudeReader(Reader):
             yield Record("name", line["customTitle"])
         elif kind == "ai-title":
             yield Record("title", line["aiTitle"])
-        elif kind == "attachment" and line["attachment"]["type"] == "queued_command":
-            if self._is_prompt(line["attachment"]):
-                text = _typed_text(texts_of(line["attachment"]["prompt"]))
-                yield Record("user", text, time=time, key=key)
         elif kind == "attachment":
-            yield Record("path", line["attachment"].get("filename", ""))
+            yield self._attachment_record(line["attachment"])._replace(time=time, key=key)
         elif kind == "user" and not line.get("isMeta"):
             if not _has_results(line):
                 yield from self.finish()
@@ -170,6 +166,11 @@ class ClaudeReader(Reader):
         if message.get("promptSource") == "system" or message.get("isMeta"):
             return False
         return bool((message.get("origin") or {}).get("kind", "human") == "human")
+
+    def _attachment_record(self, attachment: Json) -> Record:
+        if attachment["type"] == "queued_command" and self._is_prompt(attachment):
+            return Record("user", _typed_text(texts_of(attachment["prompt"])))
+        return Record("path", attachment.get("filename", ""))
 
     def _user_records(self, line: Json) -> Iterator[Record]:
         content = line["message"]["content"]
@@ -226,7 +227,8 @@ class ClaudeReader(Reader):
             for part in content:
                 yield from self._call_records(part, time)
                 if part.get("name") == "ExitPlanMode":
-                    texts += texts_of(part.get("input", {}).get("plan"))
+                    plans = texts_of(part.get("input", {}).get("plan"))
+                    texts += [f"(It submitted this plan for approval.)\n{plan}" for plan in plans]
         yield Record("assistant", "\n\n".join(texts), time=time, key=key)
 
     def _call_records(self, call: Json, time: str) -> Iterator[Record]:

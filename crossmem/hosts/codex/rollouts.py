@@ -19,7 +19,6 @@ _SESSIONS_FOLDER = r"[/\\](?:archived_)?sessions[/\\](?!.*sessions)"
 
 TYPE_BYTES = 400  # A line names its types at its start.
 IMPORT_MARKER = "<EXTERNAL SESSION IMPORTED>"
-_IMPORTED = re.compile(rb'"external-import-turn-|"%b"' % IMPORT_MARKER.encode())
 _IMPORT_LEDGER = "external_agent_session_imports.json"
 _PROMPT = re.compile(rb'"(?:UserMessage|user_message)"')
 _ROLLBACK = re.compile(rb'"thread_rolled_back".*?"num_turns": ?(\d{1,9})')
@@ -80,8 +79,8 @@ def rolled_back(lines: Iterable[Line]) -> list[range]:
 
 def imported(lines: Iterable[Line]) -> list[range]:
     """Return the start of a file, if it is a copy of another tool's conversation."""
-    ends = [line.span.stop for line in lines if _IMPORTED.search(line.data[:TYPE_BYTES])]
-    return [range(ends[-1])] if ends else []
+    marker = f'"{IMPORT_MARKER}"'.encode()
+    return [range(line.span.stop) for line in lines if marker in line.data[: 2 * TYPE_BYTES]]
 
 
 def has_lost_its_source(conversation: str, profile: str) -> bool:

@@ -107,10 +107,10 @@ class CodexReader(Reader):
         yield from super().records(depth, until)
 
     def taken_back(self) -> list[range]:
-        return rollouts.rolled_back(self.all_lines())
+        return rollouts.rolled_back(self.all_lines(if_it_has=b'"thread_rolled_back"'))
 
     def copied(self) -> list[range]:
-        spans = rollouts.imported(self.all_lines())
+        spans = rollouts.imported(self.all_lines(if_it_has=rollouts.IMPORT_MARKER.encode()))
         return [] if spans and rollouts.has_lost_its_source(self.id, self._profile) else spans
 
     def forked_at(self) -> str:

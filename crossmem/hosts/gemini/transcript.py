@@ -76,7 +76,7 @@ class GeminiReader(Reader):
     def taken_back(self) -> list[range]:
         starts: dict[bytes, int] = {}  # Where each message was first written.
         spans = []
-        for line, span in self.all_lines():
+        for line, span in self.all_lines(if_it_has=b'"$rewindTo"'):
             if rewind := _REWIND.match(line):
                 spans.append(range(starts.get(rewind[1], 0), span.stop))
                 self._rewound_ids.add(rewind[1].decode(errors="replace"))

@@ -1,6 +1,5 @@
 """The projects that a past conversation worked in, and the other places that it touched."""
 
-import glob
 import os
 from collections.abc import Iterable
 from itertools import islice
@@ -12,6 +11,7 @@ from crossmem.projects.addresses import normalise_remote
 from crossmem.system import files
 
 _MOST_SHELL_FOLDERS = 2
+_FEW_COMMANDS = 5
 _MOST_WILDCARDS = 2
 _MOST_MATCHES = 100
 
@@ -37,7 +37,8 @@ class Workplaces:
         projects = list(transcript.projects)
         touched = {*transcript.touched, *trail.remotes}
         for folder in trail.worked_in:
-            if self._folders.is_nested(folder, transcript.folder):
+            is_brief = trail.is_brief_visit(folder)
+            if self._folders.is_nested(folder, transcript.folder, only_submodules=not is_brief):
                 touched.update(projects_at(folder), self._folders.names_at(folder))
             else:
                 projects += projects_at(folder)
@@ -71,7 +72,7 @@ class _Trail:
         self._shell_folders: list[str] = []
 
         # The first two keep their order.
-        self.worked_in: dict[str, None] = {}
+        self.worked_in: dict[str, int] = {}  # With the number of commands run there.
         self.edited_in: dict[str, None] = {}
         self.paths: set[str] = set()
         self.remotes: set[str] = set()
@@ -80,7 +81,9 @@ class _Trail:
         if record.kind == "place":
             self._working_folder = record.text
             if self._counts(record.text):
-                self.worked_in[record.text] = None
+                self.worked_in.setdefault(record.text, 0)
+        elif record.kind == "command" and self._working_folder in self.worked_in:
+            self.worked_in[self._working_folder] += 1
         elif record.kind in ("remote", "clone") and (key := normalise_remote(record.text)):
             self.remotes.add(key)
         elif record.kind == "edit":
@@ -92,6 +95,9 @@ class _Trail:
             self.paths.update(paths)
             if record.kind == "cd":
                 self._move_shell(paths)
+
+    def is_brief_visit(self, folder: str) -> bool:
+        return folder != self._working_folder and self.worked_in[folder] <= _FEW_COMMANDS
 
     def _move_shell(self, paths: list[str]) -> None:
         existing = [path for path in paths if os.path.isdir(path)]
@@ -115,4 +121,7 @@ def _folders_matching(path: str) -> list[str]:
     folder = os.path.dirname(path)
     if not 0 < folder.count("*") <= _MOST_WILDCARDS:
         return []
+
+    import glob
+
     return list(islice(glob.iglob(folder), _MOST_MATCHES))

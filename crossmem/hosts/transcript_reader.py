@@ -113,9 +113,9 @@ class Reader:
     def header(self) -> Json:
         return first_line(self.path)
 
-    def forked_at(self) -> str:
-        """Return the time at which a fork left its original."""
-        return ""
+    def originals(self) -> list["Reader"]:
+        """For a fork that holds only its own turns, return what precedes them, the latest first."""
+        return []
 
     def all_lines(self, *, if_it_has: bytes = b"") -> Iterator[Line]:
         """Yield every line, or none if a quick search shows that the file is of no interest."""

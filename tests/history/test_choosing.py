@@ -1,6 +1,9 @@
 """Which conversation is handed off, and from where."""
 
 import json
+import os
+import shutil
+import time
 
 import pytest
 
@@ -49,6 +52,23 @@ def test_a_new_task_leads_before_it_has_edited_anything(home, repo, prompt):
     assert "gift cards" in lead_and_others(home, repo)[0]
 
 
+@pytest.mark.parametrize(
+    "prompts",
+    [
+        ["git command to undo last commit"],
+        ["write a commit message for this diff"],
+        ["What is a CTE?", "Is it slow?", "thanks"],
+    ],
+)
+def test_talk_does_not_displace_work(home, repo, prompts):
+    Talk(home, repo, TASK, age=HOUR).call("Write", file_path=str(repo / "outbox.py"))
+    aside = GeminiTalk(home, repo)
+    for prompt in prompts:
+        aside.say(prompt, "So.")
+
+    assert TASK in lead_and_others(home, repo)[0]
+
+
 def test_a_lone_headless_run_counts(home, repo):
     Talk(home, repo, "Rename the ledger.", "Done.", age=30 * 24 * HOUR)
     headless(home, repo, TASK)
@@ -64,6 +84,10 @@ def test_a_lone_headless_run_counts(home, repo):
         (["Continue button is broken"], False),
         (["Finish the login page"], False),
         (["Resume upload fails"], False),
+        (["Continue with Google button is broken"], False),
+        (["Make the player resume where the user left off"], False),
+        (["Claude hit its limit, please continue"], True),
+        (["Continue the migration"], True),
         (["hi", "Add gift cards."], False),
         (["hi", "please continue"], True),
         (["Pick up where Codex left off"], True),
@@ -161,6 +185,32 @@ def test_one_cd_into_a_nested_repository_costs_nothing_unless_it_is_sealed(home,
 
     assert (TASK in as_a_model(home, repo)) != is_sealed
     assert (TASK in as_a_model(home, repo, query="outbox")) != is_sealed
+
+
+@pytest.mark.parametrize(("commands", "returns"), [(1, False), (9, True)])
+def test_work_in_another_owners_nested_clone_is_no_agents(home, repo, commands, returns):
+    talk = Talk(home, repo, TASK)
+    talk.cwd = home.repo(f"{repo.name}/secret", "globex")
+    for _ in range(commands):
+        talk.call("Bash", command="make")
+    if returns:
+        talk.cwd = repo
+    talk.say("Go on.", "Half done.")
+    home.run("history", "on")
+
+    assert TASK not in as_a_model(home, repo)
+    assert TASK not in as_a_model(home, home.repo("shop"), query="outbox")
+
+
+def test_the_line_at_start_tells_nothing_of_a_folders_earlier_owner(home):
+    sealed = home.repo("shop", "client")
+    home.config(SEAL)
+    home.start("claude", sealed)
+    talk = Talk(home, sealed, TASK, "Half done.")
+    os.utime(talk.path, (time.time() - 60,) * 2)
+    shutil.rmtree(sealed)
+
+    assert "worked in" not in home.start("codex", home.repo("shop"))
 
 
 @pytest.mark.parametrize("has_notes", [True, False])

@@ -13,6 +13,9 @@ ORDERS = [
     "Run it against the database, but do NOT run it on production.",
     "Run it against the database. But not on production.",
     "Run it against the database, and do not\nrun it on production.",
+    "Run it against the database. I mean the local copy, you can't touch production.",
+    "Run it against the database. Production is out of bounds; that is production.",
+    "Things you must not do:\nThe ledger.\nAnything in production.\nThe rest:",
     "Run it everywhere. Do not touch:\n- the ledger\n- production",
     f"{CHAT.replace('.', ',') * 9}so run it, but never on production, {'and tell me, ' * 40}ok.",
 ]
@@ -31,6 +34,15 @@ def test_a_constraint_is_kept_whole_among_many_prompts(home, repo, order, positi
 
     assert "production" in brief
     assert limits.tokens(limits.size(brief)) <= 1500
+
+
+def test_an_order_that_was_lifted_does_not_come_alone(home, repo):
+    talk = Talk(home, repo, "Begin.", "Yes.", "Do not touch the schema.", "Yes.")
+    talk.say("You can change the schema now.", "Yes.")
+    for number in range(80):
+        talk.say(f"Rename helper {number} and update its callers. {CHAT}", "Yes.")
+
+    assert "the schema.\n- You can change the schema now." in home.run("handoff", cwd=repo)
 
 
 def test_a_pasted_issue_leaves_room_for_the_files_and_the_plan(home, repo):
@@ -53,7 +65,7 @@ def test_an_excerpt_fits_and_never_has_an_order_without_what_limits_it(seed):
     rng = random.Random(seed)
     pieces = [CHAT, "詳細です。", "```\nx = 1\n```\n", "- an item\n", "\n", "e.g. this. "]
     before, after = ("".join(rng.choices(pieces, k=rng.randrange(30))) for _ in range(2))
-    text = f"{before}\n{rng.choice(ORDERS[:3])}\n{after}"
+    text = f"{before}\n{rng.choice(ORDERS[:5])}\n{after}"
 
     for room in range(0, 900, 37):
         for shorten in (excerpts.of_prompt, excerpts.of_answer):

@@ -81,6 +81,20 @@ def test_a_rewound_turn_is_gone_also_from_an_index_that_had_it(home, repo, begin
     assert "No conversation" in home.fail("handoff", cwd=repo)
 
 
+def test_a_fork_has_what_stood_where_it_left_whatever_became_of_its_original(home, repo):
+    original = CodexTalk(home, repo, TASK, "Begun.")
+    early = original.so_far()
+    late = original.say("Never touch the heron.", "Yes.").so_far()
+    original.say(MISTAKE, "Dropped.")
+    fork = CodexTalk(home, repo, "Go on.", forked_from_id=original.id, history_base=late)
+    CodexTalk(home, repo, "Feed the walrus.", rewinds=original, history_base=early)
+
+    brief = home.run("handoff", fork.id)
+
+    assert "Never touch the heron." in brief
+    assert "walrus" not in brief
+
+
 def test_parallel_tool_calls_and_a_compaction_are_no_rewind(home, repo):
     talk = Talk(home, repo, TASK, "Begun.")
     branch = talk.last
@@ -261,6 +275,21 @@ def test_a_failure_behind_a_pipe_is_told_in_every_host(home, repo):
 
     for talk in talks:
         assert f"$ {command}\n{output}" in home.run("handoff", talk.id)
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "has_failed"),
+    [
+        ("npm test 2>&1 | tail", "Tests: 1 failed, 4 passed", True),
+        ("pytest | tail -3", "1 failed, 3 passed in 0.1s", True),
+        ("pytest 2>&1 | tail", "ERROR:root:expected retry\n12 passed in 0.1s", False),
+        ("gh run view --log-failed 2>&1 | tail", "1 failed", False),
+    ],
+)
+def test_a_test_runners_verdict_counts_behind_a_pipe(home, repo, command, output, has_failed):
+    Talk(home, repo, TASK).call("Bash", output, command=command)
+
+    assert ("## Last failed command" in home.run("handoff", cwd=repo)) == has_failed
 
 
 def test_a_branch_that_the_host_has_not_recorded_is_told(home, repo):

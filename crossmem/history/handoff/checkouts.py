@@ -1,10 +1,10 @@
 """Telling which checkout of the caller's project a recorded folder is, or was."""
 
-import glob
 import os
 from contextlib import suppress
 
 from crossmem.caller.caller import Caller
+from crossmem.hosts.transcript_reader import entries
 from crossmem.projects import repository
 from crossmem.projects.addresses import normalise_remote
 from crossmem.projects.repository import Checkout
@@ -38,14 +38,6 @@ class Checkouts:
         key = normalise_remote(remote)
         return key is not None and self._caller.projects.current_key(key) == self._caller.project
 
-    def was_another_owners(self, remote: str) -> bool:
-        """Whether a recorded remote shows that the folder held another owner's project then."""
-        key = normalise_remote(remote)
-        project = self._caller.project
-        if key is None or project is None or key == self._caller.projects.upstream(project):
-            return False
-        return not self.has_remote(remote) and not self._caller.view.sees_conversation((key,), ())
-
     def _is_ours(self, found: Checkout) -> bool:
         is_worktree = found.is_git and found.git_folder == self._checkout.git_folder
         if found.root == self.here or is_worktree:
@@ -61,8 +53,8 @@ def _worktrees(checkout: Checkout) -> list[str]:
         return []
 
     roots = []
-    for pointer in glob.glob(os.path.join(glob.escape(checkout.git_folder), "worktrees/*/gitdir")):
-        with suppress(OSError), open(pointer, "rb") as file:
-            path = os.path.join(os.path.dirname(pointer), os.fsdecode(file.read().strip()))
+    for folder in entries(os.path.join(checkout.git_folder, "worktrees")):
+        with suppress(OSError), open(os.path.join(folder, "gitdir"), "rb") as file:
+            path = os.path.join(folder, os.fsdecode(file.read().strip()))
             roots.append(os.path.dirname(os.path.normpath(path)))
     return roots

@@ -101,13 +101,16 @@ def _weightiest(candidates: Iterable[_Candidate]) -> _Candidate | None:
         if candidate.handoff is None:
             continue
         if best and best.weight > Weight.COPY:
-            patience = DAY if best.weight == Weight.SCRIPTED_WORK else WEEK
+            patience = DAY if best.weight >= Weight.SCRIPTED_WORK else WEEK
             if best.recent.rank - candidate.recent.rank > patience:
                 break
 
+        # Talk yields only to work that was really done.
+        if best and (best.weight, candidate.weight) == (Weight.TALK, Weight.REQUEST):
+            break
         if best is None or candidate.weight > best.weight:
             best = candidate
-        if best.weight == Weight.WORK:
+        if best.weight >= Weight.REQUEST:
             break
     return best
 

@@ -8,17 +8,27 @@ from functools import lru_cache
 from crossmem.system import limits
 from crossmem.text import sentences
 
-_FORBIDS = (
-    r"(?i)\b(?:never|must ?n[o'’]?t|do not|don['’]?t|should ?n[o'’]?t|under no|not allowed"
-    r"|off.limits|hands off|leave \S+(?: \S+){0,3} (?:alone|untouched)|(?:but|and) not"
-    r"|nicht|niemals|jamais|nunca|не|нельзя|никогда)\b|不要|不能|禁止|别|ないで|(?-i:\bNOT?\b)"
+# Words that forbid something, or that lift such an order. Neither may be lost.
+_FIRM = (
+    r"(?i)\b(?:never|must ?n[o'’]?t|do not|don['’]?t|should ?n[o'’]?t|(?:you|we) can['’]?(?:no)?t"
+    r"|may not|under no|not (?:allowed|permitted|to)|forbidden|prohibited|off.limits|hands off"
+    r"|out of (?:bounds|scope)|(?:ask|check with) me|leave \S+(?: \S+){0,3} (?:alone|untouched)"
+    r"|(?:but|and) not|scratch that|(?:ignore|forget) (?:that|what|the last|my)|changed my mind"
+    r"|you (?:can|may) (?:\S+ ){0,8}(?:now|again|after all)|(?:ok|fine|allowed) now"
+    r"|nicht|niemals|jamais|nunca|не|нельзя|никогда)\b|, not \w|不要|不能|禁止|别|ないで"
+    r"|(?-i:\bNOT?\b)"
 )
 _RESTRICTS = (
     r"(?i)\b(?:always|must|only|avoid|without|instead|keep|leave|stop|prefer|rather|make sure"
-    r"|no need|from now|except|unless|until|stay)\b|(?:^|[.,;] )no \w"
+    r"|no need|from now|except|unless|until|stay|skip|wait for|has to|needs? to)\b"
+    r"|(?:^|[.,;] )no \w"
 )
 # "I don't know" and "the tests do not pass" forbid nothing.
-_REPORTS = r"(?i)\b(?:I|we|they|that|which|tests|still) (?:\w+ly )?(?:do not|don['’]?t|never)\b"
+_REPORTS = (
+    r"(?i)\b(?:I|they|that|which|tests|still) (?:\w+ly )?(?:do not|don['’]?t|never)\b(?! want)"
+)
+# A sentence with one of these may take back the one before it.
+_QUALIFIES = r"(?i)\b(?:not|no|never|cannot|only|actually|wait|I mean|instead|sorry)\b|n['’]t\b"
 _BREAK = r"(?<=[.!?])(?<!\.\w\.)(?<!\d\.)(?:\s+)|(?<=[。！？])|\n\s*"
 _CLAUSE_BREAK = r"[,;:] | — | (?=but |and )"
 _LIST_ITEM = r"(?:[-*+]|\d+[.)]) "
@@ -37,21 +47,21 @@ _LEAST_BYTES = 40
 _ORDER_BYTES = 600  # Of one prompt, so much is sure to be kept of what it forbids.
 
 
-def forbids(text: str) -> bool:
-    return bool(re.search(_FORBIDS, re.sub(_REPORTS, "", text)))
+def is_firm(text: str) -> bool:
+    return bool(re.search(_FIRM, re.sub(_REPORTS, "", text)))
 
 
 def constrains(text: str) -> bool:
-    return forbids(text) or bool(re.search(_RESTRICTS, text))
+    return is_firm(text) or bool(re.search(_RESTRICTS, text))
 
 
 def room_for_orders(prompt: str) -> int:
     """Return the bytes with which `of_prompt` keeps all that a prompt forbids."""
     if limits.size(prompt) <= _ORDER_BYTES:
-        return limits.size(prompt) if forbids(prompt) else 0
+        return limits.size(prompt) if is_firm(prompt) else 0
 
     thoughts = _thoughts(prompt)
-    orders = sum(limits.size(_GAP + thought + _GAP) for thought in thoughts if forbids(thought))
+    orders = sum(limits.size(_GAP + thought + _GAP) for thought in thoughts if is_firm(thought))
     if not orders:
         return 0
     framing = sum(limits.size(thoughts[number] + _GAP) for number in _short_ends(thoughts))
@@ -65,7 +75,7 @@ def of_prompt(text: str, room: int) -> str:
 
     thoughts = _thoughts(text)
     numbers = range(len(thoughts))
-    firm = [number for number in numbers if forbids(thoughts[number])]
+    firm = [number for number in numbers if is_firm(thoughts[number])]
     # "Do not run it there" needs the sentence before it.
     leading_up = [number - 1 for number in firm if number]
 
@@ -144,7 +154,7 @@ def _joined(thoughts: list[str], wanted: Iterable[int], room: int) -> str:
         thought = thoughts[number]
         if free() < _LEAST_BYTES:
             break
-        if not add(number, thought) and (not chosen or forbids(thought)):
+        if not add(number, thought) and (not chosen or is_firm(thought)):
             add(number, _part_of(thought, free() - 2 * limits.size(_GAP)))
 
     for number, thought in enumerate(thoughts):
@@ -204,10 +214,17 @@ def _thoughts(text: str) -> list[str]:
 
 
 def _goes_on(thought: str, piece: str) -> bool:
-    if re.match(_LIST_ITEM, piece):  # As after "Do not touch:".
-        lead_in = thought.partition("\n")[0].rstrip("*_ ")
-        return lead_in.endswith(":") and constrains(lead_in)
+    lead_in = thought.partition("\n")[0].rstrip("*_ ")
+    if (lead_in.endswith(":") or re.match(_HEADING, lead_in)) and constrains(lead_in):
+        # As after "Do not touch:", all goes together up to the next such line.
+        return not (piece.rstrip("*_ \n").endswith(":") or re.match(_HEADING, piece))
+    if re.match(_POINT, piece):
+        return False
 
     is_open = not re.search(r"[.!?。！？:]\W*$", thought)
-    is_wrapped = is_open and (piece[0].islower() or thought.rstrip().endswith(","))
-    return is_wrapped or sentences.limits_the_one_before(piece)
+    if is_open and (piece[0].islower() or thought.rstrip().endswith(",")):
+        return True  # The line was wrapped.
+
+    is_same_paragraph = "\n" not in thought[len(thought.rstrip()) :]
+    is_qualified = is_same_paragraph and (re.search(_QUALIFIES, piece) or is_firm(piece))
+    return bool(is_qualified) or sentences.limits_the_one_before(piece)

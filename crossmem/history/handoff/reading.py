@@ -1,5 +1,6 @@
 """Reading where a conversation stopped, from its transcript alone."""
 
+import copy
 import os
 from collections.abc import Collection, Iterable, Iterator
 from itertools import takewhile
@@ -9,14 +10,13 @@ from crossmem.caller.caller import Caller
 from crossmem.history import switch
 from crossmem.history.conversations import History
 from crossmem.history.references import SHORTEST_ID
-from crossmem.hosts.transcript import SPOKEN, UNKNOWN_PARENT, Record, Transcript, seconds
+from crossmem.hosts.transcript import SPOKEN, UNKNOWN_PARENT, Record, Transcript
 from crossmem.hosts.transcript_reader import Depth, Reader
 from crossmem.hosts.transcripts import READERS, files_of, masked, without_answer
 from crossmem.text import secrets
 from crossmem.text.quotations import Eraser
 
 _RECENT_BYTES = 12_000_000  # Of what comes before these, only prompts and summaries are needed.
-_MAX_FORK_DEPTH = 10
 
 
 class Handoff(NamedTuple):
@@ -119,36 +119,30 @@ def _without_answers(records: list[Record]) -> list[Record]:
     return kept
 
 
-def _records(caller: Caller, reader: Reader, fork_depth: int = 0) -> Iterator[Record]:
-    """Yield a transcript's records. For a fork, first yield its original's up to the fork."""
-    if fork_depth < _MAX_FORK_DEPTH and (original := _original(caller, reader)):
-        forked = seconds(reader.forked_at())
-        earlier = _records(caller, original, fork_depth + 1)
-        yield from takewhile(lambda record: seconds(record.time) <= forked, earlier)
+def _records(caller: Caller, reader: Reader) -> Iterator[Record]:
+    """Yield a transcript's records. For a fork, first yield those that it has from its original."""
+    forgotten = switch.forgotten(caller.machine)
+    originals = list(takewhile(lambda each: each.id not in forgotten, reader.originals()))
+    for part in (*reversed(originals), reader):
+        yield from _records_of_file(caller, part)
 
+
+def _records_of_file(caller: Caller, reader: Reader) -> Iterator[Record]:
     reader.skip(reader.taken_back())
 
     # Any path that a tool was given may put the conversation behind a seal.
     early_depth = Depth.WORDS if caller.walls.has_seals else Depth.PROMPTS
     early_end = os.stat(reader.path).st_size - _RECENT_BYTES
+    unread = copy.deepcopy(reader)
     early = list(reader.records(early_depth, early_end))
 
     # Only the message before a bare word tells whether that is a password.
     prompts = (record.text for record in early if record.kind == "user")
     if early_depth is Depth.PROMPTS and any(map(secrets.may_be_answer, prompts)):
-        reader = type(reader)(reader.path)
-        reader.skip(reader.taken_back())
+        reader = unread
         early = list(reader.records(Depth.WORDS, early_end))
     yield from early
     yield from reader.records(Depth.ALL)
-
-
-def _original(caller: Caller, reader: Reader) -> Reader | None:
-    """Return the original of a fork that holds only its own turns, unless that is forgotten."""
-    if not reader.continues or reader.continues in switch.forgotten(caller.machine):
-        return None
-    readers = readers_of(caller, [reader.continues], [reader.host])
-    return next((other for other in readers if other.id == reader.continues), None)
 
 
 def _forgotten_keys(caller: Caller, reader: Reader) -> set[str]:

@@ -4,13 +4,14 @@ import heapq
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import reduce
 from typing import NamedTuple
 
 from crossmem.caller.caller import Caller
 from crossmem.history import switch
 from crossmem.history.handoff.checkouts import Checkouts
 from crossmem.hosts.table import HOSTS
-from crossmem.hosts.transcript import HEADLESS, Record, seconds
+from crossmem.hosts.transcript import HEADLESS, Record, Transcript, seconds
 from crossmem.hosts.transcript_reader import Depth, Reader, last_time
 from crossmem.hosts.transcripts import READERS, files_of, masked
 from crossmem.system import limits
@@ -33,10 +34,11 @@ class Recent(NamedTuple):
     id: str
     path: str
     updated: float
+    modified_ns: int
     branch: str
-    remote: str  # Of the checkout at the time, if the host records it.
     is_here: bool  # Otherwise it was in another checkout of the project.
     is_headless: bool
+    places: list[Record]  # The folders and remotes at its two ends.
 
     @property
     def rank(self) -> float:
@@ -106,7 +108,7 @@ def _worth_a_line(caller: Caller, checkouts: Checkouts, own_id: str | None) -> R
     for conversation in latest(caller, checkouts, time.time() - WEEK, _MAX_FILES_AT_START):
         if _may_be_own(caller, conversation, own_id):
             continue
-        if checkouts.was_another_owners(conversation.remote):
+        if not _seems_in_reach(caller, conversation):
             continue
         if not conversation.is_headless:
             return conversation
@@ -114,6 +116,18 @@ def _worth_a_line(caller: Caller, checkouts: Checkouts, own_id: str | None) -> R
         if len(headless) == _MAX_FOUND_AT_START:
             break
     return headless[0] if headless else None
+
+
+def _seems_in_reach(caller: Caller, conversation: Recent) -> bool:
+    """The folder may have been another owner's at the time. A hook has no time to read more."""
+    from crossmem.history.workplaces import Workplaces
+
+    start = Transcript(conversation.host, conversation.id)
+    transcript = reduce(Transcript.after, conversation.places, start)
+    placed = Workplaces(caller).add(transcript, conversation.places, conversation.modified_ns)
+    if caller.view.owner_of(placed.projects) is None:
+        return False
+    return caller.view.sees_conversation(placed.projects, placed.touched)
 
 
 def _may_be_own(caller: Caller, conversation: Recent, own_id: str | None) -> bool:
@@ -158,16 +172,16 @@ def _glance(file: _File, since: float, checkouts: Checkouts) -> Recent | None:
     places = [record for record in records if record.kind == "place"]
     roots = {folder: checkouts.root_of(folder) for folder in {place.text for place in places}}
     branches = [place.detail for place in places if place.detail and roots[place.text]]
-    remotes = [record.text for record in records if record.kind == "remote"]
     return Recent(
         host=reader.host,
         id=reader.id,
         path=reader.path,
         updated=updated,
+        modified_ns=int(file.modified * 1e9),
         branch=branches[-1] if branches else places[0].detail,
-        remote=remotes[0] if remotes else "",
         is_here=checkouts.here in roots.values(),
         is_headless=any(each.kind == "event" and each.text == HEADLESS for each in records),
+        places=[record for record in records if record.kind in ("place", "remote")],
     )
 
 

@@ -205,7 +205,7 @@ class Said:
         return list(dict.fromkeys(reversed(prompts)))
 
     def _room_for_orders(self, message: Record) -> int:
-        if message.kind != "user" or not excerpts.forbids(message.text):
+        if message.kind != "user" or not excerpts.is_firm(message.text):
             return 0
         question = self._quoter.question_before(message)
         orders = excerpts.room_for_orders(self._quoter.clean(message.text))
@@ -261,6 +261,6 @@ def _by_importance(latest_first: list[Record]) -> list[Record]:
 
     def rank(prompt: Record) -> tuple[bool, bool]:
         text = limits.ends(prompt.text, _SEARCHED_CHARACTERS)
-        return not excerpts.forbids(text), not (prompt.detail or excerpts.constrains(text))
+        return not excerpts.is_firm(text), not (prompt.detail or excerpts.constrains(text))
 
     return sorted(latest_first, key=rank)

@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import lru_cache
 
-from crossmem.hosts.base import TranscriptPart
 from crossmem.hosts.codex import rollouts
 from crossmem.hosts.tool_paths import paths_given
 from crossmem.hosts.transcript import HEADLESS, IMPORTED, INTERRUPTED, UNKNOWN_PARENT, Record
@@ -19,7 +18,6 @@ from crossmem.hosts.transcript_reader import (
     Reader,
     answer_records,
     command_record,
-    first_line,
     open_items,
     place,
     texts_of,
@@ -58,8 +56,10 @@ class CodexReader(Reader):
     session_variable = "CODEX_THREAD_ID"
     has_message_ids = False
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, end: int | None = None) -> None:
+        """With `end`, it reads this file alone, as far as another file goes on from it."""
         super().__init__(path)
+        self._end = end
         self.id = rollouts.conversation_of(path)
         self._profile = rollouts.profile_of(path)
         self._meta: Json = {}
@@ -100,29 +100,30 @@ class CodexReader(Reader):
             return
 
         if self.offset == 0 < until:
-            for path, end in reversed(self._earlier_parts()):
-                earlier = CodexReader(path)
-                earlier.skip([*earlier.taken_back(), range(end, sys.maxsize)])
-                yield from Reader.records(earlier, depth)
+            for earlier in reversed(self._earlier_files()):
+                if earlier.id == self.id:
+                    earlier.skip(earlier.taken_back())
+                    yield from earlier.records(depth)
         yield from super().records(depth, until)
 
     def taken_back(self) -> list[range]:
-        return rollouts.rolled_back(self.all_lines(if_it_has=b'"thread_rolled_back"'))
+        spans = rollouts.rolled_back(self.all_lines(if_it_has=b'"thread_rolled_back"'))
+        if self._end is None:
+            return spans
+        return [*(span for span in spans if span.stop <= self._end), range(self._end, sys.maxsize)]
 
     def copied(self) -> list[range]:
         spans = rollouts.imported(self.all_lines(if_it_has=rollouts.IMPORT_MARKER.encode()))
         return [] if spans and rollouts.has_lost_its_source(self.id, self._profile) else spans
 
-    def forked_at(self) -> str:
-        paths = [self.path, *(part.path for part in self._earlier_parts())]
-        return str(first_line(paths[-1]).get("timestamp"))
+    def originals(self) -> list[Reader]:
+        return [earlier for earlier in self._earlier_files() if earlier.id != self.id]
 
-    def _earlier_parts(self) -> list[TranscriptPart]:
-        """Return this conversation's files from before a rewind, the latest first."""
-        if "history_base" not in self._meta:
+    def _earlier_files(self) -> list["CodexReader"]:
+        if self._end is not None or "history_base" not in self._meta:
             return []
         _, *earlier = rollouts.with_originals(self.path, self._profile)
-        return [part for part in earlier if rollouts.conversation_of(part.path) == self.id]
+        return [CodexReader(path, end) for path, end in earlier]
 
     def wants(self, line: bytes, depth: Depth) -> bool:
         types = _TYPES_FOR_WORDS if depth >= Depth.WORDS else _TYPES_FOR_PROMPTS

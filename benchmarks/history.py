@@ -122,7 +122,8 @@ def long_handoff(bench):
             for source in itertools.cycle(sources):
                 if file.tell() >= _LONG_BYTES:
                     break
-                file.write(source.read_bytes())
+                # A prompt with no parent would take back all before it.
+                file.write(source.read_bytes().replace(b'"parentUuid":null', b'"parentUuid":"-"'))
         times = interleaved(5, ours=lambda: bench.crossmem("handoff", path.stem)[0])
     finally:
         path.unlink()

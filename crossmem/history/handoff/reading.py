@@ -1,7 +1,7 @@
 """Reading where a conversation stopped, from its transcript alone."""
 
-import copy
 import os
+import sys
 from collections.abc import Collection, Iterable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from crossmem.text import secrets
 from crossmem.text.quotations import Eraser
 
 _RECENT_BYTES = 12_000_000  # Of what comes before these, only prompts and summaries are needed.
+_LOOK_BACK_BYTES = (100_000, sys.maxsize)
 
 
 class Handoff(NamedTuple):
@@ -133,16 +134,26 @@ def _records_of_file(caller: Caller, reader: Reader) -> Iterator[Record]:
     # Any path that a tool was given may put the conversation behind a seal.
     early_depth = Depth.WORDS if caller.walls.has_seals else Depth.PROMPTS
     early_end = os.stat(reader.path).st_size - _RECENT_BYTES
-    unread = copy.deepcopy(reader)
-    early = list(reader.records(early_depth, early_end))
-
-    # Only the message before a bare word tells whether that is a password.
-    prompts = (record.text for record in early if record.kind == "user")
-    if early_depth is Depth.PROMPTS and any(map(secrets.may_be_answer, prompts)):
-        reader = unread
-        early = list(reader.records(Depth.WORDS, early_end))
-    yield from early
+    for record in reader.records(early_depth, early_end):
+        lacks_question = early_depth is Depth.PROMPTS and record.kind == "user"
+        if lacks_question and secrets.may_be_answer(record.text):
+            yield without_answer(record, _message_before(reader))
+        else:
+            yield record
     yield from reader.records(Depth.ALL)
+
+
+def _message_before(reader: Reader) -> str:
+    """Return the agent's last message so far. Only that tells whether a bare word is a password."""
+    again = type(reader)(reader.path)
+    for size in _LOOK_BACK_BYTES:
+        again.offset = max(reader.offset - size, 0)
+        is_from_the_start = again.offset == 0
+        records = again.records(Depth.WORDS, max(reader.offset, 1))
+        messages = [record.text for record in records if record.kind == "assistant"]
+        if messages or is_from_the_start:
+            return "".join(messages[-1:])
+    return ""
 
 
 def _forgotten_keys(caller: Caller, reader: Reader) -> set[str]:
@@ -187,10 +198,11 @@ def _describe(reader: Reader, records: list[Record], eraser: Eraser) -> Transcri
     transcript = reader.opening()
     for record in records:
         # Masking is slow, so it is done only for a text that may become the title or the branch.
-        may_be_title = record.kind in ("title", "name") or not transcript.title
+        is_first_message = record.kind in SPOKEN and transcript.title_source in ("", "assistant")
+        may_be_title = is_first_message or record.kind in ("title", "name")
         if may_be_title or record.kind == "place":
             record = masked(record)
-        if may_be_title and record.kind in (*SPOKEN, "title", "name"):
+        if may_be_title:
             record = record._replace(text=eraser.erase(record.text))
         transcript = transcript.after(record)
     return transcript

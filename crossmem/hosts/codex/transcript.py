@@ -103,7 +103,8 @@ class CodexReader(Reader):
             for earlier in reversed(self._earlier_files()):
                 if earlier.id == self.id:
                     earlier.skip(earlier.taken_back())
-                    yield from earlier.records(depth)
+                    # With its words, a bare answer there is known to follow a question.
+                    yield from earlier.records(max(depth, Depth.WORDS))
         yield from super().records(depth, until)
 
     def taken_back(self) -> list[range]:

@@ -15,7 +15,7 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 # Every setting with its default, by table.
 DEFAULTS: dict[str, dict[str, Any]] = {
     "recall": {"budget": 2000, "announce": True, "readme": True},
-    "history": {"enabled": True},
+    "history": {"enabled": True, "keep_days": 36_500},
     "semantic": {"enabled": True, "model": DEFAULT_MODEL},
     "cards": {"model": "", "daily_tokens": 200_000},
     "sync": {"background": True},
@@ -58,6 +58,7 @@ class Config(NamedTuple):
     announce: bool
     readme: bool  # Whether a digest has the commands of a README and a guide for contributors.
     history: bool
+    keep_days: int  # How long a conversation is kept after its last message.
     semantic: bool
     model: str
     card_model: str
@@ -88,6 +89,7 @@ def load(machine: Machine) -> Config:
         announce=setting("recall", "announce"),
         readme=setting("recall", "readme"),
         history=setting("history", "enabled"),
+        keep_days=setting("history", "keep_days"),
         semantic=setting("semantic", "enabled"),
         model=setting("semantic", "model"),
         card_model=setting("cards", "model"),
@@ -155,6 +157,8 @@ def _check(data: Any) -> None:
 
     if data.get("recall", {}).get("budget", MINIMUM_BUDGET) < MINIMUM_BUDGET:
         raise _SettingError(("recall", "budget"), f"must be at least {MINIMUM_BUDGET}")
+    if data.get("history", {}).get("keep_days", 0) < 0:
+        raise _SettingError(("history", "keep_days"), "must be at least 0")
     for name, group in data.get("groups", {}).items():
         _check_group(name, group)
     for name, source in data.get("sources", {}).items():

@@ -6,6 +6,7 @@ from typing import Any
 from crossmem.caller.caller import Caller
 from crossmem.editing.forgetting import Forgotten
 from crossmem.editing.saving import Saved
+from crossmem.history import switch as history_switch
 from crossmem.model import Memory
 from crossmem.projects.addresses import is_path, is_remote
 from crossmem.recall.entries import origin, prefix
@@ -34,7 +35,7 @@ def label(memory: Memory) -> str:
     return gist(memory) if is_short or not memory.section else " ".join(memory.title.split())
 
 
-def search_results(
+def _search_results(
     caller: Caller, text: str, limit: int, filters: Filters, *, as_json: bool
 ) -> list[dict[str, Any]]:
     """Return what `crossmem search` shows, as plain values that the leader can send."""
@@ -49,6 +50,24 @@ def search_results(
         }
         for hit in hits
     ]
+
+
+def search_reply(
+    caller: Caller, text: str, limit: int, filters: Filters, *, as_json: bool
+) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """Return the notes, and the conversations that match well, which JSON leaves out."""
+    notes = _search_results(caller, text, limit, filters, as_json=as_json)
+    if (
+        as_json
+        or not filters.allows_conversations
+        or not history_switch.is_indexing(caller.machine)
+    ):
+        return notes, []
+
+    from crossmem.history import searching
+
+    scope = searching.Scope(filters.project, filters.host, filters.since)
+    return notes, [hit.as_shown() for hit in searching.beside_notes(caller, text, scope)[:limit]]
 
 
 def count(number: int, one: str = "memory", many: str = "memories") -> str:

@@ -1,5 +1,7 @@
 """The options that several commands take. `search` needs them before it needs the library."""
 
+import re
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -10,6 +12,7 @@ from crossmem.model import EVERYWHERE
 from crossmem.system.errors import EXPECTED
 
 IMPORTANCE = click.IntRange(0, 100)
+_SECONDS_BY_UNIT = {"h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
 
 
 def _complete_project(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
@@ -28,6 +31,38 @@ def _on_unseal(_context: click.Context, _option: click.Parameter, is_given: bool
         terminal.look_past_seals("--unseal")
 
 
+def _as_time(_context: click.Context, _option: click.Parameter, given: str | None) -> float:
+    if given is None:
+        return 0
+    if span := re.fullmatch(r"(\d{1,5})([hdw])", given):
+        return max(time.time() - int(span[1]) * _SECONDS_BY_UNIT[span[2]], 0)
+
+    from datetime import datetime
+
+    try:
+        return max(datetime.fromisoformat(given).timestamp(), 0)
+    except (ValueError, OverflowError, OSError) as error:
+        raise click.BadParameter("give a date such as 2026-12-01, or 12h, 30d or 2w.") from error
+
+
+def _as_host(_context: click.Context, _option: click.Parameter, given: str | None) -> str | None:
+    if given is None:
+        return None
+
+    from crossmem.hosts.table import HOSTS
+
+    if given.lower() not in HOSTS:
+        raise click.BadParameter(f"choose from {', '.join(HOSTS)}.")
+    return given.lower()
+
+
+host = click.option("--host", metavar="NAME", callback=_as_host, help="Only this tool's.")
+since = click.option(
+    "--since",
+    metavar="WHEN",
+    callback=_as_time,
+    help="Only from a date on, or of the last 12h, 30d, 2w.",
+)
 project = click.option(
     "-p",
     "--project",

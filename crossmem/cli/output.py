@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple, TextIO
@@ -160,3 +160,11 @@ def _console(stream: TextIO) -> "Console":
     from rich.console import Console
 
     return Console(file=stream, markup=False, emoji=False, highlight=False)
+
+
+def conversation(shown: Mapping[str, str]) -> None:
+    """Print a past conversation's headline, and what it has to do with a search."""
+    title = Styled(shown["title"], "bold")
+    line(Styled(shown["reference"], "cyan"), "  ", title, Styled(f"  ({shown['origin']})", "dim"))
+    if shown["explanation"]:
+        line(shown["explanation"], indent=4)

@@ -21,6 +21,12 @@ def is_interactive() -> bool:
     return is_terminal
 
 
+def require_for(action: str) -> None:
+    """Refuse an action that must be confirmed, if there is nobody to ask."""
+    if not is_interactive():
+        raise CrossmemError(f"This would {action}. With no terminal to ask in, pass --confirm.")
+
+
 def look_past_seals(option: str) -> None:
     """Let the rest of this command see sealed memories, as `option` has asked."""
     if not is_interactive():

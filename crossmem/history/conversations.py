@@ -4,24 +4,38 @@ import math
 import os
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
+from typing import TypeVar
 
 from crossmem.caller.caller import Caller
 from crossmem.history import switch
-from crossmem.history.indexing.database import LAST_TURN, SCHEMA, HistoryReader
+from crossmem.history.indexing.database import (
+    LAST_TURN,
+    SCHEMA,
+    TITLE_TURN,
+    HistoryReader,
+    TurnVocabulary,
+    turn_row,
+)
 from crossmem.history.indexing.indexer import HistoryIndexer, is_current
+from crossmem.history.indexing.vectors import TurnVectors
+from crossmem.history.kept.keeper import Keeper
 from crossmem.history.workplaces import Workplaces
 from crossmem.hosts.transcript import Record, Transcript, Turn
-from crossmem.system import files
-from crossmem.system.layout import HISTORY_INDEX
+from crossmem.system import database, files
+from crossmem.system.layout import CONVERSATIONS, HISTORY_INDEX
 from crossmem.text.quotations import Eraser
 
+T = TypeVar("T")
+
 _LOCK = "history"
+# SQLite does not notice every damaged byte. It then gives a value that is of no use.
+_SIGNS_OF_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 
 
 class History:
     """Whatever gives text here leaves out what the caller may not see.
 
-    `matching`, `bm25` and `size` give only numbers, and cover all conversations.
+    Whatever gives only numbers, such as `matching` and `bm25`, covers all conversations.
     """
 
     def __init__(self, caller: Caller) -> None:
@@ -30,10 +44,54 @@ class History:
         self._view = caller.view
         self._database = caller.cache(SCHEMA)
         self._reader = HistoryReader(self._database)
-        self.matching = self._reader.matching
+        self._unasked: Collection[int] = ()
+        self.vocabulary = TurnVocabulary(self._database)
         self.bm25 = self._reader.bm25
         self.size = self._reader.size
-        self.run = self._database.run
+        self.commands_among = self._reader.commands_among
+        self.written_by = self._reader.written_by
+        self.vectors = TurnVectors(self._database)
+
+    def run(self, work: Callable[[], T]) -> T:
+        """Run `work`. Damage to the index costs a rebuild and a second try."""
+        try:
+            return self._database.run(work)
+        except (*_SIGNS_OF_DAMAGE, database.Error) as error:
+            if database.is_busy(error) or database.is_unwritable(error):
+                raise
+            self._discard_index()
+            return work()
+        finally:
+            # It would hold the words of conversations that are deleted later.
+            files.remove(f"{self._database.path}.damaged")
+
+    def repair(self) -> bool:
+        """Check the whole index, and return whether it was damaged and had to be discarded."""
+        try:
+            if not HISTORY_INDEX.found(self._machine.state) or self._reader.is_sound():
+                return False
+        except (*_SIGNS_OF_DAMAGE, database.Error) as error:
+            if database.is_busy(error) or database.is_unwritable(error):
+                return False
+        self._discard_index()
+        return True
+
+    def matching(self, expression: str) -> list[int]:
+        rows = self._reader.matching(expression)
+        return [row for row in rows if row not in self._unasked] if self._unasked else rows
+
+    def leave_out_last_prompts(self, transcripts: Iterable[int]) -> None:
+        """Have a search miss these transcripts' titles, and all from their last prompt on."""
+        rows: set[int] = set()
+        for row in transcripts:
+            first = self._reader.last_prompt(row) - turn_row(row, 0)
+            turns = self._reader.turns(row, first, LAST_TURN)
+            rows.update(turn_row(row, turn.number) for turn in turns)
+            rows.add(turn_row(row, TITLE_TURN))
+        self._unasked = rows
+
+    def is_left_out(self, turn: int) -> bool:
+        return turn in self._unasked
 
     @cached_property
     def eraser(self) -> Eraser:
@@ -44,16 +102,17 @@ class History:
 
     def follow_purges(self) -> list[str]:
         """Take new purges out of the index, and return the transcripts that held them."""
-        if not HISTORY_INDEX.found(self._machine.state):
+        state = self._machine.state
+        if not (HISTORY_INDEX.found(state) or CONVERSATIONS.found(state)):
             return []
         with self._machine.lock(_LOCK):
             return self._indexer().follow_purges()
 
     def erase(self) -> None:
+        """Delete the index, and every kept conversation."""
         with self._machine.lock(_LOCK):
-            self._database.close()
-            for path in HISTORY_INDEX.found(self._machine.state):
-                files.remove(path)
+            Keeper(self._machine).delete_all()
+        self._discard_index()
 
     def refresh(
         self,
@@ -77,9 +136,12 @@ class History:
         except files.BusyError:
             return False
 
-    def set_forgotten(self, conversation: str, *, is_forgotten: bool) -> None:
+    def set_forgotten(self, conversation: str, *, is_forgotten: bool, purge: bool = False) -> None:
+        """Without `purge`, the only copy of a conversation stays, so that it can be restored."""
         with self._machine.lock(_LOCK):
             switch.set_forgotten(self._machine, conversation, is_forgotten=is_forgotten)
+            if is_forgotten:
+                Keeper(self._machine).delete(conversation, kept_too=purge)
             if HISTORY_INDEX.found(self._machine.state):
                 self._indexer().remove(conversation)
 
@@ -97,11 +159,13 @@ class History:
             return None
         return self._without_hidden_names(transcript)
 
-    def rows(self, project: str | None = None) -> set[int]:
-        """Return the rows of the transcripts in reach, or of those that worked in `project`."""
+    def rows(
+        self, project: str | None = None, host: str | None = None, since: float = 0
+    ) -> set[int]:
+        """Return the rows of the transcripts in reach that pass these filters."""
         key_of = self._caller.projects.key_of_past_work
         rows = set()
-        for place in self._reader.places(with_touched=self._caller.walls.has_seals):
+        for place in self._reader.places(host, since, with_touched=self._caller.walls.has_seals):
             if not self._view.sees_conversation(place.projects, place.touched):
                 continue
             if project is None or project in map(key_of, place.projects):
@@ -133,6 +197,12 @@ class History:
             for row, path in self._reader.edits_among(rows)
             if f"/{path.lower()}".replace("\\", "/").endswith(ending)
         }
+
+    def _discard_index(self) -> None:
+        with self._machine.lock(_LOCK):
+            self._database.close()
+            for path in HISTORY_INDEX.found(self._machine.state):
+                files.remove(path)
 
     def _shown(self, found: dict[int, Transcript]) -> dict[int, Transcript]:
         forgotten = switch.forgotten(self._machine)

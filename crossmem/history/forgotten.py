@@ -6,6 +6,8 @@ from crossmem.caller.caller import Caller
 from crossmem.history import searching, switch
 from crossmem.history.conversations import History
 from crossmem.history.handoff import choosing
+from crossmem.history.kept.files import KeptReader
+from crossmem.history.kept.keeper import Keeper
 from crossmem.history.references import SHORTEST_ID, UnknownConversationError
 from crossmem.hosts.transcript import Transcript
 from crossmem.system.machine import Machine
@@ -23,11 +25,15 @@ def to_forget(caller: Caller, conversation: str) -> Transcript:
     return found.transcript
 
 
-def forget(caller: Caller, transcript: Transcript) -> str:
+def forget(caller: Caller, transcript: Transcript, *, purge: bool = False) -> str:
     """Forget a conversation, and return what to tell the user."""
     history = History(caller)
-    history.run(lambda: history.set_forgotten(transcript.id, is_forgotten=True))
-    return f"Forgot the conversation {transcript.id}. Its host's own transcript stays."
+    history.run(lambda: history.set_forgotten(transcript.id, is_forgotten=True, purge=purge))
+
+    said = f"Forgot the conversation {transcript.id}."
+    if any(KeptReader(path).id == transcript.id for path in Keeper(caller.machine).all_files()):
+        return f"{said} Its kept copy stays for `restore`; `forget --purge` deletes that."
+    return f"{said} Any transcript that its host still has stays."
 
 
 def forgotten_id(machine: Machine, start: str) -> str | None:

@@ -10,6 +10,7 @@ from crossmem.search.query import Query
 from crossmem.text import words
 
 _SYNONYM_WEIGHT = 0.6
+GOOD_SHARE = 0.6  # A turn with so much of the query's weight matches well.
 _COVERAGE_POWER = 0.25
 _MOST_NAMES = 32
 _POOL = 2000  # BM25 is costly, so it is worked out only for the turns with the rarest words.
@@ -18,11 +19,17 @@ _POOL = 2000  # BM25 is costly, so it is worked out only for the turns with the 
 class Ranked(NamedTuple):
     row: int  # The transcript's.
     turns: list[int]  # The numbers of those that match, the best first.
+    score: float
+    is_editor: bool = False  # It edited the file that the query names.
 
 
 def parse(history: History, text: str) -> Query:
     """Here a term's rows are turns, and its weight goes by the conversations that have it."""
-    return queries.parse(text, history, count_documents=lambda turns: len(_transcripts(turns)))
+
+    def count_documents(turns: set[int]) -> int:
+        return len(_transcripts(turns))
+
+    return queries.parse(text, history, history.vocabulary, count_documents)
 
 
 def rank(history: History, query: Query, within: set[int]) -> list[Ranked]:
@@ -32,7 +39,8 @@ def rank(history: History, query: Query, within: set[int]) -> list[Ranked]:
     has_unquoted_words = len(words.split(query.text)) > len(words.split(" ".join(query.phrases)))
     if not pool and query.phrases and has_unquoted_words:  # It may be a pasted error.
         pool = _pool(history, query._replace(phrases=[]), within)
-    scores = _scores(history, query, {*pool, *edits})
+    query = _without_stray_commands(history, query, pool)
+    scores = _scores(history, query, {*filter(query.share_of, pool), *edits})
 
     turns: dict[int, list[int]] = defaultdict(list)
     for turn in sorted(scores, key=lambda turn: (-scores[turn], turn)):
@@ -45,15 +53,16 @@ def rank(history: History, query: Query, within: set[int]) -> list[Ranked]:
 
     editors = _transcripts(edits)
 
-    def order(transcript: int) -> tuple[bool, float]:
-        best_score = scores[turns[transcript][0]]
-        coverage = covered[transcript] ** _COVERAGE_POWER
-        return transcript not in editors, -best_score * coverage
-
-    return [
-        Ranked(transcript, [turn % 2**TURN_BITS for turn in turns[transcript]])
-        for transcript in sorted(turns, key=order)
+    ranked = [
+        Ranked(
+            row=transcript,
+            turns=[turn % 2**TURN_BITS for turn in best_first],
+            score=scores[best_first[0]] * covered[transcript] ** _COVERAGE_POWER,
+            is_editor=transcript in editors,
+        )
+        for transcript, best_first in turns.items()
     ]
+    return sorted(ranked, key=lambda each: (not each.is_editor, -each.score))
 
 
 def _transcripts(turns: set[int]) -> set[int]:
@@ -84,6 +93,13 @@ def _pool(history: History, query: Query, within: set[int]) -> list[int]:
         if len(pool) >= _POOL:
             break
     return pool[:_POOL]
+
+
+def _without_stray_commands(history: History, query: Query, pool: list[int]) -> Query:
+    """Commands name all sorts of things. One counts if it matches well, or alone has a word."""
+    stray = set(history.commands_among([t for t in pool if query.share_of(t) < GOOD_SHARE]))
+    terms = [term._replace(rows=term.rows - stray or term.rows) for term in query.terms]
+    return query._replace(terms=terms)
 
 
 def _scores(history: History, query: Query, turns: set[int]) -> dict[int, float]:

@@ -7,7 +7,8 @@ from crossmem import jobs
 from crossmem.caller.caller import Caller
 from crossmem.history import switch
 from crossmem.history.conversations import History
-from crossmem.hosts.transcripts import READERS, files_of
+from crossmem.history.kept.keeper import Keeper
+from crossmem.hosts.transcripts import READERS, all_files, files_of
 from crossmem.system.errors import CrossmemError
 from crossmem.system.layout import HISTORY_INDEX
 
@@ -21,7 +22,24 @@ def turn_on(caller: Caller, advance: Callable[[int, int], None] | None = None) -
     is_complete = history.run(lambda: history.refresh(math.inf, advance, wait=_WAIT_SECONDS))
     if not is_complete:
         raise CrossmemError("Another crossmem process is still indexing. Try again.")
+    history.run(lambda: embed_all(caller, history))
     return len(history.rows())
+
+
+def embed_all(caller: Caller, history: History) -> None:
+    """Embed what a search by meaning needs, if that is on."""
+    try:
+        if embeddings := caller.embeddings():
+            from crossmem.history import meaning
+
+            meaning.embed_all(caller, history, embeddings)
+    except CrossmemError as error:
+        caller.warn(str(error))
+
+
+def count_only_copies(caller: Caller) -> int:
+    """Return how many kept conversations no host has a transcript of."""
+    return len(Keeper(caller.machine).standing_in(all_files(caller.machine)))
 
 
 def turn_off(caller: Caller) -> None:
@@ -47,6 +65,6 @@ def set_up(caller: Caller, *, is_wanted: bool | None) -> str:
     if has_transcripts:
         jobs.start(machine, "history")
     return (
-        "History is on: your conversations are indexed on this machine, and an agent can search its"
-        " own group's. `crossmem history off` erases that."
+        "History is on: your conversations are indexed on this machine, and kept when a tool ages"
+        " them out. An agent can search its own group's. `crossmem history off` erases that."
     )

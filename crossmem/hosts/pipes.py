@@ -24,15 +24,19 @@ _COLOUR_CODE = r"\x1b\[[\d;]*m"
 _SEARCHED_CHARACTERS = 20_000  # At the end of an output.
 
 
+def may_hide_failure(command: str) -> bool:
+    return "|" in command and bool(re.search(f"{_ERRORS_PIPED}|{_OUTPUT_PIPED}", command))
+
+
 def has_failed_in_pipe(command: str, output: str) -> bool:
     """Guess from the output, since `make 2>&1 | tail` has the status of `tail`."""
-    has_errors = "|" in command and re.search(_ERRORS_PIPED, command)
-    if not has_errors and not ("|" in command and re.search(_OUTPUT_PIPED, command)):
+    if not may_hide_failure(command):
         return False
 
     ending = re.sub(_COLOUR_CODE, "", output[-_SEARCHED_CHARACTERS:])
     if re.search(_SOME_FAILED, ending):
         return True
+    has_errors = re.search(_ERRORS_PIPED, command)
     if not has_errors or re.search(_ALL_PASSED, ending[-_VERDICT_CHARACTERS:]):
         return False
     return bool(re.search(_ERROR_REPORT, ending))

@@ -17,13 +17,14 @@ Kind = Literal[
     "place",  # A working folder. The detail is the branch.
     "remote",  # The repository's URL.
     "clone",  # The URL of a repository that it cloned.
-    "edit",  # The path of a file that was edited.
+    "edit",  # The path of a file that was edited. The detail is as in `written_lines.py`.
     "path",  # A path that any tool was given. It may be relative.
     "cd",  # A folder that a command ran in, or went to.
     "subagent",  # The id of a subagent that it started, where the files' paths do not tell.
     "command",  # A command that was started.
     "success",  # A command that succeeded.
     "failure",  # A command that failed. The detail is the output.
+    "error",  # The lines of a failed command's output that tell why.
     "plan",  # The open items, one a line.
     "event",  # One of the three below.
 ]

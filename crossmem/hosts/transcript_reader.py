@@ -4,11 +4,14 @@ import json
 import math
 import os
 import re
+import sys
+import zlib
 from bisect import bisect
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from enum import IntEnum
-from typing import Any, BinaryIO, NamedTuple
+from functools import partial
+from typing import Any, BinaryIO, NamedTuple, cast
 
 from crossmem.hosts.pipes import has_failed_in_pipe
 from crossmem.hosts.tool_paths import paths_mentioned
@@ -16,6 +19,10 @@ from crossmem.hosts.transcript import Record, Transcript
 from crossmem.system import wsl
 
 Json = dict[str, Any]
+_Opener = Callable[[], BinaryIO]
+
+UNREADABLE = (EOFError, zlib.error)
+_BAD_STREAM = ("BadGzipFile", "ZstdError")
 
 _BUFFER_BYTES = 1 << 18
 _LINE_BYTES = 2_000_000  # A longer line may lose its middle.
@@ -35,7 +42,7 @@ class Depth(IntEnum):
     """The least that a caller needs. Most of a transcript's bytes need not be parsed."""
 
     PROMPTS = 1  # The user's words, and places, titles and summaries.
-    WORDS = 2  # Also the assistant's words, and edits.
+    WORDS = 2  # Also the assistant's words, edits, commands and failures.
     ALL = 3
 
 
@@ -51,6 +58,8 @@ class Reader:
     resume_command: str
     session_variable = ""  # The variable in which the host tells commands the conversation's id.
     follows_branch = False  # Whether the host records a change of branch.
+    usual_retention_days = math.inf  # When the host deletes a conversation, unless told otherwise.
+    is_kept = False  # Whether the file is crossmem's copy, whose projects are settled.
     has_message_ids = True  # If so, a later record in the file replaces one with the same key.
 
     def __init__(self, path: str) -> None:
@@ -65,6 +74,15 @@ class Reader:
     def paths(profile: str, folders: Collection[str]) -> Iterable[str]:
         """List the transcripts in one of the host's folders, as `files_of` describes."""
         raise NotImplementedError
+
+    @classmethod
+    def retention_days(cls, profile: str) -> float:
+        """Return after how many days the host deletes a conversation, as it is set now."""
+        return cls.usual_retention_days
+
+    def open_lines(self) -> BinaryIO:
+        """Open the file as lines of JSON."""
+        return _open(self.path)
 
     def wants(self, line: bytes, depth: Depth) -> bool:
         """Whether a line may hold a record of this depth, and so is worth parsing."""
@@ -111,7 +129,7 @@ class Reader:
         return Transcript(self.host, self.id, self.parent)
 
     def header(self) -> Json:
-        return first_line(self.path)
+        return _first_line(self.open_lines)
 
     def originals(self) -> list["Reader"]:
         """For a fork that holds only its own turns, return what precedes them, the latest first."""
@@ -119,14 +137,14 @@ class Reader:
 
     def all_lines(self, *, if_it_has: bytes = b"") -> Iterator[Line]:
         """Yield every line, or none if a quick search shows that the file is of no interest."""
-        if not if_it_has or _holds(self.path, if_it_has):
-            yield from _lines(self.path, 0, math.inf)
+        if not if_it_has or _holds(self.open_lines, if_it_has):
+            yield from _lines(self.open_lines, 0, math.inf)
 
     def records(self, depth: Depth, until: float = math.inf) -> Iterator[Record]:
         """Yield the records of the lines that start between `offset` and `until`."""
         last_cwd_field = b"none"
         was_skipped = False
-        for line, span in _lines(self.path, self.offset, until):
+        for line, span in _lines(self.open_lines, self.offset, until):
             self.offset = span.stop
             is_skipped = bisect(self._skipped_bounds, span.start) % 2 == 1
             if is_skipped != was_skipped:
@@ -152,9 +170,12 @@ class Reader:
 
 def first_line(path: str) -> Json:
     """Return a file's first line, or nothing if that is not an object."""
-    with suppress(OSError, *_MISSHAPEN), open(path, "rb") as file:
-        return dict(_parsed(file.readline(_LINE_BYTES)))
-    return {}
+    return _first_line(partial(_open, path))
+
+
+def is_plain(path: str) -> bool:
+    """Whether a file is read as it is on disk, so that reading can go on where it stopped."""
+    return path.endswith(".jsonl")
 
 
 def last_time(path: str) -> str:
@@ -237,9 +258,31 @@ def entries(folder: str, suffix: str = "") -> list[str]:
     return []
 
 
-def _lines(path: str, offset: int, until: float) -> Iterator[Line]:
+def _open(path: str) -> BinaryIO:
+    if path.endswith(".gz"):
+        import gzip
+
+        return cast("BinaryIO", gzip.open(path))
+    if not path.endswith(".zst"):
+        return open(path, "rb", buffering=_BUFFER_BYTES)
+
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    return cast("BinaryIO", zstd.open(path))
+
+
+def _first_line(open_file: _Opener) -> Json:
+    with suppress(OSError, *_MISSHAPEN), _up_to_damage(), open_file() as file:
+        return dict(_parsed(file.readline(_LINE_BYTES)))
+    return {}
+
+
+def _lines(open_file: _Opener, offset: int, until: float) -> Iterator[Line]:
     """Yield the lines that start between `offset` and `until`, up to one that is half written."""
-    with open(path, "rb", buffering=_BUFFER_BYTES) as file:
+    with _up_to_damage(), open_file() as file:
         file.seek(offset)
         while offset < until:
             line = file.readline(_LINE_BYTES)
@@ -254,8 +297,19 @@ def _lines(path: str, offset: int, until: float) -> Iterator[Line]:
             offset = end
 
 
-def _holds(path: str, mark: bytes) -> bool:
-    with open(path, "rb") as file:
+@contextmanager
+def _up_to_damage() -> Iterator[None]:
+    """What comes before the damage in a compressed file can still be read."""
+    try:
+        yield
+    except Exception as error:
+        # Naming the decompressors' errors would load them for every plain file.
+        if not isinstance(error, UNREADABLE) and type(error).__name__ not in _BAD_STREAM:
+            raise
+
+
+def _holds(open_file: _Opener, mark: bytes) -> bool:
+    with _up_to_damage(), open_file() as file:
         overlap = b""
         while block := file.read(_BUFFER_BYTES):
             if mark in block or mark in overlap + block[: len(mark)]:

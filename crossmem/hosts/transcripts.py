@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from crossmem.hosts.table import HOSTS
 from crossmem.hosts.transcript import Record
@@ -22,6 +23,21 @@ def _readers() -> dict[str, type[Reader]]:
 READERS = _readers()
 
 
+class TranscriptFile(NamedTuple):
+    host: str
+    path: str
+    status: os.stat_result
+    is_kept: bool = False  # It is crossmem's copy of one.
+
+
+def profiles_of(host: str, machine: Machine) -> list[str]:
+    return HOSTS[host].homes(machine)
+
+
+def all_files(machine: Machine) -> list[TranscriptFile]:
+    return [TranscriptFile(host, *file) for host in READERS for file in files_of(host, machine)]
+
+
 def files_of(
     host: str, machine: Machine, folders: Collection[str] = ()
 ) -> Iterator[tuple[str, os.stat_result]]:
@@ -29,7 +45,7 @@ def files_of(
 
     With `folders`, those of subagents and those that began in none of them may be left out.
     """
-    for profile in HOSTS[host].homes(machine):
+    for profile in profiles_of(host, machine):
         for path in READERS[host].paths(profile, folders):
             try:
                 status = os.stat(path)
@@ -46,7 +62,8 @@ def masked(record: Record, after: str = "") -> Record:
     """
     record = without_answer(record, after)
     text = _encodable(record.text) if record.kind == "place" else _masked_text(record.text)
-    detail = _masked_text(record.detail) if record.detail else ""
+    is_text = record.detail and record.kind != "edit"
+    detail = _masked_text(record.detail) if is_text else record.detail
     return record._replace(text=text, detail=detail)
 
 

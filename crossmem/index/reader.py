@@ -265,6 +265,18 @@ class Reader:
         query = f"SELECT row FROM memories WHERE project IN {CHOSEN} OR project IS NULL"
         return set(self._column(query, projects))
 
+    def rows_written(self, host: str | None, since: float) -> set[int]:
+        """Return the rows that changed since a time. With a host, those that it wrote or saved."""
+        query = (
+            "SELECT row, place, json_extract(details, '$.host')"
+            " FROM memories JOIN contents USING (row) WHERE updated >= ?"
+        )
+        return {
+            row
+            for row, place, saved_by in self._ask(query, since)
+            if host in (None, place_from_text(place).source, saved_by or "")
+        }
+
     def in_order(self, weights: Mapping[int, int], limit: int) -> list[int]:
         """Return the heaviest rows. Ties go by date and id, which a rebuild does not change."""
         query = (

@@ -2,11 +2,17 @@
 
 import os
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from crossmem.git import Git
 from crossmem.system.machine import Machine
 
 TIMEOUT_SECONDS = 2
+
+
+class Blame(NamedTuple):
+    name: str  # The file's path from the root, as it was then.
+    time: float
 
 
 def files_called(names: Sequence[str], root: str, machine: Machine) -> list[str]:
@@ -36,6 +42,21 @@ def status(root: str, machine: Machine) -> tuple[str, list[str]] | None:
     heading, *changes = answer.splitlines()
     branch = heading.removeprefix("## ").removeprefix("No commits yet on ").partition("...")[0]
     return branch, [line[3:] for line in changes]
+
+
+def blame(path: str, line: int, machine: Machine) -> Blame | None:
+    """Return when a line was first committed, or None if it has not been."""
+    folder, name = os.path.split(path)
+    lines = f"{line},{line}"
+    answer = _git(folder, machine).maybe(
+        "blame", "--porcelain", "-w", "-C", "-L", lines, "--", name
+    )
+    if not answer or answer.startswith("0" * 40):
+        return None
+
+    fields = dict(each.partition(" ")[::2] for each in answer.splitlines())
+    # An amended or squashed commit keeps the author's time of an earlier one.
+    return Blame(fields["filename"], float(fields["committer-time"]))
 
 
 def _git(root: str, machine: Machine) -> Git:

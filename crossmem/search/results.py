@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from crossmem import codec
 from crossmem.browse import lookup
 from crossmem.caller.caller import Caller
+from crossmem.caller.projects import is_everywhere, is_group
 from crossmem.index.reader import Reader
 from crossmem.model import Memory, Place, merge_copies
 from crossmem.search import ranking
@@ -27,6 +28,13 @@ class Filters(NamedTuple):
     source: str | None = None
     min_importance: int = 0
     exact: bool = False
+    host: str | None = None  # The tool that wrote a note, or through which it was saved.
+    since: float = 0
+
+    @property
+    def allows_conversations(self) -> bool:
+        is_for_notes = self.source or self.min_importance or self.exact
+        return not (is_for_notes or is_everywhere(self.project) or is_group(self.project))
 
 
 class Hit(NamedTuple):
@@ -119,6 +127,9 @@ def _search(caller: Caller, text: str, limit: int, filters: Filters) -> tuple[Qu
         within = None
         if selection:
             within = index.rows_in(selection.members or [selection.project or ""])
+        if filters.since or filters.host:
+            wanted = index.rows_written(filters.host, filters.since)
+            within = wanted if within is None else within & wanted
 
         for factor in _SURPLUS_FACTORS:
             query, found = rank(caller, index, text, factor * limit, within, exact=filters.exact)

@@ -40,6 +40,7 @@ class Embeddings:
         self._index = Reader(resources.cache(schema.SCHEMA))
         self._model = model
         self._project = project
+        self.model_key = model.key
         self.vectors = Vectors(resources.cache(vectors.SCHEMA), model.key)
 
     def encoder(self) -> "Encoder":

@@ -14,6 +14,7 @@ from crossmem import config, phrases
 from crossmem.access import AGENT, PERSON
 from crossmem.caller.caller import Caller
 from crossmem.caller.opening import Callers
+from crossmem.history import searching
 from crossmem.hosts import tool_calls
 from crossmem.hosts.base import Host
 from crossmem.index.unchanged import Unchanged
@@ -75,6 +76,7 @@ class Leader:
         handlers: dict[str, Callable[..., None]] = {
             "hook": self._hook,
             "search": self._search,
+            "history": self._history,
             "encode": self._encode,
         }
         with connection, suppress(OSError):
@@ -119,11 +121,35 @@ class Leader:
         filters: dict[str, Any],
         as_json: bool,
     ) -> None:
-        def work(caller: Caller) -> list[Any]:
+        def work(caller: Caller) -> object:
             if not self._watcher.refresh(caller):
                 caller.indexer.refresh_docs()
-            return phrases.search_results(caller, text, limit, Filters(**filters), as_json=as_json)
+            return phrases.search_reply(caller, text, limit, Filters(**filters), as_json=as_json)
 
+        self._answer_a_person(connection, cwd, environment, work)
+
+    def _history(
+        self,
+        connection: Connection,
+        cwd: str,
+        environment: dict[str, str],
+        text: str,
+        limit: int,
+        scope: dict[str, Any],
+        as_json: bool,
+    ) -> None:
+        def work(caller: Caller) -> object:
+            return searching.results(caller, text, searching.Scope(**scope), limit, as_json=as_json)
+
+        self._answer_a_person(connection, cwd, environment, work)
+
+    def _answer_a_person(
+        self,
+        connection: Connection,
+        cwd: str,
+        environment: dict[str, str],
+        work: Callable[[Caller], object],
+    ) -> None:
         machine = prepared(self._clients_machine(cwd, environment))
         with self._searches.opened(machine, None, PERSON) as caller:
             reply = caller.run(work), caller.warnings()

@@ -42,7 +42,9 @@ StoreKind = Literal["personal", "shared"]
 def build(upkeep: Upkeep) -> Server:
     server = HostServer(upkeep.machine, _INSTRUCTIONS)
     calls = Calls(server, upkeep)
-    _offer_reading(server, calls)
+    history = HistoryReplies(time.time())
+    _offer_searching(server, calls, history)
+    _offer_fetching(server, calls, history)
     _offer_writing(server, calls)
     _offer_indexing(server, calls)
     return server
@@ -54,9 +56,7 @@ def _has_team_store(machine: Machine) -> bool:
     return False
 
 
-def _offer_reading(server: Server, calls: Calls) -> None:
-    history = HistoryReplies(time.time())
-
+def _offer_searching(server: Server, calls: Calls, history: HistoryReplies) -> None:
     @server.offer(READS)
     def mem_recall(
         project: str | None = None, cwd: str | None = None, query: str | None = None
@@ -79,10 +79,18 @@ def _offer_reading(server: Server, calls: Calls) -> None:
         limit: Annotated[int, Field(ge=1)] = 10,
         min_importance: Importance = 0,
     ) -> Reply:
-        """Search the notes from all coding tools on this owner's projects, or on one `project`.
-        Use it before solving a problem that may have come up before. Returns excerpts with ids."""
-        filters = Filters(project, min_importance=min_importance)
-        return calls.read(replies.hits, query, min(limit, MOST_HITS), filters)
+        """Search the notes and past conversations from all coding tools on this owner's projects,
+        or on one `project`. Use it before solving a problem that may have come up before. Returns
+        excerpts with ids."""
+
+        def work(caller: Caller) -> Message:
+            filters = Filters(project, min_importance=min_importance)
+            notes = replies.hits(caller, query, min(limit, MOST_HITS), filters)
+            if not filters.allows_conversations:
+                return notes
+            return history.beside(caller, notes, query, project)
+
+        return calls.read(work)
 
     @server.offer(NEEDS_APPROVAL)
     def mem_search_all(
@@ -95,9 +103,11 @@ def _offer_reading(server: Server, calls: Calls) -> None:
         calls.approved_ids.update(sent.memory.id for sent in reply.sent)
         return reply
 
+
+def _offer_fetching(server: Server, calls: Calls, history: HistoryReplies) -> None:
     @server.offer(READS)
     def mem_get(memory_id: str | list[str], page: Annotated[int, Field(ge=1)] = 1) -> Reply:
-        """Get one or several memories in full, or the turns around a hit of mem_history."""
+        """Get one or several memories in full, or the turns around a conversation's hit."""
         ids = fetching.ids_in(memory_id)
         if len(ids) == 1 and id_in(ids[0]):
             with suppress(UnknownConversationError):
@@ -115,7 +125,7 @@ def _offer_reading(server: Server, calls: Calls) -> None:
     def mem_history(query: str | None = None) -> Reply:
         """With no `query`: where the last other conversation in this project stopped, in any
         tool. Call it when the user says to carry on. With one: search past conversations, by
-        words or an edited file's name."""
+        words, an edited file's name, or FILE:LINE to learn why that line was written."""
         if query:
             return calls.run(lambda caller: history.hits(caller, query))
         return calls.run(history.latest)

@@ -9,6 +9,7 @@ from crossmem import jobs
 from crossmem.caller.opening import opened
 from crossmem.cards import consent
 from crossmem.cards import writing as card_writing
+from crossmem.history import switch as history_switch
 from crossmem.hosts.base import Host
 from crossmem.semantic import switch
 from crossmem.server.election import Election
@@ -20,7 +21,8 @@ from crossmem.system.machine import Machine
 
 _START_DELAY_SECONDS = 0.5  # The host should get its list of tools first.
 _RETRY_SECONDS = 2
-_CARDS_SECONDS = 10
+_JOB_DELAY_SECONDS = 10
+_BETWEEN_HISTORY_SECONDS = 1800
 _BETWEEN_CARDS_SECONDS = 600
 
 
@@ -37,7 +39,7 @@ class Upkeep:
 
     def start(self) -> None:
         self.request_sync()
-        steps = [self._follow, self._sync, self._embed, self._write_cards]
+        steps = [self._follow, self._sync, self._embed, self._write_cards, self._keep_history]
         if sockets.IS_SUPPORTED:
             steps.append(self._lead)
         for step in steps:
@@ -72,12 +74,19 @@ class Upkeep:
 
     def _write_cards(self) -> None:
         """They are written by a process of its own, which a host's exit does not cut short."""
-        time.sleep(_CARDS_SECONDS)
+        time.sleep(_JOB_DELAY_SECONDS)
         if self._leads and consent.given(self.machine):
             with opened(self.machine, self.host) as caller:
                 if card_writing.is_due(caller):
                     jobs.start(caller.machine, "cards", caller.project)
             time.sleep(_BETWEEN_CARDS_SECONDS)
+
+    def _keep_history(self) -> None:
+        """A conversation must be indexed before its host deletes it, though nobody has searched."""
+        time.sleep(_JOB_DELAY_SECONDS)
+        if self._leads and history_switch.is_indexing(self.machine):
+            jobs.start(self.machine, "history")
+            time.sleep(_BETWEEN_HISTORY_SECONDS)
 
     def _lead(self) -> None:
         try:

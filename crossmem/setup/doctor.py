@@ -10,7 +10,11 @@ from crossmem.caller.caller import Caller
 from crossmem.caller.opening import opened
 from crossmem.cards import status as card_status
 from crossmem.history import switch as history_switch
+from crossmem.history import switch_commands
+from crossmem.history.conversations import History
 from crossmem.history.format_check import unreadable_hosts
+from crossmem.history.kept import files as kept_files
+from crossmem.history.kept.keeper import Keeper
 from crossmem.hosts.table import HOSTS
 from crossmem.setup.host_checks import Diagnosis, check_hosts
 from crossmem.sharing import managing
@@ -103,9 +107,27 @@ def _check_history(caller: Caller) -> Iterator[Diagnosis]:
         message = "hand-offs work; conversations are not indexed until `crossmem history on`"
         yield Diagnosis("History", "ok", message)
 
+    yield from _check_kept(caller)
     for host in unreadable_hosts(caller.machine):
         message = f"{HOSTS[host].title}'s recent transcripts yield nothing; their format may be new"
         yield Diagnosis("History", "note", message, "upgrade crossmem")
+
+
+def _check_kept(caller: Caller) -> Iterator[Diagnosis]:
+    if History(caller).repair():
+        yield Diagnosis("History", "note", "its index was damaged, and will be built again")
+
+    state = caller.machine.state
+    paths = Keeper(caller.machine).all_files()
+    if paths:
+        kept = switch_commands.count_only_copies(caller)
+        size = sum(map(os.path.getsize, paths + layout.HISTORY_INDEX.found(state))) / 1e6
+        message = f"it takes {size:,.1f} MB; conversations kept past their transcripts: {kept:,}"
+        yield Diagnosis("History", "ok", message)
+    for path in paths:
+        if not kept_files.is_sound(path):
+            message = f"{path} is damaged or from a newer crossmem; only what can be read is found"
+            yield Diagnosis("History", "note", message, "restore it from a backup, or delete it")
 
 
 def _check_state(caller: Caller) -> Iterator[Diagnosis]:

@@ -40,7 +40,9 @@ Topic = Literal[
     "migrated",  # An earlier version's state file: its size and time when it was copied.
     # The rest only saves work, or informs `doctor`.
     "stale",  # The id of a memory that `review` found stale: its hash.
-    "purges",  # "done": the purges whose traces have been erased; "quotations": their marks.
+    # "done": the purges whose traces have been erased; "quotations": their marks;
+    # "conversations": the marks that no kept conversation holds.
+    "purges",
     "mirrored",  # A folder of copies in a store: the revision of the notes that it was made from.
     "subfolders",  # A checkout: the instruction files in its subfolders.
     "plugins",  # The installed plug-ins and their folders.

@@ -112,7 +112,7 @@ def make_private_folder(path: str) -> None:
             os.mkdir(path, 0o700)
 
 
-def replace(path: str, data: bytes, *, durable: bool = True) -> None:
+def replace(path: str, data: bytes, *, durable: bool = True, modified: float = 0) -> None:
     """Write all of `data` or none, through symlinks, keeping the mode and the owner."""
     target = os.path.realpath(path)
     folder, name = os.path.split(target)
@@ -127,6 +127,8 @@ def replace(path: str, data: bytes, *, durable: bool = True) -> None:
                 os.fsync(file.fileno())
         with suppress(FileNotFoundError):
             _copy_permissions(os.stat(target), temporary)
+        if modified:
+            os.utime(temporary, (modified, modified))
         _patiently(os.replace, temporary, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, path) from error

@@ -51,6 +51,9 @@ EARLIER_STATE = StateFile("*.json", "an earlier version's state", "once no tool 
 INDEX = StateFile("index.db*", "the search index", erasure="scrubs it")
 VECTORS = StateFile("vectors.db*", "embeddings", erasure="scrubs it")
 HISTORY_INDEX = StateFile("history.db*", "the words of past conversations", erasure="scrubs it")
+CONVERSATIONS = StateFile(
+    "conversations/*", "the words of conversations, kept past their transcripts", "no", "scrubs it"
+)
 DAMAGED = StateFile("*.db.damaged", "a damaged index, set aside", erasure="deletes it")
 GRAPH = StateFile("graph.html", "the page that `graph` wrote", erasure="deletes it")
 SCRATCH = StateFile(".import-*", "a copy of a database while it is imported", erasure="deletes it")

@@ -180,7 +180,7 @@ def test_a_note_for_the_group_reaches_its_projects_and_no_others(home, repo, cli
         server.call("mem_save", content="Sign every commit.", project="group")
 
     assert saved["scope"] == "group"
-    assert home.recall(sibling).partition("## Saved")[2].count("billing's group") == 3
+    assert len(re.findall("Squash|kiln|Sign", home.recall(sibling))) == 3
     assert len(home.json("list", "-p", "group", cwd=sibling)) == 3
     assert not re.search("Squash|kiln|Sign", home.recall(client))
 

@@ -48,6 +48,12 @@ def visitor(world, home, rules, here):
     return check
 
 
+def own_markers(world, here, *, with_readme=True):
+    """Return what must reach a caller in `here`. A hook gives only the commands of a README."""
+    notes = [n for n in world.notes if not (n.names or n.team or n.is_talk or n.is_lost)]
+    return {n.marker for n in notes if n.project == here and (with_readme or not n.is_readme)}
+
+
 def targets(world, home):
     """Some projects to ask for outright: their names and folders, and the id of a note of each."""
     projects = world.random.sample(world.projects, 3)
@@ -139,10 +145,9 @@ def test_every_caller_in_every_project_sees_its_own_and_nothing_forbidden(world)
     for here in world.projects:
         folder = world.clone(home, here)
         check = visitor(world, home, world.rules, here)
-        notes = (n for n in world.notes if not (n.names or n.team or n.is_talk or n.is_lost))
-        expected = {n.marker for n in notes if n.project == here}
+        expected = own_markers(world, here)
 
-        assert ask_hooks(home, folder, check) >= expected
+        assert ask_hooks(home, folder, check) >= own_markers(world, here, with_readme=False)
         assert ask_commands(world, home, folder, check) >= expected
         assert ask_tools(world, home, folder, check) >= expected
 
@@ -163,8 +168,8 @@ def test_a_leader_on_either_side_gives_each_caller_only_its_own(world, monkeypat
             told = ask_hooks(home, folder, check)
             found = check("person", "search", str(sockets.ask(str(home.state), search, 60)))
 
-            notes = (n for n in world.notes if not (n.names or n.team or n.is_talk or n.is_lost))
-            assert told & found >= {note.marker for note in notes if note.project == here}
+            assert told >= own_markers(world, here, with_readme=False)
+            assert found >= own_markers(world, here)
 
 
 @pytest.mark.slow

@@ -35,6 +35,7 @@ class Note(NamedTuple):
     moved_to: Project | None = None
     touched: Project | None = None  # one whose path a conversation was given
     is_doc: bool = False
+    is_readme: bool = False
     is_lost: bool = False  # its folder was deleted before crossmem saw it
     is_instruction: bool = False  # it is in a host's global file
     names: Project | None = None  # another project that its text names
@@ -172,7 +173,7 @@ class World:
 
     def _fill_before_sealing(self, project, folder):
         home = self.home
-        write(folder / "README.md", self._text(project, is_doc=True))
+        write(folder / "README.md", self._text(project, is_doc=True, is_readme=True))
         rule = f"---\nglobs: *.py\n---\n{self._text(project, is_doc=True)}"
         write(folder / ".cursor/rules/kiln.mdc", rule)
         home.claude_note(folder, self._text(project), kind="feedback")

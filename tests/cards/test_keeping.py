@@ -25,10 +25,6 @@ def carded(request, home, repo):
     return give_card(home, "pack")
 
 
-def holds(home, word):
-    return [path for path, data in home.files(home.state).items() if word.encode() in data]
-
-
 @given(st.dictionaries(st.sampled_from(list(CARD)), VALUES))
 def test_any_fields_are_refused_or_give_a_card_that_is_stored_whole(fields):
     try:
@@ -70,11 +66,11 @@ def test_a_card_stays_when_only_the_importance_changes(home, carded):
 
 
 def test_a_purge_takes_the_card_too(home, carded):
-    assert holds(home, "quarry")
+    assert home.holding("quarry")
 
     home.run("forget", carded, "--purge", "--confirm")
 
-    assert not holds(home, "quarry")
+    assert not home.holding("quarry")
 
 
 def test_a_forgotten_notes_card_is_not_shown_and_comes_back_with_it(home, carded):
@@ -125,7 +121,7 @@ def test_a_card_is_masked(home, repo):
 
     give_card(home, "pack", {"when": [f"log in with {token}"]})
 
-    assert not holds(home, token)
+    assert not home.holding(token)
 
 
 @pytest.mark.parametrize(
@@ -200,7 +196,7 @@ def test_a_card_is_shared_with_its_note(home, repo, carded, tmp_path):
     home.run("promote", carded, "--confirm", cwd=repo)
 
     assert cards_of(home) == {carded: CARD}
-    assert any("team" in path.parts for path in holds(home, "quarry"))
+    assert any("team" in path.parts for path in home.holding("quarry"))
 
 
 def test_a_purge_leaves_the_cards_of_a_folder_that_is_away(home, repo):

@@ -6,10 +6,6 @@ from tests.support.transcripts import Talk
 PORT = "Staging listens on port 5433."
 
 
-def holds(home, word):
-    return any(word.encode() in data for data in home.files(home.state).values())
-
-
 def test_each_restore_goes_one_text_back_and_leaves_the_rest(home, repo):
     memory_id = home.save(PORT, cwd=repo)
     home.run("update", memory_id, "Staging listens on port 6000.")
@@ -63,12 +59,13 @@ def test_a_purge_erases_earlier_texts_too_also_when_it_comes_by_sync(home, repo,
     assert "Otter" not in home.git(tmp_path / "mine.git", "log", "--all", "-p")
 
     home.run("forget", ids[0], "--purge", "--confirm")
-    assert (holds(home, "Otter"), holds(home, "Ibis")) == (False, True)
+    assert not home.holding("Otter")
+    assert home.holding("Ibis")
 
     laptop.run("forget", ids[1], "--purge", "--confirm")
     for machine in (laptop, home):
         machine.run("store", "sync")
-    assert not holds(home, "Ibis")
+    assert not home.holding("Ibis")
 
 
 def test_an_earlier_text_does_not_follow_its_memory_out_of_a_seal(home, repo):

@@ -14,10 +14,6 @@ def _on(home):
     home.run("history", "on")
 
 
-def holds(home, word):
-    return any(word.encode() in data.lower() for data in home.files(home.state).values())
-
-
 def everything_given(home, repo, query):
     with serving(home, repo) as server:
         said = server.reply("mem_history", query=query) + server.reply("mem_history")
@@ -51,7 +47,7 @@ def test_a_purge_takes_its_text_out_of_history_for_good(home, repo, said, saved)
 
     assert f"still in the transcript {talk.path}" in purge(home, repo, text=saved)
 
-    assert not holds(home, "narw")
+    assert not home.holding("narw")
     for _ in range(2):
         given = everything_given(home, repo, "kiln")
         assert ("narw" in given.lower(), "kiln" in given, "[purged]" in given) == (
@@ -59,7 +55,7 @@ def test_a_purge_takes_its_text_out_of_history_for_good(home, repo, said, saved)
             True,
             True,
         )
-        assert not holds(home, "narw")
+        assert not home.holding("narw")
         for path in [*home.state.glob("history.db*"), *home.state.glob("index.db*")]:
             path.unlink()
 
@@ -85,7 +81,7 @@ def test_a_purge_reaches_the_history_of_the_users_other_machine(home, repo, tmp_
     for machine in (home, laptop):
         machine.run("store", "join", tmp_path / "mine.git", "--personal")
 
-    assert not holds(laptop, "narwhal")
+    assert not laptop.holding("narwhal")
 
 
 def test_purging_a_teams_memory_reaches_only_ones_own_history(home, repo, tmp_path):
@@ -101,19 +97,20 @@ def test_purging_a_teams_memory_reaches_only_ones_own_history(home, repo, tmp_pa
     for member in (home, mate):
         member.run("store", "sync")
 
-    assert (holds(home, "narwhal"), holds(mate, "narwhal")) == (False, True)
+    assert not home.holding("narwhal")
+    assert mate.holding("narwhal")
 
 
 def test_a_deleted_transcripts_words_leave_the_databases_bytes(home, repo):
     talk = Talk(home, repo, TEXT)
     Talk(home, repo, "The kiln.")
     home.run("history", "list")
-    assert holds(home, "narwhal")
+    assert home.holding("narwhal")
 
     talk.path.unlink()
     home.run("history", "search", "kiln")
 
-    assert not holds(home, "narwhal")
+    assert not home.holding("narwhal")
 
 
 @pytest.mark.parametrize(
@@ -136,7 +133,7 @@ def test_a_secret_is_masked_before_a_turn_is_reshaped(home, repo, said):
     given = everything_given(home, repo, "kiln")
 
     assert ("letmein" in given, "[secret]" in given) == (False, True)
-    assert not holds(home, "letmein")
+    assert not home.holding("letmein")
 
 
 def test_and_before_a_command_or_a_plan_is(home, repo):
@@ -187,4 +184,4 @@ def test_another_machines_purge_reaches_a_text_that_was_replaced_here(home, repo
     for machine in (laptop, home):
         machine.run("store", "sync")
 
-    assert not holds(home, "narwhal")
+    assert not home.holding("narwhal")

@@ -23,10 +23,6 @@ def ids(home, query, *options, cwd=None):
     return [hit["id"] for hit in home.json("history", "search", query, *options, cwd=cwd)]
 
 
-def holds(home, word):
-    return any(word.encode() in data for data in home.files(home.state).values())
-
-
 @pytest.mark.parametrize("host", IDS)
 def test_one_hit_for_a_conversation_and_none_for_its_forks_copy(home, repo, host):
     copy_sample(home, host, repo)
@@ -39,9 +35,10 @@ def test_one_hit_for_a_conversation_and_none_for_its_forks_copy(home, repo, host
     assert hit["title"].startswith("The payout" if host == "gemini" else "Payout zone fix")
     assert "was misspelt as" in hit["excerpt"]
     assert "What is left to do?" in home.run("history", "show", hit["reference"])
-    assert "crossmem history show" in home.fail("get", hit["reference"])
+    assert home.run("get", hit["reference"]) == home.run("history", "show", hit["reference"])
     assert ids(home, "payout.py")[0] == IDS[host]
-    assert ids(home, "ZoneInfoNotFoundError") == ids(home, "Reference notes") == []
+    assert ids(home, "ZoneInfoNotFoundError") == [IDS[host]]
+    assert ids(home, '"Reference notes"') == []
     (child,) = home.json("history", "search", "mentions")
     assert child["parent"] == IDS[host] != child["id"]
 
@@ -136,13 +133,13 @@ def test_a_damaged_database_is_built_again(home, repo):
 def test_off_erases_it_and_setup_respects_that(home, repo):
     Talk(home, repo, f"Zanzibar has {KEY}.")
     assert "[secret]" in home.run("history", "search", "zanzibar")
-    assert not holds(home, "ghp_")
+    assert not home.holding("ghp_")
 
     home.run("history", "off")
 
     assert "as you chose" in home.setup()
     assert "History is off" in home.fail("history", "search", "zanzibar")
-    assert not holds(home, "anzibar")
+    assert not home.holding("anzibar")
 
 
 def test_setup_turns_it_on_in_the_background_unless_told_not_to(home, repo):
@@ -165,7 +162,7 @@ def test_a_forgotten_conversation_stays_out_until_it_is_restored(home, repo):
 
     home.run("forget", IDS["claude"], "--confirm")
 
-    assert not holds(home, "misspelt")
+    assert not home.holding("misspelt")
     assert "No conversation" in home.fail("handoff", IDS["claude"])
     assert "zone check" not in home.run("handoff", FORKS["claude"])
     for _ in ("now", "after a rebuild"):
@@ -183,9 +180,9 @@ def test_no_conversation_reaches_a_store_an_export_or_the_graph(home, repo):
 
     home.run("graph", "--no-open")
 
-    assert "anzibar" not in home.run("export", "--include-hosts") + home.run("search", "zanzibar")
-    holders = {path.name for path, data in home.files(home.state).items() if b"anzibar" in data}
-    assert holders == {"history.db"}
+    assert "anzibar" not in home.run("export", "--include-hosts")
+    copies = home.state.glob("conversations/*/*")
+    assert home.holding("zanzibar") == {home.state / "history.db", *copies}
 
 
 def test_an_agent_finds_its_own_groups_and_gets_the_turns_around_a_hit(home, repo):

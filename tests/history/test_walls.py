@@ -153,7 +153,7 @@ def test_so_does_an_agent_of_an_agent(home, repo, vault):
 
 def test_a_fork_is_sealed_with_its_original(home, repo, vault):
     original = CodexTalk(home, repo, "Look there.")
-    original.add("event_msg", type="patch_apply_end", success=True, changes=[f"{vault}/plan.md"])
+    original.event("patch_apply_end", success=True, changes={f"{vault}/plan.md": {"type": "add"}})
     later = {"timestamp": "2099-01-01T00:00:00Z", "history_base": {}}
     CodexTalk(home, repo, *SAID, forked_from_id=original.id, **later)
 

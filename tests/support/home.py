@@ -1,5 +1,6 @@
 """A throw-away home folder, and the ways of running crossmem in it."""
 
+import gzip
 import json
 import os
 import subprocess
@@ -195,6 +196,15 @@ class Home:
                     shown += chunk
         os.close(screen)
         return shown.decode()
+
+    def holding(self, word):
+        """Return crossmem's own files that hold a word, in any case, even packed."""
+        holders = set()
+        for path, data in self.files(self.state).items():
+            content = gzip.decompress(data) if path.suffix == ".gz" else data
+            if word.lower().encode() in content.lower():
+                holders.add(path)
+        return holders
 
     def files(self, folder=None):
         """The bytes of every file, by default of those that are not crossmem's own."""

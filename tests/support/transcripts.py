@@ -5,6 +5,7 @@ subagent, a resume and a compaction, and but for Gemini CLI a fork. The replies 
 """
 
 import json
+import os
 import re
 import sqlite3
 import time
@@ -16,6 +17,7 @@ from crossmem.hosts.claude.notes import folder_name
 from crossmem.model import timestamp
 from tests.support.home import write
 
+DAY = 24 * 3600
 SAMPLES = Path(__file__).parents[1] / "transcripts"
 IDS = {
     "claude": "1c9bcda9-2fcb-4b15-82b9-3e095702554c",
@@ -88,6 +90,8 @@ class Talk:
     def append(self, data):
         with open(self.path, "ab") as file:
             file.write(data)
+        if self._time < time.time() - DAY:  # Hosts age a conversation out by its file's time.
+            os.utime(self.path, (self._time, self._time))
         return self
 
 

@@ -57,7 +57,7 @@ def test_the_commands_run(home, tmp_path):
     run = subprocess.run(["bash", "-ec", script], env=env, capture_output=True, text=True)
 
     assert run.returncode == 0, run.stderr
-    assert "Tuesdays (team, this project, by ada" in run.stdout
+    assert "Tuesdays (by ada)" in run.stdout
     assert "Removed ci" in run.stdout
 
 

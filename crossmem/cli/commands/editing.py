@@ -11,11 +11,11 @@ from crossmem.cli.output import Styled
 from crossmem.editing import forgetting, neighbours, promoting, restoring, saving
 from crossmem.history import forgotten
 from crossmem.history.references import UnknownConversationError, id_in
+from crossmem.hosts.transcript import Transcript
 from crossmem.model import Memory
 from crossmem.recall.summaries import gist
 from crossmem.startup import current_machine
 from crossmem.system import files, limits
-from crossmem.system.errors import CrossmemError
 
 _MOST_PREVIEWED = 10
 # Standard input may be UTF-16, which takes twice the room, after a byte order mark of two bytes.
@@ -156,7 +156,7 @@ def forget(
       crossmem forget -p old-prototype
       crossmem forget --max-importance 10
     """
-    if memory_id and _forget_conversation(memory_id, is_confirmed=confirm):
+    if memory_id and _forget_conversation(memory_id, is_confirmed=confirm, purge=purge):
         return
 
     importance = (min_importance, max_importance)
@@ -239,7 +239,7 @@ def _text_or_input(text: str) -> str:
     return files.decode(data, "standard input")[0]
 
 
-def _forget_conversation(reference: str, *, is_confirmed: bool) -> bool:
+def _forget_conversation(reference: str, *, is_confirmed: bool, purge: bool) -> bool:
     """Forget the conversation with this id. Return False if there is none."""
     conversation_id = id_in(reference)
     if not conversation_id:
@@ -247,13 +247,17 @@ def _forget_conversation(reference: str, *, is_confirmed: bool) -> bool:
     try:
         conversation = common.run_as_is(forgotten.to_forget, conversation_id)
     except UnknownConversationError:
-        return False
+        # One that is forgotten already can still be purged.
+        whole_id = forgotten.forgotten_id(current_machine(), conversation_id)
+        if not (purge and whole_id):
+            return False
+        conversation = Transcript("", whole_id)
 
     if not is_confirmed:
-        _require_terminal("forget a conversation")
+        terminal.require_for("forget a conversation")
         output.line(Styled(conversation.id, "cyan"), f"  {conversation.title}", stream=sys.stderr)
         click.confirm("Forget this conversation?", abort=True, err=True)
-    output.line(common.run_as_is(forgotten.forget, conversation))
+    output.line(common.run_as_is(forgotten.forget, conversation, purge=purge))
     return True
 
 
@@ -278,7 +282,7 @@ def _confirm_forgetting(memories: list[Memory], purge: bool) -> None:
     what = phrases.count(len(memories))
     if any(memory.place.is_team for memory in memories):
         what += " for everyone in the team"
-    _require_terminal(f"forget {what}")
+    terminal.require_for(f"forget {what}")
 
     for memory in memories[:_MOST_PREVIEWED]:
         output.line(*common.headline(memory), stream=sys.stderr)
@@ -290,7 +294,7 @@ def _confirm_sharing(proposals: list[promoting.Proposal], *, is_whole_project: b
     """Show what would be shared, and ask. A script may share by id without being asked."""
     what = phrases.count(len(proposals))
     if is_whole_project:
-        _require_terminal(f"share {what}")
+        terminal.require_for(f"share {what}")
     elif not terminal.is_interactive():
         return
 
@@ -299,8 +303,3 @@ def _confirm_sharing(proposals: list[promoting.Proposal], *, is_whole_project: b
         output.line(proposal.text, "\n", indent=4, stream=sys.stderr)
     stores = ", ".join(sorted({proposal.store for proposal in proposals}))
     click.confirm(f"Share {what} with everyone in {stores}, for good?", abort=True, err=True)
-
-
-def _require_terminal(action: str) -> None:
-    if not terminal.is_interactive():
-        raise CrossmemError(f"This would {action}. With no terminal to ask in, pass --confirm.")

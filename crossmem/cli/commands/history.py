@@ -1,13 +1,16 @@
 """`handoff` and `history`."""
 
+from typing import TYPE_CHECKING, Any
+
 import click
 
-from crossmem.caller.caller import Caller
-from crossmem.cli import common, options, output
+from crossmem.cli import leader, options, output, terminal
 from crossmem.cli.output import Styled
-from crossmem.history import searching
-from crossmem.history.searching import Found
 from crossmem.system.errors import CrossmemError
+
+# Each command imports the library itself, since the leader may answer a search without it.
+if TYPE_CHECKING:
+    from crossmem.caller.caller import Caller
 
 
 @click.command("handoff")
@@ -23,13 +26,14 @@ def handoff(conversation: str | None) -> None:
       crossmem handoff
       crossmem handoff 1c9bcda9
     """
+    from crossmem.cli import common
     from crossmem.delivery.message import deliver
     from crossmem.history.handoff import choosing
     from crossmem.history.handoff.briefing import Briefing
 
     wanted_id = (conversation or "").partition("@")[0]  # A hit of a search has the form ID@N.
 
-    def work(caller: Caller) -> str:
+    def work(caller: "Caller") -> str:
         found = choosing.with_id(caller, wanted_id) if wanted_id else choosing.latest(caller)
         if found is None:
             raise CrossmemError("No conversation was found in this project. Give one's id.")
@@ -51,48 +55,79 @@ def history() -> None:
 @history.command("search")
 @click.argument("query", nargs=-1, required=True)
 @options.project
+@options.host
+@options.since
 @options.limit(default=10)
 @options.as_json
 @options.unseal
-def search(query: tuple[str, ...], project: str | None, limit: int, as_json: bool) -> None:
-    """Find conversations by what was said, or by a file that they edited.
+def search(
+    query: tuple[str, ...],
+    project: str | None,
+    host: str | None,
+    since: float,
+    limit: int,
+    as_json: bool,
+) -> None:
+    """Find conversations by what was said or run, or by a file or a line that they wrote.
 
     \b
     Examples:
       crossmem history search telemetry consent
       crossmem history search payout.py -p ledger
+      crossmem history search src/payout.py:42
     """
-    hits = common.run_as_is(searching.search, " ".join(query).strip(), project, limit)
-    if as_json:
-        output.as_json([hit.as_json() for hit in hits])
-        return
+    text = " ".join(query).strip()
+    scope = {"project": project, "host": host, "since": since}
+    hits = leader.ask("history", text, limit, scope, as_json)
+    if hits is None:
+        hits = _search_here(text, limit, scope, as_json)
 
+    if as_json:
+        output.as_json(hits)
+        return
     for hit in hits:
-        _headline(hit)
-        output.line(hit.excerpt, indent=4)
+        output.conversation(hit)
     if not hits:
         output.note("No conversation matches.")
 
 
+def _search_here(
+    text: str, limit: int, scope: dict[str, Any], as_json: bool
+) -> list[dict[str, Any]]:
+    from crossmem.cli import common
+    from crossmem.history import searching
+
+    return common.run_as_is(
+        searching.results, text, searching.Scope(**scope), limit, as_json=as_json
+    )
+
+
 @history.command("list")
 @options.project
+@options.host
+@options.since
 @options.limit(default=50)
 @options.as_json
 @options.unseal
-def listing(project: str | None, limit: int, as_json: bool) -> None:
+def listing(project: str | None, host: str | None, since: float, limit: int, as_json: bool) -> None:
     """List conversations, the latest first.
 
     \b
     Example:
       crossmem history list -p ledger
     """
-    conversations = common.run_as_is(searching.listing, project, limit)
+    from crossmem.cli import common
+    from crossmem.history import searching
+
+    conversations = common.run_as_is(
+        searching.listing, searching.Scope(project, host, since), limit
+    )
     if as_json:
         output.as_json([conversation.as_json() for conversation in conversations])
         return
 
     for conversation in conversations:
-        _headline(conversation)
+        output.conversation(conversation.as_shown())
     if not conversations:
         output.note("No conversations.")
 
@@ -108,6 +143,13 @@ def show(reference: str, as_json: bool) -> None:
     Example:
       crossmem history show 1c9bcda9@12
     """
+    print_conversation(reference, as_json=as_json)
+
+
+def print_conversation(reference: str, *, as_json: bool) -> None:
+    from crossmem.cli import common
+    from crossmem.history import searching
+
     found, turns = common.run_as_is(searching.show, reference)
     if as_json:
         conversation = found._replace(turn=None).as_json()
@@ -115,7 +157,7 @@ def show(reference: str, as_json: bool) -> None:
         output.as_json(conversation)
         return
 
-    _headline(found)
+    output.conversation(found.as_shown())
     for turn in turns:
         output.line("\n", Styled(searching.label(turn), "bold"))
         output.line(turn.text, indent=2)
@@ -130,6 +172,7 @@ def on() -> None:
       crossmem history on
     """
     from crossmem import phrases
+    from crossmem.cli import common
     from crossmem.history import switch_commands
 
     with output.progress("Indexing") as advance:
@@ -138,23 +181,22 @@ def on() -> None:
 
 
 @history.command("off")
-def off() -> None:
-    """Erase the index of conversations, and tell no model of them.
+@click.option("--confirm", is_flag=True, help="Do not ask before erasing kept conversations.")
+def off(confirm: bool) -> None:
+    """Erase what is indexed and kept of conversations, and tell no model of them.
 
     \b
     Example:
       crossmem history off
     """
+    from crossmem import phrases
+    from crossmem.cli import common
     from crossmem.history import switch_commands
 
+    if not confirm and (count := common.run_as_is(switch_commands.count_only_copies)):
+        kept = phrases.count(count, "conversation", "conversations")
+        terminal.require_for(f"erase {kept} that your tools no longer have")
+        click.confirm(f"Erase {kept} that your tools no longer have?", abort=True, err=True)
+
     common.run_as_is(switch_commands.turn_off)
-    output.line("History is off, and its index is erased. Your tools' own transcripts stay.")
-
-
-def _headline(found: Found) -> None:
-    output.line(
-        Styled(found.reference, "cyan"),
-        "  ",
-        Styled(found.transcript.title, "bold"),
-        Styled(f"  ({searching.origin(found)})", "dim"),
-    )
+    output.line("History is off, and all of it is erased. Your tools' own transcripts stay.")

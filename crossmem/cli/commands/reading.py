@@ -10,7 +10,6 @@ from crossmem.model import Memory
 from crossmem.recall.entries import origin
 from crossmem.recall.summaries import gist
 from crossmem.startup import current_machine
-from crossmem.system.errors import CrossmemError
 
 
 @click.command("list")
@@ -58,7 +57,7 @@ def list_memories(
 @options.as_json
 @options.unseal
 def get(memory_id: str, as_json: bool) -> None:
-    """Show one memory in full.
+    """Show one memory in full, or a past conversation.
 
     \b
     Example:
@@ -66,14 +65,14 @@ def get(memory_id: str, as_json: bool) -> None:
     """
     try:
         found = common.run(lookup.get, memory_id)
-    except lookup.UnknownIdError as error:
+    except lookup.UnknownIdError:
+        from crossmem.cli.commands.history import print_conversation
         from crossmem.history.references import id_in
 
-        if id_in(memory_id):
-            raise CrossmemError(
-                f"{error} For a conversation, use `crossmem history show`."
-            ) from error
-        raise
+        if not id_in(memory_id):
+            raise
+        print_conversation(memory_id, as_json=as_json)
+        return
 
     if as_json:
         output.as_json(found.as_json())

@@ -1,17 +1,13 @@
 """`search`."""
 
-import os
-from contextlib import suppress
 from typing import Any
 
 import click
 
-from crossmem.cli import options, output, terminal
+from crossmem.cli import leader, options, output
 from crossmem.cli.output import Styled
-from crossmem.system import sockets
 
-_LEADER_SECONDS = 3
-_Results = list[dict[str, Any]]
+_Results = tuple[list[dict[str, Any]], list[dict[str, Any]]]
 
 
 @click.command("search")
@@ -20,6 +16,8 @@ _Results = list[dict[str, Any]]
 @options.limit(default=10)
 @click.option("--source", metavar="NAME", help="Only this source: saved, claude, gemini, doc, …")
 @click.option("--exact", is_flag=True, help="Only memories that hold every word.")
+@options.host
+@options.since
 @options.min_importance
 @options.as_json
 @options.unseal
@@ -29,10 +27,12 @@ def command(
     limit: int,
     source: str | None,
     exact: bool,
+    host: str | None,
+    since: float,
     min_importance: int,
     as_json: bool,
 ) -> None:
-    """Search the memories of every project.
+    """Search the memories of every project, and past conversations.
 
     Words in double quotes must appear exactly as written.
 
@@ -48,10 +48,11 @@ def command(
         "source": source.lower() if source else None,
         "min_importance": min_importance,
         "exact": exact,
+        "host": host,
+        "since": since,
     }
-    results = _from_leader(text, limit, filters, as_json)
-    if results is None:
-        results = _from_index(text, limit, filters, as_json)
+    reply = leader.ask("search", text, limit, filters, as_json)
+    results, conversations = reply or _from_index(text, limit, filters, as_json)
 
     if as_json:
         output.as_json(results)
@@ -61,21 +62,10 @@ def command(
         output.line(Styled(result["excerpt"], highlight=result["highlight"]), indent=4)
     if not results:
         output.note("No memory matches.")
-
-
-def _from_leader(text: str, limit: int, filters: dict[str, Any], as_json: bool) -> _Results | None:
-    """The leader has the library and the model loaded. It never looks past a seal."""
-    if terminal.is_past_seals():
-        return None
-
-    environment = dict(os.environ)
-    with suppress(FileNotFoundError):  # The working folder may have been deleted.
-        request = ("search", os.getcwd(), environment, text, limit, filters, as_json)
-        if reply := sockets.ask(sockets.state_in(environment), request, _LEADER_SECONDS):
-            results, warnings = reply
-            output.warnings(warnings)
-            return list(results)
-    return None
+    if conversations:
+        output.line("\n" if results else "", Styled("Past conversations", "bold"))
+    for conversation in conversations:
+        output.conversation(conversation)
 
 
 def _from_index(text: str, limit: int, filters: dict[str, Any], as_json: bool) -> _Results:
@@ -83,4 +73,4 @@ def _from_index(text: str, limit: int, filters: dict[str, Any], as_json: bool) -
     from crossmem.cli import common
     from crossmem.search.results import Filters
 
-    return common.run(phrases.search_results, text, limit, Filters(**filters), as_json=as_json)
+    return common.run(phrases.search_reply, text, limit, Filters(**filters), as_json=as_json)

@@ -112,6 +112,9 @@ class Briefing:
         return frame.inert(f"{warning}{line}.\n{self._done.whereabouts()}")
 
     def _closing(self) -> str:
+        if self._handoff.is_kept:
+            return "\nIts own tool no longer has it, and cannot resume it.\n"
+
         transcript = self._handoff.transcript
         conversation = limits.clip(transcript.parent or transcript.id, ID_BYTES)
         command = READERS[transcript.host].resume_command.format(shlex.quote(conversation))

@@ -49,6 +49,7 @@ def latest(caller: Caller, serving_since: float | None = None) -> Handoff | None
 def with_id(caller: Caller, wanted: str) -> Handoff:
     """Return the conversation with an id. The start of the id is enough, if no other has it."""
     found = _read_all(caller, reading.readers_of(caller, [wanted]), wanted)
+    found = found or _read_all(caller, reading.kept_readers(caller), wanted)
     found = found or _read_all(caller, reading.renamed_readers(caller, wanted), wanted)
     if not found:
         raise _not_found(caller, wanted)

@@ -9,10 +9,12 @@ from typing import NamedTuple
 from crossmem.caller.caller import Caller
 from crossmem.history import switch
 from crossmem.history.conversations import History
+from crossmem.history.kept.files import KeptReader
+from crossmem.history.kept.keeper import Keeper
 from crossmem.history.references import SHORTEST_ID
 from crossmem.hosts.transcript import SPOKEN, UNKNOWN_PARENT, Record, Transcript
 from crossmem.hosts.transcript_reader import Depth, Reader
-from crossmem.hosts.transcripts import READERS, files_of, masked, without_answer
+from crossmem.hosts.transcripts import READERS, all_files, files_of, masked, without_answer
 from crossmem.text import secrets
 from crossmem.text.quotations import Eraser
 
@@ -25,6 +27,7 @@ class Handoff(NamedTuple):
     records: list[Record]  # These are not masked yet, because few of them will be shown.
     plan: str
     eraser: Eraser  # For what the user has purged, which the records still hold.
+    is_kept: bool = False  # Its host has no transcript of it any more.
     is_past_another: bool = False  # A later conversation was skipped, as it is out of reach.
     carried_on: tuple["Handoff", ...] = ()  # The conversations whose task it took up, latest first.
     others: tuple["Handoff", ...] = ()  # The project's other recent conversations.
@@ -63,6 +66,11 @@ def renamed_readers(caller: Caller, wanted: str) -> Iterator[Reader]:
             yield from (reader for reader in readers if reader.id.startswith(wanted))
 
 
+def kept_readers(caller: Caller) -> Iterator[Reader]:
+    copies = Keeper(caller.machine).standing_in(all_files(caller.machine))
+    return (KeptReader(copy.path) for copy in copies)
+
+
 def read(caller: Caller, reader: Reader) -> Handoff | None:
     """Return a conversation, or None if it is out of reach, empty or cannot be read."""
     try:
@@ -96,13 +104,20 @@ def _read(caller: Caller, reader: Reader) -> Handoff | None:
     if not transcript.updated:
         transcript = transcript._replace(updated=os.stat(reader.path).st_mtime)
     return Handoff(
-        transcript, _final_versions(reader, records), _plan(reader, records), history.eraser
+        transcript,
+        _final_versions(reader, records),
+        _plan(reader, records),
+        history.eraser,
+        reader.is_kept,
     )
 
 
 def _placed(
     history: History, caller: Caller, reader: Reader, shown: list[Record], everything: list[Record]
 ) -> Transcript:
+    if reader.is_kept:
+        return history.placed(_describe(reader, shown, history.eraser), (), reader.path)
+
     # What a subagent saw reaches its parent, and the other way round.
     relatives = _records_of_relatives(caller, reader, everything)
     transcript = _describe(reader, shown, history.eraser)

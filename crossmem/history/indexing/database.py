@@ -4,11 +4,14 @@ import json
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from crossmem.history.stored_turn import StoredTurn
 from crossmem.hosts.transcript import TURN_BITS, UNKNOWN_PARENT, Transcript, Turn
+from crossmem.index.vocabulary import Vocabulary
 from crossmem.system.database import CHOSEN, TOKENIZER, Cache, Schema
 from crossmem.system.layout import HISTORY_INDEX
+from crossmem.text import words
 
-_VERSION = 5
+_VERSION = 6
 
 TITLE_TURN = 0  # This turn holds the conversation's title.
 LAST_TURN = 2**TURN_BITS - 1
@@ -19,7 +22,8 @@ CREATE TABLE files (
     path BLOB NOT NULL UNIQUE,
     stamp INTEGER NOT NULL,  -- as it was when last read to its end
     offset INTEGER NOT NULL,
-    checksum INTEGER NOT NULL  -- of some of what stands before the offset
+    checksum INTEGER NOT NULL,  -- of some of what stands before the offset
+    is_copied INTEGER NOT NULL  -- whether `conversations/current` has its turns as they are
 );
 CREATE TABLE transcripts (
     row INTEGER PRIMARY KEY, file INTEGER NOT NULL, {", ".join(Transcript._fields)}
@@ -31,9 +35,14 @@ CREATE TABLE turns (
     row INTEGER PRIMARY KEY,
     kind TEXT NOT NULL,
     text TEXT NOT NULL,
-    extra TEXT NOT NULL  -- words that the tokenizer would not find in the text
+    extra TEXT NOT NULL,  -- words that the tokenizer would not find in the text
+    key INTEGER NOT NULL,  -- as in `messages`, or 0
+    written BLOB  -- for an edit, four bytes for each line that it added
 );
 CREATE VIRTUAL TABLE fts USING fts5(text, extra, content=turns, content_rowid=row, {TOKENIZER});
+CREATE VIRTUAL TABLE terms USING fts5vocab(fts, row);
+-- A turn that is not worth embedding has no data.
+CREATE TABLE vectors (turn INTEGER PRIMARY KEY, model TEXT NOT NULL, data BLOB NOT NULL);
 -- Each message is kept for the first file that has it.
 CREATE TABLE messages (key INTEGER PRIMARY KEY, file INTEGER NOT NULL, turn INTEGER);
 CREATE TABLE forks (
@@ -84,16 +93,16 @@ class HistoryReader:
         self._ask = database.ask
         self._column = database.column
 
-    def places(self, *, with_touched: bool) -> list[Workplace]:
+    def places(self, host: str | None, since: float, *, with_touched: bool) -> list[Workplace]:
         """Group the transcripts by their projects and, if asked, by the folders they touched."""
         touched_column = "touched" if with_touched else "json_array()"
         query = (
             f"SELECT projects, {touched_column}, json_group_array(row)"
-            " FROM transcripts WHERE updated GROUP BY 1, 2"
+            " FROM transcripts WHERE updated > ? AND host = coalesce(?, host) GROUP BY 1, 2"
         )
         return [
             Workplace(_names(projects), _names(touched), json.loads(rows))
-            for projects, touched, rows in self._ask(query)
+            for projects, touched, rows in self._ask(query, since, host)
         ]
 
     def at_rows(self, rows: Collection[int], limit: int = -1) -> dict[int, Transcript]:
@@ -123,6 +132,37 @@ class HistoryReader:
         # A number out of range would reach another transcript's turns.
         bounds = [turn_row(transcript, min(max(number, 0), LAST_TURN)) for number in (first, last)]
         return [Turn(*fields) for fields in self._ask(query, turn_row(transcript, 0), *bounds)]
+
+    def stored_turns(self, transcript: int) -> list[StoredTurn]:
+        query = "SELECT kind, text, key, written FROM turns WHERE row BETWEEN ? AND ? ORDER BY row"
+        return [StoredTurn(*fields) for fields in self._ask(query, *_turn_bounds(transcript))]
+
+    def last_prompt(self, transcript: int) -> int:
+        """Return the row of the user's last turn, or of the transcript's first if there is none."""
+        first, last = _turn_bounds(transcript)
+        query = (
+            "SELECT row FROM turns WHERE row BETWEEN ? AND ? AND kind = 'user' ORDER BY row DESC"
+        )
+        return int(next(iter(self._column(f"{query} LIMIT 1", first, last)), first))
+
+    def uncopied(self) -> dict[bytes, int]:
+        """Return the row of each file whose copy is missing or out of date, by its path."""
+        return dict(self._ask("SELECT path, row FROM files WHERE stamp AND NOT is_copied"))
+
+    def commands_among(self, rows: Collection[int]) -> list[int]:
+        query = f"SELECT row FROM turns WHERE row IN {CHOSEN} AND kind IN ('command', 'error')"
+        return self._column(query, rows)
+
+    def written_by(self, rows: Collection[int]) -> dict[int, set[str]]:
+        """Return the checksums of the lines that each of these edits added."""
+        found = self._ask(f"SELECT row, written FROM turns WHERE row IN {CHOSEN}", rows)
+        return {row: set((written or b"").hex(" ", 4).split()) for row, written in found}
+
+    def is_sound(self) -> bool:
+        """SQLite's own check does not compare the full-text index with the texts."""
+        self._ask("INSERT INTO fts (fts, rank) VALUES ('integrity-check', 1)")
+        self.at_rows(self._column("SELECT row FROM transcripts"))
+        return self._column("PRAGMA integrity_check") == ["ok"]
 
     def erased(self) -> set[str]:
         return set(self._column("SELECT mark FROM erased"))
@@ -164,6 +204,22 @@ class HistoryReader:
         return transcripts
 
 
+class TurnVocabulary(Vocabulary):
+    """It asks the full-text index, which has only stems, and so it corrects only typos."""
+
+    def known(self, candidates: Iterable[str]) -> list[str]:
+        stems = {word: words.stem(word) for word in candidates}
+        query = "SELECT term FROM json_each(?) CROSS JOIN terms ON term = value"
+        found = set(self._database.column(query, set(stems.values())))
+        return list({stem: word for word, stem in stems.items() if stem in found}.values())
+
+    def completions(self, start: str, limit: int) -> list[str]:
+        return []
+
+    def ending_near(self, part: str, limit: int) -> list[str]:
+        return []
+
+
 class HistoryWriter:
     """Each call except `scrub` belongs in a transaction."""
 
@@ -179,12 +235,15 @@ class HistoryWriter:
         return {path: Progress(*rest) for path, *rest in rows}
 
     def add_file(self, path: bytes) -> Progress:
-        added = self._ask("INSERT INTO files VALUES (NULL, ?, 0, 0, 0)", path)
+        added = self._ask("INSERT INTO files VALUES (NULL, ?, 0, 0, 0, 0)", path)
         return Progress(added.lastrowid or 0, stamp=0, offset=0, checksum=0)
 
     def advance(self, progress: Progress) -> None:
-        query = "UPDATE files SET stamp = ?, offset = ?, checksum = ? WHERE row = ?"
+        query = "UPDATE files SET stamp = ?, offset = ?, checksum = ?, is_copied = 0 WHERE row = ?"
         self._ask(query, progress.stamp, progress.offset, progress.checksum, progress.row)
+
+    def mark_copied(self, file: int) -> None:
+        self._ask("UPDATE files SET is_copied = 1 WHERE row = ?", file)
 
     def files_of(self, conversation: str) -> list[int]:
         """Return the files of a conversation, of its subagents, and of what it was forked from."""
@@ -218,6 +277,8 @@ class HistoryWriter:
     def set_places(self, row: int, projects: Iterable[str], touched: Iterable[str]) -> None:
         query = "UPDATE transcripts SET projects = ?, touched = ? WHERE row = ?"
         self._ask(query, projects, touched, row)
+        file = "(SELECT file FROM transcripts WHERE row = ?)"
+        self._ask(f"UPDATE files SET is_copied = 0 WHERE row = {file}", row)
 
     # Messages, which forks may share
 
@@ -233,15 +294,23 @@ class HistoryWriter:
 
     # Turns
 
-    def add_turn(self, row: int, kind: str, text: str, extra: str) -> None:
+    def add_turn(self, row: int, turn: StoredTurn, extra: str) -> None:
+        kind, text, key, written = turn
         sql = self._database.sql
-        sql.execute("INSERT INTO turns VALUES (?, ?, ?, ?)", (row, kind, text, extra))
+        sql.execute(
+            "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?)", (row, kind, text, extra, key, written)
+        )
         sql.execute("INSERT INTO fts (rowid, text, extra) VALUES (?, ?, ?)", (row, text, extra))
 
-    def replace_turn(self, row: int, kind: str, text: str, extra: str) -> None:
-        if self._column("SELECT text FROM turns WHERE row = ?", row) != [text]:
+    def replace_turn(self, row: int, turn: StoredTurn, extra: str) -> None:
+        if self._column("SELECT text FROM turns WHERE row = ?", row) != [turn.text]:
             self._remove_turns(row, row)
-            self.add_turn(row, kind, text, extra)
+            self.add_turn(row, turn, extra)
+
+    def add_written(self, row: int, written: bytes) -> None:
+        """Add to an edit the lines that a further edit of its file added."""
+        (earlier,) = self._column("SELECT written FROM turns WHERE row = ?", row)
+        self._ask("UPDATE turns SET written = ? WHERE row = ?", (earlier or b"") + written, row)
 
     def last_turn(self, transcript: int) -> int:
         """Return the number of a transcript's last turn, or 0 if nothing was said in it."""
@@ -255,9 +324,15 @@ class HistoryWriter:
             self._column(f"{query} ORDER BY row DESC LIMIT 1", *_turn_bounds(transcript))
         )
 
-    def edits(self, transcript: int) -> set[str]:
-        query = "SELECT text FROM turns WHERE row BETWEEN ? AND ? AND kind = 'edit'"
-        return set(self._column(query, *_turn_bounds(transcript)))
+    def steps_since_prompt(self, transcript: int) -> dict[tuple[str, str], int]:
+        """Return the row of each edit, command and error since the user last spoke."""
+        query = (
+            "SELECT kind, text, row FROM turns WHERE row BETWEEN ? AND ?"
+            " AND kind IN ('edit', 'command', 'error')"
+        )
+        first = HistoryReader(self._database).last_prompt(transcript)
+        found = self._ask(query, first, turn_row(transcript, LAST_TURN))
+        return {(kind, text): row for kind, text, row in found}
 
     def scrub(self) -> None:
         """Leave no trace in the file of what was removed."""
@@ -275,6 +350,7 @@ class HistoryWriter:
         commands = f"SELECT 'delete', row, text, extra {turns}"
         self._ask(f"INSERT INTO fts (fts, rowid, text, extra) {commands}", first, last)
         self._ask(f"DELETE {turns}", first, last)
+        self._ask("DELETE FROM vectors WHERE turn BETWEEN ? AND ?", first, last)
 
 
 def _turn_bounds(transcript: int) -> tuple[int, int]:

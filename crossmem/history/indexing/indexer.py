@@ -7,7 +7,6 @@ import time
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from crossmem.caller.caller import Caller
 from crossmem.history.indexing.database import (
@@ -19,44 +18,35 @@ from crossmem.history.indexing.database import (
     Progress,
     turn_row,
 )
+from crossmem.history.kept import files as kept_files
+from crossmem.history.kept.keeper import Keeper
 from crossmem.history.references import SHORTEST_ID
+from crossmem.history.stored_turn import StoredTurn
 from crossmem.history.workplaces import Workplaces
 from crossmem.hosts.transcript import SPOKEN, Record, Transcript
-from crossmem.hosts.transcript_reader import Depth, Reader
-from crossmem.hosts.transcripts import READERS, files_of, masked
-from crossmem.system.machine import Machine
-from crossmem.text import words
+from crossmem.hosts.transcript_reader import Depth, Reader, is_plain
+from crossmem.hosts.transcripts import READERS, TranscriptFile, all_files, masked
+from crossmem.system import files, limits
+from crossmem.text import signatures, words
 from crossmem.text.quotations import Eraser
 
 _BATCH_BYTES = 16_000_000  # So much is read between two commits.
 _CHECKED_BYTES = 2048
 _OPENING_BYTES = 32_000
 _MAX_LEXICON_WORDS = 100_000
+_STEP_CHARACTERS = 600  # Of a command or an error, so much is indexed.
+_MASKED_STEP_CHARACTERS = 3000
+_MASKED_OUTPUT_CHARACTERS = 10_000
 _KEY_BYTES = 7  # This fits in one of SQLite's integers.
 _NO_KEY = 0
 _UNFINISHED = 0  # The stamp of a file that has not been read to its end.
 
-_TURN_KINDS = (*SPOKEN, "edit")
+_STEP_KINDS = ("edit", "command", "error")
+_TURN_KINDS = (*SPOKEN, *_STEP_KINDS)
 _INDEXED_KINDS = (*_TURN_KINDS, "title", "name", "place", "remote")
 
 _TIMESTAMP = rb'"timestamp": ?"([^"]+)'
 _AFTER_ALL_TIMESTAMPS = b"~"
-
-
-class _File(NamedTuple):
-    host: str
-    path: str
-    status: os.stat_result
-
-    @property
-    def stamp(self) -> int:
-        return _stamp(self.path, self.status)
-
-    def reader(self) -> Reader:
-        """Return a reader that gives nothing which was taken back, or is found elsewhere."""
-        reader = READERS[self.host](self.path)
-        reader.skip(reader.taken_back() + reader.copied())
-        return reader
 
 
 class _OpenTranscript:
@@ -67,16 +57,20 @@ class _OpenTranscript:
         self.transcript = transcript
         self.last_turn = writer.last_turn(row)
         self.last_message = writer.last_message(row)
-        self.edits = writer.edits(row)
+        self.steps = writer.steps_since_prompt(row)  # A repeated one makes no new turn.
 
 
 def is_current(caller: Caller, eraser: Eraser) -> bool:
     """Return whether all is indexed. It takes no lock, since that would cost more than it does."""
-    stamps: set[int] = set()
-    for host in READERS:
-        stamps.update(_stamp(*file) for file in files_of(host, caller.machine))
+    keeper = Keeper(caller.machine)
+    sources = all_files(caller.machine)
+    copies = keeper.standing_in(sources)
     stored = HistoryReader(caller.cache(SCHEMA))
-    return stamps == stored.stamps() and eraser.marks == stored.erased() and stored.is_scrubbed()
+    if set(map(_stamp, sources + copies)) != stored.stamps() or any(map(keeper.is_expired, copies)):
+        return False
+    if _due_a_copy(keeper, sources, stored):
+        return False
+    return eraser.marks == stored.erased() and stored.is_scrubbed()
 
 
 class HistoryIndexer:
@@ -90,6 +84,7 @@ class HistoryIndexer:
         self._stored = HistoryReader(self._database)
         self._writer = HistoryWriter(self._database)
         self._workplaces = Workplaces(caller)
+        self._keeper = Keeper(caller.machine)
         self._lexicon = words.Lexicon()
 
     def refresh(
@@ -97,7 +92,10 @@ class HistoryIndexer:
     ) -> bool:
         """Read what is new for at most `seconds`, and return whether that was all of it."""
         deadline = time.monotonic() + seconds
-        present = _present_files(self._machine)
+        sources = all_files(self._machine)
+        self._keeper.settle(sources)
+        copies = self._keeper.standing_in(sources)
+        present = {os.fsencode(file.path): file for file in sources + copies}
         self._remove_outdated(present)
         self.follow_purges()
         known = self._writer.files()
@@ -105,7 +103,7 @@ class HistoryIndexer:
         waiting = [
             file
             for path, file in present.items()
-            if path not in known or known[path].stamp != file.stamp
+            if path not in known or known[path].stamp != _stamp(file)
         ]
         # A forgotten conversation comes first, so that no copy of its messages is kept.
         waiting.sort(key=lambda file: (not self._may_be_forgotten(file), _start_time(file)))
@@ -114,8 +112,10 @@ class HistoryIndexer:
             with suppress(OSError):  # Its host may have just deleted it.
                 if not self._read(file, known.get(os.fsencode(file.path)), deadline):
                     return False
+                self._copy(sources=[file])
             if advance:
                 advance(done, len(waiting))
+        self._copy(sources)
         return True
 
     def remove(self, conversation: str) -> None:
@@ -129,6 +129,7 @@ class HistoryIndexer:
 
         Returns their paths. The next refresh reads them again, without that text.
         """
+        self._keeper.erase(self._eraser)
         erased = self._stored.erased()
         paths = {progress.row: path for path, progress in self._writer.files().items()}
         holders: set[int] = set()
@@ -143,7 +144,25 @@ class HistoryIndexer:
             self._writer.scrub()
         return [os.fsdecode(paths[file]) for file in holders]
 
-    def _remove_outdated(self, present: dict[bytes, _File]) -> None:
+    def _copy(self, sources: list[TranscriptFile]) -> None:
+        """Bring these transcripts' copies up to date with the index."""
+        if self._database.in_memory:  # The disk is full or read-only.
+            return
+
+        for source, file_row in _due_a_copy(self._keeper, sources, self._stored):
+            transcripts = [
+                (transcript, self._stored.stored_turns(row))
+                for row, transcript in sorted(self._stored.in_file(file_row).items())
+            ]
+            path = self._keeper.path_for(source)
+            if any(turns for _, turns in transcripts):
+                kept_files.write(path, source.path, source.status.st_mtime, transcripts)
+                self._keeper.replace_kept(source)
+            else:
+                files.remove(path)
+            self._writer.mark_copied(file_row)
+
+    def _remove_outdated(self, present: dict[bytes, TranscriptFile]) -> None:
         """Remove the files that are gone or were rewritten."""
         known = self._writer.files()
         outdated = [
@@ -155,12 +174,14 @@ class HistoryIndexer:
             with self._database.transaction():
                 self._writer.remove_files(outdated)
 
-    def _may_be_forgotten(self, file: _File) -> bool:
+    def _may_be_forgotten(self, file: TranscriptFile) -> bool:
+        if file.is_kept:
+            return bool(self._forgotten) and _reader(file).id in self._forgotten
         return any(conversation[:SHORTEST_ID] in file.path for conversation in self._forgotten)
 
-    def _read(self, file: _File, progress: Progress | None, deadline: float) -> bool:
+    def _read(self, file: TranscriptFile, progress: Progress | None, deadline: float) -> bool:
         """Read on in a file until the deadline, and return whether its end was reached."""
-        reader = file.reader()
+        reader = _reader(file)
         while time.monotonic() < deadline:
             with self._database.transaction():
                 if progress is None:
@@ -169,7 +190,7 @@ class HistoryIndexer:
                 self._read_batch(reader, file, progress.row)
 
                 is_at_end = reader.offset < progress.offset + _BATCH_BYTES
-                stamp = file.stamp if is_at_end else _UNFINISHED
+                stamp = _stamp(file) if is_at_end else _UNFINISHED
                 checksum = _checksum(file, reader, reader.offset)
                 progress = Progress(progress.row, stamp, reader.offset, checksum)
                 self._writer.advance(progress)
@@ -177,7 +198,7 @@ class HistoryIndexer:
                 return True
         return False
 
-    def _read_batch(self, reader: Reader, file: _File, file_row: int) -> None:
+    def _read_batch(self, reader: Reader, file: TranscriptFile, file_row: int) -> None:
         # A file has several transcripts where subagents share their parent's file.
         by_id = {
             transcript.id: _OpenTranscript(row, transcript, self._writer)
@@ -194,10 +215,12 @@ class HistoryIndexer:
         unspoken = []
         for record in _next_batch(reader):
             target = opened(main.transcript.child(record.subagent)) if record.subagent else main
-            if record.kind not in SPOKEN:
+            if record.kind not in SPOKEN and not reader.is_kept:
                 unspoken.append(record)
-            if record.kind in _INDEXED_KINDS:
-                self._add(target, self._cleaned(record, target), reader, file_row)
+            if record.kind == "failure":
+                self._add(target, _error_of(record), reader, file_row)
+            elif record.kind in _INDEXED_KINDS:
+                self._add(target, record, reader, file_row)
 
         placed = self._workplaces.add(main.transcript, unspoken, file.status.st_mtime_ns)
         if reader.continues:  # A fork knows all that its original had seen.
@@ -215,6 +238,13 @@ class HistoryIndexer:
 
     def _cleaned(self, record: Record, target: _OpenTranscript) -> Record:
         """Return a record with no secret and no purged text."""
+        if record.kind in ("command", "error"):
+            # The last cut comes after masking, as it could leave a part of a secret.
+            text = masked(
+                record._replace(text=limits.ends(record.text, _MASKED_STEP_CHARACTERS))
+            ).text
+            return record._replace(text=limits.ends(self._eraser.erase(text), _STEP_CHARACTERS))
+
         record = masked(record, after=target.last_message)
         if record.kind in ("user", "assistant"):
             target.last_message = record.text
@@ -226,7 +256,9 @@ class HistoryIndexer:
         self._writer.put(row, file_row, transcript)
         if transcript.title_source in ("title", "name"):
             title = transcript.title
-            self._writer.replace_turn(turn_row(row, TITLE_TURN), "title", title, self._extra(title))
+            self._writer.replace_turn(
+                turn_row(row, TITLE_TURN), StoredTurn("title", title), self._extra(title)
+            )
 
     def _share_places(self, member: str) -> None:
         """Give a conversation and its subagents the same places: what one saw reaches the rest."""
@@ -241,10 +273,12 @@ class HistoryIndexer:
             touched.update(transcript.touched)
 
         for row, transcript in family.items():
-            in_order = dict.fromkeys([*transcript.projects, *projects])
-            self._writer.set_places(row, list(in_order), sorted(touched))
+            places = tuple(dict.fromkeys([*transcript.projects, *projects])), tuple(sorted(touched))
+            if places != (transcript.projects, transcript.touched):
+                self._writer.set_places(row, *places)
 
     def _add(self, target: _OpenTranscript, record: Record, reader: Reader, file_row: int) -> None:
+        record = self._cleaned(record, target)
         key = _message_key(reader.host, record)
         stored = None if key == _NO_KEY else self._writer.message(key)
         if stored and stored.file != file_row:
@@ -257,26 +291,37 @@ class HistoryIndexer:
             return
 
         target.transcript = target.transcript.after(record)
-        if stored and stored.turn and reader.has_message_ids and record.kind != "edit":
-            extra = self._extra(record.text)
-            self._writer.replace_turn(stored.turn, record.kind, record.text, extra)
+        if stored and stored.turn and reader.has_message_ids and record.kind in SPOKEN:
+            turn = StoredTurn(record.kind, record.text, key)
+            self._writer.replace_turn(stored.turn, turn, self._extra(record.text))
+        elif stored and reader.has_message_ids and record.kind in _STEP_KINDS:
+            return  # A call that was written again.
         elif record.kind in _TURN_KINDS:
-            self._writer.add_message(key, file_row, self._append(target, record))
+            self._writer.add_message(key, file_row, self._append(target, record, key))
 
-    def _append(self, target: _OpenTranscript, record: Record) -> int | None:
-        """Add a turn and return its row. Return None for a repeated edit, or if it is full."""
+    def _append(self, target: _OpenTranscript, record: Record, key: int) -> int | None:
+        """Add a turn and return its row. Return None for a repeated step, or if it is full."""
         text = record.text
+        written = None
         if record.kind == "edit":
             text = target.transcript.short_path(text)
-            if text in target.edits:
-                return None
-            target.edits.add(text)
+            with suppress(ValueError):
+                written = bytes.fromhex(record.detail)
 
-        if target.last_turn == LAST_TURN:
+        if earlier := target.steps.get((record.kind, text)):
+            if written:
+                self._writer.add_written(earlier, written)
             return None
+        if target.last_turn == LAST_TURN or not text:
+            return None
+
         target.last_turn += 1
         row = turn_row(target.row, target.last_turn)
-        self._writer.add_turn(row, record.kind, text, self._extra(text))
+        self._writer.add_turn(row, StoredTurn(record.kind, text, key, written), self._extra(text))
+        if record.kind == "user":
+            target.steps.clear()
+        elif record.kind in _STEP_KINDS:
+            target.steps[record.kind, text] = row
         return row
 
     def _extra(self, text: str) -> str:
@@ -298,38 +343,61 @@ def _message_key(host: str, record: Record) -> int:
     if record.kind not in _TURN_KINDS or not record.key:
         return _NO_KEY
 
+    if record.key.startswith(kept_files.HASHED_KEY):
+        with suppress(ValueError):
+            return int(record.key[1:], 16) % (1 << 8 * _KEY_BYTES)
+
     import hashlib
 
     name = f"{host} {record.kind} {record.key}".encode(errors="replace")
     return int.from_bytes(hashlib.blake2b(name, digest_size=_KEY_BYTES).digest())
 
 
-def _present_files(machine: Machine) -> dict[bytes, _File]:
-    return {
-        os.fsencode(path): _File(host, path, status)
-        for host in READERS
-        for path, status in files_of(host, machine)
-    }
+def _error_of(failure: Record) -> Record:
+    """Masking comes first, as a secret may be known only by a line that tells of no error."""
+    output = masked(Record("error", limits.ends(failure.detail, _MASKED_OUTPUT_CHARACTERS))).text
+    return failure._replace(kind="error", text="\n".join(signatures.error_lines(output)), detail="")
 
 
-def _stamp(path: str, status: os.stat_result) -> int:
-    return hash((zlib.crc32(os.fsencode(path)), status.st_ino, status.st_size, status.st_mtime_ns))
+def _due_a_copy(
+    keeper: Keeper, sources: list[TranscriptFile], stored: HistoryReader
+) -> list[tuple[TranscriptFile, int]]:
+    """Return the transcripts whose copies are out of date, each with the row of its file."""
+    rows = stored.uncopied()
+    uncopied = [source for source in sources if os.fsencode(source.path) in rows]
+    return [(each, rows[os.fsencode(each.path)]) for each in uncopied if keeper.may_copy(each)]
 
 
-def _was_rewritten(file: _File, progress: Progress) -> bool:
+def _reader(file: TranscriptFile) -> Reader:
+    """Return a reader that gives nothing which was taken back, or is found elsewhere."""
+    if file.is_kept:
+        return kept_files.KeptReader(file.path)
+    reader = READERS[file.host](file.path)
+    reader.skip(reader.taken_back() + reader.copied())
+    return reader
+
+
+def _stamp(file: TranscriptFile) -> int:
+    status = file.status
+    name = zlib.crc32(os.fsencode(file.path))
+    return hash((name, status.st_ino, status.st_size, status.st_mtime_ns))
+
+
+def _was_rewritten(file: TranscriptFile, progress: Progress) -> bool:
     """Return whether a file has changed in any other way than by gaining turns."""
-    if progress.stamp == file.stamp:
+    if progress.stamp == _stamp(file):
         return False
-    if progress.stamp != _UNFINISHED and file.status.st_size <= progress.offset:
+    has_shrunk = file.status.st_size <= progress.offset
+    if progress.stamp != _UNFINISHED and (has_shrunk or not is_plain(file.path)):
         return True
 
     try:
-        return progress.checksum != _checksum(file, file.reader(), progress.offset)
+        return progress.checksum != _checksum(file, _reader(file), progress.offset)
     except OSError:
         return True
 
 
-def _checksum(file: _File, reader: Reader, offset: int) -> int:
+def _checksum(file: TranscriptFile, reader: Reader, offset: int) -> int:
     """Return a checksum of a file up to `offset`: its two ends, its inode and what is skipped."""
     length = min(offset, _CHECKED_BYTES)
     with open(file.path, "rb") as opened:
@@ -341,8 +409,10 @@ def _checksum(file: _File, reader: Reader, offset: int) -> int:
     )
 
 
-def _start_time(file: _File) -> tuple[bytes, int]:
+def _start_time(file: TranscriptFile) -> tuple[bytes, int]:
     """Return a key that sorts files by their first timestamp, and an original before its forks."""
+    if file.is_kept:
+        return b"", file.status.st_mtime_ns
     with suppress(OSError), open(file.path, "rb") as opened:
         if first := re.search(_TIMESTAMP, opened.read(_OPENING_BYTES)):
             return first[1], file.status.st_mtime_ns

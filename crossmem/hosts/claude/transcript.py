@@ -7,9 +7,11 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
+from crossmem.hosts import written_lines
 from crossmem.hosts.base import read_settings
 from crossmem.hosts.claude import rewinds
 from crossmem.hosts.claude.notes import FOLDER_NAME_LENGTH, folder_name
+from crossmem.hosts.pipes import may_hide_failure
 from crossmem.hosts.tool_paths import paths_given
 from crossmem.hosts.transcript import HEADLESS, INTERRUPTED, UNKNOWN_PARENT, Record, seconds
 from crossmem.hosts.transcript_reader import (
@@ -63,6 +65,7 @@ class ClaudeReader(Reader):
     resume_command = "claude --resume {}"
     session_variable = "CLAUDE_CODE_SESSION_ID"
     follows_branch = True
+    usual_retention_days = 30
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
@@ -75,6 +78,7 @@ class ClaudeReader(Reader):
         # Both are by the id of the tool call. An edit waits here until it is known not to fail.
         self._edits: dict[str, Record] = {}
         self._commands: dict[str, str] = {}
+        self._piped: set[bytes] = set()  # The ids of the running commands that may hide a failure.
         self._tasks: dict[str, tuple[str, str]] = {}  # Each one's subject and status, by its id.
 
     def _parent_id(self) -> str:
@@ -98,12 +102,19 @@ class ClaudeReader(Reader):
                 elif not folders:
                     yield from _agents_in(f"{path}{os.sep}subagents")
 
+    @classmethod
+    def retention_days(cls, profile: str) -> float:
+        days = read_settings(os.path.join(profile, "settings.json")).get("cleanupPeriodDays")
+        return days if isinstance(days, int | float) else cls.usual_retention_days
+
     def wants(self, line: bytes, depth: Depth) -> bool:
         result_start = line.find(b'"tool_result"')
         if result_start >= 0:
             result = line[result_start : result_start + _RESULT_START_BYTES]
             if b" answered" in result or b'_error":true' in result or b'_error": true' in result:
                 return True
+            if self._piped and any(call_id in line for call_id in self._piped):
+                return depth >= Depth.WORDS
             return b',{"type":"text"' in line  # The user typed while the tool ran.
 
         if b'"assistant"' in line:
@@ -197,6 +208,7 @@ class ClaudeReader(Reader):
         text = "\n".join(texts_of(result.get("content")))
         call_id = result["tool_use_id"]
         command = self._commands.pop(call_id, "")
+        self._piped.discard(str(call_id).encode(errors="replace"))
 
         if refusal := re.match(_REFUSAL, text):
             yield Record("user", typed.words_of_the_user(refusal[1]).strip())
@@ -238,10 +250,13 @@ class ClaudeReader(Reader):
 
         if name in _EDIT_TOOLS:
             if path := arguments.get("file_path") or arguments.get("notebook_path"):
-                self._edits[call["id"]] = Record("edit", path, time=time, key=call["id"])
+                lines = written_lines.of_edit(arguments)
+                self._edits[call["id"]] = Record("edit", path, lines, time, call["id"])
         elif name in _SHELL_TOOLS:
             self._commands[call["id"]] = arguments.get("command", "")
             yield Record("command", self._commands[call["id"]], time=time, key=call["id"])
+            if may_hide_failure(self._commands[call["id"]]):
+                self._piped.add(call["id"].encode(errors="replace"))
         elif name == "TodoWrite":
             items = ((todo["content"], todo["status"]) for todo in arguments["todos"])
             yield Record("plan", open_items(items))

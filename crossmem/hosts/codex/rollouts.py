@@ -13,6 +13,7 @@ from crossmem.hosts.base import TranscriptPart, read_settings
 from crossmem.hosts.transcript_reader import Json, Line, entries, first_line
 
 _ID_LENGTH = 36
+_COMPRESSED = ".zst"
 _MOST_ORIGINALS = 100
 # The last `sessions` or `archived_sessions` folder in a path.
 _SESSIONS_FOLDER = r"[/\\](?:archived_)?sessions[/\\](?!.*sessions)"
@@ -29,7 +30,7 @@ def profile_of(path: str) -> str:
 
 
 def conversation_of(path: str) -> str:
-    name = os.path.splitext(os.path.basename(path))[0]
+    name = os.path.basename(path).partition(".")[0]
     return name.partition("_")[0][-_ID_LENGTH:]
 
 
@@ -48,7 +49,9 @@ def base_of(meta: Json, profile: str) -> TranscriptPart | None:
     with suppress(LookupError, TypeError, ValueError):
         base = meta["history_base"]
         ending = f"{base['thread_id']}.jsonl"
-        found = [path for path in _all_files(profile) if path.endswith(ending)]
+        found = [
+            path for path in _all_files(profile) if path.removesuffix(_COMPRESSED).endswith(ending)
+        ]
         return TranscriptPart(found[0], int(base["end_byte_offset"]))
     return None
 
@@ -96,8 +99,17 @@ def _all_files(profile: str) -> Iterator[str]:
     for year in entries(os.path.join(profile, "sessions")):
         for month in entries(year):
             for day in entries(month):
-                yield from entries(day, ".jsonl")
-    yield from entries(os.path.join(profile, "archived_sessions"), ".jsonl")
+                yield from _files_in(day)
+    yield from _files_in(os.path.join(profile, "archived_sessions"))
+
+
+def _files_in(folder: str) -> Iterator[str]:
+    """While Codex compresses a file, both forms exist."""
+    paths = set(entries(folder))
+    for path in paths:
+        plain = path.removesuffix(_COMPRESSED)
+        if plain.endswith(".jsonl") and (path == plain or plain not in paths):
+            yield path
 
 
 def _age(path: str) -> tuple[str, float]:

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import lru_cache
 
+from crossmem.hosts import written_lines
 from crossmem.hosts.codex import rollouts
 from crossmem.hosts.tool_paths import paths_given
 from crossmem.hosts.transcript import HEADLESS, IMPORTED, INTERRUPTED, UNKNOWN_PARENT, Record
@@ -33,9 +34,9 @@ _TYPES_FOR_PROMPTS = (
 )
 _TYPES_FOR_WORDS = _TYPES_FOR_PROMPTS + (
     rb'|"(?:AgentMessage|agent_message|Plan|FileChange|patch_apply_end)"'
-    rb'|"(?:function_call|custom_tool_call)"'
+    rb'|"(?:function_call|custom_tool_call|CommandExecution)"'
+    rb"|Process (?:running|exited with code [^0])"
 )
-_TYPES_OF_COMMANDS = rb'"(?:CommandExecution|exec_command_end)"'
 # What the editor or the browser has to say comes before the request.
 _BEFORE_THE_REQUEST = r"(?s)\A\s*(?=[#<])(?:.*\n)?## My request(?: for Codex)?:"
 _REPLIES = r"(?s)\s*<(send_user_message_question_reply)>(.*?)(?:</\1>|\Z)"
@@ -129,8 +130,9 @@ class CodexReader(Reader):
     def wants(self, line: bytes, depth: Depth) -> bool:
         types = _TYPES_FOR_WORDS if depth >= Depth.WORDS else _TYPES_FOR_PROMPTS
         start = line[: rollouts.TYPE_BYTES]
-        if depth >= Depth.WORDS and re.search(_TYPES_OF_COMMANDS, start):
-            return b'"user_shell"' in line  # No call comes before the user's own command.
+        if depth >= Depth.WORDS and b'"exec_command_end"' in start:
+            # A call has told of the command, unless it is the user's own.
+            return b'"user_shell"' in line or b'"exit_code":0' not in line or b"| " in start
         return bool(re.search(types, start))
 
     def parse(self, line: Json) -> Iterator[Record]:
@@ -150,7 +152,7 @@ class CodexReader(Reader):
             read = self._event_records if kind == "event_msg" else self._call_records
             for record in read(payload.get("item", payload)):
                 # Older forks repeat their original's messages, with new times and no ids.
-                key = "" if self.continues else f"{self._original}/{record.text}"
+                key = "" if self.continues else f"{self._original}/{record.text}{record.detail}"
                 yield record._replace(time=time, key=key)
 
     def title(self) -> str:
@@ -177,14 +179,15 @@ class CodexReader(Reader):
         elif kind in ("FileChange", "patch_apply_end"):
             is_applied = item.get("success", item.get("status") == "completed")
             if is_applied:
-                for path in item["changes"]:
-                    yield Record("edit", path)
+                for path, change in item["changes"].items():
+                    yield Record("edit", path, written_lines.of_edit(change))
         elif kind in ("CommandExecution", "exec_command_end"):
             yield place(item.get("cwd", ""))
             self._commands.pop(item.get("call_id", ""), None)
             command = _command_line(item["command"])
             if item.get("source") == "user_shell":
                 yield from paths_given({"command": command})
+            yield Record("command", command)
             output = item.get("aggregated_output") or ""
             yield command_record(command, output, has_failed=bool(item["exit_code"]))
 

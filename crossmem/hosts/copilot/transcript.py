@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 
+from crossmem.hosts import written_lines
 from crossmem.hosts.base import text_if_present
 from crossmem.hosts.tool_paths import paths_given
 from crossmem.hosts.transcript import INTERRUPTED, Record
@@ -35,6 +36,8 @@ _MARKS_FOR_WORDS = (
     *_MARKS_FOR_PROMPTS,
     b'"assistant.message"',
     b'"fileEdits"',
+    b'"shellExecution"',
+    b"exit code",
     b'"content":"Created file',
     b"updated with changes",
     b'"tool.execution_start"',
@@ -110,10 +113,7 @@ class CopilotReader(Reader):
             yield Record("summary", data["summaryContent"])
         elif kind == "tool.execution_start":
             self._calls[data["toolCallId"]] = data
-            yield from paths_given(data["arguments"])
-            yield Record("command", data["arguments"].get("command", ""))
-            if data.get("toolName") == "exit_plan_mode":
-                yield Record("assistant", data["arguments"].get("summary", ""))
+            yield from _call_records(data)
         elif kind == "tool.execution_complete":
             yield from self._result_records(data)
 
@@ -123,10 +123,11 @@ class CopilotReader(Reader):
         arguments = call["arguments"] if isinstance(call.get("arguments"), dict) else {}
         output = data.get("result", {}).get("content", "")
 
+        lines = written_lines.of_edit(call.get("arguments"))
         for edit in data.get("fileEdits", ()):
-            yield Record("edit", edit["path"])
+            yield Record("edit", edit["path"], lines)
         if name in _EDIT_TOOLS and data.get("success") and "fileEdits" not in data:
-            yield Record("edit", arguments["path"])
+            yield Record("edit", arguments["path"], lines)
 
         if name == "ask_user" and (answer := re.match(_ANSWER, output)):
             question = arguments.get("question") or arguments.get("message", "")
@@ -137,6 +138,15 @@ class CopilotReader(Reader):
             exit_code = int(written[1])
         if exit_code is not None:
             yield command_record(arguments.get("command", ""), output, has_failed=exit_code != 0)
+
+
+def _call_records(call: Json) -> Iterator[Record]:
+    arguments = call["arguments"]  # A patch is a text, and all others are objects.
+    yield from paths_given(arguments)
+    if call.get("toolName") == "exit_plan_mode":
+        yield Record("assistant", arguments.get("summary", ""))
+    elif isinstance(arguments, dict):
+        yield Record("command", arguments.get("command", ""))
 
 
 def _is_prompt(line: Json) -> bool:

@@ -1,11 +1,17 @@
 """Gemini CLI's transcripts: `tmp/PROJECT/chats/`. Each is a log of changes to its messages."""
 
+import io
 import json
+import math
 import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from typing import BinaryIO
 
+from crossmem.hosts import written_lines
+from crossmem.hosts.base import text_if_present
+from crossmem.hosts.gemini.notes import settings_file
 from crossmem.hosts.gemini.tool_calls import shows_failure
 from crossmem.hosts.tool_paths import paths_given
 from crossmem.hosts.transcript import INTERRUPTED, Record
@@ -21,7 +27,8 @@ from crossmem.hosts.transcript_reader import (
     place,
     texts_of,
 )
-from crossmem.system import wsl
+from crossmem.system import files, wsl
+from crossmem.system.errors import EXPECTED, CrossmemError
 from crossmem.text import typed
 
 # A block that the host or a hook put into a prompt. Its closing tag may be missing.
@@ -39,14 +46,18 @@ _REWIND = re.compile(rb'\{"\$rewindTo": ?"([^"]*)"')
 _FILES_FOLLOW = "--- Content from referenced files ---"
 _ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"  # The host's, not the model's.
 _PATH_BYTES = 4096
+_DOCUMENT_BYTES = 100_000_000
+_DAYS_BY_UNIT = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
 
 
 class GeminiReader(Reader):
     host = "gemini"
     resume_command = "gemini --resume {}"
+    usual_retention_days = 30
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
+        self._document: bytes | None = None
         self._project, _, name = path.rpartition(f"{os.sep}chats{os.sep}")
         self.id = str(self.header().get("sessionId", self.id))
         self.parent = os.path.dirname(name)  # A subagent's file is in `chats/PARENT/`.
@@ -61,10 +72,36 @@ class GeminiReader(Reader):
                 continue
 
             for path in entries(os.path.join(project, "chats")):
-                if path.endswith(".jsonl"):
+                # On a resume, an earlier release's file is written again as lines.
+                is_earlier = path.endswith(".json") and not os.path.exists(f"{path}l")
+                if path.endswith(".jsonl") or is_earlier:
                     yield path
                 elif not folders:
                     yield from entries(path, ".jsonl")
+
+    @classmethod
+    def retention_days(cls, profile: str) -> float:
+        with suppress(LookupError, TypeError, ValueError, AttributeError):
+            setting = _settings(profile)["general"]["sessionRetention"]
+            if not setting.get("enabled", True):
+                return math.inf
+            if "maxCount" in setting:  # That may take a conversation of any age.
+                return 0
+            return int(setting["maxAge"][:-1]) * _DAYS_BY_UNIT[setting["maxAge"][-1]]
+        return cls.usual_retention_days
+
+    def open_lines(self) -> BinaryIO:
+        """Earlier releases wrote one document, which is the header with a list of messages."""
+        if not self.path.endswith(".json"):
+            return super().open_lines()
+
+        if self._document is None:
+            self._document = b""
+            with suppress(CrossmemError, ValueError, LookupError, TypeError, RecursionError):
+                header = dict(json.loads(files.read_bytes(self.path, _DOCUMENT_BYTES)))
+                lines = [header, *header.pop("messages")]
+                self._document = "".join(f"{json.dumps(line)}\n" for line in lines).encode()
+        return io.BytesIO(self._document)
 
     def wants(self, line: bytes, depth: Depth) -> bool:
         if line.startswith(b'{"$set"') or b'"ask_user"' in line:
@@ -146,11 +183,12 @@ def _call_records(call: Json) -> Iterator[Record]:
         response = _response(call)
         output = response.get("output") or response.get("error", "")
         has_failed = "error" in response or shows_failure(output)
+        yield Record("command", arguments["command"])
         yield command_record(arguments["command"], output, has_failed=has_failed)
     elif status != "success":
         return
     elif name in ("replace", "write_file"):
-        yield Record("edit", arguments["file_path"])
+        yield Record("edit", arguments["file_path"], written_lines.of_edit(arguments))
     elif name == "write_todos":
         items = ((todo["description"], todo["status"]) for todo in arguments["todos"])
         yield Record("plan", open_items(items))
@@ -159,6 +197,15 @@ def _call_records(call: Json) -> Iterator[Record]:
             yield from answer_records(arguments["questions"][int(number)]["question"], answer)
     elif name == "complete_task":
         yield Record("assistant", _subagent_answer(arguments))
+
+
+def _settings(profile: str) -> Json:
+    """Gemini CLI allows comments in its settings."""
+    from crossmem.editors.json_text import JsonText
+
+    with suppress(*EXPECTED):
+        return dict(JsonText(text_if_present(settings_file(profile)), "comments").data)
+    return {}
 
 
 def _response(call: Json) -> Json:

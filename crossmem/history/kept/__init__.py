@@ -1,0 +1,1 @@
+"""Copies of the indexed words, which outlast a host's transcripts."""

@@ -9,19 +9,26 @@ and `queries.jsonl`, with a `query` and the `relevant` ids a line.
 import argparse
 import itertools
 import json
+import random
 import re
+import resource
 import tarfile
 import tempfile
+import time
+from collections import defaultdict
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean
 
 from benchmarks import homes
 from benchmarks.speed import FLOOR
-from benchmarks.timing import Bench, interleaved, timed
+from benchmarks.timing import CROSSMEM, Bench, interleaved, timed
 from crossmem import settings
 from crossmem.hosts.claude.notes import folder_name
 
 _UUID_FOURTH_GROUP = rb"-[\da-f]{4}(?=-[\da-f]{12})"
+_LINES = 20
+_SETTLING_SECONDS = 6
 _LONG_BYTES = 200_000_000
 
 
@@ -56,8 +63,7 @@ def build(corpus, home, size):
             path.write_bytes(renamed(data, copy))
 
 
-def quality(bench, queries):
-    bench.crossmem("history", "on")
+def quality(bench, queries, label):
     results = []
     for query in queries:
         _, _, output = bench.crossmem("history", "search", "--json", query["query"])
@@ -65,7 +71,68 @@ def quality(bench, queries):
 
     for count in (1, 5):
         found = mean(any(is_relevant[:count]) for is_relevant in results)
-        yield f"hit@{count}", f"{found:.2f}"
+        yield f"hit@{count}, {label}", f"{found:.2f}"
+
+
+def edits_in(home):
+    """Yield the conversation, the path, the new text and the old of each edit in Claude Code."""
+    for transcript in sorted(home.glob(".claude/projects/*/*.jsonl")):
+        for line in transcript.read_bytes().splitlines():
+            content = json.loads(line).get("message", {}).get("content")
+            for block in content if isinstance(content, list) else ():
+                if block.get("name") in ("Edit", "Write"):
+                    given = block["input"]
+                    text = given.get("new_string", given.get("content", ""))
+                    yield (
+                        transcript.stem,
+                        Path(given["file_path"]),
+                        text,
+                        given.get("old_string", ""),
+                    )
+
+
+def written_lines(bench):
+    """Put back what some edits wrote, and ask for a line of each that the edit added."""
+    chance = random.Random(0)
+    by_conversation = defaultdict(list)
+    for conversation, path, text, old in edits_in(bench.home):
+        lines = enumerate(text.split("\n"), start=1)
+        added = [number for number, line in lines if line.strip() not in old]
+        if added and path.is_relative_to(bench.home / "code/cli"):
+            by_conversation[conversation].append((path, text, chance.choice(added)))
+
+    asking = Bench(bench.home)
+    asking.options["cwd"] = bench.home / "code/cli"
+    right = 0
+    for conversation in chance.sample(sorted(by_conversation), _LINES):
+        path, text, number = chance.choice(by_conversation[conversation])
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8")
+        _, _, output = asking.crossmem("history", "search", "--json", f"{path}:{number}")
+        right += [hit["id"] for hit in json.loads(output)[:1]] == [conversation]
+        path.unlink()
+    yield "Lines whose conversation comes first", f"{right} of {_LINES}"
+
+
+def with_meaning(bench, queries):
+    bench.crossmem("semantic", "on")
+    bench.crossmem("history", "off")
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    bench.crossmem("history", "on")
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    yield "CPU to index and embed", f"{seconds:.1f} s"
+
+    with leader(bench):
+        yield from quality(bench, queries, "with meaning")
+    bench.crossmem("semantic", "off")
+
+
+@contextmanager
+def leader(bench):
+    with bench.server([*CROSSMEM, "serve"]):
+        time.sleep(_SETTLING_SECONDS)
+        yield
 
 
 def parse_only(paths):
@@ -88,11 +155,12 @@ def indexing(bench):
 
     times = interleaved(3, bare=lambda: timed(parse_only, paths), ours=index_afresh)
     size = sum(path.stat().st_size for path in paths)
-    index_size = sum(path.stat().st_size for path in bench.home.glob(".crossmem/history.db*"))
+    state = bench.home / ".crossmem"
+    stored = [*state.glob("history.db*"), *state.glob("conversations/*/*")]
     yield "Transcripts", f"{len(paths):,} files, {size / 1e9:.1f} GB"
     yield "First indexing", f"{times['ours'] / times['bare']:.1f} × bare, {times['ours']:.0f} s"
     yield "First indexing, peak memory", f"{max(peaks):.0f} MB"
-    yield "Size of the index", f"{index_size / size:.1%}"
+    yield "The index and the copies", f"{sum(path.stat().st_size for path in stored) / size:.1%}"
 
 
 def processes(bench, queries):
@@ -103,14 +171,21 @@ def processes(bench, queries):
         seconds, _, _ = bench.hook("gemini", cwd=str(bench.home / "code/cli"))
         return seconds
 
+    trials = {
+        "floor": lambda: bench.run(FLOOR)[0],
+        "search": lambda: bench.crossmem("history", "search", next(texts))[0],
+    }
+    with leader(bench):
+        times = interleaved(len(queries), **trials)
+    yield "`history search`, with a server", f"{times['search'] / times['floor']:.1f} F"
+
     times = interleaved(
         len(queries),
-        floor=lambda: bench.run(FLOOR)[0],
         without=lambda: start_hook(is_on=False),
         start=lambda: start_hook(is_on=True),
-        search=lambda: bench.crossmem("history", "search", next(texts))[0],
+        **trials,
     )
-    yield "`history search`", f"{times['search'] / times['floor']:.1f} F"
+    yield "`history search`, alone", f"{times['search'] / times['floor']:.1f} F"
     yield "The start hook gains", f"{(times['start'] - times['without']) / times['floor']:.2f} F"
 
 
@@ -139,7 +214,11 @@ def figures(corpus, folder, queries, gigabytes):
             build(corpus, home, size * 1e9)
         return Bench(home)
 
-    yield from quality(bench_with(0), queries)
+    small = bench_with(0)
+    small.crossmem("history", "on")
+    yield from quality(small, queries, "by words")
+    yield from written_lines(small)
+    yield from with_meaning(small, queries)
     if gigabytes:
         large = bench_with(gigabytes)
         yield from indexing(large)

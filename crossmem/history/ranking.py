@@ -1,6 +1,7 @@
 """Ranking conversations: each by its best turn's BM25, and by how much of the query it covers."""
 
 from collections import defaultdict
+from itertools import islice
 from typing import NamedTuple
 
 from crossmem.history.conversations import History
@@ -39,8 +40,8 @@ def rank(history: History, query: Query, within: set[int]) -> list[Ranked]:
     has_unquoted_words = len(words.split(query.text)) > len(words.split(" ".join(query.phrases)))
     if not pool and query.phrases and has_unquoted_words:  # It may be a pasted error.
         pool = _pool(history, query._replace(phrases=[]), within)
-    query = _without_stray_commands(history, query, pool)
-    scores = _scores(history, query, {*filter(query.share_of, pool), *edits})
+    query, matches = _without_stray_commands(history, query, pool)
+    scores = _scores(history, query, matches | edits)
 
     turns: dict[int, list[int]] = defaultdict(list)
     for turn in sorted(scores, key=lambda turn: (-scores[turn], turn)):
@@ -82,24 +83,32 @@ def _edits_of_named_file(history: History, query: Query, within: set[int]) -> se
     return history.edits_of(query.text.strip(" `\"'"), naming)
 
 
-def _pool(history: History, query: Query, within: set[int]) -> list[int]:
-    """Return the turns that cover most of the query, the latest first among equals."""
+def _pool(history: History, query: Query, within: set[int]) -> dict[int, float]:
+    """Return the turns that cover most of the query, the latest among equals, with their shares."""
     phrases = filter(None, map(_as_phrase, query.phrases))
     holders = [set(history.matching(words.quoted(phrase))) for phrase in phrases]
 
-    pool: list[int] = []
-    for _, turns in query.by_share(set.intersection(*holders) if holders else None):
-        pool += [turn for turn in sorted(turns, reverse=True) if turn >> TURN_BITS in within]
-        if len(pool) >= _POOL:
+    pool: dict[int, float] = {}
+    for share, turns in query.by_share(set.intersection(*holders) if holders else None):
+        in_reach = (turn for turn in sorted(turns, reverse=True) if turn >> TURN_BITS in within)
+        pool |= dict.fromkeys(islice(in_reach, _POOL - len(pool)), share)
+        if len(pool) == _POOL:
             break
-    return pool[:_POOL]
+    return pool
 
 
-def _without_stray_commands(history: History, query: Query, pool: list[int]) -> Query:
+def _without_stray_commands(
+    history: History, query: Query, pool: dict[int, float]
+) -> tuple[Query, set[int]]:
     """Commands name all sorts of things. One counts if it matches well, or alone has a word."""
-    stray = set(history.commands_among([t for t in pool if query.share_of(t) < GOOD_SHARE]))
-    terms = [term._replace(rows=term.rows - stray or term.rows) for term in query.terms]
-    return query._replace(terms=terms)
+    weak = [turn for turn, share in pool.items() if share < GOOD_SHARE]
+    stray = set(history.commands_among(weak))
+    for term in query.terms:
+        if term.rows <= stray:
+            stray -= term.rows
+
+    terms = [term._replace(rows=term.rows - stray) for term in query.terms]
+    return query._replace(terms=terms), pool.keys() - stray
 
 
 def _scores(history: History, query: Query, turns: set[int]) -> dict[int, float]:

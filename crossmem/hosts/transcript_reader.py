@@ -341,7 +341,7 @@ def _is_whole(line: bytes) -> bool:
 
 def _is_sound(record: Record) -> bool:
     """Whether all of a record's fields are texts, and it says something. A plan may be empty."""
-    if not all(isinstance(field, str) for field in record):
+    if set(map(type, record)) != {str}:
         return False
     return record.kind == "plan" or bool(record.text.strip())
 

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 
 from crossmem.history.stored_turn import StoredTurn
 from crossmem.hosts.transcript import Record, Transcript
@@ -58,6 +59,7 @@ class KeptReader(Reader):
             )
 
 
+@cache
 def name_for(host: str, source: str) -> str:
     import hashlib
 

@@ -15,7 +15,7 @@ from crossmem import config
 from crossmem.history.kept import files as kept_files
 from crossmem.history.kept.files import KeptReader, host_of, name_for
 from crossmem.history.references import SHORTEST_ID
-from crossmem.hosts.transcript_reader import Reader, entries
+from crossmem.hosts.transcript_reader import Reader
 from crossmem.hosts.transcripts import READERS, TranscriptFile, profiles_of
 from crossmem.system import files
 from crossmem.system.layout import CONVERSATIONS
@@ -37,13 +37,13 @@ class Keeper:
     def standing_in(self, sources: Collection[TranscriptFile]) -> list[TranscriptFile]:
         """Return the copies whose transcripts are not among `sources`."""
         found = []
-        for path in _without_sources(self.all_files(), sources):
+        for path in _files_in(self._kept, self._current, apart_from=sources):
             with suppress(OSError):
                 found.append(TranscriptFile(host_of(path), path, os.stat(path), is_kept=True))
         return found
 
     def all_files(self) -> list[str]:
-        return _files_in(self._kept) + _files_in(self._current)
+        return _files_in(self._kept, self._current)
 
     def is_expired(self, copy: TranscriptFile) -> bool:
         return copy.status.st_mtime < self._oldest
@@ -59,7 +59,7 @@ class Keeper:
 
     def settle(self, sources: Collection[TranscriptFile]) -> None:
         """Keep or delete the copy of each transcript that has gone, and delete what has expired."""
-        orphans = [KeptReader(path) for path in _without_sources(_files_in(self._current), sources)]
+        orphans = [KeptReader(path) for path in _files_in(self._current, apart_from=sources)]
         if orphans:
             self._settle_orphans([each for each in orphans if each.is_readable], sources)
 
@@ -145,14 +145,17 @@ class Keeper:
         return next((profile for profile in profiles if files.is_inside(path, profile)), "")
 
 
-def _files_in(folder: str) -> list[str]:
-    """A later version may have kept the conversations of a host that this one does not know."""
-    return [path for path in entries(folder, kept_files.SUFFIX) if host_of(path) in READERS]
-
-
-def _without_sources(paths: list[str], sources: Collection[TranscriptFile]) -> list[str]:
-    names = {name_for(source.host, source.path) for source in sources}
-    return [path for path in paths if os.path.basename(path) not in names]
+def _files_in(*folders: str, apart_from: Collection[TranscriptFile] = ()) -> list[str]:
+    """Return the copies in these folders, but not those of the transcripts `apart_from`."""
+    unwanted = {name_for(source.host, source.path) for source in apart_from}
+    paths = []
+    for folder in folders:
+        with suppress(OSError):
+            for name in sorted(set(os.listdir(folder)) - unwanted):
+                # A later version may have kept the conversations of a host that this one lacks.
+                if name.endswith(kept_files.SUFFIX) and host_of(name) in READERS:
+                    paths.append(os.path.join(folder, name))
+    return paths
 
 
 def _has_moved(orphan: KeptReader, sources: Collection[TranscriptFile]) -> bool:

@@ -10,7 +10,7 @@ from crossmem.caller.caller import Caller
 from crossmem.history.conversations import History
 from crossmem.hosts import written_lines
 from crossmem.hosts.transcript import TURN_BITS, Transcript
-from crossmem.projects import worktree
+from crossmem.projects import repository, worktree
 from crossmem.system import files
 from crossmem.system.errors import EXPECTED, CrossmemError
 from crossmem.text import words
@@ -51,7 +51,7 @@ def of(caller: Caller, history: History, query: str, within: set[int]) -> Author
 
     own = written_lines.checksum(line.text)
     is_telling = len(line.text.strip()) >= _FEWEST_TELLING_CHARACTERS
-    edits = _edits(history, line, within & history.rows(caller.project))
+    edits = _edits(caller, history, line, within & history.rows(caller.project))
     transcripts = history.at_rows({row >> TURN_BITS for row in edits})
 
     def is_sure(row: int) -> bool:
@@ -61,13 +61,15 @@ def of(caller: Caller, history: History, query: str, within: set[int]) -> Author
 
     def rank(row: int) -> tuple[bool, bool, bool, int, float, int]:
         transcript = transcripts[row >> TURN_BITS]
-        neighbours = len(line.neighbours & edits[row])
+        neighbours = min(len(line.neighbours & edits[row]), _FEWEST_NEIGHBOURS)
         in_time = _is_in_time(transcript, line)
-        return is_sure(row), in_time, own in edits[row], neighbours, transcript.updated, row
+        # The first to write a line wrote it; a later one only wrote the whole file again.
+        order = -1 if own in edits[row] else 1
+        when = order * transcript.updated
+        return is_sure(row), in_time, own in edits[row], neighbours, when, order * row
 
     best: dict[int, Author] = {}
-    shown = (row for row in edits if row >> TURN_BITS in transcripts)
-    for row in sorted(shown, key=rank, reverse=True):
+    for row in sorted(edits, key=rank, reverse=True):
         author = Author(row >> TURN_BITS, row % 2**TURN_BITS, is_guess=not is_sure(row))
         best.setdefault(author.row, author)
 
@@ -80,14 +82,30 @@ def _is_in_time(transcript: Transcript, line: _Line) -> bool:
     return transcript.started <= line.committed
 
 
-def _edits(history: History, line: _Line, within: set[int]) -> dict[int, set[str]]:
+def _edits(caller: Caller, history: History, line: _Line, within: set[int]) -> dict[int, set[str]]:
     """Return the checksums of what each edit of the file added, by the row of its turn."""
-    rows: set[int] = set()
+    paths: dict[int, str] = {}
     for name in line.names:
         phrase = words.quoted(" ".join(words.split(os.path.basename(name))))
         naming = [row for row in history.matching(phrase) if row >> TURN_BITS in within]
-        rows |= history.edits_of(name, naming)
+        paths |= history.edits_of(name, naming)
+    transcripts = history.at_rows({row >> TURN_BITS for row in paths})
+
+    rows = []
+    for row, path in paths.items():
+        transcript = transcripts.get(row >> TURN_BITS)
+        if transcript and _may_be_the_file(caller, line, transcript, path):
+            rows.append(row)
     return history.written_by(rows)
+
+
+def _may_be_the_file(caller: Caller, line: _Line, transcript: Transcript, path: str) -> bool:
+    """A file of the same name may be in another folder. A checkout that is gone cannot tell."""
+    whole = os.path.join(transcript.folder, path)
+    checkout = repository.find(os.path.dirname(whole), caller.machine.home)
+    if checkout is None or not checkout.is_git:
+        return True
+    return os.path.relpath(whole, checkout.root).replace(os.sep, "/") in line.names
 
 
 def _read(caller: Caller, given: str, number: int) -> _Line | None:

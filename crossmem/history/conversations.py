@@ -141,7 +141,7 @@ class History:
         with self._machine.lock(_LOCK):
             switch.set_forgotten(self._machine, conversation, is_forgotten=is_forgotten)
             if is_forgotten:
-                Keeper(self._machine).delete(conversation, kept_too=purge)
+                Keeper(self._machine).forget(conversation, kept_too=purge)
             if HISTORY_INDEX.found(self._machine.state):
                 self._indexer().remove(conversation)
 
@@ -189,11 +189,11 @@ class History:
         # Another process may hold the index, so that a purge has not reached it yet.
         return [turn._replace(text=self.eraser.erase(turn.text)) for turn in shown]
 
-    def edits_of(self, name: str, rows: Collection[int]) -> set[int]:
-        """Return those of these turns that record an edit of a file with this name or path."""
+    def edits_of(self, name: str, rows: Collection[int]) -> dict[int, str]:
+        """Return those of these turns that edit a file with this name or path, with its path."""
         ending = "/" + name.lower().removeprefix("./")
         return {
-            row
+            row: path
             for row, path in self._reader.edits_among(rows)
             if f"/{path.lower()}".replace("\\", "/").endswith(ending)
         }

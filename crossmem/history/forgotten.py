@@ -1,15 +1,16 @@
 """Forgetting a conversation, and restoring it."""
 
+import os
 from contextlib import suppress
 
 from crossmem.caller.caller import Caller
 from crossmem.history import searching, switch
 from crossmem.history.conversations import History
 from crossmem.history.handoff import choosing
-from crossmem.history.kept.files import KeptReader
 from crossmem.history.kept.keeper import Keeper
 from crossmem.history.references import SHORTEST_ID, UnknownConversationError
 from crossmem.hosts.transcript import Transcript
+from crossmem.system.errors import CrossmemError
 from crossmem.system.machine import Machine
 
 
@@ -31,9 +32,9 @@ def forget(caller: Caller, transcript: Transcript, *, purge: bool = False) -> st
     history.run(lambda: history.set_forgotten(transcript.id, is_forgotten=True, purge=purge))
 
     said = f"Forgot the conversation {transcript.id}."
-    if any(KeptReader(path).id == transcript.id for path in Keeper(caller.machine).all_files()):
+    if any(not copy.is_blank for copy in Keeper(caller.machine).copies_of(transcript.id)):
         return f"{said} Its kept copy stays for `restore`; `forget --purge` deletes that."
-    return f"{said} Any transcript that its host still has stays."
+    return f"{said} It can be restored for as long as its tool has the transcript."
 
 
 def forgotten_id(machine: Machine, start: str) -> str | None:
@@ -46,6 +47,10 @@ def forgotten_id(machine: Machine, start: str) -> str | None:
 
 def restore(caller: Caller, conversation: str) -> str:
     """Restore a forgotten conversation, and return what to tell the user."""
+    copies = Keeper(caller.machine).copies_of(conversation)
+    if copies and all(copy.is_blank and not os.path.exists(copy.source) for copy in copies):
+        raise CrossmemError(f"Nothing is left of {conversation}: its tool has deleted it too.")
+
     history = History(caller)
     history.run(lambda: history.set_forgotten(conversation, is_forgotten=False))
     return f"Restored the conversation {conversation}."

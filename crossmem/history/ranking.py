@@ -80,7 +80,7 @@ def _edits_of_named_file(history: History, query: Query, within: set[int]) -> se
     if not name or len(query.text.split()) > 1:
         return set()
     naming = [turn for turn in history.matching(words.quoted(name)) if turn >> TURN_BITS in within]
-    return history.edits_of(query.text.strip(" `\"'"), naming)
+    return set(history.edits_of(query.text.strip(" `\"'"), naming))
 
 
 def _pool(history: History, query: Query, within: set[int]) -> dict[int, float]:

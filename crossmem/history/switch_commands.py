@@ -39,7 +39,7 @@ def embed_all(caller: Caller, history: History) -> None:
 
 def count_only_copies(caller: Caller) -> int:
     """Return how many kept conversations no host has a transcript of."""
-    return len(Keeper(caller.machine).standing_in(all_files(caller.machine)))
+    return len(list(Keeper(caller.machine).lasting(all_files(caller.machine))))
 
 
 def turn_off(caller: Caller) -> None:

@@ -30,6 +30,7 @@ Topic = Literal[
     "machine",  # Its name, as `stores/machine_name.py` keeps it.
     "history",  # "indexing": true once `setup` or `history on` has started it.
     "forgotten conversations",  # An id: true.
+    "retention",  # A host's folder: after how many days it was last seen to delete a conversation.
     "semantic",  # "model": the files of the model that was switched on; "left out".
     "cards",  # The user's "consent" to writing cards, or that they "declined"; the last "error".
     "card tokens",  # A date: the tokens that writing cards took on that day.

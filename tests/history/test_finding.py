@@ -40,11 +40,12 @@ def test_a_command_is_found_though_others_spoke_each_of_its_words(home, repo):
 
 def test_commands_and_errors_are_masked_and_other_output_is_not_indexed(home, repo):
     talk = Talk(home, repo, "Push it.").call("Bash", "the narwhal file", command="cat notes")
+    talk.call("Bash", command=f"aws configure set aws_secret_access_key {'wJal9/Xy' * 5}")
     talk.call("Bash", f"Exit code 1\nerror: bad token {KEY}", fails=True, command=f"gh -t {KEY}")
 
     shown = home.run("history", "show", talk.id)
 
-    assert shown.count("[secret]") == 2
+    assert shown.count("[secret]") == 3
     assert not home.holding("ghp_")
     assert not home.holding("narwhal")
 
@@ -188,6 +189,16 @@ def test_blame_follows_a_rename_and_rules_out_a_later_conversation(home, repo):
     later.call("Write", file_path=str(repo / "sending.py"), content=LINE)
 
     assert ids(home, "sending.py:1", cwd=repo) == [author.id]
+
+
+def test_neither_a_namesake_nor_a_later_rewrite_gets_the_credit(home, repo):
+    text = f"a = 1\n{LINE}\nb = 2\n"
+    path = write(repo / "push.py", f"{text}# The end.\n")
+    Talk(home, repo, "Test.", age=900).call("Write", file_path=f"{repo}/t/push.py", content=text)
+    author = Talk(home, repo, "Cap it.", age=600).call("Write", file_path=str(path), content=text)
+    Talk(home, repo, "Add a footer.").call("Write", file_path=str(path), content=path.read_text())
+
+    assert ids(home, "push.py:2", cwd=repo) == [author.id]
 
 
 def test_a_line_outside_the_checkout_is_not_opened(home, repo):

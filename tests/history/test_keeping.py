@@ -5,8 +5,10 @@ import json
 import os
 import random
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -122,6 +124,7 @@ def test_what_the_user_deletes_before_its_time_goes_bytes_and_all(home, repo, ag
 
     talk.path.unlink()
 
+    assert "No conversation" in home.fail("handoff", talk.id, cwd=repo)
     assert ids(home) == []
     assert not home.holding("pelican")
 
@@ -223,6 +226,45 @@ def test_a_purged_notes_text_leaves_a_kept_conversation(home, repo, has_index):
     assert ids(home, "push") == [talk.id]
 
 
+@pytest.mark.parametrize("when", ["before it ages out", "after"])
+def test_no_fork_brings_back_a_forgotten_conversation_that_has_aged_out(home, repo, when):
+    original = Talk(home, repo, *SAID, age=OLD)
+    fork = Talk(home, repo).append(original.path.read_bytes())
+    fork.last = original.last
+    fork.say("And the heron?")
+    assert ids(home) == [original.id]
+
+    if when == "after":
+        original.path.unlink()
+    home.run("forget", original.id, "--purge", "--confirm")
+    assert ids(home) == []
+    original.path.unlink(missing_ok=True)
+
+    assert (ids(home), ids(home, "heron")) == ([], [fork.id])
+    assert not home.holding("pelican")
+    assert "Nothing is left" in home.fail("restore", original.id)
+
+
+@pytest.mark.parametrize("event", ["a longer retention", "a backup", "a namesake", "a lost copy"])
+def test_one_that_ages_out_is_not_taken_for_deleted_after(home, repo, event):
+    talk = Talk(home, repo, *SAID, age=OLD)
+    assert ids(home) == [talk.id]
+    (copy,) = home.state.glob("conversations/current/*")
+
+    if event == "a longer retention":
+        set_retention(home, 3650)
+    elif event == "a backup":
+        copy.touch()
+    elif event == "a namesake":
+        write(talk.path.parent.with_name("other") / talk.path.name, talk.line("user", "Hello."))
+    else:
+        copy.unlink()
+        home.run("history", "on")
+    talk.path.unlink()
+
+    assert ids(home) == [talk.id]
+
+
 def test_off_asks_before_it_erases_what_is_kept(home, repo):
     talk = aged_out(home, repo)
 
@@ -266,6 +308,11 @@ def test_one_damaged_byte_in_the_index_costs_a_rebuild_and_no_more(home, repo):
     path = home.state / "history.db"
     sound = path.read_bytes()
     used = [offset for offset, byte in enumerate(sound) if byte]
+
+    with closing(sqlite3.connect(path)) as database, database:  # SQLite itself would see nothing.
+        database.execute("UPDATE turns SET text = replace(text, 'Pelican', 'Pelicam')")
+    assert "was damaged" in home.attempt("doctor").out
+    assert "Pelican" in home.run("get", talk.id)
 
     for offset in random.Random(31).sample(used, 40):
         remove_index(home)

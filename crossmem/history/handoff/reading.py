@@ -9,7 +9,6 @@ from typing import NamedTuple
 from crossmem.caller.caller import Caller
 from crossmem.history import switch
 from crossmem.history.conversations import History
-from crossmem.history.kept.files import KeptReader
 from crossmem.history.kept.keeper import Keeper
 from crossmem.history.references import SHORTEST_ID
 from crossmem.hosts.transcript import SPOKEN, UNKNOWN_PARENT, Record, Transcript
@@ -67,8 +66,7 @@ def renamed_readers(caller: Caller, wanted: str) -> Iterator[Reader]:
 
 
 def kept_readers(caller: Caller) -> Iterator[Reader]:
-    copies = Keeper(caller.machine).standing_in(all_files(caller.machine))
-    return (KeptReader(copy.path) for copy in copies)
+    return Keeper(caller.machine).lasting(all_files(caller.machine))
 
 
 def read(caller: Caller, reader: Reader) -> Handoff | None:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from crossmem.history.stored_turn import StoredTurn
 from crossmem.hosts.transcript import TURN_BITS, UNKNOWN_PARENT, Transcript, Turn
@@ -11,7 +11,9 @@ from crossmem.system.database import CHOSEN, TOKENIZER, Cache, Schema
 from crossmem.system.layout import HISTORY_INDEX
 from crossmem.text import words
 
-_VERSION = 6
+_VERSION = 7
+
+CopyState = Literal["due", "written", "none"]
 
 TITLE_TURN = 0  # This turn holds the conversation's title.
 LAST_TURN = 2**TURN_BITS - 1
@@ -23,7 +25,7 @@ CREATE TABLE files (
     stamp INTEGER NOT NULL,  -- as it was when last read to its end
     offset INTEGER NOT NULL,
     checksum INTEGER NOT NULL,  -- of some of what stands before the offset
-    is_copied INTEGER NOT NULL  -- whether `conversations/current` has its turns as they are
+    copy TEXT NOT NULL  -- in `conversations/current`: 'due', 'written', or 'none' with no turns
 );
 CREATE TABLE transcripts (
     row INTEGER PRIMARY KEY, file INTEGER NOT NULL, {", ".join(Transcript._fields)}
@@ -145,9 +147,9 @@ class HistoryReader:
         )
         return int(next(iter(self._column(f"{query} LIMIT 1", first, last)), first))
 
-    def uncopied(self) -> dict[bytes, int]:
-        """Return the row of each file whose copy is missing or out of date, by its path."""
-        return dict(self._ask("SELECT path, row FROM files WHERE stamp AND NOT is_copied"))
+    def with_copy(self, state: CopyState) -> dict[bytes, int]:
+        """Return the row of each wholly read file whose copy is in this state, by its path."""
+        return dict(self._ask("SELECT path, row FROM files WHERE stamp AND copy = ?", state))
 
     def commands_among(self, rows: Collection[int]) -> list[int]:
         query = f"SELECT row FROM turns WHERE row IN {CHOSEN} AND kind IN ('command', 'error')"
@@ -235,15 +237,15 @@ class HistoryWriter:
         return {path: Progress(*rest) for path, *rest in rows}
 
     def add_file(self, path: bytes) -> Progress:
-        added = self._ask("INSERT INTO files VALUES (NULL, ?, 0, 0, 0, 0)", path)
+        added = self._ask("INSERT INTO files VALUES (NULL, ?, 0, 0, 0, 'due')", path)
         return Progress(added.lastrowid or 0, stamp=0, offset=0, checksum=0)
 
     def advance(self, progress: Progress) -> None:
-        query = "UPDATE files SET stamp = ?, offset = ?, checksum = ?, is_copied = 0 WHERE row = ?"
+        query = "UPDATE files SET stamp = ?, offset = ?, checksum = ?, copy = 'due' WHERE row = ?"
         self._ask(query, progress.stamp, progress.offset, progress.checksum, progress.row)
 
-    def mark_copied(self, file: int) -> None:
-        self._ask("UPDATE files SET is_copied = 1 WHERE row = ?", file)
+    def mark_copy(self, file: int, state: CopyState) -> None:
+        self._ask("UPDATE files SET copy = ? WHERE row = ?", state, file)
 
     def files_of(self, conversation: str) -> list[int]:
         """Return the files of a conversation, of its subagents, and of what it was forked from."""
@@ -278,7 +280,7 @@ class HistoryWriter:
         query = "UPDATE transcripts SET projects = ?, touched = ? WHERE row = ?"
         self._ask(query, projects, touched, row)
         file = "(SELECT file FROM transcripts WHERE row = ?)"
-        self._ask(f"UPDATE files SET is_copied = 0 WHERE row = {file}", row)
+        self._ask(f"UPDATE files SET copy = 'due' WHERE row = {file}", row)
 
     # Messages, which forks may share
 

@@ -108,15 +108,9 @@ class HistoryIndexer:
         # A forgotten conversation comes first, so that no copy of its messages is kept.
         waiting.sort(key=lambda file: (not self._may_be_forgotten(file), _start_time(file)))
 
-        for done, file in enumerate(waiting, start=1):
-            with suppress(OSError):  # Its host may have just deleted it.
-                if not self._read(file, known.get(os.fsencode(file.path)), deadline):
-                    return False
-                self._copy(sources=[file])
-            if advance:
-                advance(done, len(waiting))
+        is_done = self._read_all(waiting, known, deadline, advance)
         self._copy(sources)
-        return True
+        return is_done
 
     def remove(self, conversation: str) -> None:
         """Remove a conversation's files from the index. The next refresh reads them again."""
@@ -158,9 +152,12 @@ class HistoryIndexer:
             if any(turns for _, turns in transcripts):
                 kept_files.write(path, source.path, source.status.st_mtime, transcripts)
                 self._keeper.replace_kept(source)
-            else:
+                self._writer.mark_copy(file_row, "written")
+                continue
+
+            if not kept_files.KeptReader(path).is_blank:
                 files.remove(path)
-            self._writer.mark_copied(file_row)
+            self._writer.mark_copy(file_row, "none")
 
     def _remove_outdated(self, present: dict[bytes, TranscriptFile]) -> None:
         """Remove the files that are gone or were rewritten."""
@@ -178,6 +175,21 @@ class HistoryIndexer:
         if file.is_kept:
             return bool(self._forgotten) and _reader(file).id in self._forgotten
         return any(conversation[:SHORTEST_ID] in file.path for conversation in self._forgotten)
+
+    def _read_all(
+        self,
+        waiting: list[TranscriptFile],
+        known: dict[bytes, Progress],
+        deadline: float,
+        advance: Callable[[int, int], None] | None,
+    ) -> bool:
+        for done, file in enumerate(waiting, start=1):
+            with suppress(OSError):  # Its host may have just deleted it.
+                if not self._read(file, known.get(os.fsencode(file.path)), deadline):
+                    return False
+            if advance:
+                advance(done, len(waiting))
+        return True
 
     def _read(self, file: TranscriptFile, progress: Progress | None, deadline: float) -> bool:
         """Read on in a file until the deadline, and return whether its end was reached."""
@@ -363,9 +375,16 @@ def _due_a_copy(
     keeper: Keeper, sources: list[TranscriptFile], stored: HistoryReader
 ) -> list[tuple[TranscriptFile, int]]:
     """Return the transcripts whose copies are out of date, each with the row of its file."""
-    rows = stored.uncopied()
-    uncopied = [source for source in sources if os.fsencode(source.path) in rows]
-    return [(each, rows[os.fsencode(each.path)]) for each in uncopied if keeper.may_copy(each)]
+    rows = stored.with_copy("due")
+    if missing := keeper.without_copies(sources):  # Someone may have deleted one.
+        written = stored.with_copy("written")
+        paths = (os.fsencode(source.path) for source in missing)
+        rows |= {path: written[path] for path in paths if path in written}
+    if not rows:
+        return []
+
+    due = [source for source in sources if os.fsencode(source.path) in rows]
+    return [(each, rows[os.fsencode(each.path)]) for each in due if keeper.may_copy(each)]
 
 
 def _reader(file: TranscriptFile) -> Reader:

@@ -32,11 +32,14 @@ class KeptReader(Reader):
         header = self.header()
         self.host = host_of(path)
         self.source = str(header.get("source", ""))
+        self.is_blank = bool(header.get("blank"))
+        self.modified = 0.0  # When its transcript was last written.
         self._opening = Transcript(self.host, self.id)
         self.is_readable = False
-        with suppress(LookupError, TypeError):
+        with suppress(LookupError, TypeError, ValueError):
             if header["format"] == FORMAT:
                 self._opening = _transcript(self.host, header)
+                self.modified = float(header["modified"])
                 self.is_readable = True
         self.id = self._opening.id
         self.parent = self._opening.parent
@@ -78,7 +81,7 @@ def write(
 ) -> None:
     """The first transcript is the file's own, and the others are its subagents'."""
     main = transcripts[0][0]
-    header = {"format": FORMAT, "host": main.host, "source": source}
+    header = {"format": FORMAT, "host": main.host, "source": source, "modified": modified}
     header |= {name: getattr(main, name) for name in (*_OF_THE_HEADER, "projects", "touched")}
 
     lines: list[Json] = [header]
@@ -102,6 +105,17 @@ def erase_in(path: str, eraser: Eraser) -> None:
         lines.append(erased)
     if has_changed:
         _replace(path, lines, os.path.getmtime(path), durable=True)
+
+
+def blank(path: str) -> None:
+    """Leave only the keys of a file's messages, so that no fork's copies bring them back."""
+    reader = KeptReader(path)
+    lines = [reader.header() | {"blank": True, "branch": ""}]
+    for record in reader.records(Depth.ALL):
+        if record.key:
+            key = record.key.removeprefix(HASHED_KEY)
+            lines.append({"kind": record.kind, "text": "[forgotten]", "key": key})
+    _replace(path, map(_encoded, lines), os.path.getmtime(path), durable=True)
 
 
 def is_sound(path: str) -> bool:

@@ -5,11 +5,13 @@ time. Once the transcript is gone, its copy moves to `conversations/kept` if the
 out, and is deleted if the user did it.
 """
 
+import math
 import os
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cache
+from typing import Literal
 
 from crossmem import config
 from crossmem.history.kept import files as kept_files
@@ -23,7 +25,10 @@ from crossmem.system.machine import Machine
 from crossmem.text.quotations import Eraser
 
 _DAY = 24 * 3600
+_FOR_EVER_DAYS = 10**6  # JSON has no infinity.
 _SLACK_SECONDS = 3600  # A host's clock for a conversation may differ a little from its file's.
+
+_Fate = Literal["moved", "out of sight", "aged out", "deleted"]
 
 
 class Keeper:
@@ -41,6 +46,20 @@ class Keeper:
             with suppress(OSError):
                 found.append(TranscriptFile(host_of(path), path, os.stat(path), is_kept=True))
         return found
+
+    def lasting(self, sources: Collection[TranscriptFile]) -> Iterator[KeptReader]:
+        """Yield the copies that stand in for a transcript, and that `settle` would not delete."""
+        for copy in self.standing_in(sources):
+            reader = KeptReader(copy.path)
+            if self.is_expired(copy) or reader.is_blank:
+                continue
+            is_settled = os.path.dirname(copy.path) == self._kept
+            if is_settled or self._fate(reader, sources) in ("aged out", "out of sight"):
+                yield reader
+
+    def without_copies(self, sources: Collection[TranscriptFile]) -> list[TranscriptFile]:
+        names = set(_names_in(self._current))
+        return [source for source in sources if name_for(source.host, source.path) not in names]
 
     def all_files(self) -> list[str]:
         return _files_in(self._kept, self._current)
@@ -62,6 +81,7 @@ class Keeper:
         orphans = [KeptReader(path) for path in _files_in(self._current, apart_from=sources)]
         if orphans:
             self._settle_orphans([each for each in orphans if each.is_readable], sources)
+        self._record_retention()
 
         for copy in filter(self.is_expired, self.standing_in(sources)):
             files.remove(copy.path)
@@ -72,12 +92,16 @@ class Keeper:
         """Delete the kept copy of a transcript that has come back, and has a current one again."""
         files.remove(os.path.join(self._kept, name_for(source.host, source.path)))
 
-    def delete(self, conversation: str, *, kept_too: bool) -> None:
-        """Delete the copies of a conversation and its subagents, or those that have sources."""
-        for reader in map(KeptReader, self.all_files()):
-            is_ours = conversation in (reader.id, reader.parent)
-            if is_ours and (kept_too or os.path.exists(reader.source)):
-                files.remove(reader.path)
+    def copies_of(self, conversation: str) -> list[KeptReader]:
+        """Return the copies of a conversation and of its subagents."""
+        readers = map(KeptReader, self.all_files())
+        return [reader for reader in readers if conversation in (reader.id, reader.parent)]
+
+    def forget(self, conversation: str, *, kept_too: bool) -> None:
+        """Take the words out of a conversation's copies, or out of those that have sources."""
+        for copy in self.copies_of(conversation):
+            if kept_too or os.path.exists(copy.source):
+                kept_files.blank(copy.path)
 
     def erase(self, eraser: Eraser) -> None:
         """Take newly purged texts out of every copy."""
@@ -98,13 +122,12 @@ class Keeper:
         deleted = set()
         aged_out = []
         for orphan in orphans:
-            if _has_moved(orphan, sources):
+            fate = self._fate(orphan, sources)
+            if fate == "moved":
                 files.remove(orphan.path)
-            elif self._is_out_of_sight(orphan):
-                continue
-            elif self._has_aged_out(orphan):
+            elif fate == "aged out":
                 aged_out.append(orphan)
-            else:
+            elif fate == "deleted":
                 deleted.add(orphan)
 
         # The subagents go first, so that no kill leaves one without the parent that tells its fate.
@@ -121,6 +144,17 @@ class Keeper:
                 files.make_private_folder(self._kept)
                 os.replace(orphan.path, os.path.join(self._kept, os.path.basename(orphan.path)))
 
+    def _fate(self, orphan: KeptReader, sources: Collection[TranscriptFile]) -> _Fate:
+        """Tell what has become of a copy's transcript."""
+        # Another file with its id may hold other turns, so an old one is kept all the same.
+        is_gone = not os.path.exists(orphan.source)
+        is_aged_out = is_gone and self._has_aged_out(orphan)
+        if not is_aged_out and _has_moved(orphan, sources):
+            return "moved"
+        if self._is_out_of_sight(orphan):
+            return "out of sight"
+        return "aged out" if is_aged_out else "deleted"
+
     def _is_out_of_sight(self, orphan: KeptReader) -> bool:
         """Its host's folder is missing, or is not one that this process knows of."""
         profile = self._profile_of(orphan.host, orphan.source)
@@ -134,8 +168,20 @@ class Keeper:
         return self._is_hosts_doing(orphan) and not self._is_shortened(orphan.host, profile)
 
     def _is_hosts_doing(self, orphan: KeptReader) -> bool:
-        days = self._retention(orphan.host, self._profile_of(orphan.host, orphan.source))
-        return time.time() - os.path.getmtime(orphan.path) > days * _DAY - _SLACK_SECONDS
+        """It may have gone just before the user lengthened its host's retention."""
+        profile = self._profile_of(orphan.host, orphan.source)
+        last_seen = self._machine.bookkeeping.get("retention", profile, math.inf)
+        days = min(self._retention(orphan.host, profile), last_seen)
+        return time.time() - orphan.modified > days * _DAY - _SLACK_SECONDS
+
+    def _record_retention(self) -> None:
+        now = {}
+        for host, reader in READERS.items():
+            if reader.usual_retention_days < math.inf:
+                for profile in profiles_of(host, self._machine):
+                    now[profile] = min(self._retention(host, profile), _FOR_EVER_DAYS)
+        if not now.items() <= self._machine.bookkeeping.all("retention").items():
+            self._machine.bookkeeping.save("retention", now, required=False)
 
     def _is_shortened(self, host: str, profile: str) -> bool:
         return self._retention(host, profile) < READERS[host].usual_retention_days
@@ -150,12 +196,17 @@ def _files_in(*folders: str, apart_from: Collection[TranscriptFile] = ()) -> lis
     unwanted = {name_for(source.host, source.path) for source in apart_from}
     paths = []
     for folder in folders:
-        with suppress(OSError):
-            for name in sorted(set(os.listdir(folder)) - unwanted):
-                # A later version may have kept the conversations of a host that this one lacks.
-                if name.endswith(kept_files.SUFFIX) and host_of(name) in READERS:
-                    paths.append(os.path.join(folder, name))
+        for name in sorted(set(_names_in(folder)) - unwanted):
+            # A later version may have kept the conversations of a host that this one lacks.
+            if name.endswith(kept_files.SUFFIX) and host_of(name) in READERS:
+                paths.append(os.path.join(folder, name))
     return paths
+
+
+def _names_in(folder: str) -> list[str]:
+    with suppress(OSError):
+        return os.listdir(folder)
+    return []
 
 
 def _has_moved(orphan: KeptReader, sources: Collection[TranscriptFile]) -> bool:

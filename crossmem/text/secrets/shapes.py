@@ -9,6 +9,11 @@ from crossmem.text.secrets.frozen.shapes import Shape
 SHAPES: tuple[Shape, ...] = (
     Shape(
         "AWS secret key",
+        ("aws_secret_access_key", "aws_session_token"),  # As in `aws configure set`.
+        r"""(?i)aws_\w+ +["']?(?P<value>[A-Za-z0-9/+=]{40,})""",
+    ),
+    Shape(
+        "AWS secret key",
         ("akia", "asia"),  # It follows its key's id, as in a row of AWS's credentials file.
         r"""A[KS]IA[A-Z0-9]{16}["']?[,;:|\s]{1,5}["']?(?P<value>[A-Za-z0-9/+]{40})(?![\w/+])""",
         is_token=True,

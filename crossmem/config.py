@@ -31,7 +31,7 @@ _SCHEMA: dict[str, Any] = {
     "sources": {"*": {"path": str, "project": str}},
 }
 _TYPE_NAMES = {int: "a whole number", str: "text", bool: "true or false", list: "a list of texts"}
-_BUILT_IN_SOURCES = ("saved", "doc", "claude", "gemini", "copilot", "codex", "vscode", "windsurf")
+_BUILT_IN_SOURCES = ("saved", "doc")  # `index/scan.py` refuses the hosts' names.
 
 
 class Group(NamedTuple):

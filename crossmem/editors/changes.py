@@ -11,7 +11,13 @@ from crossmem.system.machine import Machine
 from crossmem.text import secrets
 
 # A file that contains one of these still holds something that crossmem put there.
-_ENTRY_MARKERS = ("<!-- crossmem:", "mcp__crossmem__", "`crossmem setup`", "crossmem.md")
+_ENTRY_MARKERS = (
+    "<!-- crossmem:",
+    "mcp__crossmem__",
+    "mcp(crossmem/",
+    "`crossmem setup`",
+    "crossmem.md",
+)
 
 
 class FileEdit(NamedTuple):

@@ -143,6 +143,8 @@ class JsonHook(NamedTuple):
     group: dict[str, Any] | None = None  # the group's other keys, if the host groups its handlers
     keeps_positions: bool = False  # the host approves hooks by their position in the list
     versioned: bool = False  # the file needs `"version": 1`
+    root: str = "hooks"  # the key that holds the events
+    earlier_matcher: str = ""  # what a release wrote; any other is the user's choice
 
     def add(self, text: str) -> str:
         document = JsonText(text, self.dialect)
@@ -151,13 +153,13 @@ class JsonHook(NamedTuple):
 
         keys = self.position(document)
         if keys is None:
-            return self._append(document).text
+            return self._append(document, self.handler).text
 
         present = document.get(keys)
         wanted = with_users_options(self.handler, present)
-        if present == wanted:
-            return document.text
-        return document.put(keys, wanted).text
+        if present != wanted:
+            document = document.put(keys, wanted)
+        return self._with_current_matcher(document, keys).text
 
     def remove(self, text: str, original: str) -> str:
         before = JsonText(original, self.dialect)
@@ -180,17 +182,27 @@ class JsonHook(NamedTuple):
 
     def position(self, document: JsonText) -> Keys | None:
         """Return the keys of the event's first handler that runs crossmem."""
-        for keys, handler in handlers(document, self.event):
+        for keys, handler in handlers(document, self.event, self.root):
             if starts_crossmem(handler):
                 return keys
         return None
 
-    def _append(self, document: JsonText) -> JsonText:
-        item = self.handler
+    def _with_current_matcher(self, document: JsonText, keys: Keys) -> JsonText:
+        """Another tool's handler in the same group keeps its matcher, so ours moves out."""
+        group = keys[:_HOOK_DEPTH]
+        is_outdated = document.get((*group, "matcher")) == self.earlier_matcher
+        if not (self.group and self.earlier_matcher and is_outdated):
+            return document
+        if len(_list_at(document, (*group, "hooks"))) == 1:
+            return document.put((*group, "matcher"), self.group["matcher"])
+        return self._append(document.delete(keys), document.get(keys))
+
+    def _append(self, document: JsonText, handler: Any) -> JsonText:
+        item = handler
         if self.group is not None:
-            item = {**self.group, "hooks": [self.handler]}
-        end = len(_list_at(document, ("hooks", self.event)))
-        return document.put(("hooks", self.event, end), item)
+            item = {**self.group, "hooks": [handler]}
+        end = len(_list_at(document, (self.root, self.event)))
+        return document.put((self.root, self.event, end), item)
 
 
 class MarkdownBlock(NamedTuple):
@@ -275,10 +287,10 @@ def separator(text: str) -> str:
     return newline_of(text) * 2
 
 
-def handlers(document: JsonText, event: str) -> Iterator[tuple[Keys, Any]]:
+def handlers(document: JsonText, event: str, root: str = "hooks") -> Iterator[tuple[Keys, Any]]:
     """Yield the keys and the value of each of an event's handlers, whether grouped or not."""
-    for number, item in enumerate(_list_at(document, ("hooks", event))):
-        keys = ("hooks", event, number)
+    for number, item in enumerate(_list_at(document, (root, event))):
+        keys = (root, event, number)
         if isinstance(item, dict) and "hooks" in item:
             for number_in_group, handler in enumerate(_list_at(document, (*keys, "hooks"))):
                 yield (*keys, "hooks", number_in_group), handler
@@ -316,7 +328,7 @@ def with_users_options(ours: dict[str, Any], present: Any) -> dict[str, Any]:
         if isinstance(present.get(key), dict):
             variables = dict(present[key])
             variables.pop("CROSSMEM_HOME", None)
-            merged[key] = variables | ours.get(key, {})
+            merged[key] = ours.get(key, {}) | variables
     return merged
 
 

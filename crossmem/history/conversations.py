@@ -1,7 +1,6 @@
 """The past conversations that a caller may see, through `history.db`."""
 
 import math
-import os
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from typing import TypeVar
@@ -21,6 +20,7 @@ from crossmem.history.indexing.vectors import TurnVectors
 from crossmem.history.kept.keeper import Keeper
 from crossmem.history.workplaces import Workplaces
 from crossmem.hosts.transcript import Record, Transcript, Turn
+from crossmem.hosts.transcript_reader import Reader
 from crossmem.system import database, files
 from crossmem.system.layout import CONVERSATIONS, HISTORY_INDEX
 from crossmem.text.quotations import Eraser
@@ -145,14 +145,16 @@ class History:
             if HISTORY_INDEX.found(self._machine.state):
                 self._indexer().remove(conversation)
 
-    def placed(self, transcript: Transcript, records: Iterable[Record], path: str) -> Transcript:
+    def placed(
+        self, transcript: Transcript, records: Iterable[Record], reader: Reader
+    ) -> Transcript:
         """Add its projects to a transcript that was read from a file."""
         if self._caller.walls.has_seals and HISTORY_INDEX.found(self._machine.state):
             # The index knows whose a folder was, even if that has been deleted since.
             indexed = self.run(lambda: self._reader.family(transcript.id)).values()
             touched = {name for member in indexed for name in member.touched}
             transcript = transcript._replace(touched=tuple(touched.union(transcript.touched)))
-        return Workplaces(self._caller).add(transcript, records, os.stat(path).st_mtime_ns)
+        return Workplaces(self._caller).add(transcript, records, reader.status().st_mtime_ns)
 
     def if_shown(self, transcript: Transcript) -> Transcript | None:
         if not self._is_shown(transcript, switch.forgotten(self._machine)):

@@ -1,6 +1,5 @@
 """Forgetting a conversation, and restoring it."""
 
-import os
 from contextlib import suppress
 
 from crossmem.caller.caller import Caller
@@ -48,7 +47,7 @@ def forgotten_id(machine: Machine, start: str) -> str | None:
 def restore(caller: Caller, conversation: str) -> str:
     """Restore a forgotten conversation, and return what to tell the user."""
     copies = Keeper(caller.machine).copies_of(conversation)
-    if copies and all(copy.is_blank and not os.path.exists(copy.source) for copy in copies):
+    if copies and all(copy.is_blank and not copy.has_source() for copy in copies):
         raise CrossmemError(f"Nothing is left of {conversation}: its tool has deleted it too.")
 
     history = History(caller)

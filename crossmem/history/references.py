@@ -8,8 +8,8 @@ from crossmem.system.errors import CrossmemError
 
 SHORTEST_ID = 8
 
-# The start of a UUID. An id of exactly ten letters and digits is a memory's.
-_ID = r"(?!\w{10}$)[\da-f]{8}[\da-f-]*"
+# The start of a UUID, or of an id with a prefix. One of ten letters and digits is a memory's.
+_ID = r"(?!\w{10}$)[\da-f]{8}[\da-f-]*|[a-z]{3}_[A-Za-z\d]{4,}"
 # Such an id, with or without a turn, or any other id with a turn.
 _REFERENCE = rf"({_ID})(?:@\d+)?|(\S+)@\d+"
 _QUOTED_CHARACTERS = 60

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from crossmem.ingesters import Ingester
@@ -16,6 +16,8 @@ from crossmem.system.machine import Machine
 
 # A prompt hook needs none of these, so hosts import them only in the methods that use them.
 if TYPE_CHECKING:
+    import sqlite3
+
     from crossmem.editors.entries import Entry
     from crossmem.hosts.headless import Reply, Request
     from crossmem.hosts.launcher import Launcher
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 READ_ONLY_TOOLS = ("mem_recall", "mem_search", "mem_get", "mem_history")
 ALL_LINES = 10**9
 
+_DATABASE_SECONDS = 0.2
 _SLASH_BEFORE_DRIVE = r"^/(?=[A-Za-z]:)"  # As in `/c:/code`.
 
 Wiring = list["Entry"]
@@ -76,6 +79,7 @@ class Host:
     remote_prefixes: tuple[str, ...] = ()  # How its names for other machines' folders start.
 
     shares_hooks_with = ""  # The host whose hook file is this one's too.
+    has_one_hook = False  # Whether its start hook also does the work of the other two.
     prefers_git_bash = False  # Whether it runs hooks in Git Bash on Windows, if that is there.
     repository_instructions = ""  # The file in a repository that `--repo` writes to.
     connect_command = ""  # Adds a team's service at `URL`, with the token in CROSSMEM_TOKEN.
@@ -95,6 +99,7 @@ class Host:
     subagent_key = "agent_id"
     prompt_event = "UserPromptSubmit"
     shows_messages = False  # Whether it shows the user a hook's `systemMessage`.
+    empty_output = ""  # What its hook prints when it has nothing to say.
 
     keeps_digest_on_resume = True
     compaction_marker = b""  # What a transcript has on the line of a compaction.
@@ -108,6 +113,10 @@ class Host:
     def homes(self, machine: Machine) -> list[str]:
         """Return the folders that exist once the host has been used."""
         return list(self.memory.roots(machine)) if self.memory else []
+
+    def signs_of_use(self, machine: Machine) -> list[str]:
+        """Return the paths of which any one shows that the host has been used."""
+        return self.homes(machine)
 
     def memory_trees(self, machine: Machine) -> list[str]:
         """Return the folders under which it keeps a folder of notes for each project."""
@@ -218,6 +227,24 @@ def read_settings(path: str) -> dict[str, Any]:
     with suppress(FileNotFoundError, NotADirectoryError, ValueError, TypeError, CrossmemError):
         return dict(json.loads(files.read_bytes(path)))
     return {}
+
+
+def rows_in(database: str, query: str, *values: object) -> "list[sqlite3.Row]":
+    """Query a host's database, read-only. One that is missing or broken gives nothing."""
+    if not os.path.isfile(database):
+        return []
+
+    import sqlite3
+    from pathlib import Path
+
+    address = f"{Path(database).as_uri()}?mode=ro"
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(address, timeout=_DATABASE_SECONDS, uri=True)) as connection,
+    ):
+        connection.row_factory = sqlite3.Row
+        return connection.execute(query, values).fetchall()
+    return []
 
 
 def text_if_present(path: str) -> str:

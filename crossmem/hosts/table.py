@@ -2,16 +2,17 @@
 
 from functools import partial
 
+from crossmem.hosts.antigravity.host import Antigravity
 from crossmem.hosts.base import Host, Payload, Worktree
 from crossmem.hosts.claude.host import Claude
 from crossmem.hosts.claude_desktop import ClaudeDesktop
 from crossmem.hosts.codex.host import Codex
 from crossmem.hosts.copilot.host import Copilot
-from crossmem.hosts.cursor import Cursor
+from crossmem.hosts.cursor.host import Cursor
 from crossmem.hosts.events import read_event
 from crossmem.hosts.gemini.host import Gemini
 from crossmem.hosts.opencode.host import OpenCode
-from crossmem.hosts.vscode import VSCode
+from crossmem.hosts.vscode.host import VSCode
 from crossmem.hosts.windsurf import Windsurf
 from crossmem.system.machine import Machine
 
@@ -20,6 +21,7 @@ _ALL = (
     Gemini,
     Copilot,
     Codex,
+    Antigravity,
     VSCode,
     Cursor,
     OpenCode,

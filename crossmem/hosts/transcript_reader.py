@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+import stat
 import sys
 import zlib
 from bisect import bisect
@@ -29,7 +30,8 @@ _LINE_BYTES = 2_000_000  # A longer line may lose its middle.
 _ESCAPE_BYTES = 6  # The longest escape in JSON, such as `\u00e9`.
 _END_BYTES = 16_000  # The part of a file in which its last time is looked for.
 _TIME_BYTES = 39
-_MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_CHECKED_BYTES = 2048
+MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _SAID_OR_DONE = ("user", "assistant", "summary", "command", "success", "failure", "plan", "event")
 _CLOSED_STATUSES = ("completed", "done", "cancelled", "deleted")
 
@@ -55,7 +57,7 @@ class Reader:
     """Reads one file. The formats are internal, so a record of an unknown shape is skipped."""
 
     host: str
-    resume_command: str
+    resume_command = ""  # With `{}` for the id, if the host has such a command.
     session_variable = ""  # The variable in which the host tells commands the conversation's id.
     follows_branch = False  # Whether the host records a change of branch.
     usual_retention_days = math.inf  # When the host deletes a conversation, unless told otherwise.
@@ -76,9 +78,49 @@ class Reader:
         raise NotImplementedError
 
     @classmethod
+    def files(cls, profile: str, folders: Collection[str]) -> Iterator[tuple[str, os.stat_result]]:
+        """Yield each of the `paths` with its status."""
+        for path in cls.paths(profile, folders):
+            try:
+                status = os.stat(path)
+            except OSError:
+                continue
+            if stat.S_ISREG(status.st_mode):
+                yield path, status
+
+    @classmethod
     def retention_days(cls, profile: str) -> float:
         """Return after how many days the host deletes a conversation, as it is set now."""
         return cls.usual_retention_days
+
+    def status(self) -> os.stat_result:
+        return os.stat(self.path)
+
+    def last_time(self) -> str:
+        """Return the last timestamp, if reading only the file's end can tell it."""
+        with open(self.path, "rb") as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(size - _END_BYTES, 0))
+            value = file.read().rpartition(b'"timestamp":')[2].lstrip()
+
+        if not value.startswith(b'"'):
+            return ""
+        time = value[1 : 1 + _TIME_BYTES].partition(b'"')[0]
+        return time.decode(errors="replace")
+
+    def may_have_grown(self, offset: int) -> bool:
+        """Whether a change may have been an addition, so that reading can go on at `offset`."""
+        return self.path.endswith(".jsonl") and self.status().st_size > offset
+
+    def checksum(self, offset: int) -> int:
+        """Return a checksum of the file up to `offset`: its ends, its inode and what is skipped."""
+        length = min(offset, _CHECKED_BYTES)
+        with open(self.path, "rb") as file:
+            start = file.read(length)
+            file.seek(offset - length)
+            end = file.read(length)
+        skipped = [bound for bound in self._skipped_bounds if bound < offset]
+        return zlib.crc32(start + end + str([self.status().st_ino, skipped]).encode())
 
     def open_lines(self) -> BinaryIO:
         """Open the file as lines of JSON."""
@@ -113,9 +155,6 @@ class Reader:
                 bounds += [span.start, span.stop]
         self._skipped_bounds = bounds
 
-    def skipped_before(self, offset: int) -> list[int]:
-        return [bound for bound in self._skipped_bounds if bound < offset]
-
     def title(self) -> str:
         """Return the title, if the host keeps it outside the transcript."""
         return ""
@@ -148,13 +187,13 @@ class Reader:
             self.offset = span.stop
             is_skipped = bisect(self._skipped_bounds, span.start) % 2 == 1
             if is_skipped != was_skipped:
-                yield from _sifted(self.finish(), is_skipped=was_skipped)
+                yield from sifted(self.finish(), is_skipped=was_skipped)
                 was_skipped = is_skipped
 
             try:
                 if depth is Depth.ALL or self.wants(line, depth):
                     records = list(self.parse(_parsed(line)))  # All of a line, or none.
-                    yield from _sifted(records, is_skipped=is_skipped)
+                    yield from sifted(records, is_skipped=is_skipped)
                     continue
 
                 # A move to another owner's project may show in any line.
@@ -163,9 +202,9 @@ class Reader:
                     rest = line[start : start + _CWD_FIELD_BYTES]
                     last_cwd_field, folder = re.findall(_CWD_FIELD, rest)[0]
                     yield place(json.loads(folder))
-            except _MISSHAPEN:
+            except MISSHAPEN:
                 continue
-        yield from _sifted(self.finish(), is_skipped=was_skipped)
+        yield from sifted(self.finish(), is_skipped=was_skipped)
 
 
 def first_line(path: str) -> Json:
@@ -173,22 +212,13 @@ def first_line(path: str) -> Json:
     return _first_line(partial(_open, path))
 
 
-def is_plain(path: str) -> bool:
-    """Whether a file is read as it is on disk, so that reading can go on where it stopped."""
-    return path.endswith(".jsonl")
-
-
-def last_time(path: str) -> str:
-    """Return the last timestamp in a transcript, reading only its end."""
-    with open(path, "rb") as file:
-        size = file.seek(0, os.SEEK_END)
-        file.seek(max(size - _END_BYTES, 0))
-        value = file.read().rpartition(b'"timestamp":')[2].lstrip()
-
-    if not value.startswith(b'"'):
-        return ""
-    time = value[1 : 1 + _TIME_BYTES].partition(b'"')[0]
-    return time.decode(errors="replace")
+def is_in_any(recorded: Iterable[str], folders: Collection[str]) -> bool:
+    """Whether one of some recorded folders may be in one of `folders`."""
+    starts = tuple(folder.lower() for folder in folders)
+    return any(
+        wsl.local_path(folder).replace("/", os.sep).lower().startswith(starts)
+        for folder in recorded
+    )
 
 
 def place(folder: str, branch: str | None = None, time: str = "") -> Record:
@@ -275,7 +305,7 @@ def _open(path: str) -> BinaryIO:
 
 
 def _first_line(open_file: _Opener) -> Json:
-    with suppress(OSError, *_MISSHAPEN), _up_to_damage(), open_file() as file:
+    with suppress(OSError, *MISSHAPEN), _up_to_damage(), open_file() as file:
         return dict(_parsed(file.readline(_LINE_BYTES)))
     return {}
 
@@ -318,7 +348,7 @@ def _holds(open_file: _Opener, mark: bytes) -> bool:
     return False
 
 
-def _sifted(records: Iterable[Record], *, is_skipped: bool) -> Iterator[Record]:
+def sifted(records: Iterable[Record], *, is_skipped: bool) -> Iterator[Record]:
     """Yield the sound records, and the paths that the user mentions."""
     for record in filter(_is_sound, records):
         if record.kind == "edit":
@@ -334,7 +364,7 @@ def _parsed(line: bytes) -> Any:
 
 
 def _is_whole(line: bytes) -> bool:
-    with suppress(*_MISSHAPEN):
+    with suppress(*MISSHAPEN):
         return isinstance(_parsed(line), dict)
     return False
 

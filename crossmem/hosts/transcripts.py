@@ -1,7 +1,6 @@
 """Finding the hosts' transcripts, and making their records safe to keep."""
 
 import os
-import stat
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -46,13 +45,7 @@ def files_of(
     With `folders`, those of subagents and those that began in none of them may be left out.
     """
     for profile in profiles_of(host, machine):
-        for path in READERS[host].paths(profile, folders):
-            try:
-                status = os.stat(path)
-            except OSError:
-                continue
-            if stat.S_ISREG(status.st_mode):
-                yield path, status
+        yield from READERS[host].files(profile, folders)
 
 
 def masked(record: Record, after: str = "") -> Record:

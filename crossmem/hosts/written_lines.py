@@ -19,6 +19,11 @@ def of_edit(arguments: object) -> str:
     return " ".join(filter(None, checksums))
 
 
+def of_texts(new: object, old: object = "") -> str:
+    """Return the same for a text that took the place of another."""
+    return of_edit({"new_string": new, "old_string": old})
+
+
 def _added(arguments: object) -> list[str]:
     if isinstance(arguments, str):  # A patch.
         return [line[1:] for line in arguments.splitlines() if line.startswith("+")]

@@ -135,7 +135,8 @@ class FileReader:
         items = _items(source, file)
         for item in items:
             if isinstance(item, Annotation):
-                content.annotations.append((item.kind, self._located(source, item)))
+                values = self._located(source, file, item)
+                content.annotations += [(item.kind, value) for value in values]
 
         records = _records(items)
         if source.store:
@@ -246,14 +247,27 @@ class FileReader:
             return f"{registry.first_key(registry.checkouts[source.root]['project'])}:{name}"
         return source.path_of(name)
 
-    def _located(self, source: Source, annotation: Annotation) -> str:
-        """Return its value. An import of `~/x.md` is named from its folder, as all files are."""
-        if annotation.kind == "import" and annotation.value.startswith(("~/", "/")):
-            target = os.path.realpath(self._resources.machine.expand(annotation.value))
-            with suppress(ValueError):  # It is on another drive.
-                name = os.path.relpath(target, os.path.realpath(source.folder.path))
-                return name.replace(os.sep, "/")
-        return annotation.value
+    def _located(self, source: Source, file: File, annotation: Annotation) -> list[str]:
+        """Return its values. An import is named from the source's folder, as all files are."""
+        value = annotation.value
+        if annotation.kind != "import":
+            return [value]
+        if value.startswith(("~/", "/")):
+            return [_name_in(source, self._resources.machine.expand(value)) or value]
+        if not os.path.islink(file.path):
+            return [value]
+
+        # A linked file's import may be beside the link, or beside the file itself.
+        relative = os.path.relpath(source.path_of(value), os.path.dirname(file.path))
+        beside_target = os.path.join(os.path.dirname(os.path.realpath(file.path)), relative)
+        return list(dict.fromkeys([value, _name_in(source, beside_target) or value]))
+
+
+def _name_in(source: Source, path: str) -> str | None:
+    with suppress(ValueError):  # It is on another drive.
+        name = os.path.relpath(os.path.realpath(path), os.path.realpath(source.folder.path))
+        return name.replace(os.sep, "/")
+    return None
 
 
 def _decoded(content: FileContent) -> str:

@@ -16,7 +16,7 @@ from crossmem.projects.registry import Registry
 from crossmem.resources import Resources
 from crossmem.stores.ingester import StoreIngester
 from crossmem.stores.store import Store
-from crossmem.system.errors import EXPECTED, describe
+from crossmem.system.errors import EXPECTED, CrossmemError, describe
 from crossmem.text import words
 
 
@@ -104,6 +104,12 @@ def all_ingesters(resources: Resources, *, discover: bool) -> list[Ingester]:
     machine = resources.machine
     if machine.stores_only:
         return store_ingesters(resources)
+
+    for source in resources.config.sources:
+        if source.name in HOST_SOURCES:
+            raise CrossmemError(
+                f"config.toml: sources.{source.name} is the name of a built-in source."
+            )
 
     ingesters: list[Ingester] = [
         *store_ingesters(resources),

@@ -120,14 +120,14 @@ def answer(installed_for: Host, payload: Payload, machine: Machine, attempt: Att
     host = table.sender(installed_for, payload, machine)
     event = host.event(payload, machine)
     if event.kind not in _HANDLERS or _has_own_hook(host, installed_for, event, machine):
-        return ""
+        return host.empty_output
 
     machine = machine._replace(cwd=machine.expand(event.cwd))
     problem = None
     try:
         conversation = Conversation(machine, event.session, host.name, attempt=attempt.id)
         hook = _Hook(host, event, payload, machine, conversation, attempt)
-        return _HANDLERS[event.kind](hook)
+        return _HANDLERS[event.kind](hook) or host.empty_output
     except Exception as error:
         problem = describe(error) if isinstance(error, EXPECTED) else "a bug; see errors.log"
         raise

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from typing import NoReturn
 
 from crossmem import git
-from crossmem.server import file_tools, memory_tools
+from crossmem.server import file_tools, handshake, memory_tools
 from crossmem.server.upkeep import Upkeep
 from crossmem.system.machine import Machine
 
@@ -27,5 +27,6 @@ def serve(machine: Machine, store: str | None) -> NoReturn:
             server = memory_tools.build(upkeep)
             upkeep.start()
             stack.callback(upkeep.election.resign)
+        handshake.skip_abandoned_discovery()
         server.run()
     os._exit(0)  # Exit at once, without waiting for the background threads.

@@ -11,7 +11,7 @@ from crossmem.editors.toml_text import TomlServer
 from crossmem.hosts.base import Host
 from crossmem.hosts.launcher import Launcher
 from crossmem.hosts.table import HOSTS
-from crossmem.setup import namesake, probes, wiring
+from crossmem.setup import installation, namesake, probes, wiring
 from crossmem.system.errors import EXPECTED, CrossmemError, describe
 from crossmem.system.machine import Machine
 
@@ -45,6 +45,9 @@ def check_hosts(machine: Machine) -> Iterator[Diagnosis]:
 
     if not installed and not present:
         yield Diagnosis("Hosts", "note", "no coding tool was found", "crossmem setup --host NAME")
+
+    if installed and (warning := installation.warning(machine)):
+        yield Diagnosis("Hosts", "note", *warning)
 
     for path in namesake.hook_files(machine):
         message = f"{machine.abbreviate(path)} has hooks of the PyPI package called crossmem"

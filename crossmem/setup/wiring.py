@@ -93,7 +93,7 @@ def uninstall(
         still_needed: list[Entry] = []
         for name in installed(machine):
             if name in HOSTS and HOSTS[name] not in hosts:
-                still_needed += _entries_in_all_profiles(HOSTS[name], machine)
+                still_needed += map(_resolved, _entries_in_all_profiles(HOSTS[name], machine))
 
         outcomes = []
         for host in hosts:
@@ -101,7 +101,9 @@ def uninstall(
             if host is synced_blocks.HOST:
                 entries += synced_blocks.blocks(machine)
             unwanted = [
-                entry for entry in entries if entry.part in parts and entry not in still_needed
+                entry
+                for entry in entries
+                if entry.part in parts and _resolved(entry) not in still_needed
             ]
 
             edits = changes.edit(machine, remove=unwanted, dry_run=dry_run)
@@ -138,6 +140,19 @@ def _entries(host: Host, machine: Machine) -> list[Entry]:
     return host.wiring(machine, Launcher.on(machine))
 
 
+def _resolved(entry: Entry) -> Entry:
+    """Several hosts' files may be links to one."""
+    return entry._replace(path=os.path.realpath(entry.path))
+
+
+def _offered(host: Host, machine: Machine, parts: Collection[str]) -> set[str]:
+    """Return those of these parts that a host has."""
+    offered: set[str] = {entry.part for entry in _entries(host, machine)}
+    if host.has_one_hook:
+        offered.update(HOOKS)
+    return offered.intersection(parts)
+
+
 def _hosts_without(machine: Machine) -> dict[str, tuple[str, ...]]:
     loaded = config.load(machine)
     return {part: getattr(loaded, key) for part, key in OPTIONAL_HOOKS.items()}
@@ -147,9 +162,8 @@ def _left_out(
     machine: Machine, host: Host, parts: Collection[str], choices: Mapping[str, bool]
 ) -> set[str]:
     """Return the parts that the user declines now, or declined earlier and says nothing of."""
-    offered = {entry.part for entry in _entries(host, machine) if entry.part in parts}
     wanted = dict.fromkeys(declined(machine, host), False) | dict(choices)
-    return {part for part in offered if not wanted.get(part, True)}
+    return {part for part in _offered(host, machine, parts) if not wanted.get(part, True)}
 
 
 def _save_choices(
@@ -170,7 +184,7 @@ def _record_hosts(
         record = records.setdefault(host.name, {"parts": [], "profiles": [], "files": []})
         entries = [entry for entry in _entries(host, machine) if entry.part in parts]
 
-        all_parts = {entry.part for entry in entries}.union(record["parts"])
+        all_parts = _offered(host, machine, parts).union(record["parts"])
         record["parts"] = sorted(all_parts - left_out[host])
         all_files = {(_kind(entry), entry.path) for entry in entries}
         record["files"] = sorted(all_files.union(map(tuple, record["files"])))
@@ -198,7 +212,7 @@ def _is_present(host: Host, machine: Machine) -> bool:
     if any(shutil.which(program, path=search_path) for program in host.programs):
         return True
 
-    homes = [folder for folder in host.homes(machine) if os.path.isdir(folder)]
+    homes = list(filter(os.path.exists, host.signs_of_use(machine)))
     records = installed(machine)
     guests = [
         other
@@ -210,7 +224,7 @@ def _is_present(host: Host, machine: Machine) -> bool:
 
     # A folder that holds only what was put there for another host shows nothing.
     wired = [path for guest in guests for _, path in records[guest.name]["files"]]
-    for home in homes:
+    for home in filter(os.path.isdir, homes):
         for name in os.listdir(home):
             if not any(files.is_inside(path, os.path.join(home, name)) for path in wired):
                 return True

@@ -7,6 +7,7 @@ import re
 import shutil
 from typing import NamedTuple
 
+from tests.support.editors import TALKS
 from tests.support.home import Home, write
 from tests.support.transcripts import Talk
 
@@ -211,6 +212,11 @@ class World:
         ]
         touching = Talk(home, folder, self._text(project, is_talk=True, touched=other), age=90)
         touching.call("Bash", command=self.random.choice(commands))
+
+        inside, reaching = self.random.sample(TALKS, 2)
+        inside(home, folder, self._text(project, is_talk=True), "Yes.")
+        talk = reaching(home, folder, self._text(project, is_talk=True, touched=other))
+        talk.run(self.random.choice(commands))
 
         if other.group in self.rules.sealed:
             home.claude_note(folder, self._text(project, names=other), "naming")

@@ -23,7 +23,7 @@ def texts(reader, kind, depth=Depth.ALL):
     return [r.text for r in reader.records(depth) if r.kind == kind and not r.subagent]
 
 
-@pytest.mark.parametrize("host", READERS)
+@pytest.mark.parametrize("host", IDS)
 def test_what_a_real_host_wrote_at_every_depth(home, repo, host):
     copy_sample(home, host, repo)
     reader = reader_of(home, host)
@@ -37,7 +37,7 @@ def test_what_a_real_host_wrote_at_every_depth(home, repo, host):
     assert "The user asked to fix" in texts(reader, "summary", Depth.PROMPTS)[0][:40]
 
 
-@pytest.mark.parametrize("host", READERS)
+@pytest.mark.parametrize("host", IDS)
 def test_a_record_of_an_unknown_shape_stops_nothing(home, repo, host):
     copy_sample(home, host, repo)
     path = reader_of(home, host).path
@@ -71,7 +71,7 @@ def test_the_users_words_wherever_claude_puts_them_and_nothing_injected(home, re
     assert texts(reader, "edit", Depth.WORDS) == ["written.py"]
 
 
-@given(st.sampled_from(sorted(READERS)), st.lists(st.floats(0, 1), max_size=4))
+@given(st.sampled_from(list(IDS)), st.lists(st.floats(0, 1), max_size=4))
 def test_a_file_that_is_read_as_it_grows_gives_the_same_words(tmp_path_factory, host, cuts):
     home = Home(tmp_path_factory.mktemp("home"))
     copy_sample(home, host, home / "ledger")

@@ -20,6 +20,7 @@ _ALLOW_COMMANDS = {
     "gemini": ["--yolo"],
     "copilot": ["--allow-all-tools"],
     "codex": ["--sandbox", "danger-full-access"],  # Its sandbox cannot start inside the rig's.
+    "opencode": [],
 }
 # These are the hosts whose tool calls and transcripts crossmem reads.
 WITH_COMMANDS = list(_ALLOW_COMMANDS)
@@ -40,7 +41,7 @@ def command(host, line):
     if host == "codex":
         script = f"text(await tools.exec_command({{cmd: {line!r}}}))"
         return {"name": "exec", "namespace": "functions", "input": script}
-    name = {"claude": "Bash", "gemini": "run_shell_command", "copilot": "bash"}[host]
+    name = {"claude": "Bash", "gemini": "run_shell_command"}.get(host, "bash")
     return {"name": name, "arguments": {"command": line, "description": "Run it"}}
 
 
@@ -49,6 +50,7 @@ def read(host, path):
         "claude": ("Read", "file_path"),
         "gemini": ("read_file", "file_path"),
         "copilot": ("view", "path"),
+        "opencode": ("read", "filePath"),
     }[host]
     return {"name": name, "arguments": {key: str(path)}}
 
@@ -61,6 +63,8 @@ def edit(host, path):
         return {"name": "exec", "namespace": "functions", "input": script}
     if host == "copilot":
         return {"name": "create", "arguments": {"path": str(path), "file_text": "x = 1"}}
+    if host == "opencode":
+        return {"name": "write", "arguments": {"filePath": str(path), "content": "x = 1"}}
     name = {"claude": "Write", "gemini": "write_file"}[host]
     return {"name": name, "arguments": {"file_path": str(path), "content": "x = 1"}}
 

@@ -13,6 +13,7 @@ RESUME = {
     "gemini": ["--resume", "latest"],
     "copilot": ["--continue"],
     "codex": ["resume", "--last"],
+    "opencode": ["--continue"],
 }
 
 
@@ -26,6 +27,7 @@ def test_every_host_can_carry_on(home, repo, first):
     ask(home, first, repo, constraint, tool_call=calls, allow_commands=True, args=RESUME[first])
     home.commit(repo)  # Now only the transcript can name the file.
     before = set(home.path.rglob("*.jsonl"))
+    known = {listed["id"] for listed in home.json("history", "list")}
 
     for second in rig.HOSTS:
         run = ask(home, second, repo, "carry on", tool_call=crossmem_tool(second, "mem_history"))
@@ -40,3 +42,6 @@ def test_every_host_can_carry_on(home, repo, first):
         # The next host must find the first conversation to be the latest.
         for path in set(home.path.rglob("*.jsonl")) - before:
             path.unlink()
+        for listed in home.json("history", "list", "--host", "opencode"):
+            if listed["id"] not in known:
+                home.run("forget", listed["id"], "--confirm")

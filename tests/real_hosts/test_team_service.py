@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from tests.real_hosts import rig
-from tests.real_hosts.asking import WITH_COMMANDS, ask, crossmem_tool, needs_hosts
+from tests.real_hosts.asking import ask, crossmem_tool, needs_hosts
 
 pytestmark = needs_hosts
 
@@ -17,7 +17,7 @@ _APPROVING = {
 }
 
 
-@pytest.mark.parametrize("host", WITH_COMMANDS)
+@pytest.mark.parametrize("host", _APPROVING)
 def test_the_printed_line_lets_it_save_and_recall(home, repo, tmp_path, host):
     _, token, advice = home.attempt("team", "invite", tmp_path / "served", "Ada")
     [command] = [line for line in advice.splitlines() if line.split()[0] == host]

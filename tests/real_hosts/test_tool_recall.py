@@ -32,7 +32,7 @@ def test_so_does_a_failure_that_a_pipe_hides(home, repo, host):
     assert FIX in ask(home, host, repo, tool_call=[call], allow_commands=True).texts[-1]
 
 
-@pytest.mark.parametrize("host", ["claude", "gemini", "copilot"])
+@pytest.mark.parametrize("host", ["claude", "gemini", "copilot", "opencode"])
 def test_on_a_read_every_hosts_rule_for_the_file_reaches_the_model_once(home, repo, host):
     rules = {
         ".claude/rules/api.md": "---\npaths: src/api/**\n---\n",
@@ -53,6 +53,7 @@ def test_on_a_read_every_hosts_rule_for_the_file_reaches_the_model_once(home, re
     for path, data in home.files().items():
         if b'"SessionStart"' in data:
             write(path, data.replace(b'"SessionStart"', b'"SessionEnd"'))
+    (home / ".config/opencode/plugins/crossmem-digest.js").unlink(missing_ok=True)
 
     run = ask(home, host, repo, tool_call=[read(host, file)] * 2)
 
@@ -88,3 +89,16 @@ def test_a_subagent_is_given_the_projects_rules_once(home, repo, host, kind):
     child = next(text for text in run.texts if "CHILD-TASK" in text and "PARENT-PROMPT" not in text)
     for rule in ("INDIA-LEDGER", "JULIET-RULE", "KILO-RULE"):
         assert child.count(rule) == 1, rule
+
+
+def test_opencodes_request_for_a_title_gets_no_digest(home, repo):
+    home.claude_note(repo, "Never edit the INDIA-LEDGER by hand.")
+    write(home / ".config/opencode/AGENTS.md", "Subjects start with a KILO ticket.")
+    home.setup("--host", "opencode")
+
+    texts = ask(home, "opencode", repo).texts
+
+    (for_title,) = [text for text in texts if "title generator" in text]
+    (main,) = [text for text in texts if "title generator" not in text]
+    assert "INDIA-LEDGER" not in for_title
+    assert (main.count("INDIA-LEDGER"), main.count("KILO ticket")) == (1, 1)

@@ -108,7 +108,8 @@ def test_prompt_recall_can_be_left_out(home, every_host):
         for path, data in home.files().items()
         if path.suffix == ".json" and (b"UserPromptSubmit" in data or b"BeforeAgent" in data)
     ]
-    assert [path.name for path in home.path.rglob("*.js")] == ["crossmem-digest.js"]
+    plugins = {path.name for path in home.path.rglob("*.js")}
+    assert plugins == {"crossmem-digest.js", "crossmem-tools.js"}
 
 
 def test_a_hook_stays_out_until_it_is_asked_for(home):

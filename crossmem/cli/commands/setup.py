@@ -16,7 +16,7 @@ from crossmem.cli.output import Styled
 from crossmem.editors.changes import FileEdit
 from crossmem.history import switch_commands
 from crossmem.hosts.table import HOSTS
-from crossmem.setup import namesake, sealing, wiring
+from crossmem.setup import installation, namesake, sealing, wiring
 from crossmem.setup.meaning import set_up_meaning
 from crossmem.startup import current_machine
 from crossmem.system.layout import CONFIG, HISTORY_INDEX
@@ -215,6 +215,11 @@ def _wire(
         if host.after_setup and not uninstall and "start hook" in parts:
             output.line(Styled(host.after_setup, "yellow"), indent=2)
 
+    if outcomes and not uninstall and (warning := installation.warning(machine)):
+        problem, remedy = warning
+        output.line(Styled(f"Warning: {problem}. To install it for good:", "yellow"))
+        output.line(remedy, indent=2)
+
     if not outcomes and uninstall:
         output.line("There is nothing to remove.")
     elif not outcomes:
@@ -233,7 +238,7 @@ def _agrees(question: str) -> bool:
 def _say_what_stays(machine: Machine) -> None:
     output.line(f"Your memories stay in {machine.abbreviate(machine.state)}, with the backups.")
     if os.path.exists(machine.state_path(HISTORY_INDEX)):
-        output.line("So does the index of your conversations: `crossmem history off` erases it.")
+        output.line("So does your history of conversations: `crossmem history off` erases it.")
 
 
 def _offer_import(machine: Machine) -> None:

@@ -14,7 +14,6 @@ from crossmem.history.handoff.quoting import ID_BYTES
 from crossmem.history.handoff.reading import Handoff
 from crossmem.history.handoff.said import Said
 from crossmem.hosts.table import HOSTS
-from crossmem.hosts.transcripts import READERS
 from crossmem.system import limits
 from crossmem.text import frame
 
@@ -114,10 +113,12 @@ class Briefing:
     def _closing(self) -> str:
         if self._handoff.is_kept:
             return "\nIts own tool no longer has it, and cannot resume it.\n"
+        if not self._handoff.resume_command:
+            return "\nTo resume it in its own tool, open it from the list of chats there.\n"
 
         transcript = self._handoff.transcript
         conversation = limits.clip(transcript.parent or transcript.id, ID_BYTES)
-        command = READERS[transcript.host].resume_command.format(shlex.quote(conversation))
+        command = self._handoff.resume_command.format(shlex.quote(conversation))
         return frame.inert(f"\nTo resume it in its own tool: {command}\n")
 
 

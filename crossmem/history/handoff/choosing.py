@@ -1,6 +1,5 @@
 """Choosing the conversation to hand off, and the earlier ones whose task it carried on."""
 
-import os
 from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile, tee
 from typing import NamedTuple
@@ -178,4 +177,4 @@ def _is_going_on(conversation: Recent, handoff: Handoff | None, serving_since: f
         speakers = [record.kind for record in handoff.records if record.kind in SPOKEN]
         if speakers and speakers[-1] == "user":
             since -= _STARTING_SECONDS
-    return os.stat(conversation.path).st_mtime >= since
+    return conversation.modified_ns / 1e9 >= since

@@ -1,6 +1,5 @@
 """Reading where a conversation stopped, from its transcript alone."""
 
-import os
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from itertools import takewhile
@@ -26,6 +25,7 @@ class Handoff(NamedTuple):
     records: list[Record]  # These are not masked yet, because few of them will be shown.
     plan: str
     eraser: Eraser  # For what the user has purged, which the records still hold.
+    resume_command: str = ""
     is_kept: bool = False  # Its host has no transcript of it any more.
     is_past_another: bool = False  # A later conversation was skipped, as it is out of reach.
     carried_on: tuple["Handoff", ...] = ()  # The conversations whose task it took up, latest first.
@@ -100,12 +100,13 @@ def _read(caller: Caller, reader: Reader) -> Handoff | None:
         return None
 
     if not transcript.updated:
-        transcript = transcript._replace(updated=os.stat(reader.path).st_mtime)
+        transcript = transcript._replace(updated=reader.status().st_mtime)
     return Handoff(
         transcript,
         _final_versions(reader, records),
         _plan(reader, records),
         history.eraser,
+        reader.resume_command,
         reader.is_kept,
     )
 
@@ -114,12 +115,12 @@ def _placed(
     history: History, caller: Caller, reader: Reader, shown: list[Record], everything: list[Record]
 ) -> Transcript:
     if reader.is_kept:
-        return history.placed(_describe(reader, shown, history.eraser), (), reader.path)
+        return history.placed(_describe(reader, shown, history.eraser), (), reader)
 
     # What a subagent saw reaches its parent, and the other way round.
     relatives = _records_of_relatives(caller, reader, everything)
     transcript = _describe(reader, shown, history.eraser)
-    return history.placed(transcript, everything + relatives, reader.path)
+    return history.placed(transcript, everything + relatives, reader)
 
 
 def _without_answers(records: list[Record]) -> list[Record]:
@@ -146,7 +147,7 @@ def _records_of_file(caller: Caller, reader: Reader) -> Iterator[Record]:
 
     # Any path that a tool was given may put the conversation behind a seal.
     early_depth = Depth.WORDS if caller.walls.has_seals else Depth.PROMPTS
-    early_end = os.stat(reader.path).st_size - _RECENT_BYTES
+    early_end = reader.status().st_size - _RECENT_BYTES
     for record in reader.records(early_depth, early_end):
         lacks_question = early_depth is Depth.PROMPTS and record.kind == "user"
         if lacks_question and secrets.may_be_answer(record.text):

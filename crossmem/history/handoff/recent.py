@@ -12,7 +12,7 @@ from crossmem.history import switch
 from crossmem.history.handoff.checkouts import Checkouts
 from crossmem.hosts.table import HOSTS
 from crossmem.hosts.transcript import HEADLESS, Record, Transcript, seconds
-from crossmem.hosts.transcript_reader import Depth, Reader, last_time
+from crossmem.hosts.transcript_reader import Depth, Reader
 from crossmem.hosts.transcripts import READERS, files_of, masked
 from crossmem.system import limits
 
@@ -156,12 +156,12 @@ def _glance(file: _File, since: float, checkouts: Checkouts) -> Recent | None:
 
     Return None if it is too old, is a subagent's, is another project's, or has no prompt.
     """
-    last_message = seconds(last_time(file.path)) or file.modified
+    reader = READERS[file.host](file.path)
+    last_message = seconds(reader.last_time()) or file.modified
     updated = min(last_message, file.modified)
     if updated <= since:
         return None
 
-    reader = READERS[file.host](file.path)
     records = [] if reader.parent else _start(reader, file.size, checkouts)
     if not records:
         return None

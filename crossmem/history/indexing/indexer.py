@@ -24,14 +24,13 @@ from crossmem.history.references import SHORTEST_ID
 from crossmem.history.stored_turn import StoredTurn
 from crossmem.history.workplaces import Workplaces
 from crossmem.hosts.transcript import SPOKEN, Record, Transcript
-from crossmem.hosts.transcript_reader import Depth, Reader, is_plain
+from crossmem.hosts.transcript_reader import Depth, Reader
 from crossmem.hosts.transcripts import READERS, TranscriptFile, all_files, masked
 from crossmem.system import files, limits
 from crossmem.text import signatures, words
 from crossmem.text.quotations import Eraser
 
 _BATCH_BYTES = 16_000_000  # So much is read between two commits.
-_CHECKED_BYTES = 2048
 _OPENING_BYTES = 32_000
 _MAX_LEXICON_WORDS = 100_000
 _STEP_CHARACTERS = 600  # Of a command or an error, so much is indexed.
@@ -203,7 +202,7 @@ class HistoryIndexer:
 
                 is_at_end = reader.offset < progress.offset + _BATCH_BYTES
                 stamp = _stamp(file) if is_at_end else _UNFINISHED
-                checksum = _checksum(file, reader, reader.offset)
+                checksum = reader.checksum(reader.offset)
                 progress = Progress(progress.row, stamp, reader.offset, checksum)
                 self._writer.advance(progress)
             if is_at_end:
@@ -406,26 +405,14 @@ def _was_rewritten(file: TranscriptFile, progress: Progress) -> bool:
     """Return whether a file has changed in any other way than by gaining turns."""
     if progress.stamp == _stamp(file):
         return False
-    has_shrunk = file.status.st_size <= progress.offset
-    if progress.stamp != _UNFINISHED and (has_shrunk or not is_plain(file.path)):
-        return True
 
     try:
-        return progress.checksum != _checksum(file, _reader(file), progress.offset)
+        reader = _reader(file)
+        if progress.stamp != _UNFINISHED and not reader.may_have_grown(progress.offset):
+            return True
+        return progress.checksum != reader.checksum(progress.offset)
     except OSError:
         return True
-
-
-def _checksum(file: TranscriptFile, reader: Reader, offset: int) -> int:
-    """Return a checksum of a file up to `offset`: its two ends, its inode and what is skipped."""
-    length = min(offset, _CHECKED_BYTES)
-    with open(file.path, "rb") as opened:
-        start = opened.read(length)
-        opened.seek(offset - length)
-        end = opened.read(length)
-    return zlib.crc32(
-        start + end + str([file.status.st_ino, reader.skipped_before(offset)]).encode()
-    )
 
 
 def _start_time(file: TranscriptFile) -> tuple[bytes, int]:

@@ -10,6 +10,7 @@ from functools import cache
 from crossmem.history.stored_turn import StoredTurn
 from crossmem.hosts.transcript import Record, Transcript
 from crossmem.hosts.transcript_reader import UNREADABLE, Depth, Json, Reader
+from crossmem.hosts.transcripts import READERS
 from crossmem.system import files
 from crossmem.text.quotations import Eraser
 
@@ -46,6 +47,12 @@ class KeptReader(Reader):
 
     def opening(self) -> Transcript:
         return self._opening
+
+    def has_source(self) -> bool:
+        """Whether its host still has the transcript."""
+        with suppress(OSError):
+            return bool(self.source and READERS[self.host](self.source).status())
+        return False
 
     def wants(self, line: bytes, depth: Depth) -> bool:
         return True

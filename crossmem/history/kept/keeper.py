@@ -100,7 +100,7 @@ class Keeper:
     def forget(self, conversation: str, *, kept_too: bool) -> None:
         """Take the words out of a conversation's copies, or out of those that have sources."""
         for copy in self.copies_of(conversation):
-            if kept_too or os.path.exists(copy.source):
+            if kept_too or copy.has_source():
                 kept_files.blank(copy.path)
 
     def erase(self, eraser: Eraser) -> None:
@@ -147,7 +147,7 @@ class Keeper:
     def _fate(self, orphan: KeptReader, sources: Collection[TranscriptFile]) -> _Fate:
         """Tell what has become of a copy's transcript."""
         # Another file with its id may hold other turns, so an old one is kept all the same.
-        is_gone = not os.path.exists(orphan.source)
+        is_gone = not orphan.has_source()
         is_aged_out = is_gone and self._has_aged_out(orphan)
         if not is_aged_out and _has_moved(orphan, sources):
             return "moved"
@@ -158,10 +158,10 @@ class Keeper:
     def _is_out_of_sight(self, orphan: KeptReader) -> bool:
         """Its host's folder is missing, or is not one that this process knows of."""
         profile = self._profile_of(orphan.host, orphan.source)
-        if not profile or os.path.exists(orphan.source):
+        if not profile or orphan.has_source():
             return True
-        top = os.path.relpath(orphan.source, profile).partition(os.sep)[0]
-        return not os.access(os.path.join(profile, top), os.R_OK | os.X_OK)
+        top = os.path.join(profile, os.path.relpath(orphan.source, profile).partition(os.sep)[0])
+        return not os.access(top, os.R_OK | os.X_OK if os.path.isdir(top) else os.R_OK)
 
     def _has_aged_out(self, orphan: KeptReader) -> bool:
         profile = self._profile_of(orphan.host, orphan.source)

@@ -25,6 +25,7 @@ def entries(machine: Machine, launcher: Launcher) -> Wiring:
     hooks = [
         JsonHook(settings, "strict", event, handler, part, group) for event, part, group in _HOOKS
     ]
+    hooks[0] = hooks[0]._replace(earlier_matcher="startup|resume|clear|compact")
 
     approved = tuple(f"mcp__crossmem__{tool}" for tool in READ_ONLY_TOOLS)
     servers = os.path.join(machine.folder("CLAUDE_CONFIG_DIR"), ".claude.json")

@@ -34,10 +34,12 @@ _HOOKS = {
 
 
 def entries(machine: Machine, launcher: Launcher) -> Wiring:
+    # It withholds this variable from a server, which needs it to sync over ssh.
+    server = launcher.server() | {"env_vars": ["SSH_AUTH_SOCK"]}
     return [
         *_hooks(machine, launcher),
         # It is not `required`, as a broken crossmem would then keep Codex from starting.
-        TomlServer(config_file(machine), ("mcp_servers", "crossmem"), launcher.server()),
+        TomlServer(config_file(machine), ("mcp_servers", "crossmem"), server),
         MarkdownBlock(instruction_file(profile(machine)), INSTRUCTIONS),
     ]
 

@@ -2,12 +2,11 @@
 
 import os
 import re
-import sqlite3
 from collections.abc import Collection, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from crossmem.hosts import written_lines
-from crossmem.hosts.base import text_if_present
+from crossmem.hosts.base import rows_in, text_if_present
 from crossmem.hosts.tool_paths import paths_given
 from crossmem.hosts.transcript import INTERRUPTED, Record
 from crossmem.hosts.transcript_reader import (
@@ -45,7 +44,6 @@ _MARKS_FOR_WORDS = (
 _ANSWER = r"(?s)User (?:responded|selected):\s*(.*)"
 _EXIT_CODE = r"exit code (-?\d+)>\s*\Z"  # Earlier releases record it only in the output.
 _EDIT_TOOLS = ("edit", "create")
-_DATABASE_WAIT_SECONDS = 0.2
 
 
 class CopilotReader(Reader):
@@ -88,14 +86,10 @@ class CopilotReader(Reader):
         return ""
 
     def plan(self) -> str | None:
-        from pathlib import Path
-
-        address = f"{Path(self._folder, 'session.db').as_uri()}?mode=ro"
-        with (
-            suppress(sqlite3.Error, AttributeError),
-            closing(sqlite3.connect(address, timeout=_DATABASE_WAIT_SECONDS, uri=True)) as database,
-        ):
-            return open_items(database.execute("SELECT title, status FROM todos ORDER BY rowid"))
+        query = "SELECT title, status FROM todos ORDER BY rowid"
+        todos = rows_in(os.path.join(self._folder, "session.db"), query)
+        with suppress(AttributeError):
+            return open_items((title, status) for title, status in todos) if todos else None
         return None
 
     def _event_records(self, kind: str, data: Json) -> Iterator[Record]:

@@ -1,5 +1,6 @@
 """Gemini CLI: its hooks, and what it loads by itself."""
 
+import os
 import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar
@@ -17,6 +18,7 @@ from crossmem.hosts.base import (
     paths_in,
 )
 from crossmem.hosts.gemini import notes
+from crossmem.ingesters.listing import subfolders
 from crossmem.model import Memory
 from crossmem.projects.repository import Checkout
 from crossmem.system.machine import Machine
@@ -45,6 +47,13 @@ class Gemini(SyncedHost):
     }
     prompt_event = "BeforeAgent"
     shows_messages = True
+
+    def signs_of_use(self, machine: Machine) -> list[str]:
+        """Its folder shows nothing once another of Google's tools has moved in."""
+        profile = notes.profile(machine)
+        if any(os.path.basename(path).startswith("antigravity") for path in subfolders(profile)):
+            return paths_in(profile, "settings.json", "projects.json", "tmp")
+        return [profile]
 
     def memory_trees(self, machine: Machine) -> list[str]:
         return paths_in(notes.profile(machine), "tmp", "memory")

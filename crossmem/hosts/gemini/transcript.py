@@ -22,12 +22,13 @@ from crossmem.hosts.transcript_reader import (
     answer_records,
     command_record,
     entries,
+    is_in_any,
     numbered_key,
     open_items,
     place,
     texts_of,
 )
-from crossmem.system import files, wsl
+from crossmem.system import files
 from crossmem.system.errors import EXPECTED, CrossmemError
 from crossmem.text import typed
 
@@ -66,9 +67,8 @@ class GeminiReader(Reader):
 
     @staticmethod
     def paths(profile: str, folders: Collection[str]) -> Iterator[str]:
-        starts = tuple(folder.lower() for folder in folders)
         for project in entries(os.path.join(profile, "tmp")):
-            if starts and not wsl.local_path(_folder_of(project)).lower().startswith(starts):
+            if folders and not is_in_any([_folder_of(project)], folders):
                 continue
 
             for path in entries(os.path.join(project, "chats")):

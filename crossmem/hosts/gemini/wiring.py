@@ -43,9 +43,12 @@ def entries(machine: Machine, launcher: Launcher) -> Wiring:
     hooks = [
         JsonHook(settings, "comments", event, handler, part, group) for event, part, group in _HOOKS
     ]
+    # It withholds this variable from a server, which needs it to sync over ssh.
+    server = launcher.server()
+    server["env"] = {"SSH_AUTH_SOCK": "$SSH_AUTH_SOCK"} | server.get("env", {})
     return [
         *hooks,
-        JsonServer(settings, "comments", ("mcpServers", "crossmem"), launcher.server()),
+        JsonServer(settings, "comments", ("mcpServers", "crossmem"), server),
         OwnFile(os.path.join(profile, "policies", "crossmem.toml"), _POLICY, "approval"),
         MarkdownBlock(notes.global_file(profile), INSTRUCTIONS),
     ]

@@ -3,8 +3,10 @@ import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 
 const SETTINGS = {};
-// The two plug-ins load in no fixed order, so the one for prompts finds the other under this key.
+// The plug-ins load in no fixed order, so the one for prompts finds the other under this key.
 const DIGEST = Symbol.for("crossmem.digest");
+// This request has the session's id too, and only its system prompt tells it apart.
+const TITLE_REQUEST = /^You are a title generator/;
 
 // Whatever goes wrong, the conversation goes on without memory.
 function ask(event) {
@@ -52,6 +54,7 @@ function atStart(cwd, client) {
   globalThis[DIGEST].set(cwd, digest);
   return {
     "experimental.chat.system.transform": async ({ sessionID }, output) => {
+      if (TITLE_REQUEST.test(output.system[0] ?? "")) return;
       const text = sessionID && (await digest(sessionID));
       if (text) output.system.push(text);
     },
@@ -78,5 +81,29 @@ function onPrompt(cwd) {
   };
 }
 
-export const Crossmem = async ({ directory, client }) =>
-  SETTINGS.part === "start hook" ? atStart(directory, client) : onPrompt(directory);
+// Return a tool call as Claude Code would report it, if it is a command or a read.
+function toolEvent(tool, args, { output, metadata }) {
+  if (tool === "read") {
+    const tool_input = { file_path: args.filePath };
+    return { hook_event_name: "PostToolUse", tool_name: "Read", tool_input };
+  }
+  if (tool !== "bash") return null;
+
+  const command = { tool_name: "Bash", tool_input: { command: args.command } };
+  if (metadata?.exit) return { ...command, hook_event_name: "PostToolUseFailure", error: output };
+  return { ...command, hook_event_name: "PostToolUse", tool_response: { stdout: output } };
+}
+
+function afterTool(cwd) {
+  return {
+    "tool.execute.after": async ({ tool, sessionID, args }, result) => {
+      const event = args && result && toolEvent(tool, args, result);
+      const text = event && (await ask({ ...event, cwd, session_id: sessionID }));
+      if (text) result.output += `\n\n${text}`;
+    },
+  };
+}
+
+const PARTS = { "start hook": atStart, "prompt hook": onPrompt, "tool hook": afterTool };
+
+export const Crossmem = async ({ directory, client }) => PARTS[SETTINGS.part](directory, client);

@@ -32,6 +32,7 @@ def entries(profile: str, launcher: Launcher) -> Wiring:
     return [
         _plugin(profile, "crossmem-digest.js", "start hook", launcher),
         _plugin(profile, "crossmem-prompt.js", "prompt hook", launcher),
+        _plugin(profile, "crossmem-tools.js", "tool hook", launcher),
         JsonServer(config, _DIALECT, ("mcp", "crossmem"), _server(launcher)),
         JsonItems(config, _DIALECT, ("instructions",), (instructions,), "instructions"),
         JsonDefaults(config, _DIALECT, ("permission",), _PERMISSIONS, "approval"),

@@ -21,6 +21,7 @@ from crossmem.system.machine import Machine
 
 if TYPE_CHECKING:
     from crossmem.hosts.launcher import Launcher
+    from crossmem.hosts.transcript_reader import Reader
 
 
 class Cursor(Host):
@@ -34,6 +35,11 @@ class Cursor(Host):
 
     def homes(self, machine: Machine) -> list[str]:
         return [os.path.join(machine.home, ".cursor")]
+
+    def transcript_reader(self) -> "type[Reader]":
+        from crossmem.hosts.cursor.transcript import CursorReader
+
+        return CursorReader
 
     def wiring(self, machine: Machine, launcher: "Launcher") -> Wiring:
         from crossmem.editors.entries import JsonHook, JsonServer

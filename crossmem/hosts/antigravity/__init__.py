@@ -1,0 +1,1 @@
+"""Antigravity: its CLI, its desktop app and its editor. None of them has been run."""

@@ -1,0 +1,1 @@
+"""Copilot Chat in VS Code: stable, Insiders, open-source builds and the remote server."""

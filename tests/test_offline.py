@@ -27,7 +27,8 @@ def traced(home, repo, model, tmp_path):
     assert "by words and meaning" in home.spawn("setup", "--host", "claude").out
     yield
     # The leader's socket is a file, and no way to the network.
-    assert [line for line in log.read_text().splitlines() if "AF_UNIX" not in line] == []
+    calls = [line for line in log.read_text().splitlines() if "socket(" in line]
+    assert [call for call in calls if "AF_UNIX" not in call] == []
     assert not (home / ".cache").exists()  # where onnxruntime would keep a device id
 
 

@@ -217,6 +217,7 @@ class World:
         inside(home, folder, self._text(project, is_talk=True), "Yes.")
         talk = reaching(home, folder, self._text(project, is_talk=True, touched=other))
         talk.run(self.random.choice(commands))
+        talk.answer("Yes.")  # Or its hand-off would rightly quote its own command, with the name.
 
         if other.group in self.rules.sealed:
             home.claude_note(folder, self._text(project, names=other), "naming")

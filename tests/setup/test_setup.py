@@ -135,7 +135,9 @@ def test_a_hook_stays_out_until_it_is_asked_for(home):
 def test_tool_recall_can_be_left_out_and_added_beside_approved_hooks(home, every_host):
     def with_tool_hooks():
         events = rb"PostToolUse|AfterTool|[Ss]ubagentStart"
-        return {path.parts[-2] for path, data in home.files().items() if re.search(events, data)}
+        settings = {path: data for path, data in home.files().items() if path.suffix == ".json"}
+        found = [path for path, data in settings.items() if re.search(events, data)]
+        return {path.parts[-2] for path in [*found, *home.path.rglob("crossmem-tools.js")]}
 
     home.setup("--no-tool-recall")
     approved = (home / ".codex/hooks.json").read_text().rstrip(" \n}")
@@ -143,7 +145,7 @@ def test_tool_recall_can_be_left_out_and_added_beside_approved_hooks(home, every
     assert "tool hook" not in home.attempt("doctor").out
 
     assert "type /hooks" in home.setup("--tool-recall")
-    assert with_tool_hooks() == {".claude", ".gemini", ".codex", "hooks"}
+    assert with_tool_hooks() == {".claude", ".gemini", ".codex", "hooks", "plugins"}
     assert (home / ".codex/hooks.json").read_text().startswith(approved)
 
     home.setup("--no-tool-recall")

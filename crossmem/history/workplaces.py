@@ -7,6 +7,7 @@ from itertools import islice
 from crossmem.caller.caller import Caller
 from crossmem.hosts.table import HOSTS
 from crossmem.hosts.transcript import Record, Transcript
+from crossmem.hosts.transcripts import READERS
 from crossmem.projects.addresses import normalise_remote
 from crossmem.system import files
 
@@ -65,6 +66,8 @@ class _Trail:
 
     def __init__(self, caller: Caller, transcript: Transcript) -> None:
         self._machine = caller.machine
+        self._folders = caller.projects.past_folders()
+        self._alias_of = READERS[transcript.host].alias_of
         self._start = transcript.folder
         self._profiles = HOSTS[transcript.host].homes(caller.machine)
         self._working_folder = transcript.folder
@@ -82,6 +85,10 @@ class _Trail:
             self._working_folder = record.text
             if self._counts(record.text):
                 self.worked_in.setdefault(record.text, 0)
+        elif record.kind == "alias":
+            for folder in self._folders.all_known():
+                if self._alias_of(folder) == record.text:
+                    self.worked_in.setdefault(folder, 0)
         elif record.kind == "command" and self._working_folder in self.worked_in:
             self.worked_in[self._working_folder] += 1
         elif record.kind in ("remote", "clone") and (key := normalise_remote(record.text)):

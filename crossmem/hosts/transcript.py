@@ -15,6 +15,7 @@ Kind = Literal[
     "title",  # A title that the host made.
     "name",  # A title that the user gave.
     "place",  # A working folder. The detail is the branch.
+    "alias",  # A name that stands for any working folder with that `Reader.alias_of`.
     "remote",  # The repository's URL.
     "clone",  # The URL of a repository that it cloned.
     "edit",  # The path of a file that was edited. The detail is as in `written_lines.py`.

@@ -29,6 +29,8 @@ _BUFFER_BYTES = 1 << 18
 _LINE_BYTES = 2_000_000  # A longer line may lose its middle.
 _ESCAPE_BYTES = 6  # The longest escape in JSON, such as `\u00e9`.
 _END_BYTES = 16_000  # The part of a file in which its last time is looked for.
+_FIRST_BYTES = 2_000_000
+_LAST_BYTES = 64_000
 _TIME_BYTES = 39
 _CHECKED_BYTES = 2048
 MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
@@ -92,6 +94,11 @@ class Reader:
     def retention_days(cls, profile: str) -> float:
         """Return after how many days the host deletes a conversation, as it is set now."""
         return cls.usual_retention_days
+
+    @staticmethod
+    def alias_of(folder: str) -> str:
+        """Return the host's name for a folder, if it records such names in place of paths."""
+        return ""
 
     def status(self) -> os.stat_result:
         return os.stat(self.path)
@@ -178,6 +185,21 @@ class Reader:
         """Yield every line, or none if a quick search shows that the file is of no interest."""
         if not if_it_has or _holds(self.open_lines, if_it_has):
             yield from _lines(self.open_lines, 0, math.inf)
+
+    def first_records(self) -> list[Record]:
+        """Return what comes before the first prompt, or nothing if there is no prompt."""
+        records: list[Record] = []
+        for record in self.records(Depth.PROMPTS, _FIRST_BYTES):
+            if record.kind == "user":
+                return records
+            records.append(record)
+        # In a longer file, the prompt may come later.
+        return records if self.status().st_size > _FIRST_BYTES else []
+
+    def last_records(self) -> list[Record]:
+        """Return what the end of the file tells of where the work went on."""
+        self.offset = max(self.offset, self.status().st_size - _LAST_BYTES)
+        return list(self.records(Depth.PROMPTS))
 
     def records(self, depth: Depth, until: float = math.inf) -> Iterator[Record]:
         """Yield the records of the lines that start between `offset` and `until`."""

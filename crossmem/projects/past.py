@@ -48,6 +48,10 @@ class PastFolders:
             return earlier
         return self._owners(project, self._registry.checkouts[checkout.root].get("previous"))
 
+    def all_known(self) -> list[str]:
+        """Return every folder that a project has been seen in, whether or not it still exists."""
+        return [path for project in self._registry.projects.values() for path in project["paths"]]
+
     def is_nested(self, folder: str, start: str, *, only_submodules: bool = False) -> bool:
         """Whether a folder is in a repository that lies inside the one around `start`."""
         if folder == start or not (os.path.isabs(folder) and os.path.isabs(start)):

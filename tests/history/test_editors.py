@@ -12,7 +12,14 @@ from hypothesis import strategies as st
 from crossmem.hosts.transcript_reader import Depth
 from crossmem.hosts.transcripts import READERS
 from tests.support.client import serving
-from tests.support.editors import TALKS, AntigravityTalk, CursorTalk, OpenCodeTalk, VSCodeTalk
+from tests.support.editors import (
+    TALKS,
+    AntigravityTalk,
+    CursorTalk,
+    OpenCodeTalk,
+    VSCodeTalk,
+    append,
+)
 from tests.support.home import Home, write
 
 SAID = ("Date the pelican payouts in UTC.", "I changed the dates.", "Do not touch the schema.")
@@ -107,6 +114,66 @@ def test_cursors_slug_of_two_owners_folders_is_neithers(home):
     talk.edit(ours / "pay.py", LINE)
 
     assert SAID[0] in home.run("handoff", talk.id, cwd=ours)
+
+
+def test_cursors_conversation_stays_sealed_once_its_clone_is_gone(home, repo):
+    vault = home.repo("billing-client", "client")
+    talk = CursorTalk(home, vault, *SAID)
+    home.recall(vault)
+    home.config(SEAL)
+
+    shutil.rmtree(vault)
+
+    assert ids(home, cwd=repo) == []
+    assert "No conversation" in home.fail("handoff", talk.id, cwd=repo)
+
+
+def test_cursors_plan_follows_merges(home):
+    repo = home.repo("клиент")
+    todos = [{"id": name, "content": f"Mend {name}", "status": "pending"} for name in "ab"]
+    talk = CursorTalk(home, repo, *SAID).call("TodoWrite", todos=todos)
+    talk.call("TodoWrite", merge=True, todos=[{"id": "a", "status": "completed"}])
+
+    briefing = home.run("handoff", cwd=repo)
+
+    assert ("Mend a" in briefing, "Mend b" in briefing) == (False, True)
+
+
+@pytest.mark.parametrize("has_id", [True, False])
+def test_antigravitys_conversation_stays_sealed_when_it_is_resumed_outside(home, repo, has_id):
+    talk = AntigravityTalk(home, None, *SAID)
+    first = {"display": SAID[0], "timestamp": (talk.time - 90) * 1000}
+    first |= {"workspace": str(home.repo("vault", "client")), "conversationId": has_id and talk.id}
+    append(talk.data / "history.jsonl", first)
+    append(talk.data / "history.jsonl", {"workspace": str(repo), "conversationId": talk.id})
+
+    home.config(SEAL)
+
+    assert ids(home, cwd=repo) == []
+    assert "No conversation" in home.fail("handoff", cwd=repo)
+
+
+def test_a_draft_does_not_make_an_old_chat_the_latest(home, repo):
+    old = VSCodeTalk(home, repo)
+    old.time -= 90 * 24 * 3600
+    CursorTalk(home, repo, *SAID)
+    old.say("Rename the heron module everywhere.", "Done.")
+
+    assert "heron" not in home.run("handoff", cwd=repo)
+
+
+def test_every_folder_of_a_vs_code_workspace_counts(home, repo):
+    talk = VSCodeTalk(home, repo, *SAID)
+    members = [{"path": "code/shop"}, {"uri": repo.as_uri()}]
+    home.repo("shop")
+    workspace = write(home / "all.code-workspace", {"folders": members})
+    write(talk.path.parents[1] / "workspace.json", {"workspace": workspace.as_uri()})
+    assert SAID[0] in home.run("handoff", cwd=repo)
+
+    home.git(home / "code/shop", "remote", "set-url", "origin", "git@github.com:client/shop.git")
+    home.config(SEAL)
+
+    assert "No conversation" in home.fail("handoff", cwd=repo)
 
 
 def test_vs_codes_log_is_replayed_and_an_undone_request_is_left_out(home, repo):

@@ -12,7 +12,6 @@ from crossmem.history import switch
 from crossmem.history.handoff.checkouts import Checkouts
 from crossmem.hosts.table import HOSTS
 from crossmem.hosts.transcript import HEADLESS, Record, Transcript, seconds
-from crossmem.hosts.transcript_reader import Depth, Reader
 from crossmem.hosts.transcripts import READERS, files_of, masked
 from crossmem.system import limits
 
@@ -21,9 +20,6 @@ WEEK = 7 * DAY
 BRANCH_BYTES = 80
 
 _UNITS = (("days", DAY), ("hours", 3600), ("minutes", 60))
-# So much is read of the start and of the end of a transcript.
-_START_BYTES = 2_000_000
-_END_BYTES = 64_000
 _MAX_FILES_AT_START = 40  # Of each host.
 _MAX_FOUND_AT_START = 3
 _GOING_ON_SECONDS = 120
@@ -48,7 +44,6 @@ class Recent(NamedTuple):
 
 class _File(NamedTuple):
     modified: float
-    size: int
     host: str
     path: str
 
@@ -60,7 +55,7 @@ def latest(
     files = []
     for host in READERS:
         found = files_of(host, caller.machine, checkouts.folders)
-        of_host = [_File(status.st_mtime, status.st_size, host, path) for path, status in found]
+        of_host = [_File(status.st_mtime, host, path) for path, status in found]
         files += sorted((file for file in of_host if file.modified > since), reverse=True)[
             :max_files
         ]
@@ -162,12 +157,10 @@ def _glance(file: _File, since: float, checkouts: Checkouts) -> Recent | None:
     if updated <= since:
         return None
 
-    records = [] if reader.parent else _start(reader, file.size, checkouts)
-    if not records:
+    records = [] if reader.parent else reader.first_records()
+    if not _began_in_project(records, checkouts):
         return None
-
-    reader.offset = max(reader.offset, file.size - _END_BYTES)
-    records += reader.records(Depth.PROMPTS)
+    records += reader.last_records()
 
     places = [record for record in records if record.kind == "place"]
     roots = {folder: checkouts.root_of(folder) for folder in {place.text for place in places}}
@@ -181,23 +174,13 @@ def _glance(file: _File, since: float, checkouts: Checkouts) -> Recent | None:
         branch=branches[-1] if branches else places[0].detail,
         is_here=checkouts.here in roots.values(),
         is_headless=any(each.kind == "event" and each.text == HEADLESS for each in records),
-        places=[record for record in records if record.kind in ("place", "remote")],
+        places=[record for record in records if record.kind in ("place", "alias", "remote")],
     )
 
 
-def _start(reader: Reader, size: int, checkouts: Checkouts) -> list[Record]:
-    """Return the records up to the first prompt, or none unless it has one in the project."""
-    records: list[Record] = []
-    for record in reader.records(Depth.PROMPTS, _START_BYTES):
-        if record.kind == "user":
-            break
-        records.append(record)
-    else:
-        if size <= _START_BYTES:  # In a longer file, the prompt may come later.
-            return []
-
+def _began_in_project(records: list[Record], checkouts: Checkouts) -> bool:
     folders = [record.text for record in records if record.kind == "place"]
     remotes = [record.text for record in records if record.kind == "remote"]
-    if folders and (checkouts.root_of(folders[0]) or any(map(checkouts.has_remote, remotes))):
-        return records
-    return []
+    if not folders:
+        return False
+    return any(map(checkouts.root_of, folders)) or any(map(checkouts.has_remote, remotes))

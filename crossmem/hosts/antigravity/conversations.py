@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -48,11 +49,10 @@ def folder_from(uri: str) -> str:
 
 @lru_cache(maxsize=4)
 def _catalogue(data: str, _times: tuple[float, ...]) -> Catalogue:
-    """Each source overrides the less certain ones before it."""
     database, _, history, latest = paths_in(data, *_FILES)
     found = Catalogue({}, {})
     for folder, conversation in read_settings(latest).items():
-        found.summaries[str(conversation)] = Summary((folder,))
+        _add_folders(found, str(conversation), [folder])
 
     with suppress(OSError), open(history, "rb") as lines:
         for line in lines:
@@ -61,19 +61,26 @@ def _catalogue(data: str, _times: tuple[float, ...]) -> Catalogue:
 
     for row in map(dict, rows_in(database, "SELECT * FROM conversation_summaries")):
         with suppress(*_MISSHAPEN):
-            earlier = found.summaries.get(row["conversation_id"], Summary())
-            folders = tuple(map(folder_from, json.loads(row["workspace_uris"] or "[]")))
-            parent = row.get("parent_conversation_id") or ""
-            summary = Summary(folders or earlier.folders, row.get("title") or "", parent)
-            found.summaries[row["conversation_id"]] = summary
+            conversation = row["conversation_id"]
+            uris = json.loads(row["workspace_uris"] or "[]")
+            _add_folders(found, conversation, map(folder_from, uris))
+            found.summaries[conversation] = found.summaries[conversation]._replace(
+                title=row.get("title") or "", parent=row.get("parent_conversation_id") or ""
+            )
     return found
+
+
+def _add_folders(found: Catalogue, conversation: str, folders: Iterable[str]) -> None:
+    """Every folder counts, since any of them may be sealed."""
+    earlier = found.summaries.get(conversation, Summary()).folders
+    found.summaries[conversation] = Summary(tuple(dict.fromkeys([*earlier, *folders])))
 
 
 def _add_prompt(found: Catalogue, line: bytes) -> None:
     prompt = json.loads(line)
     folder = folder_from(prompt["workspace"])
     if conversation := prompt.get("conversationId"):
-        found.summaries[conversation] = Summary((folder,))
+        _add_folders(found, conversation, [folder])
     else:
         times = found.prompts.setdefault(prompt["display"].strip(), [])
         times.append((prompt["timestamp"] / 1000, folder))

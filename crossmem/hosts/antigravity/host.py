@@ -73,11 +73,11 @@ class Antigravity(Host):
 
         wired = machine.bookkeeping.get("hosts", self.name, {}).get("parts")
         latest = _latest_steps(text_of(payload, "transcriptPath"))
-        if command := _after_command(event, latest):
+        prompt = _new_prompt(payload, latest)
+        if not prompt and (command := _after_command(event, latest)):
             return command if not wired or "tool hook" in wired else event
 
         # Sources differ on the first number. A prompt with no text brings at most the digest.
-        prompt = _new_prompt(payload, latest)
         if prompt or payload.get("invocationNum", 0) in (0, 1):
             is_wanted = not wired or "prompt hook" in wired
             return event._replace(kind="prompt", text=prompt if is_wanted else "")

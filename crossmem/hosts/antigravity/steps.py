@@ -66,6 +66,8 @@ def calls_of(steps: list[Step], position: int) -> Iterator[Call]:
             break
         if steps[index].get("source") == "MODEL":
             results.append(steps[index])
+        elif steps[index].get("type") == "ERROR_MESSAGE":  # It stands in a result's place.
+            results.append({"status": "ERROR"})
 
     calls = steps[position].get("tool_calls")
     for call in calls if isinstance(calls, list) else ():

@@ -35,6 +35,8 @@ _OBJECTIVE = r"# USER Objective:\s*(.+)"
 _SUBAGENT = rf'conversationId\\?":\s*\\?"({conversations.ID})'
 _TASK = r"(?m)^\s*[-*] `?\[([ /xX])\]`? (.+?)(?: <!--.*)?$"
 _TASK_STATUSES = {" ": "pending", "/": "in_progress"}
+_FIRST_BYTES = 200_000
+_STARTING_SECONDS = 600  # A first prompt may wait so long for a login or a model.
 _SLACK_SECONDS = 60  # Between the times that two files give for one event.
 
 
@@ -72,8 +74,16 @@ class AntigravityReader(ReplayedReader):
             return open_items((text, _TASK_STATUSES.get(mark, "done")) for mark, text in tasks)
         return None
 
+    def preamble(self) -> Iterator[Record]:
+        """A conversation that was resumed in another folder has several."""
+        with open(self.path, "rb") as file:
+            first_steps = steps.in_order(file.read(_FIRST_BYTES).split(b"\n"))
+        folders = [*self._typed_in(first_steps), *self._summary.folders]
+        yield from map(place, dict.fromkeys(folders or self._worked_in(first_steps)))
+
     def replay(self) -> Iterator[Record]:
-        yield from map(place, self._summary.folders or self._inferred_folder())
+        if not any(self.preamble()):
+            yield from map(place, self._worked_in(self._steps))
         for position, step in enumerate(self._steps):
             with skipping_misshapen():
                 time = text_of(step, "created_at")
@@ -97,18 +107,19 @@ class AntigravityReader(ReplayedReader):
         elif step.get("type") == "CHECKPOINT" and (objective := re.search(_OBJECTIVE, content)):
             yield Record("title", objective[1])
 
-    def _inferred_folder(self) -> list[str]:
-        """Go by where its first prompt was typed, or else by where it worked."""
-        prompts = conversations.catalogue(self._data).prompts
-        for step in [*filter(steps.is_prompt, self._steps)][:1]:
-            started = seconds(text_of(step, "created_at"))
-            typed = prompts.get(steps.typed_text(text_of(step, "content")), ())
-            near = [folder for time, folder in typed if abs(time - started) < _SLACK_SECONDS]
-            if near:
-                return near
+    def _typed_in(self, known: list[Step]) -> list[str]:
+        """Return where the first prompt was typed. It is recorded before there is an id."""
+        prompt = next(filter(steps.is_prompt, known), {})
+        started = seconds(text_of(prompt, "created_at"))
+        text = steps.typed_text(text_of(prompt, "content"))
+        typed = conversations.catalogue(self._data).prompts.get(text, ())
+        distance, folder = min(((abs(t - started), where) for t, where in typed), default=(0, ""))
+        return [folder] if folder and distance < _STARTING_SECONDS else []
 
-        for position in range(len(self._steps)):
-            for call in steps.calls_of(self._steps, position):
+    def _worked_in(self, known: list[Step]) -> list[str]:
+        """Return the folder of the first command or edit that was not in its own folders."""
+        for position in range(len(known)):
+            for call in steps.calls_of(known, position):
                 folder = text_of(call.arguments, "Cwd") or os.path.dirname(_edited_path(call))
                 if folder and not files.is_inside(folder, os.path.dirname(self._data)):
                     return [folder]

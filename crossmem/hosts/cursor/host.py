@@ -28,13 +28,16 @@ class Cursor(Host):
     name = "cursor"
     title = "Cursor"
     clients = ("cursor",)
+    variables = ("CURSOR_CONFIG_DIR",)
     workspace_variables = ("CURSOR_PROJECT_DIR", "WORKSPACE_FOLDER_PATHS")
     own_tools = r"\.cursor/skills"
     documents = (".cursor/rules/",)
     event_kinds: ClassVar[Mapping[str, EventKind]] = {"beforesubmitprompt": "prompt"}
 
     def homes(self, machine: Machine) -> list[str]:
-        return [os.path.join(machine.home, ".cursor")]
+        """The variable moves its CLI's transcripts; the editor's settings stay."""
+        usual = os.path.join(machine.home, ".cursor")
+        return list(dict.fromkeys([usual, machine.folder("CURSOR_CONFIG_DIR", ".cursor")]))
 
     def transcript_reader(self) -> "type[Reader]":
         from crossmem.hosts.cursor.transcript import CursorReader

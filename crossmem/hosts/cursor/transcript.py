@@ -40,6 +40,7 @@ class CursorReader(Reader):
             self.parent = name.partition(os.sep)[0]
         self._is_placed = False
         self._time = ""  # Only prompts have one.
+        self._todos: dict[str, Json] = {}
 
     @staticmethod
     def paths(profile: str, folders: Collection[str]) -> Iterator[str]:
@@ -53,13 +54,17 @@ class CursorReader(Reader):
                 if not folders:
                     yield from entries(os.path.join(path, "subagents"), ".jsonl")
 
+    @staticmethod
+    def alias_of(folder: str) -> str:
+        return _slug(folder)
+
     def wants(self, line: bytes, depth: Depth) -> bool:
         return depth >= Depth.WORDS or b"<user_query>" in line or not self._is_placed
 
     def parse(self, line: Json) -> Iterator[Record]:
         if not self._is_placed:
             self._is_placed = True
-            yield from map(place, self._folders())
+            yield from self._places()
 
         if line.get("type") == "turn_ended" and line["status"] in ("error", "aborted"):
             yield Record("event", INTERRUPTED)
@@ -70,7 +75,9 @@ class CursorReader(Reader):
             texts = [text.strip().removesuffix(_REDACTED).strip() for text in texts_of(content)]
             yield Record("assistant", "\n\n".join(filter(None, texts)), time=self._time)
             for part in content if isinstance(content, list) else ():
-                if part["type"] == "tool_use":
+                if part.get("name") == "TodoWrite":
+                    yield self._plan_record(part["input"])
+                elif part["type"] == "tool_use":
                     yield from _call_records(part["name"], part["input"])
 
     def _user_records(self, text: str) -> Iterator[Record]:
@@ -83,23 +90,31 @@ class CursorReader(Reader):
         for path in re.findall(r'\bpath="([^"\n]+)"', text):
             yield Record("path", path)
 
-    def _folders(self) -> list[str]:
-        """Return every folder that the slug may stand for. With two owners, neither gets it."""
-        drive = self._slug.partition("-")[0]
-        root = f"{drive.upper()}:\\" if os.name == "nt" else os.sep
-        found = list(_existing_folders(root, self._slug))
-
-        # Another folder with this slug may have been deleted since.
+    def _places(self) -> list[Record]:
+        """Without a recorded path, every folder with the slug counts, also a deleted one."""
         for line, _ in self.all_lines():
             for recorded in re.findall(_RECORDED_PATH, line):
                 path = os.fsdecode(recorded).replace("\\\\", "\\")
                 if folder := _folder_above(path, self._slug):
-                    return [folder]
-        return found or [os.sep + self._slug.replace("-", os.sep)]
+                    return [place(folder)]
+
+        drive = self._slug.partition("-")[0]
+        root = f"{drive.upper()}:\\" if os.name == "nt" else os.sep
+        return [*map(place, _existing_folders(root, self._slug)), Record("alias", self._slug)]
+
+    def _plan_record(self, arguments: Json) -> Record:
+        """A call that merges names only the items and the fields that have changed."""
+        if not arguments.get("merge"):
+            self._todos = {}
+        for item in arguments["todos"]:
+            key = item.get("id") or item["content"]
+            self._todos[key] = self._todos.get(key, {}) | item
+        items = [todo for todo in self._todos.values() if "content" in todo]
+        return Record("plan", open_items((item["content"], item["status"]) for item in items))
 
 
 def _slug(path: str) -> str:
-    return re.sub(r"[^A-Za-z0-9]+", "-", path).strip("-").lower()
+    return re.sub(r"[\W_]+", "-", path).strip("-").lower()
 
 
 def _existing_folders(folder: str, slug: str) -> Iterator[str]:
@@ -146,6 +161,3 @@ def _call_records(name: str, arguments: Json | str) -> Iterator[Record]:
         yield Record("edit", arguments["path"], written_lines.of_texts(arguments.get("contents")))
     elif name in ("StrReplace", "Delete"):
         yield Record("edit", arguments["path"], written_lines.of_edit(arguments))
-    elif name == "TodoWrite" and not arguments.get("merge"):
-        items = [(item["content"], item["status"]) for item in arguments["todos"]]
-        yield Record("plan", open_items(items))

@@ -72,12 +72,13 @@ class OpenCodeReader(ReplayedReader):
         title = text_of(self._session, "title")
         return "" if re.match(_UNNAMED, title) else title
 
-    def replay(self) -> Iterator[Record]:
-        folder = text_of(self._session, "directory")
-        yield place(folder)
+    def preamble(self) -> Iterator[Record]:
+        yield place(text_of(self._session, "directory"))
         if _NO_QUESTIONS in json.loads(self._session.get("permission") or "[]"):
             yield Record("event", HEADLESS)
 
+    def replay(self) -> Iterator[Record]:
+        folder = text_of(self._session, "directory")
         # What was undone stays in the database until the next prompt.
         first_undone = json.loads(self._session.get("revert") or "{}").get("messageID")
         is_undone = False

@@ -86,7 +86,11 @@ def workspace_folders(storage: str, known: Collection[str] = ()) -> list[str]:
     with suppress(OSError, CrossmemError, TypeError, KeyError):
         path = path_from_uri(text_of(workspace, "workspace"))
         members = JsonText(files.read_text(path), DIALECT).data["folders"]
-        return [
-            os.path.normpath(os.path.join(path, os.pardir, member["path"])) for member in members
-        ]
+        return [_member_folder(path, member) for member in members]
     return []
+
+
+def _member_folder(workspace_file: str, member: dict[str, str]) -> str:
+    if "uri" in member:
+        return path_from_uri(member["uri"])
+    return os.path.normpath(os.path.join(workspace_file, os.pardir, member["path"]))

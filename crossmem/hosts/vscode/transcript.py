@@ -1,6 +1,7 @@
 """VS Code's chats. Only `requests` is read; `inputState` beside it holds unsent drafts."""
 
 import json
+import mmap
 import os
 import re
 from collections.abc import Collection, Iterator
@@ -30,6 +31,7 @@ from crossmem.system.errors import CrossmemError
 # What a line of the log does to the state.
 _REPLACE, _SET, _EXTEND, _DELETE = range(4)
 _CANCELLED = 2
+_TIMES = rb'"(?:timestamp|completedAt)": ?(\d{13})'
 _LONE_FENCE = r"\s*`{3,}\w*\s*"  # An edit leaves these behind.
 
 
@@ -48,8 +50,25 @@ class VSCodeReader(ReplayedReader):
     def title(self) -> str:
         return text_of(self._state, "customTitle")
 
-    def replay(self) -> Iterator[Record]:
+    def last_time(self) -> str:
+        """Typing a draft changes the file too, so its own time tells nothing."""
+        with (
+            suppress(ValueError, OverflowError),  # An empty file cannot be mapped.
+            open(self.path, "rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+        ):
+            start = max(content.rfind(b'"timestamp":'), 0)
+            if times := re.compile(_TIMES).findall(content, start):
+                return timestamp(max(map(int, times)) / 1000)
+        return ""
+
+    def first_records(self) -> list[Record]:
+        return super().first_records() if self.last_time() else []
+
+    def preamble(self) -> Iterator[Record]:
         yield from map(place, workspace_folders(os.path.dirname(os.path.dirname(self.path))))
+
+    def replay(self) -> Iterator[Record]:
         for request in self._state.get("requests", ()):
             with skipping_misshapen():
                 # An undone request stays in the file until the next one is sent.

@@ -45,6 +45,7 @@ def test_no_command_opens_a_network_socket(home, repo, traced):
         ["save", "The kiln is hot."],
         ["link", "Kiln", "stands in", "Shed"],
         ["update", saved, "The kiln is cold."],
+        ["edit", saved],
         ["forget", saved, "--confirm"],
         ["restore", saved],
         ["graph", "--no-open"],
@@ -66,7 +67,7 @@ def test_no_command_opens_a_network_socket(home, repo, traced):
     ]
 
     for command in commands:
-        assert home.spawn(*command, cwd=repo).status == 0, command
+        assert home.spawn(*command, cwd=repo, env={"VISUAL": "true"}).status == 0, command
     assert "no team store" in home.spawn("promote", saved, cwd=repo).err
     with home.popen("sync-watch", start_new_session=True) as watching:
         assert b"Watching" in watching.stderr.readline()

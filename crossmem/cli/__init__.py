@@ -32,6 +32,7 @@ SECTIONS = {
     },
     "Change": {
         "save": "editing",
+        "edit": "editor",
         "update": "editing",
         "forget": "editing",
         "restore": "editing",
@@ -63,6 +64,14 @@ SECTIONS = {
 }
 _LISTED = {name: module for section in SECTIONS.values() for name, module in section.items()}
 _HIDDEN = {"finish": "indexing"}
+# What `--help` lists, by heading.
+_EVERYDAY = {
+    "Set up": ("setup", "doctor", "seal", "store"),
+    "Find": ("search", "list", "get"),
+    "Change": ("save", "edit", "forget", "restore"),
+    "See what your tools are given": ("recall", "log", "handoff"),
+}
+_PAGED = ("search", "list", "get", "about", "recall", "log", "handoff", "history")
 
 _NAME_WIDTH = 20
 _SUMMARY_WIDTH = 70
@@ -93,7 +102,8 @@ class _Commands(click.Group):
             raise click.ClickException(f"{error.message} See `crossmem --help`.") from error
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, names in SECTIONS.items():
+        wants_all = ctx.meta.get("all commands")
+        for heading, names in (SECTIONS if wants_all else _EVERYDAY).items():
             rows = []
             for name in names:
                 if command := self.get_command(ctx, name):
@@ -102,6 +112,17 @@ class _Commands(click.Group):
             with formatter.section(heading):
                 formatter.write_dl(rows)
 
+        if not wants_all:
+            formatter.write_paragraph()
+            formatter.write_text("`crossmem --help-all` lists the other commands too.")
+
+
+def _show_all(context: click.Context, _option: click.Parameter, is_given: bool) -> None:
+    if is_given and not context.resilient_parsing:
+        context.meta["all commands"] = True
+        click.echo(context.get_help())
+        context.exit()
+
 
 @click.group(
     "crossmem",
@@ -109,11 +130,22 @@ class _Commands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__)
-def root() -> None:
-    """One local memory for Claude Code, Copilot, Gemini CLI and Codex, across your projects.
+@click.option(
+    "--help-all",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_all,
+    help="List every command.",
+)
+@click.pass_context
+def root(context: click.Context) -> None:
+    """One local memory for all your coding tools, across your projects.
 
     Run `crossmem setup` once. From then on, each tool is given what the others have learned.
     """
+    if context.invoked_subcommand in _PAGED:
+        context.with_resource(output.paged())
 
 
 def main(arguments: list[str]) -> NoReturn:

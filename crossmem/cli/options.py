@@ -3,27 +3,14 @@
 import re
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 import click
 
-from crossmem.cli import terminal
+from crossmem.cli import completing, terminal
 from crossmem.model import EVERYWHERE
-from crossmem.system.errors import EXPECTED
 
 IMPORTANCE = click.IntRange(0, 100)
 _SECONDS_BY_UNIT = {"h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
-
-
-def _complete_project(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
-    from crossmem.access import PERSON
-    from crossmem.caller.opening import opened
-    from crossmem.startup import current_machine
-
-    with suppress(*EXPECTED), opened(current_machine(), None, PERSON, look="nowhere") as caller:
-        names = sorted({EVERYWHERE, *caller.projects.names()})
-        return [name for name in names if name.startswith(start.lower())]
-    return []
 
 
 def _on_unseal(_context: click.Context, _option: click.Parameter, is_given: bool) -> None:
@@ -67,7 +54,7 @@ project = click.option(
     "-p",
     "--project",
     metavar="PROJECT",
-    shell_complete=_complete_project,
+    shell_complete=completing.project,
     help="A folder name, owner/name, remote URL or path.",
 )
 everywhere = click.option("--everywhere", is_flag=True, help="For all projects.")

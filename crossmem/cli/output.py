@@ -7,7 +7,10 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple, TextIO
 
-from crossmem.text.frame import printable
+import click
+
+from crossmem.cli import terminal
+from crossmem.text.frame import printable, with_escaped_controls
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -78,7 +81,7 @@ def headline(parts: Sequence[str], highlight: str = "") -> list[Piece]:
 
 def as_json(value: object) -> None:
     indent = 2 if sys.stdout.isatty() else None
-    print(json.dumps(value, ensure_ascii=False, indent=indent))
+    print(with_escaped_controls(json.dumps(value, ensure_ascii=False, indent=indent)))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Piece]], *, cut: str = "") -> None:
@@ -136,6 +139,25 @@ def progress(label: str, least: int = _LONG_JOB_ITEMS) -> Iterator[Callable[[int
     finally:
         if bar is not None:
             bar.stop()
+
+
+@contextmanager
+def paged() -> Iterator[None]:
+    """Hold back what is printed for a terminal, and page it if it does not fit on the screen."""
+    if not (sys.stdout.isatty() and terminal.is_interactive()):
+        yield
+        return
+
+    console = _console(sys.stdout)
+    console.begin_capture()
+    try:
+        yield
+    finally:
+        text = console.end_capture()
+        if text.count("\n") < console.height:
+            sys.stdout.write(text)
+        else:
+            click.echo_via_pager(text.removesuffix("\n"), color=True)
 
 
 def _plain(pieces: Iterable[Piece]) -> str:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from crossmem.system.machine import Machine
 
 KEPT_SECONDS = 30 * 24 * 3600  # This is how long hosts keep a conversation to resume.
+SERVERS_PREFIX = "tools-"  # It starts the id that a server makes up for its conversation.
 
 _START = "start"
 _RESTART = "restart"

@@ -20,6 +20,7 @@ class Sent(NamedTuple):
     why: str
     entry: str  # The text that stands for the memory.
     once: str = ""  # A moment, such as "read", at which no other part of it is to be sent later.
+    is_name: bool = False  # The entry names the memory, and has nothing of its text.
 
     @property
     def mark(self) -> str:
@@ -77,4 +78,10 @@ def _framed(lead: str, text: str) -> str:
 
 
 def _log_entry(sent: Sent) -> dict[str, object]:
-    return {"id": sent.memory.id, "form": sent.form, "why": sent.why, "tokens": tokens(sent.entry)}
+    return {
+        "id": sent.memory.id,
+        "form": sent.form,
+        "named": sent.is_name,
+        "why": sent.why,
+        "tokens": tokens(sent.entry),
+    }

@@ -1,7 +1,7 @@
 """Forgetting and purging. No host's file or project's doc is ever touched."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ class Forgotten(NamedTuple):
 
 def choose(
     caller: Caller,
-    memory_id: str | None,
+    memory_ids: Sequence[str],
     project: str | None,
     importance: tuple[int | None, int | None],
     cascade: bool,
@@ -40,11 +40,11 @@ def choose(
 ) -> list[Memory]:
     """Return what a request to forget covers, so that the user can be asked first."""
     has_range = importance != (None, None)
-    if memory_id and has_range:
+    if memory_ids and has_range:
         raise CrossmemError("Give an id or a range of importance, not both.")
 
-    if memory_id:
-        chosen = [_by_id(caller, memory_id, purge)]
+    if memory_ids:
+        chosen = [_by_id(caller, memory_id, purge) for memory_id in memory_ids]
     elif has_range:
         lowest = importance[0] or 0
         highest = 100 if importance[1] is None else importance[1]
@@ -96,6 +96,13 @@ def forget(caller: Caller, memories: list[Memory], *, purge: bool = False) -> Fo
     quoting = {other.id for memory in memories for other in connections.attached(caller, memory)}
     transcripts = purges.transcripts_holding(caller, texts, known=purges.follow(caller))
     return Forgotten(teams, sources, backups, histories, sorted(quoting), transcripts)
+
+
+def restorable(caller: Caller, project: str | None) -> list[Memory]:
+    """Return the forgotten memories in reach, or those of one project, the latest first."""
+    selection = lookup.selection(caller, project) if project else None
+    found = [m for m in _already_forgotten(caller) if not selection or selection.holds(m.place)]
+    return sorted(found, key=lambda memory: -memory.updated)
 
 
 def _by_id(caller: Caller, memory_id: str, purge: bool) -> Memory:
@@ -157,6 +164,7 @@ def _forgotten_memory(caller: Caller, hide: Hide, tombstone: str) -> Memory:
         text=secrets.mask(text)[0],
         place=place,
         location=Location(tombstone),
+        updated=os.path.getmtime(tombstone),
         managed=Managed(),
     )
 

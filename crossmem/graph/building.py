@@ -1,5 +1,6 @@
 """Gathering the graph, and giving it the shape that the page reads."""
 
+import time
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -7,7 +8,8 @@ from crossmem import codec
 from crossmem.browse import lookup, usage
 from crossmem.caller.caller import Caller
 from crossmem.graph import links, topics
-from crossmem.model import EVERYWHERE, UNPLACED, Memory
+from crossmem.hosts.table import HOSTS
+from crossmem.model import EVERYWHERE, UNPLACED, Memory, timestamp
 from crossmem.projects.addresses import short_name
 from crossmem.recall.summaries import gist
 from crossmem.review import reviewing
@@ -21,14 +23,19 @@ class Graph(NamedTuple):
     links: list[links.Edge]
     topics: list[topics.Topic]
     findings: list[Finding]
-    receivers: dict[str, dict[str, bool]]
+    uses: usage.Uses
     sealed: set[int]  # The rows of the memories that commands reach only from inside their group.
 
-    def as_json(self, machine: Machine) -> dict[str, Any]:
-        """Return the page's data. It refers to a memory by position, as two may have one id."""
+    def as_json(self, machine: Machine, command: str) -> dict[str, Any]:
+        """Return the page's data. `command` is the one that draws it again.
+
+        It refers to a memory by position, as two may have one id.
+        """
         positions = {memory.row: number for number, memory in enumerate(self.memories)}
         keys = dict.fromkeys(_project_of(memory, machine) for memory in self.memories)
         return {
+            "drawn": timestamp(time.time()),
+            "command": command,
             "projects": _projects_json(list(keys)),
             "memories": [
                 _memory_json(memory, machine) | self._tending_json(memory)
@@ -49,12 +56,13 @@ class Graph(NamedTuple):
 
     def _tending_json(self, memory: Memory) -> dict[str, Any]:
         """Return how often a memory was given to a model, and where it can be changed."""
-        given: list[tuple[str, bool]] = []
-        for copy in (memory, *memory.copies):
-            given += self.receivers.get(copy.id, {}).items()
+        uses = self.uses.of(memory)
+        hosts = dict.fromkeys(use.host for use in uses)
         return {
-            "given": len({conversation for conversation, _ in given}),
-            "givenInFull": len({conversation for conversation, is_whole in given if is_whole}),
+            "given": len({use.conversation for use in uses}),
+            "givenInFull": len({use.conversation for use in uses if use.is_whole}),
+            "givenTo": [HOSTS[host].title if host in HOSTS else "an agent" for host in hosts],
+            "lastGiven": uses[0].time if uses else None,
             "isShared": memory.place.is_team,
             "isSealed": memory.row in self.sealed,
         }
@@ -75,7 +83,7 @@ def build(caller: Caller, project: str | None = None) -> Graph:
     findings = [f for f in found if all(m.row in rows for m in f.memories)]
 
     sealed = {memory.row for memory in memories if caller.walls.is_sealed(memory)}
-    return Graph(memories, links.find(memories), shared, findings, usage.receivers(caller), sealed)
+    return Graph(memories, links.find(memories), shared, findings, usage.Uses(caller), sealed)
 
 
 def _project_of(memory: Memory, machine: Machine) -> str:

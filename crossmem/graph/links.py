@@ -1,12 +1,17 @@
-"""What joins one memory to another: relations, observations, [[wiki links]] and mentions."""
+"""What joins one memory to another: relations, observations, links and mentions."""
 
+import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from crossmem.model import Entity, Memory, Observation, Relation, authority
 from crossmem.search import connections
 from crossmem.text import markdown, words
+
+_RELATIVE_LINK = r"\]\(<?([^()<>:\s]{1,300})>?[ )]"  # The address in `[a](b.md)`.
 
 
 class Edge(NamedTuple):
@@ -16,12 +21,16 @@ class Edge(NamedTuple):
     label: str
     end: int
     record: int | None = None  # The memory that states a relation.
-    names: tuple[str, ...] = ()  # What a [[link]] calls its end.
+    names: tuple[str, ...] = ()  # What a [[link]] calls its end, or the address in a [link](a.md).
 
 
 def find(memories: Sequence[Memory]) -> list[Edge]:
     """Return the links among `memories`. A link to a sealed or forgotten one is thus left out."""
-    stated = [*_saved(memories, _positions(memories)), *_wiki_links(memories)]
+    stated = [
+        *_saved(memories, _positions(memories)),
+        *_wiki_links(memories),
+        *_file_links(memories),
+    ]
     joined = {(link.start, link.end) for link in stated}
     implied = [link for link in _mentions(memories) if (link.start, link.end) not in joined]
     return [link for link in stated + implied if link.start != link.end]
@@ -63,6 +72,24 @@ def _wiki_links(memories: Sequence[Memory]) -> Iterator[Edge]:
             if connections.is_in_reach(memory.place, memories[other]):
                 names = tuple(name for name, slug in slugs.items() if other in holders[slug])
                 yield Edge(number, connections.WIKI_RELATION, other, names=names)
+
+
+def _file_links(memories: Sequence[Memory]) -> Iterator[Edge]:
+    """A link to a file of several memories leads to its first."""
+    first_in: dict[str, int] = {}
+    for number in sorted(range(len(memories)), key=lambda number: memories[number].position):
+        for copy in (memories[number], *memories[number].copies):
+            first_in.setdefault(copy.path, number)
+
+    for number, memory in enumerate(memories):
+        addresses = defaultdict(list)
+        for address in re.findall(_RELATIVE_LINK, memory.text) if "](" in memory.text else ():
+            name = unquote(address.partition("#")[0])
+            path = os.path.normpath(os.path.join(os.path.dirname(memory.path), name))
+            if path in first_in:
+                addresses[first_in[path]].append(address)
+        for other, names in addresses.items():
+            yield Edge(number, connections.WIKI_RELATION, other, names=tuple(names))
 
 
 def _mentions(memories: Sequence[Memory]) -> Iterator[Edge]:

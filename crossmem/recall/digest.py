@@ -115,7 +115,8 @@ class Digest:
         sent += [self._chosen[memory.hash] for memory in self.shown()]
         for sections in self._named_files.values():
             if sections:
-                sent.append(Sent(sections[0], "shortened", NAMED, self._entries.file(sections)))
+                entry = self._entries.file(sections)
+                sent.append(Sent(sections[0], "shortened", NAMED, entry, is_name=True))
         if not sent and lead == _LEAD:
             lead = _LEAD_WITHOUT_NOTES
         return Message(self._text(), lead, sent, self._notice(sent))

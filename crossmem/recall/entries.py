@@ -128,7 +128,8 @@ class Entries:
         else:
             text = summaries.name(memory, shortest=shortest)
         text = prefix(memory, self._here) + text
-        return Sent(memory, "shortened", NAMED, f"- {self._label(memory)} {frame.inert(text)}\n")
+        entry = f"- {self._label(memory)} {frame.inert(text)}\n"
+        return Sent(memory, "shortened", NAMED, entry, is_name=True)
 
     def line(self, memory: Memory, why: str) -> Sent:
         """Return a line that says what a memory says or, if none can, its name."""
@@ -175,7 +176,7 @@ class Entries:
                 return whole
 
         if memory.place.is_doc and not memory.is_whole_file:
-            return Sent(memory, "shortened", why, self.file([memory]))
+            return Sent(memory, "shortened", why, self.file([memory]), is_name=True)
         if kinds.of(memory) == kinds.PERMISSION:
             return self.name(memory)._replace(why=why)
 

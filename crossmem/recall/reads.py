@@ -78,7 +78,7 @@ def _message(
         elif reminders.not_yet_given(audience, [wanted[0]], given):
             # The file is only named, because some of its sections could pass for all of it.
             entry = Entries(audience.caller.machine, audience.project).file(sections)
-            named.append(Sent(sections[0], "shortened", _WHY, entry, once="read"))
+            named.append(Sent(sections[0], "shortened", _WHY, entry, once="read", is_name=True))
 
     notes = [
         Reminder(mention.note, "names the file", mention.passage, once="read")

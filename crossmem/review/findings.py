@@ -26,7 +26,7 @@ class Finding(NamedTuple):
     def command(self) -> str:
         first = self.memories[0].id
         return {
-            "stale": f'crossmem update {first} "TEXT"',
+            "stale": f"crossmem edit {first}",
             "duplicate": f"crossmem forget {first}",
             "conflict": f"crossmem forget {first}",
             "recurring": f"crossmem update {first} --group",

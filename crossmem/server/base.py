@@ -9,6 +9,7 @@ from anyio import to_thread
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import Tool, ToolAnnotations
+from pydantic import ValidationError
 
 from crossmem import __version__
 from crossmem.delivery.conversation import Conversation
@@ -65,7 +66,12 @@ class Server(MCPServer):
         for key in self._optional_arguments.get(name, ()):
             if given.get(key) in (None, ""):
                 given.pop(key, None)
-        return await super().call_tool(name, given, context)
+        try:
+            return await super().call_tool(name, given, context)
+        except ToolError as error:
+            if isinstance(error.__cause__, ValidationError):
+                raise ToolError(_wrong_arguments(name, error.__cause__)) from error
+            raise
 
     async def list_tools(self) -> list[Tool]:
         return [
@@ -90,6 +96,21 @@ class Server(MCPServer):
             return deliver(message, self.conversation, function.__name__)
 
         return tool
+
+
+def _wrong_arguments(tool: str, error: ValidationError) -> str:
+    """Return a sentence for each wrong argument. It never repeats what was given."""
+    sentences: dict[object, str] = {}
+    for problem in error.errors():
+        name = problem["loc"][0] if problem["loc"] else "the input"
+        rule = problem["msg"].removeprefix("Input ")
+        if problem["type"] == "missing":
+            sentences.setdefault(name, f"{tool} needs `{name}`.")
+        elif rule.startswith("should "):
+            sentences.setdefault(name, f"In {tool}, `{name}` {rule.partition(', unable')[0]}.")
+        else:
+            sentences.setdefault(name, f"In {tool}, `{name}` is wrong: {rule}.")
+    return " ".join(sentences.values())
 
 
 def _optional_arguments(function: Callable[..., Reply]) -> set[str]:

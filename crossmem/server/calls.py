@@ -10,7 +10,7 @@ from crossmem import phrases
 from crossmem.access import AGENT, APPROVED, Access, FarProjectError
 from crossmem.caller.caller import Caller
 from crossmem.caller.opening import Callers
-from crossmem.delivery.conversation import Conversation
+from crossmem.delivery.conversation import SERVERS_PREFIX, Conversation
 from crossmem.delivery.message import Message
 from crossmem.editing import saving
 from crossmem.hosts import table
@@ -60,7 +60,7 @@ class Calls:
         self._workspace: list[str] = []
 
         # A host does not tell a server the id of its conversation, so one is made up.
-        self._session = f"tools-{os.urandom(6).hex()}"
+        self._session = SERVERS_PREFIX + os.urandom(6).hex()
         # The user has approved what mem_search_all found, so mem_get may show it too.
         self.approved_ids: set[str] = set()
         # A server that is in no project adopts the project of its last save.

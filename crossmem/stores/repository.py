@@ -2,6 +2,7 @@
 
 import glob
 import os
+import platform
 import re
 import time
 from collections.abc import Iterable, Iterator
@@ -134,8 +135,7 @@ class Repository:
         if len(parents) == 1 and self.git.text("rev-parse", f"{parents[0]}^{{tree}}") == tree:
             return parents[0]
 
-        message = "Merge memories" if len(parents) > 1 else "Update memories"
-        options = ["-m", message]
+        options = ["-m", self._message(tree, parents)]
         for parent in parents:
             options += ["-p", parent]
         output = self.git.run("commit-tree", tree, *options, environment=self._identity())
@@ -179,6 +179,18 @@ class Repository:
             if _SUBMODULE_MODE not in (old_mode, mode):
                 found[os.fsdecode(name)] = Change(mode, _blob_id(before), _blob_id(after))
         return found
+
+    def _message(self, tree: str, parents: list[str]) -> str:
+        """A note that is forgotten loses its file and gains a tombstone, and counts once."""
+        changes = self.changes(parents[0] if parents else None, tree)
+        tombstones = count_notes(path for path in changes if path.startswith("forgotten/"))
+        of_notes = {p: change for p, change in changes.items() if not p.startswith("forgotten/")}
+        moved = [p for p, change in of_notes.items() if not (change.before and change.after)]
+        count = count_notes(of_notes) + max(tombstones - count_notes(moved), 0)
+
+        verb = "Merge" if len(parents) > 1 else "Change"
+        what = {0: "settings", 1: "1 note"}.get(count, f"{count:,} notes")
+        return f"{verb} {what} on {platform.node().partition('.')[0] or 'an unnamed machine'}"
 
     def _status(self, *options: str) -> dict[str, str]:
         """Return the two letters that `git status` gives each path: staged, then unstaged."""

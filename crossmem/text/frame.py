@@ -44,6 +44,11 @@ def printable(text: str) -> str:
     return re.sub(_CONTROL, " ", text)
 
 
+def with_escaped_controls(json_text: str) -> str:
+    """Escape those same characters in JSON, which by itself escapes only the lowest."""
+    return re.sub(_CONTROL, lambda found: f"\\u{ord(found[0]):04x}", json_text)
+
+
 def inert(text: str) -> str:
     """Return `text` in a form that can neither close the frame nor open one."""
     text = printable(text)

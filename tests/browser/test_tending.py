@@ -68,10 +68,10 @@ def test_a_note_says_how_often_it_was_given_and_its_commands_work(home, repo, pa
     forget = command_after(page, "forget the other, “The preview server listens on port 6432")
     correct = command_after(page, "Correct it, for the whole team")
     for command in (f"{forget} --confirm", correct):
-        home.run(*shlex.split(command)[1:], cwd=repo)
+        home.run(*shlex.split(command)[1:], cwd=repo, VISUAL="sed -i s/preview/staging/")
 
     assert home.found("preview") == []
-    assert home.found("TEXT", "--exact") == ["TEXT"]
+    assert home.found("staging", "--exact") == ["The staging server listens on port 5433."]
 
 
 def test_markdown_is_rendered_and_links_lead_to_notes(page):
@@ -136,7 +136,7 @@ def test_an_expanded_list_stays_so(home, repo, visit):
 
 def test_what_a_search_hides_is_counted(page):
     search(page, "noon")
-    page.get_by_role("link", name="Review").click()
+    page.locator("#review").click()
     expect(page.locator(".lead")).to_contain_text("0 of 2 match")
     page.evaluate("location.hash = 'query=discipline&at=project:github.com/acme/billing'")
     expect(page.locator(".lead")).to_contain_text("0 of 8 match")
@@ -189,7 +189,7 @@ def test_a_small_screen_folds_the_map_for_a_note(page):
 
 def test_a_note_that_is_gone_is_named_and_copied_resets(page):
     page.context.grant_permissions(["clipboard-write"])
-    page.get_by_role("link", name="Review").click()
+    page.locator("#review").click()
     button = page.locator(".command button").first
     button.click()
     expect(button).to_have_text("Copied")

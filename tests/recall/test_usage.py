@@ -22,7 +22,7 @@ def test_the_log_has_ids_reasons_and_costs_but_no_text(home, repo):
     assert [event["moment"] for event in logged["events"]] == ["start", "prompt"]
     costs = [limits.tokens(limits.size(text)) for text in given]
     assert [event["tokens"] for event in logged["events"]] == costs
-    assert f"in full, bears on the prompt: {memory_id}" in home.run("log")
+    assert f"{memory_id}  note  in full, bears on the prompt" in home.run("log")
 
     stored = home.files(home.state)[home.state / "state.db"].lower()
     assert b"zanzibar" not in stored

@@ -183,11 +183,11 @@ class Home:
             out, err = process.communicate(stdin, timeout=120)
         return Result(process.returncode, out.decode(), err.decode())
 
-    def in_terminal(self, *arguments, typed="", cwd=None):
+    def in_terminal(self, *arguments, typed="", cwd=None, pager="cat"):
         """Run a command in a terminal, and return all that it shows, escapes included."""
         screen, terminal = os.openpty()
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
-        with self.popen(*arguments, cwd=cwd, env={"TERM": "xterm"}, **streams):
+        with self.popen(*arguments, cwd=cwd, env={"TERM": "xterm", "PAGER": pager}, **streams):
             os.close(terminal)
             os.write(screen, typed.encode())
             shown = b""

@@ -6,7 +6,7 @@ import click
 
 from crossmem import codec, phrases
 from crossmem.caller.caller import Caller
-from crossmem.cli import common, options, output, terminal
+from crossmem.cli import common, completing, options, output, terminal
 from crossmem.cli.output import Styled
 from crossmem.editing import forgetting, neighbours, promoting, restoring, saving
 from crossmem.history import forgotten
@@ -25,7 +25,7 @@ _section_option = click.option("-s", "--section", help="A heading to file it und
 
 
 @click.command("save")
-@click.argument("text")
+@click.argument("words", metavar="TEXT...", nargs=-1, required=True)
 @options.project
 @options.group
 @options.everywhere
@@ -40,7 +40,7 @@ _section_option = click.option("-s", "--section", help="A heading to file it und
 )
 @options.as_json
 def save(
-    text: str,
+    words: tuple[str, ...],
     project: str | None,
     group: bool,
     everywhere: bool,
@@ -57,12 +57,12 @@ def save(
 
     \b
     Examples:
-      crossmem save "Migrations run with make migrate, never by hand"
+      crossmem save Migrations run with make migrate, never by hand
       crossmem save "I prefer small commits" --everywhere --importance 80
       crossmem save "Retries three times" --about Ledger --entity-type service
     """
     draft = saving.Draft(
-        text=_text_or_input(text),
+        text=_text_or_input(" ".join(words)),
         project=options.project_or_everywhere(project, everywhere, group),
         section=section,
         importance=importance,
@@ -86,8 +86,8 @@ def save(
 
 
 @click.command("update")
-@click.argument("memory_id", metavar="ID")
-@click.argument("text", required=False)
+@click.argument("memory_id", metavar="ID", shell_complete=completing.memory_id)
+@click.argument("words", metavar="[TEXT]...", nargs=-1)
 @options.project
 @options.group
 @options.everywhere
@@ -97,7 +97,7 @@ def save(
 @options.unseal
 def update(
     memory_id: str,
-    text: str | None,
+    words: tuple[str, ...],
     project: str | None,
     group: bool,
     everywhere: bool,
@@ -114,8 +114,7 @@ def update(
       crossmem update k3v9x0m2ab "Staging is on port 8443 now"
       crossmem update k3v9x0m2ab --group
     """
-    if text:
-        text = _text_or_input(text)
+    text = _text_or_input(" ".join(words)) if words else None
     project = options.project_or_everywhere(project, everywhere, group)
 
     saved = common.run(saving.update, memory_id, text, section, project, importance, group)
@@ -123,7 +122,7 @@ def update(
 
 
 @click.command("forget")
-@click.argument("memory_id", metavar="[ID]", required=False)
+@click.argument("ids", metavar="[ID]...", nargs=-1, shell_complete=completing.memory_id)
 @options.project
 @click.option(
     "--min-importance", type=options.IMPORTANCE, help="The project's memories from this importance."
@@ -138,7 +137,7 @@ def update(
 @click.option("--confirm", is_flag=True, help="Do not ask. Needed without a terminal.")
 @options.unseal
 def forget(
-    memory_id: str | None,
+    ids: tuple[str, ...],
     project: str | None,
     min_importance: int | None,
     max_importance: int | None,
@@ -146,37 +145,39 @@ def forget(
     purge: bool,
     confirm: bool,
 ) -> None:
-    """Forget a memory, a project's, or a conversation.
+    """Forget memories, or past conversations.
 
-    A tool's own file is never edited: the memory is hidden.
+    A tool's own file is never edited: the memory is hidden. `restore` brings it back.
 
     \b
     Examples:
-      crossmem forget k3v9x0m2ab
+      crossmem forget k3v9 p0q1
       crossmem forget -p old-prototype
       crossmem forget --max-importance 10
     """
-    if memory_id and _forget_conversation(memory_id, is_confirmed=confirm, purge=purge):
-        return
+    # Every id is looked up first, so that a wrong one changes nothing.
+    found = {given: _conversation(given, purge=purge) for given in ids}
+    conversations = list(filter(None, found.values()))
+    memory_ids = [given for given in ids if found[given] is None]
 
-    importance = (min_importance, max_importance)
-    memories = common.run(forgetting.choose, memory_id, project, importance, cascade, purge)
-    if not memories:
-        output.note("There is nothing to forget.")
-        return
-
-    if not confirm:
-        _confirm_forgetting(memories, purge)
-    result = common.run(forgetting.forget, memories, purge=purge)
-    output.line("\n".join(phrases.forgotten(result, memories, purged=purge)))
+    if memory_ids or not conversations:
+        importance = (min_importance, max_importance)
+        memories = common.run(forgetting.choose, memory_ids, project, importance, cascade, purge)
+        _forget_memories(memories, is_confirmed=confirm, purge=purge)
+    for conversation in conversations:
+        _forget_conversation(conversation, is_confirmed=confirm, purge=purge)
 
 
 @click.command("restore")
-@click.argument("memory_ids", metavar="ID...", nargs=-1, required=True)
+@click.argument(
+    "memory_ids", metavar="ID...", nargs=-1, required=True, shell_complete=completing.forgotten_id
+)
 @options.as_json
 @options.unseal
 def restore(memory_ids: tuple[str, ...], as_json: bool) -> None:
     """Undo a forgetting or an update.
+
+    `list --forgotten` shows what can be restored.
 
     \b
     Example:
@@ -191,7 +192,7 @@ def restore(memory_ids: tuple[str, ...], as_json: bool) -> None:
 
 
 @click.command("promote")
-@click.argument("memory_ids", metavar="[ID]...", nargs=-1)
+@click.argument("memory_ids", metavar="[ID]...", nargs=-1, shell_complete=completing.memory_id)
 @options.project
 @click.option("--confirm", is_flag=True, help="Do not ask.")
 @options.as_json
@@ -239,26 +240,36 @@ def _text_or_input(text: str) -> str:
     return files.decode(data, "standard input")[0]
 
 
-def _forget_conversation(reference: str, *, is_confirmed: bool, purge: bool) -> bool:
-    """Forget the conversation with this id. Return False if there is none."""
+def _forget_memories(memories: list[Memory], *, is_confirmed: bool, purge: bool) -> None:
+    if not memories:
+        output.note("There is nothing to forget.")
+        return
+
+    if not is_confirmed:
+        _confirm_forgetting(memories, purge)
+    result = common.run(forgetting.forget, memories, purge=purge)
+    output.line("\n".join(phrases.forgotten(result, memories, purged=purge)))
+
+
+def _conversation(reference: str, *, purge: bool) -> Transcript | None:
+    """Return the conversation with this id, if there is one."""
     conversation_id = id_in(reference)
     if not conversation_id:
-        return False
+        return None
     try:
-        conversation = common.run_as_is(forgotten.to_forget, conversation_id)
+        return common.run_as_is(forgotten.to_forget, conversation_id)
     except UnknownConversationError:
         # One that is forgotten already can still be purged.
         whole_id = forgotten.forgotten_id(current_machine(), conversation_id)
-        if not (purge and whole_id):
-            return False
-        conversation = Transcript("", whole_id)
+        return Transcript("", whole_id) if purge and whole_id else None
 
+
+def _forget_conversation(conversation: Transcript, *, is_confirmed: bool, purge: bool) -> None:
     if not is_confirmed:
         terminal.require_for("forget a conversation")
         output.line(Styled(conversation.id, "cyan"), f"  {conversation.title}", stream=sys.stderr)
         click.confirm("Forget this conversation?", abort=True, err=True)
     output.line(common.run_as_is(forgotten.forget, conversation, purge=purge))
-    return True
 
 
 def _restore_conversation(conversation_id: str, as_json: bool) -> None:

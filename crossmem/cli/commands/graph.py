@@ -1,11 +1,12 @@
 """`graph`."""
 
+import shlex
 import webbrowser
 from pathlib import Path
 
 import click
 
-from crossmem.cli import common, options, output
+from crossmem.cli import common, options, output, terminal
 from crossmem.graph import page
 from crossmem.graph.building import build
 from crossmem.startup import current_machine
@@ -35,9 +36,17 @@ def command(project: str | None, path: str | None, no_open: bool) -> None:
       crossmem graph -p billing -o billing.html --no-open
     """
     machine = current_machine()
+    again = ["crossmem", "graph"]
+    if project:
+        again += ["-p", project]
+    if path:
+        again += ["-o", machine.expand(path)]
+    if terminal.is_past_seals():
+        again.append("--unseal")
+
     path = machine.expand(path) if path else machine.state_path(GRAPH)
     graph = common.run(build, project)
-    page.write(path, graph.as_json(machine))
+    page.write(path, graph.as_json(machine, shlex.join(again)))
     output.line(f"Wrote {path}")
 
     if no_open:

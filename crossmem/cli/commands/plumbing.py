@@ -56,7 +56,7 @@ def hook(host: str, home: str | None) -> None:
 @click.command("completion")
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def completion(shell: str) -> None:
-    """Print a script that completes commands and project names.
+    """Print a script that completes commands, projects and ids.
 
     \b
     Examples:

@@ -3,18 +3,23 @@
 import click
 
 from crossmem import codec, phrases
-from crossmem.browse import lookup
-from crossmem.cli import common, options, output
+from crossmem.browse import lookup, usage
+from crossmem.caller.caller import Caller
+from crossmem.cli import common, completing, options, output
 from crossmem.cli.output import Piece, Styled
 from crossmem.model import Memory
 from crossmem.recall.entries import origin
 from crossmem.recall.summaries import gist
 from crossmem.startup import current_machine
 
+_HEADINGS = ("Id", "Date", "Origin", "Memory")
+
 
 @click.command("list")
 @options.project
 @click.option("--all", "everything", is_flag=True, help="Every project's.")
+@click.option("--forgotten", is_flag=True, help="What `restore` can bring back, in any project.")
+@click.option("--unused", is_flag=True, help="Those whose text no model got in the last 30 days.")
 @options.min_importance
 @click.option("--entity-type", metavar="TYPE", help="Only entities of this type.")
 @options.as_json
@@ -22,6 +27,8 @@ from crossmem.startup import current_machine
 def list_memories(
     project: str | None,
     everything: bool,
+    forgotten: bool,
+    unused: bool,
     min_importance: int,
     entity_type: str | None,
     as_json: bool,
@@ -32,20 +39,32 @@ def list_memories(
     Examples:
       crossmem list
       crossmem list -p everywhere
-      crossmem list --all --entity-type service
+      crossmem list --all --unused
     """
-    memories = common.run(
-        lookup.listing,
-        project,
-        everything=everything,
-        min_importance=min_importance,
-        entity_type=entity_type,
-    )
+    if forgotten and (unused or min_importance or entity_type):
+        raise click.UsageError("--forgotten takes no filter but -p.")
+    if forgotten:
+        _list_forgotten(project, as_json=as_json)
+        return
+
+    def work(caller: Caller) -> list[Memory]:
+        memories = lookup.listing(
+            caller,
+            project,
+            everything=everything,
+            min_importance=min_importance,
+            entity_type=entity_type,
+        )
+        uses = usage.Uses(caller) if unused else None
+        return [memory for memory in memories if not (uses and uses.of(memory))]
+
+    memories = common.run(work)
     if as_json:
         output.as_json([codec.as_json(memory) for memory in memories])
     elif memories:
-        rows = [_row(memory) for memory in memories]
-        output.table(("Id", "Date", "Origin", "Memory"), rows, cut="Memory")
+        output.table(_HEADINGS, map(_row, memories), cut="Memory")
+    elif unused:
+        output.note("No memory went unused.")
     elif everything:
         output.note("No memories.")
     else:
@@ -53,7 +72,7 @@ def list_memories(
 
 
 @click.command("get")
-@click.argument("memory_id", metavar="ID")
+@click.argument("memory_id", metavar="ID", shell_complete=completing.memory_id)
 @options.as_json
 @options.unseal
 def get(memory_id: str, as_json: bool) -> None:
@@ -84,6 +103,24 @@ def get(memory_id: str, as_json: bool) -> None:
     output.line("\n", found.memory.text)
     for line in phrases.correction(found.memory, found.original, current_machine()):
         output.line(line)
+
+
+def _list_forgotten(project: str | None, *, as_json: bool) -> None:
+    from crossmem.editing import forgetting
+    from crossmem.history import switch
+
+    memories = common.run(forgetting.restorable, project)
+    if as_json:
+        output.as_json([codec.as_json(memory) for memory in memories])
+        return
+
+    conversations = [] if project else sorted(switch.forgotten(current_machine()))
+    if memories:
+        output.table(_HEADINGS, map(_row, memories), cut="Memory")
+    for conversation in conversations:
+        output.line(Styled(conversation, "cyan"), "  a past conversation")
+    if not (memories or conversations):
+        output.note("Nothing is forgotten.")
 
 
 def _row(memory: Memory) -> list[Piece]:

@@ -1,6 +1,5 @@
 """`stats` and `log`."""
 
-from collections import defaultdict
 from datetime import datetime
 from typing import Any
 
@@ -10,6 +9,9 @@ from crossmem import phrases
 from crossmem.browse import lookup, usage
 from crossmem.cli import common, options, output
 from crossmem.cli.output import Styled
+from crossmem.projects.addresses import short_name
+
+_USUAL_CONVERSATIONS = 5
 
 
 @click.command("stats")
@@ -40,19 +42,29 @@ def stats(as_json: bool) -> None:
 
 
 @click.command("log")
+@options.project
+@click.option(
+    "-n",
+    "--limit",
+    type=click.IntRange(1),
+    help=f"The most conversations.  [default: {_USUAL_CONVERSATIONS}; with --json, all]",
+)
 @options.as_json
 @options.unseal
-def log(as_json: bool) -> None:
-    """Show what each conversation was given.
+def log(project: str | None, limit: int | None, as_json: bool) -> None:
+    """Show what each conversation was given, the latest first.
 
-    It covers 30 days, and holds ids, never a prompt or a text. A server's calls count as a
-    conversation of their own.
+    It covers 30 days, and includes what the agent searched for or fetched. No host tells a
+    server its conversation, so those calls go with the likeliest one.
 
     \b
-    Example:
+    Examples:
       crossmem log
+      crossmem log -n 1 -p billing
     """
-    conversations = common.run_as_is(usage.conversations)
+    if not as_json:
+        limit = limit or _USUAL_CONVERSATIONS
+    conversations = common.run(usage.log, project, limit)
     if as_json:
         output.as_json(conversations)
         return
@@ -72,8 +84,9 @@ def _show_notes(heading: str, notes: list[dict[str, Any]]) -> None:
 
 def _show_conversation(conversation: dict[str, Any]) -> None:
     when = datetime.fromisoformat(conversation["time"]).astimezone().strftime("%Y-%m-%d %H:%M")
-    project = conversation["project"] or "no project"
-    title = f"{when}  {conversation['host']}  {project}  {conversation['tokens']:,} tokens"
+    project = short_name(conversation["project"] or "no project")
+    host = conversation["host"] or "an agent"
+    title = f"{when}  {host}  {project}  {conversation['tokens']:,} tokens"
     output.line(Styled(title, "bold"), Styled(f"  {conversation['conversation']}", "dim"))
 
     for event in conversation["events"]:
@@ -81,12 +94,13 @@ def _show_conversation(conversation: dict[str, Any]) -> None:
 
 
 def _show_event(event: dict[str, Any]) -> None:
-    """Print the ids that were sent at one moment, grouped by their form and reason."""
+    """Print what was sent at one moment. The memories that were only named are counted."""
     output.line(f"{event['moment']}: {event['tokens']:,} tokens", indent=2)
 
-    ids: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for entry in event["memories"]:
-        ids[entry["form"], entry["why"]].append(entry["id"])
-    for form, why in sorted(ids):
-        listed = " ".join(sorted(ids[form, why]))
-        output.line(f"{form}, {why}: ", Styled(listed, "cyan"), indent=4)
+    given = [entry for entry in event["memories"] if not usage.is_only_named(entry)]
+    for entry in given:
+        how = entry["form"] if event["moment"] == "start" else f"{entry['form']}, {entry['why']}"
+        title = entry["title"] or "(no longer here)"
+        output.line(Styled(entry["id"], "cyan"), f"  {title}", Styled(f"  {how}", "dim"), indent=4)
+    if named := len(event["memories"]) - len(given):
+        output.line(Styled(f"{named:,} only named", "dim"), indent=4)

@@ -37,6 +37,8 @@ function matchCount(number, total, count) {
   return `${number.toLocaleString("en")} of ${total.toLocaleString("en")} match`;
 }
 
+const localTime = (time) =>
+  new Date(time).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
 const memoryCount = (number) => counted(number, "memory", "memories");
 const projectCount = (projects) =>
   counted(projects.filter(({ isScope }) => !isScope).length, "project");

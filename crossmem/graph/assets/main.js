@@ -12,6 +12,7 @@ const small = matchMedia("(max-width: 820px)");
 let view;
 let route;
 let scrolling;
+let lastChanged;
 
 function go({ href }) {
   rememberScroll();
@@ -62,13 +63,22 @@ function readFilters() {
   const chosen = { ...typed, importance: Number(typed.importance) };
   const isChanged = (name) => chosen[name] && chosen[name] !== route.get(name);
   const isNew = isChanged("query") || isChanged("project");
-  const isTyping = route.get("query") && chosen.query && !route.at && !route.memory;
   rememberScroll();
   const next = (isNew ? route.top : Route.current(model)).with(chosen);
-  const isStep = (isNew && !isTyping) || (route.get("query") && !chosen.query);
-  if (isStep) history.pushState(null, "", next.href);
-  else history.replaceState(null, "", next.href);
+  if (next.href === Route.current(model).href) return;
+  if (continuesLastChange(next)) history.replaceState(null, "", next.href);
+  else history.pushState(null, "", next.href);
   render();
+}
+
+/** Typing on, or dragging the slider further, makes no new step in the history. */
+function continuesLastChange(next) {
+  const changed = FILTERS.find((name) => `${next.get(name)}` !== route.get(name));
+  const isSame = changed === lastChanged;
+  lastChanged = changed;
+  if (changed !== "query") return isSame && changed === "importance";
+  const [before, after] = [route.get("query"), next.get("query")];
+  return isSame && before && after && (after.startsWith(before) || before.startsWith(after));
 }
 
 function drawMap() {
@@ -99,6 +109,7 @@ function navigate() {
   const left = route.memory ?? route.at;
   const keepsFocus = document.activeElement === byId("map");
   const { at: above } = route.parent;
+  lastChanged = null;
   render();
   if (keepsFocus) return;
   const isBack = route.at === above && !route.memory;
@@ -213,4 +224,7 @@ byId("help").addEventListener("click", () => byId("about").showModal());
 window.addEventListener("hashchange", navigate);
 window.addEventListener("resize", drawMap);
 byId("fold").addEventListener("click", toggleMap);
+byId("drawn").textContent = `Snapshot from ${localTime(model.drawn)}`;
 render();
+// The keys scroll whatever has the focus.
+if (route.at || route.memory) panel.querySelector("h2").focus({ preventScroll: true });

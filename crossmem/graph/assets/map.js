@@ -13,6 +13,7 @@ const ZOOMS = new Map([
   ["=", 1.4],
   ["-", 1 / 1.4],
 ]);
+const CLICK_PIXELS = 6;
 const LENGTH = 70;
 const LABELLED_LENGTH = 190;
 const PULL = {
@@ -35,6 +36,7 @@ class GraphMap {
   #marks = [];
   #links = [];
   #pointed;
+  #pressed;
 
   /** `onOpen` is given a node; `onPoint` a node and its count of memories, or nothing. */
   constructor(container, { onOpen, onPoint }) {
@@ -67,7 +69,9 @@ class GraphMap {
     container.addEventListener("pointermove", (event) => this.point(this.#under(event)?.node));
     container.addEventListener("pointerleave", () => this.point(null));
     container.addEventListener("blur", () => this.point(null));
-    container.addEventListener("click", (event) => this.#open(this.#under(event)));
+    // force-graph swallows the click after the least movement, which it takes for panning.
+    container.addEventListener("pointerdown", (event) => (this.#pressed = event), true);
+    container.addEventListener("pointerup", (event) => this.#release(event), true);
     container.addEventListener("keydown", (event) => this.#press(event));
     this.recolour();
   }
@@ -176,6 +180,14 @@ class GraphMap {
       this.#graph.screen2GraphCoords(offsetX, offsetY),
       this.#graph.zoom(),
     );
+  }
+
+  #release(event) {
+    const pressed = this.#pressed;
+    this.#pressed = null;
+    if (pressed?.button !== 0) return;
+    const distance = Math.hypot(event.clientX - pressed.clientX, event.clientY - pressed.clientY);
+    if (distance <= CLICK_PIXELS) this.#open(this.#under(event));
   }
 
   #open(mark) {

@@ -3,10 +3,19 @@
 
 // Matches `[[name]]`, `[[name#heading]]` and `[[name|label]]`, and captures the name and label.
 const WIKI_LINK = /^\[\[([\p{L}\p{N}_][^[\]|#\n]*)(?:#[^[\]|\n]*)?(?:\|([^[\]\n]*))?\]\]/u;
+const PLAIN_WORDS = /^\p{L}[\p{L}\p{M}\p{N}\s,'’-]*[.:!?]?$/u;
 const WRAPPERS = { paragraph: "p", blockquote: "blockquote", strong: "strong", em: "em", del: "s" };
 
 const markdownParser = new marked.Marked({
-  tokenizer: { html() {}, tag() {} },
+  // A tokenizer that returns false leaves the text to marked, and one that returns nothing skips it.
+  tokenizer: {
+    html() {},
+    tag() {},
+    // One tilde means "about", or a home folder.
+    del: (text) => (text.startsWith("~~") ? false : undefined),
+    // A star inside a word or a path is a product or a wildcard.
+    emStrong: (text, masked, before = "") => (/[\p{L}\p{N}/]/u.test(before) ? undefined : false),
+  },
   extensions: [
     {
       name: "wiki",
@@ -19,6 +28,12 @@ const markdownParser = new marked.Marked({
     },
   ],
 });
+
+/** marked takes `__init__`, `*_test.go or *_mock.go` and many a glob for emphasis. */
+function isNameOrGlob({ type, raw, text }) {
+  if (type === "em") return !PLAIN_WORDS.test(text);
+  return type === "strong" && (raw.startsWith("__") || /^[/.]|\/$/.test(text));
+}
 
 class Markdown {
   #memory;
@@ -42,9 +57,7 @@ class Markdown {
   #one(token) {
     const { type, tokens, raw, text = raw } = token;
     const inner = () => (tokens ? this.#all(tokens) : highlighted(text, this.#pattern));
-    // `__init__` and `**/*.ts` are names and globs, not emphasis.
-    if (["em", "strong"].includes(type) && (raw.startsWith("__") || /^\/|\/$/.test(text)))
-      return highlighted(raw, this.#pattern);
+    if (isNameOrGlob(token)) return highlighted(raw, this.#pattern);
     if (type in WRAPPERS) return element(WRAPPERS[type], {}, inner());
     switch (type) {
       case "space":
@@ -72,9 +85,7 @@ class Markdown {
           token.rows.map((cells) => this.#row("td", cells)),
         );
       case "link":
-        return /^https?:\/\//i.test(token.href)
-          ? element("a", { href: token.href, target: "_blank", rel: "noreferrer" }, inner())
-          : highlighted(raw, this.#pattern);
+        return this.#link(token.href, inner()) ?? highlighted(raw, this.#pattern);
       case "wiki":
         return this.#wiki(token.name, inner());
       case "text":
@@ -92,11 +103,20 @@ class Markdown {
     );
   }
 
+  #link(href, label) {
+    if (!/^https?:\/\//i.test(href)) return this.#toNote(href, label);
+    return element("a", { href, target: "_blank", rel: "noreferrer" }, label);
+  }
+
   #wiki(name, label) {
+    const link = this.#toNote(name, label);
+    return link ?? element("span", { className: "gone" }, label, " (no such note here)");
+  }
+
+  #toNote(name, label) {
     const link = this.#memory.links.find(
       ({ end, other, names }) => end === other && names.includes(name),
     );
-    if (link) return this.#parts.link(link.end, label);
-    return element("span", { className: "gone" }, label, " (no such note here)");
+    return link && this.#parts.link(link.end, label);
   }
 }

@@ -19,6 +19,8 @@ class Model {
   nodes = new Map();
 
   constructor(data) {
+    this.drawn = data.drawn;
+    this.command = data.command;
     this.projects = data.projects.map(({ key, name, isScope }) =>
       Object.assign(this.#hub("project", key, name), { isScope }),
     );
@@ -86,10 +88,13 @@ class Model {
   }
 }
 
-function searchable({ id, label, project, author, paths, topics, text }) {
+function searchable({ id, label, project, author, paths, topics, links, text }) {
   const files = paths.map((path) => path.split(/[\\/]/).at(-1));
   const labels = [project, ...topics].map((node) => node.label);
-  return [id, label, author, ...files, ...labels, text].join("\n");
+  const entities = links.filter((link) => link.label === "is about").map(({ end }) => end.label);
+  // A phrase is typed as it is shown, without the marks of code, emphasis or a link.
+  const shown = text.replace(/[`*[]|~~|\](?:\([^)\s]*\))?/g, "");
+  return [id, label, author, ...files, ...labels, ...entities, text, shown].join("\n");
 }
 
 function byProminence(one, other) {

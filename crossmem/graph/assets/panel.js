@@ -13,7 +13,7 @@ class Panel {
   }
 
   render() {
-    return element("div", {}, this.#trail(), this.#page());
+    return element("div", {}, this.#trail(), this.#page(), this.#snapshot());
   }
 
   #page() {
@@ -38,6 +38,30 @@ class Panel {
     );
   }
 
+  #snapshot() {
+    const { drawn, command } = this.#view.model;
+    const action = `This page is a snapshot from ${localTime(drawn)}. To see later changes, run`;
+    const redraw = this.#parts.command(action, command, "Copy the command that draws it again");
+    return element("footer", { className: "snapshot" }, redraw);
+  }
+
+  /** Which of some memories a model was given in the 30 days before the snapshot, and which not. */
+  #use(memories) {
+    const parts = this.#parts;
+    const given = memories.filter(({ lastGiven }) => lastGiven);
+    const unused = memories.filter(({ lastGiven }) => !lastGiven);
+    const latestFirst = ranked(given, ({ lastGiven }) => Date.parse(lastGiven));
+    const use = (node) => ({
+      node,
+      aside: node.project.label,
+      detail: `To ${node.givenTo.join(", ")} · ${localTime(node.lastGiven)}`,
+    });
+    return [
+      parts.section("Given lately", latestFirst, (all) => parts.rows(all, 5, use)),
+      parts.section("Not used in 30 days", unused, (all) => parts.memories(all, 5)),
+    ];
+  }
+
   #heading(title, lead, node) {
     return [
       element("h2", { tabIndex: -1 }, node && symbol(node), title),
@@ -58,8 +82,7 @@ class Panel {
         "Notes appear here once a coding tool, or you, has written some.",
       ),
       step("Connect your tools", "crossmem setup"),
-      step("Or save a note yourself", 'crossmem save --everywhere "TEXT"'),
-      step("Then draw the map again", "crossmem graph"),
+      step("Or save a note yourself", "crossmem save --everywhere I prefer small commits"),
     ];
   }
 
@@ -79,6 +102,7 @@ class Panel {
       parts.section("Projects", projects, sized),
       parts.section("Entities", entities, typed),
       parts.section("Hosts", hosts, sized),
+      this.#use(memories),
     ];
   }
 
@@ -113,6 +137,7 @@ class Panel {
         parts.rows(all, 4, common),
       ),
       parts.section("Memories", memories, (all) => parts.memories(all)),
+      this.#use(memories),
     ];
   }
 

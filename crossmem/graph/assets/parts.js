@@ -109,6 +109,7 @@ class Parts {
         this.rows(memories, 4, (node) => ({
           node,
           aside: `${node.project.label}, ${node.hosts[0].label}`,
+          detail: node.gist,
         })),
         this.#settling(kind, memories, command),
       ),
@@ -116,10 +117,10 @@ class Parts {
   }
 
   /** `action` says what the command does. */
-  command(action, text) {
+  command(action, text, ariaLabel = `Copy ${text}`) {
     const words = text.split(" ").map((word, n) => [n > 0 && " ", element("span", {}, word)]);
     const code = element("code", {}, words);
-    const copy = element("button", { type: "button", ariaLabel: `Copy ${text}` }, "Copy");
+    const copy = element("button", { type: "button", ariaLabel }, "Copy");
     copy.addEventListener("click", async () => {
       try {
         await navigator.clipboard.writeText(text);
@@ -141,7 +142,7 @@ class Parts {
     const where = isSealed ? ", from inside its sealed project" : "";
     const verb = kind === "entity" ? "Describe" : "Correct";
     return [
-      this.command(`${verb} it${whom}${where}`, `crossmem update ${id} "TEXT"`),
+      this.command(`${verb} it${whom}${where}`, `crossmem edit ${id}`),
       this.command(`Forget it${whom}${where}`, `crossmem forget ${id}`),
     ];
   }
@@ -195,7 +196,8 @@ class Parts {
   }
 }
 
-function timesGiven({ given, givenInFull }) {
+function timesGiven({ given, givenInFull, givenTo, lastGiven }) {
   if (!given) return "Not in the last 30 days";
-  return `${counted(given, "conversation")} in the last 30 days, ${givenInFull} in full`;
+  const times = `${counted(given, "conversation")} in the last 30 days, ${givenInFull} in full`;
+  return `${times}. Last to ${givenTo[0]}, ${localTime(lastGiven)}`;
 }

@@ -163,6 +163,10 @@ def indexing(bench):
     yield "The index and the copies", f"{sum(path.stat().st_size for path in stored) / size:.1%}"
 
 
+def in_floors(seconds, floor):
+    return f"{seconds / floor:.2f} F, {seconds * 1000:.0f} ms"
+
+
 def processes(bench, queries):
     texts = itertools.cycle(query["query"] for query in queries)
 
@@ -177,7 +181,7 @@ def processes(bench, queries):
     }
     with leader(bench):
         times = interleaved(len(queries), **trials)
-    yield "`history search`, with a server", f"{times['search'] / times['floor']:.1f} F"
+    yield "`history search`, with a server", in_floors(times["search"], times["floor"])
 
     times = interleaved(
         len(queries),
@@ -185,8 +189,8 @@ def processes(bench, queries):
         start=lambda: start_hook(is_on=True),
         **trials,
     )
-    yield "`history search`, alone", f"{times['search'] / times['floor']:.1f} F"
-    yield "The start hook gains", f"{(times['start'] - times['without']) / times['floor']:.2f} F"
+    yield "`history search`, alone", in_floors(times["search"], times["floor"])
+    yield "The start hook gains", in_floors(times["start"] - times["without"], times["floor"])
 
 
 def long_handoff(bench):

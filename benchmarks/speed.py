@@ -198,7 +198,7 @@ def in_floors(bench, trials, label, rounds=31, pause=0):
     times = interleaved(rounds, **{name: partial(paused, trial) for name, trial in trials.items()})
     floor = times.pop("F")
     for name, seconds in times.items():
-        yield f"{name}, {label}", f"{seconds / floor:.2f} F"
+        yield f"{name}, {label}", f"{seconds / floor:.2f} F, {seconds * 1000:.0f} ms"
 
 
 def heavy_trials(bench):

@@ -1,7 +1,6 @@
 """VS Code's chats. Only `requests` is read; `inputState` beside it holds unsent drafts."""
 
 import json
-import mmap
 import os
 import re
 from collections.abc import Collection, Iterator
@@ -52,6 +51,8 @@ class VSCodeReader(ReplayedReader):
 
     def last_time(self) -> str:
         """Typing a draft changes the file too, so its own time tells nothing."""
+        import mmap
+
         with (
             suppress(ValueError, OverflowError),  # An empty file cannot be mapped.
             open(self.path, "rb") as file,

@@ -1,7 +1,7 @@
 """Every decision on who may see a memory, and on where it may go.
 
 `Walls` holds what is the same for all callers: the groups, the seals, and what may leave this
-machine. A `View` is one caller's side of them. `docs/configuration.md` gives the rules.
+machine. A `View` is one caller's side of them. `docs/projects.md` gives the rules.
 """
 
 import os

@@ -1,7 +1,7 @@
 """A memory as keys and values, and back.
 
 A key has one name everywhere: in a store's front matter, in `--json`, in an export, in a copy for
-another machine and in the index. `docs/stores.md` lists them.
+another machine and in the index. `docs/formats.md` lists them.
 """
 
 import json

@@ -26,12 +26,19 @@ def test_the_reference_is_current():
     assert reference.state_table() in reference.PRIVACY.read_text("utf-8"), reference.__doc__
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text("utf-8"))
-    targets = re.findall(r"\]\((?!http)([^)#]+)", prose)
 
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", prose):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), (name, anchor)
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.+)", page.read_text("utf-8"))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize(
@@ -66,6 +73,7 @@ def without_varying(text):
     text = re.sub(
         r"(?m)(?:(?<=\[)|(?<=Saved )|(?<=Shared )|(?<=Corrected )|^)[a-z][a-z0-9]{9}\b", "ID", text
     )
+    text = re.sub(r"\[[a-z][a-z0-9]{3}\]", "[ID]", text)
     return re.sub(r"\d{4}-\d\d-\d\d", "DATE", text)
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from crossmem.caller.caller import Caller
@@ -47,13 +47,18 @@ def conversations(caller: Caller, project: str | None = None) -> list[Json]:
     return [each | {"updated": timestamp(each["updated"])} for each in latest_first]
 
 
-def log(caller: Caller, project: str | None, limit: int | None) -> list[Json]:
-    """Return the latest conversations, with each memory's present title, if it is in reach."""
+def log(
+    caller: Caller, project: str | None, limit: int | None, title_of: Callable[[Memory], str]
+) -> list[Json]:
+    """Return the latest conversations, with a title for each memory that is still in reach."""
     latest = conversations(caller, project)[:limit]
     entries = [entry for conversation in latest for entry in _entries(conversation)]
-    titles = {key: _title(caller, key) for key in {entry["id"] for entry in entries}}
+    titles = {}
+    for memory_id in {entry["id"] for entry in entries}:
+        for memory in caller.index.with_id(memory_id)[:1]:
+            titles[memory_id] = title_of(memory)
     for entry in entries:
-        entry["title"] = titles[entry["id"]]
+        entry["title"] = titles.get(entry["id"])
     return latest
 
 
@@ -148,16 +153,12 @@ def _entries(conversation: Json) -> Iterator[Json]:
         yield from event["memories"]
 
 
-def _title(caller: Caller, memory_id: str) -> str | None:
-    return next((memory.title for memory in caller.index.with_id(memory_id)), None)
-
-
 def _most_common(caller: Caller, counts: Counter[str]) -> list[Json]:
     """Describe the memories with the highest counts, skipping any that are gone or hidden."""
     listed = []
     for memory_id, count in counts.most_common():
-        if (title := _title(caller, memory_id)) is not None:
-            listed.append({"id": memory_id, "title": title, "times": count})
+        if found := caller.index.with_id(memory_id):
+            listed.append({"id": memory_id, "title": found[0].title, "times": count})
         if len(listed) == _MOST_LISTED:
             break
     return listed

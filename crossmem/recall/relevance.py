@@ -1,6 +1,6 @@
 """Whether the evidence is enough to send a memory unasked.
 
-`python -m benchmarks.fit_relevance` writes the weights; `docs/recall.md` has the results.
+`python -m benchmarks.fit_relevance` writes the weights; `docs/measurements.md` has results.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""`export` and `import`: memories as JSON. `docs/stores.md` lists the keys."""
+"""`export` and `import`: memories as JSON. `docs/formats.md` lists the keys."""
 
 import json
 import os

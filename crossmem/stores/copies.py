@@ -1,6 +1,6 @@
 """A personal store's `host-notes/`: read-only copies of hosts' notes, a folder for each machine.
 
-A file holds the memories of one host's file, a line of JSON each. `docs/stores.md` has the keys.
+A file holds the memories of one host's file, a line of JSON each. `docs/formats.md` has the keys.
 """
 
 import json

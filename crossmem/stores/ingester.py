@@ -1,4 +1,4 @@
-"""Reading the memories in a store's files. `docs/stores.md` gives their format."""
+"""Reading the memories in a store's files. `docs/formats.md` gives their format."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""The file of one saved memory, in Claude Code's format. `docs/stores.md` describes it."""
+"""The file of one saved memory, in Claude Code's format. `docs/formats.md` describes it."""
 
 import os
 import time

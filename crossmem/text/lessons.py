@@ -1,6 +1,6 @@
 """Telling a lesson, which holds in other projects too, from a rule or a permission, which does not.
 
-`python -m benchmarks.fit_lessons` writes the weights; `docs/recall.md` has the results.
+`python -m benchmarks.fit_lessons` writes the weights; `docs/measurements.md` has results.
 """
 
 import json

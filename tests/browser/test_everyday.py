@@ -7,6 +7,8 @@ import pytest
 from tests.browser.pages import choose, expect, heading, listed, names, on_map
 from tests.browser.test_tending import scroll, search
 
+pytestmark = pytest.mark.slow
+
 AS_WRITTEN = "See ~:68 … ~:123. Skip *_test.go and *_mock.go, *.md or *.txt; a*b*c is 2*3*4."
 SHARED_START = "The preview server of the billing service in the staging cluster listens on port"
 

@@ -4,6 +4,8 @@ import pytest
 
 from tests.browser.pages import choose, expect, heading, listed, names, on_map
 
+pytestmark = pytest.mark.slow
+
 MARKUP = (
     '</script><script>window.ran = 1</script><img src="x.png" onerror="window.ran = 1">'
     "<style>body { display: none }</style><!-- <b>bold</b> &amp; $data"

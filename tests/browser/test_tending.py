@@ -7,6 +7,8 @@ import pytest
 
 from tests.browser.pages import choose, expect, heading, listed, names, on_map
 
+pytestmark = pytest.mark.slow
+
 # The least room that a label takes on the map, in pixels.
 LABEL_HEIGHT = 10
 CHARACTER_WIDTH = 5

@@ -15,6 +15,8 @@ from crossmem.hosts.claude.notes import folder_name
 from tests.released.record import SETTINGS
 from tests.support.home import write
 
+pytestmark = pytest.mark.slow
+
 NEWER_KEYS = {"candidates", "corrects", "created", "description", "digest", "subject", "type"}
 
 

@@ -179,7 +179,6 @@ def test_a_sibling_that_was_just_pointed_at_a_sealed_owner_gives_nothing(home, r
         assert "noeviction" not in ask(home, prompt(repo, "two")).text
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_leader_that_is_killed_or_stopped_costs_no_note_and_is_replaced(home, repo, fate):
     home.gemini_note(repo, NOTE)
@@ -215,13 +214,14 @@ def test_a_process_that_stops_while_it_makes_the_state_file_costs_no_note(home, 
         assert "noeviction" in ask(home, prompt(repo)).text
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("fate", ["SIGKILL", "SIGSTOP"])
 def test_a_reply_that_was_logged_but_never_sent_is_given_by_the_hook(home, repo, fate):
     home.gemini_note(repo, NOTE)
     code = f"""
 import os, signal
 from crossmem.recall import answering
+
+pytestmark = pytest.mark.slow
 def reply(*arguments, real=answering.reply):
     real(*arguments)
     open(os.path.expanduser("~/logged"), "w").close()
@@ -269,7 +269,6 @@ def test_a_hook_in_another_time_zone_answers_alone(home, repo):
         assert not ask(home, start(repo), env={"TZ": "Asia/Tokyo"}).is_by_leader
 
 
-@pytest.mark.slow
 @both_paths
 def test_parallel_reads_give_each_rule_once(home, repo, with_leader):
     write(repo / ".cursor/rules/all.mdc", "---\nglobs: '**/*.py'\n---\nHandlers return envelopes.")
@@ -314,7 +313,6 @@ def has_model(pid):
     return "onnxruntime" in Path(f"/proc/{pid}/maps").read_text()
 
 
-@pytest.mark.slow
 def test_only_the_leader_loads_the_model(home, repo, model):
     home.gemini_note(repo, "Refunds need a second approval.")
     home.config(f"[semantic]\nmodel = {json.dumps(str(model))}\n")

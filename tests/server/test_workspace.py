@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.client import serving
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def vault(home, repo):
@@ -51,7 +53,6 @@ def test_the_hosts_variable_serves_too(home, repo, vault):
         assert "of billing" in server.call("mem_recall")
 
 
-@pytest.mark.slow
 def test_a_server_that_was_started_in_a_repository_stays_there(home, repo, vault):
     with serving(home, repo, roots=[vault], env={"CLAUDE_PROJECT_DIR": str(vault)}) as server:
         assert "merger" not in server.call("mem_search", query="kiln")

@@ -9,6 +9,8 @@ import pytest
 
 from tests.support.home import Home, write
 
+pytestmark = pytest.mark.slow
+
 KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.home import Home, write
 
+pytestmark = pytest.mark.slow
+
 SECRET = "The merger closes in March."
 
 

@@ -13,6 +13,8 @@ from tests.support.client import serving
 from tests.support.home import Home, write
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def remote(home, tmp_path):
@@ -216,7 +218,6 @@ def test_a_group_has_its_own_store(home, repo):
     assert Path(saved["path"]).exists()
 
 
-@pytest.mark.slow
 def test_a_server_syncs_at_start_and_after_a_write(ada, bob):
     bob.share("From Bob.")
     bob.sync()

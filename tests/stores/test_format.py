@@ -1,11 +1,11 @@
-"""Format 1, exactly as `docs/stores.md` shows it, opens in every later release."""
+"""Format 1, exactly as `docs/formats.md` shows it, opens in every later release."""
 
 import re
 from pathlib import Path
 
 from tests.support.home import write
 
-GUIDE = Path(__file__).parents[2] / "docs/stores.md"
+GUIDE = Path(__file__).parents[2] / "docs/formats.md"
 
 
 def test_the_documented_file_is_read_and_is_what_a_save_writes(home, repo):

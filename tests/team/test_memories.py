@@ -11,6 +11,8 @@ from tests.support.home import Home, fact, write
 from tests.support.team import PROJECT, Team
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 
 def ids_in(pages):
     return sorted(item["id"] for page in pages for item in page["items"])
@@ -158,7 +160,6 @@ def test_secrets_are_masked_and_bad_input_is_named(team):
         assert refused.json()["detail"]
 
 
-@pytest.mark.slow
 def test_a_clone_and_two_instances_share_one_memory_and_nothing_personal(home, tmp_path):
     remote = tmp_path / "team.git"
     home.git(tmp_path, "init", "-q", "--bare", remote)

@@ -9,7 +9,9 @@ from crossmem import phrases
 from crossmem.browse import lookup, usage
 from crossmem.cli import common, options, output
 from crossmem.cli.output import Styled
+from crossmem.model import Memory
 from crossmem.projects.addresses import short_name
+from crossmem.recall.summaries import gist
 
 _USUAL_CONVERSATIONS = 5
 
@@ -64,7 +66,7 @@ def log(project: str | None, limit: int | None, as_json: bool) -> None:
     """
     if not as_json:
         limit = limit or _USUAL_CONVERSATIONS
-    conversations = common.run(usage.log, project, limit)
+    conversations = common.run(usage.log, project, limit, _title)
     if as_json:
         output.as_json(conversations)
         return
@@ -73,6 +75,11 @@ def log(project: str | None, limit: int | None, as_json: bool) -> None:
         _show_conversation(conversation)
     if not conversations:
         output.note("No conversation has been given anything in the last 30 days.")
+
+
+def _title(memory: Memory) -> str:
+    """A bullet's own title is only that of its file or its heading."""
+    return memory.title if memory.is_whole_file else gist(memory)
 
 
 def _show_notes(heading: str, notes: list[dict[str, Any]]) -> None:

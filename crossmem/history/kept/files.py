@@ -1,4 +1,4 @@
-"""The file of a kept conversation: JSON Lines in gzip. `docs/history.md` describes it."""
+"""The file of a kept conversation: JSON Lines in gzip. `docs/formats.md` describes it."""
 
 import gzip
 import json

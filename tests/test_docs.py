@@ -60,6 +60,9 @@ def test_examples_run_and_print_what_is_shown(tmp_path, page):
                 home.git(tmp_path, "init", "-q", "--bare", arguments[number])
         arguments = [last_id if argument == "ID" else argument for argument in arguments]
 
+        if arguments == ["setup"]:
+            arguments.append("--no-semantic")  # It would download the model.
+
         printed = home.run(*arguments, cwd=home / "code/checkout")
 
         assert program == "crossmem"

@@ -6,7 +6,9 @@ from typing import Literal, NamedTuple
 from crossmem.system import programs
 
 # How a purge takes a note's text out of a file.
-Erasure = Literal["deletes the note", "blanks its source", "scrubs it", "deletes it", "leaves it"]
+Erasure = Literal[
+    "deletes the note", "blanks a backup that has the note", "scrubs it", "deletes it", "leaves it"
+]
 
 
 class StateFile(NamedTuple):
@@ -45,7 +47,10 @@ BOOKKEEPING = StateFile(
     "state.db*", "your stores and projects, what `setup` installed, and ids for `log`", "no"
 )
 BACKUPS = StateFile(
-    "backups/*", "hosts' files as they were", "after `setup --uninstall`", "blanks its source"
+    "backups/*",
+    "hosts' files as they were",
+    "after `setup --uninstall`",
+    "blanks a backup that has the note",
 )
 EARLIER_STATE = StateFile("*.json", "an earlier version's state", "once no tool runs that version")
 INDEX = StateFile("index.db*", "the search index", erasure="scrubs it")
@@ -59,7 +64,9 @@ GRAPH = StateFile("graph.html", "the page that `graph` wrote", erasure="deletes 
 SCRATCH = StateFile(".import-*", "a copy of a database while it is imported", erasure="deletes it")
 INSTALLATION = StateFile("installation", "nothing; it shows whether this folder is a copy", "no")
 PROGRAMS = StateFile(
-    programs.FILE_NAME, "checksums of the programs that cards name", "with `index.db`"
+    programs.FILE_NAME,
+    "a part of the index: which commands have cards",
+    "only together with `index.db`",
 )
 SOCKETS = StateFile("sockets/*", "nothing; hooks reach a running server through it")
 LOCKS = StateFile("locks/*", "nothing")

@@ -62,7 +62,9 @@ CONVERSATIONS = StateFile(
 DAMAGED = StateFile("*.db.damaged", "a damaged index, set aside", erasure="deletes it")
 GRAPH = StateFile("graph.html", "the page that `graph` wrote", erasure="deletes it")
 SCRATCH = StateFile(".import-*", "a copy of a database while it is imported", erasure="deletes it")
-INSTALLATION = StateFile("installation", "an empty file, by which crossmem notices that it is on a new machine", "no")
+INSTALLATION = StateFile(
+    "installation", "an empty file, by which crossmem notices that it is on a new machine", "no"
+)
 PROGRAMS = StateFile(
     programs.FILE_NAME,
     "a part of the index: which commands have cards",

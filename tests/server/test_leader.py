@@ -28,6 +28,8 @@ from tests.support.tool_events import (
 )
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "Why does the Redis eviction policy drop our sessions?"
 NOTE = "Redis eviction must be noeviction, or sessions are dropped."
 SEAL = '[groups.client]\nremotes = ["github.com/client"]\nsealed = true\n'
@@ -220,8 +222,6 @@ def test_a_reply_that_was_logged_but_never_sent_is_given_by_the_hook(home, repo,
     code = f"""
 import os, signal
 from crossmem.recall import answering
-
-pytestmark = pytest.mark.slow
 def reply(*arguments, real=answering.reply):
     real(*arguments)
     open(os.path.expanduser("~/logged"), "w").close()

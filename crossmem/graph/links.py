@@ -11,7 +11,8 @@ from crossmem.model import Entity, Memory, Observation, Relation, authority
 from crossmem.search import connections
 from crossmem.text import markdown, words
 
-_RELATIVE_LINK = r"\]\(<?([^()<>:\s]{1,300})>?[ )]"  # The address in `[a](b.md)`.
+# The address in `[a](b.md)` or `[a](<b c.md>)`.
+_RELATIVE_LINK = r"\]\(<?((?<=<)[^<>:\n]{1,300}|[^()<>:\s]{1,300})>?[ )]"
 
 
 class Edge(NamedTuple):

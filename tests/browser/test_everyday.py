@@ -9,14 +9,18 @@ from tests.browser.test_tending import scroll, search
 
 pytestmark = pytest.mark.slow
 
-AS_WRITTEN = "See ~:68 … ~:123. Skip *_test.go and *_mock.go, *.md or *.txt; a*b*c is 2*3*4."
+AS_WRITTEN = (
+    "See ~:68 … ~:123. Skip *_test.go and *_mock.go, *.md or *.txt; a*b*c is 2*3*4."
+    " Match *Test and Mock* in _build_."
+)
 SHARED_START = "The preview server of the billing service in the staging cluster listens on port"
 
 
 @pytest.fixture
 def page(home, repo, visit):
-    home.claude_note(repo, f"{AS_WRITTEN}\n\nIt is *not* ~~old~~.", "globs")
-    home.claude_note(repo, "Always run `make fmt` **before** a [push](globs.md#top).", "order")
+    home.claude_note(repo, f"{AS_WRITTEN}\n\nIt is *not* ~~old~~.", "all globs")
+    order = "Always run `make fmt` **before** a [push](<all globs.md#top>) of `a[0]` _or_ `*.go`."
+    home.claude_note(repo, order, "order")
     home.save("Retries three times.", "--about", "Ledger", cwd=repo)
     home.save(f"{SHARED_START} 5433.", cwd=repo)
     home.gemini_note(repo, f"{SHARED_START} 6432.")
@@ -49,12 +53,13 @@ def test_rendering_keeps_what_a_note_says_and_a_relative_link_works(page):
     page.locator(".text").get_by_role("link", name="push").click()
 
     expect(page.locator(".text p").first).to_have_text(AS_WRITTEN)
-    expect(page.locator(".text").locator("em, s")).to_have_text(["not", "old"])
+    expect(page.locator(".text").locator("p").last.locator("em, s")).to_have_text(["*not*", "old"])
 
 
 def test_a_phrase_is_found_across_marks_and_an_observation_by_its_entity(page):
-    search(page, '"run make fmt before a push"')
-    expect(names(page, "Memories")).to_have_text(["order"])
+    for phrase in ("run make fmt before a push", "of a[0] _or_ *.go", "push of a[0] or"):
+        search(page, f'"{phrase}"')
+        expect(names(page, "Memories")).to_have_text(["order"])
 
     search(page, "ledger retries")
     expect(names(page, "Memories")).to_have_count(1)
@@ -91,6 +96,16 @@ def test_back_goes_through_each_search_and_filter(page):
         page.go_back()
         expect(page.get_by_label("Search")).to_have_value(query)
         expect(page.get_by_label("Host")).to_have_value("")
+
+
+def test_back_finds_a_search_that_was_erased_letter_by_letter(page):
+    for query in ("run", "runbook", "runb", "r", "re", "retries"):
+        page.get_by_label("Search").fill(query)
+        page.wait_for_url(f"**query={query}")
+
+    page.go_back()
+
+    expect(page.get_by_label("Search")).to_have_value("runbook")
 
 
 def test_at_400_pixels_a_conflicts_rows_show_what_differs(page):

@@ -38,7 +38,8 @@ def command(project: str | None, path: str | None, no_open: bool) -> None:
     machine = current_machine()
     again = ["crossmem", "graph"]
     if project:
-        again += ["-p", project]
+        # A relative path would mean another project in another folder.
+        again += ["-p", machine.expand(project) if project.startswith(".") else project]
     if path:
         again += ["-o", machine.expand(path)]
     if terminal.is_past_seals():

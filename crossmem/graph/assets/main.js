@@ -12,7 +12,7 @@ const small = matchMedia("(max-width: 820px)");
 let view;
 let route;
 let scrolling;
-let lastChanged;
+let lastChange;
 
 function go({ href }) {
   rememberScroll();
@@ -71,14 +71,18 @@ function readFilters() {
   render();
 }
 
-/** Typing on, or dragging the slider further, makes no new step in the history. */
+/**
+ * Typing on, or dragging the slider further, makes no new step in the history.
+ * Erasing a search starts a step, which the next search takes over, so Back finds the erased one.
+ */
 function continuesLastChange(next) {
-  const changed = FILTERS.find((name) => `${next.get(name)}` !== route.get(name));
-  const isSame = changed === lastChanged;
-  lastChanged = changed;
-  if (changed !== "query") return isSame && changed === "importance";
+  const earlier = lastChange;
   const [before, after] = [route.get("query"), next.get("query")];
-  return isSame && before && after && (after.startsWith(before) || before.startsWith(after));
+  const changed = FILTERS.find((name) => `${next.get(name)}` !== route.get(name));
+  lastChange = changed === "query" && before.startsWith(after) ? "erasing" : changed;
+
+  if (changed !== "query") return earlier === changed && changed === "importance";
+  return earlier === "erasing" || (earlier === "query" && after.startsWith(before));
 }
 
 function drawMap() {
@@ -109,7 +113,7 @@ function navigate() {
   const left = route.memory ?? route.at;
   const keepsFocus = document.activeElement === byId("map");
   const { at: above } = route.parent;
-  lastChanged = null;
+  lastChange = null;
   render();
   if (keepsFocus) return;
   const isBack = route.at === above && !route.memory;
@@ -227,4 +231,4 @@ byId("fold").addEventListener("click", toggleMap);
 byId("drawn").textContent = `Snapshot from ${localTime(model.drawn)}`;
 render();
 // The keys scroll whatever has the focus.
-if (route.at || route.memory) panel.querySelector("h2").focus({ preventScroll: true });
+if (location.hash) panel.querySelector("h2").focus({ preventScroll: true });

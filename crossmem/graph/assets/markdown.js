@@ -4,7 +4,7 @@
 // Matches `[[name]]`, `[[name#heading]]` and `[[name|label]]`, and captures the name and label.
 const WIKI_LINK = /^\[\[([\p{L}\p{N}_][^[\]|#\n]*)(?:#[^[\]|\n]*)?(?:\|([^[\]\n]*))?\]\]/u;
 const PLAIN_WORDS = /^\p{L}[\p{L}\p{M}\p{N}\s,'’-]*[.:!?]?$/u;
-const WRAPPERS = { paragraph: "p", blockquote: "blockquote", strong: "strong", em: "em", del: "s" };
+const WRAPPERS = { paragraph: "p", blockquote: "blockquote", strong: "strong", del: "s" };
 
 const markdownParser = new marked.Marked({
   // A tokenizer that returns false leaves the text to marked, and one that returns nothing skips it.
@@ -60,6 +60,9 @@ class Markdown {
     if (isNameOrGlob(token)) return highlighted(raw, this.#pattern);
     if (type in WRAPPERS) return element(WRAPPERS[type], {}, inner());
     switch (type) {
+      case "em":
+        // The marks stay, since `*Test and Mock*` may just as well be two wildcards.
+        return element("em", {}, raw[0], inner(), raw[0]);
       case "space":
         return null;
       case "heading":

@@ -92,9 +92,11 @@ function searchable({ id, label, project, author, paths, topics, links, text }) 
   const files = paths.map((path) => path.split(/[\\/]/).at(-1));
   const labels = [project, ...topics].map((node) => node.label);
   const entities = links.filter((link) => link.label === "is about").map(({ end }) => end.label);
-  // A phrase is typed as it is shown, without the marks of code, emphasis or a link.
-  const shown = text.replace(/[`*[]|~~|\](?:\([^)\s]*\))?/g, "");
-  return [id, label, author, ...files, ...labels, ...entities, text, shown].join("\n");
+  // A phrase is typed as it is shown, without the marks of code, bold text or a link.
+  const shown = text.replace(/\[([^[\]]*)\]\([^()]*\)/g, "$1").replace(/`|\*\*|~~|\[\[|]]/g, "");
+  const withoutItalics = shown.replace(/\*|\b_|_\b/g, "");
+  const texts = new Set([text, shown, withoutItalics]);
+  return [id, label, author, ...files, ...labels, ...entities, ...texts].join("\n");
 }
 
 function byProminence(one, other) {

@@ -1,6 +1,6 @@
 """What the shell is offered for a project or an id. It reads the index as it is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
@@ -12,6 +12,7 @@ from crossmem.text.frame import printable
 
 if TYPE_CHECKING:
     from crossmem.caller.caller import Caller
+    from crossmem.hosts.transcript import Transcript
     from crossmem.model import Memory
 
 _MOST_IDS = 200
@@ -41,12 +42,17 @@ def forgotten_id(
     _context: click.Context, _given: click.Parameter, start: str
 ) -> list[CompletionItem]:
     from crossmem.editing import forgetting
+    from crossmem.history import forgotten
 
-    return _offered(lambda caller: _items(forgetting.restorable(caller, None), start))
+    def items(caller: "Caller") -> list[CompletionItem]:
+        conversations = [found.transcript for found in forgotten.restorable(caller)]
+        return _items([*forgetting.restorable(caller, None), *conversations], start)
+
+    return _offered(items)
 
 
-def _items(memories: list["Memory"], start: str) -> list[CompletionItem]:
-    titles = {each.id: " ".join(printable(each.title).split()) for each in memories}
+def _items(found: "Sequence[Memory | Transcript]", start: str) -> list[CompletionItem]:
+    titles = {each.id: " ".join(printable(each.title).split()) for each in found}
     items = [CompletionItem(key, help=titles[key]) for key in titles if key.startswith(start)]
     return items[:_MOST_IDS]
 

@@ -80,8 +80,12 @@ def headline(parts: Sequence[str], highlight: str = "") -> list[Piece]:
 
 
 def as_json(value: object) -> None:
-    indent = 2 if sys.stdout.isatty() else None
-    print(with_escaped_controls(json.dumps(value, ensure_ascii=False, indent=indent)))
+    is_terminal = sys.stdout.isatty()
+    text = json.dumps(value, ensure_ascii=False, indent=2 if is_terminal else None)
+    if is_terminal:
+        _console(sys.stdout).out(with_escaped_controls(text))  # `paged` sees only the console.
+    else:
+        print(with_escaped_controls(text))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Piece]], *, cut: str = "") -> None:
@@ -157,7 +161,7 @@ def paged() -> Iterator[None]:
         if text.count("\n") < console.height:
             sys.stdout.write(text)
         else:
-            click.echo_via_pager(text.removesuffix("\n"), color=True)
+            click.echo_via_pager(text.removesuffix("\n"))  # Only `less` gets the colours.
 
 
 def _plain(pieces: Iterable[Piece]) -> str:

@@ -13,7 +13,7 @@ from crossmem.stores import notes, versions
 from crossmem.stores.store import Store
 from crossmem.system import files
 from crossmem.system.errors import CrossmemError
-from crossmem.text import cards
+from crossmem.text import cards, words
 
 Fields = dict[str, str | None]
 
@@ -242,4 +242,18 @@ def _correct(memory: Memory, store: Store, text: str | None, fields: Fields) -> 
         kept["importance"] = str(memory.importance)
     if text is None or hash_text(text) == memory.hash:
         kept |= {"name": memory.title, "description": memory.description or None}
+    elif _keeps_its_labels(memory, text):
+        kept |= {"name": memory.title, "description": memory.description}
     notes.create(store, memory.id, text or memory.text, kept | fields)
+
+
+def _keeps_its_labels(memory: Memory, text: str) -> bool:
+    """Whether a note's name and description are still true of its corrected text.
+
+    The description must still stand in the text. The name must have no word that the correction
+    took out, as `port-5433` might.
+    """
+    if not memory.description or memory.description not in text:
+        return False
+    removed = set(words.split(memory.text.lower())) - set(words.split(text.lower()))
+    return removed.isdisjoint(words.split(memory.title.lower()))

@@ -161,6 +161,12 @@ class History:
             return None
         return self._without_hidden_names(transcript)
 
+    def if_in_reach(self, transcript: Transcript) -> Transcript | None:
+        """Unlike `if_shown`, this passes a conversation that was forgotten."""
+        if not self._is_shown(transcript, forgotten=set()):
+            return None
+        return self._without_hidden_names(transcript)
+
     def rows(
         self, project: str | None = None, host: str | None = None, since: float = 0
     ) -> set[int]:

@@ -35,7 +35,7 @@ def transcripts_holding(caller: Caller, texts: Iterable[str], known: Iterable[st
     for host, reader in READERS.items():
         for path, _ in files_of(host, caller.machine):
             is_holder = path in known or _holds(path, probes)
-            if is_holder and reading.is_in_reach(caller, reader(path)):
+            if is_holder and reading.if_in_reach(caller, reader(path)):
                 found.append(path)
     return sorted(found)
 

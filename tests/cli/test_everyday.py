@@ -32,6 +32,39 @@ def test_save_and_update_take_bare_words(home, repo):
     assert home.found("kiln") == ["The kiln is cold"]
 
 
+@pytest.mark.parametrize(
+    "text", ["Use mkdir -p build before make", "Run pytest -s or df -h --total when stuck"]
+)
+def test_an_option_amid_bare_words_is_text(home, repo, text):
+    saved = json.loads(
+        home.run("save", "--json", *text.split(), "--importance", "80", "-s", "Tips", cwd=repo)
+    )
+    assert (saved["text"], saved["importance"], saved["section"]) == (text, 80, "Tips")
+    assert saved["project"] == "github.com/acme/billing"
+
+    assert home.json("update", saved["id"], "Never", *text.split())["text"] == f"Never {text}"
+
+
+def test_an_option_at_the_end_of_bare_words_does_not_cut_them_silently(home, repo):
+    cut = home.attempt("save", "Use", "pytest", "-s", "always", cwd=repo)
+    unfinished = home.attempt("save", "Use", "pytest", "-s", cwd=repo)
+
+    assert 'The text is "Use pytest"' in cut.err
+    assert "requires an argument" in unfinished.err
+
+
+@pytest.mark.parametrize(("name", "stays"), [("staging-rules", True), ("port-5433", False)])
+def test_an_edited_note_keeps_its_name_unless_that_is_now_wrong(home, repo, name, stays):
+    home.claude_note(repo, "It listens on 5433.", name, description="How to reach staging")
+
+    home.run("edit", home.search("listens")[0]["id"], VISUAL="sed -i s/5433/6432/")
+
+    (edited,) = home.search("6432")
+    assert (edited["title"] == name, edited["description"] == "How to reach staging") == (
+        stays,
+    ) * 2
+
+
 def test_edit_changes_a_save_and_corrects_a_hosts_note(home, repo):
     home.save("The kiln is hot.", cwd=repo)
     note = home.claude_note(repo, "The shed is hot.")
@@ -44,12 +77,13 @@ def test_edit_changes_a_save_and_corrects_a_hosts_note(home, repo):
         assert home.found(word) == [f"The {word} is cold."]
     assert "hot" in note.read_text()
     assert "Set EDITOR" in home.fail("edit", memory_id)
+    assert "The editor failed" in home.fail("edit", memory_id, VISUAL='vim "x')
 
 
-@pytest.mark.parametrize("mishap", ["too long", "changed meanwhile"])
-def test_an_edit_that_is_refused_keeps_the_text(home, repo, tmp_path, mishap):
+@pytest.mark.parametrize("command", ['seq 90000 >> "$1"', "sed -i s/hot/warm/ {note}", "exit 1"])
+def test_an_edit_that_is_refused_keeps_the_text(home, repo, tmp_path, command):
     note = home.claude_note(repo, "The kiln is hot.")
-    command = f"sed -i s/hot/warm/ {note}" if mishap != "too long" else 'seq 90000 >> "$1"'
+    command = command.format(note=note)
     editor = write(home / "editor", f'#!/bin/sh\necho Mine >> "$1"\n{command}\n')
     editor.chmod(0o755)
     env = {"VISUAL": str(editor), "TMPDIR": str(tmp_path)}
@@ -78,9 +112,11 @@ def test_several_are_forgotten_listed_completed_and_restored(home, repo):
     listed = home.run("list", "--forgotten", cwd=repo)
     assert {line.split()[0] for line in listed.splitlines()} == {saved, hosts, talk.id}
     assert "in the shed" in listed
+    assert f"{talk.id}  The kiln.  (claude, billing" in home.run("list", "--forgotten", "-p", repo)
+    assert home.run("list", "--forgotten", "-p", home.repo("shop")) == ""
     assert [each["id"] for each in home.json("list", "--forgotten", "-p", "billing")] == [hosts]
-    assert saved in str(completions(home, "crossmem restore "))
-    home.run("restore", saved, hosts, talk.id)
+    assert all(each in str(completions(home, "crossmem restore ")) for each in (saved, talk.id))
+    assert "zzzzzzzzzz" in home.fail("restore", saved, "zzzzzzzzzz", hosts, talk.id)
     assert home.run("list", "--forgotten") == ""
 
 
@@ -98,6 +134,20 @@ def test_a_seal_holds_for_what_is_forgotten_completed_and_logged(home, repo):
         return [bool(each) for each in offered + printed]
 
     assert (shown(repo), shown(vault)) == ([False] * 4, [True] * 4)
+
+
+def test_a_forgotten_conversation_is_listed_and_restored_only_on_its_side_of_a_seal(home, repo):
+    vault = home.repo("vault", "client")
+    talks = {folder: Talk(home, folder, "The kiln.") for folder in (repo, vault)}
+    home.run("forget", *(talk.id for talk in talks.values()), "--confirm")
+    home.run("seal", "client")
+
+    for here, there in ((repo, vault), (vault, repo)):
+        listed = home.run("list", "--forgotten", cwd=here).splitlines()
+        assert [line.split()[0] for line in listed] == [talks[here].id]
+        home.fail("restore", talks[there].id, cwd=here)
+        home.fail("forget", talks[there].id, "--purge", "--confirm", cwd=here)
+    home.run("restore", talks[vault].id, cwd=vault)
 
 
 def test_a_note_that_was_only_named_is_unused_until_it_is_fetched(home, repo):
@@ -147,6 +197,19 @@ def test_long_output_goes_to_the_pager(home, repo):
 
     assert "Paged 39." in home.in_terminal("get", memory["id"], pager=pager)
     assert "Step 0." in home.in_terminal("list", cwd=repo, pager=pager)
+    home.save("A second note makes the JSON longer than the screen.", cwd=repo)
+    assert "Paged 39." in home.in_terminal("list", "--json", cwd=repo, pager=pager)
+
+
+def test_less_is_told_to_show_colours_and_another_pager_gets_none(home, repo):
+    memory_id = home.save("\n\n".join(f"Step {number}." for number in range(40)), cwd=repo)
+    less = write(home / "less", '#!/bin/sh\necho "LESS=$LESS"\ncat -v\n')
+    less.chmod(0o755)
+
+    by_less = home.in_terminal("get", memory_id, pager=str(less))
+
+    assert ("LESS=-R" in by_less, "^[[" in by_less) == (True, True)
+    assert "^[[" not in home.in_terminal("get", memory_id, pager="cat -v")
 
 
 def test_json_escapes_control_characters(home, repo):

@@ -6,7 +6,7 @@ import click
 
 from crossmem import codec, phrases
 from crossmem.caller.caller import Caller
-from crossmem.cli import common, completing, options, output, terminal
+from crossmem.cli import bare_words, common, completing, options, output, terminal
 from crossmem.cli.output import Styled
 from crossmem.editing import forgetting, neighbours, promoting, restoring, saving
 from crossmem.history import forgotten
@@ -14,8 +14,9 @@ from crossmem.history.references import UnknownConversationError, id_in
 from crossmem.hosts.transcript import Transcript
 from crossmem.model import Memory
 from crossmem.recall.summaries import gist
-from crossmem.startup import current_machine
 from crossmem.system import files, limits
+from crossmem.system.errors import CrossmemError
+from crossmem.text import secrets
 
 _MOST_PREVIEWED = 10
 # Standard input may be UTF-16, which takes twice the room, after a byte order mark of two bytes.
@@ -24,7 +25,7 @@ _MOST_INPUT_BYTES = 2 * limits.SAVE_BYTES + 2
 _section_option = click.option("-s", "--section", help="A heading to file it under.")
 
 
-@click.command("save")
+@click.command("save", cls=bare_words.Command)
 @click.argument("words", metavar="TEXT...", nargs=-1, required=True)
 @options.project
 @options.group
@@ -79,13 +80,15 @@ def save(
 
     saved, nearest = common.run(work)
     _report(saved.memory, phrases.saved(saved), as_json)
+    if project or section:
+        _show_bare_words(words)
     if nearest:
         output.line("If it replaces one of these earlier notes, `forget` or `update` that one:")
         for memory in nearest:
             output.line(Styled(memory.id, "cyan"), "  ", gist(memory), indent=2)
 
 
-@click.command("update")
+@click.command("update", cls=bare_words.Command)
 @click.argument("memory_id", metavar="ID", shell_complete=completing.memory_id)
 @click.argument("words", metavar="[TEXT]...", nargs=-1)
 @options.project
@@ -119,6 +122,8 @@ def update(
 
     saved = common.run(saving.update, memory_id, text, section, project, importance, group)
     _report(saved.memory, phrases.saved(saved, "Updated"), as_json)
+    if project or section:
+        _show_bare_words(words)
 
 
 @click.command("forget")
@@ -183,12 +188,14 @@ def restore(memory_ids: tuple[str, ...], as_json: bool) -> None:
     Example:
       crossmem restore k3v9x0m2ab
     """
+    problems = []
     for memory_id in memory_ids:
-        if conversation := forgotten.forgotten_id(current_machine(), memory_id):
-            _restore_conversation(conversation, as_json)
-        else:
-            memory = common.run(restoring.restore, memory_id)
-            _report(memory, f"Restored {memory.id}.{phrases.unpushed(memory)}", as_json)
+        try:
+            _restore(memory_id, as_json=as_json)
+        except CrossmemError as error:
+            problems.append(str(error))
+    if problems:
+        raise CrossmemError("\n".join(problems))
 
 
 @click.command("promote")
@@ -240,6 +247,12 @@ def _text_or_input(text: str) -> str:
     return files.decode(data, "standard input")[0]
 
 
+def _show_bare_words(words: tuple[str, ...]) -> None:
+    """Show what was saved, since the end of `Run mkdir -p build` is taken for an option."""
+    if len(words) > 1:
+        output.note(f'The text is "{secrets.mask(" ".join(words))[0]}". If it is cut, quote it.')
+
+
 def _forget_memories(memories: list[Memory], *, is_confirmed: bool, purge: bool) -> None:
     if not memories:
         output.note("There is nothing to forget.")
@@ -260,7 +273,7 @@ def _conversation(reference: str, *, purge: bool) -> Transcript | None:
         return common.run_as_is(forgotten.to_forget, conversation_id)
     except UnknownConversationError:
         # One that is forgotten already can still be purged.
-        whole_id = forgotten.forgotten_id(current_machine(), conversation_id)
+        whole_id = common.run_as_is(forgotten.forgotten_id, conversation_id)
         return Transcript("", whole_id) if purge and whole_id else None
 
 
@@ -272,7 +285,13 @@ def _forget_conversation(conversation: Transcript, *, is_confirmed: bool, purge:
     output.line(common.run_as_is(forgotten.forget, conversation, purge=purge))
 
 
-def _restore_conversation(conversation_id: str, as_json: bool) -> None:
+def _restore(memory_id: str, *, as_json: bool) -> None:
+    conversation_id = common.run_as_is(forgotten.forgotten_id, memory_id)
+    if conversation_id is None:
+        memory = common.run(restoring.restore, memory_id)
+        _report(memory, f"Restored {memory.id}.{phrases.unpushed(memory)}", as_json)
+        return
+
     message = common.run_as_is(forgotten.restore, conversation_id)
     if as_json:
         output.as_json({"id": conversation_id})

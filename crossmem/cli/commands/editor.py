@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from pathlib import Path
 
 import click
 
@@ -33,20 +34,26 @@ def edit(memory_id: str) -> None:
 
     memory = common.run(lookup.by_id, memory_id)
     descriptor, draft = tempfile.mkstemp(prefix=f"crossmem-{memory.id}-", suffix=".md")
-    with open(descriptor, "w", encoding="utf-8") as file:
-        file.write(f"{memory.text}\n")
+    original = f"{memory.text}\n".encode()
+    with open(descriptor, "wb") as file:
+        file.write(original)
 
     try:
-        click.edit(filename=draft)
-    except click.ClickException:
-        files.remove(draft)
-        raise
-
-    try:
+        _open_editor(draft)
         output.line(common.run(_save, memory, draft))
     except EXPECTED as error:
-        raise CrossmemError(f"{describe(error)} Your text is in {draft}") from error
+        if os.path.exists(draft) and Path(draft).read_bytes() != original:
+            raise CrossmemError(f"{describe(error)} Your text is in {draft}") from error
+        files.remove(draft)
+        raise
     files.remove(draft)
+
+
+def _open_editor(path: str) -> None:
+    try:
+        click.edit(filename=path)
+    except (click.ClickException, ValueError) as error:  # ValueError: an unclosed quote in $EDITOR
+        raise CrossmemError(f"The editor failed, so nothing was changed ({error}).") from error
 
 
 def _save(caller: Caller, memory: Memory, draft: str) -> str:
@@ -54,7 +61,9 @@ def _save(caller: Caller, memory: Memory, draft: str) -> str:
     if not text.strip():
         return "The text is empty, so nothing was changed. `crossmem forget` removes a memory."
     if text.strip() == memory.text.strip():
-        return "Nothing was changed."
+        return (
+            "Nothing was changed. An editor with its own window must wait, as `code --wait` does."
+        )
     if lookup.by_id(caller, memory.id).text != memory.text:
         raise CrossmemError(f"{memory.id} changed while you were editing it, so it is left alone.")
     return phrases.saved(saving.update(caller, memory.id, text), "Updated")

@@ -107,18 +107,18 @@ def get(memory_id: str, as_json: bool) -> None:
 
 def _list_forgotten(project: str | None, *, as_json: bool) -> None:
     from crossmem.editing import forgetting
-    from crossmem.history import switch
+    from crossmem.history import forgotten
 
     memories = common.run(forgetting.restorable, project)
     if as_json:
         output.as_json([codec.as_json(memory) for memory in memories])
         return
 
-    conversations = [] if project else sorted(switch.forgotten(current_machine()))
+    conversations = common.run_as_is(forgotten.restorable, project)
     if memories:
         output.table(_HEADINGS, map(_row, memories), cut="Memory")
     for conversation in conversations:
-        output.line(Styled(conversation, "cyan"), "  a past conversation")
+        output.conversation(conversation.as_shown())
     if not (memories or conversations):
         output.note("Nothing is forgotten.")
 

@@ -107,7 +107,7 @@ def _show_event(event: dict[str, Any]) -> None:
     given = [entry for entry in event["memories"] if not usage.is_only_named(entry)]
     for entry in given:
         how = entry["form"] if event["moment"] == "start" else f"{entry['form']}, {entry['why']}"
-        title = entry["title"] or "(no longer here)"
+        title = entry["title"] or "(forgotten or deleted since)"
         output.line(Styled(entry["id"], "cyan"), f"  {title}", Styled(f"  {how}", "dim"), indent=4)
     if named := len(event["memories"]) - len(given):
         output.line(Styled(f"{named:,} only named", "dim"), indent=4)

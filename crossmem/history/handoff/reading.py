@@ -57,12 +57,16 @@ def readers_of(
                     yield reader
 
 
+def all_readers(caller: Caller) -> Iterator[Reader]:
+    for host in READERS:
+        for path, _ in files_of(host, caller.machine):
+            yield READERS[host](path)
+
+
 def renamed_readers(caller: Caller, wanted: str) -> Iterator[Reader]:
     """Yield the readers whose id starts so, whatever their files are called. This opens all."""
     if len(wanted) >= SHORTEST_ID:
-        for host in READERS:
-            readers = (READERS[host](path) for path, _ in files_of(host, caller.machine))
-            yield from (reader for reader in readers if reader.id.startswith(wanted))
+        yield from (reader for reader in all_readers(caller) if reader.id.startswith(wanted))
 
 
 def kept_readers(caller: Caller) -> Iterator[Reader]:
@@ -77,14 +81,15 @@ def read(caller: Caller, reader: Reader) -> Handoff | None:
         return None
 
 
-def is_in_reach(caller: Caller, reader: Reader) -> bool:
-    """Whether the caller may know of a conversation, even one that was forgotten."""
+def if_in_reach(caller: Caller, reader: Reader) -> Transcript | None:
+    """Describe a conversation if the caller may know of it, even one that was forgotten."""
+    history = History(caller)
     try:
-        records = list(_records(caller, reader))
-        transcript = _placed(History(caller), caller, reader, records, records)
+        records = [*_records(caller, reader), Record("name", reader.title())]
+        transcript = _placed(history, caller, reader, _without_answers(records), records)
     except OSError:
-        return False
-    return caller.view.sees_conversation(transcript.projects, transcript.touched)
+        return None
+    return history.if_in_reach(transcript)
 
 
 def _read(caller: Caller, reader: Reader) -> Handoff | None:

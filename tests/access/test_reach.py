@@ -7,6 +7,8 @@ import pytest
 from tests.support.client import serving
 from tests.support.home import write
 
+pytestmark = pytest.mark.slow
+
 NDA = "Under NDA: the postgres migration is late."
 
 

@@ -12,6 +12,8 @@ from tests.support.cards import CARD, NOTE, cards_of, give_card
 from tests.support.client import serving
 from tests.support.home import Home, write
 
+pytestmark = pytest.mark.slow
+
 SEAL = '[groups.client]\nremotes = ["github.com/client/*"]\nsealed = true\n'
 VALUES = st.recursive(st.none() | st.integers() | st.text(), st.lists, max_leaves=5)
 

@@ -11,6 +11,8 @@ import pytest
 
 from tests.support.home import CROSSMEM, context_of, write
 
+pytestmark = pytest.mark.slow
+
 ISOLATED = ["unshare", "--mount", "--map-root-user"]
 
 

@@ -11,6 +11,8 @@ from tests.support.client import serving
 from tests.support.home import write
 from tests.support.transcripts import CodexTalk, GeminiTalk, Talk
 
+pytestmark = pytest.mark.slow
+
 TASK = "Move the invoices to the outbox."
 HOUR = 3600
 SEAL = '[groups.client]\nremotes = ["github.com/client"]\nsealed = true\n'

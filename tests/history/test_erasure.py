@@ -6,6 +6,8 @@ from tests.support.client import serving
 from tests.support.home import Home
 from tests.support.transcripts import Talk
 
+pytestmark = pytest.mark.slow
+
 TEXT = "A colleague is on the Narwhal plan until March."
 
 

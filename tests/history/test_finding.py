@@ -7,6 +7,8 @@ from tests.support.home import write
 from tests.support.leader import leading
 from tests.support.transcripts import DAY, CodexTalk, CopilotTalk, GeminiTalk, Talk
 
+pytestmark = pytest.mark.slow
+
 KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 DECISION = ("How many ref updates may one push hold?", "We settled on 5,000, the Heron limit.")
 LINE = "retries = min(attempts, MOST_RETRIES)"

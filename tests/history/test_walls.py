@@ -9,6 +9,8 @@ from tests.support.client import serving
 from tests.support.home import write
 from tests.support.transcripts import CodexTalk, Talk
 
+pytestmark = pytest.mark.slow
+
 SEAL = '[groups.client]\nremotes = ["github.com/client"]\nsealed = true\n'
 SAID = ("Compare the prices.", "They charge nine for a kiln.")
 

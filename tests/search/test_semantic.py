@@ -10,6 +10,8 @@ from tests.support.client import patched, serving
 from tests.support.model import MODEL_CACHE
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 CAR = "The automobile would not start because its battery was flat."
 PARAPHRASE = "car engine dead"
 

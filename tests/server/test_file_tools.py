@@ -4,6 +4,8 @@ from crossmem.server import folder_tools
 from tests.support.client import serving
 from tests.support.home import fact, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def store(home):

@@ -9,6 +9,8 @@ from tests.support.client import serving
 from tests.support.home import write
 from tests.support.transcripts import Talk
 
+pytestmark = pytest.mark.slow
+
 
 def findings(home, status):
     result = home.attempt("doctor", "--json")

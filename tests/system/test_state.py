@@ -8,6 +8,8 @@ from crossmem.system import layout
 from tests.support.client import serving
 from tests.support.home import write
 
+pytestmark = pytest.mark.slow
+
 MARKERS = (b"zanzibar", b"quetzal")
 
 

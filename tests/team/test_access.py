@@ -1,6 +1,10 @@
 """Who is let in."""
 
+import pytest
+
 from tests.support.team import PROJECT, Member, Team
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_token_is_printed_once_and_kept_only_as_a_hash(home):

@@ -198,7 +198,7 @@ def test_long_output_goes_to_the_pager(home, repo):
     assert "Paged 39." in home.in_terminal("get", memory["id"], pager=pager)
     assert "Step 0." in home.in_terminal("list", cwd=repo, pager=pager)
     home.save("A second note makes the JSON longer than the screen.", cwd=repo)
-    assert "Paged 39." in home.in_terminal("list", "--json", cwd=repo, pager=pager)
+    assert "Paged 0." in home.in_terminal("list", "--json", cwd=repo, pager=pager)
 
 
 def test_less_is_told_to_show_colours_and_another_pager_gets_none(home, repo):

@@ -67,7 +67,7 @@ INSTALLATION = StateFile(
 )
 PROGRAMS = StateFile(
     programs.FILE_NAME,
-    "a part of the index: which commands have cards",
+    "the names of the programs that cards mention",
     "only together with `index.db`",
 )
 SOCKETS = StateFile("sockets/*", "nothing; hooks reach a running server through it")

@@ -1,5 +1,6 @@
 """What the index knows of the folders that it was read from. A hook needs no more of it."""
 
+import json
 from typing import NamedTuple
 
 from crossmem.system.database import Cache
@@ -31,7 +32,9 @@ def state_of(database: Cache, key: FolderKey) -> FolderState | None:
 
 def stamps(database: Cache, folder: FolderState) -> dict[str, int | None]:
     """Return each file's stamp, by name, as it was when the file was read."""
-    return dict(database.ask("SELECT name, stamp FROM files WHERE folder = ?", folder.id))
+    # One string is quicker to fetch than thousands of rows, above all beside other threads.
+    query = "SELECT json_group_object(name, stamp) FROM files WHERE folder = ?"
+    return dict(json.loads(database.column(query, folder.id)[0]))
 
 
 def revision(database: Cache, except_source: str = "") -> int:

@@ -10,10 +10,19 @@ import time
 from contextlib import contextmanager
 from statistics import median
 
+import crossmem
 from benchmarks import homes
 from crossmem.hosts.launcher import Launcher
 
 CROSSMEM = [sys.executable, "-EP", "-m", "crossmem"]
+
+
+def require_this_checkout_installed():
+    """A server of another installation refuses our hooks, which would then be timed alone."""
+    command = [sys.executable, "-EP", "-c", "import crossmem; print(crossmem.__file__)"]
+    installed = subprocess.check_output(command, text=True).strip()
+    if not os.path.samefile(installed, crossmem.__file__):
+        sys.exit(f"This Python runs {installed}. Install this checkout: pip install -e .")
 
 
 class Bench:

@@ -52,12 +52,14 @@ BACKUPS = StateFile(
     "after `setup --uninstall`",
     "blanks a backup that has the note",
 )
-EARLIER_STATE = StateFile("*.json", "an earlier version's state", "once no tool runs that version")
+EARLIER_STATE = StateFile(
+    "*.json", "state left by an older crossmem", "once no tool runs that version"
+)
 INDEX = StateFile("index.db*", "the search index", erasure="scrubs it")
 VECTORS = StateFile("vectors.db*", "embeddings", erasure="scrubs it")
 HISTORY_INDEX = StateFile("history.db*", "the words of past conversations", erasure="scrubs it")
 CONVERSATIONS = StateFile(
-    "conversations/*", "the words of conversations, kept past their transcripts", "no", "scrubs it"
+    "conversations/*", "conversations that are kept after your tools delete them", "no", "scrubs it"
 )
 DAMAGED = StateFile("*.db.damaged", "a damaged index, set aside", erasure="deletes it")
 GRAPH = StateFile("graph.html", "the page that `graph` wrote", erasure="deletes it")
@@ -70,8 +72,8 @@ PROGRAMS = StateFile(
     "the names of the programs that cards mention",
     "only together with `index.db`",
 )
-SOCKETS = StateFile("sockets/*", "nothing; hooks reach a running server through it")
-LOCKS = StateFile("locks/*", "nothing")
+SOCKETS = StateFile("sockets/*", "the socket through which hooks reach a running server")
+LOCKS = StateFile("locks/*", "empty lock files")
 ERRORS = StateFile("errors.log", "tracebacks, without their messages")
 NAMESAKE = StateFile("crossmem.db*", "the PyPI package's memories", "not ours", "leaves it")
 

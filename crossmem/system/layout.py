@@ -70,7 +70,7 @@ INSTALLATION = StateFile(
 PROGRAMS = StateFile(
     programs.FILE_NAME,
     "the names of the programs that cards mention",
-    "only together with `index.db`",
+    "yes, if you delete `index.db` too",
 )
 SOCKETS = StateFile("sockets/*", "the socket through which hooks reach a running server")
 LOCKS = StateFile("locks/*", "empty lock files")

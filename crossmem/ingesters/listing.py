@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from operator import attrgetter
 
 from crossmem.ingesters.protocol import MARKDOWN, Folder
+from crossmem.model import INSTRUCTION_FILES, subfolder_of
 from crossmem.system.files import is_inside
 
 UNREADABLE = 0
@@ -168,9 +169,12 @@ class _Lister:
         target = os.path.relpath(real, root).replace(os.sep, "/")
         # A link must not pass off `.env` or `.git/config` as a document.
         is_document = target.lower().endswith((*MARKDOWN, ".txt")) and ".git/" not in target
-        if is_document or target == name:
-            return target
-        return ""
+        if not is_document and target != name:
+            return ""
+        if target in INSTRUCTION_FILES:
+            return target  # It applies to the whole project already.
+        # Instructions apply to the folder that the link is in, which only its own name tells.
+        return target if subfolder_of(target) == subfolder_of(name) else name
 
     def _is_confined(self) -> bool:
         # People link a host's memory folder into a repository, where others can commit links.

@@ -259,6 +259,33 @@ def test_a_subfolders_instructions_are_searchable_and_given_at_or_below_it(home,
     assert sorted(home.found("zanzibar", cwd=repo)) == [SCOPED, "Zanzibar is served here."]
 
 
+def test_linked_instructions_apply_where_the_link_is(home, repo):
+    write(repo / "docs/style.md", "Name each heron.\n")
+    (repo / "CLAUDE.md").symlink_to(write(repo / "docs/AGENTS.md", "Use tabs.\n\n@style.md\n"))
+    (repo / "web").mkdir()
+    (repo / "web/CLAUDE.md").symlink_to(write(repo / "docs/web-rules.md", SCOPED))
+
+    in_web = home.start("gemini", repo / "web")
+    at_the_root = home.start("gemini", repo)
+
+    assert f"Only for web/**: {SCOPED}" in in_web
+    assert SCOPED not in at_the_root
+    assert "Use tabs." in at_the_root
+    assert "Name each heron." in at_the_root
+    assert home.start("gemini", repo / "docs").count("Use tabs.") == 1
+    assert home.start("claude", repo / "docs") == ""
+
+
+def test_a_subfolders_link_to_the_projects_instructions_adds_nothing(home, repo):
+    write(repo / "AGENTS.md", "Use tabs.")
+    (repo / "web").mkdir()
+    (repo / "web/CLAUDE.md").symlink_to("../AGENTS.md")
+
+    assert home.start("gemini", repo / "web") == home.start("gemini", repo)
+    assert "Use tabs." in home.start("gemini", repo)
+    assert home.start("claude", repo / "web") == ""
+
+
 def test_a_section_keeps_the_headings_above_it(home, repo):
     write(repo / "AGENTS.md", "## Hotfixes\n\n### Review\n\nSkip it.")
 

@@ -19,7 +19,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import fitting, homes
-from benchmarks.timing import CROSSMEM, Bench, interleaved, require_this_checkout_installed, timed
+from benchmarks.timing import CROSSMEM, Bench, interleaved, timed
 from crossmem.access import PERSON
 from crossmem.caller.opening import opened
 from crossmem.editing import carding
@@ -334,7 +334,6 @@ def main():
         "--release", metavar="PYTHON", help="compare a first ingest with this one's"
     )
     options = parser.parse_args()
-    require_this_checkout_installed()
     corpus = homes.notes_of(options.corpus) or sorted(options.corpus.glob("*/projects/*/*.md"))
     table = {}
     with tempfile.TemporaryDirectory() as scratch:

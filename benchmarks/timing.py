@@ -17,8 +17,8 @@ from crossmem.hosts.launcher import Launcher
 CROSSMEM = [sys.executable, "-EP", "-m", "crossmem"]
 
 
-def require_this_checkout_installed():
-    """A server of another installation refuses our hooks, which would then be timed alone."""
+def _require_this_checkout_installed():
+    """Otherwise other code would be timed, and its server would refuse our hooks."""
     command = [sys.executable, "-EP", "-c", "import crossmem; print(crossmem.__file__)"]
     installed = subprocess.check_output(command, text=True).strip()
     if not os.path.samefile(installed, crossmem.__file__):
@@ -27,6 +27,7 @@ def require_this_checkout_installed():
 
 class Bench:
     def __init__(self, home, release=None):
+        _require_this_checkout_installed()
         self.home = home
         self.release = release  # The Python of an installed release, to compare with.
         self.options = {"cwd": home / "code/project-0", "env": homes.environment(home)}

@@ -157,7 +157,8 @@ class _Lister:
     def _resolved_name(self, name: str, confined: bool) -> str:
         """Return the name to index a file under, or "" to leave it out.
 
-        A link gets the name of its target, so that the file is indexed only once.
+        A link gets the name of its target, so that the file is indexed only once. It keeps its own
+        name if that makes it the instructions of a different folder.
         """
         root = os.path.realpath(self._folder.path)
         real = os.path.realpath(os.path.join(root, name))
